@@ -1,0 +1,25 @@
+"""Conway's Life and its two-state relatives, on NVIDIA cards or the CPU's vector units."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _TYPE_CHECKING:
+    from gpulife.loading import load, pattern
+    from gpulife.patterns.pattern import Pattern
+    from gpulife.world import World
+
+__version__ = "0.1.0"
+__all__ = ["Pattern", "World", "load", "pattern"]
+
+# Imported on first use, so that `gpulife --help` does not wait for numpy.
+_HOMES = {"Pattern": "patterns.pattern", "World": "world", "load": "loading", "pattern": "loading"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpulife' has no attribute {name!r}")
+    return getattr(_import_module(f"gpulife.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,68 @@
+"""Write a file so that it is either whole or untouched."""
+
+import contextlib
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from gpulife.errors import InputError, quote_path
+from gpulife.memory import describe_bytes
+
+
+@contextlib.contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Write beside `path`, and take its place only when all is on the disk."""
+    target = _target(path)
+    temporary = _temporary_beside(target)
+    try:
+        with temporary.open("xb") as file:
+            with contextlib.suppress(OSError):  # there is no old file, or the disk has no modes
+                shutil.copymode(target, temporary)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+
+
+def check_writable(path: Path, size: int = 0) -> None:
+    """Raise now the error that writing `size` bytes to `path` would raise after a long run."""
+    try:
+        probe = _temporary_beside(_target(path))
+        probe.touch(exist_ok=False)
+        probe.unlink()
+        free = shutil.disk_usage(probe.parent).free
+    except FileNotFoundError:
+        raise InputError(f"Cannot write {quote_path(path)}: its folder does not exist.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write {quote_path(path)}: {error.strerror}.") from None
+    if size > free:
+        raise InputError(
+            f"Cannot write {quote_path(path)}: it needs {describe_bytes(size)}, "
+            f"and its disk has {describe_bytes(free)} free."
+        )
+
+
+def _target(path: Path) -> Path:
+    """Follow links, and refuse what a rename would replace although writing to it would fail."""
+    target = Path(os.path.realpath(path))
+    try:
+        target.stat()
+    except FileNotFoundError:
+        return target
+    if not target.is_file():
+        raise OSError(errno.EINVAL, "It is a folder or a device, not a file", str(path))
+    if not os.access(target, os.W_OK):
+        raise OSError(errno.EACCES, "It is read-only", str(path))
+    return target
+
+
+def _temporary_beside(target: Path) -> Path:
+    return target.with_name(f".gpulife-{os.urandom(6).hex()}.part")

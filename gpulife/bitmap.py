@@ -1,0 +1,84 @@
+"""Packed rectangles of cells: the one form in which cells pass between engines, patterns and files.
+
+A row is a whole number of little-endian 64-bit words. Cell x of the rectangle is bit x % 64 of word
+x // 64, and the bits past its width are zero.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.geometry import Box, ceil_div
+
+Words = NDArray[np.uint64]
+Cells = NDArray[np.uint8]
+
+
+def word_count(width: int) -> int:
+    return ceil_div(width, 64)
+
+
+def last_word_mask(width: int) -> np.uint64:
+    """The bits of a row's last word that are cells."""
+    return np.uint64((1 << (width % 64 or 64)) - 1)
+
+
+def cut_columns(words: Words, start: int, width: int) -> Words:
+    """Copy `width` columns from bit `start` on. `start` may be as low as -63; bits off the ends are zero."""
+    first, shift = divmod(start, 64)
+    count = word_count(width)
+    source = np.zeros((len(words), count + 1), np.uint64)
+    present = words[:, max(first, 0) : first + count + 1]
+    source[:, max(-first, 0) :][:, : present.shape[1]] = present
+    cut = source[:, :-1] >> np.uint64(shift)
+    if shift:
+        cut |= source[:, 1:] << np.uint64(64 - shift)
+    cut[:, -1] &= last_word_mask(width)
+    return cut
+
+
+@dataclass(frozen=True, eq=False)
+class Bitmap:
+    """The cells of `box`, one bit each."""
+
+    box: Box
+    words: Words
+
+    @classmethod
+    def empty(cls, box: Box) -> Self:
+        return cls(box, np.zeros((box.height, word_count(box.width)), np.uint64))
+
+    @classmethod
+    def pack(cls, cells: NDArray[Any], x: int = 0, y: int = 0) -> Self:
+        """Pack an array of booleans, or of 0 and 1, whose top-left cell is at (x, y)."""
+        bitmap = cls.empty(Box(x, y, cells.shape[1], cells.shape[0]))
+        packed = np.packbits(cells, axis=1, bitorder="little")
+        bitmap.words.view(np.uint8)[:, : packed.shape[1]] = packed
+        return bitmap
+
+    def unpack(self) -> Cells:
+        return np.unpackbits(self.words.view(np.uint8), axis=1, count=self.box.width, bitorder="little")
+
+    def moved(self, dx: int, dy: int) -> "Bitmap":
+        return Bitmap(self.box._replace(x=self.box.x + dx, y=self.box.y + dy), self.words)
+
+    def crop(self, box: Box) -> "Bitmap":
+        """The part of this bitmap under `box`, which must lie inside it."""
+        if box == self.box:
+            return self
+        rows = self.words[box.y - self.box.y :][: box.height]
+        return Bitmap(box, cut_columns(rows, box.x - self.box.x, box.width))
+
+    def population(self) -> int:
+        return int(np.bitwise_count(self.words).sum(dtype=np.int64))
+
+    def live_box(self) -> Box | None:
+        """The bounding box of the live cells."""
+        rows = np.flatnonzero(self.words.any(axis=1))
+        if not len(rows):
+            return None
+        columns = int.from_bytes(np.bitwise_or.reduce(self.words, axis=0).tobytes(), "little")
+        left, top = (columns & -columns).bit_length() - 1, int(rows[0])
+        return Box(self.box.x + left, self.box.y + top, columns.bit_length() - left, int(rows[-1]) - top + 1)

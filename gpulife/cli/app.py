@@ -1,0 +1,71 @@
+"""The `gpulife` program: its commands, and how a failure becomes a sentence and an exit status."""
+
+import functools
+import logging
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from gpulife import __version__
+from gpulife.cli.doctor import doctor
+from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, describe_error, say
+from gpulife.cli.patterns import patterns
+from gpulife.cli.run import run
+from gpulife.errors import GpulifeError, InputError, TooLargeError
+
+# Plain help is quicker than rich's, and rich would read a [bracket] in a user's text as markup.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"gpulife {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    """Conway's Life and its two-state relatives, on an NVIDIA card or the CPU's vector units.
+
+    Try: gpulife run --size 4096 --seed 1 -g 1000
+    """
+
+
+def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def guarded(**options: Any) -> None:
+        try:
+            command(**options)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            raise typer.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            raise  # typer ends quietly
+        except (GpulifeError, MemoryError, OSError) as error:
+            say(describe_error(error))
+            raise typer.Exit(BAD_INPUT if isinstance(error, InputError | TooLargeError) else FAILED) from None
+
+    return guarded
+
+
+for _command in (run, patterns, doctor):
+    app.command()(_explaining_failures(_command))
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    app(prog_name="gpulife")

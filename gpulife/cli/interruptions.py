@@ -1,0 +1,40 @@
+"""What Ctrl-C means during a run."""
+
+import contextlib
+import signal
+import time
+from collections.abc import Iterator
+
+
+class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
+    """The first Ctrl-C stops the stepping and nothing else, so the results are kept. A second stops all."""
+
+    # `timeout` and some launchers deliver one Ctrl-C twice: directly, and to the process group.
+    _ECHO_SECONDS = 0.2
+
+    def __init__(self) -> None:
+        self.count, self._first_at, self._stepping = 0, 0.0, False
+
+    def __enter__(self) -> "Interruptions":
+        self._previous = signal.signal(signal.SIGINT, self._handle)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN if self.count else self._previous)
+
+    @contextlib.contextmanager
+    def stepping(self) -> Iterator[None]:
+        self._stepping = True
+        try:
+            if self.count:
+                raise KeyboardInterrupt
+            yield
+        finally:
+            self._stepping = False
+
+    def _handle(self, *details: object) -> None:
+        if self.count and time.monotonic() - self._first_at < self._ECHO_SECONDS:
+            return
+        self.count, self._first_at = self.count + 1, time.monotonic()
+        if self._stepping or self.count > 1:
+            raise KeyboardInterrupt

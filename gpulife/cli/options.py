@@ -1,0 +1,103 @@
+"""The options that describe a world, and the world that they describe."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpulife.cli.output import say
+from gpulife.cli.values import parse_density, parse_size
+from gpulife.errors import InputError
+
+if TYPE_CHECKING:
+    from gpulife.world import World
+
+DEFAULT_SOUP_SIZE = (4096, 4096)
+
+PatternArgument = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="PATTERN",
+        help="An RLE or .npy file, - for standard input, or a built-in name. Without one, a random soup.",
+    ),
+]
+Size = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WxH", help="40x30, 4096 for a square, 64k for 65,536. Default: the file's; 4096 for a soup."
+    ),
+]
+Edges = Annotated[
+    str | None,
+    typer.Option(metavar="torus|dead", help="What lies past the edge. Default: the file's, or torus."),
+]
+RuleText = Annotated[
+    str | None,
+    typer.Option("--rule", metavar="RULE", help="Such as B36/S23. Default: the file's, or B3/S23."),
+]
+Density = Annotated[
+    str | None,
+    typer.Option(metavar="P", help="Of the soup: 0.3 or 30%. Default: 0.3, or no soup with a pattern."),
+]
+Seed = Annotated[
+    int | None, typer.Option(metavar="N", help="Of the soup. Default: drawn fresh, and reported.")
+]
+EngineName = Annotated[
+    str, typer.Option(metavar="auto|cuda|cpu|numpy", help="auto takes the card if it can.")
+]
+Threads = Annotated[int | None, typer.Option(metavar="N", help="CPU threads. Default: all usable cores.")]
+Device = Annotated[int | None, typer.Option(metavar="N", help="Which card, from 0. Default: the first.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+def world_from_options(
+    *,
+    pattern: str | None,
+    size: str | None,
+    edges: str | None,
+    rule: str | None,
+    density: str | None,
+    seed: int | None,
+    engine: str,
+    threads: int | None,
+    device: int | None,
+    outputs: Sequence[str],
+) -> "World":
+    """Build the world, having first made sure that it can be written to each of `outputs`."""
+    from gpulife.formats.files import check_output, open_source
+    from gpulife.loading import build_world
+    from gpulife.settings import DEFAULT_DENSITY, NoSizeError, resolve_grid, resolve_rule
+
+    width, height = (None, None) if size is None else parse_size(size)
+    soup_density = (
+        parse_density(density) if density is not None else DEFAULT_DENSITY if pattern is None else None
+    )
+    for path in outputs:
+        check_output(path)
+    source = None if pattern is None else open_source(pattern)
+    canonical_rule = resolve_rule(rule, source)
+    try:
+        default_size = None if soup_density is None else DEFAULT_SOUP_SIZE
+        grid = resolve_grid(width, height, edges and edges.lower(), rule, source, default_size)
+    except NoSizeError:
+        assert source is not None
+        extent = f"{source.pattern.width}x{source.pattern.height}"
+        side = max(256, 2 << max(source.pattern.width, source.pattern.height).bit_length())
+        raise InputError(
+            f"{source.name} is a {extent} pattern with no grid of its own. "
+            f"Give it one with --size, such as --size {side}."
+        ) from None
+    for path in outputs:
+        check_output(path, grid)
+    if seed is not None and soup_density is None:
+        say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
+    return build_world(
+        grid,
+        canonical_rule,
+        source,
+        engine=engine.lower(),
+        threads=threads,
+        device=device,
+        density=soup_density,
+        seed=seed,
+    )

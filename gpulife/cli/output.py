@@ -1,0 +1,34 @@
+"""What the commands share in reporting: notices, rates and exit statuses."""
+
+import sys
+
+from gpulife.errors import GpulifeError, quote_path
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, GpulifeError):
+        return f"Error: {error}"
+    if isinstance(error, OSError):
+        where = f" ({quote_path(error.filename)})" if error.filename else ""
+        return f"Error: {error.strerror or error}{where}."
+    return "Error: The machine ran out of memory. Use a smaller grid."
+
+
+def describe_rate(updates_per_second: float) -> str:
+    rounded = float(f"{updates_per_second:.3g}")
+    for word, size in (("trillion", 1e12), ("billion", 1e9), ("million", 1e6)):
+        if rounded >= size:
+            return f"{rounded / size:g} {word} cell updates/s"
+    return f"{rounded:,.0f} cell updates/s"
+
+
+def print_table(rows: list[tuple[str, ...]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip())

@@ -1,0 +1,139 @@
+"""`gpulife run`."""
+
+import contextlib
+import json
+import time
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gpulife.cli import options
+from gpulife.cli.interruptions import Interruptions
+from gpulife.cli.output import FAILED, INTERRUPTED, describe_error, describe_rate, print_table, say
+from gpulife.cli.progress import progress_bar
+from gpulife.cli.values import parse_generations
+from gpulife.errors import InputError
+
+if TYPE_CHECKING:
+    from gpulife.world import World
+
+
+def run(
+    pattern: options.PatternArgument = None,
+    size: options.Size = None,
+    edges: options.Edges = None,
+    rule: options.RuleText = None,
+    density: options.Density = None,
+    seed: options.Seed = None,
+    generations: Annotated[
+        str,
+        typer.Option("-g", "--generations", metavar="N", help="How many to run: 1000, 1e6. 0 only converts."),
+    ] = "1000",
+    output: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="Save the result as .rle or .npy. May be repeated."
+        ),
+    ] = None,
+    engine: options.EngineName = "auto",
+    threads: options.Threads = None,
+    device: options.Device = None,
+    as_json: options.Json = False,
+) -> None:
+    """Step a random soup or a pattern, and report on it.
+
+    \b
+    Examples:
+      gpulife run --size 64k --seed 1 -g 1000
+      gpulife run acorn --size 4096 -g 5206 -o acorn.rle
+      gpulife run soup.npy --rule B36/S23 --edges dead --json
+    """
+    count, outputs = parse_generations(generations), output or []
+    world = options.world_from_options(
+        pattern=pattern,
+        size=size,
+        edges=edges,
+        rule=rule,
+        density=density,
+        seed=seed,
+        engine=engine,
+        threads=threads,
+        device=device,
+        outputs=outputs,
+    )
+    first_generation = world.generation
+    with Interruptions() as interruptions:
+        seconds = _step(world, count, interruptions)
+        if interruptions.count:
+            saving = " Saving; press Ctrl-C again to give up on that." if outputs else ""
+            say(f"Interrupted at generation {world.generation:,}.{saving}")
+        saved = [_save(world, path) for path in outputs]
+        result = _result(world, world.generation - first_generation, seconds)
+    if as_json:
+        print(json.dumps(result))
+    else:
+        _print_summary(result)
+    if not all(saved):
+        raise typer.Exit(FAILED)
+    if interruptions.count:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _step(world: "World", generations: int, interruptions: Interruptions) -> float:
+    """Returns the seconds spent on stepping alone."""
+    first = world.generation
+    world._engine.prepare(generations)
+    with progress_bar(lambda: world.generation - first, generations, world.width * world.height):
+        start = time.perf_counter()
+        with contextlib.suppress(KeyboardInterrupt), interruptions.stepping():
+            world.step(generations)
+        return time.perf_counter() - start
+
+
+def _save(world: "World", path: str) -> bool:
+    """One output that fails must not cost the others."""
+    try:
+        world.save(path)
+    except (OSError, InputError) as error:
+        say(describe_error(error))
+        return False
+    return True
+
+
+def _result(world: "World", generations: int, seconds: float) -> dict[str, Any]:
+    box = world.bounding_box
+    return {
+        "engine": world.engine,
+        "device": world.device,
+        "rule": world.rule,
+        "edges": world.edges,
+        "width": world.width,
+        "height": world.height,
+        "seed": world.seed,
+        "generation": world.generation,
+        "population": world.population,
+        "bounding_box": box._asdict() if box else None,
+        "seconds": seconds,
+        "cell_updates_per_second": world.width * world.height * generations / seconds if generations else 0.0,
+    }
+
+
+def _print_summary(result: dict[str, Any]) -> None:
+    edges = "torus" if result["edges"] == "torus" else "with dead edges"
+    seed = "" if result["seed"] is None else f", seed {result['seed']}"
+    box, rate = result["bounding_box"], result["cell_updates_per_second"]
+    rows: list[tuple[str, ...]] = [
+        ("World", f"{result['width']}x{result['height']} {edges}, {result['rule']}{seed}"),
+        ("Generation", f"{result['generation']:,}"),
+        ("Population", f"{result['population']:,}"),
+        ("Bounding box", "{width}x{height} at ({x}, {y})".format(**box) if box else "none"),
+        ("Engine", f"{result['engine']} ({result['device']})"),
+    ]
+    if rate:
+        rows.append(
+            (
+                "Speed",
+                f"{describe_rate(rate)}, for {result['seconds']:,.{3 if result['seconds'] > 0.01 else 6}f} s",
+            )
+        )
+    print_table(rows)

@@ -1,0 +1,1 @@
+"""The engine for the CPU's vector units, compiled at run time with llvmlite."""

@@ -1,0 +1,160 @@
+"""A grid in two buffers of packed rows, stepped by generated code on all cores."""
+
+import ctypes
+import threading
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulife.bitmap import Bitmap, Words, cut_columns, last_word_mask, word_count
+from gpulife.engines.cpu.fill import generate_fill
+from gpulife.engines.cpu.job import Job, yield_address
+from gpulife.engines.cpu.planner import MAX_DEPTH, plan_pass, row_words, threads_worth_waking
+from gpulife.engines.cpu.target import InstructionSet, compile_here, runnable_here
+from gpulife.engines.cpu.threads import map_unordered, run_together
+from gpulife.engines.cpu.tiles import SCRATCH_BYTES
+from gpulife.engines.cpu.worker import generate_worker
+from gpulife.engines.soup import Soup
+from gpulife.errors import UnavailableError
+from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing, round_up
+from gpulife.memory import require_host_memory
+from gpulife.rules.circuit import circuit_for
+from gpulife.rules.rule import Rule
+
+_TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
+_PASSES_PER_JOB = 1 << 24  # keeps task numbers far inside 64 bits
+_CELLS_PER_FILL = 1 << 22
+
+
+@lru_cache(maxsize=256)
+def _worker(isa: InstructionSet, rule: Rule, wraps: bool) -> Any:
+    return compile_here(generate_worker(isa, circuit_for(rule), wraps), isa)
+
+
+@cache
+def _filler(isa: InstructionSet) -> Any:
+    return compile_here(generate_fill(isa), isa)
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self._memory = np.zeros(SCRATCH_BYTES + 64, np.uint8)
+        self.address = round_up(self._memory.ctypes.data, 64)
+
+
+_SCRATCH = _Scratch()
+_YIELD_ADDRESS = yield_address()
+
+
+class _Progress(NamedTuple):
+    """The latest job, and where things stood before it.
+
+    The present follows from the job's own count of finished tasks, so there is no bookkeeping for Ctrl-C to
+    cut short. A pass left half done has touched only the spare buffer.
+    """
+
+    job: Job
+    generation_before: int
+    buffer_before: int
+
+    def now(self) -> tuple[int, int]:
+        """The generation, and the buffer that holds it."""
+        passes = self.job.passes_done
+        return self.generation_before + passes * self.job.depth, (self.buffer_before + passes) % 2
+
+
+class CpuEngine:
+    name = "cpu"
+
+    def __init__(self, grid: Grid, rule: Rule, threads: int, isa: InstructionSet | None = None) -> None:
+        if not runnable_here():
+            raise UnavailableError("The cpu engine needs an x86-64 or 64-bit Arm processor.")
+        self._isa = isa or runnable_here()[0]
+        self.device = f"CPU, {self._isa.name}, {threads} thread{'s' * (threads > 1)}"
+        self._grid, self._threads = grid, threads
+        pitch_words = 1 + row_words(grid)
+        self._pitch = 8 * pitch_words
+        require_host_memory(f"A {grid} grid, in two packed buffers,", 2 * self._pitch * grid.height)
+        self._work = _worker(self._isa, rule, grid.wraps)
+        # The last row's east ghosts lie in one more word.
+        buffers = [np.zeros(grid.height * pitch_words + 1, np.uint64) for _ in range(2)]
+        self._rows = [buffer[1:].reshape(grid.height, pitch_words) for buffer in buffers]
+        self._addresses = [rows.ctypes.data for rows in self._rows]
+        self._progress = _Progress(Job(), 0, 0)
+
+    @property
+    def generation(self) -> int:
+        return self._progress.now()[0]
+
+    @property
+    def _cells(self) -> Words:
+        return self._rows[self._progress.now()[1]]
+
+    def prepare(self, generations: int) -> None:
+        pass
+
+    def step(self, generations: int) -> None:
+        while generations:
+            depth = min(generations, MAX_DEPTH)
+            passes = min(generations // depth, _PASSES_PER_JOB)
+            self._run(depth, passes)
+            generations -= depth * passes
+
+    def _run(self, depth: int, passes: int) -> None:
+        grid, plan = self._grid, plan_pass(self._grid, depth, self._threads)
+        generation, buffer = self._progress.now()
+        job = Job(
+            *(self._addresses[buffer], self._addresses[1 - buffer], self._pitch, grid.width, grid.height),
+            *(depth, plan.band_rows, plan.columns, plan.tile_tasks, plan.ghost_rows, plan.ghost_tasks),
+            *(passes * (plan.ghost_tasks + plan.tile_tasks), _YIELD_ADDRESS),
+        )
+        self._progress = _Progress(job, generation, buffer)
+
+        def work() -> None:
+            while self._work(ctypes.addressof(job), _SCRATCH.address, _TASKS_PER_CALL):
+                pass
+
+        def stop() -> None:
+            job.stop = 1
+
+        run_together(work, stop, threads_worth_waking(plan, passes))
+
+    def fill(self, soup: Soup) -> None:
+        fill, cells, words = _filler(self._isa), self._cells.ctypes.data, row_words(self._grid)
+        height, rows = self._grid.height, max(1, _CELLS_PER_FILL // (64 * words))
+
+        def fill_from(top: int) -> None:
+            fill(cells, self._pitch, words, top, min(top + rows, height), soup.key, soup.threshold)
+
+        map_unordered(fill_from, range(0, height, rows), self._threads)
+
+    def population(self) -> int:
+        return sum(
+            map_unordered(lambda box: self._band(box).population(), bands(self._grid.box), self._threads)
+        )
+
+    def bounding_box(self) -> Box | None:
+        boxes = map_unordered(lambda box: self._band(box).live_box(), bands(self._grid.box), self._threads)
+        return enclosing(boxes)
+
+    def _band(self, box: Box) -> Bitmap:
+        """Like `read` for a box that starts on a word, but without a copy where it also ends on one."""
+        assert box.x % BAND_CELLS == 0
+        return self.read(box) if box.width % 64 else Bitmap(box, self._words_under(box))
+
+    def _words_under(self, box: Box) -> Words:
+        return self._cells[box.y : box.y + box.height, box.x // 64 : word_count(box.x + box.width)]
+
+    def read(self, box: Box) -> Bitmap:
+        return Bitmap(box, cut_columns(self._words_under(box), box.x % 64, box.width))
+
+    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+        words, shift = self._words_under(bitmap.box), bitmap.box.x % 64
+        end = shift + bitmap.box.width
+        if not merge:
+            covered = ~np.zeros_like(words[0])
+            covered[0] <<= np.uint64(shift)
+            covered[-1] &= last_word_mask(end)
+            words &= ~covered
+        words |= cut_columns(bitmap.words, -shift, end)

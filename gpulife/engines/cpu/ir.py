@@ -1,0 +1,179 @@
+"""A thin layer over llvmlite's builder, so that generated code reads like the loops that it makes.
+
+Scalars and addresses are signed 64-bit integers, and vectors have 64-bit lanes. `>>` is logical.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from llvmlite import ir
+
+I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
+POINTER = ir.PointerType()
+
+
+def _binary(name: str, *, swapped: bool = False) -> Callable[["Value", "Operand"], "Value"]:
+    def operate(self: "Value", other: "Operand") -> "Value":
+        operands = self.raw, self.like(other).raw
+        return Value(self.builder, getattr(self.builder, name)(*(operands[::-1] if swapped else operands)))
+
+    return operate
+
+
+def _comparison(symbol: str) -> Callable[["Value", "Operand"], "Value"]:
+    def compare(self: "Value", other: "Operand") -> "Value":
+        return Value(self.builder, self.builder.icmp_signed(symbol, self.raw, self.like(other).raw))
+
+    return compare
+
+
+class Value:
+    def __init__(self, builder: Any, raw: Any) -> None:
+        self.builder, self.raw = builder, raw
+
+    def like(self, other: "Operand") -> "Value":
+        """`other`, as a constant of this value's type if it is a plain int."""
+        return other if isinstance(other, Value) else Value(self.builder, ir.Constant(self.raw.type, other))
+
+    __add__ = __radd__ = _binary("add")
+    __sub__, __rsub__ = _binary("sub"), _binary("sub", swapped=True)
+    __mul__ = __rmul__ = _binary("mul")
+    __floordiv__, __mod__ = _binary("udiv"), _binary("urem")  # for values that are not negative
+    __and__, __or__, __xor__ = _binary("and_"), _binary("or_"), _binary("xor")
+    __lshift__, __rlshift__ = _binary("shl"), _binary("shl", swapped=True)
+    __rshift__ = _binary("lshr")
+    __lt__, __le__, __gt__, __ge__ = (_comparison(symbol) for symbol in ("<", "<=", ">", ">="))
+    equals, differs = _comparison("=="), _comparison("!=")
+
+    def __invert__(self) -> "Value":
+        return self ^ -1
+
+    def __bool__(self) -> bool:
+        raise TypeError("This value exists only at run time: use Function.when.")
+
+
+Operand = Value | int
+
+
+class Variable:
+    def __init__(self, builder: Any, initial: Value) -> None:
+        self._builder = builder
+        with builder.goto_entry_block():  # only there does LLVM turn the slot into a register
+            self._slot = builder.alloca(initial.raw.type)
+        self.value = initial
+
+    @property
+    def value(self) -> Value:
+        return Value(self._builder, self._builder.load(self._slot))
+
+    @value.setter
+    def value(self, new: Value) -> None:
+        self._builder.store(new.raw, self._slot)
+
+
+class Function:
+    """A function of 64-bit integers that returns one, alone in its module."""
+
+    def __init__(self, name: str, arguments: int, vector_bytes: int) -> None:
+        self.module = ir.Module(name)
+        self.vector_bytes = vector_bytes
+        self.vector = ir.VectorType(I64, vector_bytes // 8)
+        function = ir.Function(self.module, ir.FunctionType(I64, [I64] * arguments), name)
+        function.attributes.add("nounwind")
+        self.builder = ir.IRBuilder(function.append_basic_block("entry"))
+        body = function.append_basic_block("body")
+        self.builder.branch(body)
+        self.builder.position_at_end(body)
+        self.arguments = [self.wrap(argument) for argument in function.args]
+
+    def wrap(self, raw: Any) -> Value:
+        return Value(self.builder, raw)
+
+    def scalar(self, value: Operand) -> Value:
+        return value if isinstance(value, Value) else self.constant(value, I64)
+
+    def constant(self, value: Any, kind: Any) -> Value:
+        return self.wrap(ir.Constant(kind, value))
+
+    def variable(self, initial: Operand) -> Variable:
+        return Variable(self.builder, self.scalar(initial))
+
+    def splat(self, value: Operand) -> Value:
+        first = self.builder.insert_element(ir.Constant(self.vector, None), self.scalar(value).raw, I32(0))
+        lanes = ir.Constant(ir.VectorType(I32, self.vector.count), 0)
+        return self.wrap(self.builder.shuffle_vector(first, first, lanes))
+
+    def any_bit(self, vector: Value) -> Value:
+        return self.wrap(self.builder.bitcast(vector.differs(0).raw, ir.IntType(self.vector.count))).differs(
+            0
+        )
+
+    def select(self, condition: Value, if_true: Operand, if_false: Operand) -> Value:
+        return self.wrap(
+            self.builder.select(condition.raw, self.scalar(if_true).raw, self.scalar(if_false).raw)
+        )
+
+    def min(self, a: Value, b: Operand) -> Value:
+        return self.select(a < b, a, b)
+
+    def max(self, a: Value, b: Operand) -> Value:
+        return self.select(a > b, a, b)
+
+    def pointer(self, address: Value) -> Value:
+        return self.wrap(self.builder.inttoptr(address.raw, POINTER))
+
+    def load(self, address: Value, kind: Any = I64) -> Value:
+        """Load from any alignment. A narrow integer is widened with zeros."""
+        raw = self.builder.load(self.pointer(address).raw, typ=kind, align=1)
+        return self.wrap(raw if kind is self.vector else self.builder.zext(raw, I64))
+
+    def store(self, address: Value, value: Value, narrow_to: Any = None) -> None:
+        raw = self.builder.trunc(value.raw, narrow_to) if narrow_to else value.raw
+        self.builder.store(raw, self.pointer(address).raw, align=1)
+
+    def load_acquire(self, address: Value) -> Value:
+        return self.wrap(self.builder.load_atomic(self.pointer(address).raw, "acquire", 8, typ=I64))
+
+    def increment_atomically(self, address: Value) -> Value:
+        """Returns the value from before."""
+        return self.wrap(self.builder.atomic_rmw("add", self.pointer(address).raw, I64(1), "acq_rel"))
+
+    def intrinsic(self, name: str, *arguments: Value, returns: Any = None) -> Value:
+        signature = ir.FunctionType(returns or ir.VoidType(), [argument.raw.type for argument in arguments])
+        function = self.module.globals.get(name) or ir.Function(self.module, signature, name)
+        return self.wrap(self.builder.call(function, [argument.raw for argument in arguments]))
+
+    def prefetch(self, address: Value) -> None:
+        """Ask for a line in the second-level cache. The address need not be valid."""
+        self.intrinsic("llvm.prefetch.p0", self.pointer(address), *(self.constant(n, I32) for n in (0, 2, 1)))
+
+    def call_address(self, address: Value) -> None:
+        """Call a C function of no arguments."""
+        self.builder.call(self.builder.inttoptr(address.raw, ir.FunctionType(I32, []).as_pointer()), [])
+
+    def give_back(self, value: Operand) -> None:
+        self.builder.ret(self.scalar(value).raw)
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        with self.builder.if_then(condition.raw):
+            yield
+
+    @contextmanager
+    def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:
+        test, body, after = (self.builder.append_basic_block() for _ in range(3))
+        self.builder.branch(test)
+        self.builder.position_at_end(test)
+        self.builder.cbranch(condition().raw, body, after)
+        self.builder.position_at_end(body)
+        yield
+        self.builder.branch(test)
+        self.builder.position_at_end(after)
+
+    @contextmanager
+    def loop(self, start: Operand, stop: Operand, step: int = 1) -> Iterator[Value]:
+        counter = self.variable(start)
+        with self.repeat_while(lambda: counter.value < stop):
+            yield counter.value
+            counter.value += step

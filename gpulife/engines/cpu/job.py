@@ -1,0 +1,50 @@
+"""A run of passes, as the threads share it: the one structure known to both Python and the generated code."""
+
+import ctypes
+import sys
+
+from gpulife.engines.cpu.ir import Function, Value
+
+_FIELDS = (
+    "first_buffer second_buffer pitch width height "  # the buffers point at cell (0, 0)
+    "depth band_rows columns tile_tasks ghost_rows ghost_tasks "
+    "tasks yield_address stop"
+)
+
+
+class Job(ctypes.Structure):
+    """Tasks are numbered through all passes: each pass has its ghost tasks, then its tile tasks."""
+
+    _fields_ = (
+        *((name, ctypes.c_int64) for name in _FIELDS.split()),
+        ("_gap", ctypes.c_int64 * 8),  # keeps the two busy counters off the cache lines above
+        ("claimed", ctypes.c_int64),
+        ("finished", ctypes.c_int64),
+    )
+
+    @property
+    def passes_done(self) -> int:
+        return int(self.finished // (self.ghost_tasks + self.tile_tasks)) if self.finished else 0
+
+
+class JobFields:
+    """The generated code's view of a Job."""
+
+    def __init__(self, code: Function, address: Value) -> None:
+        self._address = address
+        self._values = {name: code.load(self.address_of(name)) for name in _FIELDS.split() if name != "stop"}
+
+    def address_of(self, name: str) -> Value:
+        return self._address + int(getattr(Job, name).offset)
+
+    def __getattr__(self, name: str) -> Value:
+        return self._values[name]
+
+
+def yield_address() -> int:
+    """The system's function for letting another thread run."""
+    if sys.platform == "win32":
+        function = ctypes.windll.kernel32.SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0

@@ -1,0 +1,176 @@
+"""A real card, through CuPy. This is the only code of the engine that cannot run without one.
+
+It uses raw memory rather than arrays, so that CuPy compiles no kernels of its own and its pool keeps no
+grid alive. All work goes on the legacy default stream, which CuPy's plain copies and memset always use.
+"""
+
+import contextlib
+import importlib.util
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from gpulife.engines.cuda.device import BLOCK_THREADS, Argument, Card, Kernel
+from gpulife.errors import EngineError, TooLargeError, UnavailableError
+
+_OUT_OF_MEMORY, _NO_DEVICE = 2, 100  # cudaError_t
+_INSTALL = "pip install '.[cuda13]' in gpulife's folder ('.[cuda12]' with a driver older than 580)"
+
+
+def import_cupy() -> Any:
+    if "cupy" not in sys.modules and importlib.util.find_spec("cupy"):
+        _avoid_unwritable_cache()
+    try:
+        import cupy
+    except Exception as error:  # a broken install can raise anything
+        if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
+            raise UnavailableError(f"CuPy is not installed. To use an NVIDIA card, run {_INSTALL}.") from None
+        raise UnavailableError(
+            f"CuPy fails to load ({_one_line(error)}). Reinstall it: {_INSTALL}."
+        ) from error
+    return cupy
+
+
+def _avoid_unwritable_cache() -> None:
+    """CuPy makes its cache folder on import and writes to it on compiling, and raises if it cannot."""
+    try:
+        folder = Path(os.environ.get("CUPY_CACHE_DIR") or Path.home() / ".cupy" / "kernel_cache")
+        folder.mkdir(parents=True, exist_ok=True)
+        usable = os.access(folder, os.W_OK)
+    except (OSError, RuntimeError):
+        usable = False
+    if not usable:
+        os.environ.update(CUPY_CACHE_IN_MEMORY="1", CUPY_CACHE_DIR=tempfile.gettempdir())
+
+
+def explain_missing_card(driver: int, runtime: int, status: int, message: str) -> str:
+    """Why counting the cards failed. Versions are CUDA's integers, and a missing driver's is 0."""
+    if driver == 0:
+        return "There is no NVIDIA driver. If this machine has an NVIDIA card, install its driver."
+    if status == _NO_DEVICE:
+        return "The NVIDIA driver sees no card. Check nvidia-smi and CUDA_VISIBLE_DEVICES."
+    if driver // 1000 < runtime // 1000:
+        return (
+            f"The NVIDIA driver supports CUDA {version_text(driver)}, but CuPy and its NVRTC are for CUDA "
+            f"{runtime // 1000}. Update the driver, or for CUDA 12 replace CuPy with gpulife's cuda12 extra."
+        )
+    return f"CUDA fails to start ({message}). Check that nvidia-smi works."
+
+
+def version_text(version: int) -> str:
+    return f"{version // 1000}.{version % 1000 // 10}"
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).replace("=" * 64, "").split())[:300] or type(error).__name__
+
+
+def _driver_version(cupy: Any) -> int:
+    try:
+        return int(cupy.cuda.runtime.driverGetVersion())
+    except cupy.cuda.runtime.CUDARuntimeError:
+        return 0
+
+
+def installation() -> dict[str, Any]:
+    """The versions of CuPy, of NVRTC and of the CUDA that the driver supports, and the cards' names."""
+    facts: dict[str, Any] = {"cupy": None, "nvrtc": None, "driver": None, "cards": []}
+    try:
+        cupy = import_cupy()
+    except UnavailableError:
+        return facts
+    facts["cupy"] = cupy.__version__
+    with contextlib.suppress(Exception):  # the loader's error has no public class
+        facts["nvrtc"] = "{}.{}".format(*cupy.cuda.nvrtc.getVersion())
+    if driver := _driver_version(cupy):
+        facts["driver"] = version_text(driver)
+    runtime = cupy.cuda.runtime
+    with contextlib.suppress(runtime.CUDARuntimeError):
+        cards = map(runtime.getDeviceProperties, range(runtime.getDeviceCount()))
+        facts["cards"] = [card["name"].decode(errors="replace") for card in cards]
+    return facts
+
+
+@cache
+def open_card(index: int) -> "CupyDevice":
+    cupy = import_cupy()
+    runtime = cupy.cuda.runtime
+    try:
+        count = runtime.getDeviceCount()
+    except runtime.CUDARuntimeError as error:
+        driver, built_for = _driver_version(cupy), cupy.cuda.driver.get_build_version()
+        raise UnavailableError(explain_missing_card(driver, built_for, error.status, str(error))) from None
+    if index >= count:
+        raise UnavailableError(f"There is no card {index}: the driver sees {count}, numbered from 0.")
+    return CupyDevice(cupy, index)
+
+
+class CupyDevice:
+    def __init__(self, cupy: Any, index: int) -> None:
+        self._cupy, self._device = cupy, cupy.cuda.Device(index)
+        with self._in_use("read the card's properties"):
+            facts = cupy.cuda.runtime.getDeviceProperties(index)
+        # The clocks are in kHz, and memory moves data twice a cycle. Some drivers report 0: assume little.
+        bandwidth = 2e3 * facts["memoryClockRate"] * facts["memoryBusWidth"] / 8
+        self.card = Card(
+            name=facts["name"].decode(errors="replace"),
+            multiprocessors=facts["multiProcessorCount"],
+            clock_hz=1e3 * facts["clockRate"] or 1e9,
+            memory_bytes_per_second=bandwidth or 1e11,
+            cache_bytes=facts["l2CacheSize"],
+        )
+
+    @contextlib.contextmanager
+    def _in_use(self, action: str) -> Iterator[None]:
+        """Make this card current. CuPy's errors have no common base, and its loaders raise plain ones."""
+        try:
+            with self._device:
+                yield
+        except Exception as error:
+            message = f"CUDA failed to {action} on card {self._device.id} ({_one_line(error)})."
+            if getattr(error, "status", None) == _OUT_OF_MEMORY:
+                raise TooLargeError(f"{message} Use a smaller grid, or free the card.") from error
+            raise EngineError(f"{message} `gpulife doctor` checks the installation.") from error
+
+    def free_bytes(self) -> int:
+        with self._in_use("read the free memory"):
+            # Memory that the caller's own arrays have given up stays in CuPy's pool until it is asked for.
+            self._cupy.get_default_memory_pool().free_all_blocks()
+            return int(self._cupy.cuda.runtime.memGetInfo()[0])
+
+    def allocate(self, size: int) -> Any:
+        with self._in_use(f"allocate {size:,} bytes"):
+            return self._cupy.cuda.MemoryPointer(self._cupy.cuda.Memory(size), 0)
+
+    def zero(self, buffer: Any) -> None:
+        with self._in_use("clear memory"):
+            buffer.memset(0, buffer.mem.size)
+
+    def upload(self, buffer: Any, array: NDArray[Any]) -> None:
+        with self._in_use("copy cells in"):
+            buffer.copy_from_host(array.ctypes.data, array.nbytes)
+
+    def download(self, buffer: Any, array: NDArray[Any]) -> None:
+        with self._in_use("copy cells out"):
+            buffer.copy_to_host(array.ctypes.data, array.nbytes)
+
+    def compile(self, source: str, name: str) -> Kernel:
+        kernel, stream = self._cupy.RawKernel(source, name), self._cupy.cuda.Stream.null
+        with self._in_use(f"compile the {name} kernel"):
+            kernel.compile()
+
+        def launch(blocks: int, arguments: Sequence[Argument]) -> None:
+            with self._in_use(f"launch the {name} kernel"):
+                kernel((blocks,), (BLOCK_THREADS,), tuple(arguments), stream=stream)
+
+        return launch
+
+    def synchronize(self) -> None:
+        with self._in_use("finish its work"):
+            self._device.synchronize()

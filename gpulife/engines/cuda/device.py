@@ -1,0 +1,62 @@
+"""The one seam between the CUDA engine and a card: allocate, copy, compile, launch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLOCK_THREADS = 128
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    multiprocessors: int
+    clock_hz: float
+    memory_bytes_per_second: float
+    cache_bytes: int
+
+
+class Buffer(Protocol):
+    """Device memory, freed with its last reference."""
+
+
+# Scalars are numpy's, so that their width is never guessed.
+Argument = Buffer | np.int32 | np.uint64
+
+
+class Kernel(Protocol):
+    def __call__(self, blocks: int, arguments: Sequence[Argument], /) -> None:
+        """Queue a launch of `blocks` blocks of BLOCK_THREADS threads."""
+
+
+class Device(Protocol):
+    """Work is done in the order in which it is asked for."""
+
+    card: Card
+
+    def __hash__(self) -> int:
+        """Compiled kernels are kept for each device."""
+
+    def free_bytes(self) -> int: ...
+
+    def allocate(self, size: int) -> Buffer:
+        """Uninitialised memory."""
+
+    def zero(self, buffer: Buffer) -> None: ...
+
+    def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        """Copy a contiguous array to the start of the buffer."""
+
+    def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        """Wait for queued work, then fill a contiguous array from the start of the buffer."""
+
+    def compile(self, source: str, name: str) -> Kernel: ...
+
+    def synchronize(self) -> None: ...
+
+
+def ints(*values: int) -> tuple[np.int32, ...]:
+    return tuple(map(np.int32, values))

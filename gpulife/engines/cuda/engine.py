@@ -1,0 +1,111 @@
+"""A grid in two buffers on a card, stepped from one into the other."""
+
+from typing import NamedTuple
+
+from gpulife.bitmap import Bitmap
+from gpulife.engines.cuda import tuning
+from gpulife.engines.cuda.device import Buffer, Device
+from gpulife.engines.cuda.layout import Layout
+from gpulife.engines.cuda.march import Pass, checked_pass
+from gpulife.engines.cuda.planner import (
+    GHOST_CELLS,
+    LAUNCH_SECONDS,
+    Choice,
+    Planner,
+    needs_ghosts,
+    row_bytes,
+    split_generations,
+)
+from gpulife.engines.soup import Soup
+from gpulife.geometry import Box, Grid
+from gpulife.memory import refuse_if_over
+from gpulife.rules.circuit import circuit_for
+from gpulife.rules.rule import Rule
+
+_WORKING_ROOM = 64 << 20  # for the kernels' code and the staging buffer
+
+
+class _State(NamedTuple):
+    """Replaced whole, so that Ctrl-C cannot come between the cells and their generation."""
+
+    generation: int
+    now: Buffer
+    spare: Buffer
+    ghosts_good_for: int = 0
+
+
+class CudaEngine:
+    name = "cuda"
+
+    def __init__(self, grid: Grid, rule: Rule, device: Device, choice: Choice | None = None) -> None:
+        self.device = device.card.name
+        self._device, self._rule = device, rule
+        self._needs_ghosts = needs_ghosts(grid)
+        size = row_bytes(grid) * grid.height
+        refuse_if_over(
+            f"A {grid} grid, at two bits a cell,",
+            2 * size + _WORKING_ROOM,
+            device.free_bytes(),
+            device.card.name,
+            "Use a smaller grid or the cpu engine.",
+        )
+        buffers = device.allocate(size), device.allocate(size)
+        self._planner = Planner(grid, device.card, circuit_for(rule).gates_per_word)
+        choice = choice or tuning.choose(device, rule, self._planner, buffers)
+        self._shape = choice.shape
+        self._passes = {choice.shape.depth: checked_pass(device, rule, self._planner, choice)}
+        self._layout = Layout(device, grid, choice.shape.words)
+        device.zero(buffers[0])
+        self._state = _State(0, *buffers)
+
+    @property
+    def generation(self) -> int:
+        return self._state.generation
+
+    def prepare(self, generations: int) -> None:
+        for depth, _ in split_generations(generations, self._shape.depth):
+            self._pass(depth)
+
+    def step(self, generations: int) -> None:
+        queued_seconds = 0.0
+        try:
+            for depth, passes in split_generations(generations, self._shape.depth):
+                one_pass = self._pass(depth)
+                for _ in range(passes):
+                    generation, now, spare, ghosts_good_for = self._state
+                    if self._needs_ghosts and ghosts_good_for < depth:
+                        self._layout.refresh_ghosts(now)
+                        ghosts_good_for = GHOST_CELLS
+                    one_pass.run(now, spare)
+                    self._state = _State(generation + depth, spare, now, ghosts_good_for - depth)
+                    queued_seconds += one_pass.seconds
+                    if queued_seconds > LAUNCH_SECONDS:  # Ctrl-C has to wait for whatever is queued
+                        self._device.synchronize()
+                        queued_seconds = 0.0
+        finally:
+            self._device.synchronize()
+
+    def fill(self, soup: Soup) -> None:
+        self._layout.fill(self._cells_to_edit(), soup)
+
+    def population(self) -> int:
+        return self._layout.survey(self._state.now)[0]
+
+    def bounding_box(self) -> Box | None:
+        return self._layout.survey(self._state.now)[1]
+
+    def read(self, box: Box) -> Bitmap:
+        return self._layout.read(self._state.now, box)
+
+    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+        self._layout.write(self._cells_to_edit(), bitmap, merge)
+
+    def _cells_to_edit(self) -> Buffer:
+        self._state = self._state._replace(ghosts_good_for=0)
+        return self._state.now
+
+    def _pass(self, depth: int) -> Pass:
+        if depth not in self._passes:
+            choice = self._planner.best_for(self._shape._replace(depth=depth))
+            self._passes[depth] = checked_pass(self._device, self._rule, self._planner, choice)
+        return self._passes[depth]

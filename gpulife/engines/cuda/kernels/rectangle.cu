@@ -1,0 +1,28 @@
+// Copies between a rectangle of the grid and a bitmap: rows of `pitch` plain words, zero past `width`.
+
+// One thread makes one word of the bitmap.
+extern "C" __global__ void read_rectangle(
+    const Group* cells, int groups, int x, int y, int width, int height, u32* bitmap, int pitch
+) {
+    const int thread = (int)thread_index(), row = thread / pitch, word = thread % pitch;
+    if (row >= height) return;
+    const Group* const source = cells + (i64)(y + row) * groups;
+    const int index = x / 32 + word, shift = x % 32, wanted = width - 32 * word;
+    const u32 low = wanted > 0 ? get_plain(source, index) : 0;
+    const u32 high = wanted > 32 - shift ? get_plain(source, index + 1) : 0;
+    bitmap[thread] = __funnelshift_r(low, high, shift) & low_bits(wanted);
+}
+
+// One thread rewrites one plain word of the grid. A row of the rectangle touches at most pitch + 1.
+extern "C" __global__ void write_rectangle(
+    Group* cells, int groups, int x, int y, int width, int height, const u32* bitmap, int pitch, int merge
+) {
+    const int thread = (int)thread_index(), row = thread / (pitch + 1), word = thread % (pitch + 1);
+    const int index = x / 32 + word, shift = x % 32;
+    const u32 covered = low_bits(width + shift - 32 * word) & ~low_bits(shift - 32 * word);
+    if (row >= height || !covered) return;
+    const u32* const source = bitmap + row * pitch;
+    const u32 alive = __funnelshift_l(word > 0 ? source[word - 1] : 0, word < pitch ? source[word] : 0, shift);
+    Group* const target = cells + (i64)(y + row) * groups;
+    put_plain(target, index, (get_plain(target, index) & (merge ? ~0u : ~covered)) | alive);
+}

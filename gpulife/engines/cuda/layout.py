@@ -1,0 +1,82 @@
+"""Everything done to cells on the device but stepping: fill, count, read, write, and wrap."""
+
+from functools import cache
+
+import numpy as np
+
+from gpulife.bitmap import Bitmap, word_count
+from gpulife.engines.cuda.device import BLOCK_THREADS, Argument, Buffer, Device, Kernel, ints
+from gpulife.engines.cuda.planner import groups_per_row, row_bytes
+from gpulife.engines.cuda.sources import helper_source
+from gpulife.engines.soup import Soup
+from gpulife.geometry import BAND_CELLS, Box, Grid, ceil_div
+
+CELLS_PER_LAUNCH = 1 << 31  # keeps a launch short, and its thread indices 32-bit
+KERNEL_FILES = {
+    "fill": "fill",
+    "ghosts": "ghosts",
+    "survey": "survey",
+    "read_rectangle": "rectangle",
+    "write_rectangle": "rectangle",
+}
+
+_SURVEY = np.dtype([("population", "u8"), ("left", "i4"), ("top", "i4"), ("right", "i4"), ("bottom", "i4")])
+_GROUPS_PER_SURVEY_THREAD = 32
+
+
+@cache
+def _kernel(device: Device, name: str, words: int) -> Kernel:
+    return device.compile(helper_source(KERNEL_FILES[name], words), name)
+
+
+class Layout:
+    """A grid's cells as layout.cuh arranges them, in any buffer that it is handed."""
+
+    def __init__(self, device: Device, grid: Grid, words: int) -> None:
+        self._device, self._grid, self._words = device, grid, words
+        self._groups = groups_per_row(grid, words)
+        largest_bitmap = min(BAND_CELLS // 8, 8 * word_count(grid.width) * grid.height)
+        self._staging = device.allocate(max(largest_bitmap, _SURVEY.itemsize))
+
+    def fill(self, cells: Buffer, soup: Soup) -> None:
+        for top, rows in self._slabs():
+            arguments = (*ints(self._groups, top, rows), np.uint64(soup.key), np.uint64(soup.threshold))
+            self._launch("fill", rows * self._groups, cells, *arguments)
+            self._device.synchronize()  # a long queue would hold up Ctrl-C
+
+    def refresh_ghosts(self, cells: Buffer) -> None:
+        for top, rows in self._slabs():
+            self._launch("ghosts", rows, cells, *ints(self._groups, self._grid.width, top, rows))
+
+    def survey(self, cells: Buffer) -> tuple[int, Box | None]:
+        """The population and the bounding box."""
+        total = np.array([(0, self._grid.width, self._grid.height, -1, -1)], _SURVEY)
+        self._device.upload(self._staging, total)
+        for top, rows in self._slabs():
+            threads = ceil_div(rows * self._groups, _GROUPS_PER_SURVEY_THREAD)
+            self._launch(
+                "survey", threads, cells, *ints(self._groups, self._grid.width, top, rows), self._staging
+            )
+        self._device.download(self._staging, total)
+        population, left, top, right, bottom = total.item()
+        return population, Box(left, top, right - left + 1, bottom - top + 1) if population else None
+
+    def read(self, cells: Buffer, box: Box) -> Bitmap:
+        bitmap, pitch = Bitmap.empty(box), 2 * word_count(box.width)
+        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch))
+        self._launch("read_rectangle", box.height * pitch, cells, *arguments)
+        self._device.download(self._staging, bitmap.words)
+        return bitmap
+
+    def write(self, cells: Buffer, bitmap: Bitmap, merge: bool) -> None:
+        box, pitch = bitmap.box, 2 * word_count(bitmap.box.width)
+        self._device.upload(self._staging, np.ascontiguousarray(bitmap.words))
+        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch, merge))
+        self._launch("write_rectangle", box.height * (pitch + 1), cells, *arguments)
+
+    def _slabs(self) -> list[tuple[int, int]]:
+        height, rows = self._grid.height, max(1, CELLS_PER_LAUNCH // (8 * row_bytes(self._grid)))
+        return [(top, min(rows, height - top)) for top in range(0, height, rows)]
+
+    def _launch(self, name: str, threads: int, *arguments: Argument) -> None:
+        _kernel(self._device, name, self._words)(ceil_div(threads, BLOCK_THREADS), arguments)

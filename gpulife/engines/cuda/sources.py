@@ -1,0 +1,63 @@
+"""The text handed to the CUDA compiler: a few constants, the rule's circuit, and the shipped files."""
+
+from functools import cache
+from importlib.resources import files
+
+from gpulife.engines.cuda.planner import Shape
+from gpulife.geometry import Grid
+from gpulife.rules.circuit import Circuit
+from gpulife.rules.netlist import Netlist
+
+
+def helper_source(name: str, words: int) -> str:
+    """One of the kernel files that depend on nothing but the layout."""
+    return _defines(WORDS=words) + _shipped("layout.cuh") + _shipped(f"{name}.cu")
+
+
+def march_source(circuit: Circuit, shape: Shape, grid: Grid) -> str:
+    constants = _defines(
+        WORDS=shape.words,
+        DEPTH=shape.depth,
+        DEAD_EDGES=int(not grid.wraps),
+        WALL_WORD=0 if grid.wraps else grid.width % shape.words,
+        TERMS=circuit.terms,
+    )
+    terms = range(circuit.terms)
+    row_terms = _function(
+        "row_terms(u32 west, u32 cell, u32 east, u32* terms)",
+        circuit.row,
+        ["west", "cell", "east"],
+        [f"terms[{term}]" for term in terms],
+    )
+    next_rows = _function(
+        "next_rows(const u32* a, const u32* b, const u32* c, const u32* d, u32& upper, u32& lower)",
+        circuit.pair,
+        [f"{row}[{term}]" for row in "abcd" for term in terms],
+        ["upper", "lower"],
+    )
+    headers = _shipped("layout.cuh") + _shipped("gate.cuh")
+    return f'{constants}{headers}#line 1 "circuit"\n{row_terms}{next_rows}{_shipped("march.cu")}'
+
+
+def _defines(**constants: int) -> str:
+    return "".join(f"#define {name} {value}\n" for name, value in constants.items())
+
+
+@cache
+def _shipped(name: str) -> str:
+    # Pasted rather than included, because CuPy's cache does not notice when an included file changes.
+    return f'#line 1 "{name}"\n' + (files(__package__) / "kernels" / name).read_text("ascii")
+
+
+def _function(signature: str, netlist: Netlist, inputs: list[str], outputs: list[str]) -> str:
+    lines: list[str] = []
+
+    def gate(table: int, a: str, b: str, c: str) -> str:
+        name = f"g{len(lines)}"
+        lines.append(f"const u32 {name} = gate<0x{table:02X}>({a}, {b}, {c});")
+        return name
+
+    results = netlist.apply(inputs, gate)
+    lines += [f"{output} = {result};" for output, result in zip(outputs, results, strict=True)]
+    body = "".join(f"    {line}\n" for line in lines)
+    return f"__device__ __forceinline__ void {signature} {{\n{body}}}\n"

@@ -1,0 +1,78 @@
+"""The oracle: a byte a cell, eight rolled neighbours and a table. It shares no logic with the circuits."""
+
+import numpy as np
+
+from gpulife.bitmap import Bitmap, Cells
+from gpulife.engines.soup import Soup
+from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
+from gpulife.memory import require_host_memory
+from gpulife.rules.rule import Rule
+
+_NEIGHBOURS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
+
+
+class NumpyEngine:
+    name = "numpy"
+    device = "CPU, 1 thread"
+
+    def __init__(self, grid: Grid, rule: Rule) -> None:
+        cells = grid.width * grid.height
+        working = 16 * min(cells, max(BAND_CELLS, 3 * grid.width))
+        require_host_memory(
+            f"A {grid} grid on the numpy engine, at two bytes a cell,",
+            2 * cells + working,
+            "Use a smaller grid, or the cpu engine, which needs an eighth of that.",
+        )
+        self._grid = grid
+        self._table = np.array([rule.lives(alive, n) for alive in (False, True) for n in range(9)], np.uint8)
+        # One attribute, so that Ctrl-C cannot come between the cells and their generation.
+        self._state: tuple[int, Cells] = (0, np.zeros((grid.height, grid.width), np.uint8))
+
+    @property
+    def generation(self) -> int:
+        return self._state[0]
+
+    def prepare(self, generations: int) -> None:
+        pass
+
+    def step(self, generations: int) -> None:
+        for _ in range(generations):
+            generation, cells = self._state
+            after = np.empty_like(cells)
+            rows = max(1, BAND_CELLS // self._grid.width)  # bands keep memory low and Ctrl-C prompt
+            for top in range(0, len(cells), rows):
+                after[top : top + rows] = self._next_rows(cells, top, min(top + rows, len(cells)))
+            self._state = (generation + 1, after)
+
+    def _next_rows(self, cells: Cells, top: int, bottom: int) -> Cells:
+        height, width = cells.shape
+        y = np.arange(top - 1, bottom + 1)
+        band = cells[y % height]
+        if not self._grid.wraps:
+            band[(y < 0) | (y >= height)] = 0
+            band = np.pad(band, ((0, 0), (0, 1)))  # one dead column lies past both sides
+        entry = 9 * band
+        for shift in _NEIGHBOURS:
+            entry += np.roll(band, shift, axis=(0, 1))
+        after: Cells = self._table[entry[1:-1, :width]]
+        return after
+
+    def fill(self, soup: Soup) -> None:
+        for box in bands(self._grid.box):
+            self.write(soup.bitmap(box), merge=False)
+
+    def population(self) -> int:
+        return int(np.count_nonzero(self._state[1]))
+
+    def bounding_box(self) -> Box | None:
+        return enclosing(self.read(box).live_box() for box in bands(self._grid.box))
+
+    def read(self, box: Box) -> Bitmap:
+        return Bitmap.pack(self._view(box), box.x, box.y)
+
+    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+        view = self._view(bitmap.box)
+        view[:] = view | bitmap.unpack() if merge else bitmap.unpack()
+
+    def _view(self, box: Box) -> Cells:
+        return self._state[1][box.y : box.y + box.height, box.x : box.x + box.width]

@@ -1,0 +1,35 @@
+"""What every engine does. Nothing outside an engine knows how it lays out its bits."""
+
+from typing import Protocol
+
+from gpulife.bitmap import Bitmap
+from gpulife.engines.soup import Soup
+from gpulife.geometry import Box
+
+
+class Engine(Protocol):
+    """A grid that starts empty. Boxes lie inside it and are no larger than `geometry.bands` makes them."""
+
+    name: str
+    device: str
+
+    @property
+    def generation(self) -> int:
+        """Generations stepped so far. Another thread may read it during `step`."""
+
+    def prepare(self, generations: int) -> None:
+        """Do any compiling that `step(generations)` would do, so that the step can be timed alone."""
+
+    def step(self, generations: int) -> None:
+        """Return when done. Ctrl-C must stop it promptly, with the cells those of `generation`."""
+
+    def fill(self, soup: Soup) -> None: ...
+
+    def population(self) -> int: ...
+
+    def bounding_box(self) -> Box | None: ...
+
+    def read(self, box: Box) -> Bitmap: ...
+
+    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+        """Set the cells under the bitmap. With `merge`, cells that are alive stay alive."""

@@ -1,0 +1,56 @@
+"""Open an engine by name. `auto` takes the fastest that works, and says why it passed over the others."""
+
+import logging
+from functools import cache
+
+from gpulife.cores import MAX_THREADS, usable_cores
+from gpulife.engines.protocol import Engine
+from gpulife.errors import EngineError, InputError, TooLargeError, UnavailableError, quote
+from gpulife.geometry import Grid, whole_number
+from gpulife.rules.rule import Rule
+
+ENGINES = ("cuda", "cpu", "numpy")
+
+
+def open_engine(name: str, grid: Grid, rule: Rule, threads: int | None, device: int | None) -> Engine:
+    if name != "auto" and name not in ENGINES:
+        raise InputError(f"The engine must be auto, cuda, cpu or numpy, not {quote(name)}.")
+    threads = (
+        usable_cores() if threads is None else whole_number("number of threads", threads, 1, MAX_THREADS)
+    )
+    device = 0 if device is None else whole_number("device", device, 0)
+    if name != "auto":
+        return _open(name, grid, rule, threads, device)
+    try:
+        return _open("cuda", grid, rule, threads, device)
+    except (EngineError, TooLargeError) as error:
+        _notice_once(f"Not using a GPU: {error}")
+    try:
+        return _open("cpu", grid, rule, threads, device)
+    except UnavailableError as error:
+        _notice_once(f"Using the slow numpy engine: {error}")
+    return _open("numpy", grid, rule, threads, device)
+
+
+@cache
+def _notice_once(message: str) -> None:
+    logging.getLogger("gpulife").warning("%s", message)
+
+
+def _open(name: str, grid: Grid, rule: Rule, threads: int, device: int) -> Engine:
+    if name == "cuda":
+        from gpulife.engines.cuda.cupy_device import open_card
+
+        card = open_card(device)
+        from gpulife.engines.cuda.engine import CudaEngine
+
+        return CudaEngine(grid, rule, card)
+    if name == "cpu":
+        try:
+            from gpulife.engines.cpu.engine import CpuEngine
+        except (ImportError, OSError) as error:
+            raise UnavailableError(f"llvmlite fails to load ({error}). Install it with pip.") from error
+        return CpuEngine(grid, rule, threads)
+    from gpulife.engines.numpy import NumpyEngine
+
+    return NumpyEngine(grid, rule)

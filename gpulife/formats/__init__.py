@@ -1,0 +1,1 @@
+"""Pattern files. Readers and writers stream in bands, and know no engine."""

@@ -1,0 +1,67 @@
+"""numpy's .npy: a whole grid, indexed [row, column]. It is never unpickled."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from gpulife.arrays import check_form, pack_checked
+from gpulife.bitmap import Bitmap
+from gpulife.errors import InputError
+from gpulife.formats.records import Snapshot, Source, centred
+from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
+from gpulife.memory import require_host_memory
+from gpulife.patterns.pattern import Pattern
+
+MAGIC = np.lib.format.MAGIC_PREFIX
+
+
+def read(file: BinaryIO, name: str) -> Source:
+    try:
+        (height, width), by_columns, dtype = _read_header(file)
+        grid = Grid(width, height, "torus")
+        require_host_memory(f"The {grid} grid in {name}", width * height // 8)
+        pieces = [
+            bitmap.crop(live)
+            for bitmap in _bitmaps(file, grid, by_columns, dtype)
+            if (live := bitmap.live_box()) is not None
+        ]
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    frame = enclosing(piece.box for piece in pieces) or Box(0, 0, 0, 0)
+    left, top = centred(width, height)
+    return Source(name, Pattern(frame, pieces), (left + frame.x, top + frame.y), size=(width, height))
+
+
+def _read_header(file: BinaryIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    try:
+        major, _ = np.lib.format.read_magic(file)
+        reader = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
+        with warnings.catch_warnings(action="ignore"):
+            shape, by_columns, dtype = reader(file)
+    except OSError:
+        raise
+    except Exception:  # the header is a Python literal, and a damaged one fails in many ways
+        raise InputError("Its .npy header is damaged.") from None
+    check_form(shape, dtype)
+    return shape, by_columns, dtype
+
+
+def _bitmaps(file: BinaryIO, grid: Grid, by_columns: bool, dtype: np.dtype[Any]) -> Iterator[Bitmap]:
+    stored = Box(0, 0, grid.height, grid.width) if by_columns else grid.box
+    for box in bands(stored, BAND_CELLS // dtype.itemsize):
+        size = box.width * box.height * dtype.itemsize
+        data = file.read(size)
+        if len(data) < size:
+            raise InputError(f"It is cut short: its header promises {grid} cells.")
+        cells = np.frombuffer(data, dtype).reshape(box.height, box.width)
+        yield pack_checked(cells.T, box.y, box.x) if by_columns else pack_checked(cells, box.x, box.y)
+
+
+def write(file: BinaryIO, snapshot: Snapshot) -> None:
+    grid = snapshot.grid
+    header = {"descr": "|u1", "fortran_order": False, "shape": (grid.height, grid.width)}
+    np.lib.format.write_array_header_1_0(file, header)
+    for box in bands(grid.box):
+        file.write(snapshot.read(box).unpack().data)

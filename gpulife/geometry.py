@@ -1,0 +1,100 @@
+"""Rectangles and grids. x grows east and y south."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from gpulife.errors import InputError, quote
+
+# Coordinates inside the kernels are 32-bit, with room for halos; offsets into memory are 64-bit.
+MAX_SIDE = 1 << 30
+EDGES = ("torus", "dead")
+
+# Work on a large rectangle goes in pieces of about this many cells, to bound temporary memory.
+BAND_CELLS = 1 << 24
+
+
+def ceil_div(amount: int, unit: int) -> int:
+    return -(-amount // unit)
+
+
+def round_up(amount: int, unit: int) -> int:
+    return ceil_div(amount, unit) * unit
+
+
+def whole_number(name: str, value: Any, low: int | None = None, high: int | None = None) -> int:
+    """Return `value` as an int, or raise an error that names the argument and its range."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InputError(f"The {name} must be a whole number, not {quote(value)}.") from None
+    if low is not None and number < low:
+        raise InputError(f"The {name} must be at least {low:,}, not {number:,}.")
+    if high is not None and number > high:
+        raise InputError(f"The {name} must be at most {high:,}, not {number:,}.")
+    return number
+
+
+class Box(NamedTuple):
+    """A rectangle of cells, from its top-left corner."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+def bands(box: Box, cells: int = BAND_CELLS) -> Iterator[Box]:
+    """Cut a box into pieces of about `cells` cells, in reading order.
+
+    A piece is a band of whole rows or, where one row alone is too long, a stretch of a row.
+    """
+    if box.width == 0:
+        return
+    rows = max(1, cells // round_up(box.width, 64))
+    for top in range(0, box.height, rows):
+        for left in range(0, box.width, cells):
+            yield Box(box.x + left, box.y + top, min(cells, box.width - left), min(rows, box.height - top))
+
+
+def enclosing(boxes: Iterable[Box | None]) -> Box | None:
+    """The smallest box around all the given ones, or None if there are none."""
+    present = [box for box in boxes if box is not None]
+    if not present:
+        return None
+    left, top = min(box.x for box in present), min(box.y for box in present)
+    right = max(box.x + box.width for box in present)
+    bottom = max(box.y + box.height for box in present)
+    return Box(left, top, right - left, bottom - top)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A bounded grid: its size, and what lies past its edges."""
+
+    width: int
+    height: int
+    edges: str
+
+    def __post_init__(self) -> None:
+        for side in ("width", "height"):
+            object.__setattr__(self, side, whole_number(side, getattr(self, side), 1, MAX_SIDE))
+        if self.edges == "infinite":
+            raise InputError("The infinite plane is not supported yet. Use torus or dead edges, with a size.")
+        if self.edges not in EDGES:
+            raise InputError(f"The edges must be torus or dead, not {quote(self.edges)}.")
+
+    def __str__(self) -> str:
+        return f"{self.width}x{self.height}"
+
+    @property
+    def wraps(self) -> bool:
+        return self.edges == "torus"
+
+    @property
+    def box(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
+    def holds(self, box: Box) -> bool:
+        return 0 <= box.x <= self.width - box.width and 0 <= box.y <= self.height - box.height

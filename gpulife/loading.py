@@ -1,0 +1,68 @@
+"""Patterns and worlds from files and built-in names."""
+
+from gpulife.engines.soup import Soup
+from gpulife.formats.files import PathLike, open_source
+from gpulife.formats.records import Source
+from gpulife.geometry import Grid
+from gpulife.patterns.pattern import Pattern
+from gpulife.settings import resolve_corner, resolve_grid, resolve_rule
+from gpulife.world import World
+
+
+def pattern(name: PathLike) -> Pattern:
+    """A built-in pattern such as "glider", or the live cells of a file, cut to their bounding box."""
+    return open_source(name).pattern
+
+
+def load(
+    path: PathLike,
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    rule: str | None = None,
+    edges: str | None = None,
+    engine: str = "auto",
+    threads: int | None = None,
+    device: int | None = None,
+) -> World:
+    """A world from an RLE or .npy file, or from a built-in pattern's name.
+
+    The file's grid, rule, position and generation hold wherever the arguments, which are those of `World`,
+    say nothing. A file with no grid of its own needs a width and a height.
+    """
+    source = open_source(path)
+    canonical_rule = resolve_rule(rule, source)
+    grid = resolve_grid(width, height, edges, rule, source)
+    return build_world(grid, canonical_rule, source, engine=engine, threads=threads, device=device)
+
+
+def build_world(
+    grid: Grid,
+    rule: str,
+    source: Source | None,
+    *,
+    engine: str,
+    threads: int | None,
+    device: int | None,
+    density: float | None = None,
+    seed: int | None = None,
+) -> World:
+    """A soup, a pattern, or the one stamped over the other. All is checked before the grid is allocated."""
+    if density is not None:
+        Soup.of(density, seed or 0)
+    x, y = resolve_corner(source, grid) if source else (0, 0)
+    world = World(
+        width=grid.width,
+        height=grid.height,
+        rule=rule,
+        edges=grid.edges,
+        engine=engine,
+        threads=threads,
+        device=device,
+    )
+    if density is not None:
+        world.randomize(density, seed)
+    if source:
+        world.place(source.pattern, x=x, y=y)
+        world._generation_offset = source.generation
+    return world

@@ -1,0 +1,1 @@
+"""Patterns as immutable values, and the built-in ones."""

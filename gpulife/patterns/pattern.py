@@ -1,0 +1,53 @@
+"""Pattern: cells with no grid, rule or position."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from gpulife.bitmap import Bitmap, Cells
+from gpulife.geometry import Box
+from gpulife.memory import require_host_memory
+from gpulife.patterns.runs import Runs
+
+Piece = Bitmap | Runs
+
+
+class Pattern:
+    """An immutable rectangle of cells. Get one from `gpulife.pattern`, and give it to `World.place`."""
+
+    def __init__(self, frame: Box, pieces: Iterable[Piece]) -> None:
+        # The pieces lie inside the frame. Their boxes may overlap, but no live cell is in two.
+        self._frame, self._pieces = frame, tuple(pieces)
+
+    def __repr__(self) -> str:
+        return f"<Pattern {self.width}x{self.height}, {self.population:,} cells>"
+
+    @property
+    def width(self) -> int:
+        return self._frame.width
+
+    @property
+    def height(self) -> int:
+        return self._frame.height
+
+    @property
+    def population(self) -> int:
+        return sum(piece.population() for piece in self._pieces)
+
+    def to_numpy(self) -> Cells:
+        """The cells as a new uint8 array, indexed [row, column]."""
+        require_host_memory(
+            f"A {self.width}x{self.height} array", self.width * self.height, "Leave it packed."
+        )
+        cells = np.zeros((self.height, self.width), np.uint8)
+        for bitmap in bitmaps_at(self, 0, 0):
+            x, y, width, height = bitmap.box
+            cells[y : y + height, x : x + width] |= bitmap.unpack()
+        return cells
+
+
+def bitmaps_at(pattern: Pattern, x: int, y: int) -> Iterator[Bitmap]:
+    """Bitmaps that together hold the live cells, with the pattern's top-left corner at (x, y)."""
+    for piece in pattern._pieces:
+        for bitmap in piece.bitmaps() if isinstance(piece, Runs) else (piece,):
+            yield bitmap.moved(x - pattern._frame.x, y - pattern._frame.y)

@@ -1,0 +1,71 @@
+"""Straight-line programs of three-input gates.
+
+A gate's table is the byte that `lop3` and `vpternlog` take: its output is bit 4a + 2b + c.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+Signal = TypeVar("Signal")
+
+XOR2, AND2, XOR3, MAJORITY = 0x3C, 0xC0, 0x96, 0xE8  # the two-input tables ignore c
+
+
+class Gate(NamedTuple):
+    table: int
+    a: int
+    b: int
+    c: int
+
+
+@dataclass(frozen=True)
+class Netlist:
+    """Wires are numbered: first the inputs, then one for each gate."""
+
+    inputs: int
+    gates: tuple[Gate, ...]
+    outputs: tuple[int, ...]
+
+    def apply(
+        self, inputs: Sequence[Signal], gate: Callable[[int, Signal, Signal, Signal], Signal]
+    ) -> list[Signal]:
+        """Run the program on any kind of signal: truth tables, CUDA source or LLVM values."""
+        assert len(inputs) == self.inputs
+        wires = list(inputs)
+        for table, a, b, c in self.gates:
+            wires.append(gate(table, wires[a], wires[b], wires[c]))
+        return [wires[output] for output in self.outputs]
+
+
+class NetlistBuilder:
+    def __init__(self, inputs: int) -> None:
+        self.inputs = range(inputs)
+        self._gates: list[Gate] = []
+
+    def gate(self, table: int, a: int, b: int, c: int | None = None) -> int:
+        self._gates.append(Gate(table, a, b, b if c is None else c))
+        return len(self.inputs) + len(self._gates) - 1
+
+    def build(self, *outputs: int) -> Netlist:
+        return Netlist(len(self.inputs), tuple(self._gates), outputs)
+
+
+def evaluate(table: int, a: int, b: int, c: int) -> int:
+    """One gate on every bit of three integers. The result may be negative: mask it."""
+    result = 0
+    for row in range(8):
+        if table >> row & 1:
+            result |= (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
+    return result
+
+
+def truth_table(inputs: int, function: Callable[[int], int]) -> int:
+    """An integer whose bit n is `function(n)`, for every setting n of the inputs."""
+    return sum(1 << setting for setting in range(1 << inputs) if function(setting))
+
+
+def input_tables(inputs: int) -> list[int]:
+    """The truth table of each input by itself: input i is bit i of the setting."""
+    ones = (1 << (1 << inputs)) - 1
+    return [ones // ((1 << (1 << i)) + 1) << (1 << i) for i in range(inputs)]

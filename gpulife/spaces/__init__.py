@@ -1,0 +1,1 @@
+"""How a world's cells are held on engines."""

@@ -1,0 +1,57 @@
+"""One bounded grid on one engine: rectangles of any size, which on a torus may cross its seams."""
+
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+import numpy as np
+
+from gpulife.bitmap import Bitmap, Cells
+from gpulife.engines.protocol import Engine
+from gpulife.errors import InputError
+from gpulife.geometry import Box, Grid, bands
+from gpulife.memory import require_host_memory
+
+
+class BoundedSpace:
+    def __init__(self, grid: Grid, engine: Engine) -> None:
+        self.grid, self.engine = grid, engine
+
+    def require_room(self, box: Box, what: str) -> None:
+        grid, size = self.grid, f"{box.width}x{box.height}"
+        if box.width > grid.width or box.height > grid.height:
+            raise InputError(f"The {what} is {size}, which does not fit the {grid} grid.")
+        if not grid.wraps and not grid.holds(box):
+            raise InputError(f"A {size} {what} at ({box.x}, {box.y}) crosses a dead edge of the {grid} grid.")
+
+    def read(self, box: Box) -> Cells:
+        self.require_room(box, "rectangle")
+        job = f"A {box.width}x{box.height} array, at a byte a cell,"
+        require_host_memory(job, box.width * box.height, "Read a smaller rectangle, or save to a file.")
+        cells = np.empty((box.height, box.width), np.uint8)
+        for part, on_grid in self._parts(box):
+            view = cells[part.y - box.y :, part.x - box.x :]
+            view[: part.height, : part.width] = self.engine.read(on_grid).unpack()
+        return cells
+
+    def clear(self, box: Box) -> None:
+        for _, on_grid in self._parts(box):
+            self.engine.write(Bitmap.empty(on_grid), merge=False)
+
+    def add(self, bitmaps: Iterable[Bitmap]) -> None:
+        for bitmap in bitmaps:
+            for part, on_grid in self._parts(bitmap.box):
+                self.engine.write(Bitmap(on_grid, bitmap.crop(part).words), merge=True)
+
+    def _parts(self, box: Box) -> Iterator[tuple[Box, Box]]:
+        """Cut a box at the seams and into bands. Each part comes with its place on the grid."""
+        width, height = self.grid.width, self.grid.height
+        for (y, rows), (x, columns) in product(
+            _cut(box.y, box.height, height), _cut(box.x, box.width, width)
+        ):
+            for part in bands(Box(x, y, columns, rows)):
+                yield part, part._replace(x=part.x % width, y=part.y % height)
+
+
+def _cut(start: int, length: int, period: int) -> list[tuple[int, int]]:
+    before_seam = min(length, period - start % period)
+    return [(start, before_seam), (start + before_seam, length - before_seam)]

@@ -1,0 +1,178 @@
+"""World: the one object that users hold."""
+
+import os
+from typing import Any, Self
+
+from gpulife.arrays import bitmaps_of, host_array
+from gpulife.bitmap import Cells
+from gpulife.engines.selection import open_engine
+from gpulife.engines.soup import Soup
+from gpulife.errors import InputError
+from gpulife.formats.files import PathLike, write_file
+from gpulife.formats.records import Snapshot
+from gpulife.geometry import Box, whole_number
+from gpulife.patterns.pattern import Pattern, bitmaps_at
+from gpulife.rules.rule import parse_rule
+from gpulife.settings import DEFAULT_DENSITY, DEFAULT_RULE, resolve_grid
+from gpulife.spaces.bounded import BoundedSpace
+
+
+class World:
+    """A bounded grid of cells and the rule that steps it. It starts empty, at generation 0.
+
+    The top-left cell is (0, 0); x grows east and y south. A world is for one thread at a time.
+
+    Args:
+        width, height: The size in cells. They may be left out if the rule names a grid ("B3/S23:T30,20").
+        rule: Birth and survival counts, as Golly spells them.
+        edges: "torus" or "dead". The default is what the rule's grid says, or else a torus.
+        engine: "cuda", "cpu", "numpy", or "auto" for the first of those that works.
+        threads: For the cpu engine. The default is every usable core.
+        device: Which card, for the cuda engine. The default is the first.
+
+    Raises:
+        ValueError: An argument is wrong.
+        MemoryError: The grid does not fit. Nothing has been allocated.
+        RuntimeError: The engine asked for cannot run here.
+    """
+
+    def __init__(
+        self,
+        *,
+        width: int | None = None,
+        height: int | None = None,
+        rule: str = DEFAULT_RULE,
+        edges: str | None = None,
+        engine: str = "auto",
+        threads: int | None = None,
+        device: int | None = None,
+    ) -> None:
+        self._rule = parse_rule(rule)
+        self._grid = resolve_grid(width, height, edges, rule)
+        self._engine = open_engine(engine, self._grid, self._rule, threads, device)
+        self._space = BoundedSpace(self._grid, self._engine)
+        self._generation_offset = 0
+        self._seed: int | None = None
+
+    @classmethod
+    def from_array(
+        cls,
+        cells: Any,
+        *,
+        rule: str = DEFAULT_RULE,
+        edges: str | None = None,
+        engine: str = "auto",
+        threads: int | None = None,
+        device: int | None = None,
+    ) -> Self:
+        """Copy a 2-D array of 0 and 1, indexed [row, column]: numpy, CuPy, or anything with DLPack."""
+        array = host_array(cells)
+        height, width = array.shape
+        world = cls(
+            width=width, height=height, rule=rule, edges=edges, engine=engine, threads=threads, device=device
+        )
+        world._space.add(bitmaps_of(array))
+        return world
+
+    def __repr__(self) -> str:
+        return (
+            f"<World {self._grid} {self.edges}, {self.rule}, generation {self.generation}, on {self.engine}>"
+        )
+
+    def __reduce__(self) -> Any:
+        # A copy would share its engine, or the addresses of its buffers, with the original.
+        raise TypeError("A World cannot be pickled or copied. Use save() and load(), or to_numpy().")
+
+    @property
+    def width(self) -> int:
+        return self._grid.width
+
+    @property
+    def height(self) -> int:
+        return self._grid.height
+
+    @property
+    def edges(self) -> str:
+        return self._grid.edges
+
+    @property
+    def rule(self) -> str:
+        """The rule in its canonical spelling, without a grid."""
+        return str(self._rule)
+
+    @property
+    def engine(self) -> str:
+        """The engine in use: never "auto"."""
+        return self._engine.name
+
+    @property
+    def device(self) -> str:
+        """The hardware in use, in words."""
+        return self._engine.device
+
+    @property
+    def seed(self) -> int | None:
+        """The seed of the last `randomize`."""
+        return self._seed
+
+    @property
+    def generation(self) -> int:
+        """Another thread may read this during `step`, to show progress."""
+        return self._generation_offset + self._engine.generation
+
+    @property
+    def population(self) -> int:
+        return self._engine.population()
+
+    @property
+    def bounding_box(self) -> Box | None:
+        """(x, y, width, height) around the live cells, never across a seam. None if there are none."""
+        return self._engine.bounding_box()
+
+    def randomize(self, density: float = DEFAULT_DENSITY, seed: int | None = None) -> None:
+        """Start again at generation 0 from a random soup. With no seed, one is drawn and kept in `seed`.
+
+        The same seed and density give the same cells on every engine and machine, in every release.
+        """
+        if seed is None:
+            seed = int.from_bytes(os.urandom(4))
+        self._engine.fill(Soup.of(density, seed))
+        self._seed, self._generation_offset = int(seed), -self._engine.generation
+
+    def place(self, pattern: Pattern | Any, *, x: int = 0, y: int = 0) -> None:
+        """Stamp a pattern or a 2-D array, dead cells included, with its top-left corner at (x, y).
+
+        It wraps on a torus. A pattern that would cross a dead edge or overlap itself is refused.
+        """
+        if isinstance(pattern, str | os.PathLike):
+            raise InputError("place() takes a pattern, not its name: pass gpulife.pattern(name).")
+        if not isinstance(pattern, Pattern):
+            array = host_array(pattern)
+            pattern = Pattern(Box(0, 0, array.shape[1], array.shape[0]), bitmaps_of(array))
+        box = Box(whole_number("x", x), whole_number("y", y), pattern.width, pattern.height)
+        self._space.require_room(box, "pattern")
+        self._space.clear(box)
+        self._space.add(bitmaps_at(pattern, box.x, box.y))
+
+    def step(self, generations: int = 1) -> None:
+        """Run that many generations. After Ctrl-C the world is whole, at whatever `generation` says."""
+        self._engine.step(whole_number("number of generations", generations, 0))
+
+    def read(self, *, x: int = 0, y: int = 0, width: int | None = None, height: int | None = None) -> Cells:
+        """A rectangle as a new uint8 array, indexed [row, column], without unpacking the rest.
+
+        It wraps on a torus. With no width or height it reaches the grid's edge.
+        """
+        x, y = whole_number("x", x), whole_number("y", y)
+        width = self.width - x % self.width if width is None else whole_number("width", width, 0)
+        height = self.height - y % self.height if height is None else whole_number("height", height, 0)
+        return self._space.read(Box(x, y, width, height))
+
+    def to_numpy(self) -> Cells:
+        """The whole grid as a new uint8 array, indexed [row, column]."""
+        return self.read()
+
+    def save(self, path: PathLike) -> None:
+        """Write `.rle` or `.npy`, as the name says. A file already there is replaced whole or not at all."""
+        engine = self._engine
+        write_file(path, Snapshot(self._grid, self._rule, self.generation, engine.bounding_box, engine.read))

@@ -1,0 +1,32 @@
+"""Run the command line, as its own process or, where that would only be slower, in this one."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+from typer.testing import CliRunner
+
+from gpulife.cli.app import app
+
+
+def command_line(arguments):
+    return [sys.executable, "-m", "gpulife", *shlex.split(arguments)]
+
+
+def gpulife_command(arguments, *, stdin=None, before=None, **environment):
+    if "PYTHONPATH" in environment:
+        environment["PYTHONPATH"] += os.pathsep + os.environ.get("PYTHONPATH", "")
+    return subprocess.run(
+        command_line(arguments),
+        input=stdin,
+        env=os.environ | environment,
+        preexec_fn=before,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+
+
+def invoke(arguments):
+    return CliRunner().invoke(app, shlex.split(arguments), catch_exceptions=False)

@@ -1,0 +1,94 @@
+import multiprocessing
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import llvmlite.binding as llvm
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpulife.engines.cpu.fill import generate_fill
+from gpulife.engines.cpu.gates import from_two_input_operations
+from gpulife.engines.cpu.planner import plan_pass, threads_worth_waking
+from gpulife.engines.cpu.target import INSTRUCTION_SETS, optimise
+from gpulife.engines.cpu.worker import generate_worker
+from gpulife.geometry import Grid
+from gpulife.rules.circuit import circuit_for
+from gpulife.rules.rule import LIFE
+from tests import strategies as some
+from tests.engines import CPUS, assert_same, soup_pair, world_on
+
+TELLTALES = {"AVX-512": r"vpternlog.*zmm", "AVX2": r"v\w*xor.*ymm", "SSE2": r"xor.*xmm", "NEON": r"eor.*16b"}
+
+
+@pytest.mark.parametrize("isa", INSTRUCTION_SETS, ids=lambda isa: isa.name)
+@pytest.mark.parametrize("system", ["unknown-linux-gnu", "apple-darwin", "pc-windows-msvc"])
+def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    workers = [generate_worker(isa, circuit_for(LIFE), wraps) for wraps in (True, False)]
+    for function in (*workers, generate_fill(isa)):
+        module, machine = optimise(function, isa, f"{isa.architecture}-{system}")
+        assembly = machine.emit_assembly(module)
+        assert re.search(TELLTALES[isa.name], assembly)
+        assert isa.name == "AVX-512" or "zmm" not in assembly
+        assert isa.name != "SSE2" or "ymm" not in assembly
+
+
+def test_two_input_operations_make_every_gate():
+    assert [from_two_input_operations(table, 0xF0, 0xCC, 0xAA) & 0xFF for table in range(256)] == [
+        *range(256)
+    ]
+
+
+@pytest.mark.parametrize("engine", CPUS)
+@settings(max_examples=settings().max_examples // 3)
+@given(some.widths, st.integers(1, 700), some.edges, st.sampled_from([1, 2, 3, 7, 64]), st.integers(1, 70))
+def test_any_number_of_threads_gives_the_same_cells(engine, width, height, edges, threads, generations):
+    world, oracle = soup_pair(
+        engine, width=width, height=height, edges=edges, rule=some.PARITY, threads=threads
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("gpulife.engines.cpu.planner._COST_OF_WAKING_A_THREAD", 1)
+        world.step(generations)
+    oracle.step(generations)
+    assert_same(world, oracle)
+
+
+@pytest.mark.parametrize("edges", ["torus", "dead"])
+@pytest.mark.parametrize(("width", "height"), [(3, 20_001), (100_001, 3), (4099, 2500)])
+def test_long_bands_and_long_rows(width, height, edges):
+    world, oracle = soup_pair("cpu", width=width, height=height, edges=edges, rule=some.PARITY)
+    for each in (world, oracle):
+        each.step(17)
+    assert_same(world, oracle)
+
+
+def test_large_grids_feed_64_threads_and_small_ones_wake_none():
+    for side in (8192, 65536):
+        alone, shared = (plan_pass(Grid(side, side, "torus"), 16, threads) for threads in (1, 64))
+        turns = -(-shared.tile_tasks // shared.threads)
+        assert alone.cost / (turns * shared.cost / shared.tile_tasks) > 0.85 * 64
+    assert threads_worth_waking(plan_pass(Grid(64, 64, "torus"), 1, 64), passes=1) == 1
+
+
+def population_after_a_while(seed):
+    world = world_on("cpu", width=2000, height=2000, threads=2)
+    world.randomize(seed=seed)
+    world.step(200)
+    return world.population
+
+
+def test_worlds_step_side_by_side_in_threads():
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(population_after_a_while, range(4)))
+    assert together == [population_after_a_while(seed) for seed in range(4)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_step():
+    expected = population_after_a_while(1)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(population_after_a_while, [1]).get(timeout=60) == expected

@@ -1,0 +1,175 @@
+"""The CUDA engine's own corners: every shape, split launches, 64-bit offsets, and its safeguards."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import gpulife
+from gpulife.bitmap import Bitmap
+from gpulife.engines.cuda import layout, march, planner, sources
+from gpulife.engines.cuda.cupy_device import open_card
+from gpulife.engines.cuda.engine import CudaEngine
+from gpulife.engines.cuda.planner import SHAPES, Choice, Shape
+from gpulife.engines.numpy import NumpyEngine
+from gpulife.engines.soup import Soup
+from gpulife.geometry import Box, Grid
+from gpulife.rules.rule import LIFE, parse_rule
+from tests import strategies as some
+from tests.emulator import Emulator, needs_emulator
+from tests.engines import assert_same, card_is, emulator, soup_pair
+
+DEVICES = [pytest.param("emulated", marks=needs_emulator), pytest.param("card", marks=pytest.mark.gpu)]
+
+
+def check_against_numpy(device, grid, choice, generations):
+    rule = parse_rule(some.PARITY)
+    engines = CudaEngine(grid, rule, device, choice), NumpyEngine(grid, rule)
+    for engine in engines:
+        engine.fill(Soup.of(0.5, seed=2))
+        engine.step(generations)
+    np.testing.assert_array_equal(*(engine.read(grid.box).words for engine in engines))
+    assert len({(engine.population(), engine.bounding_box()) for engine in engines}) == 1
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+@settings(max_examples=settings().max_examples // 3)
+@given(
+    some.widths,
+    st.integers(1, 400),
+    some.edges,
+    st.sampled_from([1, 3, 40]),
+    st.integers(1, 4),
+    st.integers(1, 40),
+)
+def test_every_shape_on_small_and_large_cards(device, shape, width, height, edges, sms, load, generations):
+    device = emulator(sms) if device == "emulated" else open_card(0)
+    check_against_numpy(device, Grid(width, height, edges), Choice(shape, load), generations)
+
+
+@needs_emulator
+@pytest.mark.parametrize("edges", ["torus", "dead"])
+def test_long_work_is_split_into_launches_with_waits_between(monkeypatch, edges):
+    for module in (planner, march):
+        monkeypatch.setattr(module, "LAUNCH_SECONDS", 1e-6)
+    monkeypatch.setattr(layout, "CELLS_PER_LAUNCH", 100_000)
+    device, grid, choice = Emulator(1), Grid(5001, 300, edges), Choice(Shape(4, 8), 8)
+    check_against_numpy(device, grid, choice, generations=8)
+    device.calls.clear()
+    check_against_numpy(device, grid, choice, generations=8)
+    assert device.calls.count("march") > 2
+    assert device.calls.count("fill") > 2
+    assert "march march" not in " ".join(device.calls)
+
+
+@needs_emulator
+def test_a_long_run_never_queues_much(monkeypatch):
+    device, grid = Emulator(1), Grid(128, 8, "torus")
+    engine = CudaEngine(grid, LIFE, device, Choice(Shape(4, 4), 1))
+    monkeypatch.setattr("gpulife.engines.cuda.engine.LAUNCH_SECONDS", 1e-4)
+    device.calls.clear()
+    engine.step(400)
+    queues = [stretch.count("march") for stretch in " ".join(device.calls).split("synchronize")]
+    assert sum(queues) == 100
+    assert 1 < max(queues) <= 21  # no launch is predicted to take under 5 microseconds
+    assert queues[-1] == 0
+
+
+class CornersOnly(Emulator):
+    """Of a vast grid, runs only the blocks at the bottom of the interior and on the rim."""
+
+    def blocks_to_run(self, name, blocks, arguments):
+        everything = np.arange(blocks)
+        if name == "march" and arguments[4] > 1000:
+            interior_blocks, first_block = arguments[9], arguments[12]
+            return everything[everything + first_block >= interior_blocks - 2]
+        if name in ("fill", "survey", "ghosts") and arguments[1] > 1000:
+            top, rows = arguments[2:4] if name == "fill" else arguments[3:5]
+            if top + rows == self.height:
+                return everything[-1:] if name == "fill" else everything
+            return everything[:1] if name == "ghosts" and top == 0 else everything[:0]
+        return everything
+
+
+@needs_emulator
+@pytest.mark.parametrize("width", [1 << 20, (1 << 20) + 3])
+def test_offsets_past_32_bits(width):
+    """2^39 cells, of which only the pages touched exist: more than 2^32 groups, let alone bytes."""
+    device = CornersOnly(free_bytes=1 << 40)
+    device.height = height = (1 << 19) + 300
+    try:
+        engine = CudaEngine(Grid(width, height, "torus"), LIFE, device, Choice(Shape(4, 8), 2))
+    except OSError:
+        pytest.skip("this system will not reserve 128 GiB of address space")
+    cells = np.zeros((128, 128), np.uint8)
+    cells[:2, 70:] = cells[64:, 80:] = 1  # up to both seams, and down through the interior and the rim
+    cells[64:80] = 0
+    cells &= np.random.default_rng(1).integers(2, size=cells.shape, dtype=np.uint8)
+    oracle = gpulife.World.from_array(cells, engine="numpy")
+    oracle.step(8)
+    engine.write(Bitmap.pack(cells[64:, 64:], width - 64, height - 64), merge=False)
+    assert engine.population() == cells[64:].sum()
+    engine.write(Bitmap.pack(cells[:2, 64:], width - 64, 0), merge=False)
+    engine.step(8)
+    expected = oracle.to_numpy()
+    np.testing.assert_array_equal(
+        engine.read(Box(width - 64, height - 64, 64, 64)).unpack(), expected[64:, 64:]
+    )
+    np.testing.assert_array_equal(engine.read(Box(width - 64, 0, 64, 10)).unpack(), expected[:10, 64:])
+    np.testing.assert_array_equal(engine.read(Box(0, height - 10, 64, 10)).unpack(), expected[-10:, :64])
+
+    soup, far = Soup.of(0.3, seed=1), Box((1 << 20) - 64, height - 1, 64, 1)
+    engine.fill(soup)
+    assert engine.read(far).words == soup.bitmap(far).words
+
+
+@needs_emulator
+def test_a_kernel_that_computes_wrongly_is_refused(monkeypatch, caplog):
+    monkeypatch.setattr(march, "march_source", lambda *a: sources.march_source(*a).replace("0x4C", "0x4E"))
+    with card_is(Emulator()):
+        with pytest.raises(RuntimeError, match="wrong cells in its self-check"):
+            gpulife.World(width=64, height=64, engine="cuda")
+        assert gpulife.World(width=64, height=64).engine == "cpu"
+    assert "self-check" in caplog.text
+
+
+@needs_emulator
+def test_a_grid_too_large_for_the_card_is_refused_before_allocating(caplog):
+    device = Emulator(free_bytes=80 << 20)
+    with card_is(device):
+        with pytest.raises(
+            MemoryError, match=r"needs 128.0 MiB \(134,217,728 bytes\).*83,886,080 bytes\) free"
+        ):
+            gpulife.World(width=16384, height=16384, engine="cuda")
+        assert device.calls == []
+        assert gpulife.World(width=16384, height=16384).engine == "cpu"
+        assert "Not using a GPU: A 16384x16384 grid" in caplog.text
+        assert gpulife.World(width=64, height=64).engine == "cuda"
+
+
+@needs_emulator
+def test_first_use_times_the_finalists_and_later_use_does_not(monkeypatch, tmp_path):
+    monkeypatch.setenv("GPULIFE_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("gpulife.engines.cuda.tuning.SMALLEST_TIMED_GRID", 0)
+    monkeypatch.setattr("gpulife.engines.cuda.tuning._SECONDS_PER_TIMING", 1e-9)
+    device = Emulator()
+    with card_is(device):
+        assert (
+            gpulife.World(width=1024, height=100, engine="cuda").population == 0
+        )  # the timing's soup is gone
+        assert device.calls.count("march") >= 12
+        device.calls.clear()
+        world, oracle = soup_pair("cuda", width=1024, height=100)
+    assert "march" not in device.calls
+    world.step(21)
+    oracle.step(21)
+    assert_same(world, oracle)
+
+
+@pytest.mark.gpu
+def test_a_cupy_array_becomes_a_world():
+    import cupy
+
+    cells = np.random.default_rng(0).integers(2, size=(70, 90), dtype=np.uint8)
+    np.testing.assert_array_equal(gpulife.World.from_array(cupy.asarray(cells)).to_numpy(), cells)

@@ -1,0 +1,161 @@
+"""A `Device` that runs the shipped .cu files on the host, for the real CUDA engine to drive.
+
+Buffers start poisoned, between guards. Warps run in shuffled order. Arguments are checked against the
+kernel's signature, and integer overflow, wild shifts and misaligned accesses are faults.
+"""
+
+import ctypes
+import hashlib
+import mmap
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gpulife.engines.cuda.device import BLOCK_THREADS, Card
+from gpulife.geometry import round_up
+
+needs_emulator = pytest.mark.skipif(
+    sys.platform != "linux" or not shutil.which("g++"), reason="the CUDA emulator needs Linux and g++"
+)
+
+_HERE = Path(__file__).parent
+_GUARD = 1 << 24
+_POISON = 0xA7
+_LARGEST_POISONED = 1 << 28  # larger buffers are address space alone, and start as zeros
+_MAP_NORESERVE = 0x4000
+_FAULTS = {1: "an access outside its buffers", 2: "undefined behaviour", 3: "lanes apart at a shuffle"}
+_CHECKS = "-fsanitize=signed-integer-overflow,shift,alignment,bounds -fsanitize-undefined-trap-on-error"
+
+
+class KernelFault(AssertionError):
+    pass
+
+
+@cache
+def _folder():
+    return tempfile.TemporaryDirectory(prefix="gpulife-emulator-")
+
+
+def _build(source, *flags):
+    library = Path(_folder().name) / f"{hashlib.sha256(source.encode()).hexdigest()}.so"
+    command = [
+        "g++",
+        "-std=c++17",
+        "-O1",
+        "-shared",
+        "-fPIC",
+        f"-I{_HERE}",
+        *flags,
+        "-o",
+        library,
+        "-xc++",
+        "-",
+    ]
+    result = subprocess.run(command, input=source, text=True, capture_output=True)
+    assert result.returncode == 0, result.stderr
+    return library
+
+
+@cache
+def _warps():
+    return ctypes.CDLL(_build('#include "warps.cpp"', "-fcf-protection=none"), ctypes.RTLD_GLOBAL)
+
+
+@cache
+def _load(source, name):
+    _warps()
+    text = f'#include "cuda_on_host.h"\n{source}\nEXPORT_KERNEL({name})'
+    library = ctypes.CDLL(_build(text, "-fno-strict-aliasing", "-fno-gnu-unique", *_CHECKS.split()))
+    library.signature.restype = ctypes.c_char_p
+    return library.entry, library.signature().decode()
+
+
+class Buffer:
+    """One end touches a guard page, which catches reads too. The slack at the other catches writes."""
+
+    def __init__(self, size, flush_with_end):
+        pages = round_up(size, mmap.PAGESIZE)
+        flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
+        self._map = mmap.mmap(-1, pages + 2 * _GUARD, flags)
+        whole = np.frombuffer(self._map, np.uint8)
+        for guard in (whole[:_GUARD], whole[-_GUARD:]):
+            assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard.ctypes.data), _GUARD, 0) == 0
+        inside, start = whole[_GUARD:-_GUARD], pages - round_up(size, 16) if flush_with_end else 0
+        self.bytes = inside[start : start + size]
+        self._slack = inside[:start], inside[start + size :]
+        for part in (*self._slack, *[self.bytes] * (size <= _LARGEST_POISONED)):
+            part[:] = _POISON
+
+    def slack_is_intact(self):
+        return all((part == _POISON).all() for part in self._slack)
+
+
+class Emulator:
+    def __init__(self, multiprocessors=2, free_bytes=1 << 30):
+        self.card = Card(
+            f"Emulated card of {multiprocessors} SMs", multiprocessors, 2e9, 2e10 * multiprocessors, 0
+        )
+        self._free_bytes = free_bytes
+        self._random = np.random.default_rng(0)
+        self.calls = []  # what the engine has asked for, by name
+
+    def free_bytes(self):
+        return self._free_bytes
+
+    def allocate(self, size):
+        self.calls.append("allocate")
+        return Buffer(size, flush_with_end=self._random.integers(2))
+
+    def zero(self, buffer):
+        if len(buffer.bytes) <= _LARGEST_POISONED:
+            buffer.bytes[:] = 0
+
+    def upload(self, buffer, array):
+        ctypes.memmove(self._address_for(buffer, array), array.ctypes.data, array.nbytes)
+
+    def download(self, buffer, array):
+        ctypes.memmove(array.ctypes.data, self._address_for(buffer, array), array.nbytes)
+
+    def synchronize(self):
+        self.calls.append("synchronize")
+
+    def blocks_to_run(self, name, blocks, arguments):
+        """A test of a grid too large to emulate whole overrides this."""
+        return np.arange(blocks)
+
+    def compile(self, source, name):
+        entry, signature = _load(source, name)
+
+        def launch(blocks, arguments):
+            self.calls.append(name)
+            letters = "".join(
+                {Buffer: "p", np.int32: "i", np.uint64: "u"}.get(type(a), "?") for a in arguments
+            )
+            if letters != signature or not 0 < blocks < 1 << 31:
+                raise KernelFault(f"{name} takes {signature}, and was given {letters} and {blocks} blocks")
+            slots = [a.bytes.ctypes.data if isinstance(a, Buffer) else int(a) for a in arguments]
+            per_block = BLOCK_THREADS // 32
+            first_warps = per_block * np.asarray(self.blocks_to_run(name, blocks, arguments))
+            warps = self._random.permutation(np.add.outer(first_warps, range(per_block)).ravel()).astype(
+                np.uint32
+            )
+            pointers = (ctypes.c_uint64 * len(slots))(*slots), ctypes.c_void_p(warps.ctypes.data)
+            fault = _warps().launch(entry, pointers[0], blocks, BLOCK_THREADS, pointers[1], len(warps))
+            if not fault and not all(a.slack_is_intact() for a in arguments if isinstance(a, Buffer)):
+                fault = 1
+            if fault:
+                raise KernelFault(f"{name}: {_FAULTS[fault]}")
+
+        return launch
+
+    @staticmethod
+    def _address_for(buffer, array):
+        assert array.flags.c_contiguous
+        assert array.nbytes <= len(buffer.bytes)
+        return buffer.bytes.ctypes.data

@@ -1,0 +1,97 @@
+"""Every engine and variant of one, behind one way to make a World."""
+
+import contextlib
+from functools import cache
+from unittest.mock import patch
+
+import numpy as np
+import pytest
+
+from gpulife import World
+from gpulife.engines.cpu.target import INSTRUCTION_SETS, runnable_here
+from gpulife.engines.cuda.cupy_device import open_card
+from gpulife.engines.cuda.planner import Shape
+from gpulife.errors import UnavailableError
+from tests.emulator import Emulator, needs_emulator
+
+_LAYOUTS = {"4x8": Shape(4, 8), "2x16": Shape(2, 16)}
+
+CPUS = [
+    pytest.param(
+        f"cpu:{isa.name}", marks=pytest.mark.skipif(isa not in runnable_here(), reason=f"no {isa.name} here")
+    )
+    for isa in INSTRUCTION_SETS
+]
+EMULATED = [pytest.param(f"emulated:{layout}", marks=needs_emulator) for layout in _LAYOUTS]
+CARDS = [pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", "cuda:4x8", "cuda:2x16")]
+FAST = CPUS + EMULATED + CARDS
+ALL = ["numpy", *FAST]
+
+
+@cache
+def why_no_card():
+    try:
+        open_card(0)
+    except UnavailableError as error:
+        return str(error)
+    return None
+
+
+@cache
+def emulator(multiprocessors=2):
+    return Emulator(multiprocessors)
+
+
+def card_is(device):
+    return patch("gpulife.engines.cuda.cupy_device.open_card", lambda index: device)
+
+
+@contextlib.contextmanager
+def using(engine):
+    """Gives the name to pass to World."""
+    name, _, variant = engine.partition(":")
+    with contextlib.ExitStack() as stack:
+        if name == "emulated":
+            name = "cuda"
+            stack.enter_context(card_is(emulator()))
+        if variant and name == "cuda":
+
+            def choose(device, rule, planner, buffers):
+                return planner.best_for(_LAYOUTS[variant])
+
+            stack.enter_context(patch("gpulife.engines.cuda.tuning.choose", choose))
+        elif variant:
+            only = [isa for isa in INSTRUCTION_SETS if isa.name == variant]
+            stack.enter_context(patch("gpulife.engines.cpu.engine.runnable_here", lambda: only))
+        yield name
+
+
+def world_on(engine, **arguments):
+    with using(engine) as name:
+        return World(engine=name, **arguments)
+
+
+def soup_pair(engine, density=0.4, seed=1, **arguments):
+    """The same soup on an engine and on numpy."""
+    worlds = world_on(engine, **arguments), world_on("numpy", **arguments)
+    for world in worlds:
+        world.randomize(density, seed)
+    return worlds
+
+
+def assert_same(world, oracle):
+    np.testing.assert_array_equal(world.to_numpy(), oracle.to_numpy())
+    assert world.generation == oracle.generation
+    assert world.population == oracle.population
+    assert world.bounding_box == oracle.bounding_box
+
+
+def picture(text):
+    return np.array([[cell == "O" for cell in row] for row in text.split()], np.uint8)
+
+
+def trimmed(cells):
+    rows, columns = np.nonzero(cells)
+    return (
+        cells[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1] if len(rows) else cells[:0, :0]
+    )

@@ -1,0 +1,235 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import gpulife
+from gpulife.cli.values import parse_density, parse_generations, parse_size
+from gpulife.engines.cpu.engine import CpuEngine
+from tests.command import command_line, gpulife_command, invoke
+from tests.engines import assert_same, world_on
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's terminals and limits")
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(gpulife.__path__[0]))  # noqa: PTH120
+    monkeypatch.chdir(tmp_path)
+
+
+def report(arguments):
+    result = invoke(f"run {arguments} --json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_values_as_people_type_them():
+    sizes = {"4096": (4096, 4096), "64k": (65536, 65536), "40X30": (40, 30), "1mx2K": (2**20, 2048)}
+    assert {text: parse_size(text) for text in sizes} == sizes
+    assert {parse_density(text) for text in ("0.3", ".3", "30%", "30 %", "3e-1")} == {0.3}
+    assert {parse_generations(text) for text in ("1e6", "1_000_000", "1000000", "0.1E7")} == {10**6}
+    assert parse_generations("123456789012345678") == 123456789012345678
+
+
+def test_json_has_the_fixed_keys():
+    result = report("glider --size 40x30 --edges dead -g 4 --engine cpu --threads 1")
+    seconds, rate, device = (result.pop(key) for key in ("seconds", "cell_updates_per_second", "device"))
+    assert rate == pytest.approx(40 * 30 * 4 / seconds)
+    assert device.endswith(", 1 thread")
+    assert result == {
+        **{"engine": "cpu", "rule": "B3/S23", "edges": "dead", "width": 40, "height": 30, "seed": None},
+        **{"generation": 4, "population": 5, "bounding_box": {"x": 20, "y": 15, "width": 3, "height": 3}},
+    }
+    assert report("diehard --size 64 -g 130")["bounding_box"] is None
+
+
+def test_the_defaults_and_a_replayed_seed():
+    first = report("")
+    assert (first["width"], first["height"], first["edges"], first["generation"]) == (
+        4096,
+        4096,
+        "torus",
+        1000,
+    )
+    assert report(f"--seed {first['seed']} --density 30%")["population"] == first["population"]
+
+
+def test_the_summary():
+    output = invoke("run r-pentomino --size 600 --edges dead -g 1103 --engine cpu").stdout
+    for line in (
+        "World +600x600 with dead edges, B3/S23",
+        "Generation +1,103",
+        "Population +116",
+        "Speed .*/s",
+    ):
+        assert re.search(line, output)
+
+
+def test_a_run_carries_on_from_its_own_output():
+    report("--size 70x50 --edges dead --rule B36/S23 --seed 4 -g 30 -o half.rle -o half.npy")
+    assert report("half.rle -g 12 -o a.npy")["generation"] == 42
+    report("half.npy --edges dead --rule 23/36 -g 12 -o b.npy")
+    world = world_on("numpy", width=70, height=50, edges="dead", rule="B36/S23")
+    world.randomize(0.3, seed=4)
+    world.step(42)
+    for name in ("a.npy", "b.npy"):
+        np.testing.assert_array_equal(np.load(name), world.to_numpy())
+
+
+def test_a_pattern_is_stamped_over_a_soup():
+    assert report("glider --size 10 --density 1 -g 0")["population"] == 96
+    assert report("glider --density 0 -g 0")["width"] == 4096
+    assert "--seed has no effect" in invoke("run glider --size 10 --seed 1").stderr
+
+
+def test_standard_input():
+    result = gpulife_command("run - --size 9 -g 1 --json --engine numpy", stdin="x = 3, y = 1\n3o!")
+    assert json.loads(result.stdout)["bounding_box"] == {"x": 4, "y": 3, "width": 1, "height": 3}
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--size 0", "width must be at least 1"),
+        ("--size -5", "--size must be"),
+        ("--size 4x4x4", "--size must be"),
+        ("--size 9999999999999", "at most 1,073,741,824"),
+        ("--size 1000m --engine cpu", r"needs .* bytes\), but .* bytes\) free"),
+        ("--density 30", "percentage"),
+        ("--density nan", "--density must be"),
+        ("-g -1", "-g must be"),
+        ("-g 1.5", "-g must be"),
+        ("-g 1e999999999", "-g must be"),
+        ("--seed -1", "seed must be at least 0"),
+        ("--rule B9", "only 8"),
+        ("--rule B0/S", "B0"),
+        ("--edges round", "torus or dead"),
+        ("glider --edges infinite", "not supported yet"),
+        ("--engine gpu", "auto, cuda, cpu or numpy"),
+        ("--threads 0", "at least 1"),
+        ("glider", "3x3 pattern with no grid of its own. Give it one with --size"),
+        ("pulsar --size 12", "13x13, which does not fit the 12x12 grid"),
+        ("missing.rle", "no file or built-in pattern named 'missing.rle'"),
+        ("'\x1b[31m[red].rle'", r"'\\x1b\[31m\[red\].rle'"),
+        (".", "Cannot read '.'"),
+        ("-o out.txt", ".rle or .npy"),
+        ("-o ok.rle -o missing/out.rle", "folder does not exist"),
+        ("-o folder.rle", "folder or a device"),
+        (f"-o {'n' * 300}.rle", "Cannot write"),
+        ("--size 1000m -o out.npy", "its disk has"),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_bad_input_is_one_line_and_status_2_before_any_run(tmp_path, arguments, cause):
+    (tmp_path / "folder.rle").mkdir()
+    result = invoke(f"run -g 1e18 {arguments}")
+    assert (result.exit_code, result.stdout) == (2, "")
+    (line,) = result.stderr.splitlines()
+    assert re.search(cause, line)
+    assert [path.name for path in tmp_path.iterdir()] == ["folder.rle"]
+
+
+@on_linux
+def test_an_address_space_limit_is_respected():
+    import resource
+
+    result = gpulife_command(
+        "run --size 128k --engine cpu",
+        before=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)),
+        OPENBLAS_NUM_THREADS="1",
+    )
+    assert result.returncode == 2
+    assert "ulimit -v" in result.stderr
+
+
+@on_linux
+def test_one_failed_output_costs_neither_the_others_nor_the_old_file(tmp_path):
+    import resource
+
+    (tmp_path / "big.npy").write_text("old")
+    result = gpulife_command(
+        "run glider --size 2000 -g 4 --engine cpu -o big.npy -o small.rle --json",
+        before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20)),
+    )
+    assert (result.returncode, result.stderr) == (1, "Error: File too large ('big.npy').\n")
+    assert json.loads(result.stdout)["population"] == gpulife.pattern("small.rle").population == 5
+    assert (tmp_path / "big.npy").read_text() == "old"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@on_linux
+@pytest.mark.parametrize("engine", ["numpy", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_bar_shows_on_a_terminal_and_ctrl_c_keeps_the_result(engine):
+    terminal, its_end = os.openpty()
+    process = subprocess.Popen(
+        command_line(f"run --size 1500 --seed 2 -g 1e9 --engine {engine} -o out.rle --json"),
+        stdout=subprocess.PIPE,
+        stderr=its_end,
+        env=os.environ | {"TERM": "xterm", "COLUMNS": "120"},
+    )
+    os.close(its_end)
+    try:
+        shown = b""
+        while not re.search(rb"/1,000,000,000 .*cell updates/s .* left", shown):
+            shown += os.read(terminal, 4096)
+        process.send_signal(signal.SIGINT)
+        result = json.loads(process.communicate(timeout=60)[0])
+    finally:
+        process.kill()
+        os.close(terminal)
+    assert process.returncode == 130
+    assert 0 < result["generation"] < 10**9
+    unbroken = world_on("cpu" if engine == "numpy" else engine, width=1500, height=1500)
+    unbroken.randomize(seed=2)
+    unbroken.step(result["generation"])
+    assert_same(gpulife.load("out.rle", engine="cpu"), unbroken)
+
+
+def test_ctrl_c_while_saving_lets_the_save_finish(monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda file: signal.raise_signal(signal.SIGINT))
+    previous = signal.getsignal(signal.SIGINT)
+    try:
+        assert invoke("run glider --size 8 -o out.rle").exit_code == 130
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert gpulife.pattern("out.rle").population == 5
+
+
+def test_help_imports_nothing_heavy():
+    result = gpulife_command("run --help", PYTHONPROFILEIMPORTTIME="1")
+    assert "--generations" in result.stdout
+    assert re.search(r"\| +typer$", result.stderr, re.MULTILINE)
+    assert not re.search(r"\| +(numpy|llvmlite|cupy|psutil)$", result.stderr, re.MULTILINE)
+
+
+def test_patterns_lists_them_all():
+    names = [line.split()[0] for line in invoke("patterns").stdout.splitlines()[1:]]
+    assert " ".join(names) == (
+        "block beehive blinker toad beacon pulsar pentadecathlon glider lwss mwss hwss "
+        "gosper-gun r-pentomino acorn diehard"
+    )
+
+
+def test_doctor_checks_and_times_each_engine():
+    result = invoke("doctor --json")
+    engines = json.loads(result.stdout)["engines"]
+    assert result.exit_code == 0
+    assert engines["cuda"]["status"] == "ok" or engines["cuda"]["reason"]
+    for name in ("cpu", "numpy"):
+        assert engines[name]["status"] == "ok"
+        assert engines[name]["cell_updates_per_second"] > 0
+
+
+def test_doctor_fails_on_a_wrong_engine(monkeypatch):
+    step = CpuEngine.step
+    monkeypatch.setattr(CpuEngine, "step", lambda engine, generations: step(engine, generations - 1))
+    result = invoke("doctor")
+    assert result.exit_code == 1
+    assert re.search("cpu +failed +Its cells differ from numpy's", result.stdout)
