@@ -27,7 +27,7 @@ class InstructionSet:
 
 
 INSTRUCTION_SETS = (
-    InstructionSet("AVX-512", "x86_64", ("avx512f", "avx512bw", "avx512dq", "avx512vl"), 64, 4),
+    InstructionSet("AVX-512", "x86_64", ("avx512f", "avx512bw", "avx512dq", "avx512vl"), 64, 2),
     InstructionSet("AVX2", "x86_64", ("avx2",), 32, 1),
     InstructionSet("SSE2", "x86_64", (), 16, 1),
     InstructionSet("NEON", "aarch64", (), 16, 2),
