@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Everything that needs a real card, from a checkout, with nothing installed but the dependencies.
+# Usage: bench/card_round.sh [FOLDER FOR THE LOGS]. Every step runs; the status is 1 if any failed.
+set -uo pipefail
+logs=$(realpath -m "${1:-$(mktemp -d)}")
+mkdir -p "$logs"
+cd "$(dirname "$0")/.." || exit
+python=${PYTHON:-python3}
+export PYTHONPATH=$PWD${PYTHONPATH:+:$PYTHONPATH} GPULIFE_CACHE_DIR=$logs/cache
+
+summary="" status=0
+step() {
+  local name=$1 seconds=$2 started=$SECONDS outcome=passed
+  shift 2
+  timeout "$seconds" "$@" >"$logs/$name.log" 2>&1 || { outcome=FAILED status=1; }
+  echo "== $name"
+  tail -n 45 "$logs/$name.log"
+  summary+="$name: $outcome in $((SECONDS - started)) s"$'\n'
+}
+
+# Without a card the GPU tests would skip, and look like a pass.
+"$python" -c 'from gpulife.engines.cuda.cupy_device import open_card; print(open_card(0).card)' 2>&1 | tail -n 1 || exit 1
+
+step doctor 60 "$python" -m gpulife doctor
+step tests 200 "$python" -m pytest -q -m gpu -n 8
+if command -v compute-sanitizer >/dev/null; then
+  for tool in memcheck initcheck; do
+    step "$tool" 60 compute-sanitizer --tool "$tool" --error-exitcode 1 \
+      "$python" -m pytest -q -m gpu tests/test_engines.py -k 'dead_edge or short_height or between_steps'
+  done
+else
+  summary+=$'compute-sanitizer: skipped, not installed\n'
+fi
+step shapes 80 "$python" -m bench.shapes
+step speed 120 "$python" -m bench.speed
+
+printf '\n%sLogs are in %s\n' "$summary" "$logs"
+exit $status
