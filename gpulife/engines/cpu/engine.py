@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from array import array
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ from gpulife.rules.circuit import circuit_for
 from gpulife.rules.rule import Rule
 
 _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
-_PASSES_PER_JOB = 1 << 24  # keeps task numbers far inside 64 bits
+_PASSES_PER_JOB = 1 << 24  # keeps ticket numbers far inside 64 bits
 _CELLS_PER_FILL = 1 << 22
 
 
@@ -104,21 +105,24 @@ class CpuEngine:
     def _run(self, depth: int, passes: int) -> None:
         grid, plan = self._grid, plan_pass(self._grid, depth, self._threads)
         generation, buffer = self._progress.now()
+        threads, tasks = threads_worth_waking(plan, passes), plan.ghost_tasks + plan.tile_tasks
+        stamps = array("q", bytes(8 * tasks))
         job = Job(
             *(self._addresses[buffer], self._addresses[1 - buffer], self._pitch, grid.width, grid.height),
             *(depth, plan.band_rows, plan.columns, plan.tile_tasks, plan.ghost_rows, plan.ghost_tasks),
-            *(passes * (plan.ghost_tasks + plan.tile_tasks), _YIELD_ADDRESS),
+            *(passes * tasks, threads, stamps.buffer_info()[0], _YIELD_ADDRESS),
         )
+        job.keep_alive = stamps
         self._progress = _Progress(job, generation, buffer)
 
-        def work() -> None:
-            while self._work(ctypes.addressof(job), _SCRATCH.address, _TASKS_PER_CALL):
+        def work(thread: int) -> None:
+            while self._work(ctypes.addressof(job), thread, _SCRATCH.address, _TASKS_PER_CALL):
                 pass
 
         def stop() -> None:
             job.stop = 1
 
-        run_together(work, stop, threads_worth_waking(plan, passes))
+        run_together(work, stop, threads)
 
     def fill(self, soup: Soup) -> None:
         fill, cells, words = _filler(self._isa), self._cells.ctypes.data, row_words(self._grid)

@@ -139,6 +139,9 @@ class Function:
         """Returns the value from before."""
         return self.wrap(self.builder.atomic_rmw("add", self.pointer(address).raw, I64(1), "acq_rel"))
 
+    def exchange_atomically(self, address: Value, value: Value) -> Value:
+        return self.wrap(self.builder.atomic_rmw("xchg", self.pointer(address).raw, value.raw, "acq_rel"))
+
     def intrinsic(self, name: str, *arguments: Value, returns: Any = None) -> Value:
         signature = ir.FunctionType(returns or ir.VoidType(), [argument.raw.type for argument in arguments])
         function = self.module.globals.get(name) or ir.Function(self.module, signature, name)

@@ -8,17 +8,17 @@ from gpulife.engines.cpu.ir import Function, Value
 _FIELDS = (
     "first_buffer second_buffer pitch width height "  # the buffers point at cell (0, 0)
     "depth band_rows columns tile_tasks ghost_rows ghost_tasks "
-    "tasks yield_address stop"
+    "tickets threads stamps yield_address stop"  # stamps points at a zeroed word for each task of a pass
 )
 
 
 class Job(ctypes.Structure):
-    """Tasks are numbered through all passes: each pass has its ghost tasks, then its tile tasks."""
+    """Each pass has two phases, its ghost tasks and then its tile tasks, and a ticket for each task."""
 
     _fields_ = (
         *((name, ctypes.c_int64) for name in _FIELDS.split()),
         ("_gap", ctypes.c_int64 * 8),  # keeps the two busy counters off the cache lines above
-        ("claimed", ctypes.c_int64),
+        ("drawn", ctypes.c_int64),
         ("finished", ctypes.c_int64),
     )
 

@@ -19,18 +19,18 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="gpulife")
 
 
-def run_together(work: Callable[[], None], stop: Callable[[], None], threads: int) -> None:
-    """Call `work` on that many threads, this one among them. Each call takes tasks until none are left.
+def run_together(work: Callable[[int], None], stop: Callable[[], None], threads: int) -> None:
+    """Call `work(n)` on that many threads, this one being 0. Each call takes tasks until none are left.
 
     If this thread is interrupted, `stop` makes the others return, and they have done so before this does.
     """
     # Made before any is submitted, so that Ctrl-C cannot leave a helper running unknown.
     helpers: list[Future[None]] = [Future() for _ in range(threads - 1)]
     try:
-        for helper in helpers:
+        for thread, helper in enumerate(helpers, 1):
             with contextlib.suppress(RuntimeError):  # no more threads can be started: the others do its share
-                _pool(os.getpid()).submit(_help, work, helper)
-        work()
+                _pool(os.getpid()).submit(_help, work, thread, helper)
+        work(0)
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
@@ -42,10 +42,10 @@ def run_together(work: Callable[[], None], stop: Callable[[], None], threads: in
         raise
 
 
-def _help(work: Callable[[], None], outcome: Future[None]) -> None:
+def _help(work: Callable[[int], None], thread: int, outcome: Future[None]) -> None:
     if outcome.set_running_or_notify_cancel():
         try:
-            work()
+            work(thread)
         except BaseException as error:
             outcome.set_exception(error)
         else:
@@ -56,7 +56,7 @@ def map_unordered(function: Callable[[Item], Result], items: Iterable[Item], thr
     remaining = list(items)[::-1]
     results: list[Result] = []
 
-    def work() -> None:
+    def work(thread: int) -> None:
         while True:
             try:
                 item = remaining.pop()

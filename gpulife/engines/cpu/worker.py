@@ -1,7 +1,10 @@
-"""Generates the loop that every thread runs: claim a task, wait for the ones it depends on, do it.
+"""Generates the loop that every thread runs: draw a ticket, wait for its phase to begin, do one task of it.
 
-Threads meet between passes without going back to Python. A task waits only for tasks claimed before it,
+Threads meet between phases without going back to Python. A ticket waits only for tickets drawn before it,
 so the job finishes with any number of threads, however late they arrive.
+
+A ticket is for any task of its phase. Each thread starts looking at its own part of the grid, so rows
+stay in one core's caches from pass to pass, and moves on to the other parts only when its own is done.
 """
 
 from gpulife.engines.cpu.ir import I16, I32, Function, Value
@@ -13,34 +16,51 @@ from gpulife.rules.circuit import Circuit
 
 
 def generate_worker(isa: InstructionSet, circuit: Circuit, wraps: bool) -> Function:
-    """work(job, scratch, task_limit) returns 1 if it stopped at the limit, and 0 if no task is left."""
-    code = Function("work", 3, isa.vector_bytes)
-    job_address, scratch, task_limit = code.arguments
+    """work(job, thread, scratch, task_limit) returns 1 if it stopped at the limit, 0 if nothing is left."""
+    code = Function("work", 4, isa.vector_bytes)
+    job_address, thread, scratch, task_limit = code.arguments
     job = JobFields(code, job_address)
     tile_task = TileTask(code, isa, circuit, wraps, job, scratch)
     tasks_per_pass = job.ghost_tasks + job.tile_tasks
+    current_phase, task = code.variable(-1), code.variable(0)
     with code.loop(0, task_limit):
         with code.when(code.load_acquire(job.address_of("stop")).differs(0)):
             code.give_back(0)
-        number = code.increment_atomically(job.address_of("claimed"))
-        with code.when(number >= job.tasks):
+        ticket = code.increment_atomically(job.address_of("drawn"))
+        with code.when(ticket >= job.tickets):
             code.give_back(0)
-        task, odd_pass = number % tasks_per_pass, (number // tasks_per_pass & 1).differs(0)
-        is_tile_task = task >= job.ghost_tasks
-        place_in_phase = code.select(is_tile_task, task - job.ghost_tasks, task)
-        with code.repeat_while(
-            lambda: code.load_acquire(job.address_of("finished")) < number - place_in_phase
-        ):
+        passes_before = ticket // tasks_per_pass
+        is_tile_phase = ticket % tasks_per_pass >= job.ghost_tasks
+        tasks_before = code.select(is_tile_phase, job.ghost_tasks, 0)
+        tasks = code.select(is_tile_phase, job.tile_tasks, job.ghost_tasks)
+        phase = passes_before * tasks_per_pass + tasks_before  # named by its first ticket
+        with code.repeat_while(lambda: code.load_acquire(job.address_of("finished")) < phase):
             code.call_address(job.yield_address)
+
+        with code.when(phase.differs(current_phase.value)):
+            current_phase.value, task.value = phase, thread * tasks // job.threads
+        stamps = job.stamps + 8 * tasks_before
+        with code.repeat_while(lambda: ~_stamp(code, stamps + 8 * task.value, passes_before + 1)):
+            task.value = code.select(task.value + 1 < tasks, task.value + 1, 0)
+
+        odd_pass = (passes_before & 1).differs(0)
         source = code.select(odd_pass, job.second_buffer, job.first_buffer)
-        with code.when(is_tile_task):
-            tile_task.emit(place_in_phase, source, code.select(odd_pass, job.first_buffer, job.second_buffer))
+        with code.when(is_tile_phase):
+            tile_task.emit(task.value, source, code.select(odd_pass, job.first_buffer, job.second_buffer))
         if wraps:
-            with code.when(~is_tile_task):
-                _refresh_ghosts(code, job, place_in_phase, source)
+            with code.when(~is_tile_phase):
+                _refresh_ghosts(code, job, task.value, source)
         code.increment_atomically(job.address_of("finished"))
     code.give_back(1)
     return code
+
+
+def _stamp(code: Function, address: Value, stamp: Value) -> Value:
+    """Take a task by stamping it with the pass. False if it has that stamp already."""
+    old = code.variable(code.load_acquire(address))
+    with code.when(old.value.differs(stamp)):  # looking first leaves the cache line shared
+        old.value = code.exchange_atomically(address, stamp)
+    return old.value.differs(stamp)
 
 
 def _refresh_ghosts(code: Function, job: JobFields, task: Value, cells: Value) -> None:
