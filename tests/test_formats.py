@@ -104,7 +104,7 @@ def test_a_chunk_can_end_anywhere(chunk):
         ("." * 60 + "O\nO\n", "plaintext"),
         ("#Life 1.06\n0 0\n", "Life 1.05 or 1.06"),
         ("[M2] (golly)\n$$*$\n", "macrocell"),
-        (gzip.compress(b"3o!"), "gzip"),
+        (gzip.compress(b"3o!", mtime=0), "gzip"),
         (npy(np.zeros(4)), "2-D array"),
         (npy(np.zeros((0, 4))), "2-D array"),
         (npy(np.array([[0, 1], [0, 255]])), "row 1, column 1 is 255"),
