@@ -72,6 +72,15 @@ def test_two_steps_equal_one(engine, width, height, edges, a, b):
     assert_same(split, whole)
 
 
+@pytest.mark.parametrize("engine", FAST)
+def test_single_steps_outlast_the_ghost_cells_of_a_ragged_torus(engine):
+    world, oracle = soup_pair(engine, width=131, height=20, rule=PARITY)
+    for _ in range(70):
+        world.step()
+        oracle.step()
+    assert_same(world, oracle)
+
+
 @pytest.mark.parametrize("engine", ALL)
 @pytest.mark.parametrize("width", [64, 128, 131, 960])
 def test_nothing_is_born_past_a_dead_edge(engine, width):

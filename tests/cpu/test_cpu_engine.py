@@ -1,6 +1,9 @@
 import multiprocessing
 import re
+import subprocess
 import sys
+import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import llvmlite.binding as llvm
@@ -84,6 +87,34 @@ def test_worlds_step_side_by_side_in_threads():
     with ThreadPoolExecutor(4) as pool:
         together = list(pool.map(population_after_a_while, range(4)))
     assert together == [population_after_a_while(seed) for seed in range(4)]
+
+
+def test_ctrl_c_while_a_thread_starts_does_not_hang_the_exit():
+    script = """
+import threading, gpulife
+world = gpulife.World(width=4096, height=4096, engine="cpu", threads=2)
+start = threading.Thread.start
+def interrupted_start(thread):
+    start(thread)
+    raise KeyboardInterrupt
+threading.Thread.start = interrupted_start
+try:
+    world.step(1000)
+except KeyboardInterrupt:
+    print("stopped at", world.generation)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (result.returncode, result.stdout) == (0, "stopped at 0\n")
+
+
+def test_idle_threads_keep_no_grid_alive():
+    world = world_on("cpu", width=2000, height=2000, threads=2)
+    world.step(1600)
+    engine = weakref.ref(world._engine)
+    del world
+    for _ in range(1000):  # a helper may still be on its way out
+        time.sleep(0.01 if engine() else 0)
+    assert engine() is None
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")

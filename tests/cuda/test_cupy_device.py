@@ -95,7 +95,8 @@ def test_everything_that_the_layer_calls_exists():
         (cuda.MemoryPointer, "mem memset copy_from_host copy_to_host"),
         (cuda.Memory, "size"),
         (cuda.MemoryPool, "free_all_blocks"),
-        (cuda.Device, "id __enter__ synchronize"),
+        (cuda.Device, "id use __enter__ synchronize"),
+        (cuda.driver, "ctxGetCurrent"),
         (import_cupy().RawKernel, "compile"),
     ]:
         assert [name for name in names.split() if not hasattr(owner, name)] == []

@@ -1,5 +1,7 @@
 """The CUDA engine's own corners: every shape, split launches, 64-bit offsets, and its safeguards."""
 
+import hashlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,13 +9,14 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.bitmap import Bitmap
+from gpulife.engines.cpu.engine import CpuEngine
 from gpulife.engines.cuda import layout, march, planner, sources
 from gpulife.engines.cuda.cupy_device import open_card
 from gpulife.engines.cuda.engine import CudaEngine
 from gpulife.engines.cuda.planner import SHAPES, Choice, Shape
 from gpulife.engines.numpy import NumpyEngine
 from gpulife.engines.soup import Soup
-from gpulife.geometry import Box, Grid
+from gpulife.geometry import Box, Grid, bands
 from gpulife.rules.rule import LIFE, parse_rule
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
@@ -63,6 +66,30 @@ def test_long_work_is_split_into_launches_with_waits_between(monkeypatch, edges)
     assert "march march" not in " ".join(device.calls)
 
 
+@pytest.mark.parametrize(
+    ("device", "side"),
+    [
+        pytest.param("emulated", 2048, marks=needs_emulator),
+        pytest.param("card", 32768, marks=pytest.mark.gpu),
+    ],
+)
+@pytest.mark.parametrize(("more_width", "edges"), [(0, "torus"), (1, "torus"), (1, "dead")])
+def test_long_bands_in_split_launches_equal_the_cpu_engine(monkeypatch, device, side, more_width, edges):
+    monkeypatch.setattr(planner, "LAUNCH_SECONDS", 1e-6)
+    device, grid = emulator() if device == "emulated" else open_card(0), Grid(side + more_width, side, edges)
+
+    def cells_after_a_while(engine):
+        engine.fill(Soup.of(0.4, seed=3))
+        engine.step(35)
+        return [
+            hashlib.sha256(engine.read(box).words).digest() for box in bands(grid.box)
+        ], engine.population()
+
+    expected = cells_after_a_while(CpuEngine(grid, LIFE, threads=2))
+    for shape in SHAPES:
+        assert cells_after_a_while(CudaEngine(grid, LIFE, device, Choice(shape, 8))) == expected, shape
+
+
 @needs_emulator
 def test_a_long_run_never_queues_much(monkeypatch):
     device, grid = Emulator(1), Grid(128, 8, "torus")
@@ -97,7 +124,7 @@ class CornersOnly(Emulator):
 def test_offsets_past_32_bits(width):
     """2^39 cells, of which only the pages touched exist: more than 2^32 groups, let alone bytes."""
     device = CornersOnly(free_bytes=1 << 40)
-    device.height = height = (1 << 19) + 300
+    device.height = height = (1 << 19) + 8192  # so that the last band starts past 2^32 too
     try:
         engine = CudaEngine(Grid(width, height, "torus"), LIFE, device, Choice(Shape(4, 8), 2))
     except OSError:

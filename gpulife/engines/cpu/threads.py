@@ -1,22 +1,53 @@
-"""Share work between the calling thread and a pool."""
+"""Share work between the calling thread and a pool, safely under Ctrl-C."""
 
 import contextlib
 import os
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from functools import cache
+from queue import SimpleQueue
 from typing import TypeVar
-
-from gpulife.cores import MAX_THREADS
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+class _Pool:
+    """Daemon threads, started as they are needed.
+
+    ThreadPoolExecutor will not do: Ctrl-C while it starts a thread leaves one that Python waits for at exit.
+    """
+
+    def __init__(self) -> None:
+        self.requests: SimpleQueue[tuple[Callable[[int], None], int, Future[None]]] = SimpleQueue()
+        self._threads = 0
+
+    def grow_to(self, threads: int) -> None:
+        with contextlib.suppress(RuntimeError):  # no more can be started: the others do their share
+            while self._threads < threads:
+                threading.Thread(target=self._serve, name="gpulife", daemon=True).start()
+                self._threads += 1
+
+    def _serve(self) -> None:
+        while True:
+            _help(*self.requests.get())  # no local outlives the call, to keep a grid alive
+
+
 @cache
-def _pool(process_id: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork does not inherit threads. It starts them as they are needed."""
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="gpulife")
+def _pool(process_id: int) -> _Pool:
+    """One for each process, since a fork does not inherit threads."""
+    return _Pool()
+
+
+def _help(work: Callable[[int], None], thread: int, outcome: Future[None]) -> None:
+    if outcome.set_running_or_notify_cancel():
+        try:
+            work(thread)
+        except BaseException as error:
+            outcome.set_exception(error)
+        else:
+            outcome.set_result(None)
 
 
 def run_together(work: Callable[[int], None], stop: Callable[[], None], threads: int) -> None:
@@ -28,8 +59,9 @@ def run_together(work: Callable[[int], None], stop: Callable[[], None], threads:
     helpers: list[Future[None]] = [Future() for _ in range(threads - 1)]
     try:
         for thread, helper in enumerate(helpers, 1):
-            with contextlib.suppress(RuntimeError):  # no more threads can be started: the others do its share
-                _pool(os.getpid()).submit(_help, work, thread, helper)
+            pool = _pool(os.getpid())
+            pool.grow_to(thread)
+            pool.requests.put((work, thread, helper))
         work(0)
         for helper in helpers:
             if not helper.cancel():
@@ -40,16 +72,6 @@ def run_together(work: Callable[[int], None], stop: Callable[[], None], threads:
             if not helper.cancel():
                 helper.exception()
         raise
-
-
-def _help(work: Callable[[int], None], thread: int, outcome: Future[None]) -> None:
-    if outcome.set_running_or_notify_cancel():
-        try:
-            work(thread)
-        except BaseException as error:
-            outcome.set_exception(error)
-        else:
-            outcome.set_result(None)
 
 
 def map_unordered(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:

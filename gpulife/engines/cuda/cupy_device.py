@@ -130,6 +130,10 @@ class CupyDevice:
     def _in_use(self, action: str) -> Iterator[None]:
         """Make this card current. CuPy's errors have no common base, and its loaders raise plain ones."""
         try:
+            if not self._cupy.cuda.driver.ctxGetCurrent():
+                # Leaving the block restores the card from before. In a thread that has used none, that
+                # would be card 0, and would open a context there although it may be someone else's.
+                self._device.use()
             with self._device:
                 yield
         except Exception as error:

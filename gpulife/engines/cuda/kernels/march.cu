@@ -113,7 +113,8 @@ __device__ __forceinline__ void march_interior(
 #pragma unroll
         for (int copy = 0; copy < 4; copy += 2) {
             Group upper = coming_upper, lower = coming_lower;
-            // Load a turn ahead: a scheduler has too few other warps to hide the wait.
+            // Load a turn ahead, since a scheduler has few other warps to hide the wait. The assembler
+            // is free to move these loads later, and does move some.
             source += 2 * (i64)groups;
             coming_upper = source[0], coming_lower = source[groups];
 #pragma unroll
