@@ -39,10 +39,10 @@ def check_writable(path: Path, size: int = 0) -> None:
         probe.touch(exist_ok=False)
         probe.unlink()
         free = shutil.disk_usage(probe.parent).free
-    except FileNotFoundError:
-        raise InputError(f"Cannot write {quote_path(path)}: its folder does not exist.") from None
     except OSError as error:
-        raise InputError(f"Cannot write {quote_path(path)}: {error.strerror}.") from None
+        no_folder = isinstance(error, FileNotFoundError) and not path.parent.is_dir()
+        cause = "its folder does not exist" if no_folder else error.strerror
+        raise InputError(f"Cannot write {quote_path(path)}: {cause}.") from None
     if size > free:
         raise InputError(
             f"Cannot write {quote_path(path)}: it needs {describe_bytes(size)}, "

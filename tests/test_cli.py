@@ -118,6 +118,7 @@ def test_standard_input():
         ("pulsar --size 12", "13x13, which does not fit the 12x12 grid"),
         ("missing.rle", "no file or built-in pattern named 'missing.rle'"),
         ("'\x1b[31m[red].rle'", r"'\\x1b\[31m\[red\].rle'"),
+        ("''", "no file or built-in pattern named ''"),
         (".", "Cannot read '.'"),
         ("-o out.txt", ".rle or .npy"),
         ("-o ok.rle -o missing/out.rle", "folder does not exist"),
@@ -190,6 +191,45 @@ def test_the_bar_shows_on_a_terminal_and_ctrl_c_keeps_the_result(engine):
     unbroken.randomize(seed=2)
     unbroken.step(result["generation"])
     assert_same(gpulife.load("out.rle", engine="cpu"), unbroken)
+
+
+@on_linux
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_when_the_reader_of_both_streams_has_gone(tmp_path, signal_number):
+    """As under `2>&1 | tee`. Ctrl-C saves and SIGTERM does not; neither leaves a temporary file."""
+    script = f"""
+import os, signal, gpulife, gpulife.__main__
+step, fsync = gpulife.World.step, os.fsync
+gpulife.World.step = lambda world, n: (step(world, 4), {signal_number} == 2 and signal.raise_signal(2))
+os.fsync = lambda file: signal.raise_signal(15) if {signal_number} == 15 else fsync(file)
+gpulife.__main__.main()
+"""
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        "run",
+        "glider",
+        "--size",
+        "9",
+        "--engine",
+        "numpy",
+        "-o",
+        "out.rle",
+    ]
+    assert subprocess.run(command, stdout=writer, stderr=writer, timeout=60).returncode == 128 + signal_number
+    os.close(writer)
+    saved = [gpulife.load(path, engine="numpy").generation for path in tmp_path.iterdir()]
+    assert saved == ([4] if signal_number == signal.SIGINT else [])
+
+
+@on_linux
+def test_closed_streams_do_no_harm():
+    arguments = "run glider --size 8 --seed 1 --json --engine numpy"
+    assert json.loads(gpulife_command(arguments, before=lambda: os.close(2)).stdout)["population"] == 5
+    assert gpulife_command(arguments, before=lambda: os.close(1)).returncode == 0
 
 
 def test_ctrl_c_while_saving_lets_the_save_finish(monkeypatch):

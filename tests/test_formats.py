@@ -3,6 +3,8 @@ import io
 import os
 import pickle
 import tempfile
+import threading
+import time
 from pathlib import Path
 from unittest.mock import patch
 
@@ -56,6 +58,8 @@ AS_PEOPLE_SAVE_IT = {
     "a comment among the cells": CLEAN.replace("2$", "2$\n#C Not the end!\n"),
     "a tight header": CLEAN.replace(HEADER, "x=14,y=4,rule=23/36"),
     "the rule in a comment": f"#r 23/36\nx = 14, y = 4\n{BODY}",
+    "the rule below the header": f"x = 14, y = 4\n\n#r 23/36\n{BODY}",
+    "line breaks lost": f"{HEADER} 12obo2$ 2bobo$o!",
     "no header": f"#r B36/S23\n{BODY}",
     "dots and As": f"{HEADER}\n12A.A2$2.A.A$A!",
     "spelled-out dead cells": f"{HEADER}\n12obo$14b$2bobo9b$o13b$!",
@@ -124,7 +128,31 @@ def test_a_file_that_may_be_cut_short_loads_with_a_notice(caplog):
     assert load(CLEAN.replace("o!", "o"), width=20, height=20).population == 16
     assert caplog.text == ""
     assert load(CLEAN.replace("$o!", ""), width=20, height=20).population == 15
-    assert "line 4: The file may be cut short: it has no final !, and 3 of its 4 rows." in caplog.text
+    assert "line 4: The file may be cut short: it has no final !, and has 3 of its 4 rows." in caplog.text
+    assert load(CLEAN.replace("o!\n", "o"), width=20, height=20).population == 16
+    assert "stops inside a line" in caplog.text
+
+
+def test_an_npy_with_more_after_its_array_loads_with_a_notice(caplog):
+    assert load(npy(SHAPE)).population == 16
+    assert caplog.text == ""
+    assert load(npy(SHAPE) * 2).population == 16
+    assert "goes on past its 14x4 array" in caplog.text
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs named pipes and /dev/zero")
+def test_streams_that_are_slow_or_endless(tmp_path):
+    def trickle():
+        with (tmp_path / "pipe").open("wb", buffering=0) as pipe:
+            for byte in npy(SHAPE):
+                pipe.write(bytes([byte]))
+                time.sleep(0.001)
+
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=trickle, daemon=True).start()
+    np.testing.assert_array_equal(gpulife.pattern(tmp_path / "pipe").to_numpy(), SHAPE)
+    with pytest.raises(ValueError, match="line 1: Expected an RLE header"):
+        gpulife.pattern("/dev/zero")
 
 
 class Trap:

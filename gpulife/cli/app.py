@@ -10,7 +10,7 @@ import typer
 
 from gpulife import __version__
 from gpulife.cli.doctor import doctor
-from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, describe_error, say
+from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, NOTICES, describe_error, say
 from gpulife.cli.patterns import patterns
 from gpulife.cli.run import run
 from gpulife.errors import GpulifeError, InputError, TooLargeError
@@ -47,6 +47,7 @@ def _program(
 def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
+        logging.getLogger("gpulife").addHandler(NOTICES)
         try:
             command(**options)
             sys.stdout.flush()
@@ -58,14 +59,11 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
         except (GpulifeError, MemoryError, OSError) as error:
             say(describe_error(error))
             raise typer.Exit(BAD_INPUT if isinstance(error, InputError | TooLargeError) else FAILED) from None
+        finally:
+            logging.getLogger("gpulife").removeHandler(NOTICES)
 
     return guarded
 
 
 for _command in (run, patterns, doctor):
     app.command()(_explaining_failures(_command))
-
-
-def main() -> None:
-    logging.basicConfig(format="%(message)s")
-    app(prog_name="gpulife")

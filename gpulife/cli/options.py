@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpulife.cli.output import say
+from gpulife.cli.progress import activity
 from gpulife.cli.values import parse_density, parse_size
-from gpulife.errors import InputError
+from gpulife.errors import InputError, quote
 
 if TYPE_CHECKING:
     from gpulife.world import World
@@ -74,7 +75,11 @@ def world_from_options(
     )
     for path in outputs:
         check_output(path)
-    source = None if pattern is None else open_source(pattern)
+    if pattern is None or pattern == "-":  # standard input may be the terminal itself
+        source = open_source(pattern) if pattern else None
+    else:
+        with activity(lambda: f"Reading {quote(pattern)}"):
+            source = open_source(pattern)
     canonical_rule = resolve_rule(rule, source)
     try:
         default_size = None if soup_density is None else DEFAULT_SOUP_SIZE
@@ -91,13 +96,14 @@ def world_from_options(
         check_output(path, grid)
     if seed is not None and soup_density is None:
         say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
-    return build_world(
-        grid,
-        canonical_rule,
-        source,
-        engine=engine.lower(),
-        threads=threads,
-        device=device,
-        density=soup_density,
-        seed=seed,
-    )
+    with activity(lambda: f"Preparing a {grid} grid"):
+        return build_world(
+            grid,
+            canonical_rule,
+            source,
+            engine=engine.lower(),
+            threads=threads,
+            device=device,
+            density=soup_density,
+            seed=seed,
+        )

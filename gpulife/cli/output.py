@@ -1,14 +1,38 @@
 """What the commands share in reporting: notices, rates and exit statuses."""
 
+import contextlib
+import logging
+import os
 import sys
+from collections.abc import Iterator
+from typing import TextIO
 
 from gpulife.errors import GpulifeError, quote_path
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
+@contextlib.contextmanager
+def best_effort(stream: TextIO) -> Iterator[None]:
+    """Write to a stream whose reader may be gone, as `tee` is after Ctrl-C, and carry on without it."""
+    try:
+        yield
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    with best_effort(sys.stderr):
+        print(message, file=sys.stderr)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+NOTICES = _Notices()
 
 
 def describe_error(error: Exception) -> str:

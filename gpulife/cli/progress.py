@@ -1,44 +1,70 @@
-"""A progress bar on standard error, if that is a terminal."""
+"""A line on standard error that shows what is going on, if that is a terminal."""
 
 import contextlib
 import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from gpulife.cli.output import describe_rate
 
-_QUIET_SECONDS = 0.3  # a run shorter than this shows no bar
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_QUIET_SECONDS = 0.3  # anything quicker shows nothing
 _YEAR = 365 * 86400
+_ROOM_FOR_CTRL_C = 4  # the terminal's echo of it must not wrap the line, or the line is never erased
 
 
 @contextlib.contextmanager
-def progress_bar(generations_done: Callable[[], int], generations: int, cells: int) -> Iterator[None]:
-    """The bar polls from its own thread, so the run is never cut into pieces for its sake."""
+def _live_line(draw: Callable[[float, int], "RenderableType"]) -> Iterator[None]:
+    """Calls `draw(seconds, columns)` from another thread, so the work is never cut up for its sake."""
     if not sys.stderr.isatty():
         yield
         return
-    from rich.console import Console, RenderableType
+    from rich.console import Console
     from rich.live import Live
-    from rich.progress_bar import ProgressBar
-    from rich.table import Table
 
-    start = time.perf_counter()
+    console, start = Console(stderr=True), time.perf_counter()
 
-    def draw() -> RenderableType:
-        done, seconds = generations_done(), time.perf_counter() - start
-        if seconds < _QUIET_SECONDS:
-            return ""
+    def line() -> "RenderableType":
+        seconds = time.perf_counter() - start
+        return "" if seconds < _QUIET_SECONDS else draw(seconds, console.width - _ROOM_FOR_CTRL_C)
+
+    with Live(get_renderable=line, console=console, transient=True, redirect_stdout=False):
+        yield
+
+
+def activity(describe: Callable[[], str]) -> contextlib.AbstractContextManager[None]:
+    """For work whose length is not known."""
+
+    def draw(seconds: float, columns: int) -> "RenderableType":
+        from rich.text import Text
+
+        return Text(f"{describe()} ({seconds:.0f} s)"[:columns])
+
+    return _live_line(draw)
+
+
+def progress_bar(
+    generations_done: Callable[[], int], generations: int, cells: int
+) -> contextlib.AbstractContextManager[None]:
+    def draw(seconds: float, columns: int) -> "RenderableType":
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+
+        done = generations_done()
         text = f"{done:,}/{generations:,}"
         if done:
-            left = round(seconds * (generations - done) / done)
-            text += f"  {describe_rate(done * cells / seconds)}  "
-            text += f"{timedelta(seconds=left)} left" if left < _YEAR else "over a year left"
+            rate, left = done * cells / seconds, round(seconds * (generations - done) / done)
+            time_left = f"{timedelta(seconds=left)} left" if left < _YEAR else "over a year left"
+            text += f"  {describe_rate(rate)}  {time_left}"
+            if len(text) > columns - 10:
+                text = f"{done / generations:.0%}  {rate:.2g} cells/s  {time_left}"
+        bar = ProgressBar(total=generations, completed=done, width=max(1, min(30, columns - len(text) - 1)))
         row = Table.grid(padding=(0, 1))
-        row.add_column(max_width=30)
-        row.add_column(no_wrap=True)
-        row.add_row(ProgressBar(total=generations, completed=done), text)
+        row.add_row(bar, text[: columns - 2])
         return row
 
-    with Live(get_renderable=draw, console=Console(stderr=True), transient=True, redirect_stdout=False):
-        yield
+    return _live_line(draw)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 import time
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,10 +10,18 @@ import typer
 
 from gpulife.cli import options
 from gpulife.cli.interruptions import Interruptions
-from gpulife.cli.output import FAILED, INTERRUPTED, describe_error, describe_rate, print_table, say
-from gpulife.cli.progress import progress_bar
+from gpulife.cli.output import (
+    FAILED,
+    INTERRUPTED,
+    best_effort,
+    describe_error,
+    describe_rate,
+    print_table,
+    say,
+)
+from gpulife.cli.progress import activity, progress_bar
 from gpulife.cli.values import parse_generations
-from gpulife.errors import InputError
+from gpulife.errors import InputError, quote
 
 if TYPE_CHECKING:
     from gpulife.world import World
@@ -65,14 +74,14 @@ def run(
     with Interruptions() as interruptions:
         seconds = _step(world, count, interruptions)
         if interruptions.count:
-            saving = " Saving; press Ctrl-C again to give up on that." if outputs else ""
-            say(f"Interrupted at generation {world.generation:,}.{saving}")
-        saved = [_save(world, path) for path in outputs]
+            say(f"Interrupted at generation {world.generation:,}.")
+        saved = [_save(world, path, interruptions) for path in outputs]
         result = _result(world, world.generation - first_generation, seconds)
-    if as_json:
-        print(json.dumps(result))
-    else:
-        _print_summary(result)
+    with best_effort(sys.stdout) if interruptions.count else contextlib.nullcontext():
+        if as_json:
+            print(json.dumps(result))
+        else:
+            _print_summary(result)
     if not all(saved):
         raise typer.Exit(FAILED)
     if interruptions.count:
@@ -90,10 +99,15 @@ def _step(world: "World", generations: int, interruptions: Interruptions) -> flo
         return time.perf_counter() - start
 
 
-def _save(world: "World", path: str) -> bool:
+def _save(world: "World", path: str, interruptions: Interruptions) -> bool:
     """One output that fails must not cost the others."""
+
+    def describe() -> str:
+        return f"{'Press Ctrl-C again to give up saving' if interruptions.count else 'Saving'} {quote(path)}"
+
     try:
-        world.save(path)
+        with activity(describe):
+            world.save(path)
     except (OSError, InputError) as error:
         say(describe_error(error))
         return False

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from gpulife.atomic import atomic_write, check_writable
 from gpulife.errors import InputError, quote_path
@@ -40,7 +40,7 @@ def open_source(where: PathLike) -> Source:
         pattern = entry.pattern()
         return Source(name, pattern, centred(pattern.width, pattern.height))
     try:
-        return _read(Path(where).open("rb"), name)
+        return _read(open(os.fspath(where), "rb"), name)  # noqa: PTH123 (a Path would read "" as ".")
     except FileNotFoundError:
         raise MissingSourceError(
             f"There is no file or built-in pattern named {name}. `gpulife patterns` lists the built-in ones."
@@ -49,10 +49,24 @@ def open_source(where: PathLike) -> Source:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
 
 
-def _read(file: io.BufferedReader, name: str) -> Source:
+class _Rewound(io.RawIOBase):
+    """A stream with its first bytes put back. A pipe cannot seek, and a peek at one may come up short."""
+
+    def __init__(self, start: bytes, rest: io.BufferedReader) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._start.readinto(buffer) or self._rest.readinto1(buffer)
+
+
+def _read(stream: io.BufferedReader, name: str) -> Source:
     """Read the file, and close it."""
-    with file:
-        start = file.peek(8)[:8]
+    with stream:
+        start = stream.read(8)
+        file = io.BufferedReader(_Rewound(start, stream))
         if start.startswith(npy.MAGIC):
             return npy.read(file, name)
         for magic, kind in _UNREADABLE.items():

@@ -1,5 +1,6 @@
 """numpy's .npy: a whole grid, indexed [row, column]. It is never unpickled."""
 
+import logging
 import warnings
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -29,6 +30,8 @@ def read(file: BinaryIO, name: str) -> Source:
         ]
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    if file.read(1):
+        logging.getLogger("gpulife").warning("%s goes on past its %s array. The rest is ignored.", name, grid)
     frame = enclosing(piece.box for piece in pieces) or Box(0, 0, 0, 0)
     left, top = centred(width, height)
     return Source(name, Pattern(frame, pieces), (left + frame.x, top + frame.y), size=(width, height))

@@ -28,6 +28,10 @@ for _kind, _characters in ((_DIGIT, b"0123456789"), (_DEAD, b"bB."), (_ALIVE, b"
 _HEADER = re.compile(
     r"x\s*=\s*([0-9]{1,18})[\s,]*y\s*=\s*([0-9]{1,18})[\s,]*(?:rule\s*=\s*(.*?)[\s,]*)?", re.IGNORECASE
 )
+# As pasted where line breaks are lost.
+_HEADER_THEN_CELLS = re.compile(
+    r"(x ?= ?[0-9]+, ?y ?= ?[0-9]+(?:, ?rule ?= ?\S+)?) +(?=[0-9boA.$ ]+[$!])", re.IGNORECASE
+)
 _FORUM_TAG = re.compile(r"\[/?code\]", re.IGNORECASE)
 _INVISIBLE = re.compile("[\\s\u200b\ufeff\x1a]")
 # A first line of cells, where there is no header. It must not match a title or a row of plaintext.
@@ -55,7 +59,7 @@ def read(text: TextIO, name: str) -> Source:
 class _Reader:
     def __init__(self, text: TextIO, name: str) -> None:
         self._text, self._name = text, name
-        self._line = 1
+        self._line = self._last_line = 1  # the latter: of the last line with a header or cells
         self._x = self._y = 0
 
     def read(self) -> Source:
@@ -95,15 +99,19 @@ class _Reader:
             elif line.startswith("#"):
                 self._read_comment(line, preamble)
             elif re.match(r"x\s*=", line, re.IGNORECASE):
+                if one_line := _HEADER_THEN_CELLS.match(line):
+                    self._read_header(one_line[1], preamble)
+                    return preamble, line[one_line.end() :] + "\n" * raw.endswith("\n")
                 self._read_header(line, preamble)
-                self._line += 1
-                return preamble, ""
+                return preamble, self._read_comments_below_header(preamble)
             elif not titles and _BARE_DATA.fullmatch(line):
                 return preamble, raw
             elif line:
                 titles.append(
                     self._error(f"Expected an RLE header such as 'x = 3, y = 3', not {quote(line)}.")
                 )
+                if len(raw) == _CHUNK:  # too long for a title, and perhaps endless
+                    break
             self._skip_rest_of_line(raw)
             self._line += 1
         raise (
@@ -111,6 +119,17 @@ class _Reader:
             if titles
             else InputError(f"{self._name} holds no pattern: it is empty or all comments.")
         )
+
+    def _read_comments_below_header(self, preamble: _Preamble) -> str:
+        """They can hold the rule too. Returns the first line of cells."""
+        self._last_line = self._line
+        while True:
+            raw = self._text.readline(_CHUNK)
+            self._line += 1
+            if not raw or raw.strip()[:1] not in ("", "#"):
+                return raw
+            self._read_comment(raw.strip(), preamble)
+            self._skip_rest_of_line(raw)
 
     def _read_comment(self, line: str, preamble: _Preamble) -> None:
         if re.match(r"#r\s", line):
@@ -140,7 +159,7 @@ class _Reader:
 
     def _read_cells(self, chunk: str, rows: int) -> list[Piece]:
         pieces: list[Piece] = []
-        count, last_line, chunks = b"", self._line - 1, 0  # a count can be split between chunks
+        count, chunks, ends_line = b"", 0, False  # a count can be split between chunks
         while chunk := self._without_comments(chunk + self._text.read(_CHUNK)):
             chunk, end_mark, _ = chunk.partition("!")
             data = count + self._significant_bytes(chunk)
@@ -153,20 +172,21 @@ class _Reader:
             if end_mark:
                 return pieces
             if chunk.strip():
-                last_line = self._line + chunk.rstrip().count("\n")
+                self._last_line = self._line + chunk.rstrip().count("\n")
             self._line += chunk.count("\n")
-            chunk, chunks = "", chunks + 1
+            chunk, chunks, ends_line = "", chunks + 1, chunk[-1] in "\n "
             if chunks % _CHUNKS_PER_MEMORY_CHECK == 0:
                 most_growth = 12 * _CHUNK * _CHUNKS_PER_MEMORY_CHECK
                 require_host_memory(f"Reading more of {self._name}", most_growth, "The pattern is too large.")
-        self._line = last_line
+        self._line = self._last_line
         if count or (rows and not pieces):
             raise self._error(
                 f"The file is cut short: it ends {'inside a run' if count else 'before any cells'}."
             )
-        if self._y + 1 < rows:
-            # Either the file is cut short, or it lacks its ! and its last rows are empty.
-            doubt = f"The file may be cut short: it has no final !, and {self._y + 1} of its {rows} rows."
+        if self._y + 1 < rows or not ends_line:
+            # Files do lack their !, so this may be whole.
+            short = f"has {self._y + 1} of its {rows} rows" if self._y + 1 < rows else "stops inside a line"
+            doubt = f"The file may be cut short: it has no final !, and {short}."
             logging.getLogger("gpulife").warning("%s", self._error(doubt))
         return pieces
 
