@@ -1,5 +1,10 @@
 """The failures that gpulife explains in a sentence. Each is also the built-in error that a caller expects."""
 
+import logging
+
+# For what the user should know but that stops nothing. The name is public.
+notices = logging.getLogger("gpulife")
+
 
 class GpulifeError(Exception):
     """A failure whose message is written for the user."""

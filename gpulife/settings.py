@@ -1,8 +1,6 @@
 """Settle a world's grid and rule from the arguments, the rule's suffix, the file and the defaults."""
 
-import logging
-
-from gpulife.errors import InputError, quote
+from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Source, centred
 from gpulife.geometry import Box, Grid
 from gpulife.rules.rule import parse_grid, parse_rule
@@ -69,7 +67,7 @@ def resolve_corner(source: Source, grid: Grid) -> tuple[int, int]:
         return x, y
     if width:
         message = "%s puts its pattern partly or wholly outside the %s grid, so it has been centred instead."
-        logging.getLogger("gpulife").warning(message, source.name, grid)
+        notices.warning(message, source.name, grid)
     x, y = centred(width, height)
     return x - left, y - top
 

@@ -1,7 +1,6 @@
 """The `gpulife` program: its commands, and how a failure becomes a sentence and an exit status."""
 
 import functools
-import logging
 import sys
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -10,10 +9,10 @@ import typer
 
 from gpulife import __version__
 from gpulife.cli.doctor import doctor
-from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, NOTICES, describe_error, say
+from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, SAY_NOTICES, describe_error, say
 from gpulife.cli.patterns import patterns
 from gpulife.cli.run import run
-from gpulife.errors import GpulifeError, InputError, TooLargeError
+from gpulife.errors import GpulifeError, InputError, TooLargeError, notices
 
 # Plain help is quicker than rich's, and rich would read a [bracket] in a user's text as markup.
 app = typer.Typer(
@@ -47,7 +46,7 @@ def _program(
 def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**options: Any) -> None:
-        logging.getLogger("gpulife").addHandler(NOTICES)
+        notices.addHandler(SAY_NOTICES)
         try:
             command(**options)
             sys.stdout.flush()
@@ -60,7 +59,7 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
             say(describe_error(error))
             raise typer.Exit(BAD_INPUT if isinstance(error, InputError | TooLargeError) else FAILED) from None
         finally:
-            logging.getLogger("gpulife").removeHandler(NOTICES)
+            notices.removeHandler(SAY_NOTICES)
 
     return guarded
 

@@ -75,8 +75,10 @@ def world_from_options(
     )
     for path in outputs:
         check_output(path)
-    if pattern is None or pattern == "-":  # standard input may be the terminal itself
-        source = open_source(pattern) if pattern else None
+    if pattern is None:
+        source = None
+    elif pattern == "-":  # standard input may be the terminal itself, so nothing is drawn on it
+        source = open_source(pattern)
     else:
         with activity(lambda: f"Reading {quote(pattern)}"):
             source = open_source(pattern)

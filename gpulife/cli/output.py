@@ -27,12 +27,12 @@ def say(message: str) -> None:
         print(message, file=sys.stderr)
 
 
-class _Notices(logging.Handler):
+class _SayHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
 
 
-NOTICES = _Notices()
+SAY_NOTICES = _SayHandler()
 
 
 def describe_error(error: Exception) -> str:

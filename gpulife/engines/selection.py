@@ -1,11 +1,10 @@
 """Open an engine by name. `auto` takes the fastest that works, and says why it passed over the others."""
 
-import logging
 from functools import cache
 
 from gpulife.cores import MAX_THREADS, usable_cores
 from gpulife.engines.protocol import Engine
-from gpulife.errors import EngineError, InputError, TooLargeError, UnavailableError, quote
+from gpulife.errors import EngineError, InputError, TooLargeError, UnavailableError, notices, quote
 from gpulife.geometry import Grid, whole_number
 from gpulife.rules.rule import Rule
 
@@ -34,7 +33,7 @@ def open_engine(name: str, grid: Grid, rule: Rule, threads: int | None, device: 
 
 @cache
 def _notice_once(message: str) -> None:
-    logging.getLogger("gpulife").warning("%s", message)
+    notices.warning("%s", message)
 
 
 def _open(name: str, grid: Grid, rule: Rule, threads: int, device: int) -> Engine:

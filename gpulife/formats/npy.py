@@ -1,6 +1,5 @@
 """numpy's .npy: a whole grid, indexed [row, column]. It is never unpickled."""
 
-import logging
 import warnings
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -9,7 +8,7 @@ import numpy as np
 
 from gpulife.arrays import check_form, pack_checked
 from gpulife.bitmap import Bitmap
-from gpulife.errors import InputError
+from gpulife.errors import InputError, notices
 from gpulife.formats.records import Snapshot, Source, centred
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
 from gpulife.memory import require_host_memory
@@ -31,7 +30,7 @@ def read(file: BinaryIO, name: str) -> Source:
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if file.read(1):
-        logging.getLogger("gpulife").warning("%s goes on past its %s array. The rest is ignored.", name, grid)
+        notices.warning("%s goes on past its %s array. The rest is ignored.", name, grid)
     frame = enclosing(piece.box for piece in pieces) or Box(0, 0, 0, 0)
     left, top = centred(width, height)
     return Source(name, Pattern(frame, pieces), (left + frame.x, top + frame.y), size=(width, height))

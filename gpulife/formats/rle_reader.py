@@ -1,13 +1,12 @@
 """Read run-length encoded patterns, as Golly and LifeWiki write them and as people paste them."""
 
-import logging
 import re
 from dataclasses import dataclass
 from typing import TextIO
 
 import numpy as np
 
-from gpulife.errors import InputError, quote
+from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Source, centred
 from gpulife.geometry import Box, enclosing
 from gpulife.memory import require_host_memory
@@ -187,7 +186,7 @@ class _Reader:
             # Files do lack their !, so this may be whole.
             short = f"has {self._y + 1} of its {rows} rows" if self._y + 1 < rows else "stops inside a line"
             doubt = f"The file may be cut short: it has no final !, and {short}."
-            logging.getLogger("gpulife").warning("%s", self._error(doubt))
+            notices.warning("%s", self._error(doubt))
         return pieces
 
     def _without_comments(self, chunk: str) -> str:

@@ -31,7 +31,7 @@ class _Pool:
 
     def _serve(self) -> None:
         while True:
-            _help(*self.requests.get())  # no local outlives the call, to keep a grid alive
+            _help(*self.requests.get())  # a local here would keep the last job's grid alive
 
 
 @cache
