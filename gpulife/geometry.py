@@ -58,6 +58,12 @@ def bands(box: Box, cells: int = BAND_CELLS) -> Iterator[Box]:
             yield Box(box.x + left, box.y + top, min(cells, box.width - left), min(rows, box.height - top))
 
 
+def cut_at_seam(start: int, length: int, period: int) -> list[tuple[int, int]]:
+    """The start and length of the part of a stretch before a ring's seam, and of the part after it."""
+    before_seam = min(length, period - start % period)
+    return [(start, before_seam), (start + before_seam, length - before_seam)]
+
+
 def enclosing(boxes: Iterable[Box | None]) -> Box | None:
     """The smallest box around all the given ones, or None if there are none."""
     present = [box for box in boxes if box is not None]

@@ -7,6 +7,7 @@ from gpulife.engines.soup import Soup
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Rule
+from gpulife.viewport import Shades, Viewport, shade
 
 _NEIGHBOURS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
 
@@ -14,6 +15,7 @@ _NEIGHBOURS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
 class NumpyEngine:
     name = "numpy"
     device = "CPU, 1 thread"
+    depth = 1
 
     def __init__(self, grid: Grid, rule: Rule) -> None:
         cells = grid.width * grid.height
@@ -73,6 +75,15 @@ class NumpyEngine:
     def write(self, bitmap: Bitmap, *, merge: bool) -> None:
         view = self._view(bitmap.box)
         view[:] = view | bitmap.unpack() if merge else bitmap.unpack()
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        side = viewport.cells_per_block
+        for box, shades in viewport.pieces(self._grid, out):
+            cells, lefts = self._view(box), np.arange(0, box.width, side)
+            widths = np.minimum(side, box.width - lefts)
+            for row, top in enumerate(range(0, box.height, side)):
+                band = cells[top : top + side]
+                shades[row] = shade(np.add.reduceat(band.sum(axis=0), lefts), widths * len(band))
 
     def _view(self, box: Box) -> Cells:
         return self._state[1][box.y : box.y + box.height, box.x : box.x + box.width]

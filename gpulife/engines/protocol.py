@@ -5,6 +5,7 @@ from typing import Protocol
 from gpulife.bitmap import Bitmap
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box
+from gpulife.viewport import Shades, Viewport
 
 
 class Engine(Protocol):
@@ -12,6 +13,7 @@ class Engine(Protocol):
 
     name: str
     device: str
+    depth: int  # generations in a pass over memory: steps of a multiple of it are the fastest
 
     @property
     def generation(self) -> int:
@@ -33,3 +35,6 @@ class Engine(Protocol):
 
     def write(self, bitmap: Bitmap, *, merge: bool) -> None:
         """Set the cells under the bitmap. With `merge`, cells that are alive stay alive."""
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        """Fill a contiguous array of the viewport's shape, reading only the cells in view."""

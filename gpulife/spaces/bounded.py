@@ -8,7 +8,7 @@ import numpy as np
 from gpulife.bitmap import Bitmap, Cells
 from gpulife.engines.protocol import Engine
 from gpulife.errors import InputError
-from gpulife.geometry import Box, Grid, bands
+from gpulife.geometry import Box, Grid, bands, cut_at_seam
 from gpulife.memory import require_host_memory
 
 
@@ -46,12 +46,7 @@ class BoundedSpace:
         """Cut a box at the seams and into bands. Each part comes with its place on the grid."""
         width, height = self.grid.width, self.grid.height
         for (y, rows), (x, columns) in product(
-            _cut(box.y, box.height, height), _cut(box.x, box.width, width)
+            cut_at_seam(box.y, box.height, height), cut_at_seam(box.x, box.width, width)
         ):
             for part in bands(Box(x, y, columns, rows)):
                 yield part, part._replace(x=part.x % width, y=part.y % height)
-
-
-def _cut(start: int, length: int, period: int) -> list[tuple[int, int]]:
-    before_seam = min(length, period - start % period)
-    return [(start, before_seam), (start + before_seam, length - before_seam)]

@@ -21,6 +21,8 @@ inline unsigned long long joined(unsigned low, unsigned high) { return (unsigned
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) { return joined(low, high) << n % 32 >> 32; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) { return joined(low, high) >> n % 32; }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline float __fdiv_rn(float a, float b) { return a / b; }
+inline float __fsqrt_rn(float a) { return __builtin_sqrtf(a); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __clz(int bits) { return bits ? __builtin_clz(bits) : 32; }
 template <class T> T min(T a, T b) { return a < b ? a : b; }

@@ -13,6 +13,7 @@ from gpulife.engines.cpu.buffers import buffer_pair
 from gpulife.engines.cpu.fill import generate_fill
 from gpulife.engines.cpu.job import Job
 from gpulife.engines.cpu.planner import Plan, best_depth, plan_pass, row_words, threads_worth_waking
+from gpulife.engines.cpu.render import render_piece
 from gpulife.engines.cpu.target import InstructionSet, compile_here, runnable_here
 from gpulife.engines.cpu.threads import map_unordered, run_together
 from gpulife.engines.cpu.worker import generate_worker
@@ -21,6 +22,7 @@ from gpulife.errors import UnavailableError
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing, round_up
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Rule
+from gpulife.viewport import Shades, Viewport
 
 _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
 _PASSES_PER_JOB = 1 << 24  # keeps ticket numbers far inside 64 bits
@@ -85,7 +87,7 @@ class CpuEngine:
         pitch_words = 1 + row_words(grid)
         self._pitch = 8 * pitch_words
         require_host_memory(f"A {grid} grid, in two packed buffers,", 2 * self._pitch * grid.height)
-        self._depth = best_depth(grid, threads)
+        self.depth = best_depth(grid, threads)
         self._passes: dict[tuple[int, int], _Pass] = {}
         # The last row's east ghosts lie in one more word.
         buffers = buffer_pair(grid.height * pitch_words + 1)
@@ -102,13 +104,13 @@ class CpuEngine:
         return self._rows[self._progress.now()[1]]
 
     def prepare(self, generations: int) -> None:
-        for depth in (min(generations, self._depth), generations % self._depth):
+        for depth in (min(generations, self.depth), generations % self.depth):
             if depth:
                 self._pass(depth, threads=1)
 
     def step(self, generations: int) -> None:
         while generations:
-            depth = min(generations, self._depth)
+            depth = min(generations, self.depth)
             passes = min(generations // depth, _PASSES_PER_JOB)
             threads = threads_worth_waking(self._pass(depth, threads=1).plan, passes, self._threads)
             self._run(self._pass(depth, threads), passes)
@@ -178,3 +180,7 @@ class CpuEngine:
             covered[-1] &= last_word_mask(end)
             words &= ~covered
         words |= cut_columns(bitmap.words, -shift, end)
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        for cells, shades in viewport.pieces(self._grid, out):
+            render_piece(self._isa, self._cells, cells, viewport.cells_per_block, shades, self._threads)

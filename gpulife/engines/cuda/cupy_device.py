@@ -1,4 +1,4 @@
-"""A real card, through CuPy. This is the only code of the engine that cannot run without one.
+"""A real card, through CuPy. With `gl_sharing`, this is all of the engine that cannot run without one.
 
 It uses raw memory rather than arrays, so that CuPy compiles no kernels of its own and its pool keeps no
 grid alive. All work goes on the legacy default stream, which CuPy's plain copies and memset always use.
@@ -14,9 +14,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.engines.cuda.device import BLOCK_THREADS, Argument, Card, Kernel
+from gpulife.engines.cuda.device import BLOCK_THREADS, Argument, Card, Kernel, SharedBuffer
+from gpulife.engines.cuda.gl_sharing import RegisteredBuffer
 from gpulife.errors import EngineError, TooLargeError, UnavailableError
 
 _OUT_OF_MEMORY, _NO_DEVICE = 2, 100  # cudaError_t
@@ -151,6 +153,14 @@ class CupyDevice:
     def allocate(self, size: int) -> Any:
         with self._in_use(f"allocate {size:,} bytes"):
             return self._cupy.cuda.MemoryPointer(self._cupy.cuda.Memory(size), 0)
+
+    def allocate_pinned(self, size: int) -> NDArray[np.uint8]:
+        cuda = self._cupy.cuda
+        with self._in_use(f"pin {size:,} bytes"):
+            return np.frombuffer(cuda.PinnedMemoryPointer(cuda.PinnedMemory(size), 0), np.uint8, size)
+
+    def share(self, gl_buffer: int) -> SharedBuffer:
+        return RegisteredBuffer(self._cupy, self._in_use, gl_buffer)
 
     def zero(self, buffer: Any) -> None:
         with self._in_use("clear memory"):

@@ -32,6 +32,18 @@ class Kernel(Protocol):
         """Queue a launch of `blocks` blocks of BLOCK_THREADS threads."""
 
 
+class SharedBuffer(Protocol):
+    """An OpenGL buffer. Every call is for the thread whose OpenGL context is current."""
+
+    def map(self) -> Buffer:
+        """Take it from OpenGL. Until `unmap`, any thread may launch kernels that write it."""
+
+    def unmap(self) -> None:
+        """Hand it back. Those kernels must have finished."""
+
+    def close(self) -> None: ...
+
+
 class Device(Protocol):
     """Work is done in the order in which it is asked for."""
 
@@ -44,6 +56,12 @@ class Device(Protocol):
 
     def allocate(self, size: int) -> Buffer:
         """Uninitialised memory."""
+
+    def allocate_pinned(self, size: int) -> NDArray[np.uint8]:
+        """Host memory that the card can copy to directly."""
+
+    def share(self, gl_buffer: int) -> SharedBuffer:
+        """Raises EngineError where CUDA cannot reach OpenGL's memory."""
 
     def zero(self, buffer: Buffer) -> None: ...
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gpulife.bitmap import Bitmap
-from gpulife.engines.cuda import tuning
+from gpulife.engines.cuda import rendering, tuning
 from gpulife.engines.cuda.device import Buffer, Device
 from gpulife.engines.cuda.layout import Layout
 from gpulife.engines.cuda.passes import Pass, checked_pass
@@ -14,6 +14,7 @@ from gpulife.geometry import Box, Grid
 from gpulife.memory import refuse_if_over
 from gpulife.rules.circuit import circuit_for
 from gpulife.rules.rule import Rule
+from gpulife.viewport import Shades, Viewport
 
 _WORKING_ROOM = 64 << 20  # for the kernels' code and the staging buffer
 
@@ -32,7 +33,7 @@ class CudaEngine:
 
     def __init__(self, grid: Grid, rule: Rule, device: Device, choice: Choice | None = None) -> None:
         self.device = device.card.name
-        self._device, self._rule = device, rule
+        self.gpu, self._rule = device, rule
         self._needs_ghosts = needs_ghosts(grid)
         size = row_bytes(grid) * grid.height
         refuse_if_over(
@@ -48,6 +49,8 @@ class CudaEngine:
         self._full_pass = checked_pass(device, rule, self._work, self._choice)
         self._remainders: dict[int, list[Pass]] = {0: []}
         self._layout = Layout(device, grid, self._choice.words)
+        self.depth = self._choice.depth
+        self._shades: tuple[int, Buffer] | None = None  # with its size
         device.zero(buffers[0])
         self._state = _State(0, *buffers)
 
@@ -72,10 +75,10 @@ class CudaEngine:
                     self._state = _State(generation + depth, spare, now, ghosts_good_for - depth)
                     queued_seconds += one_pass.seconds
                     if queued_seconds > LAUNCH_SECONDS:  # Ctrl-C has to wait for whatever is queued
-                        self._device.synchronize()
+                        self.gpu.synchronize()
                         queued_seconds = 0.0
         finally:
-            self._device.synchronize()
+            self.gpu.synchronize()
 
     def fill(self, soup: Soup) -> None:
         self._layout.fill(self._cells_to_edit(), soup)
@@ -92,6 +95,17 @@ class CudaEngine:
     def write(self, bitmap: Bitmap, *, merge: bool) -> None:
         self._layout.write(self._cells_to_edit(), bitmap, merge)
 
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        if self._shades is None or self._shades[0] < out.size:
+            self._shades = out.size, self.gpu.allocate(out.size)
+        self.render_on_card(viewport, self._shades[1])
+        self.gpu.download(self._shades[1], out)
+
+    def render_on_card(self, viewport: Viewport, shades: Buffer) -> None:
+        """Like `render`, into the card's own memory. It returns when done."""
+        rendering.render(self.gpu, self._work.grid, self._choice.words, self._state.now, viewport, shades)
+        self.gpu.synchronize()
+
     def _cells_to_edit(self) -> Buffer:
         self._state = self._state._replace(ghosts_good_for=0)
         return self._state.now
@@ -101,5 +115,5 @@ class CudaEngine:
         count, rest = divmod(generations, self._choice.depth)
         if rest not in self._remainders:
             choices = self._choice.remainder(self._work, rest)
-            self._remainders[rest] = [checked_pass(self._device, self._rule, self._work, c) for c in choices]
+            self._remainders[rest] = [checked_pass(self.gpu, self._rule, self._work, c) for c in choices]
         return [(self._full_pass, count), *((short, 1) for short in self._remainders[rest])]

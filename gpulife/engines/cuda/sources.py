@@ -7,11 +7,16 @@ from gpulife.engines.cuda.planner import Choice
 from gpulife.geometry import Grid
 from gpulife.rules.circuit import Circuit
 from gpulife.rules.netlist import Netlist
+from gpulife.viewport import FULL
 
 
 def helper_source(name: str, words: int) -> str:
     """One of the kernel files that depend on nothing but the layout."""
     return _defines(WORDS=words) + _shipped("layout.cuh") + _shipped(f"{name}.cu")
+
+
+def render_source(words: int) -> str:
+    return _defines(FULL=FULL) + helper_source("render", words)
 
 
 def gate_source(words: int = 4, **constants: int) -> str:

@@ -1,0 +1,51 @@
+"""What an engine is asked to draw, and the shades that it answers with.
+
+At a scale of k, a grid is a picture of square blocks of k by k cells, counted from its top-left corner. The
+last column and row of blocks may be cut short. A block's shade is one byte: 0 if it is empty, FULL if all its
+cells are alive, and in between by the square root of its density, which spreads out the thin ash of Life.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.geometry import Box, Grid, ceil_div, cut_at_seam
+
+Shades = NDArray[np.uint8]
+
+FULL = 252  # leaves a palette of 256 room for what is not cells
+
+
+class Viewport(NamedTuple):
+    """A rectangle of blocks. It starts inside the picture and is no larger, but may run round its seams."""
+
+    cells_per_block: int
+    blocks: Box
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.blocks.height, self.blocks.width
+
+    def pieces(self, grid: Grid, out: Shades) -> Iterator[tuple[Box, Shades]]:
+        """Cut at the seams. Gives the cells of each piece, and its part of `out`."""
+        side, box = self
+        columns, rows = ceil_div(grid.width, side), ceil_div(grid.height, side)
+        for (y, height), (x, width) in product(
+            cut_at_seam(box.y, box.height, rows), cut_at_seam(box.x, box.width, columns)
+        ):
+            left, top = x % columns * side, y % rows * side
+            cells = Box(
+                left, top, min(width * side, grid.width - left), min(height * side, grid.height - top)
+            )
+            if width and height:
+                yield cells, out[y - box.y :, x - box.x :][:height, :width]
+
+
+def shade(alive: NDArray[Any], cells: NDArray[Any]) -> Shades:
+    """Each operation is in single precision and correctly rounded, so that every engine can match it."""
+    density = alive.astype(np.float32) / cells.astype(np.float32)
+    shades: Shades = (np.sqrt(density) * np.float32(FULL - 1)).astype(np.uint8) + (alive > 0)
+    return shades
