@@ -29,6 +29,10 @@ class Viewport(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return self.blocks.height, self.blocks.width
 
+    @property
+    def size(self) -> int:
+        return self.blocks.width * self.blocks.height
+
     def pieces(self, grid: Grid, out: Shades) -> Iterator[tuple[Box, Shades]]:
         """Cut at the seams. Gives the cells of each piece, and its part of `out`."""
         side, box = self

@@ -1,6 +1,8 @@
 """World: the one object that users hold."""
 
+import io
 import os
+from collections.abc import Callable
 from typing import Any, Self
 
 from gpulife.arrays import bitmaps_of, host_array
@@ -8,13 +10,16 @@ from gpulife.bitmap import Cells
 from gpulife.engines.selection import open_engine
 from gpulife.engines.soup import Soup
 from gpulife.errors import InputError
+from gpulife.formats import png
 from gpulife.formats.files import PathLike, write_file
 from gpulife.formats.records import Snapshot
 from gpulife.geometry import Box, whole_number
 from gpulife.patterns.pattern import Pattern, bitmaps_at
 from gpulife.rules.rule import parse_rule
 from gpulife.settings import DEFAULT_DENSITY, DEFAULT_RULE, resolve_grid
-from gpulife.spaces.bounded import BoundedSpace
+from gpulife.spaces.bounded import NO_SOUP, BoundedSpace
+
+_NOTEBOOK_PIXELS = 640
 
 
 class World:
@@ -54,6 +59,7 @@ class World:
         self._space = BoundedSpace(self._grid, self._engine)
         self._generation_offset = 0
         self._seed: int | None = None
+        self._density = DEFAULT_DENSITY
 
     @classmethod
     def from_array(
@@ -137,8 +143,8 @@ class World:
         """
         if seed is None:
             seed = int.from_bytes(os.urandom(4))
-        self._engine.fill(Soup.of(density, seed))
-        self._seed, self._generation_offset = int(seed), -self._engine.generation
+        self._space.fill(Soup.of(density, seed))
+        self._seed, self._density, self._generation_offset = int(seed), density, -self._engine.generation
 
     def place(self, pattern: Pattern | Any, *, x: int = 0, y: int = 0) -> None:
         """Stamp a pattern or a 2-D array, dead cells included, with its top-left corner at (x, y).
@@ -174,6 +180,60 @@ class World:
         return self.read()
 
     def save(self, path: PathLike) -> None:
-        """Write `.rle` or `.npy`, as the name says. A file already there is replaced whole or not at all."""
+        """Write `.rle`, `.npy` or `.png`, as the name says. An older file is replaced whole or not at all."""
+        write_file(path, self._snapshot())
+
+    def show(
+        self,
+        *,
+        generations: int | None = None,
+        interval: float | None = None,
+        zoom: float | None = None,
+        window: tuple[int, int] | None = None,
+        theme: str = "density",
+        terminal: bool = False,
+        paused: bool = False,
+    ) -> None:
+        """Watch the world run, and return when the window is closed. The world stays as it was left there.
+
+        With no display it runs in the terminal. In a notebook it shows a still picture, and does not step.
+
+        Args:
+            generations: After this many, a window pauses and the terminal's animation ends.
+            interval: Seconds for each generation, or 0 for full speed. The default is 0.05, or full speed
+                where the live cells span more than 1024x1024.
+            zoom: Pixels for each cell, such as 20 or 1 / 64. The default fits the grid.
+            window: The picture's width and height.
+            theme: "density", "green" or "paper".
+            terminal: Use the terminal even if there is a display.
+            paused: Wait for a key before stepping.
+        """
+        from gpulife.viewer.scene import Scene
+        from gpulife.viewer.showing import show
+
+        show(self, Scene.checked(generations, interval, zoom, window, theme, paused), terminal)
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        png.write_within(picture, self._snapshot(), _NOTEBOOK_PIXELS)
+        return picture.getvalue()
+
+    def _snapshot(self) -> Snapshot:
         engine = self._engine
-        write_file(path, Snapshot(self._grid, self._rule, self.generation, engine.bounding_box, engine.read))
+        return Snapshot(
+            self._grid, self._rule, self.generation, engine.bounding_box, engine.read, engine.render
+        )
+
+    def _clear(self) -> None:
+        self._space.fill(NO_SOUP)
+        self._seed, self._generation_offset = None, -self._engine.generation
+
+    def _remember(self) -> Callable[[], None]:
+        """A function that brings back these cells and this generation."""
+        restore_cells, generation = self._space.remember(), self.generation
+
+        def restore() -> None:
+            restore_cells()
+            self._generation_offset = generation - self._engine.generation
+
+        return restore

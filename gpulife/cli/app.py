@@ -12,6 +12,7 @@ from gpulife.cli.doctor import doctor
 from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, SAY_NOTICES, describe_error, say
 from gpulife.cli.patterns import patterns
 from gpulife.cli.run import run
+from gpulife.cli.view import view
 from gpulife.errors import GpulifeError, InputError, TooLargeError, notices
 
 # Plain help is quicker than rich's, and rich would read a [bracket] in a user's text as markup.
@@ -39,7 +40,7 @@ def _program(
 ) -> None:
     """Conway's Life and its two-state relatives, on an NVIDIA card or the CPU's vector units.
 
-    Try: gpulife run --size 4096 --seed 1 -g 1000
+    Try: gpulife view, or gpulife run --size 4096 --seed 1 -g 1000
     """
 
 
@@ -64,5 +65,5 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (run, patterns, doctor):
+for _command in (run, view, patterns, doctor):
     app.command()(_explaining_failures(_command))

@@ -6,7 +6,8 @@ from typing import Any
 import typer
 
 from gpulife.cli import options
-from gpulife.cli.output import FAILED, describe_rate, print_table
+from gpulife.cli.output import FAILED, print_table
+from gpulife.rates import describe_rate
 
 
 def doctor(

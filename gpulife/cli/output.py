@@ -44,14 +44,6 @@ def describe_error(error: Exception) -> str:
     return "Error: The machine ran out of memory. Use a smaller grid."
 
 
-def describe_rate(updates_per_second: float) -> str:
-    rounded = float(f"{updates_per_second:.3g}")
-    for word, size in (("trillion", 1e12), ("billion", 1e9), ("million", 1e6)):
-        if rounded >= size:
-            return f"{rounded / size:g} {word} cell updates/s"
-    return f"{rounded:,.0f} cell updates/s"
-
-
 def print_table(rows: list[tuple[str, ...]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from gpulife.cli.output import describe_rate
+from gpulife.rates import describe_rate
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

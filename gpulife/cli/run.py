@@ -15,13 +15,13 @@ from gpulife.cli.output import (
     INTERRUPTED,
     best_effort,
     describe_error,
-    describe_rate,
     print_table,
     say,
 )
 from gpulife.cli.progress import activity, progress_bar
 from gpulife.cli.values import parse_generations
 from gpulife.errors import InputError, quote
+from gpulife.rates import describe_rate
 
 if TYPE_CHECKING:
     from gpulife.world import World
@@ -41,7 +41,7 @@ def run(
     output: Annotated[
         list[str] | None,
         typer.Option(
-            "-o", "--output", metavar="FILE", help="Save the result as .rle or .npy. May be repeated."
+            "-o", "--output", metavar="FILE", help="Save the result as .rle, .npy or .png. May be repeated."
         ),
     ] = None,
     engine: options.EngineName = "auto",

@@ -1,4 +1,4 @@
-"""Sizes, densities and counts, as people type them."""
+"""Sizes, densities, counts and times, as people type them."""
 
 import re
 from decimal import Decimal, InvalidOperation
@@ -9,14 +9,13 @@ MAX_GENERATIONS = 10**18
 
 _SIDE = r"([0-9][0-9_]{0,24})([km]?)"
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
+_PER_SECOND = {"": 1, "s": 1, "ms": 1000, "us": 1_000_000}
 
 
-def parse_size(text: str) -> tuple[int, int]:
+def parse_size(text: str, flag: str = "--size", examples: str = "4096, 64k or 40x30") -> tuple[int, int]:
     match = re.fullmatch(rf"{_SIDE}(?:\s*[x\u00d7]\s*{_SIDE})?", text.strip().lower())
     if match is None:
-        raise InputError(
-            f"--size must be a side or WIDTHxHEIGHT, such as 4096, 64k or 40x30, not {quote(text)}."
-        )
+        raise InputError(f"{flag} must be a side or WIDTHxHEIGHT, such as {examples}, not {quote(text)}.")
     width = int(match[1].replace("_", "")) * _UNITS[match[2]]
     return width, int(match[3].replace("_", "")) * _UNITS[match[4]] if match[3] else width
 
@@ -30,11 +29,30 @@ def parse_density(text: str) -> float:
     return float(number / whole)
 
 
-def parse_generations(text: str) -> int:
+def parse_generations(text: str, flag: str = "-g", least: int = 0) -> int:
     number = _number(text)
-    if number is None or not 0 <= number <= MAX_GENERATIONS or number != number.to_integral_value():
-        raise InputError(f"-g must be a whole number from 0 to 1e18, such as 1000 or 1e6, not {quote(text)}.")
+    if number is None or not least <= number <= MAX_GENERATIONS or number != number.to_integral_value():
+        raise InputError(
+            f"{flag} must be a whole number from {least} to 1e18, such as 1000 or 1e6, not {quote(text)}."
+        )
     return int(number)
+
+
+def parse_interval(text: str) -> float:
+    """In seconds. A bare number other than 0 is refused, since some would mean seconds and some not."""
+    match = re.fullmatch(r"(.*?)\s*(us|ms|s|)", text.strip().lower(), re.DOTALL)
+    number = _number(match[1]) if match else None
+    if not match or number is None or (number and not match[2]):
+        raise InputError(f"--interval must have a unit, as in 150ms or 2s, or be 0; not {quote(text)}.")
+    return float(number) / _PER_SECOND[match[2]]
+
+
+def parse_zoom(text: str) -> float:
+    numbers = [_number(part) for part in text.strip().lower().removesuffix("px").split("/")]
+    pixels, cells, *others = [*numbers, Decimal(1)]
+    if pixels is None or cells is None or len(others) > 1 or not float(cells):
+        raise InputError(f"--zoom must be the pixels for each cell, such as 20 or 1/64, not {quote(text)}.")
+    return float(pixels) / float(cells)
 
 
 def _number(text: str) -> Decimal | None:

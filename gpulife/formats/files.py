@@ -10,14 +10,18 @@ from typing import Any, BinaryIO
 
 from gpulife.atomic import atomic_write, check_writable
 from gpulife.errors import InputError, quote_path
-from gpulife.formats import npy, rle_reader, rle_writer
+from gpulife.formats import npy, png, rle_reader, rle_writer
 from gpulife.formats.records import Snapshot, Source, centred
 from gpulife.geometry import Grid
 from gpulife.patterns.catalogue import look_up
 
 PathLike = str | os.PathLike[str]
 
-_WRITERS: dict[str, Callable[[BinaryIO, Snapshot], None]] = {".rle": rle_writer.write, ".npy": npy.write}
+_WRITERS: dict[str, Callable[[BinaryIO, Snapshot], None]] = {
+    ".rle": rle_writer.write,
+    ".npy": npy.write,
+    ".png": png.write,
+}
 _UNREADABLE = {
     b"\x1f\x8b": "compressed with gzip",
     b"PK\x03\x04": "a zip or .npz archive",
@@ -100,5 +104,7 @@ def write_file(where: PathLike, snapshot: Snapshot) -> None:
 
 def _writer(path: Path) -> Callable[[BinaryIO, Snapshot], None]:
     if path.suffix.lower() not in _WRITERS:
-        raise InputError(f"Cannot tell a format from the name {quote_path(path)}. End it in .rle or .npy.")
+        raise InputError(
+            f"Cannot tell a format from the name {quote_path(path)}. End it in .rle, .npy or .png."
+        )
     return _WRITERS[path.suffix.lower()]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gpulife.bitmap import Bitmap
 from gpulife.geometry import Box, Grid
 from gpulife.patterns.pattern import Pattern
+from gpulife.pictures.painting import Render
 from gpulife.rules.rule import Rule
 
 
@@ -32,6 +33,7 @@ class Snapshot:
     generation: int
     bounding_box: Callable[[], Box | None]
     read: Callable[[Box], Bitmap]
+    render: Render
 
 
 def centred(width: int, height: int) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Generates the code that shades blocks of cells, as `viewport` defines it, and shares a picture among threads.
+"""Shades blocks of cells, as `viewport` defines it, with generated code on all cores.
 
 Up to 63 rows are first added column by column, a vector at a time, into planes that each hold one binary
 digit of every column's count. A block's share is then a few bit counts in the planes, whatever its height.

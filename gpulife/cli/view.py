@@ -1,0 +1,133 @@
+"""`gpulife view`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpulife.cli import options
+from gpulife.cli.interruptions import Interruptions
+from gpulife.cli.output import INTERRUPTED, say
+from gpulife.cli.progress import progress_bar
+from gpulife.cli.values import parse_generations, parse_interval, parse_size, parse_zoom
+from gpulife.errors import InputError
+
+if TYPE_CHECKING:
+    from gpulife.viewer.scene import Scene
+    from gpulife.world import World
+
+_RECORDED_GENERATIONS = 1000
+
+
+def view(
+    pattern: options.PatternArgument = None,
+    size: options.Size = None,
+    edges: options.Edges = None,
+    rule: options.RuleText = None,
+    density: options.Density = None,
+    seed: options.Seed = None,
+    generations: Annotated[
+        str | None,
+        typer.Option(
+            "-g",
+            "--generations",
+            metavar="N",
+            help="Pause the window, or end, after this many. Default: no end; 1000 for a recording.",
+        ),
+    ] = None,
+    interval: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="For each generation: 150ms, 2s, or 0 for full speed. Default: 50ms; 0 for a large soup.",
+        ),
+    ] = None,
+    zoom: Annotated[
+        str | None, typer.Option(metavar="PIXELS", help="For each cell: 20, or 1/64. Default: fit the grid.")
+    ] = None,
+    window: Annotated[
+        str | None, typer.Option(metavar="WxH", help="The picture's size. Default: 1280x720.")
+    ] = None,
+    theme: Annotated[str, typer.Option(metavar="density|green|paper", help="The colours.")] = "density",
+    terminal: Annotated[bool, typer.Option("--terminal", help="Animate in the terminal.")] = False,
+    record: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Write a .gif, an .mp4 or numbered .png files, with no window."),
+    ] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="N", help="Record one frame for each N generations.")
+    ] = None,
+    paused: Annotated[bool, typer.Option("--paused", help="Start paused. Enter starts it.")] = False,
+    engine: options.EngineName = "auto",
+    threads: options.Threads = None,
+    device: options.Device = None,
+) -> None:
+    """Watch a random soup or a pattern live, or record it. Press ? for the keys.
+
+    \b
+    Examples:
+      gpulife view
+      gpulife view --size 64k
+      gpulife view --size 50x50 --interval 150ms --theme paper
+      gpulife view gosper-gun --size 80x50 --edges dead -g 300 --record gun.gif
+    """
+    from gpulife.rules.rule import parse_grid
+    from gpulife.viewer.films import check_film
+    from gpulife.viewer.scene import Scene
+    from gpulife.viewer.showing import show
+
+    scene = Scene.checked(
+        None if generations is None else parse_generations(generations),
+        None if interval is None else parse_interval(interval),
+        None if zoom is None else parse_zoom(zoom),
+        None if window is None else parse_size(window, "--window", "800x600"),
+        theme,
+        paused,
+    )
+    if pattern is None and size is None and zoom is None and not parse_grid(rule or ""):
+        scene = replace(scene, close_up=True)
+    stride = None if every is None else parse_generations(every, "--every", least=1)
+    if record is None:
+        if stride:
+            raise InputError("--every is for recordings. Add --record FILE, or set the pace with --interval.")
+    elif terminal or paused:
+        raise InputError(
+            f"--record shows nothing, so it cannot go with --{'paused' if paused else 'terminal'}."
+        )
+    else:
+        check_film(Path(record))
+    world = options.world_from_options(
+        pattern=pattern,
+        size=size,
+        edges=edges,
+        rule=rule,
+        density=density,
+        seed=seed,
+        engine=engine,
+        threads=threads,
+        device=device,
+        outputs=[],
+    )
+    if seed is None and world.seed is not None:
+        say(f"The soup's seed is {world.seed}.")
+    if record is None:
+        show(world, scene, terminal)
+    else:
+        _record(world, scene, Path(record), stride)
+
+
+def _record(world: "World", scene: "Scene", path: Path, every: int | None) -> None:
+    from gpulife.viewer.recording import record
+
+    first = world.generation
+    count = _RECORDED_GENERATIONS if scene.generations is None else scene.generations
+    with (
+        Interruptions() as interruptions,
+        progress_bar(lambda: world.generation - first, count, world.width * world.height),
+    ):
+        frames, where = record(world, scene, path, count, every, interruptions.stepping)
+    span = f"generations {first:,} to {world.generation:,}"
+    print(f"Recorded {span} in {frames:,} frame{'s' * (frames > 1)}: {where}")
+    if interruptions.count:
+        raise typer.Exit(INTERRUPTED)

@@ -1,0 +1,72 @@
+"""Pixels as text: a character is two of them, one above the other."""
+
+from functools import cache
+
+import numpy as np
+from rich.color import Color, ColorSystem
+
+from gpulife.pictures.painting import Entries
+from gpulife.pictures.themes import MARGIN, Theme
+from gpulife.viewport import FULL
+
+PLAIN = "\x1b[0m"
+
+# Neither pixel, the upper, the lower, both; then four densities.
+_BLOCKS, _ASCII = " ▀▄█░▒▓█", " '.:-+*#"
+_DENSER_FROM = (1, 60, 100, 160)
+
+
+def has_blocks(encoding: str | None) -> bool:
+    try:
+        _BLOCKS.encode(encoding or "utf-8")
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def plain_lines(entries: Entries, zoomed_out: bool, blocks: bool) -> list[str]:
+    upper, lower = (np.where(half > FULL, 0, half) for half in _halves(entries))
+    if zoomed_out:
+        density = np.digitize(np.hypot(upper, lower, dtype=float) / 2**0.5 + 0.5, _DENSER_FROM)
+        choices = np.where(density, 3 + density, 0)
+    else:
+        choices = (upper > 0) + 2 * (lower > 0)
+    return ["".join(row) for row in np.array(list(_BLOCKS if blocks else _ASCII))[choices].tolist()]
+
+
+def coloured_lines(entries: Entries, theme: Theme, system: ColorSystem) -> list[str]:
+    """The fuller pixel of each pair is the character, so that the shapes survive being copied as text."""
+    foregrounds, backgrounds = _codes(theme, system)
+    lines = []
+    for uppers, lowers in zip(*(half.tolist() for half in _halves(entries)), strict=True):
+        parts, ink, paper = [], -1, -1
+        for upper, lower in zip(uppers, lowers, strict=True):
+            upper_fill, lower_fill = upper * (upper <= FULL), lower * (lower <= FULL)
+            if upper == lower:
+                character, front, back = ("█", upper, paper) if upper_fill else (" ", ink, upper)
+            else:
+                character, front, back = (
+                    ("▀", upper, lower) if upper_fill >= lower_fill else ("▄", lower, upper)
+                )
+            if front != ink:
+                parts.append(foregrounds[front])
+            if back != paper:
+                parts.append(backgrounds[back])
+            parts.append(character)
+            ink, paper = front, back
+        lines.append("".join(parts) + PLAIN)
+    return lines
+
+
+def _halves(entries: Entries) -> tuple[Entries, Entries]:
+    even = np.pad(entries, ((0, len(entries) % 2), (0, 0)), constant_values=MARGIN)
+    return even[::2], even[1::2]
+
+
+@cache
+def _codes(theme: Theme, system: ColorSystem) -> tuple[list[str], list[str]]:
+    colours = [Color.from_rgb(*colour).downgrade(system) for colour in theme.palette.tolist()]
+    front, back = (
+        [f"\x1b[{';'.join(each.get_ansi_codes(side))}m" for each in colours] for side in (True, False)
+    )
+    return front, back

@@ -1,0 +1,138 @@
+"""What keys and the mouse do, in a window or a terminal. The keys are Golly's wherever it has one."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+from gpulife.geometry import Box
+from gpulife.pictures.camera import Camera, Pair
+from gpulife.pictures.themes import THEMES, Theme
+from gpulife.viewer.saving import save_pattern, save_picture
+from gpulife.viewer.simulation import Order, Simulation
+
+_ARROWS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
+_ZOOM_KEYS = {"1": 1, "2": 2, "4": 4, "8": 8, "6": 16, "3": 32}
+_ARROW_PRESSES_PER_WINDOW = 10
+_REPEATING = {" ", "[", "]", *_ARROWS}
+
+
+class Binding(NamedTuple):
+    label: str
+    meaning: str
+    actions: dict[str, Callable[[], None]]  # by key
+    needs_mouse: bool = False
+
+
+class Controls:
+    def __init__(self, simulation: Simulation, camera: Camera, theme: Theme) -> None:
+        self._simulation, self.camera, self.theme = simulation, camera, theme
+        self.shows_help, self.shows_status, self.pen_in_hand, self.wants_to_quit = False, True, False, False
+        self._box_to_frame: Box | None = None
+        self.bindings = self._bindings()
+        self._actions = {key: action for each in self.bindings for key, action in each.actions.items()}
+
+    def _bindings(self) -> list[Binding]:
+        simulation = self._simulation
+
+        def orders(order: Order, *keys: str) -> dict[str, Callable[[], None]]:
+            return dict.fromkeys(keys, partial(simulation.order, order))
+
+        def flips(flag: str, *keys: str) -> dict[str, Callable[[], None]]:
+            return dict.fromkeys(keys, lambda: setattr(self, flag, not getattr(self, flag)))
+
+        pens = {"f2": partial(self._take_pen, True), "f5": partial(self._take_pen, False)}
+        return [
+            Binding(
+                "Enter", "Start or stop", orders(simulation.start_or_stop, "enter") | {"escape": self._escape}
+            ),
+            Binding("Space", "Stop, or step one generation", orders(simulation.stop_or_step, " ")),
+            Binding(
+                "+  -",
+                "Faster, slower",
+                orders(simulation.faster, "+", "=") | orders(simulation.slower, "-", "_"),
+            ),
+            Binding("r, Ctrl-R", "Reset to the start", orders(simulation.reset, "r", "ctrl-r")),
+            Binding("n, Ctrl-5", "New random soup", orders(simulation.reseed, "n", "ctrl-5")),
+            Binding("Ctrl-N", "Clear the grid", orders(simulation.clear, "ctrl-n")),
+            Binding("Drag", "Pan", {}, needs_mouse=True),
+            Binding("Wheel", "Zoom about the pointer", {}, needs_mouse=True),
+            Binding("Right or Shift drag", "Draw; from a live cell, erase", {}, needs_mouse=True),
+            Binding(
+                "c, F2, F5", "Make a plain drag draw, or pan", {"c": self._take_pen, **pens}, needs_mouse=True
+            ),
+            Binding("Arrows", "Pan", {key: partial(self._scroll, *way) for key, way in _ARROWS.items()}),
+            Binding("]  [", "Zoom in, out", {"]": partial(self.zoom_by, 1), "[": partial(self.zoom_by, -1)}),
+            Binding(
+                "1 2 4 8 6 3",
+                "1, 2, 4, 8, 16 or 32 pixels a cell",
+                {key: partial(self._zoom_to, zoom) for key, zoom in _ZOOM_KEYS.items()},
+            ),
+            Binding(
+                "f  F", "Fit the grid, or the live cells", {"f": self._fit, **orders(self._find_cells, "F")}
+            ),
+            Binding("m", "Go to the middle", {"m": self._to_middle}),
+            Binding("b", "Next theme", {"b": self._next_theme}),
+            Binding(";", "Show or hide the status line", flips("shows_status", ";")),
+            Binding(
+                "s, Ctrl-S", "Save the pattern", orders(partial(save_pattern, simulation), "s", "ctrl-s")
+            ),
+            Binding("p", "Save a picture of the view", {"p": self._save_picture}),
+            Binding("?  h  F1", "Show or hide this list", flips("shows_help", "?", "h", "f1")),
+            Binding("q, Ctrl-Q", "Quit", dict.fromkeys(("q", "ctrl-q", "ctrl-w"), self.quit)),
+        ]
+
+    def press(self, key: str, repeated: bool = False) -> None:
+        # A held key must not pile up generations faster than they run.
+        if not repeated or (key in _REPEATING and not (key == " " and self._simulation.is_busy)):
+            self._actions.get(key, lambda: None)()
+
+    def update(self, size: Pair) -> None:
+        """Call it before each frame. A fitted grid stays fitted when the window changes."""
+        camera = self.camera
+        if size != camera.size:
+            was_fitted = camera == Camera.fitting(camera.grid, camera.size)
+            self.camera = Camera.fitting(camera.grid, size) if was_fitted else camera.resized(size)
+        if box := self._box_to_frame:
+            self.camera, self._box_to_frame = self.camera.framing(box), None
+
+    def quit(self) -> None:
+        self.wants_to_quit = True
+
+    def zoom_by(self, steps: int, about: Pair | None = None) -> None:
+        self.camera = self.camera.zoomed_by(steps, about)
+
+    def _escape(self) -> None:
+        if self.shows_help:
+            self.shows_help = False
+        else:
+            self._simulation.order(self._simulation.pause)
+
+    def _take_pen(self, wanted: bool | None = None) -> None:
+        self.pen_in_hand = not self.pen_in_hand if wanted is None else wanted
+        self._simulation.say("A drag draws" if self.pen_in_hand else "A drag pans")
+
+    def _scroll(self, right: int, down: int) -> None:
+        cell = self.camera.zoom.numerator
+        distance = max(1, min(self.camera.size) // _ARROW_PRESSES_PER_WINDOW // cell) * cell
+        self.camera = self.camera.panned(right * distance, down * distance)
+
+    def _zoom_to(self, zoom: int) -> None:
+        self.camera = self.camera.zoomed_to(Fraction(zoom))
+
+    def _fit(self) -> None:
+        self.camera = Camera.fitting(self.camera.grid, self.camera.size)
+
+    def _find_cells(self) -> str | None:
+        """On the simulation's thread, which leaves the camera alone."""
+        self._box_to_frame = box = self._simulation.world.bounding_box
+        return None if box else "There are no live cells"
+
+    def _to_middle(self) -> None:
+        self.camera = self.camera.centred_on(self.camera.grid.box)
+
+    def _next_theme(self) -> None:
+        self.theme = THEMES[(THEMES.index(self.theme) + 1) % len(THEMES)]
+
+    def _save_picture(self) -> None:
+        self._simulation.order(partial(save_picture, self._simulation, self.camera, self.theme))

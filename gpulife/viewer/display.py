@@ -1,0 +1,95 @@
+"""Composes frames on a vispy canvas: the cells, the status line, messages and the list of keys."""
+
+import time
+from typing import Any
+
+from gpulife.engines.cuda.engine import CudaEngine
+from gpulife.pictures.camera import Camera, Pair
+from gpulife.viewer import lettering
+from gpulife.viewer.card_transfer import CardTransfer
+from gpulife.viewer.clock import Meter
+from gpulife.viewer.controls import Controls
+from gpulife.viewer.feed import Feed, HostTransfer
+from gpulife.viewer.screen import Screen
+from gpulife.viewer.simulation import Simulation
+from gpulife.viewer.status import Rows, status_rows
+
+STATUS_SECONDS = 0.1
+
+# Cells are rendered this far past the edges, in windows, where the camera may get ahead of the engine.
+_BORDER_WHILE_MOVING, _BORDER_WHILE_SLOW = 0.125, 0.5
+_MOVING_SECONDS = 0.5
+
+
+class Display:
+    def __init__(self, canvas: Any, simulation: Simulation, controls: Controls) -> None:
+        self._canvas, self._simulation, self._controls = canvas, simulation, controls
+        self._screen = screen = Screen(canvas)
+        engine = simulation.world._engine
+        self._card = CardTransfer(engine, screen) if isinstance(engine, CudaEngine) else None
+        self.feed = Feed(simulation, self._card or HostTransfer(engine, screen.upload))
+        self._frames = Meter()
+        self._camera, self._moved_at = controls.camera, -_MOVING_SECONDS
+        self._status: Rows = ()
+        self._status_at = -STATUS_SECONDS
+        self._drawn: object = None
+
+    def close(self) -> None:
+        """After the simulation has stopped."""
+        if self._card:
+            self._card.close()
+
+    def invalidate(self) -> None:
+        self._drawn = None
+
+    def update(self, size: Pair, scale: float) -> bool:
+        """Draw, if anything has changed. Never waits for the engine. Returns whether there were new cells."""
+        now, controls = time.perf_counter(), self._controls
+        bar = lettering.status_height(size[0], scale) if controls.shows_status else 0
+        controls.update((size[0], max(1, size[1] - bar)))
+        camera, theme, message = controls.camera, controls.theme, self._simulation.message
+        moved = camera != self._camera
+        if moved:
+            self._camera, self._moved_at = camera, now
+        delivered = self.feed.update(camera.viewport(self._border(camera, now)))
+        if delivered or moved:
+            self._frames.add(now)
+        self._refresh_status(now, overdue=delivered and self._frames.rate < 2 / STATUS_SECONDS)
+        wanted = size, scale, bar, camera, theme, self._status, message, controls.shows_help
+        if not delivered and wanted == self._drawn:
+            return False
+        self._drawn, screen = wanted, self._screen
+        screen.clear(size[1], theme)
+        if self.feed.viewport:
+            screen.draw_cells(camera, self.feed.viewport)
+        if bar:
+            screen.draw_picture(
+                "status", lettering.status_bar(self._status, size[0], scale, theme), 0, size[1] - bar
+            )
+        if message:
+            picture, inset = lettering.panel(((message,),), scale, theme), round(8 * scale)
+            screen.draw_picture("message", picture, inset, camera.size[1] - len(picture) - inset)
+        if controls.shows_help:
+            picture = lettering.panel(
+                tuple((each.label, each.meaning) for each in controls.bindings), scale, theme
+            )
+            x, y = (max(0, (camera.size[n] - picture.shape[1 - n]) // 2) for n in (0, 1))
+            screen.draw_picture("help", picture, x, y)
+        self._canvas.swap_buffers()
+        return delivered
+
+    def _border(self, camera: Camera, now: float) -> float:
+        if 2 * max(camera.size) + 2 > self._screen.largest_texture:
+            return 0
+        if self._simulation.is_slow:
+            return _BORDER_WHILE_SLOW
+        return _BORDER_WHILE_MOVING if now - self._moved_at < _MOVING_SECONDS else 0
+
+    def _refresh_status(self, now: float, overdue: bool) -> None:
+        """Not for every frame: nobody could read it, and lettering takes the interpreter from the engine."""
+        if overdue or now - self._status_at >= STATUS_SECONDS:
+            world, figures = self._simulation.world, self._simulation.figures
+            engine = f"{world.engine}, {self._card.route}" if self._card else world.engine
+            at_rest = figures.paused and now - self._moved_at > _MOVING_SECONDS
+            self._status = status_rows(world, figures, engine, 0 if at_rest else self._frames.rate)
+            self._status_at = now

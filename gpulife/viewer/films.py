@@ -1,0 +1,132 @@
+"""GIF, MP4 and numbered PNGs, written a frame at a time."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.atomic import atomic_write, check_writable
+from gpulife.errors import InputError, UnavailableError, quote_path
+from gpulife.geometry import round_up
+from gpulife.pictures.camera import Pair
+from gpulife.pictures.painting import Entries, as_image
+from gpulife.pictures.themes import MARGIN, TEXT, Theme
+
+AddFrame = Callable[[Entries, int], None]  # with its generation
+
+_GENERATION = "{generation}"
+_UNCHANGED = TEXT  # a recording has no text, so in a GIF that entry is transparent
+_BT_601 = 6  # FFmpeg's number for it
+
+
+class Film(NamedTuple):
+    path: Path
+    size: Pair
+    theme: Theme
+    frame_seconds: float
+    last_generation: int
+
+
+def check_film(path: Path) -> None:
+    """Raise now whatever would stop the recording from being written."""
+    suffix = path.suffix.lower()
+    if suffix not in _WRITERS:
+        raise InputError(
+            f"Cannot tell a format from the name {quote_path(path)}. End it in .gif, .mp4 or .png."
+        )
+    if suffix == ".mp4" and not find_spec("av"):
+        raise UnavailableError(
+            "MP4 needs PyAV: run pip install '.[video]' in gpulife's folder, or record a .gif."
+        )
+    check_writable(path)
+
+
+def open_film(film: Film) -> contextlib.AbstractContextManager[AddFrame]:
+    return _WRITERS[film.path.suffix.lower()](film)
+
+
+def describe_files(film: Film, first_generation: int, last_generation: int) -> str:
+    if film.path.suffix.lower() != ".png":
+        return quote_path(film.path)
+    return " to ".join(
+        quote_path(_numbered(film, each)) for each in sorted({first_generation, last_generation})
+    )
+
+
+def _numbered(film: Film, generation: int) -> Path:
+    """Padded with zeros, so that the names sort."""
+    number, path = str(generation).zfill(max(4, len(str(film.last_generation)))), film.path
+    if _GENERATION in path.name:
+        return path.with_name(path.name.replace(_GENERATION, number))
+    return path.with_stem(f"{path.stem}-{number}")
+
+
+@contextlib.contextmanager
+def _pngs(film: Film) -> Iterator[AddFrame]:
+    def add(entries: Entries, generation: int) -> None:
+        with atomic_write(_numbered(film, generation)) as file:
+            as_image(entries, film.theme).save(file, "PNG")
+
+    yield add
+
+
+@contextlib.contextmanager
+def _gif(film: Film) -> Iterator[AddFrame]:
+    """Pillow's `save` would hold every frame in memory, so this strings its pieces together."""
+    from PIL.GifImagePlugin import getdata, getheader
+
+    before: Entries | None = None
+    frames = 0
+
+    def add(entries: Entries, generation: int) -> None:
+        nonlocal before, frames
+        changes, corner = entries, (0, 0)
+        if before is None:
+            file.writelines(getheader(as_image(entries, film.theme), info={"loop": 0, "optimize": False})[0])
+        else:
+            changes, corner = _changes(before, entries)
+        # Delays are whole hundredths of a second. Rounding the total keeps the pace.
+        delay = round((frames + 1) * film.frame_seconds * 100) - round(frames * film.frame_seconds * 100)
+        timing = {"duration": 10 * delay, "disposal": 1, "transparency": _UNCHANGED}
+        file.writelines(getdata(as_image(changes, film.theme), corner, **timing))
+        before, frames = entries, frames + 1
+
+    with atomic_write(film.path) as file:
+        yield add
+        file.write(b";")
+
+
+def _changes(before: Entries, after: Entries) -> tuple[Entries, Pair]:
+    """The smallest rectangle that holds them, and its corner."""
+    changed = before != after
+    rows, columns = (np.flatnonzero(changed.any(axis=axis)).tolist() or [0] for axis in (1, 0))
+    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return np.where(changed[box], after[box], np.uint8(_UNCHANGED)), (columns[0], rows[0])
+
+
+@contextlib.contextmanager
+def _mp4(film: Film) -> Iterator[AddFrame]:
+    import av
+
+    width, height = film.size
+    padding = (0, height % 2), (0, width % 2)  # H.264 as players know it has even sides
+    rate = 1 / Fraction(film.frame_seconds).limit_denominator(10_000)
+    with atomic_write(film.path) as file, av.open(file, "w", format="mp4") as container:
+        stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
+        stream.width, stream.height, stream.pix_fmt = round_up(width, 2), round_up(height, 2), "yuv420p"
+        # Untagged, a large picture would be decoded with another matrix than it was encoded with.
+        stream.codec_context.colorspace = _BT_601
+
+        def add(entries: Entries, generation: int) -> None:
+            colours = film.theme.palette.take(np.pad(entries, padding, constant_values=MARGIN), axis=0)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(colours, "rgb24")))
+
+        yield add
+        container.mux(stream.encode(None))
+
+
+_WRITERS = {".gif": _gif, ".mp4": _mp4, ".png": _pngs}

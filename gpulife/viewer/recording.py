@@ -1,0 +1,41 @@
+"""A scene, from its first generation to its last, into a file. It needs no display."""
+
+import contextlib
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpulife.pictures.painting import photograph
+from gpulife.viewer.films import Film, describe_files, open_film
+from gpulife.viewer.scene import FOLLOWABLE_INTERVAL, Scene
+
+if TYPE_CHECKING:
+    from gpulife.world import World
+
+_SHORTEST_FRAME = 0.02  # browsers play a GIF with shorter frames slowly
+_LONGEST_FRAME = 600
+
+
+def record(
+    world: "World",
+    scene: Scene,
+    path: Path,
+    generations: int,
+    every: int | None,
+    interruptible: Callable[[], contextlib.AbstractContextManager[None]],
+) -> tuple[int, str]:
+    """Returns how many frames, and where. Ctrl-C inside `interruptible` ends it early, and keeps them."""
+    if every is None:  # a quick pace skips generations rather than slow down
+        every = math.ceil(round(_SHORTEST_FRAME / scene.interval, 6)) if scene.interval else 1
+    seconds = FOLLOWABLE_INTERVAL if scene.interval is None else every * scene.interval
+    camera, last = scene.still_camera(world._grid), world.generation + generations
+    film = Film(path, camera.size, scene.theme, min(max(seconds, _SHORTEST_FRAME), _LONGEST_FRAME), last)
+    first, frames, shown = world.generation, 0, None
+    with open_film(film) as add_frame:
+        while world.generation != shown:
+            shown, frames = world.generation, frames + 1
+            add_frame(photograph(camera, world._engine.render), shown)
+            with contextlib.suppress(KeyboardInterrupt), interruptible():
+                world.step(min(every, last - shown))
+    return frames, describe_files(film, first, world.generation)

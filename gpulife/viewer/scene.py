@@ -1,0 +1,92 @@
+"""How a world is to be shown, and the defaults for whatever is left unsaid."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Self
+
+from gpulife.errors import InputError, quote
+from gpulife.geometry import MAX_SIDE, Grid, whole_number
+from gpulife.pictures.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
+from gpulife.pictures.themes import Theme, theme_named
+
+if TYPE_CHECKING:
+    from gpulife.world import World
+
+DEFAULT_SIZE = (1280, 720)
+FOLLOWABLE_INTERVAL = 0.05
+
+_SMALLEST_SIDE, _LARGEST_SIDE = 16, 8192
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 1e-9, 600  # a GIF cannot hold a frame much longer
+_LARGEST_FOLLOWED_AREA = 1024 * 1024
+_CLOSE_UP_ZOOM = Fraction(4)
+
+
+@dataclass(frozen=True)
+class Scene:
+    generations: int | None
+    interval: float | None
+    zoom: Fraction | None
+    size: Pair | None
+    theme: Theme
+    paused: bool
+    close_up: bool = False  # the grid is a default, far too large for its cells to show if it were fitted
+
+    @classmethod
+    def checked(cls, generations: Any, interval: Any, zoom: Any, size: Any, theme: str, paused: bool) -> Self:
+        return cls(
+            None if generations is None else whole_number("number of generations", generations, 0),
+            None if interval is None else _checked_interval(interval),
+            None if zoom is None else _checked_zoom(zoom),
+            None if size is None else _checked_size(size),
+            theme_named(theme),
+            bool(paused),
+        )
+
+    def interval_for(self, world: "World") -> float:
+        if self.interval is not None:
+            return self.interval
+        if self.close_up or (self.zoom and self.zoom >= 1):
+            return FOLLOWABLE_INTERVAL
+        box = world.bounding_box
+        return 0 if box and box.width * box.height > _LARGEST_FOLLOWED_AREA else FOLLOWABLE_INTERVAL
+
+    def camera(self, grid: Grid, size: Pair, pixels_per_point: float = 1) -> Camera:
+        zoom = self.zoom or (_CLOSE_UP_ZOOM if self.close_up else None)
+        if zoom is None:
+            return Camera.fitting(grid, size)
+        return Camera(grid, size, zoom_at_most(zoom * Fraction(pixels_per_point).limit_denominator(120)))
+
+    def still_camera(self, grid: Grid) -> Camera:
+        """For a picture with no window: it has no margins unless its size was asked for."""
+        return self.camera(grid, self.size) if self.size else self.camera(grid, DEFAULT_SIZE).cropped()
+
+    def terminal_camera(self, grid: Grid, size: Pair) -> Camera:
+        """A zoom meant for a window would leave a terminal a handful of cells."""
+        return Camera(grid, size, Fraction(1)) if self.close_up else Camera.fitting(grid, size)
+
+
+def _checked_interval(seconds: Any) -> float:
+    if not isinstance(seconds, Real) or seconds < 0 or not seconds <= _LONGEST_INTERVAL:
+        raise InputError(f"The interval must be from 0 to {_LONGEST_INTERVAL} seconds, not {quote(seconds)}.")
+    return 0 if seconds < _SHORTEST_INTERVAL else float(seconds)
+
+
+def _checked_zoom(zoom: Any) -> Fraction:
+    if not isinstance(zoom, Real) or zoom < 1 / MAX_SIDE or not zoom <= MAX_ZOOM:
+        raise InputError(
+            f"The zoom must be from 1/{MAX_SIDE} to {MAX_ZOOM} pixels a cell, not {quote(zoom)}."
+        )
+    pixels = float(zoom)
+    return Fraction(round(pixels)) if pixels >= 1 else Fraction(1, round(1 / pixels))
+
+
+def _checked_size(size: Any) -> Pair:
+    try:
+        width, height = size
+    except (TypeError, ValueError):
+        raise InputError(f"The window must be a width and a height, not {quote(size)}.") from None
+    return (
+        whole_number("window's width", width, _SMALLEST_SIDE, _LARGEST_SIDE),
+        whole_number("window's height", height, _SMALLEST_SIDE, _LARGEST_SIDE),
+    )

@@ -1,0 +1,238 @@
+"""A thread that owns the world: it steps by the clock, and between steps draws frames and takes orders.
+
+Whoever shows the frames never touches the engine, and so never waits for a generation.
+"""
+
+import math
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from gpulife.errors import TooLargeError, notices
+from gpulife.viewer.clock import FRAME_SECONDS, Clock
+from gpulife.viewer.scene import Scene
+
+if TYPE_CHECKING:
+    from gpulife.world import World
+
+# What an order returns is a message for the user.
+Order = Callable[[], str | None]
+
+_MESSAGE_SECONDS = 4
+_STEPPING_PER_COUNT = 30  # counting a huge population is put off until it is a small share of the time
+
+
+class Figures(NamedTuple):
+    """All of one moment, so that the population is that generation's."""
+
+    generation: int
+    population: int
+    generations_per_second: float
+    interval: float
+    paused: bool
+
+
+class _Request(NamedTuple):
+    render: Callable[[], None]
+    version_in_hand: int | None
+    outcome: Future[int]
+
+
+class Simulation:
+    def __init__(self, world: "World", scene: Scene, wake: Callable[[], None] = lambda: None) -> None:
+        """`wake` is called, from the simulation's thread, whenever there is news."""
+        self.world, self._wake = world, wake
+        self.last_generation = None if scene.generations is None else world.generation + scene.generations
+        self._message = ("", 0.0)  # and until when it shows
+        self.saves: list[str] = []  # how each went, to be repeated when the picture has gone
+        self.is_slow = False  # whether frames come too seldom to follow a moving camera
+        self.abandoned = False  # long orders look at it, and give up
+        self._clock = Clock(scene.interval_for(world), world._engine.depth, time.perf_counter())
+        self._paused = scene.paused or scene.generations == 0
+        self._first_generation = world.generation
+        self._back_to_start: Order = lambda: None
+        self._version = self._counted_version = 0  # goes up with each change
+        self._count_after = self._render_seconds = 0.0
+        self._orders: deque[Order] = deque()
+        self._request: _Request | None = None
+        self._failure: BaseException | None = None
+        self._closing, self._started = False, False
+        self._poked, self._ended = threading.Event(), threading.Event()
+        self._count()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._serve, name="gpulife simulation", daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        """Orders already given, such as a save, are carried out, unless the wait is interrupted too."""
+        self._closing = True
+        self._poked.set()
+        try:
+            self._ended.wait()
+        except BaseException:
+            self.abandoned = True
+            self._ended.wait()
+            raise
+        for outcome in self.saves:
+            notices.warning("%s", outcome)
+        if not exception[0]:
+            self.raise_any_failure()
+
+    def raise_any_failure(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._orders)
+
+    def order(self, order: Order) -> None:
+        self._orders.append(order)
+        self._poked.set()
+
+    def request_frame(self, render: Callable[[], None], version_in_hand: int | None) -> Future[int]:
+        """Call `render` as soon as the world is at another version, and answer with that version.
+
+        There is one request at a time: the last must be done or cancelled.
+        """
+        self._request = request = _Request(render, version_in_hand, Future())
+        self._poked.set()
+        return request.outcome
+
+    @property
+    def message(self) -> str:
+        text, until = self._message
+        return text if time.perf_counter() < until else ""
+
+    def say(self, message: str, lasting: bool = False) -> None:
+        self._message = message, math.inf if lasting else time.perf_counter() + _MESSAGE_SECONDS
+        self._wake()
+
+    # These are orders, for the simulation's own thread.
+
+    def pause(self) -> None:
+        self._paused = True
+
+    def start_or_stop(self) -> None:
+        self._paused, self._started = not self._paused, False
+
+    def stop_or_step(self) -> None:
+        if self._paused:
+            self._leave_start()
+            self.world.step()
+        self._paused = True
+
+    def faster(self) -> None:
+        self._clock.faster(time.perf_counter())
+
+    def slower(self) -> None:
+        self._clock.slower(time.perf_counter())
+
+    def reset(self) -> str | None:
+        self._paused = True
+        return self._back_to_start() if self.world.generation != self._first_generation else None
+
+    def reseed(self) -> str:
+        self.world.randomize(self.world._density)
+        self._first_generation, self._started = 0, False
+        return f"A new soup, from seed {self.world.seed}"
+
+    def clear(self) -> None:
+        self.world._clear()
+        self._first_generation, self._paused = 0, True
+
+    def _serve(self) -> None:
+        try:
+            while not self.abandoned and (self._orders or not self._closing):
+                self._poked.clear()
+                self._take_orders()
+                if self._closing:
+                    continue
+                if self._seconds_to_count() == 0:
+                    self._count()
+                self._render()
+                if not self._step() and not self._orders:
+                    self._poked.wait(self._idle_seconds())
+        except BaseException as error:
+            self._failure = error
+            self._wake()
+        finally:
+            self._ended.set()
+
+    def _take_orders(self) -> None:
+        deadline = time.perf_counter() + FRAME_SECONDS
+        while self._orders and time.perf_counter() < deadline:
+            if message := self._orders[0]():
+                self.say(message)
+            self._orders.popleft()
+            self._version += 1
+
+    def _seconds_to_count(self) -> float | None:
+        if self._counted_version == self._version:
+            return None
+        just_changed = (self._paused, self._clock.interval) != (self.figures.paused, self.figures.interval)
+        return 0 if just_changed else max(0, self._count_after - time.perf_counter())
+
+    def _count(self) -> None:
+        start, population = time.perf_counter(), self.world.population
+        end, rate = time.perf_counter(), 0 if self._paused else self._clock.meter.rate
+        self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
+        self._counted_version = self._version
+        self.figures = Figures(self.world.generation, population, rate, self._clock.interval, self._paused)
+        self._wake()
+
+    def _render(self) -> None:
+        request = self._request
+        if not request or request.outcome.done() or request.version_in_hand == self._version:
+            return
+        if request.outcome.set_running_or_notify_cancel():
+            start = time.perf_counter()
+            request.render()
+            # One slow frame, which may have compiled something, must not lengthen the next batch.
+            self._render_seconds = min(time.perf_counter() - start, 2 * self._render_seconds + 0.001)
+            request.outcome.set_result(self._version)
+            self._wake()
+
+    def _step(self) -> bool:
+        if self._paused or not self._request:  # the first generation is seen before it changes
+            return False
+        world, clock = self.world, self._clock
+        if not self._started:
+            world._engine.prepare(1)
+            clock.restart(time.perf_counter())
+            self._started = True
+        generations = clock.due(time.perf_counter())
+        if self.last_generation is not None and world.generation < self.last_generation:
+            generations = min(generations, self.last_generation - world.generation)
+        if not generations:
+            return False
+        self._leave_start()
+        world._engine.prepare(generations)
+        start = time.perf_counter()
+        world.step(generations)
+        end = time.perf_counter()
+        clock.stepped(generations, start, end, self._render_seconds)
+        self.is_slow = end - start + self._render_seconds > 3 * FRAME_SECONDS
+        self._paused = world.generation == self.last_generation
+        self._version += 1
+        return True
+
+    def _leave_start(self) -> None:
+        """As in Golly, what is drawn before the first step is part of the start."""
+        if self.world.generation == self._first_generation:
+            self._back_to_start = lambda: None  # frees the last copy first
+            try:
+                self._back_to_start = self.world._remember()
+            except TooLargeError as error:
+                excuse = f"The start was not kept. {error}"
+                self._back_to_start = lambda: excuse
+
+    def _idle_seconds(self) -> float | None:
+        stepping = (
+            None if self._paused or not self._request else self._clock.seconds_to_wait(time.perf_counter())
+        )
+        return min((each for each in (stepping, self._seconds_to_count()) if each is not None), default=None)

@@ -1,0 +1,35 @@
+"""The words of the status line."""
+
+from typing import TYPE_CHECKING
+
+from gpulife.rates import describe_rate
+from gpulife.viewer.simulation import Figures
+
+if TYPE_CHECKING:
+    from gpulife.world import World
+
+Rows = tuple[tuple[str, ...], ...]
+
+HINT = "? for keys"
+
+
+def describe_world(world: "World", generation: int, population: int) -> list[str]:
+    return [f"Generation {generation:,}", f"Population {population:,}", world.rule]
+
+
+def status_rows(world: "World", figures: Figures, engine: str, frames_per_second: float) -> Rows:
+    """Two rows of fields. A wide window puts them on one line."""
+    rate = figures.generations_per_second
+    state = describe_world(world, figures.generation, figures.population)
+    speeds = [
+        describe_rate(rate, "generations"),
+        describe_rate(rate * world.width * world.height),
+        describe_rate(round(frames_per_second, 0 if frames_per_second >= 10 else 1), "frames"),
+    ]
+    return (*state, "Paused" if figures.paused else _describe_pace(figures.interval)), (engine, *speeds)
+
+
+def _describe_pace(interval: float) -> str:
+    if not interval:
+        return "Full speed"
+    return f"Every {interval:g} s" if interval >= 1 else f"Every {interval * 1000:g} ms"

@@ -1,0 +1,111 @@
+"""The viewer in a terminal: an animation with the window's keys."""
+
+import sys
+import time
+from typing import TYPE_CHECKING
+
+from rich.color import ColorSystem
+from rich.console import Console
+
+from gpulife.pictures.camera import Camera, Pair
+from gpulife.pictures.painting import Entries, paint, photograph
+from gpulife.viewer.characters import coloured_lines, has_blocks, plain_lines
+from gpulife.viewer.clock import FRAME_SECONDS, Meter
+from gpulife.viewer.controls import Controls
+from gpulife.viewer.feed import Feed, HostTransfer
+from gpulife.viewer.scene import Scene
+from gpulife.viewer.simulation import Simulation
+from gpulife.viewer.status import HINT, status_rows
+from gpulife.viewer.tty import Terminal
+from gpulife.viewport import Shades
+
+if TYPE_CHECKING:
+    from gpulife.world import World
+
+_STATUS_ROWS = 2
+_SHORTEST_FRAME = 1 / 30  # a terminal is slow to paint, and may be far away
+_COLOUR_SYSTEMS = {"truecolor": ColorSystem.TRUECOLOR, "256": ColorSystem.EIGHT_BIT}
+
+
+def can_animate() -> bool:
+    console = Console()
+    return sys.stdout.isatty() and not console.is_dumb_terminal and not console.legacy_windows
+
+
+def animate(world: "World", scene: Scene) -> None:
+    with Simulation(world, scene) as simulation:
+        sys.stdout.flush()
+        with Terminal() as terminal:
+            animation = _Animation(simulation, scene, terminal)
+            finished = animation.run()
+    if finished:  # the other screen has gone, and the last frame with it
+        camera = animation.camera.cropped()
+        print(*animation.lines_of(photograph(camera, world._engine.render, gaps=False)), sep="\n")
+
+
+class _Animation:
+    def __init__(self, simulation: Simulation, scene: Scene, terminal: Terminal) -> None:
+        self._simulation, self._terminal, world = simulation, terminal, simulation.world
+        camera = scene.terminal_camera(world._grid, self._picture_size(_STATUS_ROWS))
+        self._controls = Controls(simulation, camera, scene.theme)
+        self._feed = Feed(simulation, HostTransfer(world._engine, self._keep))
+        self._frames, self._blocks, console = Meter(), has_blocks(sys.stdout.encoding), Console()
+        coloured = self._blocks and not console.no_color
+        self._colours = _COLOUR_SYSTEMS.get(console.color_system or "") if coloured else None
+        self._picture: list[str] = []
+        self._painted: object = None
+
+    @property
+    def camera(self) -> Camera:
+        return self._controls.camera
+
+    def run(self) -> bool:
+        """Returns whether it reached its last generation."""
+        controls, simulation = self._controls, self._simulation
+        while not controls.wants_to_quit:
+            if simulation.figures.paused and simulation.figures.generation == simulation.last_generation:
+                return True
+            start = time.perf_counter()
+            rest = _SHORTEST_FRAME if self._draw(start) else FRAME_SECONDS
+            for key in self._terminal.keys(max(0, start + rest - time.perf_counter())):
+                controls.press(key)
+        return False
+
+    def lines_of(self, entries: Entries) -> list[str]:
+        if self._colours:
+            return coloured_lines(entries, self._controls.theme, self._colours)
+        return plain_lines(entries, self.camera.zoom < 1, self._blocks)
+
+    def _picture_size(self, status_rows: int) -> Pair:
+        columns, rows = self._terminal.size()
+        return columns, 2 * max(1, rows - status_rows)
+
+    def _keep(self, shades: Shades) -> None:
+        self._shades, self._painted = shades.copy(), None
+
+    def _draw(self, now: float) -> bool:
+        controls, simulation = self._controls, self._simulation
+        controls.update(self._picture_size(_STATUS_ROWS * controls.shows_status))
+        camera, (columns, rows) = self.camera, self._terminal.size()
+        if delivered := self._feed.update(viewport := camera.viewport()):
+            self._frames.add(now)
+        if self._feed.viewport != viewport:
+            return False
+        if self._painted != (camera, controls.theme):
+            self._painted = camera, controls.theme
+            self._picture = self.lines_of(paint(camera, viewport, self._shades, gaps=False))
+        lines = self._picture
+        if controls.shows_help:
+            listing = [f"{each.label:13}{each.meaning}" for each in controls.bindings if not each.needs_mouse]
+            lines = [*(line[:columns].ljust(columns) for line in listing), *lines[len(listing) :]][
+                : len(lines)
+            ]
+        if controls.shows_status:
+            figures, world = simulation.figures, simulation.world
+            state, speeds = status_rows(
+                world, figures, world.engine, 0 if figures.paused else self._frames.rate
+            )
+            texts = "  ".join((*state, HINT)), simulation.message or "  ".join(speeds)
+            lines = [*lines, *(text[:columns].ljust(columns) for text in texts)]
+        self._terminal.show(lines[:rows])
+        return delivered
