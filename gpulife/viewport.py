@@ -3,9 +3,13 @@
 At a scale of k, a grid is a picture of square blocks of k by k cells, counted from its top-left corner. The
 last column and row of blocks may be cut short. A block's shade is one byte: 0 if it is empty, FULL if all its
 cells are alive, and in between by the square root of its density, which spreads out the thin ash of Life.
+
+At a scale of 1, a viewport may glow instead. A cell's heat is a sum over the live cells within GLOW_REACH,
+weighted 1 2 3 4 5 4 3 2 1 along each axis. Its shade is half its heat, kept below GLOW_LEVELS, plus
+GLOW_LEVELS if it is alive itself.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -17,13 +21,15 @@ from gpulife.geometry import Box, Grid, ceil_div, cut_at_seam
 Shades = NDArray[np.uint8]
 
 FULL = 252  # leaves a palette of 256 room for what is not cells
+GLOW_REACH, GLOW_LEVELS = 4, FULL // 2
 
 
 class Viewport(NamedTuple):
-    """A rectangle of blocks. It starts inside the picture and is no larger, but may run round its seams."""
+    """A rectangle of blocks. It starts inside the picture and is no larger, but may run round a torus."""
 
     cells_per_block: int
     blocks: Box
+    glows: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -35,7 +41,7 @@ class Viewport(NamedTuple):
 
     def pieces(self, grid: Grid, out: Shades) -> Iterator[tuple[Box, Shades]]:
         """Cut at the seams. Gives the cells of each piece, and its part of `out`."""
-        side, box = self
+        side, box, _ = self
         columns, rows = ceil_div(grid.width, side), ceil_div(grid.height, side)
         for (y, height), (x, width) in product(
             cut_at_seam(box.y, box.height, rows), cut_at_seam(box.x, box.width, columns)
@@ -46,6 +52,9 @@ class Viewport(NamedTuple):
             )
             if width and height:
                 yield cells, out[y - box.y :, x - box.x :][:height, :width]
+
+
+Render = Callable[[Viewport, Shades], None]
 
 
 def shade(alive: NDArray[Any], cells: NDArray[Any]) -> Shades:

@@ -11,7 +11,7 @@ import gpulife
 from gpulife.engines.cuda import rendering
 from gpulife.errors import EngineError
 from gpulife.geometry import Box, ceil_div
-from gpulife.viewport import FULL, Viewport
+from gpulife.viewport import FULL, GLOW_LEVELS, Viewport
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
 from tests.engines import ALL, FAST, card_is, soup_pair, world_on
@@ -59,6 +59,25 @@ def test_any_viewport_is_shaded_as_on_numpy(engine, width, height, edges, densit
     np.testing.assert_array_equal(*(rendered(world, viewport) for world in worlds))
 
 
+@pytest.mark.parametrize("engine", ALL)
+@given(st.integers(1, 12) | some.around((64, 128)), st.integers(1, 30), some.edges, some.densities, st.data())
+def test_glow_is_the_weighted_count_of_nearby_cells(engine, width, height, edges, density, data):
+    world = world_on(engine, width=width, height=height, edges=edges, rule=some.PARITY)
+    world.randomize(density, seed=1)
+    world.step(data.draw(st.integers(0, 1)))
+    box = any_viewport(data, world, 1).blocks
+    if edges == "dead":
+        box = box._replace(width=min(box.width, width - box.x), height=min(box.height, height - box.y))
+    cells = world.to_numpy().astype(int)
+    padded = np.pad(cells, 4, "wrap" if edges == "torus" else "constant")
+    weights = np.outer(*[[1, 2, 3, 4, 5, 4, 3, 2, 1]] * 2)
+    heat = sum(weight * padded[y : y + height, x : x + width] for (y, x), weight in np.ndenumerate(weights))
+    expected = np.roll(np.minimum(heat // 2, GLOW_LEVELS - 1) + GLOW_LEVELS * cells, (-box.y, -box.x), (0, 1))
+    np.testing.assert_array_equal(
+        rendered(world, Viewport(1, box, True)), expected[: box.height, : box.width]
+    )
+
+
 @pytest.mark.parametrize("engine", FAST)
 @pytest.mark.parametrize("side", [3, 63, 1000, 40_000, 1 << 30])
 def test_long_rows_and_many_tasks(engine, side):
@@ -85,12 +104,13 @@ def test_counts_past_32_bits():
 
 
 @needs_emulator
-def test_a_render_kernel_that_shades_wrongly_is_refused(monkeypatch):
-    source = rendering.render_source
-    monkeypatch.setattr(
-        rendering, "render_source", lambda words: source(words).replace("y < bottom", "y < top")
-    )
+@pytest.mark.parametrize(
+    ("glows", "right", "wrong"), [(False, "y < bottom", "y < top"), (True, "heat / 2", "heat / 3")]
+)
+def test_a_kernel_that_shades_wrongly_is_refused(monkeypatch, glows, right, wrong):
+    source = rendering.drawing_source
+    monkeypatch.setattr(rendering, "drawing_source", lambda *which: source(*which).replace(right, wrong))
     with card_is(Emulator()):
         world = gpulife.World(width=8, height=8, engine="cuda")
     with pytest.raises(EngineError, match="wrong pixels"):
-        rendered(world, whole(world, 1))
+        rendered(world, whole(world, 1)._replace(glows=glows))

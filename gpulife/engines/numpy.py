@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpulife.bitmap import Bitmap, Cells
+from gpulife.engines.glow import render_glowing
 from gpulife.engines.soup import Soup
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
 from gpulife.memory import require_host_memory
@@ -77,6 +78,8 @@ class NumpyEngine:
         view[:] = view | bitmap.unpack() if merge else bitmap.unpack()
 
     def render(self, viewport: Viewport, out: Shades) -> None:
+        if viewport.glows:
+            return render_glowing(self.render, self._grid, viewport.blocks, out)
         side = viewport.cells_per_block
         for box, shades in viewport.pieces(self._grid, out):
             cells, lefts = self._view(box), np.arange(0, box.width, side)

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 from gpulife.formats.records import Snapshot
 from gpulife.pictures.camera import Camera, zoom_to_fit
-from gpulife.pictures.painting import as_image, photograph
+from gpulife.pictures.painting import photograph
 from gpulife.pictures.themes import PAPER
 
 _MAGNIFIED_SIDE, _LARGEST_EXACT_SIDE, _SCALED_DOWN_SIDE = 1024, 8192, 4096
@@ -21,5 +21,4 @@ def write(file: BinaryIO, snapshot: Snapshot) -> None:
 def write_within(file: BinaryIO, snapshot: Snapshot, side: int) -> None:
     grid, size = snapshot.grid, (side, side)
     camera = Camera(grid, size, min(zoom_to_fit(grid.width, grid.height, size), _LARGEST_ZOOM)).cropped()
-    # Higher levels take several times as long on a soup, and gain little.
-    as_image(photograph(camera, snapshot.render), PAPER).save(file, "PNG", compress_level=3)
+    photograph(camera, PAPER, snapshot.render).write_png(file)

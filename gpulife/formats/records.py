@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from gpulife.bitmap import Bitmap
 from gpulife.geometry import Box, Grid
 from gpulife.patterns.pattern import Pattern
-from gpulife.pictures.painting import Render
 from gpulife.rules.rule import Rule
+from gpulife.viewport import Render
 
 
 @dataclass(frozen=True)

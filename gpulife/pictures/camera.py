@@ -110,8 +110,8 @@ class Camera:
             cell.append(block * self.zoom.denominator)
         return cell[0], cell[1]
 
-    def viewport(self, border: float = 0) -> Viewport:
-        """The blocks in view, and those within `border` windows of them."""
+    def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
+        """The blocks in view, and those within `border` windows of them. Only single cells can glow."""
         side, spans = self.zoom.numerator, []
         for window, axis in zip(self.size, self.axes, strict=True):
             more = int(border * window)
@@ -120,7 +120,7 @@ class Camera:
                 low, high = max(low, 0), min(high, axis.blocks)
             spans.append((low % axis.blocks, high - low) if high - low < axis.blocks else (0, axis.blocks))
         (x, width), (y, height) = spans
-        return Viewport(self.zoom.denominator, Box(x, y, width, height))
+        return Viewport(self.zoom.denominator, Box(x, y, width, height), glow and self.zoom >= 1)
 
     def _extent(self, n: int) -> int:
         return ceil_div((self.grid.width, self.grid.height)[n], self.zoom.denominator) * self.zoom.numerator

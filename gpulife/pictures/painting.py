@@ -1,30 +1,48 @@
 """What a camera sees, painted on the host. The window's shader paints the same pixels."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.memory import require_host_memory
 from gpulife.pictures.camera import Camera
-from gpulife.pictures.themes import GAP, MARGIN, Theme
-from gpulife.viewport import Shades, Viewport
+from gpulife.pictures.themes import GAP, MARGIN, Palette, Theme
+from gpulife.viewport import Render, Shades, Viewport
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Entries = NDArray[np.uint8]  # of a theme's palette, one for each pixel
-Render = Callable[[Viewport, Shades], None]
+Entries = NDArray[np.uint8]  # of a palette, one for each pixel
 
 
-def photograph(camera: Camera, render: Render, gaps: bool = True) -> Entries:
+class Photograph(NamedTuple):
+    entries: Entries
+    palette: Palette
+
+    def image(self) -> "Image":
+        from PIL import Image
+
+        image = Image.fromarray(self.entries)
+        image.putpalette(self.palette.tobytes())
+        return image
+
+    def write_png(self, file: BinaryIO) -> None:
+        # Higher levels take several times as long on a soup, and gain little.
+        self.image().save(file, "PNG", compress_level=3)
+
+
+def photograph(camera: Camera, theme: Theme, render: Render) -> Photograph:
     width, height = camera.size
-    require_host_memory(f"A {width}x{height} picture", 4 * width * height, "Free some memory.")
-    viewport = camera.viewport()
+    require_host_memory(f"A {width}x{height} picture", 8 * width * height, "Free some memory.")
+    viewport = camera.viewport(glow=bool(theme.glow))
+    return Photograph(paint(camera, viewport, rendered(viewport, render)), theme.palette(viewport))
+
+
+def rendered(viewport: Viewport, render: Render) -> Shades:
     shades = np.empty(viewport.shape, np.uint8)
     render(viewport, shades)
-    return paint(camera, viewport, shades, gaps)
+    return shades
 
 
 def paint(camera: Camera, viewport: Viewport, shades: Shades, gaps: bool = True) -> Entries:
@@ -41,11 +59,3 @@ def paint(camera: Camera, viewport: Viewport, shades: Shades, gaps: bool = True)
     if gaps and camera.has_gaps:
         on_grid[y_in_block == side - 1] = on_grid[:, x_in_block == side - 1] = GAP
     return entries
-
-
-def as_image(entries: Entries, theme: Theme) -> "Image":
-    from PIL import Image
-
-    image = Image.fromarray(entries)
-    image.putpalette(theme.palette.tobytes())
-    return image

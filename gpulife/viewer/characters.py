@@ -1,15 +1,15 @@
 """Pixels as text: a character is two of them, one above the other."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from rich.color import Color, ColorSystem
 
 from gpulife.pictures.painting import Entries
-from gpulife.pictures.themes import MARGIN, Theme
+from gpulife.pictures.themes import MARGIN, Palette
 from gpulife.viewport import FULL
 
-PLAIN = "\x1b[0m"
+_PLAIN = "\x1b[0m"
 
 # Neither pixel, the upper, the lower, both; then four densities.
 _BLOCKS, _ASCII = " ▀▄█░▒▓█", " '.:-+*#"
@@ -34,9 +34,9 @@ def plain_lines(entries: Entries, zoomed_out: bool, blocks: bool) -> list[str]:
     return ["".join(row) for row in np.array(list(_BLOCKS if blocks else _ASCII))[choices].tolist()]
 
 
-def coloured_lines(entries: Entries, theme: Theme, system: ColorSystem) -> list[str]:
+def coloured_lines(entries: Entries, palette: Palette, system: ColorSystem) -> list[str]:
     """The fuller pixel of each pair is the character, so that the shapes survive being copied as text."""
-    foregrounds, backgrounds = _codes(theme, system)
+    foregrounds, backgrounds = _codes(palette.tobytes(), system)
     lines = []
     for uppers, lowers in zip(*(half.tolist() for half in _halves(entries)), strict=True):
         parts, ink, paper = [], -1, -1
@@ -44,17 +44,17 @@ def coloured_lines(entries: Entries, theme: Theme, system: ColorSystem) -> list[
             upper_fill, lower_fill = upper * (upper <= FULL), lower * (lower <= FULL)
             if upper == lower:
                 character, front, back = ("█", upper, paper) if upper_fill else (" ", ink, upper)
+            elif upper_fill >= lower_fill:
+                character, front, back = "▀", upper, lower
             else:
-                character, front, back = (
-                    ("▀", upper, lower) if upper_fill >= lower_fill else ("▄", lower, upper)
-                )
+                character, front, back = "▄", lower, upper
             if front != ink:
                 parts.append(foregrounds[front])
             if back != paper:
                 parts.append(backgrounds[back])
             parts.append(character)
             ink, paper = front, back
-        lines.append("".join(parts) + PLAIN)
+        lines.append("".join(parts) + _PLAIN)
     return lines
 
 
@@ -63,9 +63,9 @@ def _halves(entries: Entries) -> tuple[Entries, Entries]:
     return even[::2], even[1::2]
 
 
-@cache
-def _codes(theme: Theme, system: ColorSystem) -> tuple[list[str], list[str]]:
-    colours = [Color.from_rgb(*colour).downgrade(system) for colour in theme.palette.tolist()]
+@lru_cache(maxsize=4)
+def _codes(palette: bytes, system: ColorSystem) -> tuple[list[str], list[str]]:
+    colours = [Color.from_rgb(*palette[at : at + 3]).downgrade(system) for at in range(0, len(palette), 3)]
     front, back = (
         [f"\x1b[{';'.join(each.get_ansi_codes(side))}m" for each in colours] for side in (True, False)
     )

@@ -19,6 +19,7 @@ STATUS_SECONDS = 0.1
 # Cells are rendered this far past the edges, in windows, where the camera may get ahead of the engine.
 _BORDER_WHILE_MOVING, _BORDER_WHILE_SLOW = 0.125, 0.5
 _MOVING_SECONDS = 0.5
+_FEW_FRAMES_A_SECOND = 25  # below this, the status line keeps up with every frame
 
 
 class Display:
@@ -51,32 +52,34 @@ class Display:
         moved = camera != self._camera
         if moved:
             self._camera, self._moved_at = camera, now
-        delivered = self.feed.update(camera.viewport(self._border(camera, now)))
+        delivered = self.feed.update(camera.viewport(self._border(camera, now), glow=bool(theme.glow)))
         if delivered or moved:
             self._frames.add(now)
-        self._refresh_status(now, overdue=delivered and self._frames.rate < 2 / STATUS_SECONDS)
+        self._refresh_status(now, overdue=delivered and self._frames.rate < _FEW_FRAMES_A_SECOND)
         wanted = size, scale, bar, camera, theme, self._status, message, controls.shows_help
-        if not delivered and wanted == self._drawn:
-            return False
-        self._drawn, screen = wanted, self._screen
+        if delivered or wanted != self._drawn:
+            self._drawn = wanted
+            self._draw(size, scale, message)
+        return delivered
+
+    def _draw(self, size: Pair, scale: float, message: str) -> None:
+        screen, controls = self._screen, self._controls
+        camera, theme = controls.camera, controls.theme
         screen.clear(size[1], theme)
         if self.feed.viewport:
-            screen.draw_cells(camera, self.feed.viewport)
-        if bar:
-            screen.draw_picture(
-                "status", lettering.status_bar(self._status, size[0], scale, theme), 0, size[1] - bar
-            )
+            screen.draw_cells(camera, theme, self.feed.viewport)
+        if controls.shows_status:
+            picture = lettering.status_bar(self._status, size[0], scale, theme)
+            screen.draw_picture("status", picture, 0, camera.size[1])
         if message:
             picture, inset = lettering.panel(((message,),), scale, theme), round(8 * scale)
             screen.draw_picture("message", picture, inset, camera.size[1] - len(picture) - inset)
         if controls.shows_help:
-            picture = lettering.panel(
-                tuple((each.label, each.meaning) for each in controls.bindings), scale, theme
-            )
+            listing = tuple((each.label, each.meaning) for each in controls.bindings)
+            picture = lettering.panel(listing, scale, theme)
             x, y = (max(0, (camera.size[n] - picture.shape[1 - n]) // 2) for n in (0, 1))
             screen.draw_picture("help", picture, x, y)
         self._canvas.swap_buffers()
-        return delivered
 
     def _border(self, camera: Camera, now: float) -> float:
         if 2 * max(camera.size) + 2 > self._screen.largest_texture:

@@ -13,10 +13,10 @@ from gpulife.atomic import atomic_write, check_writable
 from gpulife.errors import InputError, UnavailableError, quote_path
 from gpulife.geometry import round_up
 from gpulife.pictures.camera import Pair
-from gpulife.pictures.painting import Entries, as_image
-from gpulife.pictures.themes import MARGIN, TEXT, Theme
+from gpulife.pictures.painting import Entries, Photograph
+from gpulife.pictures.themes import MARGIN, TEXT
 
-AddFrame = Callable[[Entries, int], None]  # with its generation
+AddFrame = Callable[[Photograph, int], None]  # with its generation
 
 _GENERATION = "{generation}"
 _UNCHANGED = TEXT  # a recording has no text, so in a GIF that entry is transparent
@@ -26,7 +26,6 @@ _BT_601 = 6  # FFmpeg's number for it
 class Film(NamedTuple):
     path: Path
     size: Pair
-    theme: Theme
     frame_seconds: float
     last_generation: int
 
@@ -67,9 +66,9 @@ def _numbered(film: Film, generation: int) -> Path:
 
 @contextlib.contextmanager
 def _pngs(film: Film) -> Iterator[AddFrame]:
-    def add(entries: Entries, generation: int) -> None:
+    def add(photograph: Photograph, generation: int) -> None:
         with atomic_write(_numbered(film, generation)) as file:
-            as_image(entries, film.theme).save(file, "PNG")
+            photograph.write_png(file)
 
     yield add
 
@@ -82,17 +81,18 @@ def _gif(film: Film) -> Iterator[AddFrame]:
     before: Entries | None = None
     frames = 0
 
-    def add(entries: Entries, generation: int) -> None:
+    def add(photograph: Photograph, generation: int) -> None:
         nonlocal before, frames
+        entries, palette = photograph
         changes, corner = entries, (0, 0)
         if before is None:
-            file.writelines(getheader(as_image(entries, film.theme), info={"loop": 0, "optimize": False})[0])
+            file.writelines(getheader(photograph.image(), info={"loop": 0, "optimize": False})[0])
         else:
             changes, corner = _changes(before, entries)
         # Delays are whole hundredths of a second. Rounding the total keeps the pace.
         delay = round((frames + 1) * film.frame_seconds * 100) - round(frames * film.frame_seconds * 100)
         timing = {"duration": 10 * delay, "disposal": 1, "transparency": _UNCHANGED}
-        file.writelines(getdata(as_image(changes, film.theme), corner, **timing))
+        file.writelines(getdata(Photograph(changes, palette).image(), corner, **timing))
         before, frames = entries, frames + 1
 
     with atomic_write(film.path) as file:
@@ -121,8 +121,10 @@ def _mp4(film: Film) -> Iterator[AddFrame]:
         # Untagged, a large picture would be decoded with another matrix than it was encoded with.
         stream.codec_context.colorspace = _BT_601
 
-        def add(entries: Entries, generation: int) -> None:
-            colours = film.theme.palette.take(np.pad(entries, padding, constant_values=MARGIN), axis=0)
+        def add(photograph: Photograph, generation: int) -> None:
+            colours = photograph.palette.take(
+                np.pad(photograph.entries, padding, constant_values=MARGIN), axis=0
+            )
             container.mux(stream.encode(av.VideoFrame.from_ndarray(colours, "rgb24")))
 
         yield add

@@ -8,7 +8,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from gpulife.pictures.painting import photograph
+from gpulife.pictures.painting import paint, rendered
 from gpulife.viewer.characters import has_blocks, plain_lines
 from gpulife.viewer.scene import FOLLOWABLE_INTERVAL, Scene
 from gpulife.viewer.status import describe_world
@@ -24,10 +24,10 @@ def print_frames(world: "World", scene: Scene) -> None:
     generations, interval = 0 if scene.paused else scene.generations, scene.interval
     if interval is None:
         interval = FOLLOWABLE_INTERVAL if generations is None else 0  # an endless run would flood a disk
-    due = time.perf_counter()
+    viewport, due = camera.viewport(), time.perf_counter()
     for done in itertools.count():
         heading = "  ".join(describe_world(world, world.generation, world.population))
-        entries = photograph(camera, world._engine.render)
+        entries = paint(camera, viewport, rendered(viewport, world._engine.render))
         lines = plain_lines(entries, camera.zoom < 1, has_blocks(sys.stdout.encoding))
         print("\n".join([heading, *lines, ""]), flush=True)
         if done == generations:

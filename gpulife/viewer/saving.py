@@ -10,7 +10,7 @@ from gpulife.errors import InputError, TooLargeError, quote_path
 from gpulife.formats.files import write_file
 from gpulife.geometry import Box
 from gpulife.pictures.camera import Camera
-from gpulife.pictures.painting import as_image, photograph
+from gpulife.pictures.painting import photograph
 from gpulife.pictures.themes import Theme
 from gpulife.viewer.simulation import Simulation
 
@@ -29,7 +29,7 @@ def save_pattern(simulation: Simulation) -> str:
 def save_picture(simulation: Simulation, camera: Camera, theme: Theme) -> str:
     def write(path: Path) -> None:
         with atomic_write(path) as file:
-            as_image(photograph(camera, simulation.world._engine.render), theme).save(file, "PNG")
+            photograph(camera, theme, simulation.world._engine.render).write_png(file)
 
     return _save(simulation, ".png", write)
 

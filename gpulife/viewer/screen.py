@@ -12,7 +12,7 @@ from vispy.gloo import gl
 
 from gpulife.geometry import Box, Grid, ceil_div, round_up
 from gpulife.pictures.camera import Camera, Pair
-from gpulife.pictures.themes import GAP, MARGIN, PAPER, Theme
+from gpulife.pictures.themes import GAP, PAPER, Palette, Theme
 from gpulife.viewport import Shades, Viewport
 
 PIXEL_UNPACK_BUFFER = 0x88EC  # gloo names only what OpenGL ES 2 has
@@ -29,7 +29,7 @@ class Screen:
         self._palette = gloo.Texture2D(np.zeros((1, 256, 3), np.uint8))
         self._cells["shades"], self._cells["palette"] = self._shades, self._palette
         self._cells["gap_entry"] = GAP
-        self._theme: Theme | None = None
+        self._palette_held: Palette | None = None
         self._pictures: dict[str, tuple[NDArray[np.uint8], Any]] = {}
         self._height = 0
         gl.glDisable(gl.GL_DITHER)
@@ -57,14 +57,15 @@ class Screen:
 
     def clear(self, height: int, theme: Theme) -> None:
         """Begin a frame in a window of that height."""
-        if theme is not self._theme:
-            self._palette.set_data(theme.palette[np.newaxis])
-        self._height, self._theme = height, theme
-        gl.glClearColor(*theme.palette[MARGIN] / 255, 1)
+        self._height = height
+        gl.glClearColor(*(level / 255 for level in theme.margin), 1)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
 
-    def draw_cells(self, camera: Camera, frame: Viewport) -> None:
+    def draw_cells(self, camera: Camera, theme: Theme, frame: Viewport) -> None:
         """`frame` is the viewport of the shades last uploaded."""
+        if (palette := theme.palette(frame)) is not self._palette_held:
+            self._palette.set_data(palette[np.newaxis])
+            self._palette_held = palette
         grid, side, (across, down) = camera.grid, camera.zoom.numerator, camera.axes
         ratio, offsets, periods = Fraction(camera.zoom.denominator, frame.cells_per_block), [], []
         for axis, cells, start in ((across, grid.width, frame.blocks.x), (down, grid.height, frame.blocks.y)):
@@ -109,7 +110,7 @@ def try_drawing(canvas: Any) -> None:
     screen, camera = Screen(canvas), Camera.fitting(Grid(1, 1, "dead"), (1, 1))
     screen.upload(np.zeros((1, 1), np.uint8))
     screen.clear(1, PAPER)
-    screen.draw_cells(camera, camera.viewport())
+    screen.draw_cells(camera, PAPER, camera.viewport())
     gl.check_error()
 
 

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from gpulife.errors import notices
-from gpulife.pictures.painting import as_image, photograph
+from gpulife.pictures.painting import photograph
 from gpulife.viewer.canvas import NoWindowError, open_canvas
 from gpulife.viewer.scene import DEFAULT_SIZE, Scene
 
@@ -42,7 +42,5 @@ def _show_in_notebook(world: "World", scene: Scene) -> None:
     from IPython.display import display
 
     picture = io.BytesIO()
-    as_image(photograph(scene.still_camera(world._grid), world._engine.render), scene.theme).save(
-        picture, "PNG"
-    )
+    photograph(scene.still_camera(world._grid), scene.theme, world._engine.render).write_png(picture)
     display({"image/png": picture.getvalue(), "text/plain": repr(world)}, raw=True)

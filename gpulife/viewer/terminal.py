@@ -8,14 +8,14 @@ from rich.color import ColorSystem
 from rich.console import Console
 
 from gpulife.pictures.camera import Camera, Pair
-from gpulife.pictures.painting import Entries, paint, photograph
+from gpulife.pictures.painting import paint, rendered
 from gpulife.viewer.characters import coloured_lines, has_blocks, plain_lines
 from gpulife.viewer.clock import FRAME_SECONDS, Meter
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.feed import Feed, HostTransfer
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.simulation import Simulation
-from gpulife.viewer.status import HINT, status_rows
+from gpulife.viewer.status import HINT, describe_world, status_rows
 from gpulife.viewer.tty import Terminal
 from gpulife.viewport import Shades
 
@@ -40,7 +40,8 @@ def animate(world: "World", scene: Scene) -> None:
             finished = animation.run()
     if finished:  # the other screen has gone, and the last frame with it
         camera = animation.camera.cropped()
-        print(*animation.lines_of(photograph(camera, world._engine.render, gaps=False)), sep="\n")
+        lines = animation.lines_of(camera, rendered(camera.viewport(), world._engine.render))
+        print(*lines, "  ".join(describe_world(world, world.generation, world.population)), sep="\n")
 
 
 class _Animation:
@@ -71,10 +72,12 @@ class _Animation:
                 controls.press(key)
         return False
 
-    def lines_of(self, entries: Entries) -> list[str]:
+    def lines_of(self, camera: Camera, shades: Shades) -> list[str]:
+        viewport = camera.viewport()
+        entries = paint(camera, viewport, shades, gaps=False)
         if self._colours:
-            return coloured_lines(entries, self._controls.theme, self._colours)
-        return plain_lines(entries, self.camera.zoom < 1, self._blocks)
+            return coloured_lines(entries, self._controls.theme.palette(viewport), self._colours)
+        return plain_lines(entries, camera.zoom < 1, self._blocks)
 
     def _picture_size(self, status_rows: int) -> Pair:
         columns, rows = self._terminal.size()
@@ -84,7 +87,7 @@ class _Animation:
         self._shades, self._painted = shades.copy(), None
 
     def _draw(self, now: float) -> bool:
-        controls, simulation = self._controls, self._simulation
+        controls = self._controls
         controls.update(self._picture_size(_STATUS_ROWS * controls.shows_status))
         camera, (columns, rows) = self.camera, self._terminal.size()
         if delivered := self._feed.update(viewport := camera.viewport()):
@@ -93,19 +96,18 @@ class _Animation:
             return False
         if self._painted != (camera, controls.theme):
             self._painted = camera, controls.theme
-            self._picture = self.lines_of(paint(camera, viewport, self._shades, gaps=False))
-        lines = self._picture
-        if controls.shows_help:
-            listing = [f"{each.label:13}{each.meaning}" for each in controls.bindings if not each.needs_mouse]
-            lines = [*(line[:columns].ljust(columns) for line in listing), *lines[len(listing) :]][
-                : len(lines)
-            ]
-        if controls.shows_status:
-            figures, world = simulation.figures, simulation.world
-            state, speeds = status_rows(
-                world, figures, world.engine, 0 if figures.paused else self._frames.rate
-            )
-            texts = "  ".join((*state, HINT)), simulation.message or "  ".join(speeds)
-            lines = [*lines, *(text[:columns].ljust(columns) for text in texts)]
-        self._terminal.show(lines[:rows])
+            self._picture = self.lines_of(camera, self._shades)
+        listing = self._listing() if controls.shows_help else []
+        status = self._status() if controls.shows_status else []
+        above, below = ([text[:columns].ljust(columns) for text in texts] for texts in (listing, status))
+        picture = [*above, *self._picture[len(above) :]][: len(self._picture)]
+        self._terminal.show([*picture, *below][:rows])
         return delivered
+
+    def _listing(self) -> list[str]:
+        return [f"{each.label:13}{each.meaning}" for each in self._controls.bindings if not each.needs_mouse]
+
+    def _status(self) -> list[str]:
+        figures, world = self._simulation.figures, self._simulation.world
+        state, speeds = status_rows(world, figures, world.engine, 0 if figures.paused else self._frames.rate)
+        return ["  ".join((*state, HINT)), self._simulation.message or "  ".join(speeds)]

@@ -7,7 +7,8 @@ from bench.peers.kernels import kernel_source
 from gpulife.engines.cuda.layout import KERNEL_FILES
 from gpulife.engines.cuda.march_plan import March, shapes_for
 from gpulife.engines.cuda.planner import ranked
-from gpulife.engines.cuda.sources import helper_source, render_source, stepping_source
+from gpulife.engines.cuda.rendering import TRIALS
+from gpulife.engines.cuda.sources import drawing_source, helper_source, stepping_source
 from gpulife.engines.cuda.tile_plan import ROWS, Tiles
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
@@ -31,7 +32,7 @@ def tools():
 def test_every_kernel_compiles_without_warnings_or_spills(architecture):
     sources = [helper_source(file, words) for file in set(KERNEL_FILES.values()) for words in (2, 4)]
     sources += [
-        *map(render_source, (2, 4)),
+        *(drawing_source(name, words) for name in TRIALS for words in (2, 4)),
         stepping_source(circuit_for(LIFE), March(4, 8), TORUS),
         stepping_source(circuit_for(LIFE), March(2, 16), Grid(1001, 1001, "dead")),
         stepping_source(circuit_for(DEAREST_RULE), March(4, 1), Grid(1002, 1001, "dead")),

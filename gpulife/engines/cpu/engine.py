@@ -17,12 +17,13 @@ from gpulife.engines.cpu.render import render_piece
 from gpulife.engines.cpu.target import InstructionSet, compile_here, runnable_here
 from gpulife.engines.cpu.threads import map_unordered, run_together
 from gpulife.engines.cpu.worker import generate_worker
+from gpulife.engines.glow import render_glowing
 from gpulife.engines.soup import Soup
 from gpulife.errors import UnavailableError
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing, round_up
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Rule
-from gpulife.viewport import Shades, Viewport
+from gpulife.viewport import FULL, Shades, Viewport
 
 _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
 _PASSES_PER_JOB = 1 << 24  # keeps ticket numbers far inside 64 bits
@@ -182,5 +183,11 @@ class CpuEngine:
         words |= cut_columns(bitmap.words, -shift, end)
 
     def render(self, viewport: Viewport, out: Shades) -> None:
+        if viewport.glows:
+            return render_glowing(self.render, self._grid, viewport.blocks, out)
+        side = viewport.cells_per_block
         for cells, shades in viewport.pieces(self._grid, out):
-            render_piece(self._isa, self._cells, cells, viewport.cells_per_block, shades, self._threads)
+            if side == 1:
+                np.multiply(self.read(cells).unpack(), np.uint8(FULL), out=shades)
+            else:
+                render_piece(self._isa, self._cells, cells, side, shades, self._threads)

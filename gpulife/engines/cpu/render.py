@@ -99,17 +99,23 @@ def _add_columns(
 ) -> None:
     """Add the columns from `start` to `stop` to their blocks, the first of which begins at `left`."""
     x = code.variable(start)
+
+    def count_up_to(end: Value) -> Value:
+        mask = (1 << end - x.value) - 1 << (x.value & 7)
+        total = code.scalar(0)
+        for plane in reversed(planes):
+            bits = code.load(plane + (x.value >> 3)) & mask
+            total = 2 * total + code.wrap(code.builder.ctpop(bits.raw))
+        x.value = end
+        return total
+
     with code.loop((start - left) // side, (stop - left + side - 1) // side) as block:
         end = code.min(left + (block + 1) * side, stop)
         total = code.variable(code.load(counts + 8 * block))
-        with code.repeat_while(lambda: x.value < end):
-            width = code.min(end - x.value, _CELLS_PER_LOAD)
-            mask = (1 << width) - 1 << (x.value & 7)
-            for digit, plane in enumerate(planes):
-                bits = code.load(plane + (x.value >> 3)) & mask
-                total.value += code.wrap(code.builder.ctpop(bits.raw)) << digit
-            x.value += width
-        code.store(counts + 8 * block, total.value)
+        if 1 << len(planes) > _CELLS_PER_LOAD:
+            with code.repeat_while(lambda: end - x.value > _CELLS_PER_LOAD):
+                total.value += count_up_to(x.value + _CELLS_PER_LOAD)
+        code.store(counts + 8 * block, total.value + count_up_to(end))
 
 
 def _shade(

@@ -7,7 +7,7 @@ from gpulife.engines.cuda.planner import Choice
 from gpulife.geometry import Grid
 from gpulife.rules.circuit import Circuit
 from gpulife.rules.netlist import Netlist
-from gpulife.viewport import FULL
+from gpulife.viewport import FULL, GLOW_LEVELS, GLOW_REACH
 
 
 def helper_source(name: str, words: int) -> str:
@@ -15,8 +15,8 @@ def helper_source(name: str, words: int) -> str:
     return _defines(WORDS=words) + _shipped("layout.cuh") + _shipped(f"{name}.cu")
 
 
-def render_source(words: int) -> str:
-    return _defines(FULL=FULL) + helper_source("render", words)
+def drawing_source(name: str, words: int) -> str:
+    return _defines(FULL=FULL, GLOW_REACH=GLOW_REACH, GLOW_LEVELS=GLOW_LEVELS) + helper_source(name, words)
 
 
 def gate_source(words: int = 4, **constants: int) -> str:
