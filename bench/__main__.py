@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bench import chores, commands, machine, plot, table
+from bench import chores, commands, machine, plot, table, viewing
 from bench.case import DENSITY, SEED, Case, MissingError, optional_module
 from bench.checks import WrongCellsError
 from bench.heats import Bench
@@ -23,7 +23,7 @@ from gpulife.cores import usable_cores
 from gpulife.engines.cuda import cupy_device
 from gpulife.errors import GpulifeError, TooLargeError, UnavailableError, notices
 
-PARTS = ("commands", *SWEEPS, "chores")
+PARTS = ("commands", *SWEEPS, "chores", "view")
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},
     "timing": "After a warm-up, contenders take turns. A timing starts from the soup and ends synchronised.",
@@ -101,6 +101,9 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
             for kind in hardware:
                 case, engine = Case.square(scope.variant_side[kind]), "cuda" if kind == "gpu" else "cpu"
                 findings.targets += chores.filling_and_counting(case, engine, scope.rounds)
+        elif part == "view":
+            for kind in hardware:
+                findings.targets += viewing.viewer_targets(kind, scope)
         else:
             findings.targets += commands.whole_commands()
     except (MissingError, TooLargeError) as error:

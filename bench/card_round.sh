@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Everything that needs a real card, from a checkout, with nothing installed but the dependencies.
 # Usage: bench/card_round.sh [FOLDER FOR THE LOGS]. Every step runs; the status is 1 if any failed.
+# For a machine that is offline, WHEELS names a folder of wheels that it lacks, such as the viewer's.
 set -uo pipefail
 logs=$(realpath -m "${1:-$(mktemp -d)}")
 mkdir -p "$logs"
@@ -20,10 +21,18 @@ step() {
     esac
     status=1
   }
+  if [ "$name" = view ] && grep -q '^Skipped view' "$logs/$name.log"; then outcome="skipped (see view.log)"; fi
   echo "== $name"
   tail -n 40 "$logs/$name.log"
   summary+="$name: $outcome in $((SECONDS - started)) s"$'\n'
 }
+
+if [ -n "${WHEELS:-}" ]; then
+  site=$(mktemp -d)
+  trap 'rm -rf "$site"' EXIT
+  step wheels 15 "$python" -m pip install -q --no-index --no-deps --target "$site" "$WHEELS"/*.whl
+  PYTHONPATH+=:$site
+fi
 
 # Without a card the GPU tests would skip, and look like a pass.
 "$python" -c 'from gpulife.engines.cuda.cupy_device import open_card; print(open_card(0).card)' 2>&1 | tail -n 1 || exit 1
@@ -33,19 +42,22 @@ workers=$("$python" -c 'from gpulife.engines.cuda.cupy_device import open_card; 
 
 # The limits add up to under ten minutes.
 step doctor 40 "$python" -m gpulife doctor
-step tests 135 "$python" -m pytest -q -m gpu -n "$workers"
+# Those two files have no test for a card, and cannot be collected without Pillow.
+step tests 125 "$python" -m pytest -q -m gpu -n "$workers" --ignore tests/viewer/test_window.py --ignore tests/viewer/test_pictures.py
 # Some virtual machines have the sanitizer but do not let it attach.
 if timeout 20 compute-sanitizer "$python" -c 'import cupy; cupy.cuda.Memory(8)' >"$logs/sanitizer-probe.log" 2>&1; then
   for tool in memcheck initcheck racecheck; do
-    step "$tool" 40 compute-sanitizer --tool "$tool" --error-exitcode 1 \
-      "$python" -m pytest -q -m gpu tests/test_engines.py -k '(dead_edge or short_height or ghost or between_steps) and (4x8 or 2x16 or tiles)'
+    step "$tool" 35 compute-sanitizer --tool "$tool" --error-exitcode 1 \
+      "$python" -m pytest -q -m gpu tests/test_{engines,rendering}.py \
+      -k '(dead_edge or short_height or ghost or between_steps or lone_glider) and (4x8 or 2x16 or tiles)'
   done
 else
   summary+=$'compute-sanitizer: skipped, it is missing or cannot attach (see sanitizer-probe.log)\n'
 fi
-step shapes 70 "$python" -m bench.shapes
+step shapes 60 "$python" -m bench.shapes
 # On SIGINT it still reports the heats that it has finished.
-step bench 160 "$python" -m bench --hardware gpu --only size single rule edges chores --output "$logs"
+step bench 145 "$python" -m bench --hardware gpu --only size single rule edges chores --output "$logs"
+step view 30 "$python" -m bench --hardware gpu --only view --output "$logs/view"
 
 printf '\n%sLogs are in %s\n' "$summary" "$logs"
 exit $status

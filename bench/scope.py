@@ -18,6 +18,9 @@ class Scope:
     rules: tuple[str, ...]
     ragged_by: tuple[int, ...]
     golly_generations: int
+    viewed_side: dict[str, int]
+    close_up_sides: tuple[int, int]
+    window: tuple[int, int] = (1920, 1080)
     fills_memory: bool = False
 
 
@@ -32,6 +35,8 @@ SHORT = Scope(
     rules=("B36/S23", DEAREST_RULE),
     ragged_by=(1,),
     golly_generations=192,
+    viewed_side={"cpu": 8192, "gpu": 65536},
+    close_up_sides=(1024, 32768),
 )
 LONG = Scope(
     rounds=21,
@@ -44,5 +49,7 @@ LONG = Scope(
     rules=("B36/S23", "B2/S", "B3678/S34678", DEAREST_RULE),
     ragged_by=(1, 63, -1),
     golly_generations=960,
+    viewed_side=SHORT.viewed_side,
+    close_up_sides=(1024, 65536),
     fills_memory=True,
 )

@@ -52,9 +52,10 @@ def print_conclusions(findings: Findings) -> None:
         print("\nTargets")
     for target in findings.targets:
         bound = f"at least {target.low}" if target.low else f"at most {target.high}"
-        print(
-            f"  {target.name:70}{_figure(target.figure):>7}  {bound:13} {'met' if target.met else 'MISSED'}"
+        verdict = (
+            f"{bound:13} {'met' if target.met else 'MISSED'}" if target.low or target.high else "no target"
         )
+        print(f"  {target.name:70}{_figure(target.figure):>7}  {verdict}")
     for name, reason in findings.skipped.items():
         print(f"Skipped {name}: {reason}")
     for message in findings.wrong:

@@ -29,6 +29,7 @@ from bench.targets import targets_for
 from gpulife.engines.cpu.target import optimise, runnable_here
 from gpulife.engines.cuda.cupy_device import open_card
 from gpulife.geometry import Grid
+from gpulife.viewer.canvas import NoWindowError
 from tests import strategies as some
 from tests.emulator import needs_emulator
 from tests.engines import card_is, emulator
@@ -45,6 +46,9 @@ TINY = replace(
     single_sides=(64,),
     rules=("B36/S23",),
     golly_generations=16,
+    viewed_side={"cpu": 300, "gpu": 300},
+    close_up_sides=(64, 128),
+    window=(100, 80),
 )
 PARTS = [*sweeps.SWEEPS, "chores"]
 CARD = pytest.mark.gpu
@@ -204,6 +208,26 @@ def test_the_sweep_of_shapes_runs(monkeypatch, capsys):
     output = capsys.readouterr().out
     assert "March(words=4, depth=8" in output
     assert "* Tiles(" in output
+
+
+@needs_emulator
+def test_the_viewers_part_runs_and_notices_wrong_pixels(monkeypatch, tmp_path):
+    def no_window(size, vsync):
+        raise NoWindowError
+
+    def findings():
+        with card_is(emulator()):
+            run(TINY, ["view"], ["gpu", "cpu"], tmp_path)
+        return json.loads((tmp_path / "results.json").read_text())
+
+    monkeypatch.setattr("bench.watching.open_canvas", no_window)
+    if reason := (found := findings())["skipped"].get("view"):
+        pytest.skip(reason)
+    assert (found["wrong"], len(found["targets"])) == ([], 8)
+    assert all(target["figure"] >= 0 for target in found["targets"])
+    assert "OpenGL interop" in found["targets"][0]["name"]
+    monkeypatch.setattr("gpulife.viewer.screen.Screen.upload_from_buffer", lambda *arguments: None)
+    assert len(findings()["wrong"]) == 1
 
 
 def test_repeats_are_interleaved_and_ratios_are_paired():

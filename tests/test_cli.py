@@ -120,7 +120,7 @@ def test_standard_input():
         ("'\x1b[31m[red].rle'", r"'\\x1b\[31m\[red\].rle'"),
         ("''", "no file or built-in pattern named ''"),
         (".", "Cannot read '.'"),
-        ("-o out.txt", ".rle or .npy"),
+        ("-o out.txt", ".rle, .npy or .png"),
         ("-o ok.rle -o missing/out.rle", "folder does not exist"),
         ("-o folder.rle", "folder or a device"),
         (f"-o {'n' * 300}.rle", "Cannot write"),

@@ -19,5 +19,8 @@ def test_examples_and_links(page, tmp_path, monkeypatch):
         exec(snippet, {})
     for arguments in re.findall(r"^gpulife (run [^#\n]*)", text, re.MULTILINE):
         assert invoke(arguments.replace("64k", "1k")).exit_code == 0, arguments
+    for arguments in re.findall(r"^gpulife (view[^#\n]*)", text, re.MULTILINE):
+        without_a_window = "" if "--record" in arguments else "--terminal -g 2"
+        assert invoke(f"{arguments.replace('64k', '1k')} {without_a_window}").exit_code == 0, arguments
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists(), target

@@ -21,7 +21,7 @@ def test_the_public_names():
     assert public["Pattern"] == {"width", "height", "population", "to_numpy"}
     assert public["World"] == {
         *("width", "height", "edges", "rule", "engine", "device", "seed", "generation", "population"),
-        *("bounding_box", "from_array", "randomize", "place", "step", "read", "to_numpy", "save"),
+        *("bounding_box", "from_array", "randomize", "place", "step", "read", "to_numpy", "save", "show"),
     }
     for function in (World, World.place, World.read, gpulife.load):
         parameters = inspect.signature(function).parameters
@@ -76,7 +76,7 @@ def test_a_stamp_replaces_its_rectangle_and_nothing_else():
         ("torus", lambda world: world.randomize(float("nan")), "from 0 to 1"),
         ("torus", lambda world: world.randomize(seed=-1), "seed must be at least 0"),
         ("torus", lambda world: world.randomize(seed=2**64), "seed must be at most"),
-        ("torus", lambda world: world.save("world.txt"), ".rle or .npy"),
+        ("torus", lambda world: world.save("world.txt"), ".rle, .npy or .png"),
     ],
 )
 def test_a_refused_call_changes_nothing(edges, action, cause):

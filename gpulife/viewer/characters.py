@@ -42,8 +42,10 @@ def coloured_lines(entries: Entries, palette: Palette, system: ColorSystem) -> l
         parts, ink, paper = [], -1, -1
         for upper, lower in zip(uppers, lowers, strict=True):
             upper_fill, lower_fill = upper * (upper <= FULL), lower * (lower <= FULL)
-            if upper == lower:
-                character, front, back = ("█", upper, paper) if upper_fill else (" ", ink, upper)
+            if not upper_fill and not lower_fill:
+                character, front, back = " ", ink, min(upper, lower)
+            elif upper == lower:
+                character, front, back = "█", upper, paper
             elif upper_fill >= lower_fill:
                 character, front, back = "▀", upper, lower
             else:

@@ -8,6 +8,7 @@ FRAME_SECONDS = 1 / 60
 _INTERVALS = (2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0)
 _LONGEST_DEBT = 1.0  # seconds made up after a hold-up; any more would be a rush that nobody asked for
 _RATE_SECONDS = 1.0
+_SHARE_OF_A_FRAME = 0.9  # the rest is for counting, and for Python
 
 
 class Meter:
@@ -68,7 +69,7 @@ class Clock:
         self._next_due += generations * self.interval
         # A quick pace gathers its generations into one batch a frame, unless batches are what holds it back.
         self._rest_until = start + FRAME_SECONDS * (generations < self._batch)
-        budget = max(FRAME_SECONDS - other_work, 2 * other_work)
+        budget = max(_SHARE_OF_A_FRAME * FRAME_SECONDS - other_work, 2 * other_work)
         fitting = max(1, int(generations * min(4, budget / max(end - start, 1e-9))))
         if generations >= self._batch or fitting < generations:
             # Whole passes are the fastest, and a card compiles a kernel for each power of two below them.

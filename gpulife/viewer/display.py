@@ -35,6 +35,10 @@ class Display:
         self._status_at = -STATUS_SECONDS
         self._drawn: object = None
 
+    @property
+    def engine_in_words(self) -> str:
+        return f"cuda, {self._card.route}" if self._card else self._simulation.world.engine
+
     def close(self) -> None:
         """After the simulation has stopped."""
         if self._card:
@@ -46,6 +50,7 @@ class Display:
     def update(self, size: Pair, scale: float) -> bool:
         """Draw, if anything has changed. Never waits for the engine. Returns whether there were new cells."""
         now, controls = time.perf_counter(), self._controls
+        self._size, self._scale = size, scale
         bar = lettering.status_height(size[0], scale) if controls.shows_status else 0
         controls.update((size[0], max(1, size[1] - bar)))
         camera, theme, message = controls.camera, controls.theme, self._simulation.message
@@ -59,11 +64,14 @@ class Display:
         wanted = size, scale, bar, camera, theme, self._status, message, controls.shows_help
         if delivered or wanted != self._drawn:
             self._drawn = wanted
-            self._draw(size, scale, message)
+            self.draw()
+            self._canvas.swap_buffers()
         return delivered
 
-    def _draw(self, size: Pair, scale: float, message: str) -> None:
-        screen, controls = self._screen, self._controls
+    def draw(self) -> None:
+        """Into the back buffer."""
+        screen, controls, message = self._screen, self._controls, self._simulation.message
+        size, scale = self._size, self._scale
         camera, theme = controls.camera, controls.theme
         screen.clear(size[1], theme)
         if self.feed.viewport:
@@ -79,7 +87,6 @@ class Display:
             picture = lettering.panel(listing, scale, theme)
             x, y = (max(0, (camera.size[n] - picture.shape[1 - n]) // 2) for n in (0, 1))
             screen.draw_picture("help", picture, x, y)
-        self._canvas.swap_buffers()
 
     def _border(self, camera: Camera, now: float) -> float:
         if 2 * max(camera.size) + 2 > self._screen.largest_texture:
@@ -92,7 +99,8 @@ class Display:
         """Not for every frame: nobody could read it, and lettering takes the interpreter from the engine."""
         if overdue or now - self._status_at >= STATUS_SECONDS:
             world, figures = self._simulation.world, self._simulation.figures
-            engine = f"{world.engine}, {self._card.route}" if self._card else world.engine
             at_rest = figures.paused and now - self._moved_at > _MOVING_SECONDS
-            self._status = status_rows(world, figures, engine, 0 if at_rest else self._frames.rate)
+            self._status = status_rows(
+                world, figures, self.engine_in_words, 0 if at_rest else self._frames.rate
+            )
             self._status_at = now

@@ -91,7 +91,8 @@ def test_everything_that_the_layer_calls_exists():
     assert cuda.Stream.null.ptr == 0
     assert cuda.driver.get_build_version() // 1000 in (12, 13)
     for owner, names in [
-        (cuda.runtime, "getDeviceCount getDeviceProperties driverGetVersion memGetInfo"),
+        (cuda.runtime, "getDeviceCount getDeviceProperties driverGetVersion memGetInfo getDevice"),
+        (cuda, "PinnedMemory PinnedMemoryPointer UnownedMemory"),
         (cuda.MemoryPointer, "mem memset copy_from_host copy_to_host"),
         (cuda.Memory, "size"),
         (cuda.MemoryPool, "free_all_blocks"),

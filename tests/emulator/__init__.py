@@ -19,6 +19,7 @@ import pytest
 
 from gpulife.engines.cuda.device import Card
 from gpulife.geometry import round_up
+from tests.emulator.gl_sharing import SharedBuffer
 
 needs_emulator = pytest.mark.skipif(
     sys.platform != "linux" or not shutil.which("g++"), reason="the CUDA emulator needs Linux and g++"
@@ -116,6 +117,12 @@ class Emulator:
     def allocate(self, size):
         self.calls.append("allocate")
         return Buffer(size, flush_with_end=self._random.integers(2))
+
+    def allocate_pinned(self, size):
+        return np.full(size, _POISON, np.uint8)
+
+    def share(self, gl_buffer):
+        return SharedBuffer(gl_buffer, self.allocate)
 
     def zero(self, buffer):
         if len(buffer.bytes) <= _LARGEST_POISONED:

@@ -1,0 +1,100 @@
+"""Targets for the viewer."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from bench import checks
+from bench.case import Case, seconds_for
+from bench.race import Samples, race
+from bench.results import Target
+from bench.scope import Scope
+from bench.watching import Viewing, any_canvas, describe_renderer, viewing_on
+from gpulife.pictures.camera import Camera
+from gpulife.pictures.painting import photograph, rendered
+from gpulife.pictures.themes import DENSITY
+from gpulife.world import World
+
+_CLOSE_UP = Fraction(4)
+_TIMINGS_IN_ONE = 10  # a timing must span many frames
+
+
+def viewer_targets(kind: str, scope: Scope) -> Iterator[Target]:
+    engine, on_card = "cuda" if kind == "gpu" else "cpu", kind == "gpu"
+    seconds, case = _TIMINGS_IN_ONE * scope.seconds, Case.square(scope.viewed_side[kind])
+    with contextlib.closing(any_canvas(scope.window, on_card)) as canvas:
+        with viewing_on(canvas, case.soup_on(engine), scope.window) as viewing:
+            running, kept = _running(viewing, seconds, scope.rounds)
+            paused = _zooming(viewing, seconds, scope.rounds)
+            _check_pixels(viewing)
+            name = f"{viewing.display.engine_in_words}, {case.grid} in view"
+        yield Target(f"{name} on {describe_renderer(canvas)}: frames/s", running, low=60 if on_card else 30)
+        yield Target(f"{name}: share of bare throughput", kept, low=0.8 if on_card else None)
+        yield Target(f"{name}: frames/s, paused and zooming", paused, low=120 if on_card else None)
+        small, large = (Case.square(side).soup_on(engine) for side in scope.close_up_sides)
+        cost = _close_ups(small, large, scope)
+        yield Target(f"{engine}: rendering a close-up of {large._grid} / {small._grid}", cost, high=1.25)
+
+
+def _running(viewing: Viewing, seconds: float, rounds: int) -> tuple[float, float]:
+    """Frames a second at full speed, and the share of the generations that run with no viewer."""
+    world, simulation = viewing.world, viewing.simulation
+    frame_rates: list[float] = []
+
+    def rate_of(work: Callable[[], object]) -> float:
+        before = world.generation
+        taken = seconds_for(work)
+        return (world.generation - before) / taken
+
+    def watched() -> float:
+        viewing.do(simulation.start_or_stop)
+        viewing.next_frame()
+        rate = rate_of(lambda: frame_rates.append(viewing.frames_a_second(seconds)))
+        viewing.do(simulation.pause)
+        return rate
+
+    def bare() -> float:
+        return rate_of(partial(viewing.do, partial(world.step, generations)))
+
+    generations = depth = world._engine.depth
+    for _ in range(3):  # compiles, and lets the batches grow
+        watched()
+        generations = depth * max(1, round(bare() * seconds / depth))
+    frame_rates.clear()
+    rates = race({"watched": watched, "bare": bare}, rounds)
+    return Samples(dict(enumerate(frame_rates))).median, rates["watched"].over(rates["bare"])
+
+
+def _zooming(viewing: Viewing, seconds: float, rounds: int) -> float:
+    """Panning the whole of a torus needs nothing from the engine, so this changes the zoom instead."""
+    controls = viewing.controls
+    fitted = controls.camera
+    smaller = replace(fitted, zoom=Fraction(1, fitted.zoom.denominator + 1))
+
+    def change_zoom() -> None:
+        controls.camera = smaller if controls.camera == fitted else fitted
+
+    return race({"paused": partial(viewing.frames_a_second, seconds / 2, change_zoom)}, rounds)[
+        "paused"
+    ].median
+
+
+def _close_ups(small: World, large: World, scope: Scope) -> float:
+    """The engine's part of a frame. OpenGL's part cannot depend on the grid, and would hide a difference."""
+
+    def seconds_to_render(world: World) -> float:
+        viewport = Camera(world._grid, scope.window, _CLOSE_UP).viewport(glow=True)
+        return min(seconds_for(rendered, viewport, world._engine.render) for _ in range(_TIMINGS_IN_ONE))
+
+    seconds = race({world: partial(seconds_to_render, world) for world in (small, large)}, scope.rounds)
+    return seconds[large].over(seconds[small])
+
+
+def _check_pixels(viewing: Viewing) -> None:
+    drawn = viewing.fresh_pixels()
+    entries, palette = photograph(viewing.controls.camera, DENSITY, viewing.world._engine.render)
+    checks.require(np.array_equal(drawn, palette[entries]), "the host's picture")

@@ -1,0 +1,103 @@
+"""The viewer without its event loop: in a real window where there is a display, or else through EGL."""
+
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from bench.case import broken
+from gpulife.pictures.camera import Camera, Pair
+from gpulife.pictures.themes import DENSITY
+from gpulife.viewer.canvas import NoWindowError, open_canvas
+from gpulife.viewer.controls import Controls
+from gpulife.viewer.scene import Scene
+from gpulife.viewer.simulation import Simulation
+from gpulife.world import World
+
+_SCENE = Scene(generations=None, interval=0, zoom=None, size=None, theme=DENSITY, paused=True)
+
+
+class Viewing:
+    """The window's own display and simulation, with this in place of its event loop."""
+
+    def __init__(self, canvas: Any, world: World, size: Pair) -> None:
+        from gpulife.viewer.display import Display
+
+        self._canvas, self._news, self.world = canvas, threading.Event(), world
+        self.simulation = Simulation(world, _SCENE, self._news.set)
+        self.controls = Controls(self.simulation, Camera.fitting(world._grid, size), DENSITY)
+        self.display = Display(canvas, self.simulation, self.controls)
+
+    def next_frame(self) -> None:
+        """Until one that the engine has rendered is drawn. Frames that are only moved do not count."""
+        from vispy.gloo import gl
+
+        while True:
+            self._news.clear()
+            if self.display.update(self._canvas.physical_size, 1):
+                gl.glFinish()
+                return
+            self._news.wait(0.1)
+
+    def frames_a_second(self, seconds: float, before_each: Callable[[], None] = lambda: None) -> float:
+        start, frames = time.perf_counter(), 0
+        while time.perf_counter() - start < seconds:
+            before_each()
+            self.next_frame()
+            frames += 1
+        return frames / (time.perf_counter() - start)
+
+    def do(self, order: Callable[[], None]) -> None:
+        self.simulation.order(order)
+        while self.simulation.is_busy:
+            self.simulation.raise_any_failure()
+            time.sleep(0.001)
+
+    def fresh_pixels(self) -> Any:
+        """Pause, and read back the picture above the status line."""
+        from vispy import gloo
+
+        for _ in range(2):  # the first frame may have been under way already
+            self.do(self.simulation.pause)
+            self.next_frame()
+        self.display.draw()
+        width, height = self.controls.camera.size
+        return gloo.read_pixels((0, 0, *self._canvas.physical_size), alpha=False)[:height, :width]
+
+
+@contextlib.contextmanager
+def viewing_on(canvas: Any, world: World, size: Pair) -> Iterator[Viewing]:
+    viewing = Viewing(canvas, world, size)
+    with contextlib.closing(viewing.display), viewing.simulation:
+        yield viewing
+
+
+def any_canvas(size: Pair, on_card: bool) -> Any:
+    try:
+        canvas = open_canvas(size, vsync=False)
+    except NoWindowError:
+        return headless_canvas(size, on_card)
+    canvas.show()
+    return canvas
+
+
+def headless_canvas(size: Pair, on_card: bool) -> Any:
+    if not on_card:
+        os.environ.setdefault("EGL_PLATFORM", "surfaceless")  # Mesa would look for a display
+    try:
+        from vispy import app
+
+        from gpulife.viewer.lettering import status_height
+
+        return app.Canvas(size=(size[0], size[1] + status_height(size[0], 1)), app="egl", dpi=96)
+    except (ImportError, OSError, RuntimeError) as error:
+        raise broken("needs vispy, Pillow and EGL", str(error)) from None
+
+
+def describe_renderer(canvas: Any) -> str:
+    from vispy.gloo import gl
+
+    renderer = gl.glGetParameter(gl.GL_RENDERER).split(" (")[0].split("/")[0]
+    return f"{renderer} ({canvas.app.backend_name.lower()})"

@@ -1,0 +1,86 @@
+"""From each engine to OpenGL's pixels, through EGL: it needs no display, so it also runs on a bare card."""
+
+import contextlib
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bench.case import MissingError
+from bench.watching import headless_canvas, viewing_on
+from gpulife.errors import EngineError
+from gpulife.pictures.camera import Camera
+from gpulife.pictures.painting import photograph
+from gpulife.pictures.themes import GREEN, THEMES
+from tests import strategies as some
+from tests.emulator import needs_emulator
+from tests.engines import soup_pair, why_no_card, world_on
+from tests.viewer.expected import picture_of, soup
+from tests.viewer.test_camera import distances, zooms
+
+SIZE = (203, 151)
+ON_CUDA = [pytest.param("emulated:4x8", marks=needs_emulator), pytest.param("cuda", marks=pytest.mark.gpu)]
+
+
+@pytest.fixture(scope="module")
+def canvas():
+    try:
+        canvas = headless_canvas(SIZE, on_card=not why_no_card())
+    except MissingError as error:
+        pytest.skip(str(error))
+    with contextlib.closing(canvas):
+        yield canvas
+
+
+def drawn_by(viewing, camera, theme):
+    viewing.controls.camera, viewing.controls.theme = camera, theme
+    return viewing.fresh_pixels()
+
+
+@pytest.mark.parametrize("engine", ["cpu", *ON_CUDA])
+@settings(max_examples=settings().max_examples // 2)
+@given(
+    st.integers(1, 400),
+    st.integers(1, 200),
+    some.edges,
+    st.lists(st.tuples(zooms, distances, distances, st.sampled_from(THEMES)), min_size=1, max_size=3),
+)
+def test_the_shader_paints_what_the_host_does(canvas, engine, width, height, edges, views):
+    world, oracle = soup_pair(engine, 0.1, width=width, height=height, edges=edges)
+    with viewing_on(canvas, world, SIZE) as viewing:
+        for zoom, right, down, theme in views:
+            camera = Camera(world._grid, SIZE, zoom).panned(right, down)
+            expected = photograph(camera, theme, oracle._engine.render).image().convert("RGB")
+            np.testing.assert_array_equal(drawn_by(viewing, camera, theme), expected)
+
+
+def test_cells_a_billion_along_are_exact(canvas):
+    world = world_on("cpu", width=1 << 30, height=1)
+    world.place([[1, 0, 1, 1, 0, 0, 1]], x=-3)
+    cells = np.pad([[1, 0, 1, 1, 0, 0, 1]], ((0, 0), (47, 46)))
+    with viewing_on(canvas, world, SIZE) as viewing:
+        camera = Camera(world._grid, SIZE, Fraction(9)).panned(9 << 29, 0)
+        np.testing.assert_array_equal(drawn_by(viewing, camera, GREEN), picture_of(cells, 9, SIZE))
+
+
+@pytest.mark.parametrize("engine", ON_CUDA)
+@pytest.mark.parametrize("shares", [True, False])
+def test_frames_stay_on_the_card_unless_sharing_fails(canvas, monkeypatch, caplog, engine, shares):
+    def refuse(*arguments):
+        raise EngineError("refused")
+
+    world = world_on(engine, width=40, height=30)
+    world.randomize(seed=1)
+    camera, gpu, copied = Camera.fitting(world._grid, SIZE), world._engine.gpu, []
+    if not shares:
+        monkeypatch.setattr(gpu, "share", refuse)
+    with viewing_on(canvas, world, SIZE) as viewing:
+        drawn_by(viewing, camera, GREEN)
+        viewing.do(viewing.simulation.stop_or_step)
+        download = gpu.download
+        monkeypatch.setattr(gpu, "download", lambda *both: (copied.append(both[1].shape), download(*both)))
+        np.testing.assert_array_equal(drawn_by(viewing, camera, GREEN), picture_of(soup(40, 30, 1), 5, SIZE))
+        assert viewing.display.engine_in_words == ("cuda, OpenGL interop" if shares else "cuda, pinned copy")
+    assert ((30, 40) in copied) == ("through the host" in caplog.text) == (not shares)

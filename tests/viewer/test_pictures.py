@@ -1,0 +1,180 @@
+"""Recordings, PNG output, notebooks, and bad arguments."""
+
+import base64
+import io
+import signal
+import subprocess
+import tracemalloc
+
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+import gpulife
+from tests.command import command_line, invoke
+from tests.viewer.expected import PAPER, eventually, picture_of, soup
+
+BOARD = "view --size 40x30 --seed 1 --theme green --engine cpu"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def frames_of(path):
+    with Image.open(path) as image:
+        assert image.info["loop"] == 0
+        return [
+            (np.asarray(each.convert("RGB")), each.info["duration"]) for each in ImageSequence.Iterator(image)
+        ]
+
+
+@pytest.mark.parametrize(
+    ("options", "generations", "delays"),
+    [
+        ("-g 3 --interval 150ms", [0, 1, 2, 3], [150] * 4),
+        ("-g 3 --interval 25ms", [0, 1, 2, 3], [20, 30, 30, 20]),
+        ("-g 9 --interval 5ms", [0, 4, 8, 9], [20] * 4),
+        ("-g 2001 --every 1000", [0, 1000, 2000, 2001], [50] * 4),
+        ("-g 0", [0], [50]),
+    ],
+)
+def test_a_gif_has_the_first_and_last_generations_at_the_pace_asked(options, generations, delays):
+    result = invoke(f"{BOARD} --zoom 9 --window 401x233 --record a.gif {options}")
+    assert result.stdout.startswith(f"Recorded generations 0 to {generations[-1]:,} in {len(delays)} frame")
+    frames = frames_of("a.gif")
+    assert [delay for _, delay in frames] == delays
+    for (frame, _), generation in zip(frames, generations, strict=True):
+        np.testing.assert_array_equal(frame, picture_of(soup(40, 30, generation), 9, (401, 233)))
+
+
+def test_a_still_life_keeps_all_its_frames_and_memory_does_not_grow():
+    invoke("view block --size 4 -g 1 --record a.gif")
+    tracemalloc.start()
+    invoke("view block --size 4 -g 99 --record a.gif")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert Image.open("a.gif").n_frames == 100
+    assert peak < 10 * 720 * 720
+
+
+def test_numbered_pngs_carry_on_from_a_files_generation_and_match_the_gif(tmp_path):
+    invoke("run --size 40x30 --seed 1 -g 9999 -o start.rle")
+    for name in ("a.png", "b{generation}c.png", "a.gif"):
+        assert invoke(f"view start.rle -g 1 --record {name}").exit_code == 0
+    names = ["a-09999.png", "a-10000.png", "b09999c.png", "b10000c.png"]
+    assert sorted(path.name for path in tmp_path.glob("*.png")) == names
+    for name, (frame, _) in zip(names, 2 * frames_of("a.gif"), strict=True):
+        np.testing.assert_array_equal(Image.open(name).convert("RGB"), frame)
+    np.testing.assert_array_equal(frame[::24, ::24].max(axis=2) > 150, soup(40, 30, 10000))
+
+
+def test_an_mp4_of_an_odd_size_plays_every_generation():
+    av = pytest.importorskip("av")
+    assert invoke(f"{BOARD} --zoom 10 --window 401x301 -g 5 --interval 150ms --record a.mp4").exit_code == 0
+    with av.open("a.mp4") as container:
+        frames = list(container.decode(video=0))
+    assert [frame.time for frame in frames] == pytest.approx(0.15 * np.arange(6))
+    for generation, frame in enumerate(frames):
+        middles = frame.to_ndarray(format="rgb24")[4:300:10, 4:400:10, 1]
+        np.testing.assert_array_equal(middles > 127, soup(40, 30, generation))
+
+
+def test_an_mp4_names_its_extra(monkeypatch):
+    monkeypatch.setattr("gpulife.viewer.films.find_spec", lambda name: None)
+    result = invoke(f"{BOARD} --record a.mp4")
+    assert (result.exit_code, "'.[video]'" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+def test_ctrl_c_keeps_the_frames_so_far_and_sigterm_keeps_the_old_file(tmp_path, stop):
+    (tmp_path / "a.gif").write_text("old")
+    command = command_line(f"{BOARD} --zoom 2 -g 1e9 --record a.gif")
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        eventually(lambda: any(path.stat().st_size for path in tmp_path.glob(".*.part") if path.exists()))
+        process.send_signal(stop)
+        printed = process.communicate()[0]
+    assert (process.returncode, [path.name for path in tmp_path.iterdir()]) == (128 + stop, ["a.gif"])
+    if stop == signal.SIGTERM:
+        assert (tmp_path / "a.gif").read_text() == "old"
+    else:
+        frames = frames_of("a.gif")
+        assert f"0 to {len(frames) - 1:,} in" in printed
+        np.testing.assert_array_equal(frames[-1][0], picture_of(soup(40, 30, len(frames) - 1), 2))
+
+
+@pytest.mark.parametrize(("width", "height", "zoom"), [(40, 30, 25), (5, 3, 32), (700, 9, 1), (8192, 3, 1)])
+def test_run_draws_a_pixel_a_cell_or_more(width, height, zoom):
+    assert invoke(f"run --size {width}x{height} --seed 1 -g 2 -o a.png").exit_code == 0
+    expected = picture_of(soup(width, height, 2), zoom, colours=PAPER)
+    np.testing.assert_array_equal(Image.open("a.png").convert("RGB"), expected)
+
+
+def test_a_huge_grid_is_scaled_down_and_its_glider_shows():
+    gpulife.load("glider", width=1 << 20, height=512).save("a.png")
+    picture = np.asarray(Image.open("a.png").convert("L"))
+    assert picture.shape == (2, 4096)
+    assert 1 <= np.count_nonzero(picture < 200) <= 4
+
+
+def test_a_notebook_shows_a_picture(monkeypatch):
+    shells = pytest.importorskip("IPython.core.interactiveshell")
+    from IPython.utils.capture import capture_output
+
+    shell, world = shells.InteractiveShell.instance(), gpulife.World.from_array(soup(40, 30))
+    monkeypatch.setattr(shell, "kernel", None, raising=False)
+    with capture_output() as captured:
+        world.show(theme="green", zoom=3)
+    shown, echoed = (
+        captured.outputs[0].data["image/png"],
+        shell.display_formatter.format(world)[0]["image/png"],
+    )
+    for data, expected in (
+        (shown, picture_of(soup(40, 30), 3)),
+        (echoed, picture_of(soup(40, 30), 16, colours=PAPER)),
+    ):
+        data = base64.b64decode(data) if isinstance(data, str) else data
+        np.testing.assert_array_equal(Image.open(io.BytesIO(data)).convert("RGB"), expected)
+    assert world.generation == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--interval 150", "must have a unit"),
+        ("--interval -1s", "from 0 to 600 seconds"),
+        ("--interval 1e999s", "from 0 to 600 seconds"),
+        ("--zoom 0", "zoom must be from"),
+        ("--zoom 1/0", "such as 20 or 1/64"),
+        ("--zoom 1e9", "zoom must be from"),
+        ("--zoom big", "such as 20 or 1/64"),
+        ("--window 800by600", "--window must be"),
+        ("--window 100000x5", "width must be at most 8,192"),
+        ("--theme '\x1b[2J'", r"density, green or paper, not '\x1b[2J'"),
+        ("--record a.avi", "End it in .gif, .mp4 or .png"),
+        ("--record nowhere/a.gif", "folder does not exist"),
+        ("--record a.gif --paused", "cannot go with --paused"),
+        ("--record a.gif --every 0", "--every must be a whole number from 1"),
+        ("--every 5", "is for recordings"),
+    ],
+)
+def test_bad_options_are_refused_before_the_grid_is_made(tmp_path, options, words):
+    result = invoke(f"view --size 1024m {options}")
+    assert (result.exit_code, words in result.stderr, list(tmp_path.iterdir())) == (2, True, [])
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"interval": "150ms"},
+        {"interval": float("nan")},
+        {"zoom": float("nan")},
+        {"window": 800},
+        {"generations": -1},
+    ],
+    ids=str,
+)
+def test_show_refuses_bad_arguments(arguments):
+    with pytest.raises(ValueError, match=next(iter(arguments))):
+        gpulife.World(width=8, height=8).show(**arguments)

@@ -1,0 +1,144 @@
+"""The thread that owns the world, and the orders that it takes."""
+
+import time
+from functools import partial
+
+import numpy as np
+import pytest
+
+import gpulife
+from gpulife.errors import EngineError
+from gpulife.pictures.camera import Camera
+from gpulife.pictures.themes import GREEN
+from gpulife.viewer.controls import Controls
+from gpulife.viewer.feed import Feed, HostTransfer
+from gpulife.viewer.mouse import Mouse
+from gpulife.viewer.saving import save_pattern
+from gpulife.viewer.scene import Scene
+from gpulife.viewer.simulation import Simulation
+from gpulife.viewer.status import status_rows
+from tests.emulator import needs_emulator
+from tests.engines import world_on
+from tests.viewer.expected import eventually, soup
+
+
+def scene(generations=None, interval=0, paused=False, zoom=None):
+    return Scene.checked(generations, interval, zoom, None, "green", paused)
+
+
+def new_soup(engine="cpu"):
+    world = world_on(engine, width=40, height=30)
+    world.randomize(seed=1)
+    return world
+
+
+def watch(simulation, until):
+    feed = Feed(simulation, HostTransfer(simulation.world._engine, lambda shades: None))
+    viewport = Camera.fitting(simulation.world._grid, (40, 30)).viewport()
+    assert eventually(lambda: feed.update(viewport) is None or until())
+
+
+def carry_out(world, *names):
+    with Simulation(world, scene(paused=True)) as simulation:
+        for name in names:
+            simulation.order(getattr(simulation, name) if isinstance(name, str) else name)
+    return simulation
+
+
+def test_full_speed_stops_exactly_at_the_last_generation_and_can_go_on():
+    with Simulation(world := new_soup(), scene(1234)) as simulation:
+        watch(simulation, lambda: simulation.figures.paused)
+        np.testing.assert_array_equal(world.to_numpy(), cells := soup(40, 30, 1234))
+        assert simulation.figures[:2] == (1234, cells.sum())
+        simulation.order(simulation.start_or_stop)
+        watch(simulation, lambda: world.generation > 2000)
+
+
+def test_an_interval_is_never_outrun():
+    with Simulation(world := new_soup(), scene(6, interval=0.05)) as simulation:
+        start = time.perf_counter()
+        watch(simulation, lambda: world.generation == 6)
+    assert time.perf_counter() - start >= 0.3
+
+
+@pytest.mark.parametrize("engine", ["numpy", "cpu", pytest.param("emulated:4x8", marks=needs_emulator)])
+@pytest.mark.parametrize("steps_before", [0, 5])
+@pytest.mark.parametrize("density", [0, 0.3])
+def test_reset_goes_back_to_the_cells_and_generation_first_shown(engine, steps_before, density):
+    world = world_on(engine, width=140, height=30)
+    world.randomize(density, seed=1)
+    world.place(gpulife.pattern("acorn"), x=-2, y=-1)
+    world.step(steps_before)
+    start, draw = world.to_numpy(), partial(world.place, [[1, 1]], x=9, y=9)
+    carry_out(world, "stop_or_step", draw, "stop_or_step", "reset", "stop_or_step", "reset")
+    np.testing.assert_array_equal(world.to_numpy(), start)
+    assert world.generation == steps_before
+
+
+def test_a_fresh_soup_needs_no_copy_and_a_copy_too_large_is_explained(monkeypatch):
+    monkeypatch.setattr("gpulife.spaces.bounded._LARGEST_COPY", 100)
+    carry_out(world := new_soup(), "stop_or_step", "reset")
+    np.testing.assert_array_equal(world.to_numpy(), soup(40, 30))
+    world.step()
+    assert "start was not kept" in carry_out(world, "stop_or_step", "reset").message
+    assert world.generation == 2
+
+
+def test_a_new_soup_keeps_the_density_reports_its_seed_and_becomes_the_start():
+    world = new_soup()
+    world.randomize(0.6, seed=1)
+    world.step(3)
+    simulation = carry_out(world, "stop_or_step", "reseed", "stop_or_step", "reset")
+    again = new_soup("numpy")
+    again.randomize(0.6, int(simulation.message.split()[-1]))
+    assert again.seed != 1
+    np.testing.assert_array_equal(world.to_numpy(), again.to_numpy())
+
+
+def test_an_engine_that_fails_is_reported_to_whoever_watches(monkeypatch):
+    def fail(generations):
+        raise EngineError("lost the card")
+
+    monkeypatch.setattr((world := new_soup())._engine, "step", fail)
+    with pytest.raises(EngineError, match="lost the card"), Simulation(world, scene()) as simulation:
+        watch(simulation, lambda: False)
+
+
+def test_a_save_that_fails_or_is_abandoned_says_so_and_leaves_nothing(tmp_path, monkeypatch):
+    simulation = Simulation(new_soup(), scene())
+    monkeypatch.chdir(tmp_path)
+    simulation.abandoned = True
+    assert save_pattern(simulation) == "Not saved: It was interrupted."
+    tmp_path.rmdir()  # which works only if it is empty
+    assert save_pattern(simulation) == "Not saved: No such file or directory."
+
+
+def test_the_mouse_gathers_small_scrolls_and_does_not_draw_when_zoomed_out():
+    with Simulation(world := new_soup(), scene(paused=True)) as simulation:
+        controls = Controls(simulation, Camera.fitting(world._grid, (20, 15)), GREEN)
+        mouse = Mouse(simulation, controls)
+        mouse.press("right", shifted=False)
+        mouse.move((5, 5))
+        assert "Zoom in" in simulation.message
+        for _ in range(5):
+            mouse.turn_wheel(0.25)
+        assert controls.camera.zoom == 1
+    np.testing.assert_array_equal(world.to_numpy(), soup(40, 30))
+
+
+def test_the_status_line():
+    figures = Simulation(world := new_soup(), scene(interval=0.15)).figures._replace(
+        generations_per_second=1e4
+    )
+    assert status_rows(world, figures, "cpu", 59.7) == (
+        ("Generation 0", f"Population {soup(40, 30).sum()}", "B3/S23", "Every 150 ms"),
+        ("cpu", "10,000 generations/s", "12 million cell updates/s", "60 frames/s"),
+    )
+
+
+def test_only_a_large_soup_seen_from_afar_starts_at_full_speed():
+    large = gpulife.load("acorn", width=2000, height=2000)
+    assert scene(interval=None).interval_for(new_soup()) == scene(interval=None).interval_for(large) == 0.05
+    large.randomize()
+    assert scene(interval=None).interval_for(large) == 0
+    assert scene(interval=None, zoom=2).interval_for(large) == 0.05
