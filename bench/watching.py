@@ -51,17 +51,22 @@ class Viewing:
 
     def do(self, order: Callable[[], None]) -> None:
         self.simulation.order(order)
-        while self.simulation.is_busy:
+        while self.simulation.backlog:
             self.simulation.raise_any_failure()
             time.sleep(0.001)
 
     def fresh_pixels(self) -> Any:
-        """Pause, and read back the picture above the status line."""
-        from vispy import gloo
-
+        """Pause, and read back the picture above the status line, newly rendered."""
         for _ in range(2):  # the first frame may have been under way already
             self.do(self.simulation.pause)
             self.next_frame()
+        return self.pixels()
+
+    def pixels(self) -> Any:
+        """With whatever frame has arrived."""
+        from vispy import gloo
+
+        self.display.update(self._canvas.physical_size, 1)
         self.display.draw()
         width, height = self.controls.camera.size
         return gloo.read_pixels((0, 0, *self._canvas.physical_size), alpha=False)[:height, :width]

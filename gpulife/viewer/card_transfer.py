@@ -1,5 +1,6 @@
 """Frames from a card: written straight into an OpenGL buffer or, failing that, copied through the host."""
 
+import contextlib
 from collections.abc import Callable
 from functools import partial
 
@@ -36,7 +37,8 @@ class CardTransfer:
                 notices.warning(
                     "Frames go through the host, since CUDA cannot reach OpenGL here (%s).", cause
                 )
-                self.close()
+                with contextlib.suppress(EngineError):
+                    self.close()
                 allocate = self._engine.gpu.allocate_pinned
                 self._through_host = HostTransfer(self._engine, self._screen.upload, allocate)
         return self._through_host.begin(viewport)
@@ -51,9 +53,9 @@ class CardTransfer:
     def close(self) -> None:
         """No frame may be under way."""
         self._unmap()
-        if self._shared:
-            self._shared.close()
-        self._shared = None
+        shared, self._shared = self._shared, None
+        if shared:
+            shared.close()
 
     def _map(self, size: int) -> Buffer:
         if self._shared is None or self._size < size:

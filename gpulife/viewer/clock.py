@@ -1,14 +1,27 @@
 """How many generations to run, and when. Pure arithmetic on the times that it is told."""
 
 from collections import deque
+from typing import NamedTuple
 
 FRAME_SECONDS = 1 / 60
 
-# The slower and faster keys go along these. 0 is full speed.
-_INTERVALS = (2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0)
 _LONGEST_DEBT = 1.0  # seconds made up after a hold-up; any more would be a rush that nobody asked for
 _RATE_SECONDS = 1.0
 _SHARE_OF_A_FRAME = 0.9  # the rest is for counting, and for Python
+
+
+class Pace(NamedTuple):
+    interval: float  # 0 is full speed
+    frame_seconds: float = FRAME_SECONDS
+
+
+# The slower and faster keys go along these. Past full speed, frames are given up for deeper passes.
+_INTERVALS = (2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0)
+_PACES = (*map(Pace, _INTERVALS), Pace(0, 0.25), Pace(0, 1))
+
+
+def _speed(pace: Pace) -> tuple[float, float]:
+    return -pace.interval, pace.frame_seconds
 
 
 class Meter:
@@ -32,44 +45,45 @@ class Meter:
 
 class Clock:
     def __init__(self, interval: float, depth: int, now: float) -> None:
-        self.interval, self._depth = interval, depth
+        self.pace, self._depth = Pace(interval), depth
         self._batch = 1  # the most generations that fit between two frames
         self.restart(now)
 
     def restart(self, now: float) -> None:
-        self._next_due = self._rest_until = now + self.interval
+        self._next_due = self._rest_until = now + self.pace.interval
         self.meter = Meter()
         self.meter.add(now, 0)
 
     def faster(self, now: float) -> None:
-        self.interval = next((each for each in _INTERVALS if each < self.interval), 0)
+        self.pace = next((each for each in _PACES if _speed(each) > _speed(self.pace)), self.pace)
         self.restart(now)
 
     def slower(self, now: float) -> None:
         """Slower than the pace achieved, which on a huge grid may be far from the pace asked for."""
         achieved = 0.9 / self.meter.rate if self.meter.rate else 0
-        slower = [each for each in _INTERVALS if each > max(self.interval, achieved)]
-        self.interval = slower[-1] if slower else max(self.interval, _INTERVALS[0])
+        slower = [each for each in _PACES if _speed(each) < _speed(self.pace)]
+        slower = [each for each in slower if not each.interval or each.interval > achieved]
+        self.pace = slower[-1] if slower else min(self.pace, _PACES[0], key=_speed)
         self.restart(now)
 
     def seconds_to_wait(self, now: float) -> float:
-        return max(0, self._next_due - now, self._rest_until - now) if self.interval else 0
+        return max(0, self._next_due - now, self._rest_until - now) if self.pace.interval else 0
 
     def due(self, now: float) -> int:
         if self.seconds_to_wait(now):
             return 0
-        if not self.interval:
+        if not self.pace.interval:
             return self._batch
         self._next_due = max(self._next_due, now - _LONGEST_DEBT)
-        return min(self._batch, 1 + int((now - self._next_due) / self.interval))
+        return min(self._batch, 1 + int((now - self._next_due) / self.pace.interval))
 
     def stepped(self, generations: int, start: float, end: float, other_work: float) -> None:
         """`other_work` is the seconds that a frame takes from the engine. Stepping keeps two thirds."""
         self.meter.add(end, generations)
-        self._next_due += generations * self.interval
+        self._next_due += generations * self.pace.interval
         # A quick pace gathers its generations into one batch a frame, unless batches are what holds it back.
         self._rest_until = start + FRAME_SECONDS * (generations < self._batch)
-        budget = max(_SHARE_OF_A_FRAME * FRAME_SECONDS - other_work, 2 * other_work)
+        budget = max(_SHARE_OF_A_FRAME * self.pace.frame_seconds - other_work, 2 * other_work)
         fitting = max(1, int(generations * min(4, budget / max(end - start, 1e-9))))
         if generations >= self._batch or fitting < generations:
             # Whole passes are the fastest, and a card compiles a kernel for each power of two below them.

@@ -32,6 +32,11 @@ class Controls:
         self.bindings = self._bindings()
         self._actions = {key: action for each in self.bindings for key, action in each.actions.items()}
 
+    def greet(self) -> None:
+        """From afar, a soup is a plain square that gives no hint of what is in it."""
+        if (cells := self.camera.zoom.denominator) > 1:
+            self._simulation.say(f"A pixel is {cells:,} cells wide. Zoom in to see them")
+
     def _bindings(self) -> list[Binding]:
         simulation = self._simulation
 
@@ -83,9 +88,10 @@ class Controls:
         ]
 
     def press(self, key: str, repeated: bool = False) -> None:
-        # A held key must not pile up generations faster than they run.
-        if not repeated or (key in _REPEATING and not (key == " " and self._simulation.is_busy)):
-            self._actions.get(key, lambda: None)()
+        if repeated and (key not in _REPEATING or (key == " " and self._simulation.backlog)):
+            return  # a held key must not pile up orders faster than they are carried out
+        if action := self._actions.get(key) or self._actions.get(key.lower()):  # Caps Lock may be on
+            action()
 
     def update(self, size: Pair) -> None:
         """Call it before each frame. A fitted grid stays fitted when the window changes."""
@@ -106,7 +112,7 @@ class Controls:
         if self.shows_help:
             self.shows_help = False
         else:
-            self._simulation.order(self._simulation.pause)
+            self._simulation.stop_everything()
 
     def _take_pen(self, wanted: bool | None = None) -> None:
         self.pen_in_hand = not self.pen_in_hand if wanted is None else wanted

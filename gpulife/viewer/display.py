@@ -84,7 +84,7 @@ class Display:
             screen.draw_picture("message", picture, inset, camera.size[1] - len(picture) - inset)
         if controls.shows_help:
             listing = tuple((each.label, each.meaning) for each in controls.bindings)
-            picture = lettering.panel(listing, scale, theme)
+            picture = lettering.panel_within(listing, camera.size, scale, theme)
             x, y = (max(0, (camera.size[n] - picture.shape[1 - n]) // 2) for n in (0, 1))
             screen.draw_picture("help", picture, x, y)
 

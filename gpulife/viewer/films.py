@@ -27,6 +27,7 @@ class Film(NamedTuple):
     path: Path
     size: Pair
     frame_seconds: float
+    first_generation: int
     last_generation: int
 
 
@@ -48,24 +49,40 @@ def open_film(film: Film) -> contextlib.AbstractContextManager[AddFrame]:
     return _WRITERS[film.path.suffix.lower()](film)
 
 
-def describe_files(film: Film, first_generation: int, last_generation: int) -> str:
+def describe_files(film: Film, last_generation: int) -> str:
     if film.path.suffix.lower() != ".png":
         return quote_path(film.path)
     return " to ".join(
-        quote_path(_numbered(film, each)) for each in sorted({first_generation, last_generation})
+        quote_path(_numbered(film, each)) for each in sorted({film.first_generation, last_generation})
     )
 
 
+def _digits(film: Film) -> int:
+    """Numbers are padded with zeros, so that the names sort."""
+    return max(4, len(str(film.last_generation)))
+
+
 def _numbered(film: Film, generation: int) -> Path:
-    """Padded with zeros, so that the names sort."""
-    number, path = str(generation).zfill(max(4, len(str(film.last_generation)))), film.path
+    number, path = str(generation).zfill(_digits(film)), film.path
     if _GENERATION in path.name:
         return path.with_name(path.name.replace(_GENERATION, number))
     return path.with_stem(f"{path.stem}-{number}")
 
 
+def _refuse_to_replace_frames(film: Film) -> None:
+    """Nobody named these files, so nobody asked for them to be replaced."""
+    start = film.path.name.find(_GENERATION) if _GENERATION in film.path.name else len(film.path.stem) + 1
+    for path in film.path.parent.iterdir():
+        number = path.name[start:][: _digits(film)]
+        in_range = number.isdecimal() and film.first_generation <= int(number) <= film.last_generation
+        if in_range and path.name == _numbered(film, int(number)).name:
+            raise InputError(f"{quote_path(path)} exists. Move the old frames away, or give another name.")
+
+
 @contextlib.contextmanager
 def _pngs(film: Film) -> Iterator[AddFrame]:
+    _refuse_to_replace_frames(film)
+
     def add(photograph: Photograph, generation: int) -> None:
         with atomic_write(_numbered(film, generation)) as file:
             photograph.write_png(file)
@@ -115,7 +132,11 @@ def _mp4(film: Film) -> Iterator[AddFrame]:
     width, height = film.size
     padding = (0, height % 2), (0, width % 2)  # H.264 as players know it has even sides
     rate = 1 / Fraction(film.frame_seconds).limit_denominator(10_000)
-    with atomic_write(film.path) as file, av.open(file, "w", format="mp4") as container:
+    # By name: PyAV reports a failure in a Python file's `write` with a traceback of its own.
+    with (
+        atomic_write(film.path) as file,
+        av.open(f"file:{file.name}", "w", "mp4", {"movflags": "faststart"}) as container,
+    ):
         stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
         stream.width, stream.height, stream.pix_fmt = round_up(width, 2), round_up(height, 2), "yuv420p"
         # Untagged, a large picture would be decoded with another matrix than it was encoded with.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from gpulife.pictures.camera import Pair
 from gpulife.pictures.themes import Theme
 from gpulife.viewer.status import HINT, Rows
 
@@ -15,6 +16,7 @@ Picture = NDArray[np.uint8]
 
 _FONT_POINTS, _ROW_POINTS, _PADDING_POINTS, _GUTTER_POINTS = 13, 18, 4, 20
 _ONE_ROW_FROM_POINTS = 1200
+_SMALLEST_SCALE = 0.5
 
 
 def status_height(width: int, scale: float) -> int:
@@ -34,7 +36,7 @@ def status_bar(rows: Rows, width: int, scale: float, theme: Theme) -> Picture:
     return np.asarray(image)
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=3)
 def panel(rows: Rows, scale: float, theme: Theme) -> Picture:
     """A table in a frame."""
     gutter = _GUTTER_POINTS * scale
@@ -45,6 +47,13 @@ def panel(rows: Rows, scale: float, theme: Theme) -> Picture:
         for field, x in zip(fields, accumulate(widths, initial=gutter / 2), strict=False):
             _write(image, field, x, row, scale, theme)
     return np.asarray(image)
+
+
+def panel_within(rows: Rows, size: Pair, scale: float, theme: Theme) -> Picture:
+    """In smaller letters, if need be."""
+    height, width, _ = (picture := panel(rows, scale, theme)).shape
+    room = min(size[0] / width, size[1] / height)
+    return picture if room >= 1 else panel(rows, max(scale * int(20 * room) / 20, _SMALLEST_SCALE), theme)
 
 
 def _fits_one_row(width: int, scale: float) -> bool:

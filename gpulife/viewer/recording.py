@@ -29,13 +29,14 @@ def record(
     if every is None:  # a quick pace skips generations rather than slow down
         every = math.ceil(round(_SHORTEST_FRAME / scene.interval, 6)) if scene.interval else 1
     seconds = FOLLOWABLE_INTERVAL if scene.interval is None else every * scene.interval
+    seconds = min(max(seconds, _SHORTEST_FRAME), _LONGEST_FRAME)
     camera, last = scene.still_camera(world._grid), world.generation + generations
-    film = Film(path, camera.size, min(max(seconds, _SHORTEST_FRAME), _LONGEST_FRAME), last)
-    first, frames, shown = world.generation, 0, None
+    film = Film(path, camera.size, seconds, world.generation, last)
+    frames, shown = 0, None
     with open_film(film) as add_frame:
         while world.generation != shown:
             shown, frames = world.generation, frames + 1
             add_frame(photograph(camera, scene.theme, world._engine.render), shown)
             with contextlib.suppress(KeyboardInterrupt), interruptible():
                 world.step(min(every, last - shown))
-    return frames, describe_files(film, first, world.generation)
+    return frames, describe_files(film, world.generation)

@@ -18,12 +18,18 @@ from gpulife.viewer.simulation import Simulation
 def save_pattern(simulation: Simulation) -> str:
     snapshot = simulation.world._snapshot()
 
-    def read(box: Box) -> Bitmap:
-        if simulation.abandoned:  # a huge soup takes minutes
-            raise InterruptedError(0, "It was interrupted")
-        return snapshot.read(box)
+    def write(path: Path) -> None:
+        def read(box: Box) -> Bitmap:  # a huge soup takes minutes
+            if simulation.gives_up_saving:
+                raise InterruptedError(0, "It was given up")
+            share = box.y / snapshot.grid.height
+            simulation.say(f"Saving {quote_path(path)}: {share:.0%}. Esc gives up", lasting=True)
+            simulation.render_if_wanted()
+            return snapshot.read(box)
 
-    return _save(simulation, ".rle", lambda path: write_file(path, replace(snapshot, read=read)))
+        write_file(path, replace(snapshot, read=read))
+
+    return _save(simulation, ".rle", write)
 
 
 def save_picture(simulation: Simulation, camera: Camera, theme: Theme) -> str:
@@ -37,7 +43,6 @@ def save_picture(simulation: Simulation, camera: Camera, theme: Theme) -> str:
 def _save(simulation: Simulation, suffix: str, write: Callable[[Path], None]) -> str:
     try:
         with unused_name(Path(f"gpulife-{simulation.world.generation}{suffix}")) as path:
-            simulation.say(f"Saving {quote_path(path)}", lasting=True)
             write(path)
         outcome = f"Saved {quote_path(path)}"
     except OSError as error:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
-from gpulife.errors import InputError, quote
+from gpulife.errors import InputError, notices, quote
 from gpulife.geometry import MAX_SIDE, Grid, whole_number
 from gpulife.pictures.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
 from gpulife.pictures.themes import Theme, theme_named
@@ -19,6 +19,7 @@ FOLLOWABLE_INTERVAL = 0.05
 _SMALLEST_SIDE, _LARGEST_SIDE = 16, 8192
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 1e-9, 600  # a GIF cannot hold a frame much longer
 _LARGEST_FOLLOWED_AREA = 1024 * 1024
+_LARGEST_WHOLE_SIDE = 4096
 _CLOSE_UP_ZOOM = Fraction(4)
 
 
@@ -59,7 +60,15 @@ class Scene:
 
     def still_camera(self, grid: Grid) -> Camera:
         """For a picture with no window: it has no margins unless its size was asked for."""
-        return self.camera(grid, self.size) if self.size else self.camera(grid, DEFAULT_SIZE).cropped()
+        if self.size:
+            return self.camera(grid, self.size)
+        if self.zoom:
+            if max(grid.width, grid.height) * self.zoom <= _LARGEST_WHOLE_SIDE:
+                return self.camera(grid, (_LARGEST_WHOLE_SIDE, _LARGEST_WHOLE_SIDE)).cropped()
+            notices.warning(
+                "At that zoom only the grid's middle is in the picture. A larger window has more."
+            )
+        return self.camera(grid, DEFAULT_SIZE).cropped()
 
     def terminal_camera(self, grid: Grid, size: Pair) -> Camera:
         """A zoom meant for a window would leave a terminal a handful of cells."""

@@ -82,7 +82,7 @@ class Screen:
             texture_size=self._shades.shape[1::-1],
             frame_size=frame.shape[::-1],
             side=side,
-            gap_from=side - camera.has_gaps,
+            gap_from=side - (camera.has_gaps and frame.cells_per_block == 1),
             ratio=float(ratio),
             offset=offsets,
             period=periods,

@@ -11,9 +11,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from gpulife.errors import TooLargeError, notices
-from gpulife.viewer.clock import FRAME_SECONDS, Clock
+from gpulife.errors import notices
+from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
 from gpulife.viewer.scene import Scene
+from gpulife.viewer.start import Start
 
 if TYPE_CHECKING:
     from gpulife.world import World
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 Order = Callable[[], str | None]
 
 _MESSAGE_SECONDS = 4
+_SLOW_SECONDS = 0.1
+_SILENT_WAIT_SECONDS = 0.5
 _STEPPING_PER_COUNT = 30  # counting a huge population is put off until it is a small share of the time
 
 
@@ -31,7 +34,7 @@ class Figures(NamedTuple):
     generation: int
     population: int
     generations_per_second: float
-    interval: float
+    pace: Pace
     paused: bool
 
 
@@ -45,17 +48,14 @@ class Simulation:
     def __init__(self, world: "World", scene: Scene, wake: Callable[[], None] = lambda: None) -> None:
         """`wake` is called, from the simulation's thread, whenever there is news."""
         self.world, self._wake = world, wake
-        self.last_generation = None if scene.generations is None else world.generation + scene.generations
+        self.start = Start(world, scene.generations)
         self._message = ("", 0.0)  # and until when it shows
         self.saves: list[str] = []  # how each went, to be repeated when the picture has gone
-        self.is_slow = False  # whether frames come too seldom to follow a moving camera
-        self.abandoned = False  # long orders look at it, and give up
+        self.gives_up_saving = self._abandoned = False
         self._clock = Clock(scene.interval_for(world), world._engine.depth, time.perf_counter())
         self._paused = scene.paused or scene.generations == 0
-        self._first_generation = world.generation
-        self._back_to_start: Order = lambda: None
         self._version = self._counted_version = 0  # goes up with each change
-        self._count_after = self._render_seconds = 0.0
+        self._count_after = self._render_seconds = self._generation_seconds = 0.0
         self._orders: deque[Order] = deque()
         self._request: _Request | None = None
         self._failure: BaseException | None = None
@@ -68,17 +68,22 @@ class Simulation:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        """Orders already given, such as a save, are carried out, unless the wait is interrupted too."""
+        """Orders already given, such as a save, are carried out, unless the program is being ended."""
         self._closing = True
+        if exception[0] is SystemExit:
+            self.gives_up_saving = self._abandoned = True
         self._poked.set()
         try:
+            if not self._ended.wait(_SILENT_WAIT_SECONDS) and self._orders and not self._abandoned:
+                notices.warning("Finishing what was asked, such as a save. Ctrl-C gives up.")
             self._ended.wait()
         except BaseException:
-            self.abandoned = True
+            self.gives_up_saving = self._abandoned = True
             self._ended.wait()
             raise
-        for outcome in self.saves:
-            notices.warning("%s", outcome)
+        finally:
+            for outcome in self.saves:
+                notices.warning("%s", outcome)
         if not exception[0]:
             self.raise_any_failure()
 
@@ -87,12 +92,28 @@ class Simulation:
             raise self._failure
 
     @property
-    def is_busy(self) -> bool:
-        return bool(self._orders)
+    def backlog(self) -> int:
+        """Orders not yet finished."""
+        return len(self._orders)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether the pace or a single generation keeps a moving camera waiting for its frame."""
+        seconds = max(self._generation_seconds, self._clock.pace.frame_seconds)
+        return not self._paused and seconds > _SLOW_SECONDS
 
     def order(self, order: Order) -> None:
         self._orders.append(order)
         self._poked.set()
+
+    def stop_everything(self) -> None:
+        """Pause, and give up the saves that have been ordered so far."""
+
+        def stop() -> None:
+            self._paused, self.gives_up_saving = True, self._abandoned
+
+        self.gives_up_saving = True
+        self.order(stop)
 
     def request_frame(self, render: Callable[[], None], version_in_hand: int | None) -> Future[int]:
         """Call `render` as soon as the world is at another version, and answer with that version.
@@ -122,7 +143,7 @@ class Simulation:
 
     def stop_or_step(self) -> None:
         if self._paused:
-            self._leave_start()
+            self.start.leave()
             self.world.step()
         self._paused = True
 
@@ -134,27 +155,27 @@ class Simulation:
 
     def reset(self) -> str | None:
         self._paused = True
-        return self._back_to_start() if self.world.generation != self._first_generation else None
+        return self.start.go_back()
 
     def reseed(self) -> str:
         self.world.randomize(self.world._density)
-        self._first_generation, self._started = 0, False
+        self.start, self._started = self.start.anew(), False
         return f"A new soup, from seed {self.world.seed}"
 
     def clear(self) -> None:
         self.world._clear()
-        self._first_generation, self._paused = 0, True
+        self.start, self._paused = self.start.anew(), True
 
     def _serve(self) -> None:
         try:
-            while not self.abandoned and (self._orders or not self._closing):
+            while not self._abandoned and (self._orders or not self._closing):
                 self._poked.clear()
                 self._take_orders()
                 if self._closing:
                     continue
                 if self._seconds_to_count() == 0:
                     self._count()
-                self._render()
+                self.render_if_wanted()
                 if not self._step() and not self._orders:
                     self._poked.wait(self._idle_seconds())
         except BaseException as error:
@@ -174,7 +195,7 @@ class Simulation:
     def _seconds_to_count(self) -> float | None:
         if self._counted_version == self._version:
             return None
-        just_changed = (self._paused, self._clock.interval) != (self.figures.paused, self.figures.interval)
+        just_changed = (self._paused, self._clock.pace) != (self.figures.paused, self.figures.pace)
         return 0 if just_changed else max(0, self._count_after - time.perf_counter())
 
     def _count(self) -> None:
@@ -182,10 +203,11 @@ class Simulation:
         end, rate = time.perf_counter(), 0 if self._paused else self._clock.meter.rate
         self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
         self._counted_version = self._version
-        self.figures = Figures(self.world.generation, population, rate, self._clock.interval, self._paused)
+        self.figures = Figures(self.world.generation, population, rate, self._clock.pace, self._paused)
         self._wake()
 
-    def _render(self) -> None:
+    def render_if_wanted(self) -> None:
+        """A long order that leaves the cells alone may call this, to keep the picture alive."""
         request = self._request
         if not request or request.outcome.done() or request.version_in_hand == self._version:
             return
@@ -200,36 +222,26 @@ class Simulation:
     def _step(self) -> bool:
         if self._paused or not self._request:  # the first generation is seen before it changes
             return False
-        world, clock = self.world, self._clock
+        world, clock, last = self.world, self._clock, self.start.last_generation
         if not self._started:
             world._engine.prepare(1)
             clock.restart(time.perf_counter())
             self._started = True
         generations = clock.due(time.perf_counter())
-        if self.last_generation is not None and world.generation < self.last_generation:
-            generations = min(generations, self.last_generation - world.generation)
+        if last is not None and world.generation < last:
+            generations = min(generations, last - world.generation)
         if not generations:
             return False
-        self._leave_start()
+        self.start.leave()
         world._engine.prepare(generations)
         start = time.perf_counter()
         world.step(generations)
         end = time.perf_counter()
         clock.stepped(generations, start, end, self._render_seconds)
-        self.is_slow = end - start + self._render_seconds > 3 * FRAME_SECONDS
-        self._paused = world.generation == self.last_generation
+        self._generation_seconds = (end - start) / generations
+        self._paused = world.generation == last
         self._version += 1
         return True
-
-    def _leave_start(self) -> None:
-        """As in Golly, what is drawn before the first step is part of the start."""
-        if self.world.generation == self._first_generation:
-            self._back_to_start = lambda: None  # frees the last copy first
-            try:
-                self._back_to_start = self.world._remember()
-            except TooLargeError as error:
-                excuse = f"The start was not kept. {error}"
-                self._back_to_start = lambda: excuse
 
     def _idle_seconds(self) -> float | None:
         stepping = (

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gpulife.rates import describe_rate
+from gpulife.viewer.clock import Pace
 from gpulife.viewer.simulation import Figures
 
 if TYPE_CHECKING:
@@ -26,10 +27,10 @@ def status_rows(world: "World", figures: Figures, engine: str, frames_per_second
         describe_rate(rate * world.width * world.height),
         describe_rate(round(frames_per_second, 0 if frames_per_second >= 10 else 1), "frames"),
     ]
-    return (*state, "Paused" if figures.paused else _describe_pace(figures.interval)), (engine, *speeds)
+    return (*state, "Paused" if figures.paused else _describe_pace(figures.pace)), (engine, *speeds)
 
 
-def _describe_pace(interval: float) -> str:
-    if not interval:
-        return "Full speed"
+def _describe_pace(pace: Pace) -> str:
+    if not (interval := pace.interval):
+        return "Full speed" if pace == Pace(0) else f"Full speed, {pace.frame_seconds:g} s a frame"
     return f"Every {interval:g} s" if interval >= 1 else f"Every {interval * 1000:g} ms"

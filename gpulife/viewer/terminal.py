@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from rich.color import ColorSystem
@@ -14,6 +15,7 @@ from gpulife.viewer.clock import FRAME_SECONDS, Meter
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.feed import Feed, HostTransfer
 from gpulife.viewer.scene import Scene
+from gpulife.viewer.signals import deferred_signals
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.status import HINT, describe_world, status_rows
 from gpulife.viewer.tty import Terminal
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from gpulife.world import World
 
 _STATUS_ROWS = 2
+_LONGEST_BACKLOG = 3  # a terminal does not say that a key is held: orders that pile up do
 _SHORTEST_FRAME = 1 / 30  # a terminal is slow to paint, and may be far away
 _COLOUR_SYSTEMS = {"truecolor": ColorSystem.TRUECOLOR, "256": ColorSystem.EIGHT_BIT}
 
@@ -35,9 +38,9 @@ def can_animate() -> bool:
 def animate(world: "World", scene: Scene) -> None:
     with Simulation(world, scene) as simulation:
         sys.stdout.flush()
-        with Terminal() as terminal:
+        with deferred_signals(even_fatal=True) as deliver_signals, Terminal() as terminal:
             animation = _Animation(simulation, scene, terminal)
-            finished = animation.run()
+            finished = animation.run(deliver_signals)
     if finished:  # the other screen has gone, and the last frame with it
         camera = animation.camera.cropped()
         lines = animation.lines_of(camera, rendered(camera.viewport(), world._engine.render))
@@ -60,16 +63,23 @@ class _Animation:
     def camera(self) -> Camera:
         return self._controls.camera
 
-    def run(self) -> bool:
+    def run(self, deliver_signals: Callable[[], None]) -> bool:
         """Returns whether it reached its last generation."""
-        controls, simulation = self._controls, self._simulation
+        controls, simulation, last_key = self._controls, self._simulation, None
+        controls.greet()
         while not controls.wants_to_quit:
-            if simulation.figures.paused and simulation.figures.generation == simulation.last_generation:
+            if (
+                simulation.figures.paused
+                and simulation.figures.generation == simulation.start.last_generation
+            ):
                 return True
             start = time.perf_counter()
             rest = _SHORTEST_FRAME if self._draw(start) else FRAME_SECONDS
-            for key in self._terminal.keys(max(0, start + rest - time.perf_counter())):
-                controls.press(key)
+            keys = self._terminal.keys(max(0, start + rest - time.perf_counter()))
+            for key in keys:
+                controls.press(key, repeated=key == last_key and simulation.backlog >= _LONGEST_BACKLOG)
+            last_key = keys[-1] if keys else last_key
+            deliver_signals()
         return False
 
     def lines_of(self, camera: Camera, shades: Shades) -> list[str]:

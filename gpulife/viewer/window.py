@@ -14,6 +14,7 @@ from gpulife.viewer.display import STATUS_SECONDS, Display
 from gpulife.viewer.lettering import status_height
 from gpulife.viewer.mouse import Mouse
 from gpulife.viewer.scene import Scene
+from gpulife.viewer.signals import deferred_signals
 from gpulife.viewer.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -45,21 +46,26 @@ class Window:
         self._listen()
 
     def run(self) -> None:
-        self._canvas.show()
-        while not self.controls.wants_to_quit:
-            self.turn()
-        self._canvas.show(False)
+        with deferred_signals() as deliver_signals:
+            self._canvas.show()
+            self.controls.greet()
+            try:
+                while not self.controls.wants_to_quit:
+                    self._turn()
+                    deliver_signals()
+            finally:
+                self._canvas.show(False)
 
-    def turn(self) -> bool:
-        """Draw, then sleep until there is news. Returns whether there were new cells."""
+    def _turn(self) -> None:
+        """Draw, then sleep until there is news."""
         size, scale = self._measure()
-        delivered = min(size) > 0 and self.display.update(size, scale)  # a minimised window has no size
+        if min(size) > 0:  # a minimised window has no size
+            self.display.update(size, scale)
         self._retitle()
         # vispy's own loop polls without rest. The timeout lets Python see Ctrl-C.
         glfw.wait_events_timeout(STATUS_SECONDS)
         while self._events and not self.controls.wants_to_quit:
             self._events.popleft()()
-        return delivered
 
     def _measure(self) -> tuple[Pair, float]:
         """The size in pixels, and the pixels in a point."""

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpulife.viewer.clock import FRAME_SECONDS, Clock
+from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
 
 
 def batches(clock, seconds, generation_seconds, frame_seconds, now=0.0):
@@ -42,13 +42,16 @@ def test_a_long_hold_up_is_not_made_up_in_a_rush():
     assert sum(batches(Clock(0.1, 1, 0), 1, 1e-5, 0, now=3600)) <= 21
 
 
-def test_slower_is_slower_than_what_was_achieved_and_faster_ends_at_full_speed():
+def test_slower_is_slower_than_what_was_achieved_and_faster_ends_by_giving_up_frames():
     clock = Clock(0, 1, 0)
     batches(clock, 2, 0.04, 0)
     clock.slower(2)
-    assert clock.interval == 0.05
+    assert clock.pace == Pace(0.05)
     clock.slower(2)
-    assert clock.interval == 0.1
+    assert clock.pace == Pace(0.1)
     for _ in range(20):
         clock.faster(2)
-    assert clock.interval == 0
+    assert set(batches(clock, 9, 0.04, 0, now=2)[-3:]) == {22}
+    for _ in range(2):
+        clock.slower(11)
+    assert clock.pace == Pace(0)

@@ -1,7 +1,9 @@
 """From each engine to OpenGL's pixels, through EGL: it needs no display, so it also runs on a bare card."""
 
 import contextlib
+import threading
 from fractions import Fraction
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,9 +16,11 @@ from gpulife.errors import EngineError
 from gpulife.pictures.camera import Camera
 from gpulife.pictures.painting import photograph
 from gpulife.pictures.themes import GREEN, THEMES
+from gpulife.viewer.simulation import Simulation
 from tests import strategies as some
 from tests.emulator import needs_emulator
 from tests.engines import soup_pair, why_no_card, world_on
+from tests.viewer.expected import GREEN as GREENS
 from tests.viewer.expected import picture_of, soup
 from tests.viewer.test_camera import distances, zooms
 
@@ -65,17 +69,57 @@ def test_cells_a_billion_along_are_exact(canvas):
         np.testing.assert_array_equal(drawn_by(viewing, camera, GREEN), picture_of(cells, 9, SIZE))
 
 
+@contextlib.contextmanager
+def stalled(viewing):
+    started, released = threading.Event(), threading.Event()
+    viewing.simulation.order(lambda: started.set() or (released.wait(60) and None))
+    started.wait()
+    try:
+        yield
+    finally:
+        released.set()
+
+
+@pytest.mark.parametrize("width", [2000, 1 << 26])
+def test_the_last_frame_is_moved_and_scaled_while_the_engine_is_busy(canvas, monkeypatch, width):
+    monkeypatch.setattr(Simulation, "is_slow", True)
+    world = world_on("cpu", width=width, height=8)
+    world.place(np.ones((8, 1600), np.uint8), x=-800)
+    world.place(np.zeros((8, 40), np.uint8), x=-20)
+    # The seam, in the middle of the dead stretch, is at the window's left edge.
+    camera = Camera(world._grid, SIZE, Fraction(1, 4)).panned(SIZE[0] // 2 - width // 8, 0)
+    assert camera.cell_at((0, 75))[0] == 0
+
+    def alive_through(camera):
+        viewing.controls.camera = camera
+        return np.flatnonzero((viewing.pixels()[75] == GREENS[1]).all(axis=1)).tolist()
+
+    with viewing_on(canvas, world, SIZE) as viewing:
+        drawn_by(viewing, camera, GREEN)
+        with stalled(viewing):
+            assert alive_through(camera) == [*range(5, 200)]
+            assert alive_through(camera.panned(-50, 0)) == [*range(45), *range(55, 203)]
+            assert alive_through(camera.panned(-150, 0)) == [
+                *range(49, 145),
+                *range(155, 203),
+            ]  # past the border
+            assert alive_through(camera.zoomed_to(Fraction(1, 2), (0, 75))) == [
+                *range(9, 203)
+            ]  # pixel 0 is cell 2
+
+
 @pytest.mark.parametrize("engine", ON_CUDA)
-@pytest.mark.parametrize("shares", [True, False])
-def test_frames_stay_on_the_card_unless_sharing_fails(canvas, monkeypatch, caplog, engine, shares):
+@pytest.mark.parametrize("failing", [None, "share", "map"])
+def test_frames_stay_on_the_card_unless_sharing_fails(canvas, monkeypatch, caplog, engine, failing):
     def refuse(*arguments):
         raise EngineError("refused")
 
     world = world_on(engine, width=40, height=30)
     world.randomize(seed=1)
     camera, gpu, copied = Camera.fitting(world._grid, SIZE), world._engine.gpu, []
-    if not shares:
-        monkeypatch.setattr(gpu, "share", refuse)
+    shares, broken = not failing, SimpleNamespace(map=refuse, close=refuse)
+    if failing:
+        monkeypatch.setattr(gpu, "share", refuse if failing == "share" else lambda name: broken)
     with viewing_on(canvas, world, SIZE) as viewing:
         drawn_by(viewing, camera, GREEN)
         viewing.do(viewing.simulation.stop_or_step)

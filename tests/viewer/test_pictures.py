@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import gpulife
-from tests.command import command_line, invoke
+from tests.command import command_line, gpulife_command, invoke
 from tests.viewer.expected import PAPER, eventually, picture_of, soup
 
 BOARD = "view --size 40x30 --seed 1 --theme green --engine cpu"
@@ -68,6 +68,34 @@ def test_numbered_pngs_carry_on_from_a_files_generation_and_match_the_gif(tmp_pa
     for name, (frame, _) in zip(names, 2 * frames_of("a.gif"), strict=True):
         np.testing.assert_array_equal(Image.open(name).convert("RGB"), frame)
     np.testing.assert_array_equal(frame[::24, ::24].max(axis=2) > 150, soup(40, 30, 10000))
+
+
+@pytest.mark.parametrize(("name", "old"), [("a.png", "a-0002.png"), ("7{generation}.png", "70002.png")])
+def test_numbered_pngs_replace_nothing(tmp_path, name, old):
+    (tmp_path / old).write_text("precious")
+    refused = invoke(f"{BOARD} -g 2 --record {name}")
+    assert (refused.exit_code, old in refused.stderr, len(list(tmp_path.iterdir()))) == (2, True, 1)
+    assert invoke(f"{BOARD} -g 1 --record {name}").exit_code == 0
+    assert (tmp_path / old).read_text() == "precious"
+
+
+@pytest.mark.parametrize(("zoom", "size"), [(50, (2000, 1500)), (200, (1280, 720))])
+def test_a_zoom_records_the_whole_grid_or_says_that_it_does_not(zoom, size):
+    result = invoke(f"{BOARD} -g 0 --zoom {zoom} --record a.png")
+    assert (Image.open("a-0000.png").size, "only the grid's middle" in result.stderr) == (size, zoom == 200)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.mp4"])
+def test_a_full_disk_is_one_line_and_leaves_nothing(tmp_path, name):
+    resource = pytest.importorskip("resource")
+    if name == "a.mp4":
+        pytest.importorskip("av")
+    result = gpulife_command(
+        f"view --size 200 --seed 1 --engine numpy -g 60 --record {name}",
+        before=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
+    )
+    assert (result.returncode, result.stderr) == (1, f"Error: File too large ('{name}').\n")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_an_mp4_of_an_odd_size_plays_every_generation():

@@ -63,11 +63,11 @@ def test_an_interval_is_never_outrun():
 
 @pytest.mark.parametrize("engine", ["numpy", "cpu", pytest.param("emulated:4x8", marks=needs_emulator)])
 @pytest.mark.parametrize("steps_before", [0, 5])
-@pytest.mark.parametrize("density", [0, 0.3])
-def test_reset_goes_back_to_the_cells_and_generation_first_shown(engine, steps_before, density):
+@pytest.mark.parametrize(("density", "corner"), [(0, 20), (0.3, 20), (0.3, -2)])
+def test_reset_goes_back_to_the_cells_and_generation_first_shown(engine, steps_before, density, corner):
     world = world_on(engine, width=140, height=30)
     world.randomize(density, seed=1)
-    world.place(gpulife.pattern("acorn"), x=-2, y=-1)
+    world.place(gpulife.pattern("acorn"), x=corner, y=corner)
     world.step(steps_before)
     start, draw = world.to_numpy(), partial(world.place, [[1, 1]], x=9, y=9)
     carry_out(world, "stop_or_step", draw, "stop_or_step", "reset", "stop_or_step", "reset")
@@ -107,10 +107,51 @@ def test_an_engine_that_fails_is_reported_to_whoever_watches(monkeypatch):
 def test_a_save_that_fails_or_is_abandoned_says_so_and_leaves_nothing(tmp_path, monkeypatch):
     simulation = Simulation(new_soup(), scene())
     monkeypatch.chdir(tmp_path)
-    simulation.abandoned = True
-    assert save_pattern(simulation) == "Not saved: It was interrupted."
+    simulation.gives_up_saving = True
+    assert save_pattern(simulation) == "Not saved: It was given up."
     tmp_path.rmdir()  # which works only if it is empty
     assert save_pattern(simulation) == "Not saved: No such file or directory."
+
+
+def test_a_save_keeps_frames_coming_and_escape_gives_up_only_that_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simulation, said = Simulation(world := new_soup(), scene(paused=True)), []
+    controls = Controls(simulation, Camera.fitting(world._grid, (40, 30)), GREEN)
+    for key in ("s", "escape"):
+        controls.press(key)
+    simulation.order(lambda: simulation.request_frame(lambda: said.append(simulation.message), None) and None)
+    controls.press("S")
+    simulation._closing = True  # so that only the save can render
+    with simulation:
+        pass
+    assert simulation.saves == ["Not saved: It was given up.", "Saved 'gpulife-0.rle'"]
+    assert said == ["Saving 'gpulife-0.rle': 0%. Esc gives up"]
+
+
+def test_the_last_generation_is_counted_from_a_new_soup():
+    (world := new_soup()).step(100)
+    with Simulation(world, scene(10, paused=True)) as simulation:
+        simulation.order(simulation.reseed)
+    assert simulation.start.last_generation == 10
+
+
+def test_a_held_key_does_not_pile_up_orders():
+    simulation = Simulation(world := new_soup(), scene(paused=True))
+    controls = Controls(simulation, camera := Camera.fitting(world._grid, (40, 30)), GREEN)
+    for repeated in (False, True, True):
+        for key in (" ", "s", "right"):
+            controls.press(key, repeated)
+    assert (simulation.backlog, controls.camera) == (2, camera.panned(9, 0))
+
+
+def test_only_a_slow_generation_that_is_running_counts_as_slow(monkeypatch):
+    step = (world := new_soup())._engine.step
+    monkeypatch.setattr(world._engine, "step", lambda count: (time.sleep(0.11 * count), step(count)))
+    with Simulation(world, scene()) as simulation:
+        assert not simulation.is_slow
+        watch(simulation, lambda: simulation.is_slow)
+        simulation.order(simulation.pause)
+        watch(simulation, lambda: not simulation.is_slow)
 
 
 def test_the_mouse_gathers_small_scrolls_and_does_not_draw_when_zoomed_out():

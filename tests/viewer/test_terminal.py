@@ -128,7 +128,8 @@ def test_with_no_display_it_says_why_and_leaves_the_last_generation_on_the_scree
 
 
 @needs_pty
-def test_a_lone_glider_shows_in_256_colours_and_sigterm_restores_the_terminal(start):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGQUIT"])
+def test_a_lone_glider_shows_in_256_colours_and_any_signal_restores_the_terminal(start, name):
     terminal = start(
         "view glider --size 4400 --engine cpu --paused --terminal", COLORTERM="", TERM="xterm-256color"
     )
@@ -136,8 +137,8 @@ def test_a_lone_glider_shows_in_256_colours_and_sigterm_restores_the_terminal(st
     marks = [each for y in range(22) for each in terminal.screen.buffer[y].values() if each.data != " "]
     assert 1 <= len(marks) <= 4
     assert all(mark.fg != mark.bg for mark in marks)
-    terminal.process.terminate()
-    terminal.ends_restored(128 + signal.SIGTERM)
+    terminal.process.send_signal(number := getattr(signal, name))
+    terminal.ends_restored(128 + number if name == "SIGTERM" else -number)
 
 
 @needs_pty

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -198,6 +199,26 @@ def test_bare_view_shows_single_cells_rests_when_paused_and_ends_on_ctrl_c(view)
     assert eventually(is_at_rest)
     viewer.process.send_signal(signal.SIGINT)
     assert "seed is" in viewer.ends(130)[1]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+def test_a_signal_is_not_lost_among_the_pointers_events(view, stop):
+    viewer = view(f"{BOARD} --paused")
+    viewer.shows(picture_of(soup(40, 30), 10))
+    with ThreadPoolExecutor() as pool:
+        pool.submit(viewer.do, "mousemove 9 9 sleep 0.02 mousemove 7 7 sleep 0.02 " * 20)
+        time.sleep(0.3)
+        viewer.process.send_signal(stop)
+        viewer.ends(128 + stop)
+
+
+def test_quitting_waits_for_a_save_until_ctrl_c(view, tmp_path):
+    viewer = view("view --size 32k --engine cpu --paused --window 200x200")
+    viewer.do("key s q")
+    assert any("Ctrl-C gives up" in line for line in viewer.process.stderr)
+    viewer.process.send_signal(signal.SIGINT)
+    assert "Not saved" in viewer.ends(130)[1]
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_display_with_no_opengl_falls_back_to_text():

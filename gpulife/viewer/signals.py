@@ -1,0 +1,44 @@
+"""Lets a loop choose where Ctrl-C and its kin strike.
+
+Raised just anywhere, their exceptions are lost inside a callback from C, or leave held a lock that the
+simulation's thread needs.
+"""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any
+
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+
+
+@contextlib.contextmanager
+def deferred_signals(even_fatal: bool = False) -> Iterator[Callable[[], None]]:
+    """Gives a function that runs the usual handlers of the signals that have come.
+
+    With `even_fatal`, a signal that has no handler unwinds the block first, and then ends the process.
+    """
+    handlers: dict[int, Any] = {}
+    pending: list[int] = []
+
+    def deliver() -> None:
+        if pending:
+            if not callable(handler := handlers[number := pending[0]]):
+                raise SystemExit(128 + number)
+            pending.clear()  # some launchers send one Ctrl-C twice
+            handler(number, None)
+
+    if threading.current_thread() is threading.main_thread():
+        for number in (getattr(signal, name) for name in _NAMES if hasattr(signal, name)):
+            if callable(handler := signal.getsignal(number)) or (even_fatal and handler == signal.SIG_DFL):
+                handlers[number] = handler
+    try:
+        for number in handlers:
+            signal.signal(number, lambda number, frame: pending.append(number))
+        yield deliver
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if pending:
+            signal.raise_signal(pending[0])
