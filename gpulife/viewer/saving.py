@@ -24,7 +24,7 @@ def save_pattern(simulation: Simulation) -> str:
                 raise InterruptedError(0, "It was given up")
             share = box.y / snapshot.grid.height
             simulation.say(f"Saving {quote_path(path)}: {share:.0%}. Esc gives up", lasting=True)
-            simulation.render_if_wanted()
+            simulation.keep_up()
             return snapshot.read(box)
 
         write_file(path, replace(snapshot, read=read))

@@ -166,6 +166,12 @@ class Simulation:
         self.world._clear()
         self.start, self._paused = self.start.anew(), True
 
+    def keep_up(self) -> None:
+        """For a long order that leaves the cells alone, so that the picture and figures stay true."""
+        if self._counted_version != self._version:
+            self._count()
+        self._render()
+
     def _serve(self) -> None:
         try:
             while not self._abandoned and (self._orders or not self._closing):
@@ -175,7 +181,7 @@ class Simulation:
                     continue
                 if self._seconds_to_count() == 0:
                     self._count()
-                self.render_if_wanted()
+                self._render()
                 if not self._step() and not self._orders:
                     self._poked.wait(self._idle_seconds())
         except BaseException as error:
@@ -206,8 +212,7 @@ class Simulation:
         self.figures = Figures(self.world.generation, population, rate, self._clock.pace, self._paused)
         self._wake()
 
-    def render_if_wanted(self) -> None:
-        """A long order that leaves the cells alone may call this, to keep the picture alive."""
+    def _render(self) -> None:
         request = self._request
         if not request or request.outcome.done() or request.version_in_hand == self._version:
             return
