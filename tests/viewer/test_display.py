@@ -17,6 +17,7 @@ from gpulife.pictures.camera import Camera
 from gpulife.pictures.painting import photograph
 from gpulife.pictures.themes import GREEN, THEMES
 from gpulife.viewer.simulation import Simulation
+from gpulife.viewport import FULL
 from tests import strategies as some
 from tests.emulator import needs_emulator
 from tests.engines import soup_pair, why_no_card, world_on
@@ -95,6 +96,7 @@ def test_the_last_frame_is_moved_and_scaled_while_the_engine_is_busy(canvas, mon
         return np.flatnonzero((viewing.pixels()[75] == GREENS[1]).all(axis=1)).tolist()
 
     with viewing_on(canvas, world, SIZE) as viewing:
+        viewing.display._screen.upload(np.full((9, 512), FULL, np.uint8))  # left by an older, larger frame
         drawn_by(viewing, camera, GREEN)
         with stalled(viewing):
             assert alive_through(camera) == [*range(5, 200)]
