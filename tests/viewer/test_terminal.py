@@ -23,6 +23,11 @@ class Terminal:
         import fcntl
         import termios
 
+        def as_a_shell_would():
+            fcntl.ioctl(1, termios.TIOCSCTTY, 0)
+            for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP):
+                signal.signal(number, signal.SIG_DFL)
+
         self._master, self._slave = os.openpty()
         self.screen = pytest.importorskip("pyte").Screen(80, 24)
         self._stream, self.output = sys.modules["pyte"].ByteStream(self.screen), b""
@@ -37,7 +42,7 @@ class Terminal:
             stdout=self._slave,
             stderr=self._slave,
             start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(1, termios.TIOCSCTTY, 0),
+            preexec_fn=as_a_shell_would,
         )
 
     @property
