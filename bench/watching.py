@@ -94,9 +94,9 @@ def headless_canvas(size: Pair, on_card: bool) -> Any:
     try:
         from vispy import app
 
-        from gpulife.viewer.lettering import status_height
+        from gpulife.viewer.lettering import with_status
 
-        return app.Canvas(size=(size[0], size[1] + status_height(size[0], 1)), app="egl", dpi=96)
+        return app.Canvas(size=with_status(size), app="egl", dpi=96)
     except (ImportError, OSError, RuntimeError) as error:
         raise broken("needs vispy, Pillow and EGL", str(error)) from None
 

@@ -23,13 +23,13 @@ def open_canvas(picture: Pair, vsync: bool = True) -> Any:
         import glfw
         from vispy import app
 
-        from gpulife.viewer.lettering import status_height
+        from gpulife.viewer.lettering import with_status
         from gpulife.viewer.screen import try_drawing
 
         application = app.Application("glfw")
         application.create()
         glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
-        size = picture[0], picture[1] + status_height(picture[0], 1)
+        size = with_status(picture)
         # Given a dpi, vispy does not start other programs to ask for one.
         canvas = app.Canvas("gpulife", size, app=application, vsync=vsync, config=_NO_EXTRA_BUFFERS, dpi=96)
         try:
@@ -51,7 +51,7 @@ def _explaining_failure() -> Iterator[None]:
             yield
     except Exception as error:
         reasons = [str(each.message) for each in complaints if each.category.__name__ == "GLFWError"]
-        reason = " ".join(" ".join(reasons[:1] or [str(error)]).split())
+        reason = " ".join((reasons[0] if reasons else str(error)).split())
         if quoted := re.search(r"b\\?['\"](.*?)\\?['\"]", reason):  # glfw's text, as bytes
             reason = quoted[1]
         raise NoWindowError(f"No window can be opened ({reason[:200].rstrip('.')}).") from error

@@ -28,7 +28,7 @@ class Display:
         self._screen = screen = Screen(canvas)
         engine = simulation.world._engine
         self._card = CardTransfer(engine, screen) if isinstance(engine, CudaEngine) else None
-        self.feed = Feed(simulation, self._card or HostTransfer(engine, screen.upload))
+        self._feed = Feed(simulation, self._card or HostTransfer(engine, screen.upload))
         self._frames = Meter()
         self._camera, self._moved_at = controls.camera, -_MOVING_SECONDS
         self._status: Rows = ()
@@ -51,17 +51,16 @@ class Display:
         """Draw, if anything has changed. Never waits for the engine. Returns whether there were new cells."""
         now, controls = time.perf_counter(), self._controls
         self._size, self._scale = size, scale
-        bar = lettering.status_height(size[0], scale) if controls.shows_status else 0
-        controls.update((size[0], max(1, size[1] - bar)))
+        controls.update(lettering.above_status(size, scale) if controls.shows_status else size)
         camera, theme, message = controls.camera, controls.theme, self._simulation.message
         moved = camera != self._camera
         if moved:
             self._camera, self._moved_at = camera, now
-        delivered = self.feed.update(camera.viewport(self._border(camera, now), glow=bool(theme.glow)))
+        delivered = self._feed.update(camera.viewport(self._border(camera, now), glow=bool(theme.glow)))
         if delivered or moved:
             self._frames.add(now)
         self._refresh_status(now, overdue=delivered and self._frames.rate < _FEW_FRAMES_A_SECOND)
-        wanted = size, scale, bar, camera, theme, self._status, message, controls.shows_help
+        wanted = size, scale, camera, theme, self._status, message, controls.shows_status, controls.shows_help
         if delivered or wanted != self._drawn:
             self._drawn = wanted
             self.draw()
@@ -74,8 +73,8 @@ class Display:
         size, scale = self._size, self._scale
         camera, theme = controls.camera, controls.theme
         screen.clear(size[1], theme)
-        if self.feed.viewport:
-            screen.draw_cells(camera, theme, self.feed.viewport)
+        if self._feed.viewport:
+            screen.draw_cells(camera, theme, self._feed.viewport)
         if controls.shows_status:
             picture = lettering.status_bar(self._status, size[0], scale, theme)
             screen.draw_picture("status", picture, 0, camera.size[1])

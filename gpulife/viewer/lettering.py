@@ -19,13 +19,23 @@ _ONE_ROW_FROM_POINTS = 1200
 _SMALLEST_SCALE = 0.5
 
 
-def status_height(width: int, scale: float) -> int:
+def with_status(picture: Pair) -> Pair:
+    """The window that holds a picture and the status line, in points."""
+    return picture[0], picture[1] + _status_height(picture[0], 1)
+
+
+def above_status(window: Pair, scale: float) -> Pair:
+    """The picture that a window has room for, in pixels."""
+    return window[0], max(1, window[1] - _status_height(window[0], scale))
+
+
+def _status_height(width: int, scale: float) -> int:
     return _height(1 if _fits_one_row(width, scale) else 2, scale)
 
 
 @lru_cache(maxsize=1)
 def status_bar(rows: Rows, width: int, scale: float, theme: Theme) -> Picture:
-    image = Image.new("RGB", (width, status_height(width, scale)), theme.margin)
+    image = Image.new("RGB", (width, _status_height(width, scale)), theme.margin)
     for row, fields in enumerate([rows[0] + rows[1]] if _fits_one_row(width, scale) else rows):
         x = 2.0 * _PADDING_POINTS * scale
         for field in fields:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gpulife.pictures.painting import paint, rendered
 from gpulife.viewer.characters import has_blocks, plain_lines
 from gpulife.viewer.scene import FOLLOWABLE_INTERVAL, Scene
-from gpulife.viewer.status import describe_world
+from gpulife.viewer.status import heading
 
 if TYPE_CHECKING:
     from gpulife.world import World
@@ -26,10 +26,9 @@ def print_frames(world: "World", scene: Scene) -> None:
         interval = FOLLOWABLE_INTERVAL if generations is None else 0  # an endless run would flood a disk
     viewport, due = camera.viewport(), time.perf_counter()
     for done in itertools.count():
-        heading = "  ".join(describe_world(world, world.generation, world.population))
         entries = paint(camera, viewport, rendered(viewport, world._engine.render))
         lines = plain_lines(entries, camera.zoom < 1, has_blocks(sys.stdout.encoding))
-        print("\n".join([heading, *lines, ""]), flush=True)
+        print("\n".join([heading(world), *lines, ""]), flush=True)
         if done == generations:
             return
         world.step()

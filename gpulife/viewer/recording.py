@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 from gpulife.pictures.painting import photograph
 from gpulife.viewer.films import Film, describe_files, open_film
-from gpulife.viewer.scene import FOLLOWABLE_INTERVAL, Scene
+from gpulife.viewer.scene import FOLLOWABLE_INTERVAL, LONGEST_INTERVAL, Scene
 
 if TYPE_CHECKING:
     from gpulife.world import World
 
 _SHORTEST_FRAME = 0.02  # browsers play a GIF with shorter frames slowly
-_LONGEST_FRAME = 600
 
 
 def record(
@@ -29,7 +28,7 @@ def record(
     if every is None:  # a quick pace skips generations rather than slow down
         every = math.ceil(round(_SHORTEST_FRAME / scene.interval, 6)) if scene.interval else 1
     seconds = FOLLOWABLE_INTERVAL if scene.interval is None else every * scene.interval
-    seconds = min(max(seconds, _SHORTEST_FRAME), _LONGEST_FRAME)
+    seconds = min(max(seconds, _SHORTEST_FRAME), LONGEST_INTERVAL)
     camera, last = scene.still_camera(world._grid), world.generation + generations
     film = Film(path, camera.size, seconds, world.generation, last)
     frames, shown = 0, None

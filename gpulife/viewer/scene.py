@@ -15,9 +15,10 @@ if TYPE_CHECKING:
 
 DEFAULT_SIZE = (1280, 720)
 FOLLOWABLE_INTERVAL = 0.05
+LONGEST_INTERVAL = 600  # a GIF cannot hold a frame much longer
 
 _SMALLEST_SIDE, _LARGEST_SIDE = 16, 8192
-_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 1e-9, 600  # a GIF cannot hold a frame much longer
+_SHORTEST_INTERVAL = 1e-9
 _LARGEST_FOLLOWED_AREA = 1024 * 1024
 _LARGEST_WHOLE_SIDE = 4096
 _CLOSE_UP_ZOOM = Fraction(4)
@@ -76,8 +77,8 @@ class Scene:
 
 
 def _checked_interval(seconds: Any) -> float:
-    if not isinstance(seconds, Real) or seconds < 0 or not seconds <= _LONGEST_INTERVAL:
-        raise InputError(f"The interval must be from 0 to {_LONGEST_INTERVAL} seconds, not {quote(seconds)}.")
+    if not isinstance(seconds, Real) or seconds < 0 or not seconds <= LONGEST_INTERVAL:
+        raise InputError(f"The interval must be from 0 to {LONGEST_INTERVAL} seconds, not {quote(seconds)}.")
     return 0 if seconds < _SHORTEST_INTERVAL else float(seconds)
 
 

@@ -23,10 +23,10 @@ def show(world: "World", scene: Scene, terminal: bool) -> None:
         except NoWindowError as error:
             notices.warning("%s Using the terminal.", error)
         else:
-            from gpulife.viewer.window import running_window
+            from gpulife.viewer.window import Window
 
-            with contextlib.closing(canvas), running_window(canvas, world, scene) as window:
-                return window.run()
+            with contextlib.closing(canvas):
+                return Window(canvas, world, scene).run()
     from gpulife.viewer.printing import print_frames
     from gpulife.viewer.terminal import animate, can_animate
 

@@ -51,7 +51,7 @@ class Simulation:
         self.start = Start(world, scene.generations)
         self._message = ("", 0.0)  # and until when it shows
         self.saves: list[str] = []  # how each went, to be repeated when the picture has gone
-        self.gives_up_saving = self._abandoned = False
+        self._stopping = self._abandoned = False
         self._clock = Clock(scene.interval_for(world), world._engine.depth, time.perf_counter())
         self._paused = scene.paused or scene.generations == 0
         self._version = self._counted_version = 0  # goes up with each change
@@ -69,16 +69,14 @@ class Simulation:
 
     def __exit__(self, *exception: object) -> None:
         """Orders already given, such as a save, are carried out, unless the program is being ended."""
-        self._closing = True
-        if exception[0] is SystemExit:
-            self.gives_up_saving = self._abandoned = True
+        self._closing, self._abandoned = True, exception[0] is SystemExit
         self._poked.set()
         try:
             if not self._ended.wait(_SILENT_WAIT_SECONDS) and self._orders and not self._abandoned:
                 notices.warning("Finishing what was asked, such as a save. Ctrl-C gives up.")
             self._ended.wait()
         except BaseException:
-            self.gives_up_saving = self._abandoned = True
+            self._abandoned = True
             self._ended.wait()
             raise
         finally:
@@ -97,6 +95,10 @@ class Simulation:
         return len(self._orders)
 
     @property
+    def gives_up_saving(self) -> bool:
+        return self._stopping or self._abandoned
+
+    @property
     def is_slow(self) -> bool:
         """Whether the pace or a single generation keeps a moving camera waiting for its frame."""
         seconds = max(self._generation_seconds, self._clock.pace.frame_seconds)
@@ -110,9 +112,10 @@ class Simulation:
         """Pause, and give up the saves that have been ordered so far."""
 
         def stop() -> None:
-            self._paused, self.gives_up_saving = True, self._abandoned
+            self.pause()
+            self._stopping = False
 
-        self.gives_up_saving = True
+        self._stopping = True
         self.order(stop)
 
     def request_frame(self, render: Callable[[], None], version_in_hand: int | None) -> Future[int]:

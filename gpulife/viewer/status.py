@@ -14,14 +14,19 @@ Rows = tuple[tuple[str, ...], ...]
 HINT = "? for keys"
 
 
-def describe_world(world: "World", generation: int, population: int) -> list[str]:
+def heading(world: "World") -> str:
+    """For a frame that is printed."""
+    return "  ".join(_describe_world(world, world.generation, world.population))
+
+
+def _describe_world(world: "World", generation: int, population: int) -> list[str]:
     return [f"Generation {generation:,}", f"Population {population:,}", world.rule]
 
 
 def status_rows(world: "World", figures: Figures, engine: str, frames_per_second: float) -> Rows:
     """Two rows of fields. A wide window puts them on one line."""
     rate = figures.generations_per_second
-    state = describe_world(world, figures.generation, figures.population)
+    state = _describe_world(world, figures.generation, figures.population)
     speeds = [
         describe_rate(rate, "generations"),
         describe_rate(rate * world.width * world.height),

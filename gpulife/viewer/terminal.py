@@ -17,7 +17,7 @@ from gpulife.viewer.feed import Feed, HostTransfer
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.signals import deferred_signals
 from gpulife.viewer.simulation import Simulation
-from gpulife.viewer.status import HINT, describe_world, status_rows
+from gpulife.viewer.status import HINT, heading, status_rows
 from gpulife.viewer.tty import Terminal
 from gpulife.viewport import Shades
 
@@ -44,7 +44,7 @@ def animate(world: "World", scene: Scene) -> None:
     if finished:  # the other screen has gone, and the last frame with it
         camera = animation.camera.cropped()
         lines = animation.lines_of(camera, rendered(camera.viewport(), world._engine.render))
-        print(*lines, "  ".join(describe_world(world, world.generation, world.population)), sep="\n")
+        print(*lines, heading(world), sep="\n")
 
 
 class _Animation:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ import glfw
 from gpulife.pictures.camera import Pair
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.display import STATUS_SECONDS, Display
-from gpulife.viewer.lettering import status_height
+from gpulife.viewer.lettering import above_status
 from gpulife.viewer.mouse import Mouse
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.signals import deferred_signals
@@ -35,22 +35,22 @@ _BUTTONS = {
 class Window:
     def __init__(self, canvas: Any, world: "World", scene: Scene) -> None:
         self._canvas, self._handle = canvas, glfw.get_current_context()
-        self.simulation = Simulation(world, scene, glfw.post_empty_event)
+        self._simulation = Simulation(world, scene, glfw.post_empty_event)
         size, scale = self._measure()
-        picture = size[0], max(1, size[1] - status_height(size[0], scale))
-        self.controls = Controls(self.simulation, scene.camera(world._grid, picture, scale), scene.theme)
-        self.display = Display(canvas, self.simulation, self.controls)
-        self._mouse = Mouse(self.simulation, self.controls)
+        picture = above_status(size, scale)
+        self._controls = Controls(self._simulation, scene.camera(world._grid, picture, scale), scene.theme)
+        self._display = Display(canvas, self._simulation, self._controls)
+        self._mouse = Mouse(self._simulation, self._controls)
         self._events: deque[Callable[[], None]] = deque()
         self._key_is_repeating = False
         self._listen()
 
     def run(self) -> None:
-        with deferred_signals() as deliver_signals:
+        with contextlib.closing(self._display), self._simulation, deferred_signals() as deliver_signals:
             self._canvas.show()
-            self.controls.greet()
+            self._controls.greet()
             try:
-                while not self.controls.wants_to_quit:
+                while not self._controls.wants_to_quit:
                     self._turn()
                     deliver_signals()
             finally:
@@ -60,11 +60,11 @@ class Window:
         """Draw, then sleep until there is news."""
         size, scale = self._measure()
         if min(size) > 0:  # a minimised window has no size
-            self.display.update(size, scale)
+            self._display.update(size, scale)
         self._retitle()
         # vispy's own loop polls without rest. The timeout lets Python see Ctrl-C.
         glfw.wait_events_timeout(STATUS_SECONDS)
-        while self._events and not self.controls.wants_to_quit:
+        while self._events and not self._controls.wants_to_quit:
             self._events.popleft()()
 
     def _measure(self) -> tuple[Pair, float]:
@@ -72,7 +72,7 @@ class Window:
         return glfw.get_framebuffer_size(self._handle), glfw.get_window_content_scale(self._handle)[0]
 
     def _retitle(self) -> None:
-        world, figures = self.simulation.world, self.simulation.figures
+        world, figures = self._simulation.world, self._simulation.figures
         title = f"gpulife: {world._grid} {world.rule}"
         if figures.paused:
             title += f", paused at generation {figures.generation:,}, population {figures.population:,}"
@@ -83,12 +83,12 @@ class Window:
         """In place of vispy's handlers, which lose Ctrl keys, repeats, and the last step of a quick drag."""
         handlers: dict[str, Callable[..., None]] = {
             "key": self._on_key,
-            "char": lambda code: self.controls.press(chr(code), self._key_is_repeating),
+            "char": lambda code: self._controls.press(chr(code), self._key_is_repeating),
             "cursor_pos": self._on_pointer,
             "mouse_button": self._on_button,
             "scroll": lambda sideways, notches: self._mouse.turn_wheel(notches),
-            "window_refresh": self.display.invalidate,
-            "window_close": self.controls.quit,
+            "window_refresh": self._display.invalidate,
+            "window_close": self._controls.quit,
         }
         for event, handler in handlers.items():
             getattr(glfw, f"set_{event}_callback")(self._handle, partial(self._queue, handler))
@@ -103,11 +103,11 @@ class Window:
         if action == glfw.RELEASE:
             return
         if key in _KEYS:
-            self.controls.press(_KEYS[key], self._key_is_repeating)
+            self._controls.press(_KEYS[key], self._key_is_repeating)
         elif modifiers & (glfw.MOD_CONTROL | glfw.MOD_SUPER) and 0 < key < 128:
             name = glfw.get_key_name(key, scancode) or ""  # in the user's layout, if that has Latin letters
             name = name if name.isascii() and name.isalpha() else chr(key)
-            self.controls.press(f"ctrl-{name.lower()}", self._key_is_repeating)
+            self._controls.press(f"ctrl-{name.lower()}", self._key_is_repeating)
 
     def _on_pointer(self, x: float, y: float) -> None:
         pixels, units = glfw.get_framebuffer_size(self._handle), glfw.get_window_size(self._handle)
@@ -119,10 +119,3 @@ class Window:
             self._mouse.press(_BUTTONS[button], shifted=bool(modifiers & glfw.MOD_SHIFT))
         elif button in _BUTTONS:
             self._mouse.release(_BUTTONS[button])
-
-
-@contextlib.contextmanager
-def running_window(canvas: Any, world: "World", scene: Scene) -> Iterator[Window]:
-    window = Window(canvas, world, scene)
-    with contextlib.closing(window.display), window.simulation:
-        yield window

@@ -107,7 +107,7 @@ def test_an_engine_that_fails_is_reported_to_whoever_watches(monkeypatch):
 def test_a_save_that_fails_or_is_abandoned_says_so_and_leaves_nothing(tmp_path, monkeypatch):
     simulation = Simulation(new_soup(), scene())
     monkeypatch.chdir(tmp_path)
-    simulation.gives_up_saving = True
+    simulation.stop_everything()
     assert save_pattern(simulation) == "Not saved: It was given up."
     tmp_path.rmdir()  # which works only if it is empty
     assert save_pattern(simulation) == "Not saved: No such file or directory."

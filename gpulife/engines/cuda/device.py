@@ -7,6 +7,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.errors import EngineError
+
 BLOCK_THREADS = 128
 
 
@@ -74,6 +76,13 @@ class Device(Protocol):
     def compile(self, source: str, name: str) -> Kernel: ...
 
     def synchronize(self) -> None: ...
+
+
+def self_check_failure(device: Device, complaint: str) -> EngineError:
+    return EngineError(
+        f"{complaint} in its self-check on {device.card.name}. "
+        "Use the cpu engine, and please report this with the output of `gpulife doctor`."
+    )
 
 
 def ints(*values: int) -> tuple[np.int32, ...]:

@@ -5,14 +5,13 @@ from functools import cache
 
 import numpy as np
 
-from gpulife.engines.cuda.device import Buffer, Device, Kernel, ints
+from gpulife.engines.cuda.device import Buffer, Device, Kernel, ints, self_check_failure
 from gpulife.engines.cuda.layout import Layout
 from gpulife.engines.cuda.planner import Choice
 from gpulife.engines.cuda.sources import stepping_source
 from gpulife.engines.cuda.workload import LAUNCH_SECONDS, Workload, needs_ghosts, row_bytes
 from gpulife.engines.numpy import NumpyEngine
 from gpulife.engines.soup import Soup
-from gpulife.errors import EngineError
 from gpulife.geometry import Grid
 from gpulife.rules.circuit import circuit_for
 from gpulife.rules.rule import Rule
@@ -59,8 +58,5 @@ def _checked_kernel(device: Device, rule: Rule, work: Workload, choice: Choice) 
 
     same_cells = np.array_equal(layout.read(after, grid.box).words, oracle.read(grid.box).words)
     if not same_cells or layout.survey(after) != (oracle.population(), oracle.bounding_box()):
-        raise EngineError(
-            f"The kernel for {rule} gave wrong cells in its self-check on {device.card.name}. "
-            "Use the cpu engine, and please report this with the output of `gpulife doctor`."
-        )
+        raise self_check_failure(device, f"The kernel for {rule} gave wrong cells")
     return kernel

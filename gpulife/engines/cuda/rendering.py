@@ -4,13 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from gpulife.engines.cuda.device import BLOCK_THREADS, Buffer, Device, Kernel, ints
+from gpulife.engines.cuda.device import BLOCK_THREADS, Buffer, Device, Kernel, ints, self_check_failure
 from gpulife.engines.cuda.layout import Layout
 from gpulife.engines.cuda.sources import drawing_source
 from gpulife.engines.cuda.workload import groups_per_row, row_bytes
 from gpulife.engines.numpy import NumpyEngine
 from gpulife.engines.soup import Soup
-from gpulife.errors import EngineError
 from gpulife.geometry import Box, Grid, ceil_div
 from gpulife.rules.rule import LIFE
 from gpulife.viewport import Viewport
@@ -54,8 +53,5 @@ def _checked_kernel(device: Device, name: str, words: int) -> Kernel:
         _launch(kernel, grid, words, cells, viewport, shades)
         device.download(shades, found)
         if not np.array_equal(found, expected):
-            raise EngineError(
-                f"The {name} kernel gave wrong pixels in its self-check on {device.card.name}. "
-                "Use the cpu engine, and please report this with the output of `gpulife doctor`."
-            )
+            raise self_check_failure(device, f"The {name} kernel gave wrong pixels")
     return kernel
