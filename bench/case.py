@@ -10,6 +10,7 @@ from typing import Any
 
 from gpulife import World
 from gpulife.engines.soup import Soup
+from gpulife.errors import shorten
 from gpulife.geometry import Grid
 
 DENSITY, SEED = 0.3, 1
@@ -57,7 +58,7 @@ class Case:
         return self.grid.width * self.grid.height
 
     def __str__(self) -> str:
-        return f"{self.grid} {self.grid.edges}" + f" {self.rule}" * (self.rule != Case.rule)
+        return f"{self.grid} {self.grid.edges}" + f" {shorten(self.rule, 13)}" * (self.rule != Case.rule)
 
     def soup_on(self, engine: str, threads: int | None = None) -> World:
         grid = self.grid

@@ -20,7 +20,7 @@ class Gpulife(Stepper):
         self.unit = 1 if case.singly else best_depth(case.grid, self.threads) if chosen == "cpu" else 96
         if case.cells > _LARGEST_COPY:
             self.most = checks.YOUNG
-        self.world._engine.prepare(self.unit)
+        self.world._prepare(self.unit)
 
     def reset(self) -> None:
         self.world.randomize(DENSITY, SEED)

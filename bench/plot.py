@@ -16,7 +16,7 @@ from typing import Any
 from bench.case import MissingError, optional_module
 from bench.limits import CELLS_PER_BYTE_MOVED
 from gpulife.atomic import atomic_write
-from gpulife.errors import GpulifeError
+from gpulife.errors import GpulifeError, shorten
 
 Row = dict[str, Any]
 
@@ -115,7 +115,9 @@ def _variants(axes: Any, rows: list[Row]) -> None:
     for first, *others in _grouped(rows, lambda row: (row["sweep"], row["hardware"], row["height"])).values():
         for row in others:
             change = (
-                row["rule"] if row["sweep"] == "rule" else f"{row['width']}x{row['height']} {row['edges']}"
+                shorten(row["rule"], 16)
+                if row["sweep"] == "rule"
+                else f"{row['width']}x{row['height']} {row['edges']}"
             )
             names.append(f"{row['hardware']}: {change}")
             shares.append(

@@ -21,7 +21,6 @@ from gpulife.engines.cuda.sources import stepping_source
 from gpulife.engines.cuda.tile_plan import Tiles
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
-from gpulife.rules.circuit import circuit_for
 from gpulife.rules.rule import LIFE, Rule
 
 # What CuPy passes for a RawKernel, less the include paths, which these kernels do not use.
@@ -140,7 +139,7 @@ def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:
 def measure(
     choice: Choice, grid: Grid, rule: Rule = LIFE, architecture: int = 90
 ) -> tuple[Compiled, HotLoop]:
-    compiled = compile_for(stepping_source(circuit_for(rule), choice, grid), architecture)
+    compiled = compile_for(stepping_source(rule.phases, choice, grid), architecture)
     return compiled, hot_loop(compiled, choice)
 
 
@@ -149,7 +148,7 @@ def alu_per_word_of_grid(grid: Grid, card: Card) -> float:
 
     march's rim loop, which does about one row in a thousand, is charged as if it were the hot loop.
     """
-    work = Workload(grid, card, circuit_for(LIFE).gates_per_word)
+    work = Workload.of(grid, card, LIFE)
     choice = ranked(work)[0]
     if isinstance(choice, Tiles):
         block_rows: float = choice.blocks(grid) * choice.rows
@@ -182,7 +181,7 @@ def main() -> None:
     print(f"{'grid':18}  kernel    ALU  if the ALUs never wait  by the planner's model")
     cells_per_second = H100.multiprocessors * 64 * H100.clock_hz * 32
     for grid in (*(Grid(side, side, "torus") for side in (4096, 8192, 16384)), *LARGE_GRIDS.values()):
-        work, alu = Workload(grid, H100, circuit_for(LIFE).gates_per_word), alu_per_word_of_grid(grid, H100)
+        work, alu = Workload.of(grid, H100, LIFE), alu_per_word_of_grid(grid, H100)
         choice = ranked(work)[0]
         modelled = grid.width * grid.height / seconds_per_generation(work, choice)
         print(

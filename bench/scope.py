@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
-# The rule with the longest circuit, 15 gates a word, so no other is slower.
+# Of the rules that count their neighbours, the one with the longest circuit: 15 gates a word.
 DEAREST_RULE = "B1368/S013568"
+# Just Friends, tlife, and one with more letters.
+ISOTROPIC_RULES = ("B2-a/S12", "B3/S2-i34q", "B3-ej6e/S234i")
+RANDOM_MAP_RULE = "MAPOLTmUuRNp/I3DZ4mDicTZVCko6bQf1wMMy+LEiQIP9IrkC+JEegYGPjJnV1dmDGVdQTZDpRd4uj1TueBzHX2Ng"
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ SHORT = Scope(
     sides={"cpu": (64, 256, 1024, 4096, 16384, 32768), "gpu": (64, 1024, 4096, 8192, 16384, 65536)},
     variant_side={"cpu": 16384, "gpu": 65536},
     single_sides=(64, 1024, 16384),
-    rules=("B36/S23", DEAREST_RULE),
+    rules=("B36/S23", DEAREST_RULE, ISOTROPIC_RULES[1], RANDOM_MAP_RULE),
     ragged_by=(1,),
     golly_generations=192,
     viewed_side={"cpu": 8192, "gpu": 65536},
@@ -46,7 +49,11 @@ LONG = Scope(
     sides=dict.fromkeys(("cpu", "gpu"), tuple(1 << power for power in range(6, 17))),
     variant_side={"cpu": 16384, "gpu": 65536},
     single_sides=(64, 256, 1024, 4096, 16384),
-    rules=("B36/S23", "B2/S", "B3678/S34678", DEAREST_RULE),
+    rules=(
+        *("B36/S23", "B2/S", "B3678/S34678", DEAREST_RULE, "B2/S34H", "B013568/S01"),
+        *ISOTROPIC_RULES,
+        RANDOM_MAP_RULE,
+    ),
     ragged_by=(1, 63, -1),
     golly_generations=960,
     viewed_side=SHORT.viewed_side,

@@ -16,7 +16,6 @@ from gpulife.engines.cuda.planner import best_of_each_kernel, finalists, ranked,
 from gpulife.engines.cuda.workload import Workload
 from gpulife.errors import EngineError, GpulifeError
 from gpulife.geometry import Grid, bands
-from gpulife.rules.circuit import circuit_for
 from gpulife.rules.rule import LIFE
 
 _TILE_KERNELS = 6
@@ -26,7 +25,7 @@ _CHECKED_GENERATIONS = 96
 def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
     """Every march, and the best tilings. Each must give the same cells as the first."""
     grid = Grid(side, side, "torus")
-    work = Workload(grid, device.card, circuit_for(LIFE).gates_per_word)
+    work = Workload.of(grid, device.card, LIFE)
     choices, favourites = ranked(work), finalists(work)
     tiles = best_of_each_kernel([choice for choice in choices if not isinstance(choice, March)])[
         :_TILE_KERNELS

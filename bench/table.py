@@ -25,7 +25,7 @@ def print_key() -> None:
 
 
 def print_heading(title: str) -> None:
-    print(f"\n{title:58}{'1e9 cells/s':>11}  {'range':19}{'gates':>6}{'memory':>7}{'setup s':>8}", flush=True)
+    print(f"\n{title:62}{'1e9 cells/s':>11}  {'range':19}{'gates':>6}{'memory':>7}{'setup s':>8}", flush=True)
 
 
 def print_results(results: list[Result]) -> None:
@@ -35,7 +35,7 @@ def print_results(results: list[Result]) -> None:
         case, before = "" if result.case == before else str(result.case), result.case
         median, spread = _figure(result.rates.median / 1e9), f"{_figure(min(rates))} to {_figure(max(rates))}"
         print(
-            f"{case:32}{result.name:17}{_hardware(result.hardware):11}{median:>9}  "
+            f"{case:36}{result.name:17}{_hardware(result.hardware):11}{median:>9}  "
             f"{spread:19}{_percent(result.gate_share):>6}{_percent(result.memory_share):>7}{result.setup_seconds:8.2f}",
             flush=True,
         )

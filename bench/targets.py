@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from bench.results import Result, Target
-from bench.scope import Scope
+from bench.scope import ISOTROPIC_RULES, RANDOM_MAP_RULE, Scope
 
 # A peer, the side at which one core is compared with it, and the factor.
 _LEADS = (("numpy roll", 4096, 100), ("bgolly", 4096, 25), ("packed C", 32768, 3))
+_SHARES_OF_LIFE = {**dict.fromkeys(ISOTROPIC_RULES, 0.25), RANDOM_MAP_RULE: 0.1}
 
 
 def targets_for(results: list[Result], scope: Scope, card_name: str) -> Iterator[Target]:
@@ -17,12 +18,15 @@ def targets_for(results: list[Result], scope: Scope, card_name: str) -> Iterator
     yield from _one_core([each for each in sweep("size") if each.hardware == ("cpu", 1)])
     yield from _card(sweep("size", "gpulife cuda"), scope.variant_side["gpu"], card_name)
     yield from _threads(sweep("threads"))
-    for name, share in (("rule", 0.5), ("edges", 0.9)):
+    for name in ("rule", "edges"):
         for (engine, _), (life, *others) in groupby(
             sweep(name), lambda each: (each.name, each.case.grid.height)
         ):
             for other in others:
+                share = 0.9 if name == "edges" else _SHARES_OF_LIFE.get(other.case.rule, 0.5)
                 yield Target(f"{engine}: {other.case} / {life.case}", other.rates.over(life.rates), low=share)
+                if other.case.rule == RANDOM_MAP_RULE:
+                    yield Target(f"{engine}: seconds to make a MAP rule ready", other.setup_seconds, high=2)
     yield from _small_steps(sweep("one generation a call", "gpulife"))
 
 

@@ -104,7 +104,7 @@ def _rate(world: World) -> float:
     world.randomize(seed=1)
     generations = 48
     while True:
-        world._engine.prepare(generations)
+        world._prepare(generations)
         start = time.perf_counter()
         world.step(generations)
         seconds = time.perf_counter() - start

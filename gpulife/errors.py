@@ -26,10 +26,13 @@ class UnavailableError(EngineError):
     """This machine lacks something that an engine needs."""
 
 
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "..."
+
+
 def quote(text: object, limit: int = 60) -> str:
     """Show a user's text in a message: quoted, shortened, and with control characters escaped."""
-    text = str(text)
-    return repr(text if len(text) <= limit else text[:limit] + "...")
+    return repr(shorten(str(text), limit))
 
 
 def quote_path(path: object) -> str:

@@ -3,7 +3,8 @@
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Source, centred
 from gpulife.geometry import Box, Grid
-from gpulife.rules.rule import parse_grid, parse_rule
+from gpulife.rules.parsing import parse_rule
+from gpulife.rules.suffix import parse_grid
 
 DEFAULT_RULE = "B3/S23"
 DEFAULT_DENSITY = 0.3

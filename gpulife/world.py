@@ -15,7 +15,7 @@ from gpulife.formats.files import PathLike, write_file
 from gpulife.formats.records import Snapshot
 from gpulife.geometry import Box, whole_number
 from gpulife.patterns.pattern import Pattern, bitmaps_at
-from gpulife.rules.rule import parse_rule
+from gpulife.rules.parsing import parse_rule
 from gpulife.settings import DEFAULT_DENSITY, DEFAULT_RULE, resolve_grid
 from gpulife.spaces.bounded import NO_SOUP, BoundedSpace
 
@@ -29,7 +29,7 @@ class World:
 
     Args:
         width, height: The size in cells. They may be left out if the rule names a grid ("B3/S23:T30,20").
-        rule: Birth and survival counts, as Golly spells them.
+        rule: Any two-state rule as Golly spells it, or a name such as "HighLife".
         edges: "torus" or "dead". The default is what the rule's grid says, or else a torus.
         engine: "cuda", "cpu", "numpy", or "auto" for the first of those that works. Unless `device` is
             given, "auto" leaves grids of up to 1024x1024 cells to the CPU.
@@ -163,7 +163,7 @@ class World:
 
     def step(self, generations: int = 1) -> None:
         """Run that many generations. After Ctrl-C the world is whole, at whatever `generation` says."""
-        self._engine.step(whole_number("number of generations", generations, 0))
+        self._engine.step(whole_number("number of generations", generations, 0), self.generation % 2 == 1)
 
     def read(self, *, x: int = 0, y: int = 0, width: int | None = None, height: int | None = None) -> Cells:
         """A rectangle as a new uint8 array, indexed [row, column], without unpacking the rest.
@@ -217,6 +217,10 @@ class World:
         picture = io.BytesIO()
         png.write_within(picture, self._snapshot(), _NOTEBOOK_PIXELS)
         return picture.getvalue()
+
+    def _prepare(self, generations: int) -> None:
+        """Compile what `step` will need, so that it can be timed alone."""
+        self._engine.prepare(generations, self.generation % 2 == 1)
 
     def _snapshot(self) -> Snapshot:
         engine = self._engine

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.patterns.catalogue import CATALOGUE
+from gpulife.rules.parsing import parse_rule
 from tests import strategies as some
 from tests.engines import trimmed, world_on
 
@@ -23,13 +24,17 @@ def plain_rle(cells):
     return "$\n".join("".join("bo"[cell] for cell in row) for row in cells) + "!\n"
 
 
-def golly_result(text, generation):
-    """bgolly's cells at that generation, cut to their bounding box, read with none of gpulife's code."""
+def golly_output(text, generation):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in.rle").write_text(text)
         command = ["bgolly", "-q", "-q", "-m", str(generation), "-o", "out.rle", "in.rle"]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        header, *lines = Path(folder, "out.rle").read_text().splitlines()
+        return Path(folder, "out.rle").read_text().splitlines()
+
+
+def golly_result(text, generation):
+    """bgolly's cells at that generation, cut to their bounding box, read with none of gpulife's code."""
+    header, *lines = golly_output(text, generation)
     width, height = map(int, re.findall(r"[xy] = (\d+)", header))
     body = re.sub(r"(\d+)(.)", lambda run: run[2] * int(run[1]), "".join(lines).rstrip("!"))
     cells = np.zeros((height, width), np.uint8)
@@ -40,7 +45,11 @@ def golly_result(text, generation):
 
 @needs_golly
 @given(
-    st.integers(1, 70), st.integers(1, 70), some.edges, some.any_rule | st.just("B3/S23"), st.integers(1, 40)
+    st.integers(1, 70),
+    st.integers(1, 70),
+    some.edges,
+    some.counting_rules | st.just("B3/S23"),
+    st.integers(1, 40),
 )
 def test_numpy_equals_golly(width, height, edges, rule, generations):
     world = world_on("numpy", width=width, height=height, edges=edges, rule=rule)
@@ -49,6 +58,29 @@ def test_numpy_equals_golly(width, height, edges, rule, generations):
     text = f"x = {width}, y = {height}, rule = {rule}:{grid}\n{plain_rle(world.to_numpy())}"
     world.step(generations)
     np.testing.assert_array_equal(trimmed(world.to_numpy()), golly_result(text, generations))
+
+
+@needs_golly
+@pytest.mark.parametrize("family", some.FAMILIES)
+@given(seed=st.integers(0, 2**32), edges=some.edges, start=st.integers(0, 3), generations=st.integers(1, 12))
+def test_random_rules_of_each_family_equal_golly(family, seed, edges, start, generations):
+    """The start matters to a B0 rule. The rule goes to bgolly as it was drawn, not as gpulife spells it."""
+    cells = np.random.default_rng(seed).random((23, 30)) < 0.45
+    rule = f"{some.random_rule(family, seed)}:{'T' if edges == 'torus' else 'P'}30,23"
+    text = f"#CXRLE Pos=-15,-11 Gen={start}\nx = 30, y = 23, rule = {rule}\n{plain_rle(cells.astype(int))}"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "soup.rle").write_text(text)
+        world = gpulife.load(Path(folder, "soup.rle"), engine="numpy")
+    world.step(generations)
+    np.testing.assert_array_equal(trimmed(world.to_numpy()), golly_result(text, start + generations))
+
+
+@needs_golly
+@pytest.mark.parametrize("family", ["isotropic", "one-dimensional", "hexagonal MAP", "MAP"])
+def test_rules_are_spelled_as_golly_spells_them(family):
+    for seed in range(8):
+        rule = some.random_rule(family, seed)
+        assert golly_output(f"x = 1, y = 1, rule = {rule}\no!\n", 0)[0].endswith(f"= {parse_rule(rule)}")
 
 
 @needs_golly

@@ -109,7 +109,8 @@ def test_standard_input():
         ("-g 1e999999999", "-g must be"),
         ("--seed -1", "seed must be at least 0"),
         ("--rule B9", "only 8"),
-        ("--rule B0/S", "B0"),
+        ("--rule B2/S/3", "multi-state"),
+        ("--rule B3/S23:K8*,8", "Klein bottle"),
         ("--edges round", "torus or dead"),
         ("glider --edges infinite", "not supported yet"),
         ("--engine gpu", "auto, cuda, cpu or numpy"),
@@ -269,7 +270,7 @@ def test_doctor_checks_and_times_each_engine():
 
 def test_doctor_fails_on_a_wrong_engine(monkeypatch):
     step = CpuEngine.step
-    monkeypatch.setattr(CpuEngine, "step", lambda engine, generations: step(engine, generations - 1))
+    monkeypatch.setattr(CpuEngine, "step", lambda engine, generations, odd: step(engine, generations - 1))
     result = invoke("doctor")
     assert result.exit_code == 1
     assert re.search("cpu +failed +Its cells differ from numpy's", result.stdout)

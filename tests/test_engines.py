@@ -32,13 +32,57 @@ def test_soups_step_as_on_numpy(engine, width, height, edges, rule, density, see
 @pytest.mark.parametrize("engine", FAST)
 @settings(max_examples=settings().max_examples // 5)
 @given(
-    some.any_rule, st.integers(1, 300), some.heights, some.edges, some.densities, st.sampled_from([1, 16, 33])
+    some.counting_rules,
+    st.integers(1, 300),
+    some.heights,
+    some.edges,
+    some.densities,
+    st.sampled_from([1, 16, 33]),
 )
 def test_any_rule_steps_as_on_numpy(engine, rule, width, height, edges, density, generations):
     world, oracle = soup_pair(engine, density, width=width, height=height, edges=edges, rule=rule)
     world.step(generations)
     oracle.step(generations)
     assert_same(world, oracle)
+
+
+@pytest.mark.parametrize("engine", FAST)
+@pytest.mark.parametrize(
+    ("rule", "edges"),
+    [
+        ("B0246/S1357", "dead"),  # its background flashes
+        ("B02468/S02468", "torus"),  # and this one's stays alive
+        ("B01-c3/S2-i34q", "torus"),
+        ("B1356/S02H", "dead"),
+        (some.random_rule("MAP", seed=2), "dead"),
+    ],
+    ids=lambda text: text[:14],
+)
+def test_other_families_of_rules_step_as_on_numpy(engine, rule, edges):
+    world, oracle = soup_pair(engine, width=203, height=75, edges=edges, rule=rule)
+    for generations in (1, 35, 32, 1, 1, 1, 33):  # from odd and even starts, with and without a remainder
+        world.step(generations)
+        oracle.step(generations)
+        assert_same(world, oracle)
+
+
+@settings(max_examples=settings().max_examples // 3)
+@given(some.rules_of_any_family, st.integers(1, 600), some.heights, some.edges, st.integers(1, 20))
+def test_random_rules_of_every_family_step_on_the_cpu_as_on_numpy(rule, width, height, edges, generations):
+    world, oracle = soup_pair("cpu", width=width, height=height, edges=edges, rule=rule)
+    world.step(2 * generations)
+    oracle.step(2 * generations)
+    assert_same(world, oracle)
+
+
+@pytest.mark.parametrize("engine", ["numpy", "cpu"])
+def test_a_flashing_rule_follows_the_world_s_generation_not_the_engine_s(engine):
+    world, fresh = soup_pair(engine, width=40, height=30, rule="B03/S23")
+    world.step()
+    world.randomize(0.4, seed=1)
+    world.step(5)
+    fresh.step(5)
+    assert_same(world, fresh)
 
 
 @pytest.mark.parametrize("engine", FAST)

@@ -176,7 +176,14 @@ def test_npy_of_any_number_type_sets_the_size(dtype, order, version):
     np.testing.assert_array_equal(world.to_numpy(), cells)
 
 
-@given(some.widths, some.heights, some.edges, some.any_rule, some.densities | st.just(0.0005), st.booleans())
+@given(
+    some.widths,
+    some.heights,
+    some.edges,
+    some.counting_rules,
+    some.densities | st.just(0.0005),
+    st.booleans(),
+)
 def test_a_saved_world_comes_back_whole(width, height, edges, rule, density, small_pieces):
     world = world_on(
         "numpy", width=width, height=min(height, 9) if small_pieces else height, edges=edges, rule=rule

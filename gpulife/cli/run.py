@@ -91,7 +91,7 @@ def run(
 def _step(world: "World", generations: int, interruptions: Interruptions) -> float:
     """Returns the seconds spent on stepping alone."""
     first = world.generation
-    world._engine.prepare(generations)
+    world._prepare(generations)
     with progress_bar(lambda: world.generation - first, generations, world.width * world.height):
         start = time.perf_counter()
         with contextlib.suppress(KeyboardInterrupt), interruptions.stepping():

@@ -72,7 +72,7 @@ def view(
       gpulife view --size 50x50 --interval 150ms --theme paper
       gpulife view gosper-gun --size 80x50 --edges dead -g 300 --record gun.gif
     """
-    from gpulife.rules.rule import parse_grid
+    from gpulife.rules.suffix import parse_grid
     from gpulife.viewer.films import check_film
     from gpulife.viewer.scene import Scene
     from gpulife.viewer.showing import show

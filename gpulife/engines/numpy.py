@@ -1,4 +1,4 @@
-"""The oracle: a byte a cell, eight rolled neighbours and a table. It shares no logic with the circuits."""
+"""The oracle: a byte a cell, and each 3x3 block looked up in a table. It shares no logic with circuits."""
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Rule
 from gpulife.viewport import Shades, Viewport, shade
-
-_NEIGHBOURS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
 
 
 class NumpyEngine:
@@ -27,7 +25,9 @@ class NumpyEngine:
             "Use a smaller grid, or the cpu engine, which needs an eighth of that.",
         )
         self._grid = grid
-        self._table = np.array([rule.lives(alive, n) for alive in (False, True) for n in range(9)], np.uint8)
+        self._table = np.array([rule.lives(block) for block in range(512)], np.uint8)
+        # The state of empty space on even and on odd generations. Cells are held as differences from it.
+        self._backgrounds = self._table[0] & self._table[511], self._table[0]
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
         self._state: tuple[int, Cells] = (0, np.zeros((grid.height, grid.width), np.uint8))
 
@@ -35,29 +35,29 @@ class NumpyEngine:
     def generation(self) -> int:
         return self._state[0]
 
-    def prepare(self, generations: int) -> None:
+    def prepare(self, generations: int, odd: bool = False) -> None:
         pass
 
-    def step(self, generations: int) -> None:
-        for _ in range(generations):
+    def step(self, generations: int, odd: bool = False) -> None:
+        for age in range(odd, odd + generations):
             generation, cells = self._state
             after = np.empty_like(cells)
             rows = max(1, BAND_CELLS // self._grid.width)  # bands keep memory low and Ctrl-C prompt
             for top in range(0, len(cells), rows):
-                after[top : top + rows] = self._next_rows(cells, top, min(top + rows, len(cells)))
+                after[top : top + rows] = self._next_rows(cells, top, min(top + rows, len(cells)), age % 2)
             self._state = (generation + 1, after)
 
-    def _next_rows(self, cells: Cells, top: int, bottom: int) -> Cells:
+    def _next_rows(self, cells: Cells, top: int, bottom: int, parity: int) -> Cells:
         height, width = cells.shape
         y = np.arange(top - 1, bottom + 1)
         band = cells[y % height]
         if not self._grid.wraps:
             band[(y < 0) | (y >= height)] = 0
             band = np.pad(band, ((0, 0), (0, 1)))  # one dead column lies past both sides
-        entry = 9 * band
-        for shift in _NEIGHBOURS:
-            entry += np.roll(band, shift, axis=(0, 1))
-        after: Cells = self._table[entry[1:-1, :width]]
+        band ^= self._backgrounds[parity]
+        threes = (4 * np.roll(band, 1, axis=1) + 2 * band + np.roll(band, -1, axis=1)).astype(np.uint16)
+        blocks = 64 * threes[:-2] + 8 * threes[1:-1] + threes[2:]
+        after: Cells = self._table[blocks[:, :width]] ^ self._backgrounds[1 - parity]
         return after
 
     def fill(self, soup: Soup) -> None:

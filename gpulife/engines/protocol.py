@@ -19,11 +19,14 @@ class Engine(Protocol):
     def generation(self) -> int:
         """Generations stepped so far. Another thread may read it during `step`."""
 
-    def prepare(self, generations: int) -> None:
-        """Do any compiling that `step(generations)` would do, so that the step can be timed alone."""
+    def prepare(self, generations: int, odd: bool = False) -> None:
+        """Do any compiling that the same call of `step` would do, so that the step can be timed alone."""
 
-    def step(self, generations: int) -> None:
-        """Return when done. Ctrl-C must stop it promptly, with the cells those of `generation`."""
+    def step(self, generations: int, odd: bool = False) -> None:
+        """Return when done. Ctrl-C must stop it promptly, with the cells those of `generation`.
+
+        `odd` says that the world stands at an odd generation, which matters to a rule with two phases.
+        """
 
     def fill(self, soup: Soup) -> None: ...
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gpulife.formats.records import Snapshot, centred
 from gpulife.geometry import Box, bands
 from gpulife.patterns.runs import Numbers, Runs
-from gpulife.rules.rule import spell
+from gpulife.rules.suffix import spell
 
 _LINE = 70
 _RUNS_AT_A_TIME = 1 << 14  # few enough that their arrays stay in cache

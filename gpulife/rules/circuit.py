@@ -7,13 +7,15 @@ The circuit steps two rows at once, so that they share the work on the rows that
     row c   terms -+-> next c
     row d   terms -+
 
-A row's terms are computed once from each cell and its two side neighbours: the cell itself, and the low
-and high bits of the number of live cells among the three.
+A row's terms are computed once from each cell and its two side neighbours. For a rule that counts eight
+neighbours they are the cell itself, and the low and high bits of the number of live cells among the three.
 """
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
+from gpulife.rules.canonical import counts_eight_neighbours
+from gpulife.rules.neighbourhoods import CELL, with_count
 from gpulife.rules.netlist import (
     AND2,
     AND_NOT,
@@ -42,9 +44,14 @@ class Circuit:
     def terms(self) -> int:
         return len(self.row.outputs)
 
-    @property
+    @cached_property
+    def used_terms(self) -> set[int]:
+        return {wire % self.terms for wire in self.pair.needed_wires() if wire < self.pair.inputs}
+
+    @cached_property
     def gates_per_word(self) -> float:
-        return len(self.row.gates) + len(self.pair.gates) / 2
+        row = replace(self.row, outputs=tuple(self.row.outputs[term] for term in self.used_terms))
+        return len(row.pruned().gates) + len(self.pair.gates) / 2
 
 
 def _row_sums() -> Netlist:
@@ -56,11 +63,21 @@ def _row_sums() -> Netlist:
 ROW_SUMS = _row_sums()
 
 
-@cache
 def circuit_for(rule: Rule, *, two_inputs: bool = False) -> Circuit:
     """`two_inputs` is for a machine that must build each three-input gate from several operations."""
-    life_pair = _life_pair_of_two_inputs if two_inputs else _life_pair
-    circuit = Circuit(ROW_SUMS, life_pair() if rule == LIFE else _totalistic_pair(rule))
+    return _checked_circuit(rule, two_inputs and rule == LIFE)
+
+
+@lru_cache(maxsize=1024)
+def _checked_circuit(rule: Rule, two_inputs: bool) -> Circuit:
+    if rule == LIFE:
+        circuit = Circuit(ROW_SUMS, _life_pair_of_two_inputs() if two_inputs else _life_pair())
+    elif counts_eight_neighbours(rule.table):
+        circuit = Circuit(ROW_SUMS, _totalistic_pair(rule))
+    else:
+        from gpulife.rules.searched import CELLS_AND_SUMS, searched_pair
+
+        circuit = Circuit(CELLS_AND_SUMS, searched_pair(rule))
     if not implements(circuit, rule):
         raise AssertionError(f"The circuit made for {rule} is wrong. Please report this.")
     return circuit
@@ -68,13 +85,12 @@ def circuit_for(rule: Rule, *, two_inputs: bool = False) -> Circuit:
 
 def implements(circuit: Circuit, rule: Rule) -> bool:
     """Try the circuit on all 4,096 blocks of three columns by four rows."""
-    cells = input_tables(12)
+    cells = input_tables(12)[::-1]
     terms = [term for top in range(0, 12, 3) for term in circuit.row.apply(cells[top : top + 3], evaluate)]
     upper, lower = (output % (1 << 4096) for output in circuit.pair.apply(terms, evaluate))
-    table = [rule.lives(bool(block & 0o020), (block & 0o757).bit_count()) for block in range(512)]
     return (upper, lower) == (
-        truth_table(12, lambda block: table[block % 512]),
-        truth_table(12, lambda block: table[block >> 3]),
+        truth_table(12, lambda block: rule.lives(block >> 3)),
+        truth_table(12, lambda block: rule.lives(block % 512)),
     )
 
 
@@ -137,7 +153,7 @@ def _decision(rule: Rule) -> Netlist:
         cell, *digits = (setting >> bit & 1 for bit in range(5))
         neighbours = sum(digit * worth for digit, worth in zip(digits, (1, 2, 4, 4), strict=True)) - cell
         if 0 <= neighbours <= 8:
-            if rule.lives(bool(cell), neighbours):
+            if rule.table >> cell * CELL & with_count(neighbours):
                 on |= 1 << setting
             else:
                 off |= 1 << setting

@@ -38,6 +38,22 @@ class Netlist:
             wires.append(gate(table, wires[a], wires[b], wires[c]))
         return [wires[output] for output in self.outputs]
 
+    def needed_wires(self) -> set[int]:
+        needed = set(self.outputs)
+        for wire, gate in reversed(list(enumerate(self.gates, self.inputs))):
+            if wire in needed:
+                needed.update(gate[1:])
+        return needed
+
+    def pruned(self) -> "Netlist":
+        """Without the gates that no output needs."""
+        builder, needed = NetlistBuilder(self.inputs), self.needed_wires()
+        renamed = dict(enumerate(builder.inputs))
+        for wire, (table, *operands) in enumerate(self.gates, self.inputs):
+            if wire in needed:
+                renamed[wire] = builder.gate(table, *map(renamed.__getitem__, operands))
+        return builder.build(*map(renamed.__getitem__, self.outputs))
+
 
 class NetlistBuilder:
     def __init__(self, inputs: int) -> None:
@@ -59,6 +75,19 @@ def evaluate(table: int, a: int, b: int, c: int) -> int:
         if table >> row & 1:
             result |= (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
     return result
+
+
+def fit_gate(operands: Sequence[int], on: int, off: int) -> int | None:
+    """The table that makes three truth tables give 1 in the settings `on` and 0 in `off`, if any does."""
+    a, b, c = operands
+    table = 0
+    for row in range(8):
+        settings = (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
+        if settings & on:
+            if settings & off:
+                return None
+            table |= 1 << row
+    return table
 
 
 def truth_table(inputs: int, function: Callable[[int], int]) -> int:

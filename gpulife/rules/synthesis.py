@@ -9,7 +9,7 @@ from functools import cache
 from itertools import combinations, count
 from typing import NamedTuple
 
-from gpulife.rules.netlist import Netlist, NetlistBuilder, evaluate
+from gpulife.rules.netlist import Netlist, NetlistBuilder, evaluate, fit_gate
 
 
 class _Node(NamedTuple):
@@ -53,13 +53,7 @@ def synthesise(signals: Sequence[int], on: int, off: int) -> Netlist:
 
 def _fit_gate(operands: tuple[_Node, ...], on: int, off: int) -> _Node | None:
     """The one gate on these operands that gives the function, if there is one."""
-    a, b, c = (operand.value for operand in operands)
-    table = value = 0
-    for row in range(8):
-        settings = (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
-        if settings & on:
-            if settings & off:
-                return None
-            table |= 1 << row
-            value |= settings
-    return _Node(value, 1 + sum(operand.gates for operand in operands), table, operands)
+    values = [operand.value for operand in operands]
+    if (table := fit_gate(values, on, off)) is None:
+        return None
+    return _Node(evaluate(table, *values), 1 + sum(operand.gates for operand in operands), table, operands)

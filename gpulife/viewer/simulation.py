@@ -232,7 +232,7 @@ class Simulation:
             return False
         world, clock, last = self.world, self._clock, self.start.last_generation
         if not self._started:
-            world._engine.prepare(1)
+            world._prepare(1)
             clock.restart(time.perf_counter())
             self._started = True
         generations = clock.due(time.perf_counter())
@@ -241,7 +241,7 @@ class Simulation:
         if not generations:
             return False
         self.start.leave()
-        world._engine.prepare(generations)
+        world._prepare(generations)
         start = time.perf_counter()
         world.step(generations)
         end = time.perf_counter()

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from gpulife.errors import shorten
 from gpulife.rates import describe_rate
 from gpulife.viewer.clock import Pace
 from gpulife.viewer.simulation import Figures
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 Rows = tuple[tuple[str, ...], ...]
 
 HINT = "? for keys"
+_LONGEST_RULE = 21  # any that counts neighbours is shown whole
 
 
 def heading(world: "World") -> str:
@@ -20,7 +22,7 @@ def heading(world: "World") -> str:
 
 
 def _describe_world(world: "World", generation: int, population: int) -> list[str]:
-    return [f"Generation {generation:,}", f"Population {population:,}", world.rule]
+    return [f"Generation {generation:,}", f"Population {population:,}", shorten(world.rule, _LONGEST_RULE)]
 
 
 def status_rows(world: "World", figures: Figures, engine: str, frames_per_second: float) -> Rows:

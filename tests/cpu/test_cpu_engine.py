@@ -37,7 +37,9 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
     if isa.has_ternary_logic and runnable_here()[0].architecture != isa.architecture:
         pytest.skip("llvmlite parses inline assembly for the host alone")
     workers = [
-        generate_worker(isa, LIFE, wraps, kind) for wraps in (True, False) for kind in (TileTask, RowTask)
+        generate_worker(isa, LIFE.phases, wraps, kind)
+        for wraps in (True, False)
+        for kind in (TileTask, RowTask)
     ]
     for function in (*workers, generate_fill(isa), generate_shader(isa, 6)):
         module, machine = optimise(function, isa, f"{isa.architecture}-{system}")

@@ -1,5 +1,7 @@
 """The kernels compile for every card, and are fast on paper."""
 
+import math
+
 import pytest
 
 from bench import limits, sass, scope
@@ -9,11 +11,12 @@ from gpulife.engines.cuda.march_plan import March, shapes_for
 from gpulife.engines.cuda.planner import ranked
 from gpulife.engines.cuda.rendering import TRIALS
 from gpulife.engines.cuda.sources import drawing_source, helper_source, stepping_source
-from gpulife.engines.cuda.tile_plan import ROWS, Tiles
+from gpulife.engines.cuda.tile_plan import ROWS, Tiles, rows_for
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
-from gpulife.rules.circuit import circuit_for
-from gpulife.rules.rule import LIFE, parse_rule
+from gpulife.rules.parsing import parse_rule
+from gpulife.rules.rule import LIFE
+from tests import strategies as some
 
 ARCHITECTURES = (75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121)
 TORUS = sass.LARGE_GRIDS["torus"]
@@ -33,10 +36,10 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
     sources = [helper_source(file, words) for file in set(KERNEL_FILES.values()) for words in (2, 4)]
     sources += [
         *(drawing_source(name, words) for name in TRIALS for words in (2, 4)),
-        stepping_source(circuit_for(LIFE), March(4, 8), TORUS),
-        stepping_source(circuit_for(LIFE), March(2, 16), Grid(1001, 1001, "dead")),
-        stepping_source(circuit_for(DEAREST_RULE), March(4, 1), Grid(1002, 1001, "dead")),
-        stepping_source(circuit_for(DEAREST_RULE), Tiles(ROWS[-1], 8, 32), Grid(1001, 1001, "dead")),
+        stepping_source(LIFE.phases, March(4, 8), TORUS),
+        stepping_source(LIFE.phases, March(2, 16), Grid(1001, 1001, "dead")),
+        stepping_source(DEAREST_RULE.phases, March(4, 1), Grid(1002, 1001, "dead")),
+        stepping_source(DEAREST_RULE.phases, Tiles(ROWS[-1], 8, 32), Grid(1001, 1001, "dead")),
     ]
     for source in sources:
         compiled = sass.compile_for(source, architecture)
@@ -65,7 +68,7 @@ def test_dead_edges_and_ragged_widths_cost_little(width, edges):
     [
         (rule, shape)
         for rule in (LIFE, DEAREST_RULE)
-        for shape in shapes_for(circuit_for(rule).gates_per_word)
+        for shape in shapes_for(Workload.of(TORUS, sass.H100, rule))
     ],
     ids=str,
 )
@@ -75,6 +78,24 @@ def test_no_shape_on_offer_spills(rule, shape):
     )
     assert torus[0].local_bytes == dead[0].local_bytes == 0
     assert dead[1].alu_per_word <= 1.1 * torus[1].alu_per_word
+
+
+@pytest.mark.parametrize(
+    ("spelling", "share"),
+    [
+        *((rule, 1 / 4) for rule in ("B2/S013V", "B013568/S01", *scope.ISOTROPIC_RULES, "B03-a/S1c23")),
+        (scope.RANDOM_MAP_RULE, 1 / 10),
+        (some.random_rule("MAP", seed=2), 1 / 10),
+    ],
+    ids=lambda value: str(value)[:16],
+)
+def test_other_families_of_rules_do_not_spill_and_keep_their_share_of_life_s_rate(spelling, share):
+    rule, grid = parse_rule(spelling), Grid(65537, 65536, "dead")
+    work = Workload.of(grid, sass.H100, rule)
+    compiled, loop = sass.measure(March(*max(shapes_for(work), key=math.prod)), grid, rule)
+    tiles = sass.compile_for(stepping_source(rule.phases, Tiles(rows_for(work)[-1], 8, 32), grid), 90)
+    assert compiled.local_bytes == tiles.local_bytes == 0
+    assert share * loop.alu_per_word <= sass.measure(March(4, 8), TORUS)[1].alu_per_word
 
 
 @pytest.mark.parametrize("rows", ROWS)

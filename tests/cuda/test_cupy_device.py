@@ -11,7 +11,6 @@ from gpulife.engines.cuda.cupy_device import explain_missing_card, import_cupy
 from gpulife.engines.cuda.march_plan import March
 from gpulife.engines.cuda.sources import stepping_source
 from gpulife.geometry import Grid
-from gpulife.rules.circuit import circuit_for
 from gpulife.rules.rule import LIFE
 from tests.command import gpulife_command
 
@@ -75,7 +74,7 @@ def test_cupy_compiles_the_kernel_with_the_options_that_the_budget_assumes():
     cupy = import_cupy()
     options = cupy._core.core.assemble_cupy_compiler_options(())  # fails without the CUDA headers
     assert {option for option in options if not option.startswith("-I")} <= set(CUPY_OPTIONS)
-    source = stepping_source(circuit_for(LIFE), March(4, 2), Grid(64, 64, "dead"))
+    source = stepping_source(LIFE.phases, March(4, 2), Grid(64, 64, "dead"))
     try:
         cubin, _ = cupy.cuda.compiler.compile_using_nvrtc(source, options, arch="90")
     except cupy.cuda.runtime.CUDARuntimeError:

@@ -18,7 +18,8 @@ from gpulife.engines.cuda.tile_plan import LANES, ROWS, Tiles
 from gpulife.engines.numpy import NumpyEngine
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box, Grid, bands
-from gpulife.rules.rule import LIFE, parse_rule
+from gpulife.rules.parsing import parse_rule
+from gpulife.rules.rule import LIFE
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
 from tests.engines import assert_same, card_is, emulator, soup_pair

@@ -96,7 +96,7 @@ def test_a_new_soup_keeps_the_density_reports_its_seed_and_becomes_the_start():
 
 
 def test_an_engine_that_fails_is_reported_to_whoever_watches(monkeypatch):
-    def fail(generations):
+    def fail(generations, odd):
         raise EngineError("lost the card")
 
     monkeypatch.setattr((world := new_soup())._engine, "step", fail)
@@ -146,7 +146,7 @@ def test_a_held_key_does_not_pile_up_orders():
 
 def test_only_a_slow_generation_that_is_running_counts_as_slow(monkeypatch):
     step = (world := new_soup())._engine.step
-    monkeypatch.setattr(world._engine, "step", lambda count: (time.sleep(0.11 * count), step(count)))
+    monkeypatch.setattr(world._engine, "step", lambda count, odd: (time.sleep(0.11 * count), step(count)))
     with Simulation(world, scene()) as simulation:
         assert not simulation.is_slow
         watch(simulation, lambda: simulation.is_slow)

@@ -18,11 +18,12 @@ from gpulife.engines.cpu.target import InstructionSet, compile_here, runnable_he
 from gpulife.engines.cpu.threads import map_unordered, run_together
 from gpulife.engines.cpu.worker import generate_worker
 from gpulife.engines.glow import render_glowing
+from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
 from gpulife.errors import UnavailableError
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing, round_up
 from gpulife.memory import require_host_memory
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Phases, Rule
 from gpulife.viewport import FULL, Shades, Viewport
 
 _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
@@ -31,9 +32,9 @@ _CELLS_PER_FILL = 1 << 22
 
 
 @lru_cache(maxsize=256)
-def _worker(isa: InstructionSet, rule: Rule, wraps: bool, one_generation: bool) -> Any:
+def _worker(isa: InstructionSet, phases: Phases, wraps: bool, one_generation: bool) -> Any:
     kind = rows.RowTask if one_generation else tiles.TileTask
-    return compile_here(generate_worker(isa, rule, wraps, kind), isa)
+    return compile_here(generate_worker(isa, phases, wraps, kind), isa)
 
 
 @cache
@@ -84,12 +85,12 @@ class CpuEngine:
             raise UnavailableError("The cpu engine needs an x86-64 or 64-bit Arm processor.")
         self._isa = isa or runnable_here()[0]
         self.device = f"CPU, {self._isa.name}, {threads} thread{'s' * (threads > 1)}"
-        self._grid, self._rule, self._threads = grid, rule, threads
+        self._grid, self._phases, self._threads = grid, rule.phases, threads
         pitch_words = 1 + row_words(grid)
         self._pitch = 8 * pitch_words
         require_host_memory(f"A {grid} grid, in two packed buffers,", 2 * self._pitch * grid.height)
         self.depth = best_depth(grid, threads)
-        self._passes: dict[tuple[int, int], _Pass] = {}
+        self._passes: dict[tuple[int, Phases, int], _Pass] = {}
         # The last row's east ghosts lie in one more word.
         buffers = buffer_pair(grid.height * pitch_words + 1)
         self._rows = [buffer[1:].reshape(grid.height, pitch_words) for buffer in buffers]
@@ -104,29 +105,27 @@ class CpuEngine:
     def _cells(self) -> Words:
         return self._rows[self._progress.now()[1]]
 
-    def prepare(self, generations: int) -> None:
-        for depth in (min(generations, self.depth), generations % self.depth):
-            if depth:
-                self._pass(depth, threads=1)
+    def prepare(self, generations: int, odd: bool = False) -> None:
+        for depth, _, phases in schedule(self._phases, self.depth, generations, odd):
+            self._pass(depth, phases, threads=1)
 
-    def step(self, generations: int) -> None:
-        while generations:
-            depth = min(generations, self.depth)
-            passes = min(generations // depth, _PASSES_PER_JOB)
-            threads = threads_worth_waking(self._pass(depth, threads=1).plan, passes, self._threads)
-            self._run(self._pass(depth, threads), passes)
-            generations -= depth * passes
+    def step(self, generations: int, odd: bool = False) -> None:
+        for depth, count, phases in schedule(self._phases, self.depth, generations, odd):
+            for done in range(0, count, _PASSES_PER_JOB):
+                passes = min(count - done, _PASSES_PER_JOB)
+                threads = threads_worth_waking(self._pass(depth, phases, 1).plan, passes, self._threads)
+                self._run(self._pass(depth, phases, threads), passes)
 
-    def _pass(self, depth: int, threads: int) -> _Pass:
-        if (depth, threads) not in self._passes:
+    def _pass(self, depth: int, phases: Phases, threads: int) -> _Pass:
+        if (known := self._passes.get((depth, phases, threads))) is None:
             grid, plan = self._grid, plan_pass(self._grid, depth, threads)
-            self._passes[depth, threads] = _Pass(
+            known = self._passes[depth, phases, threads] = _Pass(
                 plan,
-                _worker(self._isa, self._rule, grid.wraps, one_generation=depth == 1),
+                _worker(self._isa, phases, grid.wraps, one_generation=depth == 1),
                 _ROW_SCRATCH if depth == 1 else _TILE_SCRATCH,
                 Job.template(grid, self._pitch, plan),
             )
-        return self._passes[depth, threads]
+        return known
 
     def _run(self, one_pass: _Pass, passes: int) -> None:
         plan, worker, memory, template = one_pass

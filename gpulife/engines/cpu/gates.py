@@ -28,7 +28,7 @@ class Logic:
         self._code, self._isa = code, isa
         self._circuit = circuit_for(rule, two_inputs=not isa.has_ternary_logic)
         self._born: dict[Value, int] = {}
-        self.planes_per_sweep = isa.planes_per_sweep
+        self.planes_per_sweep = isa.planes_per_sweep if self._circuit.row == ROW_SUMS else 1
 
     def row_terms(self, columns: list[Value]) -> list[list[Value]]:
         """The terms of all but the outer two of some vectors that lie side by side."""

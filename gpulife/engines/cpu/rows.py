@@ -20,8 +20,11 @@ SCRATCH_BYTES = _DISCARD + WIDE_TILE_BYTES
 
 
 class RowTask:
-    def __init__(self, code: Function, logic: Logic, wraps: bool, job: JobFields, scratch: Value) -> None:
-        self._code, self._logic, self._wraps, self._job, self._scratch = code, logic, wraps, job, scratch
+    def __init__(
+        self, code: Function, phases: list[Logic], wraps: bool, job: JobFields, scratch: Value
+    ) -> None:
+        self._code, self._wraps, self._job, self._scratch = code, wraps, job, scratch
+        (self._logic,) = phases
 
     def emit(self, task: Value, source: Value, target: Value) -> None:
         code, job, size = self._code, self._job, self._code.vector_bytes

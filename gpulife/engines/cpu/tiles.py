@@ -18,10 +18,12 @@ from gpulife.engines.cpu.windows import Windows
 
 
 class TileTask:
-    def __init__(self, code: Function, logic: Logic, wraps: bool, job: JobFields, scratch: Value) -> None:
-        self._code, self._logic, self._job = code, logic, job
+    def __init__(
+        self, code: Function, phases: list[Logic], wraps: bool, job: JobFields, scratch: Value
+    ) -> None:
+        self._code, self._phases, self._job = code, phases, job
         self._scratch = Scratch(code, scratch)
-        self._windows = Windows(code, logic, job, self._scratch)
+        self._windows = Windows(code, phases[0], job, self._scratch)
         self._walls = None if wraps else Walls(code, job, self._scratch)
 
     def emit(self, task: Value, source: Value, target: Value) -> None:
@@ -43,24 +45,27 @@ class TileTask:
                 if self._walls:
                     self._walls.clear(age, code.max(chunk - age, age), end - age)
                 first = code.max(chunk, 2 * age + 2 & -ROWS_PER_TURN)  # skips what is junk by this age
-                with code.when(first < end):
-                    self._step_rows(age, first - age - 1, end - first)
+                for phase, logic in enumerate(self._phases):
+                    with code.when((first < end) & (age & len(self._phases) - 1).equals(phase)):
+                        self._step_rows(logic, age, first - age - 1, end - first)
             windows.store(target, chunk - depth, end - depth)
 
-    def _step_rows(self, age: Value, start: Value, rows: Value) -> None:
+    def _step_rows(self, logic: Logic, age: Value, start: Value, rows: Value) -> None:
         """Some whole turns of rows of the generation after `age`, a few planes at a time."""
-        code, width = self._code, self._logic.planes_per_sweep * PLANE
+        code, width = self._code, logic.planes_per_sweep * PLANE
         now, after = self._scratch.row(age, start), self._scratch.row(age + 1, start)
         with self._scratch.across_plane() as across:
             first, last = now + across, now + across + (ROW - width)
             west = code.variable(first + (7 * PLANE - 1))
             with code.loop(first, first + ROW, width) as middle:
                 east = code.select(middle < last, middle + width, first + 1)
-                self._sweep(west.value, middle, east, middle + (after - now), rows * ROW)
+                self._sweep(logic, west.value, middle, east, middle + (after - now), rows * ROW)
                 west.value = middle + (width - PLANE)
 
-    def _sweep(self, west: Value, middle: Value, east: Value, output: Value, length: Value) -> None:
-        code, logic = self._code, self._logic
+    def _sweep(
+        self, logic: Logic, west: Value, middle: Value, east: Value, output: Value, length: Value
+    ) -> None:
+        code = self._code
 
         def terms(row: Value) -> list[list[Value]]:
             addresses = [west, *(middle + k * PLANE for k in range(logic.planes_per_sweep)), east]

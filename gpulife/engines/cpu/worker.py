@@ -14,17 +14,17 @@ from gpulife.engines.cpu.job import JobFields
 from gpulife.engines.cpu.rows import RowTask
 from gpulife.engines.cpu.target import InstructionSet
 from gpulife.engines.cpu.tiles import TileTask
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Phases
 
 TaskKind = type[TileTask] | type[RowTask]
 
 
-def generate_worker(isa: InstructionSet, rule: Rule, wraps: bool, kind: TaskKind) -> Function:
+def generate_worker(isa: InstructionSet, phases: Phases, wraps: bool, kind: TaskKind) -> Function:
     """work(job, thread, scratch, task_limit) returns 1 if it stopped at the limit, 0 if nothing is left."""
     code = Function("work", 4, isa.vector_bytes)
     job_address, thread, scratch, task_limit = code.arguments
     job = JobFields(code, job_address)
-    tile_task = kind(code, Logic(code, isa, rule), wraps, job, scratch)
+    tile_task = kind(code, [Logic(code, isa, rule) for rule in phases], wraps, job, scratch)
     tasks_per_pass = job.ghost_tasks + job.tile_tasks
     current_phase, task = code.variable(-1), code.variable(0)
     with code.loop(0, task_limit):

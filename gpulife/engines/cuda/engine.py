@@ -9,11 +9,11 @@ from gpulife.engines.cuda.layout import Layout
 from gpulife.engines.cuda.passes import Pass, checked_pass
 from gpulife.engines.cuda.planner import Choice
 from gpulife.engines.cuda.workload import GHOST_CELLS, LAUNCH_SECONDS, Workload, needs_ghosts, row_bytes
+from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box, Grid
 from gpulife.memory import refuse_if_over
-from gpulife.rules.circuit import circuit_for
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Phases, Rule
 from gpulife.viewport import Shades, Viewport
 
 _WORKING_ROOM = 64 << 20  # for the kernels' code and the staging buffer
@@ -33,7 +33,7 @@ class CudaEngine:
 
     def __init__(self, grid: Grid, rule: Rule, device: Device, choice: Choice | None = None) -> None:
         self.device = device.card.name
-        self.gpu, self._rule = device, rule
+        self.gpu, self._phases = device, rule.phases
         self._needs_ghosts = needs_ghosts(grid)
         size = row_bytes(grid) * grid.height
         refuse_if_over(
@@ -44,10 +44,11 @@ class CudaEngine:
             "Use a smaller grid or the cpu engine.",
         )
         buffers = device.allocate(size), device.allocate(size)
-        self._work = Workload(grid, device.card, circuit_for(rule).gates_per_word)
+        self._work = Workload.of(grid, device.card, rule)
         self._choice = choice or tuning.choose(device, rule, self._work, buffers)
-        self._full_pass = checked_pass(device, rule, self._work, self._choice)
-        self._remainders: dict[int, list[Pass]] = {0: []}
+        self._passes: dict[tuple[int, Phases], list[Pass]] = {
+            (self._choice.depth, rule.phases): [checked_pass(device, rule.phases, self._work, self._choice)]
+        }
         self._layout = Layout(device, grid, self._choice.words)
         self.depth = self._choice.depth
         self._shades: tuple[int, Buffer] | None = None  # with its size
@@ -58,13 +59,13 @@ class CudaEngine:
     def generation(self) -> int:
         return self._state.generation
 
-    def prepare(self, generations: int) -> None:
-        self._schedule(generations)
+    def prepare(self, generations: int, odd: bool = False) -> None:
+        self._schedule(generations, odd)
 
-    def step(self, generations: int) -> None:
+    def step(self, generations: int, odd: bool = False) -> None:
         queued_seconds = 0.0
         try:
-            for one_pass, count in self._schedule(generations):
+            for one_pass, count in self._schedule(generations, odd):
                 depth = one_pass.depth
                 for _ in range(count):
                     generation, now, spare, ghosts_good_for = self._state
@@ -110,10 +111,18 @@ class CudaEngine:
         self._state = self._state._replace(ghosts_good_for=0)
         return self._state.now
 
-    def _schedule(self, generations: int) -> list[tuple[Pass, int]]:
+    def _schedule(self, generations: int, odd: bool) -> list[tuple[Pass, int]]:
         """Passes, and how many times to run each."""
-        count, rest = divmod(generations, self._choice.depth)
-        if rest not in self._remainders:
-            choices = self._choice.remainder(self._work, rest)
-            self._remainders[rest] = [checked_pass(self.gpu, self._rule, self._work, c) for c in choices]
-        return [(self._full_pass, count), *((short, 1) for short in self._remainders[rest])]
+        return [
+            (one_pass, count)
+            for depth, count, phases in schedule(self._phases, self.depth, generations, odd)
+            for one_pass in self._passes_for(depth, phases)
+        ]
+
+    def _passes_for(self, depth: int, phases: Phases) -> list[Pass]:
+        if (depth, phases) not in self._passes:
+            choices = self._choice.remainder(self._work, depth)  # only the last can be of odd depth
+            self._passes[depth, phases] = [
+                checked_pass(self.gpu, phases[: choice.depth], self._work, choice) for choice in choices
+            ]
+        return self._passes[depth, phases]

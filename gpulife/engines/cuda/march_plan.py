@@ -79,7 +79,10 @@ class March:
     def launches(self, work: Workload) -> list[Launch]:
         """Each is as many whole waves of blocks as fit in LAUNCH_SECONDS."""
         bands = self.bands(work)
-        count, wave = self._seconds(work, bands) / LAUNCH_SECONDS, work.card.multiprocessors * self.resident
+        count, wave = (
+            self._seconds(work, bands) / LAUNCH_SECONDS,
+            work.card.multiprocessors * self.resident(work),
+        )
         blocks = bands.blocks if count <= 1 else wave * max(1, int(bands.interior_blocks / count / wave))
         arguments = (
             *(bands.groups, work.grid.width, work.grid.height, bands.interior_top, bands.interior_rows),
@@ -90,9 +93,9 @@ class March:
             for first in range(0, bands.blocks, blocks)
         ]
 
-    @property
-    def resident(self) -> int:
-        return resident_blocks(6.3 * self.words * self.depth + 50)  # fitted to the compiler's counts
+    def resident(self, work: Workload) -> int:
+        held = 2.1 * work.terms * self.words * self.depth  # fitted to the compiler's counts
+        return resident_blocks(held + 50 + work.registers_for_gates)
 
     def bands(self, work: Workload) -> Bands:
         groups, height = groups_per_row(work.grid, self.words), work.grid.height
@@ -120,7 +123,9 @@ class March:
         def busy(blocks: int, rows: int) -> float:
             per_sm = ceil_div(blocks, multiprocessors)
             issue = work.seconds_to_compute(instructions_per_pair, per_sm) if blocks else 0
-            return (rows + 2 * depth) / 2 * max(issue, work.load_latency * ceil_div(per_sm, self.resident))
+            return (
+                (rows + 2 * depth) / 2 * max(issue, work.load_latency * ceil_div(per_sm, self.resident(work)))
+            )
 
         interior = busy(bands.interior_blocks, bands.band_rows)
         rim = busy(bands.rim_blocks, bands.rim_rows) * _RIM_SLOWDOWN
@@ -131,16 +136,22 @@ class March:
         return work.with_launches(max(arithmetic, traffic), depth)
 
 
-def shapes_for(gates_per_word: float) -> list[tuple[int, int]]:
-    """The deepest pipelines leave registers for Life's 8 gates alone: a longer circuit would spill."""
-    return [(words, depth) for words, depth in SHAPES if gates_per_word <= 8 or words * depth <= 24]
+def shapes_for(work: Workload) -> list[tuple[int, int]]:
+    """Those that do not spill. The deepest leave registers for Life's 8 gates alone.
+
+    A long circuit needs no deep pipeline to be bound by its gates, and would take seconds to compile in one.
+    """
+    if work.is_long:
+        return [(2, 4)]
+    most = 16 if work.is_wide else 24 if work.gates_per_word > 8 else 32
+    return [(words, depth) for words, depth in SHAPES if words * depth <= most]
 
 
 def marches(work: Workload, words: int, depth: int) -> list[March]:
     """The fewest whole waves that keep bands short, twice that, and for a small grid a card part full."""
     multiprocessors = work.card.multiprocessors
     fewest_blocks = _blocks(ceil_div(work.grid.height, _LONGEST_BAND), groups_per_row(work.grid, words))
-    fewest = round_up(ceil_div(fewest_blocks, multiprocessors), March(words, depth).resident)
+    fewest = round_up(ceil_div(fewest_blocks, multiprocessors), March(words, depth).resident(work))
     loads = {fewest, 2 * fewest} | ({1, 2} if fewest_blocks <= multiprocessors else set())
     return [March(words, depth, load) for load in sorted(loads)]
 

@@ -13,8 +13,7 @@ from gpulife.engines.cuda.workload import LAUNCH_SECONDS, Workload, needs_ghosts
 from gpulife.engines.numpy import NumpyEngine
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Grid
-from gpulife.rules.circuit import circuit_for
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Phases
 
 
 class Pass:
@@ -32,22 +31,25 @@ class Pass:
                 self._device.synchronize()
 
 
-def checked_pass(device: Device, rule: Rule, work: Workload, choice: Choice) -> Pass:
+def checked_pass(device: Device, phases: Phases, work: Workload, choice: Choice) -> Pass:
     grid, trial = work.grid, choice.trial
     # With the same edges and the wall in the same word, the trial grid has the real one's kernel.
     small = Grid(332 + (0 if grid.wraps else grid.width % trial.words), trial.trial_height, grid.edges)
-    return Pass(device, _checked_kernel(device, rule, replace(work, grid=small), trial), work, choice)
+    return Pass(device, _checked_kernel(device, phases, replace(work, grid=small), trial), work, choice)
 
 
 @cache
-def _checked_kernel(device: Device, rule: Rule, work: Workload, choice: Choice) -> Kernel:
+def _checked_kernel(device: Device, phases: Phases, work: Workload, choice: Choice) -> Kernel:
     """Compile, then step a small soup beside numpy, so that a faulty compiler or card is never silent."""
     grid, soup = work.grid, Soup.of(density=0.4, seed=1)
-    kernel = device.compile(stepping_source(circuit_for(rule), choice, grid), choice.kernel)
+    kernel = device.compile(stepping_source(phases, choice, grid), choice.kernel)
 
-    oracle = NumpyEngine(grid, rule)
-    oracle.fill(soup)
-    oracle.step(choice.depth)
+    cells = soup.bitmap(grid.box)
+    for age in range(choice.depth):
+        oracle = NumpyEngine(grid, phases[age % len(phases)])
+        oracle.write(cells, merge=False)
+        oracle.step(1)
+        cells = oracle.read(grid.box)
 
     layout = Layout(device, grid, choice.words)
     now, after = (device.allocate(row_bytes(grid) * grid.height) for _ in range(2))
@@ -56,7 +58,7 @@ def _checked_kernel(device: Device, rule: Rule, work: Workload, choice: Choice) 
         layout.refresh_ghosts(now)
     Pass(device, kernel, work, choice).run(now, after)
 
-    same_cells = np.array_equal(layout.read(after, grid.box).words, oracle.read(grid.box).words)
-    if not same_cells or layout.survey(after) != (oracle.population(), oracle.bounding_box()):
-        raise self_check_failure(device, f"The kernel for {rule} gave wrong cells")
+    same_cells = np.array_equal(layout.read(after, grid.box).words, cells.words)
+    if not same_cells or layout.survey(after) != (cells.population(), cells.live_box()):
+        raise self_check_failure(device, f"The kernel for {' and '.join(map(str, phases))} gave wrong cells")
     return kernel

@@ -22,9 +22,7 @@ def seconds_per_generation(work: Workload, choice: Choice) -> float:
 
 def ranked(work: Workload) -> list[Choice]:
     """Every choice, the fastest predicted first."""
-    choices: list[Choice] = [
-        each for shape in shapes_for(work.gates_per_word) for each in marches(work, *shape)
-    ]
+    choices: list[Choice] = [each for shape in shapes_for(work) for each in marches(work, *shape)]
     return sorted(choices + tilings(work), key=lambda choice: seconds_per_generation(work, choice))
 
 

@@ -5,8 +5,9 @@ from importlib.resources import files
 
 from gpulife.engines.cuda.planner import Choice
 from gpulife.geometry import Grid
-from gpulife.rules.circuit import Circuit
+from gpulife.rules.circuit import circuit_for
 from gpulife.rules.netlist import Netlist
+from gpulife.rules.rule import Phases
 from gpulife.viewport import FULL, GLOW_LEVELS, GLOW_REACH
 
 
@@ -24,26 +25,29 @@ def gate_source(words: int = 4, **constants: int) -> str:
     return _defines(WORDS=words, **constants) + _shipped("layout.cuh") + _shipped("gate.cuh")
 
 
-def stepping_source(circuit: Circuit, choice: Choice, grid: Grid) -> str:
+def stepping_source(phases: Phases, choice: Choice, grid: Grid) -> str:
+    circuits = [circuit_for(rule) for rule in phases]
+    (row,) = {circuit.row for circuit in circuits}
+    terms = range(len(row.outputs))
     headers = gate_source(
         choice.words,
         DEAD_EDGES=int(not grid.wraps),
         WALL_WORD=0 if grid.wraps else grid.width % choice.words,
-        TERMS=circuit.terms,
+        TERMS=len(terms),
+        PHASES=len(phases),
         **choice.constants,
     )
-    terms = range(circuit.terms)
     row_terms = _function(
         "row_terms(u32 west, u32 cell, u32 east, u32* terms)",
-        circuit.row,
-        ["west", "cell", "east"],
-        [f"terms[{term}]" for term in terms],
+        _statements(row, ["west", "cell", "east"], [f"terms[{term}]" for term in terms]),
     )
+    inputs, lines = [f"{name}[{term}]" for name in "abcd" for term in terms], []
+    for phase, circuit in enumerate(circuits):
+        lines += [f"if (phase == {phase}) {{", *_statements(circuit.pair, inputs, ["upper", "lower"]), "}"]
     next_rows = _function(
-        "next_rows(const u32* a, const u32* b, const u32* c, const u32* d, u32& upper, u32& lower)",
-        circuit.pair,
-        [f"{row}[{term}]" for row in "abcd" for term in terms],
-        ["upper", "lower"],
+        "next_rows(int phase, const u32* a, const u32* b, const u32* c, const u32* d, "
+        "u32& upper, u32& lower)",
+        lines,
     )
     kernel = _shipped("lanes.cuh") + _shipped(f"{choice.kernel}.cu")
     return f'{headers}#line 1 "circuit"\n{row_terms}{next_rows}{kernel}'
@@ -59,7 +63,7 @@ def _shipped(name: str) -> str:
     return f'#line 1 "{name}"\n' + (files(__package__) / "kernels" / name).read_text("ascii")
 
 
-def _function(signature: str, netlist: Netlist, inputs: list[str], outputs: list[str]) -> str:
+def _statements(netlist: Netlist, inputs: list[str], outputs: list[str]) -> list[str]:
     lines: list[str] = []
 
     def gate(table: int, a: str, b: str, c: str) -> str:
@@ -68,6 +72,9 @@ def _function(signature: str, netlist: Netlist, inputs: list[str], outputs: list
         return name
 
     results = netlist.apply(inputs, gate)
-    lines += [f"{output} = {result};" for output, result in zip(outputs, results, strict=True)]
+    return lines + [f"{output} = {result};" for output, result in zip(outputs, results, strict=True)]
+
+
+def _function(signature: str, lines: list[str]) -> str:
     body = "".join(f"    {line}\n" for line in lines)
     return f"__device__ __forceinline__ void {signature} {{\n{body}}}\n"

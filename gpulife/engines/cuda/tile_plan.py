@@ -8,7 +8,7 @@ from gpulife.engines.cuda.device import BLOCK_THREADS
 from gpulife.engines.cuda.workload import LAUNCH_SECONDS, Launch, Workload, groups_per_row, resident_blocks
 from gpulife.geometry import Grid, ceil_div
 
-ROWS = range(2, 29, 2)  # more would leave the longest circuits hardly a register to spare
+ROWS = range(2, 29, 2)
 LANES = (2, 4, 8, 16, 32)
 DEPTHS = range(8, 33, 4)  # junk must not reach the half of a group that is written
 
@@ -52,7 +52,7 @@ class Tiles:
         blocks = self.blocks(work.grid)
         per_sm = ceil_div(blocks, work.card.multiprocessors)
         registers_a_row = 6.5 if work.gates_per_word <= 8 else 9  # fitted to the compiler's counts
-        waves = ceil_div(per_sm, resident_blocks(registers_a_row * self.rows + 26))
+        waves = ceil_div(per_sm, resident_blocks(registers_a_row * self.rows + 26 + work.registers_for_gates))
         row = self.words * work.gates_per_word + (2 if work.grid.wraps else 5)
         generation = max(
             work.seconds_to_compute(self.rows * row + _INSTRUCTIONS_TO_HAND_DOWN, per_sm),
@@ -78,7 +78,12 @@ class Tiles:
         return ceil_div(groups_per_row(grid, self.words), self.lanes - 1)
 
 
+def rows_for(work: Workload) -> range:
+    """Those that do not spill."""
+    return range(2, 7 if work.is_long else 13 if work.is_wide else ROWS.stop, 2)
+
+
 def tilings(work: Workload) -> list[Tiles]:
     """Those that are short enough for one launch. A larger grid is better marched."""
-    options = (Tiles(*values) for values in product(ROWS, LANES, DEPTHS))
+    options = (Tiles(*values) for values in product(rows_for(work), LANES, DEPTHS))
     return [tiles for tiles in options if tiles.height > 0 and tiles.seconds(work) <= LAUNCH_SECONDS]

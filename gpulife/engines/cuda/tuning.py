@@ -19,7 +19,6 @@ from gpulife.engines.cuda.planner import Choice
 from gpulife.engines.cuda.sources import stepping_source
 from gpulife.engines.cuda.workload import Workload, needs_ghosts, passes_per_refresh
 from gpulife.engines.soup import Soup
-from gpulife.rules.circuit import circuit_for
 from gpulife.rules.rule import LIFE, Rule
 
 # Below this a pass is mostly the cost of its launch, and a timing would measure noise.
@@ -58,9 +57,9 @@ def _record(work: Workload, choice: Choice) -> dict[str, object]:
 def _record_path(work: Workload, favourite: Choice) -> Path:
     """One file for each card, kernel, cost of rule, kind of edge, and size to the nearest power of two."""
     grid = work.grid
-    kernel = stepping_source(circuit_for(LIFE), favourite, grid)
+    kernel = stepping_source(LIFE.phases, favourite, grid)
     size = [round(math.log2(side)) for side in (grid.width, grid.height)]
-    facts = work.card, kernel, work.gates_per_word, size, needs_ghosts(grid)
+    facts = work.card, kernel, work.gates_per_word, work.terms, size, needs_ghosts(grid)
     key = hashlib.sha256(repr(facts).encode()).hexdigest()
     folder = os.environ.get("GPULIFE_CACHE_DIR")
     if not folder:
@@ -73,7 +72,7 @@ def _record_path(work: Workload, favourite: Choice) -> Path:
 def _fastest(
     device: Device, rule: Rule, work: Workload, finalists: list[Choice], buffers: tuple[Buffer, Buffer]
 ) -> Choice:
-    passes = {choice: checked_pass(device, rule, work, choice) for choice in finalists}
+    passes = {choice: checked_pass(device, rule.phases, work, choice) for choice in finalists}
     # A card draws less power on zeros, and may then run faster than it will on cells. Any layout will do.
     layout = Layout(device, work.grid, finalists[0].words)
     layout.fill(buffers[0], Soup.of(density=0.5, seed=1))

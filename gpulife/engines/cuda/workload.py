@@ -1,10 +1,12 @@
 """A grid, a rule's cost and a card: what a plan is made from, and the costs that all plans share."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from gpulife.engines.cuda.device import BLOCK_THREADS, Card
 from gpulife.geometry import Grid, round_up
+from gpulife.rules.circuit import circuit_for
+from gpulife.rules.rule import Rule
 
 GHOST_CELLS = 32
 # Short enough for Ctrl-C, and far from the two seconds after which a desktop resets its card.
@@ -49,6 +51,27 @@ class Workload:
     grid: Grid
     card: Card
     gates_per_word: float
+    terms: int = 3  # the registers that a word of a row takes while it is held
+
+    @classmethod
+    def of(cls, grid: Grid, card: Card, rule: Rule) -> Self:
+        circuits = [circuit_for(phase) for phase in rule.phases]
+        gates, terms = zip(*((each.gates_per_word, len(each.used_terms)) for each in circuits), strict=True)
+        return cls(grid, card, max(gates), max(3, *terms))
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the circuit needs more registers than that of any rule that counts eight neighbours."""
+        return self.terms > 3 or self.gates_per_word > 15
+
+    @property
+    def is_long(self) -> bool:
+        return self.gates_per_word > 24
+
+    @property
+    def registers_for_gates(self) -> float:
+        """Beyond what Life needs."""
+        return 2.5 * max(0, self.gates_per_word - 15)
 
     @property
     def _in_cache(self) -> bool:

@@ -1,5 +1,5 @@
 // What both stepping kernels do in a lane, which holds one group of a row. The engine defines DEAD_EDGES
-// and WALL_WORD, and the rule's circuit: TERMS, row_terms() and next_rows().
+// and WALL_WORD, and the rule's circuit: TERMS, row_terms(), and next_rows() for each of its PHASES.
 //
 // A kernel sees every row as a ring of whole groups. A torus of any other width has ghost cells in its
 // padding (ghosts.cu). Dead edges are two walls, at x = -1 and x = width, cleared before every generation.
@@ -54,12 +54,14 @@ __device__ __forceinline__ RowTerms terms_of(Group row, const Lane& self) {
     return terms;
 }
 
-// The next generation of the middle two of four rows.
-__device__ __forceinline__ void step_between(const Pair& above, const Pair& below, Group& upper, Group& lower) {
+// The next generation of the middle two of four rows. `phase` must be known to the compiler.
+__device__ __forceinline__ void step_between(
+    int phase, const Pair& above, const Pair& below, Group& upper, Group& lower
+) {
 #pragma unroll
     for (int k = 0; k < WORDS; k++) {
-        next_rows(above.upper.of_word[k], above.lower.of_word[k], below.upper.of_word[k], below.lower.of_word[k],
-                  upper.word[k], lower.word[k]);
+        next_rows(phase, above.upper.of_word[k], above.lower.of_word[k], below.upper.of_word[k],
+                  below.lower.of_word[k], upper.word[k], lower.word[k]);
     }
 }
 

@@ -27,9 +27,9 @@ __device__ __forceinline__ Lane place_lane(u32 block, int bands, int groups, int
 
 // Takes rows y and y + 1 of one generation, and gives back rows y - 1 and y of the next. A stage
 // holds the last two rows that its generation has seen.
-__device__ __forceinline__ void advance(Pair& stage, Group& upper, Group& lower, const Lane& self) {
+__device__ __forceinline__ void advance(int age, Pair& stage, Group& upper, Group& lower, const Lane& self) {
     const Pair below = {terms_of(upper, self), terms_of(lower, self)};
-    step_between(stage, below, upper, lower);
+    step_between(age % PHASES, stage, below, upper, lower);
     stage = below;
 }
 
@@ -53,7 +53,7 @@ __device__ __forceinline__ void march_interior(
             source += 2 * (i64)groups;
             coming_upper = source[0], coming_lower = source[groups];
 #pragma unroll
-            for (int t = 0; t < DEPTH; t++) advance(stages[t], upper, lower, self);
+            for (int t = 0; t < DEPTH; t++) advance(t, stages[t], upper, lower, self);
             const bool filled = row + (DEPTH % 2 ? copy : 0) >= 0;  // an even depth needs one test, not two
             store(target, upper, self, filled);
             store(target + groups, lower, self, filled);
@@ -82,7 +82,7 @@ __device__ __forceinline__ void march_rim(
         for (int t = 0; t < DEPTH; t++) {
             if (DEAD_EDGES && (u32)(y + DEPTH - t) >= (u32)height) upper = Group{};
             if (DEAD_EDGES && (u32)(y + DEPTH - t + 1) >= (u32)height) lower = Group{};
-            advance(stages[t], upper, lower, self);
+            advance(t, stages[t], upper, lower, self);
         }
         const i64 target = (i64)y * groups + self.column;
         store(next + target, upper, self, row >= 0 && y < height);

@@ -42,8 +42,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
         y = y + 1 == height ? 0 : y + 1;
     }
 
-#pragma unroll 1
-    for (int age = 0; age < depth; age++, top--) {
+    const auto step = [&](int age, int phase) {
         if (const u32 walls = DEAD_EDGES ? row_bit(-1, top) | row_bit(height, top) : 0) {
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
@@ -61,8 +60,16 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
                 for (int k = 0; k < PAIR_WORDS; k++) word_of(received, k) = handed_down[age & 1][k][above_thread];
             }
             const Pair above = i ? Pair{terms_of(rows[i - 2], self), terms_of(rows[i - 1], self)} : received;
-            step_between(above, below, rows[i], rows[i + 1]);
+            step_between(phase, above, below, rows[i], rows[i + 1]);
             below = above;
+        }
+        top--;
+    };
+#pragma unroll 1
+    for (int age = 0; age < depth; age += PHASES) {
+#pragma unroll
+        for (int phase = 0; phase < PHASES; phase++) {
+            if (phase == 0 || age + phase < depth) step(age + phase, phase);
         }
     }
 
