@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bench import chores, commands, machine, plot, table, viewing
+from bench import chores, commands, files, machine, plot, table, viewing
 from bench.case import DENSITY, SEED, Case, MissingError, optional_module
 from bench.checks import WrongCellsError
 from bench.heats import Bench
@@ -23,7 +23,7 @@ from gpulife.cores import usable_cores
 from gpulife.engines.cuda import cupy_device
 from gpulife.errors import GpulifeError, TooLargeError, UnavailableError, notices
 
-PARTS = ("commands", *SWEEPS, "chores", "view")
+PARTS = ("commands", "files", *SWEEPS, "chores", "view")
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},
     "timing": "After a warm-up, contenders take turns. A timing starts from the soup and ends synchronised.",
@@ -101,6 +101,8 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
             for kind in hardware:
                 case, engine = Case.square(scope.variant_side[kind]), "cuda" if kind == "gpu" else "cpu"
                 findings.targets += chores.filling_and_counting(case, engine, scope.rounds)
+        elif part == "files":
+            findings.targets += files.loading_and_saving(scope)
         elif part == "view":
             for kind in hardware:
                 findings.targets += viewing.viewer_targets(kind, scope)
@@ -128,7 +130,7 @@ def main() -> int:
     )
     options = parser.parse_args()
     notices.setLevel(logging.ERROR)
-    # Commands go first, because a child's peak memory starts from its parent's.
+    # Commands and files go first, because a child's peak memory starts from its parent's.
     parts = [part for part in PARTS if part in options.only]
     hardware = [options.hardware] if options.hardware else ["gpu", "cpu"]
     try:

@@ -1,6 +1,7 @@
 """Targets for whole gpulife processes."""
 
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -12,10 +13,10 @@ from bench.results import Target
 from gpulife.errors import EngineError
 from gpulife.memory import require_host_memory
 
+GPULIFE = [sys.executable, "-m", "gpulife"]
+
 
 def whole_commands() -> Iterator[Target]:
-    if not hasattr(os, "wait4"):
-        raise MissingError("this system cannot report a child's peak memory")
     for arguments, limit in (("--help", 0.3), ("run glider --size 64 -g 100", 1.0)):
         _command(arguments)  # fills the disk's cache
         seconds = statistics.median(_command(arguments)[0] for _ in range(3))
@@ -26,13 +27,18 @@ def whole_commands() -> Iterator[Target]:
 
 
 def _command(arguments: str) -> tuple[float, int]:
-    """The seconds and the peak memory, in bytes, of a whole gpulife process."""
+    return whole_process([*GPULIFE, *arguments.split()])
+
+
+def whole_process(command: list[str]) -> tuple[float, int]:
+    """Its seconds, and its peak memory in bytes."""
+    if not hasattr(os, "wait4"):
+        raise MissingError("this system cannot report a child's peak memory")
     start = time.perf_counter()
-    command = [sys.executable, "-m", "gpulife", *arguments.split()]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
         complaint = process.stderr.read().strip()
         _, process.returncode, usage = os.wait4(process.pid, 0)
     if process.returncode:
-        raise EngineError(f"gpulife {arguments} failed: {complaint}")
+        raise EngineError(f"{shlex.join(command)} failed: {complaint}")
     return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)

@@ -23,6 +23,8 @@ class Scope:
     golly_generations: int
     viewed_side: dict[str, int]
     close_up_sides: tuple[int, int]
+    file_side: int = 12800  # a soup of this side is 100 MB of RLE
+    file_rounds: int = 1
     window: tuple[int, int] = (1920, 1080)
     fills_memory: bool = False
 
@@ -58,5 +60,6 @@ LONG = Scope(
     golly_generations=960,
     viewed_side=SHORT.viewed_side,
     close_up_sides=(1024, 65536),
+    file_rounds=7,
     fills_memory=True,
 )

@@ -71,6 +71,10 @@ class Bitmap:
         rows = self.words[box.y - self.box.y :][: box.height]
         return Bitmap(box, cut_columns(rows, box.x - self.box.x, box.width))
 
+    def trimmed(self) -> "list[Bitmap]":
+        """Cut to its live cells, or nothing if it has none."""
+        return [self.crop(live)] if (live := self.live_box()) else []
+
     def population(self) -> int:
         return int(np.bitwise_count(self.words).sum(dtype=np.int64))
 

@@ -64,6 +64,12 @@ def cut_at_seam(start: int, length: int, period: int) -> list[tuple[int, int]]:
     return [(start, before_seam), (start + before_seam, length - before_seam)]
 
 
+def overlap(a: Box, b: Box) -> Box:
+    """The boxes must meet."""
+    x, y = max(a.x, b.x), max(a.y, b.y)
+    return Box(x, y, min(a.x + a.width, b.x + b.width) - x, min(a.y + a.height, b.y + b.height) - y)
+
+
 def enclosing(boxes: Iterable[Box | None]) -> Box | None:
     """The smallest box around all the given ones, or None if there are none."""
     present = [box for box in boxes if box is not None]

@@ -1,8 +1,8 @@
 """Patterns and worlds from files and built-in names."""
 
 from gpulife.engines.soup import Soup
-from gpulife.formats.files import PathLike, open_source
-from gpulife.formats.records import Source
+from gpulife.formats.reading import open_source
+from gpulife.formats.records import PathLike, Source
 from gpulife.geometry import Grid
 from gpulife.patterns.pattern import Pattern
 from gpulife.settings import resolve_corner, resolve_grid, resolve_rule
@@ -10,7 +10,7 @@ from gpulife.world import World
 
 
 def pattern(name: PathLike) -> Pattern:
-    """A built-in pattern such as "glider", or the live cells of a file, cut to their bounding box."""
+    """A built-in pattern such as "glider", an apgcode, or a file's live cells, cut to their bounding box."""
     return open_source(name).pattern
 
 
@@ -25,7 +25,7 @@ def load(
     threads: int | None = None,
     device: int | None = None,
 ) -> World:
-    """A world from an RLE or .npy file, or from a built-in pattern's name.
+    """A world from a file in any format, a built-in pattern's name, or an apgcode.
 
     The file's grid, rule, position and generation hold wherever the arguments, which are those of `World`,
     say nothing. A file with no grid of its own needs a width and a height.
@@ -65,4 +65,5 @@ def build_world(
     if source:
         world.place(source.pattern, x=x, y=y)
         world._generation_offset = source.generation
+        world._notes = source.notes
     return world

@@ -34,7 +34,7 @@ def resolve_grid(
                 f"arguments ask for {asked} with {asked.edges} edges. Leave out one or the other."
             )
         return named
-    own = _own_grid(source) if source and (size is None or edges is None) else None
+    own = own_grid(source) if source and (size is None or edges is None) else None
     size = size or (own and (own.width, own.height)) or default_size
     edges = (own.edges if own else "torus") if edges is None else edges
     if size is None:
@@ -73,7 +73,7 @@ def resolve_corner(source: Source, grid: Grid) -> tuple[int, int]:
     return x - left, y - top
 
 
-def _own_grid(source: Source) -> Grid | None:
+def own_grid(source: Source) -> Grid | None:
     try:
         return Grid(*source.size, "torus") if source.size else parse_grid(source.rule or "")
     except InputError as error:

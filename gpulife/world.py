@@ -10,9 +10,10 @@ from gpulife.bitmap import Cells
 from gpulife.engines.selection import open_engine
 from gpulife.engines.soup import Soup
 from gpulife.errors import InputError
-from gpulife.formats import png
-from gpulife.formats.files import PathLike, write_file
-from gpulife.formats.records import Snapshot
+from gpulife.formats import png_writer
+from gpulife.formats.notes import Notes
+from gpulife.formats.records import PathLike, Snapshot
+from gpulife.formats.writing import write_file
 from gpulife.geometry import Box, whole_number
 from gpulife.patterns.pattern import Pattern, bitmaps_at
 from gpulife.rules.parsing import parse_rule
@@ -60,6 +61,7 @@ class World:
         self._generation_offset = 0
         self._seed: int | None = None
         self._density = DEFAULT_DENSITY
+        self._notes = Notes()  # of the file that the cells came from
 
     @classmethod
     def from_array(
@@ -145,6 +147,7 @@ class World:
             seed = int.from_bytes(os.urandom(4))
         self._space.fill(Soup.of(density, seed))
         self._seed, self._density, self._generation_offset = int(seed), density, -self._engine.generation
+        self._notes = Notes()
 
     def place(self, pattern: Pattern | Any, *, x: int = 0, y: int = 0) -> None:
         """Stamp a pattern or a 2-D array, dead cells included, with its top-left corner at (x, y).
@@ -180,7 +183,10 @@ class World:
         return self.read()
 
     def save(self, path: PathLike) -> None:
-        """Write `.rle`, `.npy` or `.png`, as the name says. An older file is replaced whole or not at all."""
+        """Write `.rle`, `.cells`, `.lif` or `.mc` (each also `.gz`), `.npy` or `.png`, as the name says.
+
+        An older file is replaced whole or not at all.
+        """
         write_file(path, self._snapshot())
 
     def show(
@@ -215,7 +221,7 @@ class World:
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
-        png.write_within(picture, self._snapshot(), _NOTEBOOK_PIXELS)
+        png_writer.write_within(picture, self._snapshot(), _NOTEBOOK_PIXELS)
         return picture.getvalue()
 
     def _prepare(self, generations: int) -> None:
@@ -225,12 +231,18 @@ class World:
     def _snapshot(self) -> Snapshot:
         engine = self._engine
         return Snapshot(
-            self._grid, self._rule, self.generation, engine.bounding_box, engine.read, engine.render
+            self._grid,
+            self._rule,
+            self.generation,
+            self._notes,
+            engine.bounding_box,
+            engine.read,
+            engine.render,
         )
 
     def _clear(self) -> None:
         self._space.fill(NO_SOUP)
-        self._seed, self._generation_offset = None, -self._engine.generation
+        self._seed, self._notes, self._generation_offset = None, Notes(), -self._engine.generation
 
     def _remember(self) -> Callable[[], None]:
         """A function that brings back these cells and this generation."""

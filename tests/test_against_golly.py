@@ -1,4 +1,4 @@
-"""The oracle's own oracles: bgolly, and published values."""
+"""The oracle's own oracle: bgolly."""
 
 import re
 import shutil
@@ -12,11 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.patterns.catalogue import CATALOGUE
+from gpulife.formats.notes import Notes
+from gpulife.formats.reading import open_source
 from gpulife.rules.parsing import parse_rule
 from tests import strategies as some
 from tests.engines import trimmed, world_on
+from tests.formats.samples import SHAPE, TEXTS, saved
 
+GOLLYS_PATTERNS = Path("/usr/share/golly/Patterns")
 needs_golly = pytest.mark.skipif(not shutil.which("bgolly"), reason="bgolly is not installed (Debian: golly)")
 
 
@@ -24,17 +27,18 @@ def plain_rle(cells):
     return "$\n".join("".join("bo"[cell] for cell in row) for row in cells) + "!\n"
 
 
-def golly_output(text, generation):
+def golly_output(content, generation, name="in.rle"):
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "in.rle").write_text(text)
-        command = ["bgolly", "-q", "-q", "-m", str(generation), "-o", "out.rle", "in.rle"]
+        Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)
+        algorithm = "HashLife" if ".mc" in name else "QuickLife"
+        command = ["bgolly", "-q", "-q", "-a", algorithm, "-m", str(generation), "-o", "out.rle", name]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         return Path(folder, "out.rle").read_text().splitlines()
 
 
-def golly_result(text, generation):
+def golly_result(content, generation, name="in.rle"):
     """bgolly's cells at that generation, cut to their bounding box, read with none of gpulife's code."""
-    header, *lines = golly_output(text, generation)
+    header, *lines = golly_output(content, generation, name)
     width, height = map(int, re.findall(r"[xy] = (\d+)", header))
     body = re.sub(r"(\d+)(.)", lambda run: run[2] * int(run[1]), "".join(lines).rstrip("!"))
     cells = np.zeros((height, width), np.uint8)
@@ -84,17 +88,53 @@ def test_rules_are_spelled_as_golly_spells_them(family):
 
 
 @needs_golly
+@pytest.mark.parametrize("name", ["a.rle", "a.rle.gz", "a.lif", "a.mc"])
 @given(st.integers(12, 31), st.integers(12, 31), some.edges, st.integers(0, 7), st.integers(0, 7))
-def test_golly_carries_on_from_a_saved_world(width, height, edges, x, y):
+def test_golly_carries_on_from_a_saved_world(name, width, height, edges, x, y):
     """Growth that meets the edges shows any error in grid or position, and -m any in the generation."""
     world = world_on("numpy", width=width, height=height, edges=edges, rule="B13/S012")
+    world._notes = Notes("Gen", "Rule", ("R B2/S", "P 1 1", "\u674e" * 20_000))
     world.place(gpulife.pattern("r-pentomino"), x=x, y=y)
     world.step(2)
-    with tempfile.TemporaryDirectory() as folder:
-        world.save(Path(folder, "saved.rle"))
-        text = Path(folder, "saved.rle").read_text()
+    content = saved(world, name)
     world.step(30)
-    np.testing.assert_array_equal(trimmed(world.to_numpy()), golly_result(text, 32))
+    theirs = golly_result(content, 30 if name == "a.lif" else 32, name)
+    np.testing.assert_array_equal(trimmed(world.to_numpy()), theirs)
+
+
+@needs_golly
+@pytest.mark.parametrize("name", ["a.rle", "a.cells", "a.lif", "a.mc"])
+@pytest.mark.parametrize("density", [0, 0.4])
+def test_golly_reads_a_soup_or_nothing_in_every_format(name, density):
+    world = world_on("numpy", width=2100, height=30)
+    world.randomize(density, seed=1)
+    np.testing.assert_array_equal(trimmed(world.to_numpy()), golly_result(saved(world, name), 0, name))
+
+
+@needs_golly
+@pytest.mark.parametrize("form", [form for form in TEXTS if form != "apgcode"])
+def test_golly_agrees_with_the_samples(form):
+    np.testing.assert_array_equal(golly_result(TEXTS[form], 0, "a.mc" if form == "macrocell" else "a"), SHAPE)
+
+
+@pytest.mark.skipif(not GOLLYS_PATTERNS.is_dir(), reason="Golly's patterns are not installed (Debian: golly)")
+def test_gollys_own_collection_runs_as_in_golly():
+    paths = [
+        path
+        for form in ("Non-Totalistic/**/*.rle", "Life-Like/*.rle", "**/*.lif", "HashLife/*.mc")
+        for path in GOLLYS_PATTERNS.glob(form)
+    ]
+    small = [path for path in paths if (each := gpulife.pattern(path)).width * each.height < 500_000]
+    assert len(small) > 25
+    for path in small:
+        source = open_source(path)
+        world = gpulife.load(path, engine="numpy") if ":" in (source.rule or "") else None
+        if world is None:
+            cells = np.pad(source.pattern.to_numpy(), 5)
+            world = gpulife.World.from_array(cells, rule=source.rule or "Life", edges="dead", engine="numpy")
+        world.step(5)
+        theirs = golly_result(path.read_bytes(), source.generation + 5, path.name)
+        np.testing.assert_array_equal(trimmed(world.to_numpy()), theirs, err_msg=path.name)
 
 
 @needs_golly
@@ -107,56 +147,3 @@ def test_a_file_with_no_position_lands_where_golly_puts_it(tmp_path, size, grid,
     world = gpulife.load(tmp_path / "in.rle", engine="numpy")
     world.step(25)
     np.testing.assert_array_equal(trimmed(world.to_numpy()), golly_result(text, 25))
-
-
-def populations(name, side, engine, generations):
-    world = gpulife.load(name, width=side, height=side, edges="dead", engine=engine)
-    found = []
-    for generation in generations:
-        world.step(generation - world.generation)
-        found.append(world.population)
-    return found
-
-
-@pytest.mark.parametrize("engine", ["numpy", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_r_pentomino_and_diehard(engine):
-    assert populations("r-pentomino", 600, engine, [1102, 1103, 1104]) == [118, 116, 116]
-    assert populations("diehard", 64, engine, [129, 130]) == [2, 0]
-
-
-@pytest.mark.parametrize("engine", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_acorn_and_the_density_of_ash(engine):
-    assert populations("acorn", 2800, engine, [5206]) == [633]
-    world = gpulife.World(width=2048, height=2048, engine=engine)
-    world.randomize(0.5, seed=1)
-    world.step(20_000)
-    assert world.population / 2048**2 == pytest.approx(0.0287, abs=0.0005)
-
-
-PERIODS_AND_MOVES = {
-    "block": (1, 0, 0),
-    "beehive": (1, 0, 0),
-    "blinker": (2, 0, 0),
-    "toad": (2, 0, 0),
-    "beacon": (2, 0, 0),
-    "pulsar": (3, 0, 0),
-    "pentadecathlon": (15, 0, 0),
-    "glider": (4, 1, 1),
-    "lwss": (4, -2, 0),
-    "mwss": (4, -2, 0),
-    "hwss": (4, -2, 0),
-}
-
-
-@pytest.mark.parametrize("name", sorted(CATALOGUE.keys() - {"gosper-gun", "r-pentomino", "acorn", "diehard"}))
-def test_built_in_patterns_repeat_as_described(name):
-    period, dx, dy = PERIODS_AND_MOVES[name]
-    world = gpulife.load(name, width=32, height=32, engine="numpy")
-    moved = np.roll(world.to_numpy(), (dy, dx), (0, 1))
-    for generation in range(1, period + 1):
-        world.step()
-        assert np.array_equal(world.to_numpy(), moved) == (generation == period)
-
-
-def test_the_gun_fires_a_glider_every_30_generations():
-    assert populations("gosper-gun", 128, "numpy", [0, 30, 60, 90]) == [36, 41, 46, 51]

@@ -88,6 +88,37 @@ def test_a_pattern_is_stamped_over_a_soup():
     assert "--seed has no effect" in invoke("run glider --size 10 --seed 1").stderr
 
 
+def test_info(tmp_path):
+    (tmp_path / "a").write_text(
+        "#N A\x1b[2J\n#O \u674e\n#C [red]\n#C two\n#CXRLE Gen=4\nx=0,y=0,rule=23/36:P9,8\n3o!"
+    )
+    assert json.loads(invoke("info a --json").stdout) == {
+        "format": "RLE",
+        "rule": "B36/S23",
+        "grid": {"width": 9, "height": 8, "edges": "dead"},
+        "size": {"width": 3, "height": 1},
+        "population": 3,
+        "generation": 4,
+        "name": "A\ufffd[2J",
+        "author": "\u674e",
+        "comments": ["[red]", "two"],
+    }
+    assert invoke("info a").stdout.splitlines() == [
+        "Name        A\ufffd[2J",
+        "Author      \u674e",
+        "Format      RLE",
+        "Rule        B36/S23",
+        "Grid        9x8 with dead edges",
+        "Size        3x1",
+        "Population  3",
+        "Generation  4",
+        "Comments    [red]",
+        "            two",
+    ]
+    assert json.loads(invoke("info acorn --json").stdout)["author"] == "Charles Corderman"
+    assert json.loads(gpulife_command("info - --json", stdin=".O\nO\n").stdout)["format"] == "plaintext"
+
+
 def test_standard_input():
     result = gpulife_command("run - --size 9 -g 1 --json --engine numpy", stdin="x = 3, y = 1\n3o!")
     assert json.loads(result.stdout)["bounding_box"] == {"x": 4, "y": 3, "width": 1, "height": 3}
@@ -121,7 +152,10 @@ def test_standard_input():
         ("'\x1b[31m[red].rle'", r"'\\x1b\[31m\[red\].rle'"),
         ("''", "no file or built-in pattern named ''"),
         (".", "Cannot read '.'"),
-        ("-o out.txt", ".rle, .npy or .png"),
+        ("-o out.txt", ".rle, .cells, .lif or .mc, with or without .gz, or in .npy or .png"),
+        ("-o out.npy.gz", "Cannot tell a format"),
+        ("--size 17mx1 -o out.cells", "16,777,216 cells wide"),
+        ("glidr", "Did you mean glider"),
         ("-o ok.rle -o missing/out.rle", "folder does not exist"),
         ("-o folder.rle", "folder or a device"),
         (f"-o {'n' * 300}.rle", "Cannot write"),
@@ -253,8 +287,8 @@ def test_help_imports_nothing_heavy():
 def test_patterns_lists_them_all():
     names = [line.split()[0] for line in invoke("patterns").stdout.splitlines()[1:]]
     assert " ".join(names) == (
-        "block beehive blinker toad beacon pulsar pentadecathlon glider lwss mwss hwss "
-        "gosper-gun r-pentomino acorn diehard"
+        "block beehive blinker toad beacon pulsar pentadecathlon glider lwss mwss hwss loafer copperhead puffer "
+        "gosper-gun simkin-gun r-pentomino acorn rabbits diehard garden-of-eden replicator"
     )
 
 

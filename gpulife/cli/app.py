@@ -9,6 +9,7 @@ import typer
 
 from gpulife import __version__
 from gpulife.cli.doctor import doctor
+from gpulife.cli.info import info
 from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, SAY_NOTICES, describe_error, say
 from gpulife.cli.patterns import patterns
 from gpulife.cli.run import run
@@ -65,5 +66,5 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (run, view, patterns, doctor):
+for _command in (run, view, info, patterns, doctor):
     app.command()(_explaining_failures(_command))

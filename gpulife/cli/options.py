@@ -11,6 +11,7 @@ from gpulife.cli.values import parse_density, parse_size
 from gpulife.errors import InputError, quote
 
 if TYPE_CHECKING:
+    from gpulife.formats.records import Source
     from gpulife.world import World
 
 DEFAULT_SOUP_SIZE = (4096, 4096)
@@ -19,7 +20,7 @@ PatternArgument = Annotated[
     str | None,
     typer.Argument(
         metavar="PATTERN",
-        help="An RLE or .npy file, - for standard input, or a built-in name. Without one, a random soup.",
+        help="A file, - for standard input, a built-in name or an apgcode. Without one, a random soup.",
     ),
 ]
 Size = Annotated[
@@ -34,7 +35,9 @@ Edges = Annotated[
 ]
 RuleText = Annotated[
     str | None,
-    typer.Option("--rule", metavar="RULE", help="Such as B36/S23. Default: the file's, or B3/S23."),
+    typer.Option(
+        "--rule", metavar="RULE", help="Such as B36/S23 or HighLife. Default: the file's, or B3/S23."
+    ),
 ]
 Density = Annotated[
     str | None,
@@ -54,6 +57,15 @@ Device = Annotated[int | None, typer.Option(metavar="N", help="Which card, from 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
+def read_source(pattern: str) -> "Source":
+    from gpulife.formats.reading import open_source
+
+    if pattern == "-":  # standard input may be the terminal itself, so nothing is drawn on it
+        return open_source(pattern)
+    with activity(lambda: f"Reading {quote(pattern)}"):
+        return open_source(pattern)
+
+
 def world_from_options(
     *,
     pattern: str | None,
@@ -68,7 +80,7 @@ def world_from_options(
     outputs: Sequence[str],
 ) -> "World":
     """Build the world, having first made sure that it can be written to each of `outputs`."""
-    from gpulife.formats.files import check_output, open_source
+    from gpulife.formats.writing import check_output
     from gpulife.loading import build_world
     from gpulife.settings import DEFAULT_DENSITY, NoSizeError, resolve_grid, resolve_rule
 
@@ -78,13 +90,7 @@ def world_from_options(
     )
     for path in outputs:
         check_output(path)
-    if pattern is None:
-        source = None
-    elif pattern == "-":  # standard input may be the terminal itself, so nothing is drawn on it
-        source = open_source(pattern)
-    else:
-        with activity(lambda: f"Reading {quote(pattern)}"):
-            source = open_source(pattern)
+    source = None if pattern is None else read_source(pattern)
     canonical_rule = resolve_rule(rule, source)
     try:
         default_size = None if soup_density is None else DEFAULT_SOUP_SIZE

@@ -44,7 +44,12 @@ def describe_error(error: Exception) -> str:
     return "Error: The machine ran out of memory. Use a smaller grid."
 
 
+def describe_grid(width: int, height: int, edges: str) -> str:
+    return f"{width}x{height} {'torus' if edges == 'torus' else 'with dead edges'}"
+
+
 def print_table(rows: list[tuple[str, ...]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    widths[-1] = 0
     for row in rows:
         print("  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip())

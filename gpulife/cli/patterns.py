@@ -1,14 +1,16 @@
 """`gpulife patterns`."""
 
 from gpulife.cli.output import print_table
+from gpulife.errors import shorten
 
 
 def patterns() -> None:
     """List the built-in patterns."""
     from gpulife.patterns.catalogue import CATALOGUE
 
-    rows: list[tuple[str, ...]] = [("Name", "Size", "Cells", "What it is")]
+    rows: list[tuple[str, ...]] = [("Name", "Size", "Cells", "Found by", "What it is")]
     for name, entry in CATALOGUE.items():
         pattern = entry.pattern()
-        rows.append((name, f"{pattern.width}x{pattern.height}", str(pattern.population), entry.description))
+        size, finder = f"{pattern.width}x{pattern.height}", shorten(entry.discoverer or "", 20)
+        rows.append((name, size, str(pattern.population), finder, entry.description))
     print_table(rows)

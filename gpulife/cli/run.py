@@ -15,6 +15,7 @@ from gpulife.cli.output import (
     INTERRUPTED,
     best_effort,
     describe_error,
+    describe_grid,
     print_table,
     say,
 )
@@ -41,7 +42,10 @@ def run(
     output: Annotated[
         list[str] | None,
         typer.Option(
-            "-o", "--output", metavar="FILE", help="Save the result as .rle, .npy or .png. May be repeated."
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="Save as .rle, .cells, .lif, .mc (each also .gz), .npy or .png. May be repeated.",
         ),
     ] = None,
     engine: options.EngineName = "auto",
@@ -133,11 +137,11 @@ def _result(world: "World", generations: int, seconds: float) -> dict[str, Any]:
 
 
 def _print_summary(result: dict[str, Any]) -> None:
-    edges = "torus" if result["edges"] == "torus" else "with dead edges"
+    grid = describe_grid(result["width"], result["height"], result["edges"])
     seed = "" if result["seed"] is None else f", seed {result['seed']}"
     box, rate = result["bounding_box"], result["cell_updates_per_second"]
     rows: list[tuple[str, ...]] = [
-        ("World", f"{result['width']}x{result['height']} {edges}, {result['rule']}{seed}"),
+        ("World", f"{grid}, {result['rule']}{seed}"),
         ("Generation", f"{result['generation']:,}"),
         ("Population", f"{result['population']:,}"),
         ("Bounding box", "{width}x{height} at ({x}, {y})".format(**box) if box else "none"),

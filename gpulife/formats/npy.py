@@ -9,10 +9,9 @@ import numpy as np
 from gpulife.arrays import check_form, pack_checked
 from gpulife.bitmap import Bitmap
 from gpulife.errors import InputError, notices
-from gpulife.formats.records import Snapshot, Source, centred
-from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
+from gpulife.formats.records import Snapshot, Source, whole_grid
+from gpulife.geometry import BAND_CELLS, Box, Grid, bands
 from gpulife.memory import require_host_memory
-from gpulife.patterns.pattern import Pattern
 
 MAGIC = np.lib.format.MAGIC_PREFIX
 
@@ -22,18 +21,12 @@ def read(file: BinaryIO, name: str) -> Source:
         (height, width), by_columns, dtype = _read_header(file)
         grid = Grid(width, height, "torus")
         require_host_memory(f"The {grid} grid in {name}", width * height // 8)
-        pieces = [
-            bitmap.crop(live)
-            for bitmap in _bitmaps(file, grid, by_columns, dtype)
-            if (live := bitmap.live_box()) is not None
-        ]
+        source = whole_grid(name, "npy", grid, _bitmaps(file, grid, by_columns, dtype))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if file.read(1):
         notices.warning("%s goes on past its %s array. The rest is ignored.", name, grid)
-    frame = enclosing(piece.box for piece in pieces) or Box(0, 0, 0, 0)
-    left, top = centred(width, height)
-    return Source(name, Pattern(frame, pieces), (left + frame.x, top + frame.y), size=(width, height))
+    return source
 
 
 def _read_header(file: BinaryIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:

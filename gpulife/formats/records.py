@@ -1,13 +1,21 @@
 """What readers give and what writers take."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 
 from gpulife.bitmap import Bitmap
-from gpulife.geometry import Box, Grid
-from gpulife.patterns.pattern import Pattern
+from gpulife.formats.notes import Notes
+from gpulife.geometry import Box, Grid, bands
+from gpulife.patterns.pattern import Pattern, framed
+from gpulife.patterns.runs import Runs
 from gpulife.rules.rule import Rule
 from gpulife.viewport import Render
+
+PathLike = str | os.PathLike[str]
+
+_RUNS_AT_A_TIME = 1 << 14  # few enough that their arrays stay in cache
+_CELLS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
 
 
 @dataclass(frozen=True)
@@ -15,6 +23,7 @@ class Source:
     """A pattern, and what its file says about it."""
 
     name: str  # for messages, already quoted
+    format: str
     pattern: Pattern
     corner: tuple[int, int]  # of the pattern, from the grid's centre: Golly's coordinates
     generation: int = 0
@@ -22,6 +31,7 @@ class Source:
     # As written, with any grid suffix. It is parsed on use, so that a rule that cannot run can be replaced.
     rule: str | None = None
     rule_line: int = 0
+    notes: Notes = field(default_factory=Notes)
 
 
 @dataclass(frozen=True)
@@ -31,9 +41,29 @@ class Snapshot:
     grid: Grid
     rule: Rule
     generation: int
+    notes: Notes
     bounding_box: Callable[[], Box | None]
     read: Callable[[Box], Bitmap]
     render: Render
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        """Cell (0, 0) in Golly's coordinates."""
+        return centred(self.grid.width, self.grid.height)
+
+    def runs(self, box: Box) -> Iterator[Runs]:
+        """In reading order, some at a time."""
+        for band in bands(box, _CELLS_AT_A_TIME):
+            runs = Runs.of(self.read(band))
+            for first in range(0, len(runs), _RUNS_AT_A_TIME):
+                yield runs[first : first + _RUNS_AT_A_TIME]
+
+
+def whole_grid(name: str, form: str, grid: Grid, bitmaps: Iterable[Bitmap]) -> Source:
+    """For a format that holds every cell of a grid, and nothing else."""
+    pattern, frame = framed(piece for bitmap in bitmaps for piece in bitmap.trimmed())
+    left, top = centred(grid.width, grid.height)
+    return Source(name, form, pattern, (left + frame.x, top + frame.y), size=(grid.width, grid.height))
 
 
 def centred(width: int, height: int) -> tuple[int, int]:

@@ -1,48 +1,38 @@
 """Write RLE that Golly opens with the same grid, position and generation."""
 
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.formats.records import Snapshot, centred
-from gpulife.geometry import Box, bands
-from gpulife.patterns.runs import Numbers, Runs
+from gpulife.formats.records import Snapshot
+from gpulife.geometry import Box
+from gpulife.patterns.runs import Numbers
 from gpulife.rules.suffix import spell
 
 _LINE = 70
-_RUNS_AT_A_TIME = 1 << 14  # few enough that their arrays stay in cache
-_CELLS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
-_TAGS = np.tile(np.frombuffer(b"$bo", np.uint8), _RUNS_AT_A_TIME)
+_TAGS = np.frombuffer(b"$bo", np.uint8)
 
 
 def write(file: BinaryIO, snapshot: Snapshot) -> None:
     grid = snapshot.grid
-    left, top = centred(grid.width, grid.height)
+    left, top = snapshot.corner
     box = snapshot.bounding_box() or Box(-left, -top, 0, 0)
     generation = f" Gen={snapshot.generation}" if snapshot.generation else ""
     file.write(f"#CXRLE Pos={left + box.x},{top + box.y}{generation}\n".encode())
+    file.write(snapshot.notes.encoded("#N ", "#O ", "#C "))
     file.write(f"x = {box.width}, y = {box.height}, rule = {spell(snapshot.rule, grid)}\n".encode())
     x, y, column = box.x, box.y, 0
-    for runs in _batches(snapshot, box):
+    for runs in snapshot.runs(box):
         # Each run is up to three tokens: rows down, dead cells across, live cells.
         down = np.diff(runs.y, prepend=y)
         across = runs.start - np.where(down, box.x, np.concatenate(([x], runs.end[:-1])))
         counts = np.stack((down, across, runs.end - runs.start), axis=1).ravel()
         needed = np.flatnonzero(counts > 0)
-        text, column = _encode(counts[needed], _TAGS[needed], column)
+        text, column = _encode(counts[needed], np.tile(_TAGS, len(runs))[needed], column)
         file.write(text.data)
         x, y = int(runs.end[-1]), int(runs.y[-1])
     file.write(b"!\n" if column < _LINE else b"\n!\n")
-
-
-def _batches(snapshot: Snapshot, box: Box) -> Iterator[Runs]:
-    for band in bands(box, _CELLS_AT_A_TIME):
-        runs = Runs.of(snapshot.read(band))
-        for first in range(0, len(runs), _RUNS_AT_A_TIME):
-            batch = slice(first, first + _RUNS_AT_A_TIME)
-            yield Runs(runs.y[batch], runs.start[batch], runs.end[batch])
 
 
 def _encode(counts: Numbers, tags: NDArray[np.uint8], column: int) -> tuple[NDArray[np.uint8], int]:

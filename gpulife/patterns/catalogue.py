@@ -1,5 +1,6 @@
-"""The built-in patterns. All are for B3/S23."""
+"""The built-in patterns. Credits and figures are as the Life Lexicon and LifeWiki give them."""
 
+import difflib
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from gpulife.patterns.pattern import Pattern
 class Entry(NamedTuple):
     description: str
     picture: str  # rows of . and O, split by white space
+    discoverer: str | None = None
+    rule: str | None = None
 
     def pattern(self) -> Pattern:
         bitmap = Bitmap.pack(np.array([[cell == "O" for cell in row] for row in self.picture.split()]))
@@ -20,9 +23,9 @@ class Entry(NamedTuple):
 CATALOGUE = {
     "block": Entry("still life", "OO OO"),
     "beehive": Entry("still life", ".OO. O..O .OO."),
-    "blinker": Entry("oscillator of period 2", "OOO"),
-    "toad": Entry("oscillator of period 2", ".OOO OOO."),
-    "beacon": Entry("oscillator of period 2", "OO.. O... ...O ..OO"),
+    "blinker": Entry("oscillator of period 2", "OOO", "John Conway"),
+    "toad": Entry("oscillator of period 2", ".OOO OOO.", "Simon Norton"),
+    "beacon": Entry("oscillator of period 2", "OO.. O... ...O ..OO", "John Conway"),
     "pulsar": Entry(
         "oscillator of period 3",
         """
@@ -40,14 +43,36 @@ CATALOGUE = {
         .............
         ..OOO...OOO..
         """,
+        "John Conway",
     ),
-    "pentadecathlon": Entry("oscillator of period 15", "..O....O.. OO.OOOO.OO ..O....O.."),
-    "glider": Entry("spaceship: one cell south-east in 4 generations", ".O. ..O OOO"),
-    "lwss": Entry("lightweight spaceship: two cells west in 4 generations", ".O..O O.... O...O OOOO."),
-    "mwss": Entry("middleweight spaceship: the same speed", "...O.. .O...O O..... O....O OOOOO."),
-    "hwss": Entry("heavyweight spaceship: the same speed", "...OO.. .O....O O...... O.....O OOOOOO."),
+    "pentadecathlon": Entry("oscillator of period 15", "..O....O.. OO.OOOO.OO ..O....O..", "John Conway"),
+    "glider": Entry("spaceship: one cell south-east in 4 generations", ".O. ..O OOO", "Richard Guy"),
+    "lwss": Entry(
+        "lightweight spaceship: two cells west in 4 generations", ".O..O O.... O...O OOOO.", "John Conway"
+    ),
+    "mwss": Entry(
+        "middleweight spaceship: the same speed", "...O.. .O...O O..... O....O OOOOO.", "John Conway"
+    ),
+    "hwss": Entry(
+        "heavyweight spaceship: the same speed", "...OO.. .O....O O...... O.....O OOOOOO.", "John Conway"
+    ),
+    "loafer": Entry(
+        "spaceship: one cell west in 7 generations",
+        ".OO..O.OO O..O..OO. .O.O..... ..O...... ........O ......OOO .....O... ......O.. .......OO",
+        "Josh Ball",
+    ),
+    "copperhead": Entry(
+        "spaceship: one cell north in 10 generations",
+        ".OOOO. ...... .O..O. O.OO.O O....O ...... O....O OO..OO OOOOOO .O..O. ..OO.. ..OO..",
+        "zdr",
+    ),
+    "puffer": Entry(
+        "the puffer train: goes north at half the speed of light, and leaves debris",
+        ".OOO...........OOO O..O..........O..O ...O....OOO......O ...O....O..O.....O ..O....O........O.",
+        "Bill Gosper",
+    ),
     "gosper-gun": Entry(
-        "Bill Gosper's gun: a glider every 30 generations",
+        "fires a glider every 30 generations",
         """
         ........................O...........
         ......................O.O...........
@@ -59,17 +84,90 @@ CATALOGUE = {
         ...........O...O....................
         ............OO......................
         """,
+        "Bill Gosper",
     ),
-    "r-pentomino": Entry("settles at generation 1103, with 116 cells", ".OO OO. .O."),
-    "acorn": Entry("settles at generation 5206, with 633 cells", ".O..... ...O... OO..OOO"),
+    "simkin-gun": Entry(
+        "fires a glider every 120 generations",
+        """
+        OO.....OO........................
+        OO.....OO........................
+        .................................
+        ....OO...........................
+        ....OO...........................
+        .................................
+        .................................
+        .................................
+        .................................
+        ......................OO.OO......
+        .....................O.....O.....
+        .....................O......O..OO
+        .....................OOO...O...OO
+        ..........................O......
+        .................................
+        .................................
+        .................................
+        ....................OO...........
+        ....................O............
+        .....................OOO.........
+        .......................O.........
+        """,
+        "Michael Simkin",
+    ),
+    "r-pentomino": Entry("settles at generation 1103, with 116 cells", ".OO OO. .O.", "John Conway"),
+    "acorn": Entry(
+        "settles at generation 5206, with 633 cells", ".O..... ...O... OO..OOO", "Charles Corderman"
+    ),
+    "rabbits": Entry(
+        "settles at generation 17331, with 1744 cells", "O...OOO OOO..O. .O.....", "Andrew Trevorrow"
+    ),
     "diehard": Entry("is gone at generation 130", "......O. OO...... .O...OOO"),
+    "garden-of-eden": Entry(
+        "has no parent: it can only be generation 0",
+        """
+        .O.OOO.O..
+        ..O.O.O..O
+        O.OOO..OO.
+        .O.OOOOO.O
+        O..O..OOOO
+        OOOO..O..O
+        O.OOOOO.O.
+        .OO..OOO.O
+        O..O.O.O..
+        ..O.OOO.O.
+        """,
+        "Marijn Heule, Christiaan Hartman, Kees Kwekkeboom and Alain Noels",
+    ),
+    "replicator": Entry(
+        "in HighLife, becomes two copies of itself in 12 generations",
+        "..OOO .O..O O...O O..O. OOO..",
+        "Nathan Thompson",
+        rule="B36/S23",
+    ),
+}
+_OTHER_NAMES = {
+    "gosper-glider-gun": "gosper-gun",
+    "simkin-glider-gun": "simkin-gun",
+    "puffer-train": "puffer",
+    "lightweight-spaceship": "lwss",
+    "middleweight-spaceship": "mwss",
+    "heavyweight-spaceship": "hwss",
 }
 
 
-def look_up(name: str) -> Entry | None:
-    """Case, spaces and hyphens do not matter."""
+def _plain(name: str) -> str:
+    return name.lower().translate(str.maketrans("", "", " -_"))
 
-    def plain(text: str) -> str:
-        return text.lower().translate(str.maketrans("", "", " -_"))
 
-    return next((entry for known, entry in CATALOGUE.items() if plain(known) == plain(name)), None)
+_BY_PLAIN_NAME = {_plain(name): _OTHER_NAMES.get(name, name) for name in (*CATALOGUE, *_OTHER_NAMES)}
+
+
+def look_up(name: str) -> str | None:
+    """The catalogue's own name for it. Case, spaces and hyphens do not matter."""
+    return _BY_PLAIN_NAME.get(_plain(name))
+
+
+def nearest_name(name: str) -> str | None:
+    plain = _plain(name)
+    close = difflib.get_close_matches(plain, _BY_PLAIN_NAME, n=1, cutoff=0.7)
+    close += [known for known in _BY_PLAIN_NAME if len(plain) > 2 and plain in known]
+    return _BY_PLAIN_NAME[close[0]] if close else None

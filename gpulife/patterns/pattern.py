@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from gpulife.bitmap import Bitmap, Cells
-from gpulife.geometry import Box
+from gpulife.geometry import Box, enclosing
 from gpulife.memory import require_host_memory
+from gpulife.patterns.quadtree import Quadtree
 from gpulife.patterns.runs import Runs
 
-Piece = Bitmap | Runs
+Piece = Bitmap | Runs | Quadtree
 
 
 class Pattern:
@@ -46,8 +47,15 @@ class Pattern:
         return cells
 
 
+def framed(pieces: Iterable[Piece]) -> tuple[Pattern, Box]:
+    """A pattern cut to the pieces' boxes, and where it lies among them."""
+    pieces = tuple(pieces)
+    frame = enclosing(piece.box for piece in pieces) or Box(0, 0, 0, 0)
+    return Pattern(frame, pieces), frame
+
+
 def bitmaps_at(pattern: Pattern, x: int, y: int) -> Iterator[Bitmap]:
     """Bitmaps that together hold the live cells, with the pattern's top-left corner at (x, y)."""
     for piece in pattern._pieces:
-        for bitmap in piece.bitmaps() if isinstance(piece, Runs) else (piece,):
+        for bitmap in (piece,) if isinstance(piece, Bitmap) else piece.bitmaps():
             yield bitmap.moved(x - pattern._frame.x, y - pattern._frame.y)

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from gpulife.bitmap import Bitmap, word_count
 from gpulife.geometry import Box, bands
+from gpulife.memory import require_host_memory
 
 Numbers = NDArray[np.int64]
+
+_CELLS_AT_A_TIME = 1 << 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,26 @@ class Runs:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def __getitem__(self, some: slice) -> "Runs":
+        return Runs(self.y[some], self.start[some], self.end[some])
+
+    @classmethod
+    def union(cls, parts: "list[Runs]") -> Self:
+        """Of runs that may be in any order, and overlap."""
+        count = sum(map(len, parts))
+        require_host_memory(f"Sorting {count:,} runs of cells", 72 * count, "The pattern is too large.")
+        y, start, end = (
+            np.concatenate([np.empty(0, np.int64), *(getattr(part, name) for part in parts)])
+            for name in ("y", "start", "end")
+        )
+        if not ((y[1:] > y[:-1]) | (y[1:] == y[:-1]) & (start[1:] >= end[:-1])).all():
+            # Sorted apart, starts and ends cover the same cells as they did in their pairs.
+            order = np.lexsort((start, y))
+            y, start, end = y[order], start[order], end[np.lexsort((end, y))]
+        is_gap = np.ones(count + 1, bool)
+        is_gap[1:-1] = (y[1:] != y[:-1]) | (start[1:] > end[:-1])
+        return cls(y[is_gap[:-1]], start[is_gap[:-1]], end[is_gap[1:]])
 
     @classmethod
     def of(cls, bitmap: Bitmap) -> Self:
@@ -48,8 +71,20 @@ class Runs:
     def population(self) -> int:
         return int((self.end - self.start).sum())
 
-    def is_smaller_than_packed(self) -> bool:
-        return 3 * len(self) < word_count(self.box.width) * self.box.height
+    def compacted(self) -> "list[Runs | Bitmap]":
+        """The same cells in whichever form takes less memory."""
+        if not len(self):
+            return []
+        is_sparse = 3 * len(self) < word_count(self.box.width) * self.box.height
+        return [self] if is_sparse else list(self.bitmaps())
+
+    def cells(self) -> Iterator[Numbers]:
+        """Rows of x and y, some at a time."""
+        totals = np.cumsum(self.end - self.start)
+        for first in range(0, self.population(), _CELLS_AT_A_TIME):
+            numbers = np.arange(first, min(first + _CELLS_AT_A_TIME, totals[-1]))
+            run = np.searchsorted(totals, numbers, side="right")
+            yield np.stack((self.end[run] - totals[run] + numbers, self.y[run]), axis=1)
 
     def bitmaps(self) -> Iterator[Bitmap]:
         for band in bands(self.box):

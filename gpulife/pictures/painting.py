@@ -27,9 +27,14 @@ class Photograph(NamedTuple):
         image.putpalette(self.palette.tobytes())
         return image
 
-    def write_png(self, file: BinaryIO) -> None:
+    def write_png(self, file: BinaryIO, facts: dict[str, str] | None = None) -> None:
+        from PIL.PngImagePlugin import PngInfo
+
+        chunks = PngInfo()
+        for key, value in (facts or {}).items():
+            chunks.add_text(key, value)
         # Higher levels take several times as long on a soup, and gain little.
-        self.image().save(file, "PNG", compress_level=3)
+        self.image().save(file, "PNG", compress_level=3, pnginfo=chunks)
 
 
 def photograph(camera: Camera, theme: Theme, render: Render) -> Photograph:

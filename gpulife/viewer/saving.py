@@ -7,7 +7,7 @@ from pathlib import Path
 from gpulife.atomic import atomic_write, unused_name
 from gpulife.bitmap import Bitmap
 from gpulife.errors import InputError, TooLargeError, quote_path
-from gpulife.formats.files import write_file
+from gpulife.formats.writing import write_file
 from gpulife.geometry import Box
 from gpulife.pictures.camera import Camera
 from gpulife.pictures.painting import photograph

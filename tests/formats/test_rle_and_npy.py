@@ -1,5 +1,3 @@
-import gzip
-import io
 import os
 import pickle
 import tempfile
@@ -16,26 +14,11 @@ from hypothesis import strategies as st
 import gpulife
 from gpulife.errors import InputError, TooLargeError
 from tests import strategies as some
-from tests.engines import assert_same, picture, world_on
+from tests.engines import assert_same, world_on
+from tests.formats.samples import SHAPE, STORED, load, npy
 
-SHAPE = picture("OOOOOOOOOOOO.O .............. ..O.O......... O.............")
 HEADER, BODY = "x = 14, y = 4, rule = B36/S23", "12obo2$2bobo$o!"
 CLEAN = f"#N Sample\n#C A comment with ! and 3o$ in it\n{HEADER}\n{BODY}\n"
-STORED = Path(__file__).parent / "stored"
-
-
-def load(content, **arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "sample")
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return gpulife.load(path, engine="numpy", **arguments)
-
-
-def npy(array, **arguments):
-    file = io.BytesIO()
-    np.lib.format.write_array(file, array, **arguments)
-    return file.getvalue()
-
 
 AS_PEOPLE_SAVE_IT = {
     "clean": CLEAN,
@@ -77,7 +60,7 @@ def test_files_as_people_save_them(form):
 @pytest.mark.parametrize("chunk", range(40, 75))
 def test_a_chunk_can_end_anywhere(chunk):
     text = f"{HEADER}\n{' ' * 35}1\n2obo\n#C Not the end!\n2$2bobo$o[/code]\n"
-    with patch("gpulife.formats.rle_reader._CHUNK", chunk):
+    with patch("gpulife.formats.text._CHUNK", chunk):
         np.testing.assert_array_equal(load(text, width=14, height=4).to_numpy(), SHAPE)
         with pytest.raises(ValueError, match="line 6: 'z'"):
             load(text + "z", width=14, height=4)
@@ -102,13 +85,6 @@ def test_a_chunk_can_end_anywhere(chunk):
         ("#C\nx = 3, y = 1, rule = B3/S2x\n3o!", "line 2: 'B3/S2x' is not a rule"),
         ("x = 3, y = 1, rule = B3/S23:K8*,8\n3o!", "line 1: The grid ':K8.,8' is a Klein bottle"),
         ("#CXRLE Pos=1.5,2\nx = 3, y = 1\n3o!", "line 1: Expected a line such as"),
-        ("!Name: Blinker\nOOO\n", "plaintext"),
-        ("!Boo\nOO\nOO\n", "plaintext"),
-        (".O.\n..O\nOOO\n", "plaintext"),
-        ("." * 60 + "O\nO\n", "plaintext"),
-        ("#Life 1.06\n0 0\n", "Life 1.05 or 1.06"),
-        ("[M2] (golly)\n$$*$\n", "macrocell"),
-        (gzip.compress(b"3o!", mtime=0), "gzip"),
         (npy(np.zeros(4)), "2-D array"),
         (npy(np.zeros((0, 4))), "2-D array"),
         (npy(np.array([[0, 1], [0, 255]])), "row 1, column 1 is 255"),
@@ -192,9 +168,9 @@ def test_a_saved_world_comes_back_whole(width, height, edges, rule, density, sma
     world.step(height % 3)
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patches:
         if small_pieces:
-            patches.setattr("gpulife.formats.rle_writer._CELLS_AT_A_TIME", 256)
-            patches.setattr("gpulife.formats.rle_writer._RUNS_AT_A_TIME", 7)
-            patches.setattr("gpulife.formats.rle_reader._CHUNK", 101)
+            patches.setattr("gpulife.formats.records._CELLS_AT_A_TIME", 256)
+            patches.setattr("gpulife.formats.records._RUNS_AT_A_TIME", 7)
+            patches.setattr("gpulife.formats.text._CHUNK", 101)
         rle, array = Path(folder, "a.rle"), Path(folder, "a.NPY")
         world.save(rle)
         world.save(array)

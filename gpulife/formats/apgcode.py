@@ -1,0 +1,64 @@
+"""Catagolue's names for still lifes, oscillators and spaceships, such as xq4_153, spell out their cells."""
+
+import re
+
+import numpy as np
+
+from gpulife.bitmap import Bitmap
+from gpulife.errors import InputError, quote
+from gpulife.formats.header import Header
+from gpulife.formats.records import Source, centred
+from gpulife.formats.text import Text, numbered_matches
+from gpulife.patterns.pattern import Pattern, framed
+
+NAME = "apgcode"
+FORM = re.compile(r"(x[spq][0-9]+|yl[0-9]+|zz|ov)_\w*$", re.IGNORECASE)
+
+_LONGEST = 1 << 16
+_STRIP_ROWS = 5
+
+
+def decode(code: str) -> Pattern:
+    if len(code) > _LONGEST:
+        raise InputError(f"The apgcode {quote(code)} has more than {_LONGEST:,} characters.")
+    match = re.fullmatch("x([spq])([0-9]{1,9})_(.*)", code.lower())
+    if match is None:
+        raise InputError(f"The apgcode {quote(code)} does not spell out its cells: only xs, xp and xq do.")
+    if not re.fullmatch("(y[0-9a-z]|[0-9a-xz])+", match[3]):
+        raise InputError(
+            f"The apgcode {quote(code)} is damaged or cut short: after the _ come letters and digits, "
+            "and every y needs one more."
+        )
+    strips = re.sub("y.|[wx]", lambda gap: "0" * _gap_width(gap[0]), match[3]).split("z")
+    bitmaps = []
+    for index, strip in enumerate(strips):
+        columns = np.array([int(column, 32) for column in strip], np.uint8)
+        bitmap = Bitmap.pack(columns >> np.arange(_STRIP_ROWS)[:, None] & 1, 0, _STRIP_ROWS * index)
+        bitmaps += bitmap.trimmed()
+    pattern, _ = framed(bitmaps)
+    if match[1] == "s" and pattern.population != int(match[2]):
+        raise InputError(
+            f"The apgcode {quote(code)} is damaged or cut short: it spells {pattern.population} cells, "
+            f"not {match[2]}."
+        )
+    return pattern
+
+
+def _gap_width(gap: str) -> int:
+    return {"w": 2, "x": 3}.get(gap) or 4 + int(gap[1], 36)
+
+
+def read(text: Text, header: Header) -> Source:
+    """A file that holds one code."""
+    pattern = None
+    for first_line, block in text.blocks():
+        block = header.without_comments(first_line, block, re.compile("#.*"))
+        for number, word in numbered_matches(re.compile(r"\S+"), first_line, block):
+            if pattern:
+                raise text.error(number, f"Expected nothing after the apgcode, not {quote(word[0])}.")
+            try:
+                pattern = decode(word[0])
+            except InputError as error:
+                raise text.error(number, str(error)) from None
+    assert pattern
+    return header.source(pattern, centred(pattern.width, pattern.height))

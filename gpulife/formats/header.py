@@ -1,0 +1,146 @@
+"""What a text file's header and comments say, in each format's dialect."""
+
+import re
+
+from gpulife.errors import InputError, notices, quote
+from gpulife.formats.notes import Notes
+from gpulife.formats.records import Source
+from gpulife.formats.text import LONGEST_LINE, Text, numbered_matches
+from gpulife.patterns.pattern import Pattern
+from gpulife.rules.parsing import parse_rule
+
+RLE, PLAINTEXT, LIFE_105, LIFE_106, MACROCELL = "RLE", "plaintext", "Life 1.05", "Life 1.06", "macrocell"
+RLE_HEADER = re.compile(r"x\s*=", re.IGNORECASE)
+WALL_STATE = 6
+MOST_COMMENT_LINES = 200_000
+
+_SIZE_AND_RULE = re.compile(
+    r"x\s*=\s*([0-9]{1,18})[\s,]*y\s*=\s*([0-9]{1,18})[\s,]*(?:rule\s*=\s*(.*?)[\s,]*)?", re.IGNORECASE
+)
+_TWO_NUMBERS = re.compile(r"([+-]?[0-9]{1,30})\s*[,\s]\s*([+-]?[0-9]{1,30})")
+_GENERATION = r"([0-9][0-9,]{0,999})"
+_MARKED = re.compile(r"(?:#([a-z])(?= |$) ?|#[CD]|# ?|! ?)?(.*)", re.DOTALL | re.IGNORECASE)
+_LABELLED = re.compile(r"\s*(name|author)\s*:(.+)", re.IGNORECASE)
+_ANNOTATED = re.compile(r"([^:]+?)\s*(?:history|super)\s*(:.*)?", re.IGNORECASE)
+
+
+class Header:
+    def __init__(self, text: Text, form: str) -> None:
+        self._text, self.format = text, form
+        self.size: tuple[int, int] | None = None
+        self.position: tuple[int, int] | None = None
+        self.generation = 0
+        self.rule: str | None = None
+        self.rule_line = 0
+        self.has_walls = False
+        self.last_comment_line: int | None = None
+        self._labels: dict[str, str] = {}
+        self._comments: list[str] = []
+        self._lines = self._characters = 0
+
+    @property
+    def is_annotated(self) -> bool:
+        """LifeHistory, LifeSuper and their kin run a two-state rule on their odd states."""
+        return _ANNOTATED.fullmatch(self.rule or "") is not None
+
+    def take_size_and_rule(self, number: int, line: str) -> None:
+        # The length is checked first because the pattern backtracks over runs of spaces.
+        match = _SIZE_AND_RULE.fullmatch(" ".join(line.split())) if len(line) < 1000 else None
+        if match is None:
+            example = "x = 3, y = 3, rule = B3/S23"
+            raise self._text.error(number, f"Expected a header such as '{example}', not {quote(line)}.")
+        self.size = int(match[1]), int(match[2])
+        if match[3]:
+            self.rule, self.rule_line = match[3], number
+
+    def without_comments(self, first_line: int, block: str, comment: re.Pattern[str], mark: str = "") -> str:
+        """Take the comments out of a block of cells, and leave `mark` in the place of each."""
+        if "#" not in block and "!" not in block:
+            return block
+        for number, match in numbered_matches(comment, first_line, block):
+            self.take_comment(number, match[0].strip())
+        return comment.sub(mark, block)
+
+    def take_comment(self, number: int, line: str) -> None:
+        letter, rest = self._split(line)
+        is_life = self.format in (LIFE_105, LIFE_106)
+        if line.upper().startswith("#CXRLE"):
+            self._take_extension(number, line)
+        elif self.format == MACROCELL and line.upper().startswith("#FRAME"):
+            raise self._text.error(number, "This is a timeline of many frames. Save one of them from Golly.")
+        elif self.format == MACROCELL and (match := re.fullmatch(r"#G(?=[\s0-9])\s*(.*)", line, re.I)):
+            if not re.fullmatch(_GENERATION, match[1]):
+                raise self._text.error(number, f"Expected a line such as '#G 100', not {quote(line)}.")
+            self.generation = int(match[1].replace(",", ""))
+        elif letter in ("P", "R") and _TWO_NUMBERS.fullmatch(rest.strip()):
+            pass  # an old way to give a position, which Golly ignores
+        elif letter == "R" and (self.format != RLE or line[1] == "r" or (not self.rule and "/" in rest)):
+            self.rule, self.rule_line = rest.strip() or None, number
+        elif not (is_life and letter == "N" and not rest):  # which there means Life's own rule
+            self.take_words(number, line)
+            return
+        self._count(number, line)
+
+    def take_words(self, number: int, line: str) -> None:
+        """A name, an author or a comment, with or without its mark."""
+        self._count(number, line)
+        letter, words = self._split(line)
+        label, value = {"N": "name", "O": "author"}.get(letter), words
+        if not label and self.format not in (RLE, MACROCELL) and (match := _LABELLED.fullmatch(words)):
+            label, value = match[1].lower(), match[2]
+        if label and label not in self._labels:
+            self._labels[label] = value
+        else:
+            self._comments.append(words)
+
+    @staticmethod
+    def _split(line: str) -> tuple[str, str]:
+        """The letter after a #, if there is one alone, and the words."""
+        match = _MARKED.match(line)
+        assert match
+        return (match[1] or "").upper(), match[2]
+
+    def _count(self, number: int, line: str) -> None:
+        self._lines, self._characters = self._lines + 1, self._characters + len(line)
+        self.last_comment_line = number
+        check_comments(self._text, number, self._lines, self._characters)
+
+    def _take_extension(self, number: int, line: str) -> None:
+        for key in re.finditer(r"\b(pos|gen)\s*=\s*", line, re.IGNORECASE):
+            is_position = key[1].lower() == "pos"
+            form = _TWO_NUMBERS.pattern if is_position else _GENERATION
+            value = re.compile(form + r"(\s|$)").match(line, key.end())
+            if value is None:
+                example = "#CXRLE Pos=-5,7 Gen=10"
+                raise self._text.error(number, f"Expected a line such as '{example}', not {quote(line)}.")
+            if is_position:
+                self.position = int(value[1]), int(value[2])
+            else:
+                self.generation = int(value[1].replace(",", ""))
+
+    def too_many_states(self, number: int, cause: str) -> InputError:
+        """If the file's rule is to blame, its refusal says more."""
+        try:
+            parse_rule(self.rule or "Life")
+        except InputError as error:
+            return self._text.error(self.rule_line, str(error))
+        return self._text.error(number, f"{cause} Patterns with more than two states are not supported.")
+
+    def source(self, pattern: Pattern, corner: tuple[int, int]) -> Source:
+        name, rule = self._text.name, self.rule
+        if rule and (annotated := _ANNOTATED.fullmatch(rule)):
+            base, written = annotated[1], rule.partition(":")[0]
+            message = "%s is in %s. Its live cells will run under %s, and its annotations are dropped."
+            notices.warning(message, name, quote(written), quote(base))
+            if self.has_walls:
+                message = "%s has walls (state 6), which %s does not have, so it may run otherwise in Golly."
+                notices.warning(message, name, quote(base))
+            rule = base + (annotated[2] or "")
+        notes = Notes(self._labels.get("name"), self._labels.get("author"), tuple(self._comments))
+        return Source(name, self.format, pattern, corner, self.generation, None, rule, self.rule_line, notes)
+
+
+def check_comments(text: Text, number: int, lines: int, characters: int) -> None:
+    if lines > MOST_COMMENT_LINES or characters > LONGEST_LINE:
+        limits = f"{MOST_COMMENT_LINES:,} lines or {LONGEST_LINE:,} characters"
+        raise text.error(number, f"There are more than {limits} that hold no cells.")

@@ -1,0 +1,43 @@
+"""Life 1.05: pictures in . and *, each after a line `#P x y` that places its top-left corner."""
+
+import re
+
+import numpy as np
+
+from gpulife.errors import quote
+from gpulife.formats.header import Header
+from gpulife.formats.picture_rows import PictureReader
+from gpulife.formats.records import Source
+from gpulife.formats.text import Text
+from gpulife.patterns.pattern import framed
+from gpulife.patterns.runs import Numbers, Runs
+
+_BLOCK_MARK = re.compile(r" *#P(?![a-z]).*", re.IGNORECASE)
+_CORNER = re.compile(r" *#P(?: *([+-]?[0-9]{1,18})[ ,]+([+-]?[0-9]{1,18}))? *", re.IGNORECASE)
+_COMMENT = re.compile(r"^ *(?!#P(?![a-z]))[!#].*", re.MULTILINE | re.IGNORECASE)
+
+
+def read(text: Text, header: Header) -> Source:
+    reader, found = PictureReader(text), []
+    x = y = 0  # of the next row
+    for number, block in text.blocks():
+        rows = header.without_comments(number, block, _COMMENT).split("\n")
+        firsts, corners = [0], [(x, y)]
+        for index, row in enumerate(rows):
+            if "#" in row and _BLOCK_MARK.match(row):
+                if not (corner := _CORNER.fullmatch(row)):
+                    raise text.error(number + index, f"Expected a line such as '#P -3 7', not {quote(row)}.")
+                firsts.append(index)
+                corners.append((int(corner[1] or 0), int(corner[2] or 0)))
+                rows[index] = ""
+        runs, lines = reader.read(number, "\n".join(rows) + "\n")
+        # As in Golly, an empty line is not a row.
+        rows_above: Numbers = np.cumsum(lines.is_drawn) - lines.is_drawn
+        lefts, tops = np.array(corners).T
+        tops = tops - rows_above[firsts]
+        picture = np.searchsorted(firsts, runs.y, side="right") - 1
+        left = lefts[picture]
+        found.append(Runs(tops[picture] + rows_above[runs.y], runs.start + left, runs.end + left))
+        x, y = int(lefts[-1]), int(tops[-1] + lines.is_drawn.sum())
+    pattern, frame = framed(Runs.union(found).compacted())
+    return header.source(pattern, (frame.x, frame.y))

@@ -1,0 +1,129 @@
+"""Write Golly's macrocell format.
+
+Equal nodes are merged within each batch of leaves, so memory is bounded. Golly merges the rest as it reads.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife import __version__
+from gpulife.bitmap import Bitmap, cut_columns
+from gpulife.formats.numbers import spell_rows
+from gpulife.formats.records import Snapshot
+from gpulife.geometry import Box, overlap
+from gpulife.patterns.quadtree import LEAF_LEVEL, leaves_of
+from gpulife.patterns.runs import Numbers
+from gpulife.rules.suffix import spell
+
+_SQUARE_LEVEL = 11
+_LEAVES_AT_A_TIME = 1 << 19
+
+
+class _Placed(NamedTuple):
+    """Nodes of one level, with their places in units of their side, from the root's top-left corner."""
+
+    x: Numbers
+    y: Numbers
+    nodes: NDArray[np.integer]  # numbers or, for leaves not yet written, cells
+
+    @classmethod
+    def joined(cls, parts: "list[_Placed]") -> "_Placed":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def write(file: BinaryIO, snapshot: Snapshot) -> None:
+    file.write(f"[M2] (gpulife {__version__})\n#R {spell(snapshot.rule, snapshot.grid)}\n".encode())
+    if snapshot.generation:
+        file.write(f"#G {snapshot.generation}\n".encode())
+    file.write(snapshot.notes.encoded("#N ", "#O ", "#C "))
+    box, tree = snapshot.bounding_box(), _Tree(file)
+    if box is None:
+        file.write(b"$\n4 0 0 0 1\n")  # Golly wants a root
+        return
+    # The root's south-east quarter starts at Golly's (0, 1).
+    x, y = -snapshot.corner[0], 1 - snapshot.corner[1]
+    reach = max(x - box.x, y - box.y, box.x + box.width - x, box.y + box.height - y)
+    root_level = max(LEAF_LEVEL, (reach - 1).bit_length()) + 1
+    root = Box(x - (1 << root_level - 1), y - (1 << root_level - 1), 1 << root_level, 1 << root_level)
+    level = min(_SQUARE_LEVEL, root_level)
+    squares = [
+        tree.add_parents(tree.add_leaves(batch), LEAF_LEVEL, level)
+        for batch in _batches(snapshot, box, root, 1 << level)
+    ]
+    tree.add_parents(_Placed.joined(squares), level, root_level)
+
+
+def _batches(snapshot: Snapshot, box: Box, root: Box, side: int) -> Iterator[_Placed]:
+    """The leaves that have live cells, in whole squares of the tree."""
+    batch: list[_Placed] = []
+    count = 0
+    for top, left in product(
+        range(box.y - (box.y - root.y) % side, box.y + box.height, side),
+        range(box.x - (box.x - root.x) % side, box.x + box.width, side),
+    ):
+        part = overlap(Box(left, top, side, side), box)
+        square = Bitmap.empty(Box(left, top, side, side))
+        words = cut_columns(
+            snapshot.read(part).words, -((part.x - left) % 64), (part.x - left) % 64 + part.width
+        )
+        square.words[part.y - top :, (part.x - left) // 64 :][: part.height, : words.shape[1]] = words
+        leaves = leaves_of(square)
+        rows, columns = np.nonzero(leaves)
+        batch.append(
+            _Placed(columns + (left - root.x) // 8, rows + (top - root.y) // 8, leaves[rows, columns])
+        )
+        if (count := count + len(rows)) >= _LEAVES_AT_A_TIME:
+            yield _Placed.joined(batch)
+            batch, count = [], 0
+    if count:
+        yield _Placed.joined(batch)
+
+
+class _Tree:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._count = file, 0
+
+    def _numbers(self, indices: Numbers, distinct: int) -> Numbers:
+        self._count += distinct
+        return indices + (self._count - distinct + 1)
+
+    def add_leaves(self, placed: _Placed) -> _Placed:
+        leaves, indices = np.unique(placed.nodes, return_inverse=True)
+        rows = leaves.view(np.uint8).reshape(-1, 8)
+        text = _ROW_TEXTS[rows]
+        text[np.maximum.accumulate(rows[:, ::-1], axis=1)[:, ::-1] == 0] = 0  # empty rows at the bottom
+        lines = np.pad(text.reshape(len(rows), -1), ((0, 0), (0, 1)), constant_values=ord("\n"))
+        self._file.write(lines.tobytes().translate(None, b"\0"))
+        return placed._replace(nodes=self._numbers(indices, len(leaves)))
+
+    def add_parents(self, placed: _Placed, from_level: int, to_level: int) -> _Placed:
+        for level in range(from_level + 1, to_level + 1):
+            places, parent = _distinct(np.stack((placed.x >> 1, placed.y >> 1), axis=1))
+            children = np.zeros((len(places), 4), np.int64)
+            children[parent, 2 * (placed.y & 1) + (placed.x & 1)] = placed.nodes
+            nodes, indices = _distinct(children)
+            self._file.write(spell_rows(np.pad(nodes, ((0, 0), (1, 0)), constant_values=level)))
+            placed = _Placed(places[:, 0], places[:, 1], self._numbers(indices, len(nodes)))
+        return placed
+
+
+def _distinct(rows: Numbers) -> tuple[Numbers, Numbers]:
+    """Like `np.unique` with an axis and an inverse, which is several times slower."""
+    order = np.lexsort(rows.T)
+    is_new = np.concatenate(([True], np.diff(rows[order], axis=0).any(axis=1)))
+    indices = np.empty_like(order)
+    indices[order] = np.cumsum(is_new) - 1
+    return rows[order[is_new]], indices
+
+
+def _row_text(cells: int) -> list[int]:
+    return list(
+        (f"{cells:08b}"[::-1].rstrip("0").translate({48: ".", 49: "*"}) + "$").encode().ljust(9, b"\0")
+    )
+
+
+_ROW_TEXTS = np.array([_row_text(cells) for cells in range(256)], np.uint8)

@@ -1,0 +1,120 @@
+"""Read a black and white PNG as a whole grid. Black is alive, and a pixel is a cell."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+
+from gpulife.bitmap import Bitmap
+from gpulife.errors import InputError, TooLargeError, notices
+from gpulife.formats.png_writer import ZOOM_KEY, zoom_for
+from gpulife.formats.records import Source, whole_grid
+from gpulife.geometry import Box, Grid, bands
+from gpulife.memory import require_host_memory
+from gpulife.pictures.themes import GAP, PAPER
+from gpulife.viewport import FULL
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+MAGIC = b"\x89PNG"
+
+_MOST_PIXELS = _MOST_BYTES = 1 << 28
+_PIXELS_AT_A_TIME = 1 << 20
+_DARKEST_WHITE, _LIGHTEST_BLACK = 224, 63
+
+
+def read(file: BinaryIO, name: str) -> Source:
+    image = _decode(file, name)
+    try:
+        image = _one_pixel_a_cell(image)
+        source = whole_grid(name, "PNG", Grid(*image.size, "torus"), _bitmaps(image))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    if 2 * source.pattern.population > image.width * image.height and ZOOM_KEY not in image.info:
+        notices.warning("%s is mostly black. Black is read as alive: if white is meant, invert it.", name)
+    return source
+
+
+def _decode(file: BinaryIO, name: str) -> "Image":
+    from PIL.PngImagePlugin import PngImageFile
+
+    data = io.BytesIO()
+    while piece := file.read(1 << 20):
+        if data.write(piece) and data.tell() > _MOST_BYTES:
+            raise TooLargeError(f"{name} is a PNG of more than {_MOST_BYTES >> 20} MiB. Use .npy or RLE.")
+    data.seek(0)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            image = PngImageFile(data)
+            size, pixels = "{}x{}".format(*image.size), image.width * image.height
+            if pixels > _MOST_PIXELS:
+                raise TooLargeError(f"{name} is {size}, and a PNG may have {_MOST_PIXELS:,} pixels. Use RLE.")
+            bytes_per_pixel = 1 if image.mode in ("1", "L", "P") else 4
+            require_host_memory(f"The {size} picture in {name}", (bytes_per_pixel + 1) * pixels, "Use RLE.")
+            image.load()
+    except MemoryError:
+        raise
+    except Exception as error:  # a damaged one fails in many ways
+        raise InputError(f"{name} is a damaged PNG, or is cut short: {ascii(str(error))[1:-1]}.") from None
+    return image
+
+
+def _one_pixel_a_cell(image: "Image") -> "Image":
+    """Undo gpulife's own magnification."""
+    from PIL import Image
+
+    zoom = str(image.info.get(ZOOM_KEY) or _unrecorded_zoom(image))
+    if "/" in zoom:
+        raise InputError("It is a scaled-down picture of a large grid, and does not hold its cells.")
+    if zoom == "1" or zoom not in map(str, range(33)[1:]) or any(side % int(zoom) for side in image.size):
+        return image
+    # The nearest pixel is the middle one of a cell, clear of the grid lines.
+    return image.resize((image.width // int(zoom), image.height // int(zoom)), Image.Resampling.NEAREST)
+
+
+def _unrecorded_zoom(image: "Image") -> int:
+    """Some of gpulife's pictures do not say their zoom. They are known by their palette."""
+    palette, longest = (image.mode == "P" and image.getpalette()) or [], max(image.size)
+    if tuple(palette[3 * GAP : 3 * GAP + 6]) != PAPER.gap + PAPER.margin or zoom_for(longest // 2 or 1) < 2:
+        return 1
+    pixels = np.asarray(image)
+    if len(lines := np.flatnonzero(pixels[0] == GAP)):
+        return int(lines[0]) + 1
+    for zoom in range(7, 1, -1):
+        cells = pixels[::zoom, ::zoom]
+        is_magnified = np.array_equal(cells.repeat(zoom, 0).repeat(zoom, 1), pixels)
+        if is_magnified and zoom_for(longest // zoom or 1) == zoom and np.isin(cells, (0, FULL)).all():
+            return zoom
+    return 1
+
+
+def _bitmaps(image: "Image") -> Iterator[Bitmap]:
+    blacks: set[int] = set()
+    for x, y, width, height in bands(Box(0, 0, *image.size), _PIXELS_AT_A_TIME):
+        darkest, lightest = _channel_range(image.crop((x, y, x + width, y + height)))
+        alive = lightest <= _LIGHTEST_BLACK
+        blacks.update(np.flatnonzero(np.bincount(lightest[alive])).tolist())
+        if (grey := ~alive & (darkest < _DARKEST_WHITE)).any():
+            row, column = np.argwhere(grey)[0]
+            raise InputError(
+                f"The pixel at row {y + row}, column {x + column} is neither black nor white. "
+                "A picture must have one pixel for each cell, and no grid lines."
+            )
+        if len(blacks) > 1:  # such as an array of 0 and 1 saved as grey levels
+            raise InputError(
+                "It has more than one shade of black. Make live cells black and dead ones white."
+            )
+        yield Bitmap.pack(alive, x, y)
+
+
+def _channel_range(image: "Image") -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's lowest and highest colour channel, as it would be on white paper."""
+    if image.mode.startswith("I"):  # 16 bits, which Pillow would clip
+        grey = np.asarray(image) >> 8
+        return grey, grey
+    red, green, blue, alpha = (np.asarray(band, np.uint16) for band in image.convert("RGBA").split())
+    low, high = (pick(pick(red, green), blue) for pick in (np.minimum, np.maximum))
+    return 255 - (255 - low) * alpha // 255, 255 - (255 - high) * alpha // 255

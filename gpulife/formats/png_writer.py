@@ -1,0 +1,37 @@
+"""A picture of the whole grid, black on white."""
+
+from fractions import Fraction
+from typing import BinaryIO
+
+from gpulife.formats.records import Snapshot
+from gpulife.pictures.camera import Camera, zoom_to_fit
+from gpulife.pictures.painting import photograph
+from gpulife.pictures.themes import PAPER
+
+ZOOM_KEY = "gpulife pixels per cell"
+
+_MAGNIFIED_SIDE, _LARGEST_EXACT_SIDE, _SCALED_DOWN_SIDE = 1024, 8192, 4096
+_LARGEST_ZOOM = Fraction(32)
+
+
+def zoom_for(longest: int) -> Fraction:
+    """For a grid whose longer side has so many cells."""
+    side = max(longest, _MAGNIFIED_SIDE) if longest <= _LARGEST_EXACT_SIDE else _SCALED_DOWN_SIDE
+    return _zoom_within(longest, side)
+
+
+def write(file: BinaryIO, snapshot: Snapshot) -> None:
+    _write(file, snapshot, zoom_for(max(snapshot.grid.width, snapshot.grid.height)), _LARGEST_EXACT_SIDE)
+
+
+def write_within(file: BinaryIO, snapshot: Snapshot, side: int) -> None:
+    _write(file, snapshot, _zoom_within(max(snapshot.grid.width, snapshot.grid.height), side), side)
+
+
+def _zoom_within(longest: int, side: int) -> Fraction:
+    return min(zoom_to_fit(longest, longest, (side, side)), _LARGEST_ZOOM)
+
+
+def _write(file: BinaryIO, snapshot: Snapshot, zoom: Fraction, side: int) -> None:
+    camera = Camera(snapshot.grid, (side, side), zoom).cropped()
+    photograph(camera, PAPER, snapshot.render).write_png(file, {ZOOM_KEY: str(zoom)})

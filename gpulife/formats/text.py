@@ -1,0 +1,116 @@
+"""A text file in any common encoding, read a line or a block at a time, with its lines counted."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from gpulife.errors import InputError, notices
+from gpulife.memory import require_host_memory
+
+LONGEST_LINE = 1 << 24
+_CHUNK = 1 << 16  # characters; small enough that a block's arrays stay in cache
+_CHARACTERS_PER_MEMORY_CHECK = 1 << 24
+_MOST_BYTES_PER_CHARACTER = 12
+
+_FORUM_TAG = re.compile(r"\[/?code\]", re.IGNORECASE)
+_ODD_SPACE = re.compile(r"[^\S\n]")
+_INVISIBLE = re.compile("[\u200b\ufeff\x1a]")
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("gpulife-1252", _as_windows_1252)
+
+
+def _encoding(start: bytes) -> tuple[str, str]:
+    """And how to take bytes that are not in it. Windows-1252 has all of Latin-1's letters."""
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32", "replace"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16", "replace"
+    if start[1:4:2] == b"\0\0":
+        return "utf-16-le", "replace"
+    return ("utf-16-be", "replace") if start[0:3:2] == b"\0\0" else ("utf-8-sig", "gpulife-1252")
+
+
+def tidied(text: str) -> str:
+    """Without what pasting adds, and with every kind of space a plain one."""
+    if "[" in text:
+        text = _FORUM_TAG.sub("", text)
+    if not text.isascii() or any(control in text for control in "\t\v\f\x1a"):
+        text = _ODD_SPACE.sub(" ", _INVISIBLE.sub("", text))
+    return text
+
+
+def numbered_matches(form: re.Pattern[str], line: int, block: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Each with its line's number, given that of the block's first."""
+    counted_to = 0
+    for match in form.finditer(block) if block.strip() else ():
+        line, counted_to = line + block.count("\n", counted_to, match.start()), match.start()
+        yield line, match
+
+
+class Text:
+    def __init__(self, file: BinaryIO, start: bytes, name: str) -> None:
+        """`start` is a copy of the file's first few bytes."""
+        self._stream = io.TextIOWrapper(file, *_encoding(start))
+        self._unread = io.StringIO()
+        self.name = name
+        self.line = 1  # the one in which the next character lies
+
+    def error(self, line: int, cause: str) -> InputError:
+        return InputError(f"{self.name}, line {line}: {cause}")
+
+    def notice(self, line: int, doubt: str) -> None:
+        notices.warning("%s", self.error(line, doubt))
+
+    def readline(self, limit: int | None = None) -> str:
+        """To the end of the line, or about a block of it."""
+        limit = limit or _CHUNK
+        text = self._unread.readline(limit)
+        if not text.endswith("\n"):
+            text += self._stream.readline(limit - len(text))
+        self.line += text.endswith("\n")
+        return text
+
+    def finish_line(self, begun: str) -> str:
+        """`begun`, and whatever is left of its last line."""
+        if begun.endswith("\n"):
+            return begun
+        rest = self.readline(LONGEST_LINE + 1)
+        if len(rest) > LONGEST_LINE:
+            raise self.error(self.line, f"The line has more than {LONGEST_LINE:,} characters.")
+        return begun + rest
+
+    def read(self, count: int) -> str:
+        text = self._unread.read(count) or self._stream.read(count)
+        self.line += text.count("\n")
+        return text
+
+    def put_back(self, text: str) -> None:
+        self._unread = io.StringIO(text + self._unread.read())
+        self.line -= text.count("\n")
+
+    def blocks(self, long_lines: bool = False) -> Iterator[tuple[int, str]]:
+        """The rest of the file in tidied blocks, each with its first line's number.
+
+        A block is whole lines. With `long_lines` it may end inside one, though not inside a # comment.
+        """
+        unchecked = 0
+        while True:
+            line, block = self.line, self.read(_CHUNK)
+            if not block:
+                return
+            last_line = block[block.rfind("\n") + 1 :]
+            if not long_lines or "#" in last_line or "[" in last_line:
+                block = self.finish_line(block)
+            if (unchecked := unchecked + len(block)) > _CHARACTERS_PER_MEMORY_CHECK:
+                growth = _MOST_BYTES_PER_CHARACTER * _CHARACTERS_PER_MEMORY_CHECK
+                require_host_memory(f"Reading more of {self.name}", growth, "The pattern is too large.")
+                unchecked = 0
+            yield line, tidied(block)

@@ -1,0 +1,65 @@
+"""One pattern in every format, written out by hand."""
+
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import gpulife
+from gpulife.formats.notes import Notes
+from gpulife.formats.reading import open_source
+from tests.engines import picture
+
+SHAPE = picture("OOOOOOOOOOOO.O .............. ..O.O......... O.............")
+NOTES = Notes("Sample", "Ren\xe9e", ("A comment with ! and 3o$ in it",))
+STORED = Path(__file__).parents[1] / "stored"
+
+_WORDS = "{}Sample\n{}Ren\xe9e\n{}A comment with ! and 3o$ in it\n".format
+_COORDINATES = "".join(f"{x - 7} {y - 2}\n" for y, x in np.argwhere(SHAPE)[::-1])
+TEXTS = {
+    "RLE": _WORDS("#N ", "#O ", "#C ") + "x = 14, y = 4, rule = B3/S23\n12obo2$2bobo$o!\n",
+    "plaintext": _WORDS("!Name: ", "!Author: ", "!") + "OOOOOOOOOOOO.O\n\n..O.O\nO\n",
+    "Life 1.05": "#Life 1.05\n"
+    + _WORDS("#D Name: ", "#D Author: ", "#D ")
+    + "#N\n#P -7 -2\n********\n.\n..*\n*\n#P -3 -2\n********.*\n.\n*\n",
+    "Life 1.06": "#Life 1.06\n" + _WORDS("#D Name: ", "#D Author: ", "#D ") + _COORDINATES,
+    "macrocell": "[M2] (by hand)\n#R B3/S23\n"
+    + _WORDS("#N ", "#O ", "#C ")
+    + "$$$$$.*******$$...*.*$\n$$$$$*****.*$\n.*$\n4 1 2 3 0\n",
+    "apgcode": _WORDS("#N ", "#O ", "#C ") + "xp1_91515111111101\n",
+}
+
+
+def npy(array, **arguments):
+    file = io.BytesIO()
+    np.lib.format.write_array(file, array, **arguments)
+    return file.getvalue()
+
+
+def png(cells=SHAPE, mode="L", **arguments):
+    file = io.BytesIO()
+    Image.fromarray(255 - 255 * cells).convert(mode).save(file, "PNG", **arguments)
+    return file.getvalue()
+
+
+def _opened(opener, content, **arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "sample")
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return opener(path, **arguments)
+
+
+def load(content, **arguments):
+    return _opened(gpulife.load, content, engine="numpy", **arguments)
+
+
+def read(content):
+    return _opened(open_source, content)
+
+
+def saved(world, name):
+    with tempfile.TemporaryDirectory() as folder:
+        world.save(Path(folder, name))
+        return Path(folder, name).read_bytes()
