@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench import checks, limits, shapes, sweeps
+from bench import checks, files, limits, shapes, sweeps
 from bench.__main__ import run
 from bench.case import Case, MissingError
 from bench.heats import Bench
@@ -49,6 +49,7 @@ TINY = replace(
     viewed_side={"cpu": 300, "gpu": 300},
     close_up_sides=(64, 128),
     window=(100, 80),
+    file_side=200,
 )
 PARTS = [*sweeps.SWEEPS, "chores"]
 CARD = pytest.mark.gpu
@@ -199,6 +200,15 @@ def test_a_whole_run_on_both_kinds_of_hardware(monkeypatch, tmp_path):
     assert sum("auto / the fastest" in target["name"] for target in found["targets"]) == 1
     if find_spec("matplotlib"):
         assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
+
+
+@needs_golly
+def test_the_files_part_runs_and_notices_other_cells(monkeypatch):
+    assert [target.figure > 0 for target in files.loading_and_saving(TINY)] == [True] * 3
+    monkeypatch.setattr(files, "_cells_of", lambda path: [path])
+    monkeypatch.setattr(files, "whole_process", lambda command: (1, 1))
+    with pytest.raises(checks.WrongCellsError):
+        list(files.loading_and_saving(TINY))
 
 
 @needs_emulator

@@ -287,7 +287,8 @@ def test_help_imports_nothing_heavy():
 def test_patterns_lists_them_all():
     names = [line.split()[0] for line in invoke("patterns").stdout.splitlines()[1:]]
     assert " ".join(names) == (
-        "block beehive blinker toad beacon pulsar pentadecathlon glider lwss mwss hwss loafer copperhead puffer "
+        "block beehive blinker toad beacon pulsar pentadecathlon glider lwss mwss hwss "
+        "loafer copperhead puffer "
         "gosper-gun simkin-gun r-pentomino acorn rabbits diehard garden-of-eden replicator"
     )
 

@@ -3,32 +3,21 @@
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpulife.errors import InputError, quote
 from gpulife.formats.header import RLE_HEADER, Header
 from gpulife.formats.records import Source, centred
+from gpulife.formats.rle_tokens import COUNT_DIGITS, INVALID, LongCountError, code_table, decode
 from gpulife.formats.text import Text, numbered_matches
 from gpulife.patterns.pattern import Piece, framed
-from gpulife.patterns.runs import Runs
 
-_COUNT_DIGITS = 12
 _FARTHEST = 1 << 60
 _COMMENT = re.compile(r"#.*")
 _WORDS = re.compile(r"\S.*")
 _COMMENT_OR_END = re.compile(r"#.*|!")
-_DIGIT, _DEAD, _ALIVE, _NEW_ROW, _INVALID = range(5)
-
-
-def _kinds(dead: bytes, alive: bytes) -> NDArray[np.uint8]:
-    kinds = np.full(256, _INVALID, np.uint8)
-    for kind, characters in ((_DIGIT, b"0123456789"), (_DEAD, dead), (_ALIVE, alive), (_NEW_ROW, b"$")):
-        kinds[list(characters)] = kind
-    return kinds
-
-
-_TWO_STATES = _kinds(b"b.B", b"oAO*xy")  # old files mark special cells with x and y
-_ODD_STATES = _kinds(b"b.BDFHJLNPRTVX", b"oACEGIKMOQSUW")
+_DIGITS = bytes(range(10))
+_TWO_STATES = code_table(b"b.B", b"oAO*xy")  # old files mark special cells with x and y
+_ODD_STATES = code_table(b"b.BDFHJLNPRTVX", b"oACEGIKMOQSUW")
 
 
 def read(text: Text, header: Header) -> Source:
@@ -46,7 +35,7 @@ class _Reader:
     def __init__(self, text: Text, header: Header) -> None:
         self._text, self._header = text, header
         self._is_annotated = header.is_annotated
-        self._kinds = _ODD_STATES if self._is_annotated else _TWO_STATES
+        self._codes = _ODD_STATES if self._is_annotated else _TWO_STATES
         # A p before a state adds 24 to it, which keeps it odd or even.
         self._ignored = b" \n\x1c\x1d\x1e\x1f" + b"p" * self._is_annotated
         self._line, self._block = text.line, ""
@@ -58,20 +47,20 @@ class _Reader:
         for first_line, block in self._text.blocks(long_lines=True):
             self._line, end = first_line, _end_mark(block)
             self._block = cells = self._header.without_comments(self._line, block[:end], _COMMENT, " ")
-            data = count + self._significant_bytes(cells)
-            tokens = data.rstrip(b"0123456789")
+            data = count + cells.encode("ascii", "replace").translate(self._codes, self._ignored)
+            tokens = data.rstrip(_DIGITS)
             count = data[len(tokens) :]
-            if len(count) > _COUNT_DIGITS:
+            if len(count) > COUNT_DIGITS:
                 raise self._long_count()
             if tokens:
-                pieces += self._runs(tokens).compacted()
-            self._header.has_walls |= self._is_annotated and b"F" in tokens
+                pieces += self._decode(tokens)
+            self._header.has_walls |= self._is_annotated and "F" in cells
             if end is not None:
                 self._text.put_back(block[end + 1 :])
                 self._read_afterword()
                 return pieces
-            if cells.strip():
-                last_line = self._line + cells.rstrip().count("\n")
+            if written := len(cells.rstrip()):
+                last_line = self._text.line - cells.count("\n", written)
             ends_line = cells[-1:] in "\n "
         self._judge_missing_end(last_line, bool(count), bool(pieces), ends_line)
         return pieces
@@ -94,42 +83,19 @@ class _Reader:
             short = f"has {self._y + 1} of its {rows} rows" if self._y + 1 < rows else "stops inside a line"
             self._text.notice(line, f"The file may be cut short: it has no final !, and {short}.")
 
-    def _significant_bytes(self, cells: str) -> bytes:
-        return cells.encode("ascii", "replace").translate(None, self._ignored)
-
-    def _runs(self, tokens: bytes) -> Runs:
-        """The live runs of some whole tokens, read from where the last ones ended."""
-        characters = np.frombuffer(tokens, np.uint8)
-        kinds = self._kinds.take(characters)
-        if kinds.max() == _INVALID:
+    def _decode(self, tokens: bytes) -> list[Piece]:
+        if INVALID in tokens:
             raise self._invalid_character()
-        tags = np.flatnonzero(kinds != _DIGIT)
-        kinds, digits = kinds[tags], np.diff(tags, prepend=-1) - 1
-        if digits.max() > _COUNT_DIGITS:
-            raise self._long_count()
-        counts = np.zeros(len(tags), np.int64)
-        counted = np.flatnonzero(digits > 0)
-        for place in range(digits.max()):
-            counts[counted] += (characters[tags[counted] - 1 - place].astype(np.int64) - ord("0")) * 10**place
-            counted = counted[digits[counted] > place + 1]
-        np.maximum(counts, 1, out=counts)
-
-        # Row ends cut the tokens into stretches, each with its own y and its own zero of x.
-        row_ends = np.flatnonzero(kinds == _NEW_ROW)
-        travelled = np.cumsum(counts)
-        zeros = np.concatenate(([-self._x], travelled[row_ends]))
-        rows = self._y + np.concatenate(([0], np.cumsum(counts[row_ends])))
-        alive = np.flatnonzero(kinds == _ALIVE)
-        runs_per_stretch = np.diff(np.searchsorted(alive, row_ends), prepend=0, append=len(alive))
-        ends = travelled[alive] - np.repeat(zeros, runs_per_stretch)
-
-        self._x, self._y = int(travelled[-1] - zeros[-1]), int(rows[-1])
+        try:
+            pieces, self._x, self._y = decode(np.frombuffer(tokens, np.uint8), self._x, self._y)
+        except LongCountError:
+            raise self._long_count() from None
         if max(self._x, self._y) > _FARTHEST:
             raise self._text.error(self._line, "The pattern is more than 2^60 cells across.")
-        return Runs(np.repeat(rows, runs_per_stretch), ends - counts[alive], ends)
+        return pieces
 
     def _invalid_character(self) -> InputError:
-        valid = bytes(np.flatnonzero(self._kinds != _INVALID).tolist()) + self._ignored
+        valid = bytes(byte for byte, code in enumerate(self._codes) if code != INVALID) + self._ignored
         found = re.search(f"[^{re.escape(valid.decode())}]", self._block)
         assert found
         line, cause = self._line_of(found), f"{quote(found[0])} is not RLE: expected a count, b, o, $ or !."
@@ -138,9 +104,9 @@ class _Reader:
         return self._text.error(line, cause)
 
     def _long_count(self) -> InputError:
-        found = re.search(rf"(?:[0-9]\s*){{{_COUNT_DIGITS + 1}}}", self._block)
+        found = re.search(rf"(?:[0-9]\s*){{{COUNT_DIGITS + 1}}}", self._block)
         line = self._line_of(found) if found else self._line
-        return self._text.error(line, f"A run's count has more than {_COUNT_DIGITS} digits.")
+        return self._text.error(line, f"A run's count has more than {COUNT_DIGITS} digits.")
 
     def _line_of(self, found: re.Match[str]) -> int:
         return self._line + self._block.count("\n", 0, found.start())

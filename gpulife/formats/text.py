@@ -10,7 +10,7 @@ from gpulife.errors import InputError, notices
 from gpulife.memory import require_host_memory
 
 LONGEST_LINE = 1 << 24
-_CHUNK = 1 << 16  # characters; small enough that a block's arrays stay in cache
+_CHUNK = 1 << 17  # characters; small enough that a block's arrays stay in cache
 _CHARACTERS_PER_MEMORY_CHECK = 1 << 24
 _MOST_BYTES_PER_CHARACTER = 12
 

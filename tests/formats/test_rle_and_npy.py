@@ -15,7 +15,7 @@ import gpulife
 from gpulife.errors import InputError, TooLargeError
 from tests import strategies as some
 from tests.engines import assert_same, world_on
-from tests.formats.samples import SHAPE, STORED, load, npy
+from tests.formats.samples import SHAPE, STORED, load, npy, read
 
 HEADER, BODY = "x = 14, y = 4, rule = B36/S23", "12obo2$2bobo$o!"
 CLEAN = f"#N Sample\n#C A comment with ! and 3o$ in it\n{HEADER}\n{BODY}\n"
@@ -183,6 +183,30 @@ def test_a_saved_world_comes_back_whole(width, height, edges, rule, density, sma
         np.testing.assert_array_equal(gpulife.load(array, engine="numpy").to_numpy(), world.to_numpy())
     assert (back.rule, back.edges) == (rule, edges)
     assert_same(back, world)
+
+
+@settings(max_examples=5 * settings().max_examples)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["", "", "", "0", "2", "9", "10", "063", "130"]), st.sampled_from("bboo$"))
+    ),
+    st.sampled_from([0, 1000]),
+    st.integers(20, 200),
+)
+def test_any_tokens_give_the_cells_that_a_plain_loop_gives(tokens, busy_up_to, chunk):
+    live, x, y = set(), 0, 0
+    for digits, tag in tokens:
+        count = int(digits or 1) or 1
+        live |= {(x + step, y) for step in range(count) if tag == "o"}
+        x, y = (0, y + count) if tag == "$" else (x + count, y)
+    with (
+        patch("gpulife.formats.rle_tokens._MOST_CELLS_PER_CHARACTER", busy_up_to),
+        patch("gpulife.formats.text._CHUNK", chunk),
+    ):
+        source = read(f"x = 0, y = 0\n{''.join(map(''.join, tokens))}!")
+    cells = np.argwhere(source.pattern.to_numpy())[:, ::-1] + source.corner
+    assert set(map(tuple, cells.tolist())) == live
+    assert source.pattern.population == len(live)
 
 
 def test_a_row_longer_than_a_band_comes_back(tmp_path):

@@ -1,0 +1,121 @@
+"""Turn RLE's counts and tags into cells, an array at a time.
+
+The tokens are first laid end to end, as if there were one row. Row ends then cut that line into stretches.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.bitmap import Bitmap, Words, word_count
+from gpulife.geometry import Box
+from gpulife.patterns.pattern import Piece
+from gpulife.patterns.runs import Numbers, Runs
+
+# The codes of characters. A digit's is its value.
+DEAD, ALIVE, NEW_ROW, INVALID = 10, 11, 12, 13
+COUNT_DIGITS = 12
+
+_MOST_CELLS_PER_CHARACTER = 16  # of a busy pattern, which is quicker to draw than to list
+
+Codes = NDArray[np.uint8]
+
+
+class LongCountError(Exception):
+    pass
+
+
+class _Stretches(NamedTuple):
+    """Where each begins and ends on the line, and where it begins in the pattern."""
+
+    start: Numbers
+    end: Numbers
+    x: Numbers
+    y: Numbers
+
+
+def code_table(dead: bytes, alive: bytes) -> bytes:
+    """For `bytes.translate`."""
+    table = np.full(256, INVALID, np.uint8)
+    table[list(b"0123456789$")] = [*range(10), NEW_ROW]
+    table[list(dead)], table[list(alive)] = DEAD, ALIVE
+    return table.tobytes()
+
+
+def decode(codes: Codes, x: int, y: int) -> tuple[list[Piece], int, int]:
+    """The cells of some whole tokens that start at (x, y), and the place at which they end."""
+    places = np.empty(len(codes) + 1, np.int64)
+    places[0], counts = 0, places[1:]
+    _count(codes, counts)
+    row_ends = np.flatnonzero(codes == NEW_ROW)
+    rows = y + np.concatenate(([0], np.cumsum(counts[row_ends])))
+    counts[row_ends] = 0
+    np.cumsum(counts, out=counts)
+    cuts = np.concatenate(([0], places[row_ends], places[-1:]))
+    stretches = _Stretches(cuts[:-1], cuts[1:], np.concatenate(([x], np.zeros_like(row_ends))), rows)
+
+    words = word_count(int(np.diff(cuts).max())) * int(rows[-1] - y + 1)
+    is_busy = places[-1] <= _MOST_CELLS_PER_CHARACTER * len(codes) and words <= len(codes)
+    pieces = _drawn(codes, places, stretches) if is_busy else _listed(codes, places, row_ends, stretches)
+    return pieces, int(stretches.x[-1] + cuts[-1] - cuts[-2]), int(rows[-1])
+
+
+def _count(codes: Codes, counts: Numbers) -> None:
+    """For a tag, its count. For a digit, 0."""
+    is_tag = codes >= DEAD
+    digits = codes * ~is_tag
+    small = is_tag.astype(np.uint8)
+    np.maximum(small[1:], digits[:-1] * is_tag[1:], out=small[1:])
+    counts[:] = small
+    if len(long := 2 + np.flatnonzero(is_tag[2:] & ~(is_tag[1:-1] | is_tag[:-2]))):
+        totals, going = np.zeros(len(long), np.int64), np.arange(len(long))
+        for place in range(COUNT_DIGITS):
+            totals[going] += digits[long[going] - 1 - place].astype(np.int64) * 10**place
+            going = going[
+                ~is_tag[long[going] - 2 - place]
+            ]  # before the first character comes the last, a tag
+            if not len(going):
+                break
+        else:
+            raise LongCountError
+        counts[long] = np.maximum(totals, 1)
+
+
+def _listed(codes: Codes, places: Numbers, row_ends: Numbers, stretches: _Stretches) -> list[Piece]:
+    alive = np.flatnonzero(codes == ALIVE)
+    runs_per_stretch = np.diff(np.searchsorted(alive, row_ends), prepend=0, append=len(alive))
+    shifts = np.repeat(stretches.x - stretches.start, runs_per_stretch)
+    runs = Runs(np.repeat(stretches.y, runs_per_stretch), places[alive] + shifts, places[alive + 1] + shifts)
+    return list(runs.compacted())
+
+
+def _drawn(codes: Codes, places: Numbers, stretches: _Stretches) -> list[Piece]:
+    # A token's tag comes last of all that start at its place, so it is the one left there.
+    starts = np.zeros(places[-1] + 1, np.uint8)
+    starts[places[:-1]] = codes
+    live_starts, dead_starts = (
+        int.from_bytes(np.packbits(starts == code, bitorder="little").tobytes(), "little")
+        for code in (ALIVE, DEAD)
+    )
+    # Adding a live start sends a carry through all the cells up to the next dead start.
+    others = dead_starts ^ (1 << len(starts)) - 1
+    cells = (others + live_starts ^ others | live_starts) & others
+    line = np.frombuffer(cells.to_bytes(8 * word_count(len(starts)), "little"), np.uint64)
+    first, later = (_Stretches(*(each[part] for each in stretches)) for part in (slice(1), slice(1, None)))
+    return [piece for some in (first, later) for piece in _cut(line, some)]
+
+
+def _cut(line: Words, stretches: _Stretches) -> list[Bitmap]:
+    """The stretches must all begin at one x."""
+    start, end, x, y = stretches
+    if not (width := int((end - start).max(initial=0))):
+        return []
+    columns = np.arange(word_count(width) + 1)
+    words = line.take(start[:, None] // 64 + columns, mode="clip")
+    shifts = (start[:, None] % 64).astype(np.uint64)
+    kept = np.clip((end - start)[:, None] - 64 * columns[:-1], 0, 64).astype(np.uint64)
+    bitmap = Bitmap.empty(Box(int(x[0]), int(y[0]), width, int(y[-1] - y[0]) + 1))
+    # numpy gives 0 for a shift by 64.
+    bitmap.words[y - y[0]] = (words[:, :-1] >> shifts | words[:, 1:] << 64 - shifts) & (1 << kept) - 1
+    return bitmap.trimmed()
