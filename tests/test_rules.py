@@ -20,8 +20,8 @@ LIFE_AS_A_MAP = "MAPARYXfhZofugWaH7oaIDogBZofuhogOiAaIDogIAAgAAWaH7oaIDogGiA6ICA
 @pytest.mark.parametrize(
     ("spellings", "canonical"),
     [
-        ("B3/S23 b3s23 S23/B3 s32b3 23/3 B3/23 23/B3 S23/3 3/S23 Life B33/S23 B3/S23:T8", "B3/S23"),
-        (f"{LIFE_AS_A_MAP} {LIFE_AS_A_MAP}== B3aceijknqry/S2-3 B3_S23 conway's-life", "B3/S23"),
+        ("B3/S23 b3s23 S23/B3 s32b3 23/3 B3/23 23/B3 S23/3 3/S23 Life 3B/23S B3/S23:T8", "B3/S23"),
+        (f"{LIFE_AS_A_MAP} {LIFE_AS_A_MAP}== B33/S2-3 B3_S23 conway's-life", "B3/S23"),
         ("B2/S /2 B2 b2/ /B2 seeds", "B2/S"),
         ("B/S / B S B/SV MAPAAAAAA B2-aceikn", "B/S"),
         ("S012345678 012345678/ W0", "B/S012345678"),

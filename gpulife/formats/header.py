@@ -5,7 +5,7 @@ import re
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.notes import Notes
 from gpulife.formats.records import Source
-from gpulife.formats.text import LONGEST_LINE, Text, numbered_matches
+from gpulife.formats.text import LONGEST_LINE, Text, TooManyWordsError, numbered_matches
 from gpulife.patterns.pattern import Pattern
 from gpulife.rules.parsing import parse_rule
 
@@ -14,14 +14,21 @@ RLE_HEADER = re.compile(r"x\s*=", re.IGNORECASE)
 WALL_STATE = 6
 MOST_COMMENT_LINES = 200_000
 
+_OTHER_KEYS = r"(?:, ?(?!rule)[a-z]+ ?= ?[^\s,]+)*"  # such as Xlife's h and v, which Golly ignores
 _SIZE_AND_RULE = re.compile(
-    r"x\s*=\s*([0-9]{1,18})[\s,]*y\s*=\s*([0-9]{1,18})[\s,]*(?:rule\s*=\s*(.*?)[\s,]*)?", re.IGNORECASE
+    rf"x ?= ?([0-9]{{1,18}})[ ,]*y ?= ?([0-9]{{1,18}}){_OTHER_KEYS}"
+    rf"(?:[ ,]*rule ?= ?([^#]*?){_OTHER_KEYS})?[ ,]*(?:#.*)?",
+    re.IGNORECASE,
 )
-_TWO_NUMBERS = re.compile(r"([+-]?[0-9]{1,30})\s*[,\s]\s*([+-]?[0-9]{1,30})")
+_TWO_NUMBERS = re.compile(r"([+-]?[0-9]{1,30})(?:\s*,\s*|\s+)([+-]?[0-9]{1,30})")
 _GENERATION = r"([0-9][0-9,]{0,999})"
-_MARKED = re.compile(r"(?:#([a-z])(?= |$) ?|#[CD]|# ?|! ?)?(.*)", re.DOTALL | re.IGNORECASE)
+# A mark's letter stands alone, or runs on into a rule or into what is clearly another word.
+_MARKED = re.compile(
+    r"(?:#([a-zA-Z](?= |$)|[rR](?=[0-9/]|[bBsS][0-9/]|MAP)|[CDNO](?![a-z]|[A-Z]{2})) ?|# ?|! ?)?(.*)",
+    re.DOTALL,
+)
 _LABELLED = re.compile(r"\s*(name|author)\s*:(.+)", re.IGNORECASE)
-_ANNOTATED = re.compile(r"([^:]+?)\s*(?:history|super)\s*(:.*)?", re.IGNORECASE)
+_ANNOTATED = re.compile(r"([^:]+?)(?:history|super)\s*(:.*)?", re.IGNORECASE)
 
 
 class Header:
@@ -50,6 +57,8 @@ class Header:
             example = "x = 3, y = 3, rule = B3/S23"
             raise self._text.error(number, f"Expected a header such as '{example}', not {quote(line)}.")
         self.size = int(match[1]), int(match[2])
+        if match[3] and re.search("[$!]", match[3]):
+            raise self._text.error(number, "The rule runs on into the cells. Put a line break between them.")
         if match[3]:
             self.rule, self.rule_line = match[3], number
 
@@ -74,9 +83,13 @@ class Header:
             self.generation = int(match[1].replace(",", ""))
         elif letter in ("P", "R") and _TWO_NUMBERS.fullmatch(rest.strip()):
             pass  # an old way to give a position, which Golly ignores
-        elif letter == "R" and (self.format != RLE or line[1] == "r" or (not self.rule and "/" in rest)):
+        elif letter == "R" and (self.format != RLE or line[1] == "r"):
             self.rule, self.rule_line = rest.strip() or None, number
-        elif not (is_life and letter == "N" and not rest):  # which there means Life's own rule
+        elif is_life and letter == "N" and not rest:  # which there means Life's own rule
+            self.rule = None
+        else:
+            if letter == "R" and not self.rule and re.fullmatch("[BbSs]?[0-8]*/[BbSs]?[0-8]*", rest):
+                self._text.notice(number, "As in Golly, #R does not give the rule in RLE. Use #r for that.")
             self.take_words(number, line)
             return
         self._count(number, line)
@@ -118,10 +131,15 @@ class Header:
             else:
                 self.generation = int(value[1].replace(",", ""))
 
+    def doubt_if_empty(self, pattern: Pattern) -> None:
+        """For the formats that have no mark at their end."""
+        if not pattern.width:
+            self._text.notice(max(1, self._text.line - 1), "The file has no cells, so it may be cut short.")
+
     def too_many_states(self, number: int, cause: str) -> InputError:
         """If the file's rule is to blame, its refusal says more."""
         try:
-            parse_rule(self.rule or "Life")
+            parse_rule("Life" if self.is_annotated else self.rule or "Life")
         except InputError as error:
             return self._text.error(self.rule_line, str(error))
         return self._text.error(number, f"{cause} Patterns with more than two states are not supported.")
@@ -129,7 +147,7 @@ class Header:
     def source(self, pattern: Pattern, corner: tuple[int, int]) -> Source:
         name, rule = self._text.name, self.rule
         if rule and (annotated := _ANNOTATED.fullmatch(rule)):
-            base, written = annotated[1], rule.partition(":")[0]
+            base, written = annotated[1].strip(), rule.partition(":")[0]
             message = "%s is in %s. Its live cells will run under %s, and its annotations are dropped."
             notices.warning(message, name, quote(written), quote(base))
             if self.has_walls:
@@ -143,4 +161,4 @@ class Header:
 def check_comments(text: Text, number: int, lines: int, characters: int) -> None:
     if lines > MOST_COMMENT_LINES or characters > LONGEST_LINE:
         limits = f"{MOST_COMMENT_LINES:,} lines or {LONGEST_LINE:,} characters"
-        raise text.error(number, f"There are more than {limits} that hold no cells.")
+        raise text.error(number, f"There are more than {limits} that hold no cells.", TooManyWordsError)

@@ -12,6 +12,7 @@ from gpulife.formats.text import Text
 from gpulife.patterns.pattern import framed
 from gpulife.patterns.runs import Numbers, Runs
 
+_MOST_PICTURES = 1_000_000
 _BLOCK_MARK = re.compile(r" *#P(?![a-z]).*", re.IGNORECASE)
 _CORNER = re.compile(r" *#P(?: *([+-]?[0-9]{1,18})[ ,]+([+-]?[0-9]{1,18}))? *", re.IGNORECASE)
 _COMMENT = re.compile(r"^ *(?!#P(?![a-z]))[!#].*", re.MULTILINE | re.IGNORECASE)
@@ -19,7 +20,8 @@ _COMMENT = re.compile(r"^ *(?!#P(?![a-z]))[!#].*", re.MULTILINE | re.IGNORECASE)
 
 def read(text: Text, header: Header) -> Source:
     reader, found = PictureReader(text), []
-    x = y = 0  # of the next row
+    x = y = pictures = 0  # x and y are those of the next row
+    ends_in_mark = False
     for number, block in text.blocks():
         rows = header.without_comments(number, block, _COMMENT).split("\n")
         firsts, corners = [0], [(x, y)]
@@ -30,6 +32,8 @@ def read(text: Text, header: Header) -> Source:
                 firsts.append(index)
                 corners.append((int(corner[1] or 0), int(corner[2] or 0)))
                 rows[index] = ""
+        if (pictures := pictures + len(firsts) - 1) > _MOST_PICTURES:
+            raise text.error(number, f"There are more than {_MOST_PICTURES:,} #P lines.")
         runs, lines = reader.read(number, "\n".join(rows) + "\n")
         # As in Golly, an empty line is not a row.
         rows_above: Numbers = np.cumsum(lines.is_drawn) - lines.is_drawn
@@ -38,6 +42,10 @@ def read(text: Text, header: Header) -> Source:
         picture = np.searchsorted(firsts, runs.y, side="right") - 1
         left = lefts[picture]
         found.append(Runs(tops[picture] + rows_above[runs.y], runs.start + left, runs.end + left))
+        ends_in_mark = not lines.is_drawn[firsts[-1] :].any() and (ends_in_mark or len(firsts) > 1)
         x, y = int(lefts[-1]), int(tops[-1] + lines.is_drawn.sum())
     pattern, frame = framed(Runs.union(found).compacted())
+    header.doubt_if_empty(pattern)
+    if ends_in_mark and pattern.width:
+        text.notice(text.line - 1, "The last #P has no rows, so the file may be cut short.")
     return header.source(pattern, (frame.x, frame.y))

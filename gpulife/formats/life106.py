@@ -25,6 +25,7 @@ def read(text: Text, header: Header) -> Source:
         x, y = parse_numbers(block.replace(",", " "), columns=2).T
         found.append(Runs.union([Runs(y, x, x + 1)]))
     pattern, frame = framed(Runs.union(found).compacted())
+    header.doubt_if_empty(pattern)
     return header.source(pattern, (frame.x, frame.y))
 
 

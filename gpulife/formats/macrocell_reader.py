@@ -36,6 +36,7 @@ def read(text: Text, header: Header) -> Source:
     half = (1 << level) // 2
     tree = Quadtree(nodes.levels, nodes.children, nodes.leaves, -half, 1 - half)
     pattern, frame = framed([tree] if tree.population() else [])
+    header.doubt_if_empty(pattern)
     return header.source(pattern, (frame.x, frame.y))
 
 

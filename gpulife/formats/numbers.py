@@ -13,7 +13,7 @@ class LineForm:
     """What every line of a block must be, unless it is empty."""
 
     def __init__(self, form: str, description: str) -> None:
-        self._other = re.compile(rf"^(?! *(?:(?:{form}) *)?$).+", re.MULTILINE)
+        self._other = re.compile(rf"^(?! *+(?:(?:{form}) *)?$).+", re.MULTILINE)
         self._description = description
 
     def check(self, text: Text, first_line: int, block: str) -> None:

@@ -35,6 +35,8 @@ def read(file: BinaryIO, name: str) -> Source:
         raise InputError(f"{name}: {error}") from None
     if 2 * source.pattern.population > image.width * image.height and ZOOM_KEY not in image.info:
         notices.warning("%s is mostly black. Black is read as alive: if white is meant, invert it.", name)
+    elif not source.pattern.width and ZOOM_KEY not in image.info:
+        notices.warning("%s has no black, and so no live cells.", name)
     return source
 
 
@@ -113,7 +115,7 @@ def _bitmaps(image: "Image") -> Iterator[Bitmap]:
 def _channel_range(image: "Image") -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's lowest and highest colour channel, as it would be on white paper."""
     if image.mode.startswith("I"):  # 16 bits, which Pillow would clip
-        grey = np.asarray(image) >> 8
+        grey = (np.asarray(image, np.int64) + 256) // 257
         return grey, grey
     red, green, blue, alpha = (np.asarray(band, np.uint16) for band in image.convert("RGBA").split())
     low, high = (pick(pick(red, green), blue) for pick in (np.minimum, np.maximum))

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from gpulife.errors import InputError, quote
+from gpulife.errors import InputError, notices, quote
 from gpulife.formats.header import RLE_HEADER, Header
 from gpulife.formats.records import Source, centred
 from gpulife.formats.rle_tokens import COUNT_DIGITS, INVALID, LongCountError, code_table, decode
-from gpulife.formats.text import Text, numbered_matches
+from gpulife.formats.text import Text, TooManyWordsError, numbered_matches
 from gpulife.patterns.pattern import Piece, framed
 
 _FARTHEST = 1 << 60
@@ -57,7 +57,10 @@ class _Reader:
             self._header.has_walls |= self._is_annotated and "F" in cells
             if end is not None:
                 self._text.put_back(block[end + 1 :])
-                self._read_afterword()
+                try:
+                    self._read_afterword()
+                except TooManyWordsError as error:
+                    notices.warning("%s The rest is ignored.", error)
                 return pieces
             if written := len(cells.rstrip()):
                 last_line = self._text.line - cells.count("\n", written)

@@ -24,21 +24,21 @@ _LIFE_MARK = re.compile(r"#Life\s*1\.0([56])", re.IGNORECASE)
 _BLOCK_MARK = re.compile(r"#P(\s|$)", re.IGNORECASE)
 # As pasted where line breaks are lost.
 _HEADER_THEN_CELLS = re.compile(
-    r"(x ?= ?[0-9]+, ?y ?= ?[0-9]+(?:, ?rule ?= ?\S+)?) +(?=[0-9boA-X.$ ]+[$!])", re.IGNORECASE
+    r"(x ?= ?[0-9]+, ?y ?= ?[0-9]+(?:, ?rule ?= ?\S++)?) ++(?=[0-9boA-X.$ ]+[$!])", re.IGNORECASE
 )
-# A first line of cells, where there is no header. It must not match a title or a row of plaintext.
-_BARE_RLE = re.compile(
-    r"(?=.*[$!]|.{50})(?=[^!]*[0-9$bB])(?=[^!]*[boAO$])(?![A-Z][a-z]+!)[0-9boABO.$ ]+(!.*)?$|[bo]+!$|O+!$"
-)
+# A first line of cells, where there is no header. The first is sure even if a header comes later.
+_SURELY_RLE = re.compile(r"(?=.*[$!]|.{50})(?=[^!]*[0-9$])(?=[^!]*[boAO$])[0-9boABO.$ ]+(!.*)?$|[bo]+!$")
+_BARE_RLE = re.compile(r"(?![A-Z][a-z]+!?$)(?=[^!]*[0-9$bB]|.*!)(?=[^!]*[boAO$*])[0-9boABO.$*xy ]+(!.*)?$")
 _PICTURE_ROW = re.compile(r"[.Oo*X ]+$")
 _COORDINATES = re.compile(r"[+-]?[0-9]+[ ,]+[+-]?[0-9]+$")
-_WORD = re.compile(r"(?![bBoOAX]{3})[^\W\d_]{3}")
+_TITLE = re.compile(r"(?![.*])(?!.*[=$])(?=.*[^\W\d_oO])")
+_BEFORE_FORUM_TAG = re.compile(r"^(?!\s*[#!]).+?(?=\[code\])", re.IGNORECASE)
 _OTHER_FORMATS = {"#MCell": "an MCell file", "@RULE": "a rule table", "<": "a web page or other markup"}
 
 
 def read_header(text: Text) -> Header:
     """Leaves `text` at the first line of cells."""
-    raw = _first_lines(text)
+    raw = [_BEFORE_FORUM_TAG.sub("", line) if "[" in line else line for line in _first_lines(text)]
     lines = [tidied(line).strip() for line in raw]
     form, start = _identify(text, lines)
     header = Header(text, form)
@@ -90,7 +90,7 @@ def _identify(text: Text, lines: list[str]) -> tuple[str, int]:
         return next((index for index in others if index > after), end)
 
     macrocell, header, life = first(_MACROCELL_MARK), first(RLE_HEADER), first(_LIFE_MARK)
-    if first(_BARE_RLE, others[:1]) < min(macrocell, header, life):
+    if first(_SURELY_RLE, others[:1]) < min(macrocell, header, life):
         return RLE, others[0]
     if macrocell < header:
         return MACROCELL, first_other(macrocell)
@@ -99,6 +99,8 @@ def _identify(text: Text, lines: list[str]) -> tuple[str, int]:
             return RLE, header
         return RLE, next((index for index in range(header + 1, end) if lines[index][:1] not in "#"), end)
     if life < end:
+        if re.search(r"\s-?[0-9]+\s+-?[0-9]+$|[.*]{2}$", lines[life][-50:]):
+            raise text.error(life + 1, "Cells follow on the first line: the file has lost its line breaks.")
         start = first_other(life)
         is_list = _COORDINATES.match(lines[start]) if start < end else False
         if is_list or (lines[life].endswith("6") and first(_PICTURE_ROW, range(start, end)[:1]) == end):
@@ -119,14 +121,20 @@ def _identify_unmarked(text: Text, lines: list[str], others: list[int]) -> tuple
         raise InputError(f"{text.name} holds no pattern: it is empty or all comments.")
     forms = {RLE: _BARE_RLE, PLAINTEXT: _PICTURE_ROW, LIFE_106: _COORDINATES, apgcode.NAME: apgcode.FORM}
     has_comments = any(line.startswith("!") for line in lines)
+    blamed = others[0]
     for index in others:
         if form := next((name for name, form in forms.items() if form.match(lines[index])), None):
             if index != others[0] and not any(line.startswith("!") for line in lines[others[0] : index]):
                 text.notice(others[0] + 1, f"{quote(lines[others[0]])} is taken as a title, not as cells.")
             return form, index
-        if "=" in lines[index] or not _WORD.search(lines[index]):
-            if has_comments or lines[index][0] in ".*O":  # its reader can name the character
+        if not _TITLE.match(lines[index]) or _is_damaged_row(lines[index]):
+            if has_comments or _is_damaged_row(lines[index]):  # its reader can name the character
                 return PLAINTEXT, index
+            blamed = index
             break
     expected = "an RLE header such as 'x = 3, y = 3', or cells in another format"
-    raise text.error(others[0] + 1, f"Expected {expected}, not {quote(lines[others[0]])}.")
+    raise text.error(blamed + 1, f"Expected {expected}, not {quote(lines[blamed])}.")
+
+
+def _is_damaged_row(line: str) -> bool:
+    return line[0] in ".*O" and 2 * sum(map(line.count, ".*O")) >= len(line)

@@ -15,8 +15,13 @@ _CHARACTERS_PER_MEMORY_CHECK = 1 << 24
 _MOST_BYTES_PER_CHARACTER = 12
 
 _FORUM_TAG = re.compile(r"\[/?code\]", re.IGNORECASE)
+_FORUM_END = re.compile(r"^[^#!\n\[]*+(?:\[code\][^#!\n\[]*+)?\[/code\]", re.IGNORECASE | re.MULTILINE)
 _ODD_SPACE = re.compile(r"[^\S\n]")
 _INVISIBLE = re.compile("[\u200b\ufeff\x1a]")
+
+
+class TooManyWordsError(InputError):
+    """A line, or a file's comments, are past their limit."""
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -63,8 +68,8 @@ class Text:
         self.name = name
         self.line = 1  # the one in which the next character lies
 
-    def error(self, line: int, cause: str) -> InputError:
-        return InputError(f"{self.name}, line {line}: {cause}")
+    def error(self, line: int, cause: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(f"{self.name}, line {line}: {cause}")
 
     def notice(self, line: int, doubt: str) -> None:
         notices.warning("%s", self.error(line, doubt))
@@ -84,7 +89,9 @@ class Text:
             return begun
         rest = self.readline(LONGEST_LINE + 1)
         if len(rest) > LONGEST_LINE:
-            raise self.error(self.line, f"The line has more than {LONGEST_LINE:,} characters.")
+            raise self.error(
+                self.line, f"The line has more than {LONGEST_LINE:,} characters.", TooManyWordsError
+            )
         return begun + rest
 
     def read(self, count: int) -> str:
@@ -113,4 +120,9 @@ class Text:
                 growth = _MOST_BYTES_PER_CHARACTER * _CHARACTERS_PER_MEMORY_CHECK
                 require_host_memory(f"Reading more of {self.name}", growth, "The pattern is too large.")
                 unchecked = 0
+            if "[" in block and (end := _FORUM_END.search(block)):
+                yield line, tidied(block[: end.end()]) + "\n"
+                if (block[end.end() :] + self.read(_CHUNK)).strip():
+                    self.notice(line + block.count("\n", 0, end.end()), "What follows [/code] is ignored.")
+                return
             yield line, tidied(block)

@@ -61,6 +61,8 @@ _FORMS = [
     f"b{_BIRTHS}[/_]{_SURVIVALS}",
     f"s{_SURVIVALS}[/_]{_BIRTHS}",
     f"{_BIRTHS}[/_]s{_SURVIVALS}",
+    f"{_BIRTHS}b/{_SURVIVALS}s",
+    f"{_SURVIVALS}s/{_BIRTHS}b",
 ]
 _OTHER_FAMILIES = {
     rf"[bs]?{_HALF}/[bs]?{_HALF}/[cg]?[0-9]+[hv]?|g[0-9]+/?b.*": "a multi-state rule (Generations)",

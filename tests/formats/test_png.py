@@ -51,6 +51,8 @@ def test_stored_pictures_still_open(name):
 def test_a_picture_that_may_be_inverted_is_read_with_a_notice(caplog):
     assert read(png(1 - SHAPE)).pattern.population == 40
     assert "mostly black" in caplog.text
+    read(png(0 * SHAPE))
+    assert "no black" in caplog.text
 
 
 def test_other_pictures_are_refused_with_the_cause():
@@ -58,6 +60,7 @@ def test_other_pictures_are_refused_with_the_cause():
         encoded(np.array([[255, 0], [128, 0]], np.uint8)): "row 1, column 0 is neither black nor white",
         encoded(np.array([[[255, 0, 0]]], np.uint8)): "neither black nor white",
         encoded(SHAPE): "more than one shade of black",
+        encoded(SHAPE.astype(np.uint16)): "more than one shade of black",
         png()[:-30]: "damaged PNG, or is cut short",
         saved(world_on("cpu", width=9000, height=4), "a.png"): "scaled-down",
     }

@@ -40,6 +40,7 @@ HABITS = {
     "no last line break": str.rstrip,
     "a title": lambda text: f"Code: Select all\n\n{text}",
     "forum tags": lambda text: f"[code]{text.rstrip()}[/code]",
+    "a forum post": lambda text: f"Here it is: [code]{text}[/code]\nboo, a box",
     "an end-of-file mark": lambda text: text + "\x1a",
 }
 
@@ -73,6 +74,10 @@ def test_a_clean_file_gives_no_notice_wherever_its_blocks_end(form, caplog):
         ("x = 3, y = 2\noxo$2*y!", "OOO OOO"),
         ("#Life 1.05\n#P\n**\n\n*\n#P 0 0\n.**\n", "OOO O.."),
         ("#Life 1.05\n*.*\n", "O.O"),
+        ("b*$2b*$3*!", ".O. ..O OOO"),
+        ("2b\no$xyo!", "..O OOO"),
+        ("BOOO!\nx = 2, y = 1, h = 2, v = 3, rule = B3/S23, gen = 4 # old\n2o!", "OO"),
+        *((f"{title}\n.O\nO\n", ".O O.") for title in ("25P3H1V0.1", "p46", "2x2", "Bob", "Octagon")),
         ("#P 1 1\n*\n#P -1 1\n*\n", "O.O"),
         ("0 0\n2,0\n0 0\n+1\t1\n", "O.O .O."),
         ("[M2]\n.*$*\n", ".O O."),
@@ -93,6 +98,10 @@ def test_the_corners_of_each_format(content, cells):
         ("#Life 1.05\n#R 23/36\n#P 0 0\n*\n", "B36/S23", 0),
         ("#Life 1.06\n#R B2-a/S12\n0 0\n", "B2-a/S12", 0),
         ("[M2]\n#R B2/S34H\n#G 12345678901234567890\n*$\n", "B2/S34H", 12345678901234567890),
+        ("#r23/36\nx = 1, y = 1\no!", "B36/S23", 0),
+        ("[M2]\n#RB36/S23\n#G7\n*$\n", "B36/S23", 7),
+        ("#Life 1.05\n#R 23/36\n#N\n*\n", "B3/S23", 0),
+        ("#R ref: http://a.b/c\n#R 23/36\nx = 1, y = 1\no!", "B3/S23", 0),
         ("#R 3 4\n#P -1 -1\nx = 1, y = 1\no!", "B3/S23", 0),
         ("x = 1, y = 1, rule = Day & Night\no!\n#r 23/36\n#CXRLE Gen=5", "B3678/S34678", 0),
     ],
@@ -130,11 +139,32 @@ def test_annotated_files_load_as_their_live_cells_with_a_notice(content, rule, h
         ("My glider\n.O\n..O\nOOO\n", "line 1: 'My glider' is taken as a title"),
         ("x = 1, y = 1\no!\n\nx = 2, y = 1\n2o!", "line 4: Another pattern starts here"),
         ("[M2]\n*$\n.*$\n4 1 0 0 0\n", "line 3: Node 2 is never used"),
+        ("#R 23/36\nx = 1, y = 1\no!", "line 1: As in Golly, #R does not give the rule"),
+        ("\tOO\n    OO\n", "line 1: Rows are indented unevenly"),
+        ("#Life 1.05\n*\n#P 3 3\n", "line 3: The last #P has no rows"),
+        ("[code]\n.O\n[/code]\nOO", "line 3: What follows [/code] is ignored"),
+        ("3o!" + "a\n" * 200_001, "The rest is ignored"),
     ],
+    ids=lambda value: ascii(value)[:30],
 )
 def test_what_could_be_read_two_ways_is_said(content, doubt, caplog):
     assert read(content).pattern.population
     assert doubt in caplog.text
+
+
+@pytest.mark.parametrize("content", ["[M2]\n#R B3/S23\n", "#Life 1.05\n#D x\n", "#Life 1.06\n#D x\n"])
+def test_a_file_that_ends_before_its_cells_is_doubted(content, caplog):
+    assert read(content).pattern.population == 0
+    assert "line 2: The file has no cells, so it may be cut short" in caplog.text
+
+
+def test_indentation_does_not_move_a_picture_without_dots():
+    assert read("#Life 1.05\n  #P 0 0\n  ***\n  * *\n").corner == (0, 0)
+
+
+def test_a_mark_is_told_from_the_first_letter_of_a_word():
+    notes = read("#Created by me\n#CTight\n#NGlider\n#Note\n3o!").notes
+    assert notes == Notes("Glider", None, ("Created by me", "Tight", "Note"))
 
 
 def test_empty_rows_under_single_spaced_comments_raise_no_doubt(caplog):
@@ -168,6 +198,10 @@ def test_empty_rows_under_single_spaced_comments_raise_no_doubt(caplog):
         ("[M2]\n1 0 2 0 0\n", "line 2: Node 1 has a state above 1. Patterns with more than two states"),
         ("[M2]\n#R WireWorld\n1 0 3 0 0\n", "line 2: 'WireWorld' is a multi-state rule"),
         ("#C\nx = 3, y = 1, rule = 345/2/4\nABC!", "line 2: '345/2/4' is a multi-state rule"),
+        ("x = 3, y = 1, rule = LifeHistory\nA$\nyA!", "line 3: 'y' is not RLE"),
+        ("x = 3, y = 1, rule = B3/S23bo$3o!", "line 1: The rule runs on into the cells"),
+        ("Glider\n#C\nxx = 3, y = 3\n3o!", "line 3: Expected an RLE header"),
+        ("#Life 1.06 0 0 1 0", "line 1: .* lost its line breaks"),
         ("xs4_3", "line 1: .* spells 2 cells, not 4"),
         ("xp2_7y", "line 1: .* every y needs one more"),
         ("yl144_1_16_afb5f3db909e60548f086e22ee3353ac", "does not spell out its cells"),

@@ -63,7 +63,7 @@ def test_a_chunk_can_end_anywhere(chunk):
     with patch("gpulife.formats.text._CHUNK", chunk):
         np.testing.assert_array_equal(load(text, width=14, height=4).to_numpy(), SHAPE)
         with pytest.raises(ValueError, match="line 6: 'z'"):
-            load(text + "z", width=14, height=4)
+            load(text.replace("[/code]", "") + "z", width=14, height=4)
 
 
 @pytest.mark.parametrize(

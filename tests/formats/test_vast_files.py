@@ -1,5 +1,6 @@
 """Small files of vast patterns, and bombs. Each runs in a process that has 1 GiB."""
 
+import contextlib
 import gzip
 import json
 import re
@@ -10,6 +11,7 @@ import zlib
 
 import pytest
 
+from gpulife.errors import InputError
 from tests.formats.samples import SHAPE, npy, png, read
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit")
@@ -50,6 +52,15 @@ def test_a_tree_is_measured_exactly_without_being_expanded(level):
         read(doubling_tree(max(level, 30))).pattern.to_numpy()
 
 
+@pytest.mark.parametrize(
+    "line", ["#P 1{}z", "#CXRLE Pos=1{}z", "#r B3/{}S23", "x = 3, y = 3{}z", "[M2]\n{}z"]
+)
+def test_a_long_run_of_spaces_is_no_trap(line):
+    """A pattern that backtracked over them would take hours."""
+    with contextlib.suppress(InputError):
+        assert read(line.format(" " * 10**6) + "\n3o!").pattern.population == 3
+
+
 def repeated(start, piece, times):
     return gzip.compress(start) + gzip.compress(piece * ((1 << 22) // len(piece))) * (times // 4)
 
@@ -65,7 +76,7 @@ BOMBS = {
     "gzipped cells": (lambda: repeated(b"x = 1, y = 1\n", b"ob", 8000), "expands more than 100 times"),
     "gzipped comments": (lambda: repeated(b"", b"#C\n", 400), "lines or .* characters that hold no cells"),
     "gzipped blank lines": (lambda: repeated(b"", b"\n", 400), "that hold no cells"),
-    "gzipped afterword": (lambda: repeated(b"3o!", b"a\n", 400), "that hold no cells"),
+    "gzipped pictures": (lambda: repeated(b"#Life 1.05\n", b"#P\n*\n", 400), "1,000,000 #P lines"),
     "a gzipped line": (lambda: repeated(b"!x\n", b".", 400), "line has more than"),
     "gzipped nodes": (lambda: repeated(b"[M2]\n", b"$\n", 400), "The tree .* needs"),
     "a picture": (vast_png, "a PNG may have"),
