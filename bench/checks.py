@@ -4,8 +4,9 @@ The cpu engine is the judge of whole grids. It has two kernels, one for single g
 several, and each judges the other. numpy is a thousand times slower, so on a large grid it does only patches.
 """
 
-from collections.abc import Callable
-from itertools import product
+from collections.abc import Callable, Iterator
+from itertools import product, zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,21 @@ def require(same: bool, other: str) -> str:
     return other
 
 
+def require_same_rle(ours: Path, gollys: Path) -> None:
+    require(all(our == their for our, their in zip_longest(_rows_of(ours), _rows_of(gollys))), "bgolly")
+
+
+def _rows_of(path: Path) -> Iterator[bytes]:
+    """The text of each row, however its lines are broken."""
+    row = b""
+    with path.open("rb") as file:
+        for line in file:
+            if not line.startswith((b"#", b"x")):
+                *whole, row = (row + line.rstrip()).split(b"$")
+                yield from whole
+    yield row
+
+
 def against_cpu_engine(
     case: Case, generations: int, read: Callable[[Box], Bitmap], *, singly: bool = False
 ) -> str:
@@ -39,7 +55,7 @@ def against_cpu_engine(
     for length in [1] * generations if singly else [generations]:
         reference.step(length)
     same = (
-        np.array_equal(read(box).words, reference._engine.read(box).words) for box in bands(case.grid.box)
+        np.array_equal(read(box).words, reference._space.bitmap(box).words) for box in bands(case.grid.box)
     )
     return require(all(same), "the cpu engine" + ", a generation at a time" * singly)
 

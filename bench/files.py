@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 
 from bench import checks
@@ -33,9 +32,10 @@ def loading_and_saving(scope: Scope) -> Iterator[Target]:
             ("load and save", "ours"): [*run, "-o", ours, soup],
             ("load and save", "theirs"): [*golly, "-o", theirs, soup],
         }
-        times = race({key: partial(seconds, command) for key, command in commands.items()}, scope.file_rounds)
-        pieces = zip_longest(_cells_of(ours), _cells_of(theirs))
-        checks.require(all(our == their for our, their in pieces), "bgolly's file")
+        times = race(
+            {key: partial(seconds, command) for key, command in commands.items()}, scope.process_rounds
+        )
+        checks.require_same_rle(Path(ours), Path(theirs))
         size = Path(soup).stat().st_size
     label = f"{size / 1e6:.0f} MB of RLE"
     for job in ("load", "load and save"):
@@ -43,14 +43,3 @@ def loading_and_saving(scope: Scope) -> Iterator[Target]:
         yield Target(name, times[job, "theirs"].over(times[job, "ours"]), low=1)
     allowed = 2 * size + side * side // 8
     yield Target(f"{label}: peak memory / (twice the text + the packed grid)", max(peaks) / allowed, high=1)
-
-
-def _cells_of(path: str) -> Iterator[bytes]:
-    """The text of each row, however its lines are broken."""
-    row = b""
-    with Path(path).open("rb") as file:
-        for line in file:
-            if not line.startswith((b"#", b"x")):
-                *whole, row = (row + line.rstrip()).split(b"$")
-                yield from whole
-    yield row

@@ -33,7 +33,7 @@ class Gpulife(Stepper):
         checks.require(world.generation == generations, f"generation {generations}")
         if case.cells <= _LARGEST_COPY:
             singly = world.engine == "cpu" and not case.singly
-            judges.append(checks.against_cpu_engine(case, generations, world._engine.read, singly=singly))
+            judges.append(checks.against_cpu_engine(case, generations, world._space.bitmap, singly=singly))
         if generations <= checks.YOUNG and world.engine != "numpy":
             judges.append(checks.against_numpy(case, generations, world))
         return "; ".join(judges)

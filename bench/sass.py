@@ -17,11 +17,12 @@ from pathlib import Path
 from gpulife.engines.cuda.device import BLOCK_THREADS, Card
 from gpulife.engines.cuda.march_plan import SHAPES, March
 from gpulife.engines.cuda.planner import Choice, ranked, seconds_per_generation
-from gpulife.engines.cuda.sources import stepping_source
+from gpulife.engines.cuda.sources import plane_source, stepping_source
 from gpulife.engines.cuda.tile_plan import Tiles
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
 from gpulife.rules.rule import LIFE, Rule
+from gpulife.tiles import SIDE
 
 # What CuPy passes for a RawKernel, less the include paths, which these kernels do not use.
 CUPY_OPTIONS = ("--std=c++17", "-ftz=true", "--device-as-default-execution-space")
@@ -125,15 +126,19 @@ def disassemble(compiled: Compiled) -> str:
 def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:
     """The loop is known by its shuffles, two a row. march's takes four rows through every generation."""
     rows, useful = (choice.rows, 1.0) if isinstance(choice, Tiles) else (4 * choice.depth, _USEFUL_LANES)
+    return HotLoop(_loop_with(compiled, shuffles=2 * rows), rows * choice.words * useful)
+
+
+def _loop_with(compiled: Compiled, shuffles: int) -> Counter[str]:
     listing = disassemble(compiled)
     loops = []
     for jump in re.finditer(r"BRA(?:\.\w+)*\s[^`;]*`\((\.L\w+)\)", listing):
         body = listing[listing.index(jump[1] + ":") : jump.end()]
         instructions = Counter(re.findall(r"\*/\s+(?:@!?U?P\w+\s+)?([A-Z][A-Z0-9]*)", body))
-        if instructions["SHFL"] == 2 * rows:
+        if instructions["SHFL"] == shuffles:
             loops.append(instructions)
     (instructions,) = loops
-    return HotLoop(instructions, rows * choice.words * useful)
+    return instructions
 
 
 def measure(
@@ -141,6 +146,12 @@ def measure(
 ) -> tuple[Compiled, HotLoop]:
     compiled = compile_for(stepping_source(rule.phases, choice, grid), architecture)
     return compiled, hot_loop(compiled, choice)
+
+
+def measure_plane(architecture: int = 90) -> tuple[Compiled, HotLoop]:
+    """A lane has 16 words of a tile's window. The loop's count takes in stores that most turns skip."""
+    compiled = compile_for(plane_source(LIFE.phases), architecture)
+    return compiled, HotLoop(_loop_with(compiled, shuffles=4), 16 * (SIDE / 64) ** 2)
 
 
 def alu_per_word_of_grid(grid: Grid, card: Card) -> float:
@@ -177,6 +188,11 @@ def main() -> None:
                 f"{compiled.registers:9}  {compiled.local_bytes:7}  {loop.alu_per_word:5.2f}  "
                 f"{loop.all_per_word:5.2f}"
             )
+    compiled, loop = measure_plane(architecture)
+    print(
+        f"The infinite plane, halos counted: {compiled.registers} registers, {compiled.local_bytes} spilled, "
+        f"{loop.alu_per_word:.2f} ALU, {loop.all_per_word:.2f} in all"
+    )
     print(f"\nWhole passes as planned for an {H100.name}. Predictions, in 1e12 cell updates/s:")
     print(f"{'grid':18}  kernel    ALU  if the ALUs never wait  by the planner's model")
     cells_per_second = H100.multiprocessors * 64 * H100.clock_hz * 32

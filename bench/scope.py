@@ -23,8 +23,9 @@ class Scope:
     golly_generations: int
     viewed_side: dict[str, int]
     close_up_sides: tuple[int, int]
+    plane_generations: dict[str, int]  # by pattern
     file_side: int = 12800  # a soup of this side is 100 MB of RLE
-    file_rounds: int = 1
+    process_rounds: int = 1  # of the races with a whole run of bgolly
     window: tuple[int, int] = (1920, 1080)
     fills_memory: bool = False
 
@@ -42,6 +43,7 @@ SHORT = Scope(
     golly_generations=192,
     viewed_side={"cpu": 8192, "gpu": 65536},
     close_up_sides=(1024, 32768),
+    plane_generations={"soup": 1000, "Turing machine": 10_000, "breeder": 5000, "gosper-gun": 100_000},
 )
 LONG = Scope(
     rounds=21,
@@ -60,6 +62,7 @@ LONG = Scope(
     golly_generations=960,
     viewed_side=SHORT.viewed_side,
     close_up_sides=(1024, 65536),
-    file_rounds=7,
+    process_rounds=7,
+    plane_generations={"soup": 1000, "Turing machine": 30_000, "breeder": 10_000, "gosper-gun": 100_000},
     fills_memory=True,
 )

@@ -55,7 +55,7 @@ def print_conclusions(findings: Findings) -> None:
         verdict = (
             f"{bound:13} {'met' if target.met else 'MISSED'}" if target.low or target.high else "no target"
         )
-        print(f"  {target.name:70}{_figure(target.figure):>7}  {verdict}")
+        print(f"  {target.name:80}{_figure(target.figure):>7}  {verdict}")
     for name, reason in findings.skipped.items():
         print(f"Skipped {name}: {reason}")
     for message in findings.wrong:

@@ -88,7 +88,7 @@ def _close_ups(small: World, large: World, scope: Scope) -> float:
 
     def seconds_to_render(world: World) -> float:
         viewport = Camera(world._grid, scope.window, _CLOSE_UP).viewport(glow=True)
-        return min(seconds_for(rendered, viewport, world._engine.render) for _ in range(_TIMINGS_IN_ONE))
+        return min(seconds_for(rendered, viewport, world._space.render) for _ in range(_TIMINGS_IN_ONE))
 
     seconds = race({world: partial(seconds_to_render, world) for world in (small, large)}, scope.rounds)
     return seconds[large].over(seconds[small])
@@ -96,5 +96,5 @@ def _close_ups(small: World, large: World, scope: Scope) -> float:
 
 def _check_pixels(viewing: Viewing) -> None:
     drawn = viewing.fresh_pixels()
-    entries, palette = photograph(viewing.controls.camera, DENSITY, viewing.world._engine.render)
+    entries, palette = photograph(viewing.controls.camera, DENSITY, viewing.world._space.render)
     checks.require(np.array_equal(drawn, palette[entries]), "the host's picture")

@@ -17,7 +17,12 @@ from gpulife.loading import load
 from gpulife.memory import free_host_memory
 from gpulife.world import World
 
-_TRIALS = (("B3/S23", 1024, "torus"), ("B3/S23", 1001, "torus"), ("B36/S23", 1001, "dead"))
+_TRIALS = (
+    ("B3/S23", 1024, "torus"),
+    ("B3/S23", 1001, "torus"),
+    ("B36/S23", 1001, "dead"),
+    ("B3/S23", 50, "infinite"),
+)
 _TIMED_SIDES = {"cuda": 32768, "cpu": 4096, "numpy": 1024}
 _TIMED_SECONDS = 0.2
 
@@ -109,5 +114,5 @@ def _rate(world: World) -> float:
         world.step(generations)
         seconds = time.perf_counter() - start
         if seconds > _TIMED_SECONDS:
-            return world.width * world.height * generations / seconds
+            return world._space.area * generations / seconds
         generations *= 2

@@ -3,13 +3,19 @@
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gpulife.errors import InputError, quote
 
 # Coordinates inside the kernels are 32-bit, with room for halos; offsets into memory are 64-bit.
 MAX_SIDE = 1 << 30
 EDGES = ("torus", "dead")
+# On the plane, the difference of any two coordinates fits 64 bits, with room for patterns to travel.
+FARTHEST = 1 << 61
+DEFAULT_SOUP_SIZE = (4096, 4096)
 
 # Work on a large rectangle goes in pieces of about this many cells, to bound temporary memory.
 BAND_CELLS = 1 << 24
@@ -43,6 +49,10 @@ class Box(NamedTuple):
     y: int
     width: int
     height: int
+
+    def holds(self, x: Any, y: Any) -> Any:
+        """Whether it has those cells, of which there may be arrays."""
+        return (x >= self.x) & (x < self.x + self.width) & (y >= self.y) & (y < self.y + self.height)
 
 
 def bands(box: Box, cells: int = BAND_CELLS) -> Iterator[Box]:
@@ -81,6 +91,21 @@ def enclosing(boxes: Iterable[Box | None]) -> Box | None:
     return Box(left, top, right - left, bottom - top)
 
 
+def distinct_rows(rows: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The different rows of an array, sorted by the last column first, and which of them each row is.
+
+    `np.unique` with an axis is several times slower.
+    """
+    order = np.lexsort(rows.T)
+    ordered, is_new = rows[order], np.zeros(len(rows), bool)
+    is_new[:1] = True
+    for column in ordered.T:
+        is_new[1:] |= column[1:] != column[:-1]
+    which = np.empty(len(rows), np.int64)
+    which[order] = np.cumsum(is_new) - 1
+    return ordered[is_new], which
+
+
 @dataclass(frozen=True)
 class Grid:
     """A bounded grid: its size, and what lies past its edges."""
@@ -92,10 +117,8 @@ class Grid:
     def __post_init__(self) -> None:
         for side in ("width", "height"):
             object.__setattr__(self, side, whole_number(side, getattr(self, side), 1, MAX_SIDE))
-        if self.edges == "infinite":
-            raise InputError("The infinite plane is not supported yet. Use torus or dead edges, with a size.")
         if self.edges not in EDGES:
-            raise InputError(f"The edges must be torus or dead, not {quote(self.edges)}.")
+            raise InputError(f"The edges must be torus, dead or infinite, not {quote(self.edges)}.")
 
     def __str__(self) -> str:
         return f"{self.width}x{self.height}"
@@ -110,3 +133,34 @@ class Grid:
 
     def holds(self, box: Box) -> bool:
         return 0 <= box.x <= self.width - box.width and 0 <= box.y <= self.height - box.height
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The infinite plane, with the size of the soups that are drawn on it."""
+
+    soup_size: tuple[int, int] = DEFAULT_SOUP_SIZE
+
+    edges: ClassVar[str] = "infinite"
+    wraps: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "soup_size", Grid(*self.soup_size, "dead").box[2:])
+
+    def __str__(self) -> str:
+        return "infinite plane"
+
+    @property
+    def soup_box(self) -> Box:
+        return Box(0, 0, *self.soup_size)
+
+    def holds(self, box: Box) -> bool:
+        return max(-box.x, -box.y, box.x + box.width, box.y + box.height) <= FARTHEST
+
+    def clipped(self, box: Box) -> Box:
+        """To where there can be cells."""
+        reach = FARTHEST + FARTHEST // 2
+        return overlap(box, Box(-reach, -reach, 2 * reach, 2 * reach))
+
+
+Surface = Grid | Plane

@@ -2,10 +2,10 @@
 
 from gpulife.engines.soup import Soup
 from gpulife.formats.reading import open_source
-from gpulife.formats.records import PathLike, Source
-from gpulife.geometry import Grid
+from gpulife.formats.records import PathLike, Source, centred
+from gpulife.geometry import Grid, Surface
 from gpulife.patterns.pattern import Pattern
-from gpulife.settings import resolve_corner, resolve_grid, resolve_rule
+from gpulife.settings import resolve_corner, resolve_corner_on_plane, resolve_grid, resolve_rule
 from gpulife.world import World
 
 
@@ -28,7 +28,7 @@ def load(
     """A world from a file in any format, a built-in pattern's name, or an apgcode.
 
     The file's grid, rule, position and generation hold wherever the arguments, which are those of `World`,
-    say nothing. A file with no grid of its own needs a width and a height.
+    say nothing. With no grid from either, the world is the infinite plane.
     """
     source = open_source(path)
     canonical_rule = resolve_rule(rule, source)
@@ -37,7 +37,7 @@ def load(
 
 
 def build_world(
-    grid: Grid,
+    grid: Surface,
     rule: str,
     source: Source | None,
     *,
@@ -50,10 +50,18 @@ def build_world(
     """A soup, a pattern, or the one stamped over the other. All is checked before the grid is allocated."""
     if density is not None:
         Soup.of(density, seed or 0)
-    x, y = resolve_corner(source, grid) if source else (0, 0)
+    width, height = (grid.width, grid.height) if isinstance(grid, Grid) else grid.soup_size
+    if source is None:
+        x = y = 0
+    elif isinstance(grid, Grid):
+        x, y = resolve_corner(source, grid)
+    elif density is None:
+        x, y = resolve_corner_on_plane(source, grid)
+    else:  # in the middle of the soup, as on a grid of its size
+        x, y = (corner - soup for corner, soup in zip(source.corner, centred(width, height), strict=True))
     world = World(
-        width=grid.width,
-        height=grid.height,
+        width=width,
+        height=height,
         rule=rule,
         edges=grid.edges,
         engine=engine,

@@ -2,7 +2,7 @@
 
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Source, centred
-from gpulife.geometry import Box, Grid
+from gpulife.geometry import Box, Grid, Plane, Surface
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.suffix import parse_grid
 
@@ -21,12 +21,14 @@ def resolve_grid(
     rule: str | None,
     source: Source | None = None,
     default_size: tuple[int, int] | None = None,
-) -> Grid:
+) -> Surface:
     """Arguments must agree with one another, and win over the file."""
     if (width is None) != (height is None):
         raise InputError("Give both a width and a height.")
     size = None if width is None or height is None else (width, height)
     if named := parse_grid(rule or ""):
+        if edges == Plane.edges:
+            raise InputError(f"The rule {quote(rule)} names a grid, so the edges cannot be infinite.")
         asked = Grid(*size or (named.width, named.height), named.edges if edges is None else edges)
         if asked != named:
             raise InputError(
@@ -34,13 +36,17 @@ def resolve_grid(
                 f"arguments ask for {asked} with {asked.edges} edges. Leave out one or the other."
             )
         return named
+    if edges == Plane.edges:
+        return Plane(size) if size else Plane()
     own = own_grid(source) if source and (size is None or edges is None) else None
     size = size or (own and (own.width, own.height)) or default_size
+    if size is None and edges is None:
+        return Plane()
     edges = (own.edges if own else "torus") if edges is None else edges
     if size is None:
         Grid(1, 1, edges)  # wrong edges are the first thing to mend
-        cause = f"{source.name} has no grid of its own" if source else "A world needs a size"
-        raise NoSizeError(f"{cause}: give a width and a height.")
+        cause = f"{source.name} has no grid of its own" if source else "There is no size"
+        raise NoSizeError(f"{cause}, and {edges} edges need one: give a width and a height.")
     return Grid(*size, edges)
 
 
@@ -71,6 +77,16 @@ def resolve_corner(source: Source, grid: Grid) -> tuple[int, int]:
         notices.warning(message, source.name, grid)
     x, y = centred(width, height)
     return x - left, y - top
+
+
+def resolve_corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
+    width, height = source.pattern.width, source.pattern.height
+    if plane.holds(Box(*source.corner_on_plane, width, height)):
+        return source.corner_on_plane
+    if not plane.holds(Box(*centred(width, height), width, height)):
+        raise InputError(f"The pattern in {source.name} is more than 2^62 cells across, which does not fit.")
+    notices.warning("%s puts its pattern over 2^61 cells away, so it has been centred instead.", source.name)
+    return centred(width, height)
 
 
 def own_grid(source: Source) -> Grid | None:

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from gpulife.arrays import bitmaps_of, host_array
 from gpulife.bitmap import Cells
+from gpulife.engines.plane.selection import open_plane
+from gpulife.engines.protocol import Stepper
 from gpulife.engines.selection import open_engine
 from gpulife.engines.soup import Soup
 from gpulife.errors import InputError
@@ -14,26 +16,29 @@ from gpulife.formats import png_writer
 from gpulife.formats.notes import Notes
 from gpulife.formats.records import PathLike, Snapshot
 from gpulife.formats.writing import write_file
-from gpulife.geometry import Box, whole_number
-from gpulife.patterns.pattern import Pattern, bitmaps_at
+from gpulife.geometry import Box, Grid, whole_number
+from gpulife.patterns.pattern import Pattern
 from gpulife.rules.parsing import parse_rule
 from gpulife.settings import DEFAULT_DENSITY, DEFAULT_RULE, resolve_grid
 from gpulife.spaces.bounded import NO_SOUP, BoundedSpace
+from gpulife.spaces.plane import PlaneSpace
 
 _NOTEBOOK_PIXELS = 640
 
 
 class World:
-    """A bounded grid of cells and the rule that steps it. It starts empty, at generation 0.
+    """A grid or the infinite plane, and the rule that steps its cells. It starts empty, at generation 0.
 
-    The top-left cell is (0, 0); x grows east and y south. A world is for one thread at a time.
+    A grid's top-left cell is (0, 0); x grows east and y south. A world is for one thread at a time.
 
     Args:
         width, height: The size in cells. They may be left out if the rule names a grid ("B3/S23:T30,20").
+            With infinite edges they are the size of a soup, by default 4096x4096.
         rule: Any two-state rule as Golly spells it, or a name such as "HighLife".
-        edges: "torus" or "dead". The default is what the rule's grid says, or else a torus.
+        edges: "torus", "dead" or "infinite". The default is what the rule's grid says, or else a torus
+            if there is a size and infinite if there is none.
         engine: "cuda", "cpu", "numpy", or "auto" for the first of those that works. Unless `device` is
-            given, "auto" leaves grids of up to 1024x1024 cells to the CPU.
+            given, "auto" leaves grids of up to 1024x1024 cells to the CPU, and the plane while it is quiet.
         threads: For the cpu engine. The default is every usable core.
         device: Which card, for the cuda engine. The default is the first.
 
@@ -56,8 +61,14 @@ class World:
     ) -> None:
         self._rule = parse_rule(rule)
         self._grid = resolve_grid(width, height, edges, rule)
-        self._engine = open_engine(engine, self._grid, self._rule, threads, device)
-        self._space = BoundedSpace(self._grid, self._engine)
+        self._engine: Stepper
+        self._space: BoundedSpace | PlaneSpace
+        if isinstance(self._grid, Grid):
+            self._engine = bounded = open_engine(engine, self._grid, self._rule, threads, device)
+            self._space = BoundedSpace(self._grid, bounded)
+        else:
+            self._engine = endless = open_plane(engine, self._rule, threads, device)
+            self._space = PlaneSpace(self._grid, endless)
         self._generation_offset = 0
         self._seed: int | None = None
         self._density = DEFAULT_DENSITY
@@ -84,21 +95,21 @@ class World:
         return world
 
     def __repr__(self) -> str:
-        return (
-            f"<World {self._grid} {self.edges}, {self.rule}, generation {self.generation}, on {self.engine}>"
-        )
+        surface = f"{self._grid} {self.edges}" if self.width else self._grid
+        return f"<World {surface}, {self.rule}, generation {self.generation}, on {self.engine}>"
 
     def __reduce__(self) -> Any:
         # A copy would share its engine, or the addresses of its buffers, with the original.
         raise TypeError("A World cannot be pickled or copied. Use save() and load(), or to_numpy().")
 
     @property
-    def width(self) -> int:
-        return self._grid.width
+    def width(self) -> int | None:
+        """None on the infinite plane, like `height`."""
+        return self._grid.width if isinstance(self._grid, Grid) else None
 
     @property
-    def height(self) -> int:
-        return self._grid.height
+    def height(self) -> int | None:
+        return self._grid.height if isinstance(self._grid, Grid) else None
 
     @property
     def edges(self) -> str:
@@ -131,17 +142,18 @@ class World:
 
     @property
     def population(self) -> int:
-        return self._engine.population()
+        return self._space.population()
 
     @property
     def bounding_box(self) -> Box | None:
         """(x, y, width, height) around the live cells, never across a seam. None if there are none."""
-        return self._engine.bounding_box()
+        return self._space.bounding_box()
 
     def randomize(self, density: float = DEFAULT_DENSITY, seed: int | None = None) -> None:
         """Start again at generation 0 from a random soup. With no seed, one is drawn and kept in `seed`.
 
         The same seed and density give the same cells on every engine and machine, in every release.
+        On the plane, the soup's top-left cell is (0, 0).
         """
         if seed is None:
             seed = int.from_bytes(os.urandom(4))
@@ -160,27 +172,32 @@ class World:
             array = host_array(pattern)
             pattern = Pattern(Box(0, 0, array.shape[1], array.shape[0]), bitmaps_of(array))
         box = Box(whole_number("x", x), whole_number("y", y), pattern.width, pattern.height)
-        self._space.require_room(box, "pattern")
-        self._space.clear(box)
-        self._space.add(bitmaps_at(pattern, box.x, box.y))
+        self._space.place(pattern, box)
 
     def step(self, generations: int = 1) -> None:
-        """Run that many generations. After Ctrl-C the world is whole, at whatever `generation` says."""
+        """Run that many generations.
+
+        After Ctrl-C, or a MemoryError from a pattern that outgrows memory, the world is whole, at whatever
+        `generation` says.
+        """
         self._engine.step(whole_number("number of generations", generations, 0), self.generation % 2 == 1)
 
     def read(self, *, x: int = 0, y: int = 0, width: int | None = None, height: int | None = None) -> Cells:
         """A rectangle as a new uint8 array, indexed [row, column], without unpacking the rest.
 
-        It wraps on a torus. With no width or height it reaches the grid's edge.
+        It wraps on a torus. With no width or height it reaches the grid's edge, or the last live cell.
         """
         x, y = whole_number("x", x), whole_number("y", y)
-        width = self.width - x % self.width if width is None else whole_number("width", width, 0)
-        height = self.height - y % self.height if height is None else whole_number("height", height, 0)
+        rest = self._space.rest_from(x, y) if width is None or height is None else (0, 0)
+        width = rest[0] if width is None else whole_number("width", width, 0)
+        height = rest[1] if height is None else whole_number("height", height, 0)
         return self._space.read(Box(x, y, width, height))
 
     def to_numpy(self) -> Cells:
-        """The whole grid as a new uint8 array, indexed [row, column]."""
-        return self.read()
+        """The whole grid, or the plane's `bounding_box`, as a new uint8 array, indexed [row, column]."""
+        if isinstance(self._grid, Grid):
+            return self.read()
+        return self._space.read(self.bounding_box or Box(0, 0, 0, 0))
 
     def save(self, path: PathLike) -> None:
         """Write `.rle`, `.cells`, `.lif` or `.mc` (each also `.gz`), `.npy` or `.png`, as the name says.
@@ -208,7 +225,7 @@ class World:
             generations: After this many, a window pauses and the terminal's animation ends.
             interval: Seconds for each generation, or 0 for full speed. The default is 0.05, or full speed
                 where the live cells span more than 1024x1024.
-            zoom: Pixels for each cell, such as 20 or 1 / 64. The default fits the grid.
+            zoom: Pixels for each cell, such as 20 or 1 / 64. The default fits the grid, or the live cells.
             window: The picture's width and height.
             theme: "density", "green" or "paper".
             terminal: Use the terminal even if there is a display.
@@ -229,16 +246,9 @@ class World:
         self._engine.prepare(generations, self.generation % 2 == 1)
 
     def _snapshot(self) -> Snapshot:
-        engine = self._engine
-        return Snapshot(
-            self._grid,
-            self._rule,
-            self.generation,
-            self._notes,
-            engine.bounding_box,
-            engine.read,
-            engine.render,
-        )
+        space, facts = self._space, (self._grid, self._rule, self.generation, self._notes)
+        tiles = space.tiles if isinstance(space, PlaneSpace) else None
+        return Snapshot(*facts, space.bounding_box, space.bitmap, space.render, space.runs, tiles)
 
     def _clear(self) -> None:
         self._space.fill(NO_SOUP)

@@ -32,6 +32,8 @@ CARDS = [
     pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", *(f"cuda:{kernel}" for kernel in _KERNELS))
 ]
 FAST = CPUS + EMULATED + CARDS
+# The plane has one kernel for a card.
+PLANES = [*CPUS, pytest.param("emulated", marks=needs_emulator), pytest.param("cuda", marks=pytest.mark.gpu)]
 ALL = ["numpy", *FAST]
 
 
@@ -69,7 +71,7 @@ def using(engine):
             stack.enter_context(patch("gpulife.engines.cuda.tuning.choose", choose))
         elif variant:
             only = [isa for isa in INSTRUCTION_SETS if isa.name == variant]
-            stack.enter_context(patch("gpulife.engines.cpu.engine.runnable_here", lambda: only))
+            stack.enter_context(patch("gpulife.engines.cpu.target.runnable_here", lambda: only))
         yield name
 
 

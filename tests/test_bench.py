@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench import checks, files, limits, shapes, sweeps
+from bench import checks, files, limits, plane, shapes, sweeps
 from bench.__main__ import run
 from bench.case import Case, MissingError
 from bench.heats import Bench
@@ -26,6 +26,7 @@ from bench.race import Samples, race, warm_up
 from bench.results import Findings, Result, Target
 from bench.scope import SHORT
 from bench.targets import targets_for
+from gpulife import World
 from gpulife.engines.cpu.target import optimise, runnable_here
 from gpulife.engines.cuda.cupy_device import open_card
 from gpulife.geometry import Grid
@@ -50,6 +51,7 @@ TINY = replace(
     close_up_sides=(64, 128),
     window=(100, 80),
     file_side=200,
+    plane_generations={"soup": 20, "breeder": 300, "gosper-gun": 3000},
 )
 PARTS = [*sweeps.SWEEPS, "chores"]
 CARD = pytest.mark.gpu
@@ -205,10 +207,22 @@ def test_a_whole_run_on_both_kinds_of_hardware(monkeypatch, tmp_path):
 @needs_golly
 def test_the_files_part_runs_and_notices_other_cells(monkeypatch):
     assert [target.figure > 0 for target in files.loading_and_saving(TINY)] == [True] * 3
-    monkeypatch.setattr(files, "_cells_of", lambda path: [path])
+    monkeypatch.setattr(checks, "_rows_of", lambda path: [path])
     monkeypatch.setattr(files, "whole_process", lambda command: (1, 1))
     with pytest.raises(checks.WrongCellsError):
         list(files.loading_and_saving(TINY))
+
+
+@needs_golly
+@needs_emulator
+def test_the_plane_s_part_runs_and_notices_other_cells(monkeypatch):
+    with card_is(emulator()):
+        targets = [*plane.beside_golly(TINY), *plane.on_the_card(replace(TINY, peer_side=32))]
+    assert [target.low for target in targets] == [10, 1, 1, *[None] * 4]
+    step = World.step
+    monkeypatch.setattr(World, "step", lambda world, generations: step(world, generations + 1))
+    with pytest.raises(checks.WrongCellsError):
+        list(plane.beside_golly(TINY))
 
 
 @needs_emulator

@@ -19,6 +19,17 @@ def bgolly() -> str:
     return path
 
 
+def time_quicklife(start: Path, end: Path, generations: int, in_one_step: bool = True) -> float:
+    """The files must be in one folder. A bounded grid cannot be run in one step."""
+    length = ["-m", str(generations), *["-i", str(generations)] * in_one_step]
+    command = [bgolly(), "-a", "QuickLife", "-b", "-q", *length, "-o", end.name, start.name]
+    done = subprocess.run(command, cwd=start.parent, capture_output=True, text=True)
+    times = re.findall(r"^([\d.e-]+) [\d,]+$", done.stdout, re.MULTILINE)
+    if done.returncode or len(times) < 2:
+        raise broken("bgolly failed", done.stderr)
+    return float(times[-1]) - float(times[0])
+
+
 class QuickLife(Contender):
     """On the torus, or from the same soup on the unbounded plane, where it is faster."""
 
@@ -26,7 +37,7 @@ class QuickLife(Contender):
         super().__init__(case)
         self.name = "bgolly unbounded" if unbounded else "bgolly torus"
         self.unit = self.most = generations  # it speeds up as a soup settles, so the length is fixed
-        self._program, self._unbounded = bgolly(), unbounded
+        self._unbounded = unbounded
         self._folder = tempfile.TemporaryDirectory()
         self._input, self._output = (Path(self._folder.name) / name for name in ("soup.rle", "final.rle"))
         case.soup_on("cpu").save(self._input)
@@ -35,13 +46,7 @@ class QuickLife(Contender):
         self.run(1)  # one that cannot is skipped
 
     def run(self, generations: int) -> float:
-        length = ["-m", str(generations), *["-i", str(generations)] * self._unbounded]
-        command = [self._program, "-a", "QuickLife", "-b", "-q", *length, "-o", self._output.name, "soup.rle"]
-        done = subprocess.run(command, cwd=self._folder.name, capture_output=True, text=True)
-        times = re.findall(r"^([\d.e-]+) [\d,]+$", done.stdout, re.MULTILINE)
-        if done.returncode or len(times) < 2:
-            raise broken("bgolly failed", done.stderr)
-        return float(times[-1]) - float(times[0])
+        return time_quicklife(self._input, self._output, generations, in_one_step=self._unbounded)
 
     def check(self, generations: int) -> str:
         world = self.case.soup_on("cpu")

@@ -41,8 +41,8 @@ def _library() -> Any:
 
 def packed_soup(case: Case) -> Words:
     assert case.grid.width % 64 == 0
-    engine = case.soup_on("cpu")._engine
-    return np.concatenate([engine.read(box).words for box in bands(case.grid.box)])
+    space = case.soup_on("cpu")._space
+    return np.concatenate([space.bitmap(box).words for box in bands(case.grid.box)])
 
 
 class PackedC(Stepper):

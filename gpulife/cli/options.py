@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from gpulife.formats.records import Source
     from gpulife.world import World
 
-DEFAULT_SOUP_SIZE = (4096, 4096)
-
 PatternArgument = Annotated[
     str | None,
     typer.Argument(
@@ -26,12 +24,15 @@ PatternArgument = Annotated[
 Size = Annotated[
     str | None,
     typer.Option(
-        metavar="WxH", help="40x30, 4096 for a square, 64k for 65,536. Default: the file's; 4096 for a soup."
+        metavar="WxH",
+        help="40x30, 4096 for a square, 64k for 65,536. Default: the file's; 4096 for a soup; else infinite.",
     ),
 ]
 Edges = Annotated[
     str | None,
-    typer.Option(metavar="torus|dead", help="What lies past the edge. Default: the file's, or torus."),
+    typer.Option(
+        metavar="torus|dead|infinite", help="Default: the file's; else torus with a size, infinite without."
+    ),
 ]
 RuleText = Annotated[
     str | None,
@@ -81,6 +82,7 @@ def world_from_options(
 ) -> "World":
     """Build the world, having first made sure that it can be written to each of `outputs`."""
     from gpulife.formats.writing import check_output
+    from gpulife.geometry import DEFAULT_SOUP_SIZE, Plane
     from gpulife.loading import build_world
     from gpulife.settings import DEFAULT_DENSITY, NoSizeError, resolve_grid, resolve_rule
 
@@ -100,14 +102,16 @@ def world_from_options(
         extent = f"{source.pattern.width}x{source.pattern.height}"
         side = max(256, 2 << max(source.pattern.width, source.pattern.height).bit_length())
         raise InputError(
-            f"{source.name} is a {extent} pattern with no grid of its own. "
+            f"{source.name} is a {extent} pattern with no grid of its own, and {edges} edges need one. "
             f"Give it one with --size, such as --size {side}."
         ) from None
     for path in outputs:
         check_output(path, grid)
     if seed is not None and soup_density is None:
         say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
-    with activity(lambda: f"Preparing a {grid} grid"):
+    if size is not None and soup_density is None and isinstance(grid, Plane):
+        say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
+    with activity(lambda: f"Preparing the {grid}" if isinstance(grid, Plane) else f"Preparing a {grid} grid"):
         return build_world(
             grid,
             canonical_rule,

@@ -44,7 +44,14 @@ def describe_error(error: Exception) -> str:
     return "Error: The machine ran out of memory. Use a smaller grid."
 
 
-def describe_grid(width: int, height: int, edges: str) -> str:
+def describe_outgrowing(generation: int, error: MemoryError) -> str:
+    figures = f" {error}" if isinstance(error, GpulifeError) else ""
+    return f"Error: Stopped at generation {generation:,}, where the pattern outgrew memory.{figures}"
+
+
+def describe_grid(width: int | None, height: int | None, edges: str) -> str:
+    if edges == "infinite":
+        return "infinite plane"
     return f"{width}x{height} {'torus' if edges == 'torus' else 'with dead edges'}"
 
 

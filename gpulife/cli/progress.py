@@ -12,6 +12,8 @@ from gpulife.rates import describe_rate
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from gpulife.world import World
+
 _QUIET_SECONDS = 0.3  # anything quicker shows nothing
 _YEAR = 365 * 86400
 _ROOM_FOR_CTRL_C = 4  # the terminal's echo of it must not wrap the line, or the line is never erased
@@ -47,17 +49,20 @@ def activity(describe: Callable[[], str]) -> contextlib.AbstractContextManager[N
     return _live_line(draw)
 
 
-def progress_bar(
-    generations_done: Callable[[], int], generations: int, cells: int
-) -> contextlib.AbstractContextManager[None]:
+def progress_bar(world: "World", generations: int) -> contextlib.AbstractContextManager[None]:
+    first, updates_before = world.generation, world._space.updates
+
     def draw(seconds: float, columns: int) -> "RenderableType":
         from rich.progress_bar import ProgressBar
         from rich.table import Table
 
-        done = generations_done()
+        done = world.generation - first
         text = f"{done:,}/{generations:,}"
         if done:
-            rate, left = done * cells / seconds, round(seconds * (generations - done) / done)
+            rate, left = (
+                (world._space.updates - updates_before) / seconds,
+                round(seconds * (generations - done) / done),
+            )
             time_left = f"{timedelta(seconds=left)} left" if left < _YEAR else "over a year left"
             text += f"  {describe_rate(rate)}  {time_left}"
             if len(text) > columns - 10:

@@ -16,6 +16,7 @@ from gpulife.cli.output import (
     best_effort,
     describe_error,
     describe_grid,
+    describe_outgrowing,
     print_table,
     say,
 )
@@ -58,7 +59,7 @@ def run(
     \b
     Examples:
       gpulife run --size 64k --seed 1 -g 1000
-      gpulife run acorn --size 4096 -g 5206 -o acorn.rle
+      gpulife run acorn -g 5206 -o acorn.rle
       gpulife run soup.npy --rule B36/S23 --edges dead --json
     """
     count, outputs = parse_generations(generations), output or []
@@ -74,33 +75,35 @@ def run(
         device=device,
         outputs=outputs,
     )
-    first_generation = world.generation
     with Interruptions() as interruptions:
-        seconds = _step(world, count, interruptions)
+        seconds, has_outgrown = _step(world, count, interruptions)
         if interruptions.count:
             say(f"Interrupted at generation {world.generation:,}.")
         saved = [_save(world, path, interruptions) for path in outputs]
-        result = _result(world, world.generation - first_generation, seconds)
+        result = _result(world, seconds)
     with best_effort(sys.stdout) if interruptions.count else contextlib.nullcontext():
         if as_json:
             print(json.dumps(result))
         else:
             _print_summary(result)
-    if not all(saved):
+    if has_outgrown or not all(saved):
         raise typer.Exit(FAILED)
     if interruptions.count:
         raise typer.Exit(INTERRUPTED)
 
 
-def _step(world: "World", generations: int, interruptions: Interruptions) -> float:
-    """Returns the seconds spent on stepping alone."""
-    first = world.generation
+def _step(world: "World", generations: int, interruptions: Interruptions) -> tuple[float, bool]:
+    """Returns the seconds spent on stepping alone, and whether the pattern outgrew memory."""
     world._prepare(generations)
-    with progress_bar(lambda: world.generation - first, generations, world.width * world.height):
-        start = time.perf_counter()
-        with contextlib.suppress(KeyboardInterrupt), interruptions.stepping():
-            world.step(generations)
-        return time.perf_counter() - start
+    try:
+        with progress_bar(world, generations):
+            start = time.perf_counter()
+            with contextlib.suppress(KeyboardInterrupt), interruptions.stepping():
+                world.step(generations)
+            return time.perf_counter() - start, False
+    except MemoryError as error:
+        say(describe_outgrowing(world.generation, error))
+        return time.perf_counter() - start, True
 
 
 def _save(world: "World", path: str, interruptions: Interruptions) -> bool:
@@ -112,13 +115,13 @@ def _save(world: "World", path: str, interruptions: Interruptions) -> bool:
     try:
         with activity(describe):
             world.save(path)
-    except (OSError, InputError) as error:
+    except (OSError, InputError, MemoryError) as error:
         say(describe_error(error))
         return False
     return True
 
 
-def _result(world: "World", generations: int, seconds: float) -> dict[str, Any]:
+def _result(world: "World", seconds: float) -> dict[str, Any]:
     box = world.bounding_box
     return {
         "engine": world.engine,
@@ -132,7 +135,7 @@ def _result(world: "World", generations: int, seconds: float) -> dict[str, Any]:
         "population": world.population,
         "bounding_box": box._asdict() if box else None,
         "seconds": seconds,
-        "cell_updates_per_second": world.width * world.height * generations / seconds if generations else 0.0,
+        "cell_updates_per_second": world._space.updates / seconds if world._space.updates else 0.0,
     }
 
 

@@ -8,7 +8,7 @@ import typer
 
 from gpulife.cli import options
 from gpulife.cli.interruptions import Interruptions
-from gpulife.cli.output import INTERRUPTED, say
+from gpulife.cli.output import FAILED, INTERRUPTED, describe_outgrowing, say
 from gpulife.cli.progress import progress_bar
 from gpulife.cli.values import parse_generations, parse_interval, parse_size, parse_zoom
 from gpulife.errors import InputError
@@ -68,6 +68,7 @@ def view(
     \b
     Examples:
       gpulife view
+      gpulife view acorn
       gpulife view --size 64k
       gpulife view --size 50x50 --interval 150ms --theme paper
       gpulife view gosper-gun --size 80x50 --edges dead -g 300 --record gun.gif
@@ -124,10 +125,13 @@ def _record(world: "World", scene: "Scene", path: Path, every: int | None) -> No
     count = _RECORDED_GENERATIONS if scene.generations is None else scene.generations
     with (
         Interruptions() as interruptions,
-        progress_bar(lambda: world.generation - first, count, world.width * world.height),
+        progress_bar(world, count),
     ):
-        frames, where = record(world, scene, path, count, every, interruptions.stepping)
+        frames, where, outgrown = record(world, scene, path, count, every, interruptions.stepping)
     span = f"generations {first:,} to {world.generation:,}"
     print(f"Recorded {span} in {frames:,} frame{'s' * (frames > 1)}: {where}")
+    if outgrown:
+        say(describe_outgrowing(world.generation, outgrown))
+        raise typer.Exit(FAILED)
     if interruptions.count:
         raise typer.Exit(INTERRUPTED)

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.geometry import Box, Grid
+from gpulife.geometry import Box, Plane, Surface
 from gpulife.viewport import GLOW_LEVELS, GLOW_REACH, Render, Shades, Viewport
 
 _ROWS_IN_CACHE = 64
 
 
-def render_glowing(render: Render, grid: Grid, box: Box, out: Shades) -> None:
+def render_glowing(render: Render, grid: Surface, box: Box, out: Shades) -> None:
     cells = _with_surroundings(render, grid, box)
     for top in range(0, box.height, _ROWS_IN_CACHE):
         _glow(cells[top : top + _ROWS_IN_CACHE + 2 * GLOW_REACH], out[top : top + _ROWS_IN_CACHE])
@@ -24,8 +24,13 @@ def _glow(cells: Shades, out: Shades) -> None:
     out += cells[GLOW_REACH:-GLOW_REACH, GLOW_REACH:-GLOW_REACH] * np.uint8(GLOW_LEVELS)
 
 
-def _with_surroundings(render: Render, grid: Grid, box: Box) -> Shades:
+def _with_surroundings(render: Render, grid: Surface, box: Box) -> Shades:
     """The box's cells as 0 and 1, with those within reach of it."""
+    if isinstance(grid, Plane):
+        more = 2 * GLOW_REACH
+        wider = Viewport(1, Box(box.x - GLOW_REACH, box.y - GLOW_REACH, box.width + more, box.height + more))
+        render(wider, shades := np.empty(wider.shape, np.uint8))
+        return (shades > 0).view(np.uint8)
     spans, padding = [], []
     for start, length, side in ((box.y, box.height, grid.height), (box.x, box.width, grid.width)):
         low, high = start - GLOW_REACH, start + length + GLOW_REACH

@@ -8,12 +8,18 @@ from gpulife.geometry import Box
 from gpulife.viewport import Shades, Viewport
 
 
-class Engine(Protocol):
-    """A grid that starts empty. Boxes lie inside it and are no larger than `geometry.bands` makes them."""
+class Stepper(Protocol):
+    """What the engines of grids and of the plane have in common."""
 
-    name: str
-    device: str
-    depth: int  # generations in a pass over memory: steps of a multiple of it are the fastest
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def device(self) -> str: ...
+
+    @property
+    def depth(self) -> int:
+        """Generations in a pass over memory: steps of a multiple of it are the fastest."""
 
     @property
     def generation(self) -> int:
@@ -27,6 +33,10 @@ class Engine(Protocol):
 
         `odd` says that the world stands at an odd generation, which matters to a rule with two phases.
         """
+
+
+class Engine(Stepper, Protocol):
+    """A grid that starts empty. Boxes lie inside it and are no larger than `geometry.bands` makes them."""
 
     def fill(self, soup: Soup) -> None: ...
 

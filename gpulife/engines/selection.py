@@ -1,6 +1,7 @@
 """Open an engine by name. `auto` takes the fastest that works, and says why it passed over the others."""
 
 import contextlib
+from collections.abc import Iterator
 from functools import cache
 
 from gpulife.cores import MAX_THREADS, usable_cores
@@ -15,34 +16,46 @@ ENGINES = ("cuda", "cpu", "numpy")
 LARGEST_SMALL_GRID = 1024 * 1024
 
 
-def open_engine(name: str, grid: Grid, rule: Rule, threads: int | None, device: int | None) -> Engine:
+def checked_options(name: str, threads: int | None, device: int | None) -> tuple[int, int]:
     if name != "auto" and name not in ENGINES:
         raise InputError(f"The engine must be auto, cuda, cpu or numpy, not {quote(name)}.")
-    threads = (
-        usable_cores() if threads is None else whole_number("number of threads", threads, 1, MAX_THREADS)
+    return (
+        usable_cores() if threads is None else whole_number("number of threads", threads, 1, MAX_THREADS),
+        0 if device is None else whole_number("device", device, 0),
     )
+
+
+@contextlib.contextmanager
+def loading_llvmlite() -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, OSError) as error:
+        raise UnavailableError(f"llvmlite fails to load ({error}). Install it with pip.") from error
+
+
+def open_engine(name: str, grid: Grid, rule: Rule, threads: int | None, device: int | None) -> Engine:
     prefers_cpu = device is None and grid.width * grid.height <= LARGEST_SMALL_GRID
-    device = 0 if device is None else whole_number("device", device, 0)
+    threads, device = checked_options(name, threads, device)
     if name != "auto":
         return _open(name, grid, rule, threads, device)
     if prefers_cpu:
         with contextlib.suppress(UnavailableError):
             engine = _open("cpu", grid, rule, threads, device)
-            _notice_once("Not using a GPU: On a grid this small, the CPU starts sooner.")
+            notice_once("Not using a GPU: On a grid this small, the CPU starts sooner.")
             return engine
     try:
         return _open("cuda", grid, rule, threads, device)
     except (EngineError, TooLargeError) as error:
-        _notice_once(f"Not using a GPU: {error}")
+        notice_once(f"Not using a GPU: {error}")
     try:
         return _open("cpu", grid, rule, threads, device)
     except UnavailableError as error:
-        _notice_once(f"Using the slow numpy engine: {error}")
+        notice_once(f"Using the slow numpy engine: {error}")
     return _open("numpy", grid, rule, threads, device)
 
 
 @cache
-def _notice_once(message: str) -> None:
+def notice_once(message: str) -> None:
     notices.warning("%s", message)
 
 
@@ -55,10 +68,8 @@ def _open(name: str, grid: Grid, rule: Rule, threads: int, device: int) -> Engin
 
         return CudaEngine(grid, rule, card)
     if name == "cpu":
-        try:
+        with loading_llvmlite():
             from gpulife.engines.cpu.engine import CpuEngine
-        except (ImportError, OSError) as error:
-            raise UnavailableError(f"llvmlite fails to load ({error}). Install it with pip.") from error
         return CpuEngine(grid, rule, threads)
     from gpulife.engines.numpy import NumpyEngine
 

@@ -7,8 +7,9 @@ import numpy as np
 from gpulife.bitmap import Bitmap
 from gpulife.errors import InputError, quote
 from gpulife.formats.header import Header
-from gpulife.formats.records import Source, centred
+from gpulife.formats.records import Source
 from gpulife.formats.text import Text, numbered_matches
+from gpulife.geometry import Box
 from gpulife.patterns.pattern import Pattern, framed
 
 NAME = "apgcode"
@@ -61,4 +62,4 @@ def read(text: Text, header: Header) -> Source:
             except InputError as error:
                 raise text.error(number, str(error)) from None
     assert pattern
-    return header.source(pattern, centred(pattern.width, pattern.height))
+    return header.source(pattern, Box(0, 0, *(size := (pattern.width, pattern.height))), size)

@@ -4,8 +4,9 @@ import re
 
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.notes import Notes
-from gpulife.formats.records import Source
+from gpulife.formats.records import Source, centred
 from gpulife.formats.text import LONGEST_LINE, Text, TooManyWordsError, numbered_matches
+from gpulife.geometry import Box
 from gpulife.patterns.pattern import Pattern
 from gpulife.rules.parsing import parse_rule
 
@@ -144,7 +145,8 @@ class Header:
             return self._text.error(self.rule_line, str(error))
         return self._text.error(number, f"{cause} Patterns with more than two states are not supported.")
 
-    def source(self, pattern: Pattern, corner: tuple[int, int]) -> Source:
+    def source(self, pattern: Pattern, frame: Box, extent: tuple[int, int] | None = None) -> Source:
+        """`extent` is the size to centre on a grid, for a file whose `frame` is not a position."""
         name, rule = self._text.name, self.rule
         if rule and (annotated := _ANNOTATED.fullmatch(rule)):
             base, written = annotated[1].strip(), rule.partition(":")[0]
@@ -155,7 +157,12 @@ class Header:
                 notices.warning(message, name, quote(base))
             rule = base + (annotated[2] or "")
         notes = Notes(self._labels.get("name"), self._labels.get("author"), tuple(self._comments))
-        return Source(name, self.format, pattern, corner, self.generation, None, rule, self.rule_line, notes)
+        left, top = centred(*extent) if extent else (0, 0)
+        corner, details = (
+            (left + frame.x, top + frame.y),
+            (self.generation, None, rule, self.rule_line, notes),
+        )
+        return Source(name, self.format, pattern, corner, *details, corner_on_plane=(frame.x, frame.y))
 
 
 def check_comments(text: Text, number: int, lines: int, characters: int) -> None:

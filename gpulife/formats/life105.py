@@ -10,7 +10,8 @@ from gpulife.formats.picture_rows import PictureReader
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
 from gpulife.patterns.pattern import framed
-from gpulife.patterns.runs import Numbers, Runs
+from gpulife.patterns.runs import Runs
+from gpulife.tiles import Numbers
 
 _MOST_PICTURES = 1_000_000
 _BLOCK_MARK = re.compile(r" *#P(?![a-z]).*", re.IGNORECASE)
@@ -48,4 +49,4 @@ def read(text: Text, header: Header) -> Source:
     header.doubt_if_empty(pattern)
     if ends_in_mark and pattern.width:
         text.notice(text.line - 1, "The last #P has no rows, so the file may be cut short.")
-    return header.source(pattern, (frame.x, frame.y))
+    return header.source(pattern, frame)

@@ -26,7 +26,7 @@ def read(text: Text, header: Header) -> Source:
         found.append(Runs.union([Runs(y, x, x + 1)]))
     pattern, frame = framed(Runs.union(found).compacted())
     header.doubt_if_empty(pattern)
-    return header.source(pattern, (frame.x, frame.y))
+    return header.source(pattern, frame)
 
 
 def write(file: BinaryIO, snapshot: Snapshot) -> None:

@@ -13,7 +13,7 @@ from gpulife.formats.text import Text
 from gpulife.memory import require_host_memory
 from gpulife.patterns.pattern import framed
 from gpulife.patterns.quadtree import LEAF_LEVEL, Quadtree
-from gpulife.patterns.runs import Numbers
+from gpulife.tiles import Numbers
 
 HIGHEST_LEVEL = 500
 _BYTES_PER_NODE = 250  # at the peak of measuring the tree
@@ -37,7 +37,7 @@ def read(text: Text, header: Header) -> Source:
     tree = Quadtree(nodes.levels, nodes.children, nodes.leaves, -half, 1 - half)
     pattern, frame = framed([tree] if tree.population() else [])
     header.doubt_if_empty(pattern)
-    return header.source(pattern, (frame.x, frame.y))
+    return header.source(pattern, frame)
 
 
 class _Nodes:

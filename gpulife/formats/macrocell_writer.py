@@ -14,13 +14,15 @@ from gpulife import __version__
 from gpulife.bitmap import Bitmap, cut_columns
 from gpulife.formats.numbers import spell_rows
 from gpulife.formats.records import Snapshot
-from gpulife.geometry import Box, overlap
+from gpulife.geometry import Box, distinct_rows, overlap
+from gpulife.memory import require_host_memory
 from gpulife.patterns.quadtree import LEAF_LEVEL, leaves_of
-from gpulife.patterns.runs import Numbers
 from gpulife.rules.suffix import spell
+from gpulife.tiles import SIDE, Numbers, Tiles
 
 _SQUARE_LEVEL = 11
 _LEAVES_AT_A_TIME = 1 << 19
+_BYTES_PER_LEAF = 250
 
 
 class _Placed(NamedTuple):
@@ -50,11 +52,35 @@ def write(file: BinaryIO, snapshot: Snapshot) -> None:
     root_level = max(LEAF_LEVEL, (reach - 1).bit_length()) + 1
     root = Box(x - (1 << root_level - 1), y - (1 << root_level - 1), 1 << root_level, 1 << root_level)
     level = min(_SQUARE_LEVEL, root_level)
-    squares = [
-        tree.add_parents(tree.add_leaves(batch), LEAF_LEVEL, level)
-        for batch in _batches(snapshot, box, root, 1 << level)
-    ]
+    batches = (
+        [_scattered(snapshot.tiles(), root)] if snapshot.tiles else _batches(snapshot, box, root, 1 << level)
+    )
+    squares = [tree.add_parents(tree.add_leaves(batch), LEAF_LEVEL, level) for batch in batches]
     tree.add_parents(_Placed.joined(squares), level, root_level)
+
+
+def _scattered(batches: Iterator[Tiles], root: Box) -> _Placed:
+    """All the leaves of the infinite plane's tiles."""
+    parts, count = [], 0
+    for tiles in batches:
+        x, y, words = tiles.words()
+        shifted = Tiles.of_words(x, y - 1, words)  # now a tile is whole leaves
+        across = SIDE // 8
+        leaves = leaves_of(Bitmap(Box(0, 0, SIDE, SIDE * len(shifted)), shifted.rows.reshape(-1, 1)))
+        rows, columns = np.nonzero(leaves)
+        tile, rows_down = np.divmod(rows, across)
+        places = (
+            across * shifted.x[tile] + columns - root.x // 8,
+            across * shifted.y[tile] + rows_down - root.y // 8,
+        )
+        parts.append(_Placed(*places, leaves[rows, columns]))
+        count += len(rows)
+    require_host_memory(f"A tree of {count:,} leaves", _BYTES_PER_LEAF * count, "Use .rle.")
+    x, y, cells = _Placed.joined(parts)
+    distinct, which = distinct_rows(np.stack((x, y), axis=1))  # a leaf can lie across two batches
+    merged = np.zeros(len(distinct), np.uint64)
+    np.bitwise_or.at(merged, which, cells)
+    return _Placed(distinct[:, 0], distinct[:, 1], merged)
 
 
 def _batches(snapshot: Snapshot, box: Box, root: Box, side: int) -> Iterator[_Placed]:
@@ -102,22 +128,13 @@ class _Tree:
 
     def add_parents(self, placed: _Placed, from_level: int, to_level: int) -> _Placed:
         for level in range(from_level + 1, to_level + 1):
-            places, parent = _distinct(np.stack((placed.x >> 1, placed.y >> 1), axis=1))
+            places, parent = distinct_rows(np.stack((placed.x >> 1, placed.y >> 1), axis=1))
             children = np.zeros((len(places), 4), np.int64)
             children[parent, 2 * (placed.y & 1) + (placed.x & 1)] = placed.nodes
-            nodes, indices = _distinct(children)
+            nodes, indices = distinct_rows(children)
             self._file.write(spell_rows(np.pad(nodes, ((0, 0), (1, 0)), constant_values=level)))
             placed = _Placed(places[:, 0], places[:, 1], self._numbers(indices, len(nodes)))
         return placed
-
-
-def _distinct(rows: Numbers) -> tuple[Numbers, Numbers]:
-    """Like `np.unique` with an axis and an inverse, which is several times slower."""
-    order = np.lexsort(rows.T)
-    is_new = np.concatenate(([True], np.diff(rows[order], axis=0).any(axis=1)))
-    indices = np.empty_like(order)
-    indices[order] = np.cumsum(is_new) - 1
-    return rows[order[is_new]], indices
 
 
 def _row_text(cells: int) -> list[int]:

@@ -55,8 +55,8 @@ def _bitmaps(file: BinaryIO, grid: Grid, by_columns: bool, dtype: np.dtype[Any])
 
 
 def write(file: BinaryIO, snapshot: Snapshot) -> None:
-    grid = snapshot.grid
-    header = {"descr": "|u1", "fortran_order": False, "shape": (grid.height, grid.width)}
+    box = snapshot.whole_box()
+    header = {"descr": "|u1", "fortran_order": False, "shape": (box.height, box.width)}
     np.lib.format.write_array_header_1_0(file, header)
-    for box in bands(grid.box):
-        file.write(snapshot.read(box).unpack().data)
+    for band in bands(box):
+        file.write(snapshot.read(band).unpack().data)

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulife.errors import quote
 from gpulife.formats.text import Text
-from gpulife.patterns.runs import Numbers
+from gpulife.tiles import Numbers
 
 
 class LineForm:

@@ -5,14 +5,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from gpulife.errors import InputError
 from gpulife.formats.header import Header
 from gpulife.formats.picture_rows import PictureReader
-from gpulife.formats.records import Snapshot, Source, centred
+from gpulife.formats.records import Snapshot, Source
 from gpulife.formats.text import LONGEST_LINE, Text
-from gpulife.geometry import Box, Grid, bands
+from gpulife.geometry import Box, bands
 from gpulife.patterns.pattern import Piece, framed
-from gpulife.patterns.runs import Numbers, Runs
+from gpulife.patterns.runs import Runs
+from gpulife.tiles import Numbers
 
 _COMMENT = re.compile(r"^ *[!#].*", re.MULTILINE)
 
@@ -34,8 +34,7 @@ def read(text: Text, header: Header) -> Source:
         doubt = "Every second line is empty. Each is read as an empty row: if it is only spacing, delete it."
         text.notice(first_line + 1, doubt)
     pattern, frame = framed(pieces)
-    left, top = centred(width, height)
-    return header.source(pattern, (left + frame.x, top + frame.y))
+    return header.source(pattern, frame, (width, height))
 
 
 class _Spacing:
@@ -51,13 +50,6 @@ class _Spacing:
     @property
     def is_double(self) -> bool:
         return self._in_step and self._seen > 1
-
-
-def check_grid(grid: Grid) -> None:
-    if grid.width > LONGEST_LINE:
-        raise InputError(
-            f"A .cells file can be {LONGEST_LINE:,} cells wide, and the grid is {grid}. Use .rle."
-        )
 
 
 def write(file: BinaryIO, snapshot: Snapshot) -> None:

@@ -1,9 +1,10 @@
-"""A picture of the whole grid, black on white."""
+"""A picture of a whole grid or of the plane's live cells, black on white."""
 
 from fractions import Fraction
 from typing import BinaryIO
 
 from gpulife.formats.records import Snapshot
+from gpulife.geometry import Box
 from gpulife.pictures.camera import Camera, zoom_to_fit
 from gpulife.pictures.painting import photograph
 from gpulife.pictures.themes import PAPER
@@ -21,17 +22,19 @@ def zoom_for(longest: int) -> Fraction:
 
 
 def write(file: BinaryIO, snapshot: Snapshot) -> None:
-    _write(file, snapshot, zoom_for(max(snapshot.grid.width, snapshot.grid.height)), _LARGEST_EXACT_SIDE)
+    box = snapshot.whole_box()
+    _write(file, snapshot, box, zoom_for(max(box.width, box.height)))
 
 
 def write_within(file: BinaryIO, snapshot: Snapshot, side: int) -> None:
-    _write(file, snapshot, _zoom_within(max(snapshot.grid.width, snapshot.grid.height), side), side)
+    box = snapshot.whole_box()
+    _write(file, snapshot, box, _zoom_within(max(box.width, box.height), side))
 
 
 def _zoom_within(longest: int, side: int) -> Fraction:
     return min(zoom_to_fit(longest, longest, (side, side)), _LARGEST_ZOOM)
 
 
-def _write(file: BinaryIO, snapshot: Snapshot, zoom: Fraction, side: int) -> None:
-    camera = Camera(snapshot.grid, (side, side), zoom).cropped()
+def _write(file: BinaryIO, snapshot: Snapshot, box: Box, zoom: Fraction) -> None:
+    camera = Camera.showing_just(snapshot.grid, box, zoom)
     photograph(camera, PAPER, snapshot.render).write_png(file, {ZOOM_KEY: str(zoom)})

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 
 from gpulife.bitmap import Bitmap
 from gpulife.formats.notes import Notes
-from gpulife.geometry import Box, Grid, bands
+from gpulife.geometry import Box, Grid, Surface
 from gpulife.patterns.pattern import Pattern, framed
 from gpulife.patterns.runs import Runs
 from gpulife.rules.rule import Rule
+from gpulife.tiles import Tiles
 from gpulife.viewport import Render
 
 PathLike = str | os.PathLike[str]
 
 _RUNS_AT_A_TIME = 1 << 14  # few enough that their arrays stay in cache
-_CELLS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
 
 
 @dataclass(frozen=True)
@@ -32,29 +32,35 @@ class Source:
     rule: str | None = None
     rule_line: int = 0
     notes: Notes = field(default_factory=Notes)
+    corner_on_plane: tuple[int, int] = (0, 0)  # there, Golly does not centre a file that has no position
 
 
 @dataclass(frozen=True)
 class Snapshot:
     """A world to be written."""
 
-    grid: Grid
+    grid: Surface
     rule: Rule
     generation: int
     notes: Notes
     bounding_box: Callable[[], Box | None]
     read: Callable[[Box], Bitmap]
     render: Render
+    all_runs: Callable[[Box], Iterable[Runs]]  # given the bounding box, in reading order
+    tiles: Callable[[], Iterator[Tiles]] | None  # of the infinite plane
 
     @property
     def corner(self) -> tuple[int, int]:
         """Cell (0, 0) in Golly's coordinates."""
-        return centred(self.grid.width, self.grid.height)
+        return centred(self.grid.width, self.grid.height) if isinstance(self.grid, Grid) else (0, 0)
+
+    def whole_box(self) -> Box:
+        """What an array or a picture shows: all of a grid, or the plane's live cells."""
+        return self.grid.box if isinstance(self.grid, Grid) else self.bounding_box() or Box(0, 0, 1, 1)
 
     def runs(self, box: Box) -> Iterator[Runs]:
         """In reading order, some at a time."""
-        for band in bands(box, _CELLS_AT_A_TIME):
-            runs = Runs.of(self.read(band))
+        for runs in self.all_runs(box):
             for first in range(0, len(runs), _RUNS_AT_A_TIME):
                 yield runs[first : first + _RUNS_AT_A_TIME]
 
@@ -63,7 +69,8 @@ def whole_grid(name: str, form: str, grid: Grid, bitmaps: Iterable[Bitmap]) -> S
     """For a format that holds every cell of a grid, and nothing else."""
     pattern, frame = framed(piece for bitmap in bitmaps for piece in bitmap.trimmed())
     left, top = centred(grid.width, grid.height)
-    return Source(name, form, pattern, (left + frame.x, top + frame.y), size=(grid.width, grid.height))
+    corner, size = (left + frame.x, top + frame.y), (grid.width, grid.height)
+    return Source(name, form, pattern, corner, size=size, corner_on_plane=(frame.x, frame.y))
 
 
 def centred(width: int, height: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.header import RLE_HEADER, Header
-from gpulife.formats.records import Source, centred
+from gpulife.formats.records import Source
 from gpulife.formats.rle_tokens import COUNT_DIGITS, INVALID, LongCountError, code_table, decode
 from gpulife.formats.text import Text, TooManyWordsError, numbered_matches
 from gpulife.patterns.pattern import Piece, framed
@@ -22,8 +22,11 @@ _ODD_STATES = code_table(b"b.BDFHJLNPRTVX", b"oACEGIKMOQSUW")
 
 def read(text: Text, header: Header) -> Source:
     pattern, frame = framed(_Reader(text, header).read())
-    left, top = header.position or centred(*header.size or (frame.x + frame.width, frame.y + frame.height))
-    return header.source(pattern, (left + frame.x, top + frame.y))
+    if header.position:
+        return header.source(
+            pattern, frame._replace(x=frame.x + header.position[0], y=frame.y + header.position[1])
+        )
+    return header.source(pattern, frame, header.size or (frame.x + frame.width, frame.y + frame.height))
 
 
 def _end_mark(block: str) -> int | None:

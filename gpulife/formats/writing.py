@@ -10,11 +10,14 @@ from gpulife.errors import InputError, notices, quote_path
 from gpulife.formats import life106, macrocell_writer, npy, plaintext, png_writer, rle_writer
 from gpulife.formats.compression import compressing
 from gpulife.formats.records import PathLike, Snapshot
-from gpulife.geometry import Grid
+from gpulife.formats.rle_tokens import COUNT_DIGITS
+from gpulife.formats.text import LONGEST_LINE
+from gpulife.geometry import Box, Grid, Surface
 from gpulife.rules.rule import LIFE
 
 Writer = Callable[[BinaryIO, Snapshot], None]
 
+_LARGEST_DENSE_BOX = 1 << 32
 _TEXT_WRITERS: dict[str, Writer] = {
     ".rle": rle_writer.write,
     ".cells": plaintext.write,
@@ -25,18 +28,41 @@ _TEXT_WRITERS: dict[str, Writer] = {
 _WRITERS = {**_TEXT_WRITERS, ".npy": npy.write, ".png": png_writer.write}
 
 
-def check_output(where: PathLike, grid: Grid | None = None) -> None:
-    """Refuse a path that cannot be written and, given the grid, a format or disk that cannot hold it."""
-    path = Path(where)
+def check_output(where: PathLike, grid: Surface | None = None) -> None:
+    """Refuse a path that cannot be written and, given a grid, a format or disk that cannot hold it."""
+    _check(Path(where), grid.box if isinstance(grid, Grid) else None)
+
+
+def _check(path: Path, box: Box | None) -> None:
     writer = _writer(path)
-    if grid and writer is plaintext.write:
-        plaintext.check_grid(grid)
-    check_writable(path, grid.width * grid.height if grid and writer is npy.write else 0)
+    if box and writer is plaintext.write and box.width > LONGEST_LINE:
+        raise _unfit(path, box, f"a .cells file can be {LONGEST_LINE:,} cells wide", ".rle or .mc")
+    check_writable(path, box.width * box.height if box and writer is npy.write else 0)
+
+
+def _check_spread(path: Path, box: Box) -> None:
+    """A few cells on the plane can span more than a format can hold, or read back."""
+    writer, fits_rle = _writer(path), max(box.width, box.height) < 10**COUNT_DIGITS
+    if writer in (npy.write, plaintext.write) and box.width * box.height > _LARGEST_DENSE_BOX:
+        limit = f"this format takes a byte for every cell between them, and may have {_LARGEST_DENSE_BOX:,}"
+        raise _unfit(path, box, limit, ".rle or .mc" if fits_rle else ".mc")
+    if writer is rle_writer.write and not fits_rle:
+        raise _unfit(path, box, f"a count in RLE can have {COUNT_DIGITS} digits", ".mc")
+    if writer is life106.write and max(-box.x, -box.y, box.x + box.width, box.y + box.height) >= 10**18:
+        raise _unfit(path, box, "a coordinate in Life 1.06 can have 18 digits", ".mc")
+    _check(path, box)
+
+
+def _unfit(path: Path, box: Box, limit: str, others: str) -> InputError:
+    return InputError(
+        f"Cannot write {quote_path(path)}: the cells span {box.width}x{box.height}, but {limit}. "
+        f"Use {others}."
+    )
 
 
 def write_file(where: PathLike, snapshot: Snapshot) -> None:
-    check_output(where, snapshot.grid)
     path = Path(where)
+    (_check if isinstance(snapshot.grid, Grid) else _check_spread)(path, snapshot.whole_box())
     with (
         atomic_write(path) as raw,
         compressing(raw) if _is_gzip(path) else contextlib.nullcontext(raw) as file,

@@ -9,6 +9,7 @@ from gpulife.geometry import Box, enclosing
 from gpulife.memory import require_host_memory
 from gpulife.patterns.quadtree import Quadtree
 from gpulife.patterns.runs import Runs
+from gpulife.tiles import SIDE, Tiles
 
 Piece = Bitmap | Runs | Quadtree
 
@@ -59,3 +60,18 @@ def bitmaps_at(pattern: Pattern, x: int, y: int) -> Iterator[Bitmap]:
     for piece in pattern._pieces:
         for bitmap in (piece,) if isinstance(piece, Bitmap) else piece.bitmaps():
             yield bitmap.moved(x - pattern._frame.x, y - pattern._frame.y)
+
+
+def tiles_at(pattern: Pattern, x: int, y: int) -> Iterator[Tiles]:
+    """The same as tiles, at a cost that follows the live cells. A tile may come more than once."""
+    dx, dy = x - pattern._frame.x, y - pattern._frame.y
+    for piece in pattern._pieces:
+        yield from (
+            (Tiles.of_bitmap(piece.moved(dx, dy)),) if isinstance(piece, Bitmap) else piece.tiles(dx, dy)
+        )
+
+
+def fewest_tiles(pattern: Pattern) -> int:
+    """A bound from below, so that a few bytes that describe a vast pattern can be refused at once."""
+    sparse = (piece.fewest_tiles() for piece in pattern._pieces if not isinstance(piece, Bitmap))
+    return max((pattern.population // SIDE**2, *sparse))

@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from gpulife.bitmap import Bitmap, Words, word_count
 from gpulife.geometry import Box
-from gpulife.patterns.runs import Numbers
+from gpulife.tiles import SIDE, Numbers, Tiles
 
 LEAF_LEVEL = 3
 _BITMAP_LEVEL = 10
+_TILE_LEVEL = 7  # no tile meets more than four such squares, and most are inside one
+_NODES_AT_A_TIME = 1 << 13
 _HIGHEST_LEVEL_IN_64_BITS = 31  # for populations
 
 
@@ -39,7 +41,7 @@ class Quadtree:
         self._children, self._leaves = children, leaves
         self._root = len(levels) - 1, max(int(levels[-1]), LEAF_LEVEL), x, y
         self._is_live = leaves != 0
-        self._population, left, top, right, bottom = self._measure(levels)
+        self._population, self._squares, left, top, right, bottom = self._measure(levels)
         side = 1 << self._root[1]
         self.box = Box(x + left, y + top, side - left - right, side - top - bottom)
 
@@ -47,7 +49,7 @@ class Quadtree:
         return self._population
 
     def _measure(self, levels: Numbers) -> list[int]:
-        """The root's population, and its empty margins on the left, top, right and bottom."""
+        """The root's population, its live squares of _TILE_LEVEL, and its margins, clockwise from left."""
         order = np.argsort(levels, kind="stable")
         ends = np.searchsorted(levels[order], np.arange(self._root[1] + 1), side="right")
         nodes = order[: ends[LEAF_LEVEL]]
@@ -59,6 +61,8 @@ class Quadtree:
                 figures = figures.astype(object)
             nodes = np.concatenate(([0], order[ends[level - 1] : ends[level]]))
             figures = _measure_parents(figures[:, place[self._children[nodes].T]], 1 << level - 1)
+            if level == _TILE_LEVEL:
+                figures[1] = figures[0] > 0
             place[nodes] = np.arange(len(nodes))
             self._is_live[nodes] = figures[0] > 0
         return [int(figure) for figure in figures[:, place[-1]]]
@@ -76,6 +80,29 @@ class Quadtree:
             for quarter, child in enumerate(self._children[node]):
                 waiting.append((child, level - 1, x + half * (quarter % 2), y + half * (quarter // 2)))
 
+    def fewest_tiles(self) -> int:
+        return max(self._squares // 4, self._population // SIDE**2)
+
+    def tiles(self, dx: int, dy: int) -> Iterator[Tiles]:
+        """Only live nodes are visited. Their places are kept modulo 2^64, since a root may be larger."""
+        root, level, x, y = self._root
+        lefts, tops = (np.array([each % 2**64], np.uint64) for each in (x + dx, y + dy))
+        waiting = [(level, np.array([root]), lefts, tops)]
+        while waiting:
+            level, nodes, lefts, tops = waiting.pop()
+            if level == LEAF_LEVEL:
+                rows = self._leaves[nodes, None].view(np.uint8).ravel().astype(np.uint64)
+                ys = tops.view(np.int64)[:, None] + np.arange(8)
+                yield Tiles.of_words(lefts.view(np.int64).repeat(8), ys.ravel(), rows)
+                continue
+            parent, quarter = np.nonzero(self._is_live[self._children[nodes]])
+            half = np.uint64((1 << level - 1) % 2**64)
+            lefts, tops = lefts[parent] + half * (quarter % 2 == 1), tops[parent] + half * (quarter >= 2)
+            nodes = self._children[nodes[parent], quarter]
+            for first in range(0, len(nodes), _NODES_AT_A_TIME):
+                some = slice(first, first + _NODES_AT_A_TIME)
+                waiting.append((level - 1, nodes[some], lefts[some], tops[some]))
+
     def _expand(self, node: int, level: int) -> Numbers:
         nodes = np.array([[node]])
         for _ in range(level - LEAF_LEVEL):
@@ -91,14 +118,14 @@ def _measure_leaves(leaves: Words) -> Numbers:
     has_column = np.unpackbits(np.bitwise_or.reduce(rows, axis=1)[:, None], axis=1, bitorder="little")
     lines = (has_column, has_row, has_column[:, ::-1], has_row[:, ::-1])
     margins = (np.where(leaves, line.argmax(axis=1), 8) for line in lines)
-    return np.stack((np.bitwise_count(leaves), *margins), dtype=np.int64)
+    return np.stack((np.bitwise_count(leaves), np.zeros(len(leaves), int), *margins), dtype=np.int64)
 
 
 def _measure_parents(quarters: NDArray[Any], half: int) -> NDArray[Any]:
     """From [figure, quarter, node]. The margins of an empty square are as wide as it is."""
-    figures = [quarters[0].sum(axis=0)]
+    figures = list(quarters[:2].sum(axis=1))
     sides = ((0, 2), (0, 1), (1, 3), (2, 3))  # the quarters along each
-    for margins, along in zip(quarters[1:], sides, strict=True):
+    for margins, along in zip(quarters[2:], sides, strict=True):
         near, far = margins[list(along)].min(axis=0), np.delete(margins, along, axis=0).min(axis=0)
         figures.append(np.where(near < half, near, far + half))
     return np.stack(figures)

@@ -6,13 +6,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpulife.bitmap import Bitmap, word_count
 from gpulife.geometry import Box, bands
 from gpulife.memory import require_host_memory
-
-Numbers = NDArray[np.int64]
+from gpulife.tiles import SIDE, Numbers, Tiles, low_bits
 
 _CELLS_AT_A_TIME = 1 << 15
 
@@ -80,11 +78,24 @@ class Runs:
 
     def cells(self) -> Iterator[Numbers]:
         """Rows of x and y, some at a time."""
-        totals = np.cumsum(self.end - self.start)
-        for first in range(0, self.population(), _CELLS_AT_A_TIME):
+        for run, x in self._parts(1):
+            yield np.stack((x, self.y[run]), axis=1)
+
+    def tiles(self, dx: int, dy: int) -> Iterator[Tiles]:
+        for run, x in self._parts(SIDE):
+            yield Tiles.of_words(x + dx, self.y[run] + dy, low_bits(np.minimum(self.end[run] - x, SIDE)))
+
+    def fewest_tiles(self) -> int:
+        return max(self.population() // SIDE**2, int((self.end - self.start).max()) // SIDE)
+
+    def _parts(self, length: int) -> Iterator[tuple[Numbers, Numbers]]:
+        """Cut the runs into parts of up to that length. Gives each one's run and start, some at a time."""
+        counts = -((self.start - self.end) // length)
+        totals = np.cumsum(counts)
+        for first in range(0, int(counts.sum()), _CELLS_AT_A_TIME):
             numbers = np.arange(first, min(first + _CELLS_AT_A_TIME, totals[-1]))
             run = np.searchsorted(totals, numbers, side="right")
-            yield np.stack((self.end[run] - totals[run] + numbers, self.y[run]), axis=1)
+            yield run, self.start[run] + length * (numbers - totals[run] + counts[run])
 
     def bitmaps(self) -> Iterator[Bitmap]:
         for band in bands(self.box):

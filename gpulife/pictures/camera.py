@@ -2,7 +2,8 @@
 
 A zoom is pixels for each cell: a whole number, or one over a whole number. So its numerator is a block's side
 in pixels, and its denominator a block's side in cells. A torus is never shown twice: where it is smaller than
-the window it keeps to the middle, and panning rolls its cells round.
+the window it keeps to the middle, and panning rolls its cells round. The infinite plane has no
+margins, and its middle is the origin.
 """
 
 import math
@@ -10,7 +11,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple, Self
 
-from gpulife.geometry import Box, Grid, ceil_div
+from gpulife.geometry import FARTHEST, Box, Grid, Plane, Surface, ceil_div
 from gpulife.viewport import Viewport
 
 Pair = tuple[int, int]
@@ -20,7 +21,8 @@ GAPS_FROM_ZOOM = 8
 
 _HALF = Fraction(1, 2)
 _KEPT_IN_VIEW = 32  # pixels of a grid with dead edges
-_RUNGS = sorted({factor << power for factor in (1, 3) for power in range(31)})
+_CLOSEST_FIT, _ROOM = Fraction(16), Fraction(3, 2)  # on the plane
+_RUNGS = sorted({factor << power for factor in (1, 3) for power in range(63)})
 _ZOOMS = {Fraction(1, rung) for rung in _RUNGS} | {Fraction(rung) for rung in _RUNGS if rung <= MAX_ZOOM}
 
 
@@ -45,15 +47,52 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class Camera:
-    grid: Grid
+    grid: Surface
     size: Pair
     zoom: Fraction
     # Pixels from the centred position. Fractions are kept, so that zooming out and in again goes back.
     pan: tuple[Fraction, ...] = (Fraction(0), Fraction(0))
 
     @classmethod
-    def fitting(cls, grid: Grid, size: Pair) -> Self:
-        return cls(grid, size, zoom_to_fit(grid.width, grid.height, size))
+    def fitting(cls, grid: Surface, size: Pair, live: Box | None = None) -> Self:
+        """All of a grid, or the plane's live cells with room round them."""
+        if isinstance(grid, Grid):
+            return cls(grid, size, zoom_to_fit(grid.width, grid.height, size))
+        camera = cls(grid, size, _CLOSEST_FIT)
+        return camera._with_room_for(live).centred_on(live) if live else camera
+
+    @classmethod
+    def showing_just(cls, grid: Surface, box: Box, zoom: Fraction) -> Self:
+        """The box must be all of a grid, or on the plane."""
+        side, cells = zoom.numerator, zoom.denominator
+        left, top = box.x // cells * side, box.y // cells * side
+        size = (
+            ceil_div(box.x + box.width, cells) * side - left,
+            ceil_div(box.y + box.height, cells) * side - top,
+        )
+        camera = cls(grid, size, zoom)
+        return camera.panned(left + size[0] // 2, top + size[1] // 2) if camera.is_endless else camera
+
+    @property
+    def is_endless(self) -> bool:
+        return isinstance(self.grid, Plane)
+
+    def following(self, live: Box | None, may_zoom: bool) -> Self:
+        """Unmoved while it sees all the live cells, or if it cannot."""
+        if live is None or self._sees(live):
+            return self
+        moved = (self._with_room_for(live) if may_zoom else self).centred_on(live)
+        return moved if may_zoom or moved._sees(live) else self
+
+    def _with_room_for(self, box: Box) -> Self:
+        zoom = zoom_to_fit(math.ceil(box.width * _ROOM), math.ceil(box.height * _ROOM), self.size)
+        return replace(self, zoom=min(zoom, self.zoom))
+
+    def _sees(self, box: Box) -> bool:
+        return all(
+            axis.first <= start * self.zoom and (start + length) * self.zoom <= axis.first + axis.length
+            for axis, start, length in zip(self.axes, box[:2], box[2:], strict=True)
+        )
 
     @property
     def has_gaps(self) -> bool:
@@ -75,9 +114,12 @@ class Camera:
         """Move the camera that many pixels, so that the cells move the other way."""
         return self._at([self.pan[0] + right, self.pan[1] + down])
 
+    def centred(self) -> Self:
+        return self._at([Fraction(0), Fraction(0)])
+
     def centred_on(self, box: Box) -> Self:
-        if box == self.grid.box:
-            return self._at([Fraction(0), Fraction(0)])
+        if isinstance(self.grid, Grid) and box == self.grid.box:
+            return self.centred()
         middles = box.x + Fraction(box.width, 2), box.y + Fraction(box.height, 2)
         return self._at([middles[n] * self.zoom - Fraction(self._extent(n), 2) for n in (0, 1)])
 
@@ -90,13 +132,16 @@ class Camera:
         for n, axis in enumerate(self.axes):
             pixel = about[n] + _HALF if about else Fraction(self.size[n], 2)
             pixel = min(max(pixel, axis.start + _HALF), axis.start + axis.length - _HALF)
-            in_picture = (pixel - self._margin(n) + self.pan[n]) % self._extent(n)
+            in_picture = pixel - self._margin(n) + self.pan[n]
+            if not self.is_endless:
+                in_picture %= self._extent(n)
             pan.append(in_picture * zoom / self.zoom - pixel + after._margin(n))
         return after._at(pan)
 
     def zoomed_by(self, steps: int, about: Pair | None = None) -> Self:
         """In, or out if negative. Out ends where the grid takes about a quarter of the window's side."""
-        fit = zoom_to_fit(self.grid.width, self.grid.height, self.size)
+        sides = (self.grid.width, self.grid.height) if isinstance(self.grid, Grid) else (FARTHEST, FARTHEST)
+        fit = zoom_to_fit(*sides, self.size)
         zooms = sorted({zoom for zoom in _ZOOMS if zoom >= fit / 4} | {fit, self.zoom})
         return self.zoomed_to(zooms[min(max(zooms.index(self.zoom) + steps, 0), len(zooms) - 1)], about)
 
@@ -106,8 +151,8 @@ class Camera:
         for position, axis in zip(pixel, self.axes, strict=True):
             if not 0 <= position - axis.start < axis.length:
                 return None
-            block = (axis.first + position - axis.start) // self.zoom.numerator % axis.blocks
-            cell.append(block * self.zoom.denominator)
+            block = (axis.first + position - axis.start) // self.zoom.numerator
+            cell.append((block if self.is_endless else block % axis.blocks) * self.zoom.denominator)
         return cell[0], cell[1]
 
     def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
@@ -116,6 +161,9 @@ class Camera:
         for window, axis in zip(self.size, self.axes, strict=True):
             more = int(border * window)
             low, high = (axis.first - more) // side, ceil_div(axis.first + axis.length + more, side)
+            if self.is_endless:
+                spans.append((low, high - low))
+                continue
             if not self.grid.wraps:
                 low, high = max(low, 0), min(high, axis.blocks)
             spans.append((low % axis.blocks, high - low) if high - low < axis.blocks else (0, axis.blocks))
@@ -123,6 +171,8 @@ class Camera:
         return Viewport(self.zoom.denominator, Box(x, y, width, height), glow and self.zoom >= 1)
 
     def _extent(self, n: int) -> int:
+        if isinstance(self.grid, Plane):
+            return 0
         return ceil_div((self.grid.width, self.grid.height)[n], self.zoom.denominator) * self.zoom.numerator
 
     def _margin(self, n: int) -> int:
@@ -131,6 +181,8 @@ class Camera:
     def _axis(self, n: int) -> Axis:
         window, extent, margin = self.size[n], self._extent(n), self._margin(n)
         corner, blocks = margin - math.floor(self.pan[n] + _HALF), extent // self.zoom.numerator
+        if self.is_endless:
+            return Axis(0, window, -corner, FARTHEST)
         if self.grid.wraps:
             return Axis(max(margin, 0), min(window, extent), (max(margin, 0) - corner) % extent, blocks)
         start = max(corner, 0)
@@ -139,7 +191,9 @@ class Camera:
     def _at(self, pan: list[Fraction]) -> Self:
         for n in (0, 1):
             window, extent, margin = self.size[n], self._extent(n), self._margin(n)
-            if self.grid.wraps:
+            if self.is_endless:
+                pan[n] = min(max(pan[n], -FARTHEST * self.zoom), FARTHEST * self.zoom)
+            elif self.grid.wraps:
                 pan[n] %= extent
             else:
                 kept = min(_KEPT_IN_VIEW, window, extent)

@@ -55,12 +55,13 @@ def paint(camera: Camera, viewport: Viewport, shades: Shades, gaps: bool = True)
     across, down = camera.axes
     side = camera.zoom.numerator
     (columns, x_in_block), (rows, y_in_block) = (
-        np.divmod(axis.first + np.arange(axis.length), side) for axis in (across, down)
+        np.divmod(axis.first - side * first_block + np.arange(axis.length), side)
+        for axis, first_block in ((across, viewport.blocks.x), (down, viewport.blocks.y))
     )
     entries = np.full(camera.size[::-1], MARGIN, np.uint8)
     on_grid = entries[down.start :, across.start :][: down.length, : across.length]
-    widened = shades.take((columns - viewport.blocks.x) % across.blocks, axis=1)
-    on_grid[:] = widened[(rows - viewport.blocks.y) % down.blocks]
+    widened = shades.take(columns % across.blocks, axis=1)
+    on_grid[:] = widened[rows % down.blocks]
     if gaps and camera.has_gaps:
         on_grid[y_in_block == side - 1] = on_grid[:, x_in_block == side - 1] = GAP
     return entries

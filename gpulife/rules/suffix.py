@@ -3,7 +3,7 @@
 import re
 
 from gpulife.errors import InputError, quote
-from gpulife.geometry import Grid
+from gpulife.geometry import Grid, Plane, Surface
 from gpulife.rules.rule import Rule
 
 _OTHER_SURFACES = {"k": "a Klein bottle", "c": "a cross-surface", "s": "a sphere"}
@@ -32,6 +32,8 @@ def parse_grid(spelling: str) -> Grid | None:
     )
 
 
-def spell(rule: Rule, grid: Grid) -> str:
+def spell(rule: Rule, grid: Surface) -> str:
     """The rule with its grid, as Golly writes it."""
+    if isinstance(grid, Plane):
+        return str(rule)
     return f"{rule}:{'T' if grid.wraps else 'P'}{grid.width},{grid.height}"

@@ -8,20 +8,28 @@ import numpy as np
 from gpulife.bitmap import Bitmap, Cells
 from gpulife.engines.protocol import Engine
 from gpulife.engines.soup import Soup
-from gpulife.errors import InputError, TooLargeError
+from gpulife.errors import InputError
 from gpulife.geometry import Box, Grid, bands, cut_at_seam, enclosing
-from gpulife.memory import describe_bytes, require_host_memory
+from gpulife.patterns.pattern import Pattern, bitmaps_at
+from gpulife.patterns.runs import Runs
+from gpulife.spaces.copies import check_array, check_copy
 
-_LARGEST_COPY = 1 << 30  # bytes
+_CELLS_OF_RUNS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
 NO_SOUP = Soup.of(density=0, seed=0)
 
 
 class BoundedSpace:
     def __init__(self, grid: Grid, engine: Engine) -> None:
-        self.grid, self.engine = grid, engine
+        self.grid, self.engine, self.area = grid, engine, grid.width * grid.height
         # Until the engine steps on from `_filled_at`, the cells outside `_edited` are that soup's.
         self._soup, self._filled_at = NO_SOUP, engine.generation
         self._edited: Box | None = None
+        self.population, self.bounding_box = engine.population, engine.bounding_box
+        self.bitmap, self.render = engine.read, engine.render
+
+    @property
+    def updates(self) -> int:
+        return self.area * self.engine.generation
 
     def fill(self, soup: Soup) -> None:
         self._edited = self.grid.box  # in case of Ctrl-C
@@ -33,10 +41,7 @@ class BoundedSpace:
         fresh = self.engine.generation == self._filled_at
         soup = self._soup if fresh else NO_SOUP
         box = self._edited if fresh and soup != NO_SOUP else self.engine.bounding_box()
-        size = box.width * box.height // 8 if box else 0
-        if size > _LARGEST_COPY:
-            raise TooLargeError(f"A copy of the cells would take {describe_bytes(size)}.")
-        require_host_memory("A copy of the cells", size, "")
+        check_copy(box.width * box.height // 8 if box else 0)
         bitmaps = [self.engine.read(band) for band in bands(box)] if box else []
 
         def restore() -> None:
@@ -46,26 +51,34 @@ class BoundedSpace:
 
         return restore
 
-    def require_room(self, box: Box, what: str) -> None:
+    def _require_room(self, box: Box, what: str) -> None:
         grid, size = self.grid, f"{box.width}x{box.height}"
         if box.width > grid.width or box.height > grid.height:
             raise InputError(f"The {what} is {size}, which does not fit the {grid} grid.")
         if not grid.wraps and not grid.holds(box):
             raise InputError(f"A {size} {what} at ({box.x}, {box.y}) crosses a dead edge of the {grid} grid.")
 
+    def rest_from(self, x: int, y: int) -> tuple[int, int]:
+        return self.grid.width - x % self.grid.width, self.grid.height - y % self.grid.height
+
     def read(self, box: Box) -> Cells:
-        self.require_room(box, "rectangle")
-        job = f"A {box.width}x{box.height} array, at a byte a cell,"
-        require_host_memory(job, box.width * box.height, "Read a smaller rectangle, or save to a file.")
+        self._require_room(box, "rectangle")
+        check_array(box)
         cells = np.empty((box.height, box.width), np.uint8)
         for part, on_grid in self._parts(box):
             view = cells[part.y - box.y :, part.x - box.x :]
             view[: part.height, : part.width] = self.engine.read(on_grid).unpack()
         return cells
 
-    def clear(self, box: Box) -> None:
+    def runs(self, box: Box) -> Iterator[Runs]:
+        """In reading order."""
+        return (Runs.of(self.engine.read(band)) for band in bands(box, _CELLS_OF_RUNS_AT_A_TIME))
+
+    def place(self, pattern: Pattern, box: Box) -> None:
+        self._require_room(box, "pattern")
         for _, on_grid in self._parts(box):
             self._write(Bitmap.empty(on_grid), merge=False)
+        self.add(bitmaps_at(pattern, box.x, box.y))
 
     def add(self, bitmaps: Iterable[Bitmap]) -> None:
         for bitmap in bitmaps:

@@ -40,7 +40,7 @@ class CardTransfer:
                 with contextlib.suppress(EngineError):
                     self.close()
                 allocate = self._engine.gpu.allocate_pinned
-                self._through_host = HostTransfer(self._engine, self._screen.upload, allocate)
+                self._through_host = HostTransfer(self._engine.render, self._screen.upload, allocate)
         return self._through_host.begin(viewport)
 
     def finish(self, viewport: Viewport) -> None:

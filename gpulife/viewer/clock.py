@@ -7,6 +7,7 @@ FRAME_SECONDS = 1 / 60
 
 _LONGEST_DEBT = 1.0  # seconds made up after a hold-up; any more would be a rush that nobody asked for
 _RATE_SECONDS = 1.0
+_LARGEST_BATCH = 1 << 24  # a plane that has settled takes no time at all
 _SHARE_OF_A_FRAME = 0.9  # the rest is for counting, and for Python
 
 
@@ -84,7 +85,7 @@ class Clock:
         # A quick pace gathers its generations into one batch a frame, unless batches are what holds it back.
         self._rest_until = start + FRAME_SECONDS * (generations < self._batch)
         budget = max(_SHARE_OF_A_FRAME * self.pace.frame_seconds - other_work, 2 * other_work)
-        fitting = max(1, int(generations * min(4, budget / max(end - start, 1e-9))))
+        fitting = max(1, min(int(generations * min(4, budget / max(end - start, 1e-9))), _LARGEST_BATCH))
         if generations >= self._batch or fitting < generations:
             # Whole passes are the fastest, and a card compiles a kernel for each power of two below them.
             whole = fitting - fitting % self._depth

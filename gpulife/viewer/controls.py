@@ -25,10 +25,16 @@ class Binding(NamedTuple):
 
 
 class Controls:
-    def __init__(self, simulation: Simulation, camera: Camera, theme: Theme) -> None:
+    def __init__(self, simulation: Simulation, camera: Camera, theme: Theme, may_zoom: bool = True) -> None:
         self._simulation, self.camera, self.theme = simulation, camera, theme
         self.shows_help, self.shows_status, self.pen_in_hand, self.wants_to_quit = False, True, False, False
         self._box_to_frame: Box | None = None
+        # On the plane the camera keeps the live cells in view, until the user pans. Their zoom is kept too.
+        self._follows, self._may_zoom, self._followed = (
+            camera.is_endless,
+            may_zoom,
+            simulation.figures.generation,
+        )
         self.bindings = self._bindings()
         self._actions = {key: action for each in self.bindings for key, action in each.actions.items()}
 
@@ -76,6 +82,8 @@ class Controls:
             Binding(
                 "f  F", "Fit the grid, or the live cells", {"f": self._fit, **orders(self._find_cells, "F")}
             ),
+            *[Binding("t", "Follow the live cells, or stop", {"t": self._switch_following})]
+            * self.camera.is_endless,
             Binding("m", "Go to the middle", {"m": self._to_middle}),
             Binding("b", "Next theme", {"b": self._next_theme}),
             Binding(";", "Show or hide the status line", flips("shows_status", ";")),
@@ -97,16 +105,33 @@ class Controls:
         """Call it before each frame. A fitted grid stays fitted when the window changes."""
         camera = self.camera
         if size != camera.size:
-            was_fitted = camera == Camera.fitting(camera.grid, camera.size)
+            was_fitted = not camera.is_endless and camera == Camera.fitting(camera.grid, camera.size)
             self.camera = Camera.fitting(camera.grid, size) if was_fitted else camera.resized(size)
         if box := self._box_to_frame:
-            self.camera, self._box_to_frame = self.camera.framing(box), None
+            self._box_to_frame = None
+            if camera.is_endless:
+                self.camera, self._follows, self._may_zoom = (
+                    Camera.fitting(camera.grid, size, box),
+                    True,
+                    True,
+                )
+            else:
+                self.camera = self.camera.framing(box)
+        if self._follows and (figures := self._simulation.figures).generation != self._followed:
+            self.camera, self._followed = (
+                self.camera.following(figures.live_box, self._may_zoom),
+                figures.generation,
+            )
+
+    def pan(self, right: int, down: int) -> None:
+        if right or down:
+            self.camera, self._follows = self.camera.panned(right, down), False
 
     def quit(self) -> None:
         self.wants_to_quit = True
 
     def zoom_by(self, steps: int, about: Pair | None = None) -> None:
-        self.camera = self.camera.zoomed_by(steps, about)
+        self.camera, self._may_zoom = self.camera.zoomed_by(steps, about), False
 
     def _escape(self) -> None:
         if self.shows_help:
@@ -121,13 +146,20 @@ class Controls:
     def _scroll(self, right: int, down: int) -> None:
         cell = self.camera.zoom.numerator
         distance = max(1, min(self.camera.size) // _ARROW_PRESSES_PER_WINDOW // cell) * cell
-        self.camera = self.camera.panned(right * distance, down * distance)
+        self.pan(right * distance, down * distance)
 
     def _zoom_to(self, zoom: int) -> None:
-        self.camera = self.camera.zoomed_to(Fraction(zoom))
+        self.camera, self._may_zoom = self.camera.zoomed_to(Fraction(zoom)), False
 
     def _fit(self) -> None:
-        self.camera = Camera.fitting(self.camera.grid, self.camera.size)
+        if self.camera.is_endless:
+            self._simulation.order(self._find_cells)
+        else:
+            self.camera = Camera.fitting(self.camera.grid, self.camera.size)
+
+    def _switch_following(self) -> None:
+        self._follows, self._followed = not self._follows, -1
+        self._simulation.say("Following the live cells" if self._follows else "Not following")
 
     def _find_cells(self) -> str | None:
         """On the simulation's thread, which leaves the camera alone."""
@@ -135,7 +167,7 @@ class Controls:
         return None if box else "There are no live cells"
 
     def _to_middle(self) -> None:
-        self.camera = self.camera.centred_on(self.camera.grid.box)
+        self.camera, self._follows = self.camera.centred(), False
 
     def _next_theme(self) -> None:
         self.theme = THEMES[(THEMES.index(self.theme) + 1) % len(THEMES)]

@@ -28,7 +28,9 @@ class Display:
         self._screen = screen = Screen(canvas)
         engine = simulation.world._engine
         self._card = CardTransfer(engine, screen) if isinstance(engine, CudaEngine) else None
-        self._feed = Feed(simulation, self._card or HostTransfer(engine, screen.upload))
+        self._feed = Feed(
+            simulation, self._card or HostTransfer(simulation.world._space.render, screen.upload)
+        )
         self._frames = Meter()
         self._camera, self._moved_at = controls.camera, -_MOVING_SECONDS
         self._status: Rows = ()

@@ -7,9 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from gpulife.engines.protocol import Engine
 from gpulife.viewer.simulation import Simulation
-from gpulife.viewport import Shades, Viewport
+from gpulife.viewport import Render, Shades, Viewport
 
 
 class Transfer(Protocol):
@@ -25,18 +24,18 @@ class Transfer(Protocol):
 class HostTransfer:
     def __init__(
         self,
-        engine: Engine,
+        render: Render,
         deliver: Callable[[Shades], None],
         allocate: Callable[[int], Shades] = lambda size: np.empty(size, np.uint8),
     ) -> None:
         """`deliver` must be done with the shades when it returns."""
-        self._engine, self._deliver, self._allocate = engine, deliver, allocate
+        self._render, self._deliver, self._allocate = render, deliver, allocate
         self._memory = np.empty(0, np.uint8)
 
     def begin(self, viewport: Viewport) -> Callable[[], None]:
         if self._memory.size < viewport.size:
             self._memory = self._allocate(with_room_to_grow(viewport.size))
-        return partial(self._engine.render, viewport, self._shades(viewport))
+        return partial(self._render, viewport, self._shades(viewport))
 
     def finish(self, viewport: Viewport) -> None:
         self._deliver(self._shades(viewport))

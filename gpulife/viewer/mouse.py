@@ -54,7 +54,7 @@ class Mouse:
         before, self._position, camera = self._position, position, self._controls.camera
         if not self._stroke:
             if self._held:
-                self._controls.camera = camera.panned(before[0] - position[0], before[1] - position[1])
+                self._controls.pan(before[0] - position[0], before[1] - position[1])
         elif camera.zoom >= 1:
             pixels = max(abs(position[0] - before[0]), abs(position[1] - before[1]))
             line = np.linspace(before, position, pixels + 1).round().astype(int).tolist()

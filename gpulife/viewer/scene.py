@@ -6,7 +6,7 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
 from gpulife.errors import InputError, notices, quote
-from gpulife.geometry import MAX_SIDE, Grid, whole_number
+from gpulife.geometry import MAX_SIDE, Box, Grid, whole_number
 from gpulife.pictures.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
 from gpulife.pictures.themes import Theme, theme_named
 
@@ -53,27 +53,46 @@ class Scene:
         box = world.bounding_box
         return 0 if box and box.width * box.height > _LARGEST_FOLLOWED_AREA else FOLLOWABLE_INTERVAL
 
-    def camera(self, grid: Grid, size: Pair, pixels_per_point: float = 1) -> Camera:
+    @property
+    def fixes_zoom(self) -> bool:
+        return bool(self.zoom or self.close_up)
+
+    def camera(self, world: "World", size: Pair, pixels_per_point: float = 1) -> Camera:
         zoom = self.zoom or (_CLOSE_UP_ZOOM if self.close_up else None)
         if zoom is None:
-            return Camera.fitting(grid, size)
-        return Camera(grid, size, zoom_at_most(zoom * Fraction(pixels_per_point).limit_denominator(120)))
+            return _fitting(world, size)
+        return _at_zoom(world, size, zoom_at_most(zoom * Fraction(pixels_per_point).limit_denominator(120)))
 
-    def still_camera(self, grid: Grid) -> Camera:
+    def still_camera(self, world: "World") -> Camera:
         """For a picture with no window: it has no margins unless its size was asked for."""
         if self.size:
-            return self.camera(grid, self.size)
-        if self.zoom:
+            return self.camera(world, self.size)
+        if self.zoom and isinstance(grid := world._grid, Grid):
             if max(grid.width, grid.height) * self.zoom <= _LARGEST_WHOLE_SIDE:
-                return self.camera(grid, (_LARGEST_WHOLE_SIDE, _LARGEST_WHOLE_SIDE)).cropped()
+                return self.camera(world, (_LARGEST_WHOLE_SIDE, _LARGEST_WHOLE_SIDE)).cropped()
             notices.warning(
                 "At that zoom only the grid's middle is in the picture. A larger window has more."
             )
-        return self.camera(grid, DEFAULT_SIZE).cropped()
+        return self.camera(world, DEFAULT_SIZE).cropped()
 
-    def terminal_camera(self, grid: Grid, size: Pair) -> Camera:
+    def terminal_camera(self, world: "World", size: Pair) -> Camera:
         """A zoom meant for a window would leave a terminal a handful of cells."""
-        return Camera(grid, size, Fraction(1)) if self.close_up else Camera.fitting(grid, size)
+        camera = _at_zoom(world, size, Fraction(1)) if self.close_up else _fitting(world, size)
+        return _at_zoom(world, size, Fraction(1)) if camera.is_endless and camera.zoom > 1 else camera
+
+
+def live_box_on_plane(world: "World") -> Box | None:
+    """A camera needs it only there, and on a huge grid it takes a while."""
+    return None if isinstance(world._grid, Grid) else world.bounding_box
+
+
+def _fitting(world: "World", size: Pair) -> Camera:
+    return Camera.fitting(world._grid, size, live_box_on_plane(world))
+
+
+def _at_zoom(world: "World", size: Pair, zoom: Fraction) -> Camera:
+    camera, live = Camera(world._grid, size, zoom), live_box_on_plane(world)
+    return camera.centred_on(live) if live else camera
 
 
 def _checked_interval(seconds: Any) -> float:

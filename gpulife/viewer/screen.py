@@ -68,10 +68,10 @@ class Screen:
             self._palette_held = palette
         grid, side, (across, down) = camera.grid, camera.zoom.numerator, camera.axes
         ratio, offsets, periods = Fraction(camera.zoom.denominator, frame.cells_per_block), [], []
-        for axis, cells, start in ((across, grid.width, frame.blocks.x), (down, grid.height, frame.blocks.y)):
+        for n, (axis, start) in enumerate(((across, frame.blocks.x), (down, frame.blocks.y))):
             offset, period = axis.first // side * ratio - start, _FAR
-            if grid.wraps:
-                period = ceil_div(cells, frame.cells_per_block)
+            if isinstance(grid, Grid) and grid.wraps:
+                period = ceil_div((grid.width, grid.height)[n], frame.cells_per_block)
                 offset = (offset + period // 2) % period - period // 2
             offsets.append(min(max(float(offset), -_FAR / 2), _FAR / 2))
             periods.append(min(period, _FAR))

@@ -42,5 +42,5 @@ def _show_in_notebook(world: "World", scene: Scene) -> None:
     from IPython.display import display
 
     picture = io.BytesIO()
-    photograph(scene.still_camera(world._grid), scene.theme, world._engine.render).write_png(picture)
+    photograph(scene.still_camera(world), scene.theme, world._space.render).write_png(picture)
     display({"image/png": picture.getvalue(), "text/plain": repr(world)}, raw=True)

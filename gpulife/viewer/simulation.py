@@ -11,9 +11,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from gpulife.errors import notices
+from gpulife.errors import TooLargeError, notices
+from gpulife.geometry import Box
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
-from gpulife.viewer.scene import Scene
+from gpulife.viewer.scene import Scene, live_box_on_plane
 from gpulife.viewer.start import Start
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ class Figures(NamedTuple):
     generations_per_second: float
     pace: Pace
     paused: bool
+    live_box: Box | None  # on the infinite plane
 
 
 class _Request(NamedTuple):
@@ -50,7 +52,7 @@ class Simulation:
         self.world, self._wake = world, wake
         self.start = Start(world, scene.generations)
         self._message = ("", 0.0)  # and until when it shows
-        self.saves: list[str] = []  # how each went, to be repeated when the picture has gone
+        self.outcomes: list[str] = []  # of saves and the like, to be repeated when the picture has gone
         self._stopping = self._abandoned = False
         self._clock = Clock(scene.interval_for(world), world._engine.depth, time.perf_counter())
         self._paused = scene.paused or scene.generations == 0
@@ -80,7 +82,7 @@ class Simulation:
             self._ended.wait()
             raise
         finally:
-            for outcome in self.saves:
+            for outcome in self.outcomes:
                 notices.warning("%s", outcome)
         if not exception[0]:
             self.raise_any_failure()
@@ -196,8 +198,11 @@ class Simulation:
     def _take_orders(self) -> None:
         deadline = time.perf_counter() + FRAME_SECONDS
         while self._orders and time.perf_counter() < deadline:
-            if message := self._orders[0]():
-                self.say(message)
+            try:
+                if message := self._orders[0]():
+                    self.say(message)
+            except TooLargeError as error:
+                self._run_out_of_memory(error)
             self._orders.popleft()
             self._version += 1
 
@@ -208,11 +213,11 @@ class Simulation:
         return 0 if just_changed else max(0, self._count_after - time.perf_counter())
 
     def _count(self) -> None:
-        start, population = time.perf_counter(), self.world.population
+        start, population, live = time.perf_counter(), self.world.population, live_box_on_plane(self.world)
         end, rate = time.perf_counter(), 0 if self._paused else self._clock.meter.rate
         self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
         self._counted_version = self._version
-        self.figures = Figures(self.world.generation, population, rate, self._clock.pace, self._paused)
+        self.figures = Figures(self.world.generation, population, rate, self._clock.pace, self._paused, live)
         self._wake()
 
     def _render(self) -> None:
@@ -243,13 +248,23 @@ class Simulation:
         self.start.leave()
         world._prepare(generations)
         start = time.perf_counter()
-        world.step(generations)
+        try:
+            world.step(generations)
+        except TooLargeError as error:
+            self._run_out_of_memory(error)
+            return True
         end = time.perf_counter()
         clock.stepped(generations, start, end, self._render_seconds)
         self._generation_seconds = (end - start) / generations
         self._paused = world.generation == last
         self._version += 1
         return True
+
+    def _run_out_of_memory(self, error: TooLargeError) -> None:
+        """The world is whole, and can still be looked at and saved."""
+        self._paused, self._version = True, self._version + 1
+        self.say("Paused: the pattern has outgrown memory", lasting=True)
+        self.outcomes.append(f"The pattern outgrew memory at generation {self.world.generation:,}. {error}")
 
     def _idle_seconds(self) -> float | None:
         stepping = (

@@ -31,7 +31,7 @@ def status_rows(world: "World", figures: Figures, engine: str, frames_per_second
     state = _describe_world(world, figures.generation, figures.population)
     speeds = [
         describe_rate(rate, "generations"),
-        describe_rate(rate * world.width * world.height),
+        describe_rate(rate * world._space.area),
         describe_rate(round(frames_per_second, 0 if frames_per_second >= 10 else 1), "frames"),
     ]
     return (*state, "Paused" if figures.paused else _describe_pace(figures.pace)), (engine, *speeds)

@@ -10,12 +10,12 @@ from rich.console import Console
 
 from gpulife.pictures.camera import Camera, Pair
 from gpulife.pictures.painting import paint, rendered
+from gpulife.signals import deferred_signals
 from gpulife.viewer.characters import coloured_lines, has_blocks, plain_lines
 from gpulife.viewer.clock import FRAME_SECONDS, Meter
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.feed import Feed, HostTransfer
-from gpulife.viewer.scene import Scene
-from gpulife.viewer.signals import deferred_signals
+from gpulife.viewer.scene import Scene, live_box_on_plane
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.status import HINT, heading, status_rows
 from gpulife.viewer.tty import Terminal
@@ -42,17 +42,17 @@ def animate(world: "World", scene: Scene) -> None:
             animation = _Animation(simulation, scene, terminal)
             finished = animation.run(deliver_signals)
     if finished:  # the other screen has gone, and the last frame with it
-        camera = animation.camera.cropped()
-        lines = animation.lines_of(camera, rendered(camera.viewport(), world._engine.render))
+        camera = animation.camera.cropped().following(live_box_on_plane(world), not scene.close_up)
+        lines = animation.lines_of(camera, rendered(camera.viewport(), world._space.render))
         print(*lines, heading(world), sep="\n")
 
 
 class _Animation:
     def __init__(self, simulation: Simulation, scene: Scene, terminal: Terminal) -> None:
         self._simulation, self._terminal, world = simulation, terminal, simulation.world
-        camera = scene.terminal_camera(world._grid, self._picture_size(_STATUS_ROWS))
-        self._controls = Controls(simulation, camera, scene.theme)
-        self._feed = Feed(simulation, HostTransfer(world._engine, self._keep))
+        camera = scene.terminal_camera(world, self._picture_size(_STATUS_ROWS))
+        self._controls = Controls(simulation, camera, scene.theme, may_zoom=not scene.close_up)
+        self._feed = Feed(simulation, HostTransfer(world._space.render, self._keep))
         self._frames, self._blocks, console = Meter(), has_blocks(sys.stdout.encoding), Console()
         coloured = self._blocks and not console.no_color
         self._colours = _COLOUR_SYSTEMS.get(console.color_system or "") if coloured else None

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import glfw
 
 from gpulife.pictures.camera import Pair
+from gpulife.signals import deferred_signals
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.display import STATUS_SECONDS, Display
 from gpulife.viewer.lettering import above_status
 from gpulife.viewer.mouse import Mouse
 from gpulife.viewer.scene import Scene
-from gpulife.viewer.signals import deferred_signals
 from gpulife.viewer.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -38,7 +38,8 @@ class Window:
         self._simulation = Simulation(world, scene, glfw.post_empty_event)
         size, scale = self._measure()
         picture = above_status(size, scale)
-        self._controls = Controls(self._simulation, scene.camera(world._grid, picture, scale), scene.theme)
+        camera = scene.camera(world, picture, scale)
+        self._controls = Controls(self._simulation, camera, scene.theme, may_zoom=not scene.fixes_zoom)
         self._display = Display(canvas, self._simulation, self._controls)
         self._mouse = Mouse(self._simulation, self._controls)
         self._events: deque[Callable[[], None]] = deque()

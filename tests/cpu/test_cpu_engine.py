@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from gpulife.engines.cpu.fill import generate_fill
 from gpulife.engines.cpu.gates import from_two_input_operations
+from gpulife.engines.cpu.plane_worker import generate_plane_worker
 from gpulife.engines.cpu.planner import MAX_DEPTH, best_depth, plan_pass, threads_worth_waking
 from gpulife.engines.cpu.render import generate_shader
 from gpulife.engines.cpu.rows import RowTask
@@ -41,7 +42,12 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
         for wraps in (True, False)
         for kind in (TileTask, RowTask)
     ]
-    for function in (*workers, generate_fill(isa), generate_shader(isa, 6)):
+    for function in (
+        *workers,
+        generate_plane_worker(isa, LIFE.phases),
+        generate_fill(isa),
+        generate_shader(isa, 6),
+    ):
         module, machine = optimise(function, isa, f"{isa.architecture}-{system}")
         assembly = machine.emit_assembly(module)
         assert re.search(TELLTALES[isa.name.split()[0]], assembly)

@@ -10,7 +10,7 @@ from gpulife.engines.cuda.layout import KERNEL_FILES
 from gpulife.engines.cuda.march_plan import March, shapes_for
 from gpulife.engines.cuda.planner import ranked
 from gpulife.engines.cuda.rendering import TRIALS
-from gpulife.engines.cuda.sources import drawing_source, helper_source, stepping_source
+from gpulife.engines.cuda.sources import drawing_source, helper_source, plane_source, stepping_source
 from gpulife.engines.cuda.tile_plan import ROWS, Tiles, rows_for
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
@@ -35,6 +35,8 @@ def tools():
 def test_every_kernel_compiles_without_warnings_or_spills(architecture):
     sources = [helper_source(file, words) for file in set(KERNEL_FILES.values()) for words in (2, 4)]
     sources += [
+        helper_source("table", 2),
+        plane_source(LIFE.phases),
         *(drawing_source(name, words) for name in TRIALS for words in (2, 4)),
         stepping_source(LIFE.phases, March(4, 8), TORUS),
         stepping_source(LIFE.phases, March(2, 16), Grid(1001, 1001, "dead")),
@@ -94,8 +96,15 @@ def test_other_families_of_rules_do_not_spill_and_keep_their_share_of_life_s_rat
     work = Workload.of(grid, sass.H100, rule)
     compiled, loop = sass.measure(March(*max(shapes_for(work), key=math.prod)), grid, rule)
     tiles = sass.compile_for(stepping_source(rule.phases, Tiles(rows_for(work)[-1], 8, 32), grid), 90)
-    assert compiled.local_bytes == tiles.local_bytes == 0
+    plane = sass.compile_for(plane_source(rule.phases), 90)
+    assert compiled.local_bytes == tiles.local_bytes == plane.local_bytes == 0
     assert share * loop.alu_per_word <= sass.measure(March(4, 8), TORUS)[1].alu_per_word
+
+
+def test_the_plane_s_hot_loop_is_within_budget():
+    compiled, loop = sass.measure_plane()
+    assert compiled.local_bytes == 0
+    assert 8 * 16 / 9 < loop.alu_per_word <= 21
 
 
 @pytest.mark.parametrize("rows", ROWS)

@@ -27,7 +27,8 @@ inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __clz(int bits) { return bits ? __builtin_clz(bits) : 32; }
 template <class T> T min(T a, T b) { return a < b ? a : b; }
 template <class T> T max(T a, T b) { return a > b ? a : b; }
-template <class T> void atomicAdd(T* address, T value) { *address += value; }
+template <class T> T atomicAdd(T* address, T value) { return (*address += value) - value; }
+template <class T> T atomicExch(T* address, T value) { const T old = *address; *address = value; return old; }
 template <class T> void atomicMin(T* address, T value) { *address = min(*address, value); }
 template <class T> void atomicMax(T* address, T value) { *address = max(*address, value); }
 

@@ -49,7 +49,7 @@ def drawn_by(viewing, camera, theme):
 @given(
     st.integers(1, 400),
     st.integers(1, 200),
-    some.edges,
+    some.edges | st.just("infinite"),
     st.lists(st.tuples(zooms, distances, distances, st.sampled_from(THEMES)), min_size=1, max_size=3),
 )
 def test_the_shader_paints_what_the_host_does(canvas, engine, width, height, edges, views):
@@ -57,7 +57,7 @@ def test_the_shader_paints_what_the_host_does(canvas, engine, width, height, edg
     with viewing_on(canvas, world, SIZE) as viewing:
         for zoom, right, down, theme in views:
             camera = Camera(world._grid, SIZE, zoom).panned(right, down)
-            expected = photograph(camera, theme, oracle._engine.render).image().convert("RGB")
+            expected = photograph(camera, theme, oracle._space.render).image().convert("RGB")
             np.testing.assert_array_equal(drawn_by(viewing, camera, theme), expected)
 
 

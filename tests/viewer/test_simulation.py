@@ -33,7 +33,7 @@ def new_soup(engine="cpu"):
 
 
 def watch(simulation, until):
-    feed = Feed(simulation, HostTransfer(simulation.world._engine, lambda shades: None))
+    feed = Feed(simulation, HostTransfer(simulation.world._space.render, lambda shades: None))
     viewport = Camera.fitting(simulation.world._grid, (40, 30)).viewport()
     assert eventually(lambda: feed.update(viewport) is None or until())
 
@@ -76,7 +76,7 @@ def test_reset_goes_back_to_the_cells_and_generation_first_shown(engine, steps_b
 
 
 def test_a_fresh_soup_needs_no_copy_and_a_copy_too_large_is_explained(monkeypatch):
-    monkeypatch.setattr("gpulife.spaces.bounded._LARGEST_COPY", 100)
+    monkeypatch.setattr("gpulife.spaces.copies._LARGEST_COPY", 100)
     carry_out(world := new_soup(), "stop_or_step", "reset")
     np.testing.assert_array_equal(world.to_numpy(), soup(40, 30))
     world.step()
@@ -124,7 +124,7 @@ def test_a_save_keeps_frames_coming_and_escape_gives_up_only_that_one(tmp_path, 
     simulation._closing = True  # so that only the save can render
     with simulation:
         pass
-    assert simulation.saves == ["Not saved: It was given up.", "Saved 'gpulife-0.rle'"]
+    assert simulation.outcomes == ["Not saved: It was given up.", "Saved 'gpulife-0.rle'"]
     assert said == ["Saving 'gpulife-0.rle': 0%. Esc gives up"]
 
 

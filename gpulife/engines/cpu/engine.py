@@ -14,13 +14,12 @@ from gpulife.engines.cpu.fill import generate_fill
 from gpulife.engines.cpu.job import Job
 from gpulife.engines.cpu.planner import Plan, best_depth, plan_pass, row_words, threads_worth_waking
 from gpulife.engines.cpu.render import render_piece
-from gpulife.engines.cpu.target import InstructionSet, compile_here, runnable_here
+from gpulife.engines.cpu.target import InstructionSet, best_here, compile_here
 from gpulife.engines.cpu.threads import map_unordered, run_together
 from gpulife.engines.cpu.worker import generate_worker
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
-from gpulife.errors import UnavailableError
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing, round_up
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Phases, Rule
@@ -81,10 +80,8 @@ class CpuEngine:
     name = "cpu"
 
     def __init__(self, grid: Grid, rule: Rule, threads: int, isa: InstructionSet | None = None) -> None:
-        if not runnable_here():
-            raise UnavailableError("The cpu engine needs an x86-64 or 64-bit Arm processor.")
-        self._isa = isa or runnable_here()[0]
-        self.device = f"CPU, {self._isa.name}, {threads} thread{'s' * (threads > 1)}"
+        self._isa = isa or best_here()
+        self.device = self._isa.describe(threads)
         self._grid, self._phases, self._threads = grid, rule.phases, threads
         pitch_words = 1 + row_words(grid)
         self._pitch = 8 * pitch_words

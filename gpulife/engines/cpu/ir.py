@@ -104,10 +104,27 @@ class Function:
         lanes = ir.Constant(ir.VectorType(I32, self.vector.count), 0)
         return self.wrap(self.builder.shuffle_vector(first, first, lanes))
 
+    def shuffle(self, a: Value, b: Value, lanes: list[int]) -> Value:
+        """The lanes of b are numbered after those of a."""
+        picks = ir.Constant(ir.VectorType(I32, len(lanes)), lanes)
+        return self.wrap(self.builder.shuffle_vector(a.raw, b.raw, picks))
+
+    def lanes_with_a_bit(self, vector: Value) -> Value:
+        lanes = self.builder.bitcast(vector.differs(0).raw, ir.IntType(self.vector.count))
+        return self.wrap(self.builder.zext(lanes, I64))
+
     def any_bit(self, vector: Value) -> Value:
-        return self.wrap(self.builder.bitcast(vector.differs(0).raw, ir.IntType(self.vector.count))).differs(
-            0
-        )
+        return self.lanes_with_a_bit(vector).differs(0)
+
+    def lowest_bit(self, value: Value) -> Value:
+        """Its place. There must be one."""
+        return self.wrap(self.builder.cttz(value.raw, I1(1)))
+
+    def stack_memory(self, size: int) -> Value:
+        with self.builder.goto_entry_block():
+            memory = self.builder.alloca(ir.ArrayType(I8, size))
+            memory.align = 64
+        return self.wrap(self.builder.ptrtoint(memory, I64))
 
     def select(self, condition: Value, if_true: Operand, if_false: Operand) -> Value:
         return self.wrap(

@@ -9,6 +9,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from gpulife.engines.cpu.ir import Function
+from gpulife.errors import UnavailableError
 
 _LLVM_LOCK = threading.Lock()  # modules share one LLVM context
 
@@ -25,6 +26,9 @@ class InstructionSet:
     @property
     def has_ternary_logic(self) -> bool:
         return "avx512f" in self.features
+
+    def describe(self, threads: int) -> str:
+        return f"CPU, {self.name}, {threads} thread{'s' * (threads > 1)}"
 
 
 _SCALAR_BITS = ("popcnt", "bmi2")
@@ -51,6 +55,12 @@ def runnable_here() -> list[InstructionSet]:
         for isa in INSTRUCTION_SETS
         if isa.architecture == architecture and all(features.get(name) for name in isa.features)
     ]
+
+
+def best_here() -> InstructionSet:
+    if not runnable_here():
+        raise UnavailableError("The cpu engine needs an x86-64 or 64-bit Arm processor.")
+    return runnable_here()[0]
 
 
 def optimise(function: Function, isa: InstructionSet, triple: str) -> tuple[Any, Any]:

@@ -8,6 +8,7 @@ from gpulife.geometry import Grid
 from gpulife.rules.circuit import circuit_for
 from gpulife.rules.netlist import Netlist
 from gpulife.rules.rule import Phases
+from gpulife.tiles import REACH, SIDE
 from gpulife.viewport import FULL, GLOW_LEVELS, GLOW_REACH
 
 
@@ -26,17 +27,19 @@ def gate_source(words: int = 4, **constants: int) -> str:
 
 
 def stepping_source(phases: Phases, choice: Choice, grid: Grid) -> str:
+    walls = {"DEAD_EDGES": int(not grid.wraps), "WALL_WORD": 0 if grid.wraps else grid.width % choice.words}
+    headers = gate_source(choice.words, **walls, **choice.constants)
+    return headers + _circuit_source(phases) + _shipped("lanes.cuh") + _shipped(f"{choice.kernel}.cu")
+
+
+def plane_source(phases: Phases) -> str:
+    return gate_source(SIDE=SIDE, REACH=REACH) + _circuit_source(phases) + _shipped("plane.cu")
+
+
+def _circuit_source(phases: Phases) -> str:
     circuits = [circuit_for(rule) for rule in phases]
     (row,) = {circuit.row for circuit in circuits}
     terms = range(len(row.outputs))
-    headers = gate_source(
-        choice.words,
-        DEAD_EDGES=int(not grid.wraps),
-        WALL_WORD=0 if grid.wraps else grid.width % choice.words,
-        TERMS=len(terms),
-        PHASES=len(phases),
-        **choice.constants,
-    )
     row_terms = _function(
         "row_terms(u32 west, u32 cell, u32 east, u32* terms)",
         _statements(row, ["west", "cell", "east"], [f"terms[{term}]" for term in terms]),
@@ -49,8 +52,7 @@ def stepping_source(phases: Phases, choice: Choice, grid: Grid) -> str:
         "u32& upper, u32& lower)",
         lines,
     )
-    kernel = _shipped("lanes.cuh") + _shipped(f"{choice.kernel}.cu")
-    return f'{headers}#line 1 "circuit"\n{row_terms}{next_rows}{kernel}'
+    return f'{_defines(TERMS=len(terms), PHASES=len(phases))}#line 1 "circuit"\n{row_terms}{next_rows}'
 
 
 def _defines(**constants: int) -> str:

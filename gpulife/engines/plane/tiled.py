@@ -1,0 +1,244 @@
+"""The plane as tiles in a store. The store steps them, and comes back here only for more."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from gpulife.bitmap import Words
+from gpulife.engines.plane.index import Index
+from gpulife.engines.plane.store import (
+    DIRECTIONS,
+    OCCUPIED,
+    SECOND_SIDE,
+    SHEETS,
+    STEPS_X,
+    STEPS_Y,
+    Order,
+    Store,
+)
+from gpulife.errors import TooLargeError
+from gpulife.geometry import Box, distinct_rows
+from gpulife.signals import deferred_signals
+from gpulife.tiles import REACH, ROW_MASK, SIDE, Numbers, Tiles, tiles_under
+
+# Given a capacity and the number of tiles awake. It raises TooLargeError before it allocates.
+OpenStore = Callable[[int, int], Store]
+
+_SMALLEST_CAPACITY = 512
+_TILES_AT_A_TIME = 1 << 13
+_MOST_PASSES = 1 << 30
+_FEW_TILES = 16  # so few are given a wide ring, since it is the host's turns that cost
+_NOWHERE = np.empty((0, 2), np.int64)
+
+
+class TiledPlane:
+    depth = REACH
+
+    def __init__(self, open_store: OpenStore) -> None:
+        self._open_store = open_store
+        self.generation = self.updates = 0
+        self._start_empty()
+
+    def _start_empty(self) -> None:
+        self._store, self._index = self._open_store(_SMALLEST_CAPACITY, 0), Index(_SMALLEST_CAPACITY)
+        self.awake = 0
+        # The places of tiles that must be awake in the next pass, and of those that may soon be wanted.
+        self._to_wake: list[Numbers] = []
+        self._to_make = _NOWHERE
+        self._is_edited = False
+
+    @property
+    def name(self) -> str:
+        return self._store.name
+
+    @property
+    def device(self) -> str:
+        return self._store.device
+
+    @property
+    def area(self) -> int:
+        return self.awake * SIDE**2
+
+    @property
+    def capacity(self) -> int:
+        return self._store.capacity
+
+    def prepare(self, generations: int, odd: bool = False) -> None:
+        """A store compiles all that it needs when it is opened, and the first wake may open another."""
+        if generations:
+            with deferred_signals(), contextlib.suppress(TooLargeError):
+                self._wake()
+
+    def step(self, generations: int, odd: bool = False) -> None:
+        last, phase_offset = self.generation + generations, self.generation + odd
+        with deferred_signals() as deliver_signals:
+            while left := last - self.generation:
+                self._wake()
+                if self.awake:
+                    self._run(left, (self.generation + phase_offset) % 2)
+                else:  # all is still or of period 2
+                    self.generation = last
+                deliver_signals()
+
+    def _run(self, generations: int, phase: int) -> None:
+        depth = min(generations, REACH)
+        passes = min(generations // depth, _MOST_PASSES)
+        # After an edit, the generation before is not this one's parent, so to repeat it proves nothing.
+        keeps_awake = self._is_edited and depth == 1
+        outcome = self._store.run(Order(self.awake, passes, depth, self.generation % 2, phase, keeps_awake))
+        self.awake, self._is_edited = outcome.awake, False
+        self.generation += depth * outcome.passes
+        self.updates += depth * outcome.tiles_stepped * SIDE**2
+        if len(outcome.rim):
+            x, y = self._index.x[outcome.rim], self._index.y[outcome.rim]
+            woken = _in_directions(x, y, outcome.wakes)
+            self._to_wake.append(woken[self._index.find(*woken.T) == 0])  # the store has woken the others
+            self._to_make = _around(x, y, 3 if self.awake < _FEW_TILES else 1)
+
+    def _wake(self) -> None:
+        if not self._to_wake:
+            return
+        self._to_wake = [places := distinct_rows(np.concatenate(self._to_wake))[0]]
+        tiles = self._made(np.concatenate((places, self._to_make)))[: len(places)]
+        if self._is_edited:
+            tiles = np.setdiff1d(tiles, self._store.awake[np.arange(self.awake)], assume_unique=True)
+        self._store.awake[np.arange(self.awake, self.awake + len(tiles))] = tiles
+        self.awake, self._to_wake, self._to_make = self.awake + len(tiles), [], _NOWHERE
+
+    def _made(self, places: Numbers) -> Numbers:
+        """The tiles at these places, whether or not there were any."""
+        tiles = self._index.find(*places.T)
+        new, which = distinct_rows(places[tiles == 0])
+        if self._index.end + len(new) > self._store.capacity:
+            self._move(len(new), also_kept=tiles)
+            return self._made(places)
+        tiles[tiles == 0] = self._added(*new.T)[which]
+        return tiles
+
+    def _added(self, x: Numbers, y: Numbers) -> Numbers:
+        added, directions = self._index.add(x, y), np.arange(DIRECTIONS)
+        for some in _batches(added):
+            places = ((each[some, None] + steps).ravel() for each, steps in self._axes)
+            others = self._index.find(*places).reshape(-1, DIRECTIONS)
+            self._store.links[(DIRECTIONS * some[:, None] + directions).ravel()] = others.ravel()
+            tile, direction = np.nonzero((others != 0) & (others < added[0]))
+            self._store.links[DIRECTIONS * others[tile, direction] + DIRECTIONS - 1 - direction] = some[tile]
+        return added
+
+    @property
+    def _axes(self) -> tuple[tuple[Numbers, Numbers], ...]:
+        return (self._index.x, STEPS_X), (self._index.y, STEPS_Y)
+
+    def _move(self, more: int, also_kept: Numbers) -> None:
+        """To a store with room for so many more, without the tiles that are empty and asleep."""
+        old, index, awake = self._store, self._index, self._store.awake[np.arange(self.awake)]
+        status = old.status[np.arange(index.end)]
+        is_kept = status & OCCUPIED != 0
+        is_kept[awake] = is_kept[also_kept] = True
+        is_kept[0] = False
+        kept = np.flatnonzero(is_kept)
+        kept = kept[np.lexsort((index.x[kept], index.y[kept]))]  # neighbours lie near one another in memory
+        needed, busy = 1 + len(kept) + more, self.awake + max(more, sum(map(len, self._to_wake)))
+        try:
+            store = self._open_store(max(2 * needed, _SMALLEST_CAPACITY), busy)
+        except TooLargeError:
+            store = self._open_store(needed + needed // 8, busy)
+        self._store, self._index = store, Index(store.capacity)
+        try:
+            renumbered = np.zeros(index.end, np.int64)
+            renumbered[kept] = self._added(index.x[kept], index.y[kept])
+            for some in _batches(kept[status[kept] & OCCUPIED != 0]):
+                first_sheets = SHEETS * some + 2 * (status[some] & SECOND_SIDE)
+                for parity in (0, 1):
+                    store.sheets[SHEETS * renumbered[some] + parity] = old.sheets[first_sheets + parity]
+                store.status[renumbered[some]] = status[some] & OCCUPIED
+            store.awake[np.arange(self.awake)] = np.sort(renumbered[awake])
+        except BaseException:
+            self._store, self._index = old, index
+            raise
+
+    def reserve(self, count: int) -> None:
+        if self._index.end + count > self._store.capacity:
+            with deferred_signals():
+                self._move(count, also_kept=np.empty(0, np.int64))
+
+    def add(self, tiles: Tiles) -> None:
+        with deferred_signals():
+            numbers = self._made(np.stack((tiles.x, tiles.y), axis=1))
+            before = self._read(numbers).rows
+            self._edit(numbers, before, before | tiles.rows)
+
+    def erase(self, box: Box | None) -> None:
+        with deferred_signals():
+            if box is None:
+                return self._start_empty()
+            for numbers in _batches(self._occupied(box)):
+                tiles = self._read(numbers)
+                self._edit(numbers, tiles.rows, tiles.rows & ~tiles.mask(box))
+
+    def _edit(self, tiles: Numbers, before: Words, after: Words) -> None:
+        self._store.sheets[self._present_sheets(tiles)] = after
+        self._store.status[tiles] = self._store.status[tiles] | OCCUPIED
+        self._to_wake.append(
+            _in_directions(self._index.x[tiles], self._index.y[tiles], _wakes(before ^ after))
+        )
+        self._is_edited = True
+
+    def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
+        numbers, index = self._occupied(box), self._index
+        cuts = np.arange(0, len(numbers), _TILES_AT_A_TIME)
+        if in_rows:
+            numbers = numbers[np.lexsort((index.x[numbers], index.y[numbers]))]
+            cuts = np.unique(np.searchsorted(index.y[numbers], index.y[numbers[cuts]]))
+        for start, end in pairwise((*cuts, len(numbers))):
+            tiles = self._read(numbers[start:end])
+            is_live = tiles.rows.any(axis=1)
+            yield tiles if is_live.all() else tiles[is_live]
+
+    def _occupied(self, box: Box | None) -> Numbers:
+        index = self._index
+        if box is None:
+            tiles = np.arange(index.end)
+        elif (under := tiles_under(box)).width * under.height < index.end // 16:
+            y, x = np.divmod(np.arange(under.width * under.height), under.width)
+            tiles = index.find(x + under.x, y + under.y)
+        else:
+            tiles = np.flatnonzero(under.holds(index.x[: index.end], index.y[: index.end]))
+        occupied: Numbers = tiles[self._store.status[tiles] & OCCUPIED != 0]
+        return occupied
+
+    def _read(self, tiles: Numbers) -> Tiles:
+        return Tiles(
+            self._index.x[tiles], self._index.y[tiles], self._store.sheets[self._present_sheets(tiles)]
+        )
+
+    def _present_sheets(self, tiles: Numbers) -> Numbers:
+        sheets: Numbers = SHEETS * tiles + 2 * (self._store.status[tiles] & SECOND_SIDE) + self.generation % 2
+        return sheets
+
+
+def _batches(tiles: Numbers) -> Iterator[Numbers]:
+    return (tiles[first : first + _TILES_AT_A_TIME] for first in range(0, len(tiles), _TILES_AT_A_TIME))
+
+
+def _wakes(changes: Words) -> Numbers:
+    """For each tile, the directions in which a tile is within reach of a changed cell, as bits."""
+    bands = [
+        np.bitwise_or.reduce(rows, axis=1) for rows in (changes[:, :REACH], changes, changes[:, -REACH:])
+    ]
+    columns = np.array([ROW_MASK >> SIDE - REACH, ROW_MASK, ROW_MASK ^ ROW_MASK >> REACH], np.uint64)
+    is_woken = (np.stack(bands, axis=1)[..., None] & columns != 0).reshape(-1, DIRECTIONS)
+    wakes: Numbers = is_woken @ (1 << np.arange(DIRECTIONS))
+    return wakes
+
+
+def _in_directions(x: Numbers, y: Numbers, directions: Numbers) -> Numbers:
+    tile, direction = np.nonzero(directions[:, None] >> np.arange(DIRECTIONS) & 1)
+    return np.stack((x[tile] + STEPS_X[direction], y[tile] + STEPS_Y[direction]), axis=1)
+
+
+def _around(x: Numbers, y: Numbers, radius: int) -> Numbers:
+    steps_y, steps_x = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
+    return np.stack(((x[:, None] + steps_x).ravel(), (y[:, None] + steps_y).ravel()), axis=1)

@@ -1,0 +1,18 @@
+"""Refuse a copy of cells that would not fit."""
+
+from gpulife.errors import TooLargeError
+from gpulife.geometry import Box
+from gpulife.memory import describe_bytes, require_host_memory
+
+_LARGEST_COPY = 1 << 30  # bytes
+
+
+def check_copy(size: int) -> None:
+    if size > _LARGEST_COPY:
+        raise TooLargeError(f"A copy of the cells would take {describe_bytes(size)}.")
+    require_host_memory("A copy of the cells", size, "")
+
+
+def check_array(box: Box) -> None:
+    job = f"A {box.width}x{box.height} array, at a byte a cell,"
+    require_host_memory(job, box.width * box.height, "Read a smaller rectangle, or save to a file.")

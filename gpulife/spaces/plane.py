@@ -1,0 +1,133 @@
+"""The infinite plane on one engine. Costs follow the tiles that are occupied, not the boxes asked about."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from gpulife.bitmap import Bitmap, Cells
+from gpulife.engines.glow import render_glowing
+from gpulife.engines.plane.protocol import PlaneEngine
+from gpulife.engines.soup import Soup
+from gpulife.errors import InputError
+from gpulife.geometry import Box, Plane, bands, ceil_div, enclosing
+from gpulife.memory import require_host_memory
+from gpulife.patterns.pattern import Pattern, fewest_tiles, tiles_at
+from gpulife.patterns.runs import Runs
+from gpulife.spaces.copies import check_array, check_copy
+from gpulife.tiles import SIDE, Tiles, assembled, low_bits
+from gpulife.viewport import FULL, Shades, Viewport, shade
+
+_TILES_OF_RUNS_AT_A_TIME = 1 << 10
+
+
+class PlaneSpace:
+    def __init__(self, plane: Plane, engine: PlaneEngine) -> None:
+        self._plane, self._engine, self.tiles = plane, engine, engine.tiles
+
+    @property
+    def updates(self) -> int:
+        return self._engine.updates
+
+    @property
+    def area(self) -> int:
+        return self._engine.area
+
+    def fill(self, soup: Soup) -> None:
+        self._engine.erase(None)
+        if soup.threshold:
+            box = self._plane.soup_box
+            tiles = ceil_div(box.width, SIDE) * ceil_div(box.height, SIDE)
+            self._engine.reserve(min(tiles, box.width * box.height * soup.threshold >> 33))
+            self.add(map(soup.bitmap, bands(box)))
+
+    def remember(self) -> Callable[[], None]:
+        """A function that brings these cells back."""
+        check_copy(sum(tiles.rows.nbytes for tiles in self._engine.tiles()))
+        copies = list(self._engine.tiles())
+
+        def restore() -> None:
+            self._engine.erase(None)
+            for tiles in copies:
+                self._engine.add(tiles)
+
+        return restore
+
+    def place(self, pattern: Pattern, box: Box) -> None:
+        self._require_room(box, "pattern")
+        self._engine.reserve(fewest_tiles(pattern))
+        self._engine.erase(box)
+        for tiles in tiles_at(pattern, box.x, box.y):
+            self._engine.add(tiles)
+
+    def add(self, bitmaps: Iterable[Bitmap]) -> None:
+        for bitmap in bitmaps:
+            self._engine.add(Tiles.of_bitmap(bitmap))
+
+    def _require_room(self, box: Box, what: str) -> None:
+        if not self._plane.holds(box):
+            raise InputError(
+                f"The {what} reaches more than 2^61 cells from the origin, past the plane's end."
+            )
+
+    def population(self) -> int:
+        return sum(tiles.population() for tiles in self._engine.tiles())
+
+    def bounding_box(self) -> Box | None:
+        return enclosing(tiles.live_box() for tiles in self._engine.tiles())
+
+    def bitmap(self, box: Box) -> Bitmap:
+        return assembled(box, self._engine.tiles(box))
+
+    def rest_from(self, x: int, y: int) -> tuple[int, int]:
+        box = self.bounding_box() or Box(x, y, 0, 0)
+        return max(0, box.x + box.width - x), max(0, box.y + box.height - y)
+
+    def read(self, box: Box) -> Cells:
+        self._require_room(box, "rectangle")
+        check_array(box)
+        cells = np.empty((box.height, box.width), np.uint8)
+        for band in bands(box):
+            cells[band.y - box.y :, band.x - box.x :][: band.height, : band.width] = self.bitmap(
+                band
+            ).unpack()
+        return cells
+
+    def runs(self, box: Box) -> Iterator[Runs]:
+        """In reading order. The box must hold all the live cells."""
+        for tiles in self._engine.tiles(in_rows=True):
+            x, y, words = tiles.words()
+            order = np.lexsort((x, y))
+            # Some whole rows at a time, or a soup's runs would take far more memory than its tiles.
+            cuts = np.unique(np.searchsorted(y[order], y[order[:: SIDE * _TILES_OF_RUNS_AT_A_TIME]]))
+            for some in np.split(order, cuts[1:]) if len(order) else ():
+                runs = Runs.of(Bitmap(Box(0, 0, SIDE, len(some)), words[some, None]))
+                word = some[runs.y]
+                yield Runs.union([Runs(y[word], x[word] + runs.start, x[word] + runs.end)])
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        side, blocks, glows = viewport
+        if glows:
+            return render_glowing(self.render, self._plane, blocks, out)
+        box = Box(*(side * each for each in blocks))
+        if side == 1:
+            np.multiply(self.bitmap(box).unpack(), np.uint8(FULL), out=out)
+            return None
+        require_host_memory("A picture", 24 * viewport.size, "Free some memory.")
+        counts = np.zeros(viewport.size, np.int64)
+        for tiles in self._engine.tiles(self._plane.clipped(box)):
+            x, y, words = tiles.words()
+            column, row = x // side - blocks.x, y // side - blocks.y
+            words[(row < 0) | (row >= blocks.height)] = 0
+            cells = side - x % side  # of each word, in the block that it starts in
+            while len(live := np.flatnonzero(words)):
+                words, column, row, cells = words[live], column[live], row[live], cells[live]
+                alive = np.bitwise_count(words & low_bits(cells)) * ((column >= 0) & (column < blocks.width))
+                np.add.at(
+                    counts, row * blocks.width + column.clip(0, blocks.width - 1), alive.astype(np.int64)
+                )
+                words, column = words >> np.minimum(cells, SIDE).astype(np.uint64), column + 1
+                cells = np.full_like(cells, side)
+        out[:] = 0
+        seen = np.flatnonzero(counts)
+        out.flat[seen] = shade(counts[seen], np.array(float(side) ** 2))
+        return None

@@ -1,0 +1,109 @@
+"""Scattered squares of cells: the one form in which cells pass to and from the infinite plane.
+
+Tile (x, y) has the SIDE by SIDE cells from (SIDE * x, SIDE * y) on. Each of its rows is a word, with the
+westmost cell in bit 0. With REACH cells all round, a tile is 64 words of 64 bits, and that is all that it
+needs to be stepped REACH generations.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.bitmap import Bitmap, Words, cut_columns, word_count
+from gpulife.geometry import Box, ceil_div, distinct_rows
+
+SIDE, REACH = 48, 8
+ROW_MASK = (1 << SIDE) - 1
+
+Numbers = NDArray[np.int64]
+
+_ROW_BYTES = SIDE // 8
+
+
+def low_bits(counts: Numbers) -> Words:
+    """The counts may lie outside 0 to 64."""
+    return (np.uint64(1) << np.clip(counts, 0, 64).astype(np.uint64)) - np.uint64(1)  # a shift by 64 gives 0
+
+
+def tiles_under(box: Box) -> Box:
+    x, y = box.x // SIDE, box.y // SIDE
+    return Box(x, y, ceil_div(box.x + box.width, SIDE) - x, ceil_div(box.y + box.height, SIDE) - y)
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """No two are at one place."""
+
+    x: Numbers
+    y: Numbers
+    rows: Words
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, which: Any) -> "Tiles":
+        return Tiles(self.x[which], self.y[which], self.rows[which])
+
+    @classmethod
+    def of_bitmap(cls, bitmap: Bitmap) -> "Tiles":
+        box, under = bitmap.box, tiles_under(bitmap.box)
+        shifted = cut_columns(bitmap.words, -(box.x % SIDE), SIDE * under.width).view(np.uint8)
+        rows = np.zeros((under.height * SIDE, under.width, 8), np.uint8)
+        rows[box.y % SIDE :][: box.height, :, :_ROW_BYTES] = shifted[:, : _ROW_BYTES * under.width].reshape(
+            box.height, under.width, _ROW_BYTES
+        )
+        tiles = rows.view(np.uint64).reshape(under.height, SIDE, under.width).transpose(0, 2, 1)
+        y, x = np.nonzero(tiles.any(axis=2))
+        return cls(x + under.x, y + under.y, tiles[y, x])
+
+    @classmethod
+    def of_words(cls, x: Numbers, y: Numbers, words: Words) -> Self:
+        """Each word has up to SIDE cells of row y, from x on."""
+        column, shift = x // SIDE, (x % SIDE).astype(np.uint64)
+        parts = np.concatenate((words << shift & np.uint64(ROW_MASK), words >> np.uint64(SIDE) - shift))
+        live = np.flatnonzero(parts)
+        column, y = np.concatenate((column, column + 1))[live], np.concatenate((y, y))[live]
+        places, tile = distinct_rows(np.stack((column, y // SIDE), axis=1))
+        rows = np.zeros(len(places) * SIDE, np.uint64)
+        np.bitwise_or.at(rows, tile * SIDE + y % SIDE, parts[live])
+        return cls(places[:, 0], places[:, 1], rows.reshape(-1, SIDE))
+
+    def words(self) -> tuple[Numbers, Numbers, Words]:
+        """The inverse of `of_words`: the rows that have live cells."""
+        tile, row = np.divmod(np.flatnonzero(self.rows), SIDE)
+        return SIDE * self.x[tile], SIDE * self.y[tile] + row, self.rows[tile, row]
+
+    def mask(self, box: Box) -> Words:
+        """Rows like these, with the cells under the box set."""
+        left, y = box.x - SIDE * self.x, SIDE * self.y[:, None] + np.arange(SIDE)
+        columns = low_bits(np.minimum(left + box.width, SIDE)) & ~low_bits(left)
+        return np.where((y >= box.y) & (y < box.y + box.height), columns[:, None], np.uint64(0))
+
+    def population(self) -> int:
+        return int(np.bitwise_count(self.rows).sum(dtype=np.int64))
+
+    def live_box(self) -> Box | None:
+        """There must be no empty tile among them."""
+        if not len(self):
+            return None
+        left, right, top, bottom = (int(end(each)) for each in (self.x, self.y) for end in (np.min, np.max))
+        west, east = (int(np.bitwise_or.reduce(self.rows[self.x == x], axis=None)) for x in (left, right))
+        north, south = (np.flatnonzero(self.rows[self.y == y].any(axis=0)) for y in (top, bottom))
+        x, y = SIDE * left + (west & -west).bit_length() - 1, SIDE * top + int(north[0])
+        return Box(x, y, SIDE * right + east.bit_length() - x, SIDE * bottom + int(south[-1]) + 1 - y)
+
+
+def assembled(box: Box, batches: Iterator[Tiles]) -> Bitmap:
+    """The cells under a box, from tiles that all meet it."""
+    under = tiles_under(box)
+    rows = np.zeros((under.height * SIDE, 8 * word_count(SIDE * under.width)), np.uint8)
+    by_tile = rows[:, : _ROW_BYTES * under.width].reshape(under.height, SIDE, under.width, _ROW_BYTES)
+    for tiles in batches:
+        by_tile[tiles.y - under.y, :, tiles.x - under.x] = tiles.rows[..., None].view(np.uint8)[
+            ..., :_ROW_BYTES
+        ]
+    whole = Box(SIDE * under.x, SIDE * under.y, SIDE * under.width, SIDE * under.height)
+    return Bitmap(whole, rows.view(np.uint64)).crop(box)
