@@ -42,7 +42,8 @@ def _start(name: str, soup_side: int, engine: str = "cpu") -> gpulife.World:
 
 def _race(folder: Path, generations: int, rounds: int) -> tuple[float, float]:
     """Our seconds, and bgolly's over ours."""
-    start, worlds = folder / "start.rle", []
+    start = folder / "start.rle"
+    worlds: list[gpulife.World] = []
 
     def ours() -> float:
         worlds[:] = [gpulife.load(start, engine="cpu", threads=1)]

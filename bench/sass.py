@@ -137,8 +137,7 @@ def _loop_with(compiled: Compiled, shuffles: int) -> Counter[str]:
         instructions = Counter(re.findall(r"\*/\s+(?:@!?U?P\w+\s+)?([A-Z][A-Z0-9]*)", body))
         if instructions["SHFL"] == shuffles:
             loops.append(instructions)
-    (instructions,) = loops
-    return instructions
+    return min(loops, key=Counter.total)  # the innermost
 
 
 def measure(
@@ -149,7 +148,7 @@ def measure(
 
 
 def measure_plane(architecture: int = 90) -> tuple[Compiled, HotLoop]:
-    """A lane has 16 words of a tile's window. The loop's count takes in stores that most turns skip."""
+    """A lane has 16 words of a tile's window."""
     compiled = compile_for(plane_source(LIFE.phases), architecture)
     return compiled, HotLoop(_loop_with(compiled, shuffles=4), 16 * (SIDE / 64) ** 2)
 

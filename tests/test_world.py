@@ -92,15 +92,15 @@ def test_a_refused_call_changes_nothing(edges, action, cause):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({}, "needs a size"),
+        ({"edges": "dead"}, "dead edges need one"),
         ({"width": 4}, "both a width and a height"),
         ({"width": 0, "height": 4}, "width must be at least 1"),
         ({"width": 4, "height": 2**30 + 1}, "height must be at most"),
         ({"width": 4.0, "height": 4}, "whole number"),
-        ({"rule": "B3/S23:T4", "edges": "klein"}, "torus or dead"),
+        ({"rule": "B3/S23:T4", "edges": "klein"}, "torus, dead or infinite"),
         ({"rule": "B3/S23:T4", "edges": "dead"}, "names a 4x4 grid with torus edges"),
         ({"rule": "B3/S23:T4", "width": 5, "height": 4}, "ask for 5x4"),
-        ({"edges": "infinite"}, "not supported yet"),
+        ({"width": 0, "height": 1, "edges": "infinite"}, "at least 1"),
         ({"rule": "B3/S23:T4", "engine": "gpu"}, "auto, cuda, cpu or numpy"),
         ({"rule": "B3/S23:T4", "threads": 0}, "threads must be at least 1"),
         ({"rule": "B3/S23:T4", "device": -1}, "device must be at least 0"),

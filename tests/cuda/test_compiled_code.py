@@ -104,7 +104,7 @@ def test_other_families_of_rules_do_not_spill_and_keep_their_share_of_life_s_rat
 def test_the_plane_s_hot_loop_is_within_budget():
     compiled, loop = sass.measure_plane()
     assert compiled.local_bytes == 0
-    assert 8 * 16 / 9 < loop.alu_per_word <= 21
+    assert 8 * 16 / 9 < loop.alu_per_word <= 19
 
 
 @pytest.mark.parametrize("rows", ROWS)

@@ -18,7 +18,7 @@ from gpulife.errors import EngineError
 from gpulife.tiles import REACH, SIDE
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import PLANES, assert_same, card_is, emulator, picture, soup_pair, using, world_on
+from tests.engines import PLANES, assert_same, card_is, emulator, picture, soup_pair, world_on
 
 # Near a tile's edge, near the edge of its neighbour's reach, or anywhere.
 offsets = st.builds(int.__add__, st.sampled_from([0, REACH, -REACH]), st.integers(-4, 3)) | st.integers(
@@ -46,14 +46,7 @@ class Pair:
             assert_same(*self.worlds)
 
 
-@pytest.fixture
-def engine(request):
-    """A store is opened whenever the pattern moves, so the choice must hold throughout."""
-    with using(request.param) as name:
-        yield name
-
-
-on_every_engine = pytest.mark.parametrize("engine", PLANES, indirect=True)
+on_every_engine = pytest.mark.parametrize("engine", PLANES)
 
 
 @given(some.rules_of_any_family, st.integers(1, 30), st.integers(1, 30), st.integers(0, 12), some.seeds)
@@ -135,7 +128,7 @@ def test_an_edit_wakes_a_sleeper_at_any_phase(engine, name, x, y, data):
 
 @on_every_engine
 def test_a_cell_that_dies_at_once_does_not_come_back(engine):
-    world = gpulife.World(engine=engine)
+    world = world_on(engine)
     world.place([[1]])
     assert [(world.step(), world.population)[1] for _ in range(4)] == [0] * 4
 
@@ -167,7 +160,7 @@ def test_a_large_soup_equals_the_grid_s(threads):
 @on_every_engine
 @pytest.mark.parametrize("stride", [1, 5, 200])
 def test_work_follows_the_tiles_that_change(engine, stride):
-    world = gpulife.World(engine=engine)
+    world = world_on(engine)
     world.place(np.tile(np.pad(picture("OOO...OO ......OO"), 20), (10, 10)), x=-1000)
     world.place(gpulife.pattern("glider"))
     world.step(8)

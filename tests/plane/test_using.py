@@ -164,10 +164,8 @@ def test_the_camera_fits_follows_and_zooms_about_a_cell(origin, x, side, steps):
         assert top * zoom <= moved.y and moved.y + moved.height <= (top + height) * zoom
     close = camera.zoomed_to(Fraction(32))
     assert close.following(live._replace(width=10**6), may_zoom=False) is close
-    assert (
-        close.zoomed_by(steps, (30, 70)).zoomed_by(-steps, (30, 70)).cell_at((30, 70))
-        == close.cell_at((30, 70))
-        or steps > 6
+    assert close.zoomed_by(steps, (30, 70)).zoomed_by(-steps, (30, 70)).cell_at((30, 70)) == close.cell_at(
+        (30, 70)
     )
 
 

@@ -81,7 +81,8 @@ def test_outgrowing_memory_pauses_and_says_so(monkeypatch, caplog):
     assert f"outgrew memory at generation {world.generation:,}" in caplog.text
 
 
-def test_a_recording_and_printed_frames_keep_a_glider_in_view(tmp_path):
+def test_a_recording_and_printed_frames_keep_a_glider_in_view(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     result = invoke("view glider -g 4000 --every 1000 --window 99x99 --theme green --record g.png")
     assert result.exit_code == 0
     counts = [np.count_nonzero(np.asarray(Image.open(path)) == 252) for path in tmp_path.glob("g*.png")]

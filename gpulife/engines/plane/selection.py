@@ -1,5 +1,7 @@
 """Open an engine for the plane by name. Under `auto`, a pattern moves to the card when it is busy enough."""
 
+import contextlib
+from collections.abc import Callable
 from functools import partial
 
 from gpulife.engines.plane.oracle import NumpyPlane
@@ -19,38 +21,41 @@ def open_plane(name: str, rule: Rule, threads: int | None, device: int | None) -
     threads, device = checked_options(name, threads, device)
     if name == "numpy":
         return NumpyPlane(rule)
-    on_cpu, on_card = partial(_cpu_store, rule, threads), partial(_cuda_store, rule, device)
     if name != "auto":
-        return TiledPlane(lambda capacity, awake: (on_cpu if name == "cpu" else on_card)(capacity))
+        on_one = _cpu_stores(rule, threads) if name == "cpu" else _cuda_stores(rule, device)
+        return TiledPlane(lambda capacity, awake: on_one(capacity))
+    try:
+        on_cpu = _cpu_stores(rule, threads)
+    except UnavailableError as error:
+        with contextlib.suppress(EngineError, TooLargeError):
+            return open_plane("cuda", rule, threads, device)
+        notice_once(f"Using the slow numpy engine: {error}")
+        return NumpyPlane(rule)
 
     def on_either(capacity: int, awake: int) -> Store:
         if awake >= fewest_tiles:
             try:
-                return on_card(capacity)
+                return _cuda_stores(rule, device)(capacity)
             except TooLargeError:
-                notice_once("Not using a GPU: The pattern has outgrown its memory.")
+                notice_once("Not using a GPU: The pattern is too large for it.")
             except EngineError as error:
                 notice_once(f"Not using a GPU: {error}")
         return on_cpu(capacity)
 
-    try:
-        return TiledPlane(on_either)
-    except UnavailableError as error:
-        notice_once(f"Using the slow numpy engine: {error}")
-    return NumpyPlane(rule)
+    return TiledPlane(on_either)
 
 
-def _cpu_store(rule: Rule, threads: int, capacity: int) -> Store:
+def _cpu_stores(rule: Rule, threads: int) -> Callable[[int], Store]:
     with loading_llvmlite():
         from gpulife.engines.cpu.plane_store import CpuStore
         from gpulife.engines.cpu.target import best_here
-    return CpuStore(capacity, rule.phases, best_here(), threads)
+    return partial(CpuStore, phases=rule.phases, isa=best_here(), threads=threads)
 
 
-def _cuda_store(rule: Rule, device: int, capacity: int) -> Store:
+def _cuda_stores(rule: Rule, device: int) -> Callable[[int], Store]:
     from gpulife.engines.cuda.cupy_device import open_card
 
     card = open_card(device)
     from gpulife.engines.cuda.plane_store import CudaStore, checked_kernels
 
-    return CudaStore(capacity, card, checked_kernels(card, rule))
+    return partial(CudaStore, device=card, kernels=checked_kernels(card, rule))

@@ -72,15 +72,18 @@ extern "C" __global__ void __launch_bounds__(128, 2) step_tiles(
         u64* const previous = sheets + sheet_at(tile, 1 - side, parity + depth - 1) + first_row;
         u64 occupied = 0;
 #pragma unroll 1
-        for (int age = 0; age < depth; age++) {
+        for (int age = 0; age < depth;) {
             if (writes && age >= depth - 2) {
                 u64* const sheet = age == depth - 1 ? previous : last;
                 occupied = 0;
 #pragma unroll
                 for (int i = 0; i < ROWS; i++) occupied |= sheet[i] = own_cells(rows[i]);
             }
-            if (PHASES == 2 && (phase + age) % 2) advance(PHASES - 1, rows);
-            else advance(0, rows);
+#pragma unroll 1
+            for (const int stop = max(age + 1, depth - 2); age < stop; age++) {
+                if (PHASES == 2 && (phase + age) % 2) advance(PHASES - 1, rows);
+                else advance(0, rows);
+            }
         }
 
         u64 changes = 0;
