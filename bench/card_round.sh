@@ -48,8 +48,8 @@ step tests 125 "$python" -m pytest -q -m gpu -n "$workers" --ignore tests/viewer
 if timeout 20 compute-sanitizer "$python" -c 'import cupy; cupy.cuda.Memory(8)' >"$logs/sanitizer-probe.log" 2>&1; then
   for tool in memcheck initcheck racecheck; do
     step "$tool" 35 compute-sanitizer --tool "$tool" --error-exitcode 1 \
-      "$python" -m pytest -q -m gpu tests/test_{engines,rendering}.py \
-      -k '(dead_edge or short_height or ghost or between_steps or lone_glider) and (4x8 or 2x16 or tiles)'
+      "$python" -m pytest -q -m gpu tests/test_{engines,rendering}.py tests/plane \
+      -k '(dead_edge or short_height or ghost or between_steps or lone_glider) and (4x8 or 2x16 or tiles) or moves_house'
   done
 else
   summary+=$'compute-sanitizer: skipped, it is missing or cannot attach (see sanitizer-probe.log)\n'

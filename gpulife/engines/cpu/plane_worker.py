@@ -19,6 +19,7 @@ from gpulife.tiles import REACH, ROW_MASK, SIDE
 _VECTOR, _SHEET = 64, 8 * SIDE  # in bytes
 _GROUPS = SIDE // 8  # of eight rows
 _TILES_PER_TICKET = 32
+_SOUTH = ITSELF + 3
 _FIELDS = (
     "sheets links status is_queued results awake_list spare_list "
     "awake depth parity phase keeps_awake passes tiles_stepped last_awake is_blocked"
@@ -98,9 +99,13 @@ class _Worker:
             self._put("results", place, self._step(tile))
 
     def _prefetch(self, tile: Value) -> None:
-        first = self._fixed["sheets"] + SHEETS * _SHEET * tile
-        for offset in range(0, SHEETS * _SHEET, 64):
-            self._code.prefetch(first + offset)
+        """What it will write, and the tile to its south: the rest has been read for the row above."""
+        south = self._entry("links", DIRECTIONS * tile + _SOUTH)
+        reads = self._sheet(south, self._side(south), self._fixed["parity"])
+        writes = self._sheet(tile, self._side(tile) ^ 1, self._code.scalar(0))
+        for first, size in ((reads, _SHEET), (writes, 2 * _SHEET)):
+            for offset in range(0, size, 64):
+                self._code.prefetch(first + offset)
 
     def _step(self, tile: Value) -> Value:
         code, depth, parity, side = self._code, self._fixed["depth"], self._fixed["parity"], self._side(tile)
