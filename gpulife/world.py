@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 from gpulife.arrays import bitmaps_of, host_array
@@ -247,7 +248,7 @@ class World:
 
     def _snapshot(self) -> Snapshot:
         space, facts = self._space, (self._grid, self._rule, self.generation, self._notes)
-        tiles = space.tiles if isinstance(space, PlaneSpace) else None
+        tiles = partial(space.tiles, in_rows=True) if isinstance(space, PlaneSpace) else None
         return Snapshot(*facts, space.bounding_box, space.bitmap, space.render, space.runs, tiles)
 
     def _clear(self) -> None:

@@ -41,7 +41,7 @@ def describe_error(error: Exception) -> str:
     if isinstance(error, OSError):
         where = f" ({quote_path(error.filename)})" if error.filename else ""
         return f"Error: {error.strerror or error}{where}."
-    return "Error: The machine ran out of memory. Use a smaller grid."
+    return "Error: The machine ran out of memory. Use a smaller grid or pattern."
 
 
 def describe_outgrowing(generation: int, error: MemoryError) -> str:

@@ -15,14 +15,12 @@ from gpulife.bitmap import Bitmap, cut_columns
 from gpulife.formats.numbers import spell_rows
 from gpulife.formats.records import Snapshot
 from gpulife.geometry import Box, distinct_rows, overlap
-from gpulife.memory import require_host_memory
 from gpulife.patterns.quadtree import LEAF_LEVEL, leaves_of
 from gpulife.rules.suffix import spell
 from gpulife.tiles import SIDE, Numbers, Tiles
 
-_SQUARE_LEVEL = 11
-_LEAVES_AT_A_TIME = 1 << 19
-_BYTES_PER_LEAF = 250
+_SQUARE_LEVEL, _SCATTERED_SQUARE_LEVEL = 11, 7
+_LEAVES_AT_A_TIME = 1 << 18
 
 
 class _Placed(NamedTuple):
@@ -31,6 +29,9 @@ class _Placed(NamedTuple):
     x: Numbers
     y: Numbers
     nodes: NDArray[np.integer]  # numbers or, for leaves not yet written, cells
+
+    def only(self, which: NDArray[np.bool_]) -> "_Placed":
+        return _Placed(self.x[which], self.y[which], self.nodes[which])
 
     @classmethod
     def joined(cls, parts: "list[_Placed]") -> "_Placed":
@@ -51,36 +52,47 @@ def write(file: BinaryIO, snapshot: Snapshot) -> None:
     reach = max(x - box.x, y - box.y, box.x + box.width - x, box.y + box.height - y)
     root_level = max(LEAF_LEVEL, (reach - 1).bit_length()) + 1
     root = Box(x - (1 << root_level - 1), y - (1 << root_level - 1), 1 << root_level, 1 << root_level)
-    level = min(_SQUARE_LEVEL, root_level)
-    batches = (
-        [_scattered(snapshot.tiles(), root)] if snapshot.tiles else _batches(snapshot, box, root, 1 << level)
-    )
+    if snapshot.tiles:
+        level = min(_SCATTERED_SQUARE_LEVEL, root_level)
+        batches = _scattered(snapshot.tiles(), root, 1 << level)
+    else:
+        level = min(_SQUARE_LEVEL, root_level)
+        batches = _batches(snapshot, box, root, 1 << level)
     squares = [tree.add_parents(tree.add_leaves(batch), LEAF_LEVEL, level) for batch in batches]
     tree.add_parents(_Placed.joined(squares), level, root_level)
 
 
-def _scattered(batches: Iterator[Tiles], root: Box) -> _Placed:
-    """All the leaves of the infinite plane's tiles."""
-    parts, count = [], 0
-    for tiles in batches:
-        x, y, words = tiles.words()
-        shifted = Tiles.of_words(x, y - 1, words)  # now a tile is whole leaves
-        across = SIDE // 8
-        leaves = leaves_of(Bitmap(Box(0, 0, SIDE, SIDE * len(shifted)), shifted.rows.reshape(-1, 1)))
-        rows, columns = np.nonzero(leaves)
-        tile, rows_down = np.divmod(rows, across)
-        places = (
-            across * shifted.x[tile] + columns - root.x // 8,
-            across * shifted.y[tile] + rows_down - root.y // 8,
-        )
-        parts.append(_Placed(*places, leaves[rows, columns]))
-        count += len(rows)
-    require_host_memory(f"A tree of {count:,} leaves", _BYTES_PER_LEAF * count, "Use .rle.")
+def _scattered(batches: Iterator[Tiles], root: Box, side: int) -> Iterator[_Placed]:
+    """The leaves of the infinite plane's tiles, in whole rows of the tree's squares."""
+    held: list[_Placed] = []
+    for tiles in filter(len, batches):
+        if sum(len(part.x) for part in held) >= _LEAVES_AT_A_TIME:
+            leaves, top = _merged(held), SIDE * int(tiles.y.min()) - root.y
+            is_whole = leaves.y < (top - top % side) // 8  # no later tile reaches these squares
+            held = [leaves.only(~is_whole)]
+            if is_whole.any():
+                yield leaves.only(is_whole)
+        held.append(_leaves_in(tiles, root))
+    yield _merged(held)
+
+
+def _leaves_in(tiles: Tiles, root: Box) -> _Placed:
+    x, y, words = tiles.words()
+    shifted, across = Tiles.of_words(x, y - 1, words), SIDE // 8  # now a tile is whole leaves
+    leaves = leaves_of(Bitmap(Box(0, 0, SIDE, SIDE * len(shifted)), shifted.rows.reshape(-1, 1)))
+    rows, columns = np.nonzero(leaves)
+    tile, rows_down = np.divmod(rows, across)
+    x, y = across * shifted.x[tile] + columns, across * shifted.y[tile] + rows_down
+    return _Placed(x - root.x // 8, y - root.y // 8, leaves[rows, columns])
+
+
+def _merged(parts: list[_Placed]) -> _Placed:
+    """A leaf can lie across two rows of tiles."""
     x, y, cells = _Placed.joined(parts)
-    distinct, which = distinct_rows(np.stack((x, y), axis=1))  # a leaf can lie across two batches
-    merged = np.zeros(len(distinct), np.uint64)
+    places, which = distinct_rows(np.stack((x, y), axis=1))
+    merged = np.zeros(len(places), np.uint64)
     np.bitwise_or.at(merged, which, cells)
-    return _Placed(distinct[:, 0], distinct[:, 1], merged)
+    return _Placed(places[:, 0], places[:, 1], merged)
 
 
 def _batches(snapshot: Snapshot, box: Box, root: Box, side: int) -> Iterator[_Placed]:

@@ -3,6 +3,7 @@
 from fractions import Fraction
 from typing import BinaryIO
 
+from gpulife.errors import TooLargeError, notices
 from gpulife.formats.records import Snapshot
 from gpulife.geometry import Box
 from gpulife.pictures.camera import Camera, zoom_to_fit
@@ -23,7 +24,14 @@ def zoom_for(longest: int) -> Fraction:
 
 def write(file: BinaryIO, snapshot: Snapshot) -> None:
     box = snapshot.whole_box()
-    _write(file, snapshot, box, zoom_for(max(box.width, box.height)))
+    try:
+        _write(file, snapshot, box, zoom_for(max(box.width, box.height)))
+    except TooLargeError:
+        if not snapshot.tiles:
+            raise
+        # On the plane that is to be expected, after a run that has outgrown memory.
+        notices.warning("Memory is short, so the picture is at most %s pixels a side.", _MAGNIFIED_SIDE)
+        write_within(file, snapshot, _MAGNIFIED_SIDE)
 
 
 def write_within(file: BinaryIO, snapshot: Snapshot, side: int) -> None:

@@ -47,7 +47,7 @@ class Snapshot:
     read: Callable[[Box], Bitmap]
     render: Render
     all_runs: Callable[[Box], Iterable[Runs]]  # given the bounding box, in reading order
-    tiles: Callable[[], Iterator[Tiles]] | None  # of the infinite plane
+    tiles: Callable[[], Iterator[Tiles]] | None  # of the infinite plane, in whole rows from the top
 
     @property
     def corner(self) -> tuple[int, int]:

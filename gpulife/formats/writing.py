@@ -44,7 +44,7 @@ def _check_spread(path: Path, box: Box) -> None:
     """A few cells on the plane can span more than a format can hold, or read back."""
     writer, fits_rle = _writer(path), max(box.width, box.height) < 10**COUNT_DIGITS
     if writer in (npy.write, plaintext.write) and box.width * box.height > _LARGEST_DENSE_BOX:
-        limit = f"this format takes a byte for every cell between them, and may have {_LARGEST_DENSE_BOX:,}"
+        limit = f"this format takes a byte a cell, and is limited to {_LARGEST_DENSE_BOX:,} cells"
         raise _unfit(path, box, limit, ".rle or .mc" if fits_rle else ".mc")
     if writer is rle_writer.write and not fits_rle:
         raise _unfit(path, box, f"a count in RLE can have {COUNT_DIGITS} digits", ".mc")
@@ -55,8 +55,8 @@ def _check_spread(path: Path, box: Box) -> None:
 
 def _unfit(path: Path, box: Box, limit: str, others: str) -> InputError:
     return InputError(
-        f"Cannot write {quote_path(path)}: the cells span {box.width}x{box.height}, but {limit}. "
-        f"Use {others}."
+        f"Cannot write {quote_path(path)}: the cells span {box.width}x{box.height} from ({box.x}, {box.y}), "
+        f"but {limit}. Use {others}."
     )
 
 

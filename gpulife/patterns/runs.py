@@ -42,9 +42,13 @@ class Runs:
             # Sorted apart, starts and ends cover the same cells as they did in their pairs.
             order = np.lexsort((start, y))
             y, start, end = y[order], start[order], end[np.lexsort((end, y))]
-        is_gap = np.ones(count + 1, bool)
-        is_gap[1:-1] = (y[1:] != y[:-1]) | (start[1:] > end[:-1])
-        return cls(y[is_gap[:-1]], start[is_gap[:-1]], end[is_gap[1:]])
+        return cls(y, start, end).joined()
+
+    def joined(self) -> Self:
+        """With runs that touch made one."""
+        is_gap = np.ones(len(self) + 1, bool)
+        is_gap[1:-1] = (self.y[1:] != self.y[:-1]) | (self.start[1:] > self.end[:-1])
+        return type(self)(self.y[is_gap[:-1]], self.start[is_gap[:-1]], self.end[is_gap[1:]])
 
     @classmethod
     def of(cls, bitmap: Bitmap) -> Self:

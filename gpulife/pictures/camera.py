@@ -146,14 +146,18 @@ class Camera:
         return self.zoomed_to(zooms[min(max(zooms.index(self.zoom) + steps, 0), len(zooms) - 1)], about)
 
     def cell_at(self, pixel: Pair) -> Pair | None:
-        """The top-left cell of the block there, or None off the grid."""
+        """The top-left cell of the block there, or None off the grid or past the plane's end."""
         cell = []
         for position, axis in zip(pixel, self.axes, strict=True):
             if not 0 <= position - axis.start < axis.length:
                 return None
             block = (axis.first + position - axis.start) // self.zoom.numerator
             cell.append((block if self.is_endless else block % axis.blocks) * self.zoom.denominator)
-        return cell[0], cell[1]
+        return (
+            None
+            if self.is_endless and not self.grid.holds(Box(cell[0], cell[1], 1, 1))
+            else (cell[0], cell[1])
+        )
 
     def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
         """The blocks in view, and those within `border` windows of them. Only single cells can glow."""

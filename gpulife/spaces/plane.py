@@ -9,15 +9,16 @@ from gpulife.engines.glow import render_glowing
 from gpulife.engines.plane.protocol import PlaneEngine
 from gpulife.engines.soup import Soup
 from gpulife.errors import InputError
-from gpulife.geometry import Box, Plane, bands, ceil_div, enclosing
-from gpulife.memory import require_host_memory
+from gpulife.geometry import Box, Plane, bands, ceil_div, distinct_rows, enclosing
 from gpulife.patterns.pattern import Pattern, fewest_tiles, tiles_at
 from gpulife.patterns.runs import Runs
 from gpulife.spaces.copies import check_array, check_copy
-from gpulife.tiles import SIDE, Tiles, assembled, low_bits
+from gpulife.tiles import SIDE, Numbers, Tiles, assembled, low_bits, tiles_under
 from gpulife.viewport import FULL, Shades, Viewport, shade
 
-_TILES_OF_RUNS_AT_A_TIME = 1 << 10
+_TILES_OF_RUNS_AT_A_TIME = 1 << 8
+_BLOCKS_AT_A_TIME = 1 << 20
+_FEW_TILES = 256
 
 
 class PlaneSpace:
@@ -54,10 +55,19 @@ class PlaneSpace:
 
     def place(self, pattern: Pattern, box: Box) -> None:
         self._require_room(box, "pattern")
-        self._engine.reserve(fewest_tiles(pattern))
+        self._reserve_for(pattern, box)
         self._engine.erase(box)
         for tiles in tiles_at(pattern, box.x, box.y):
             self._engine.add(tiles)
+
+    def _reserve_for(self, pattern: Pattern, box: Box) -> None:
+        """So that a refusal comes before any change."""
+        under = tiles_under(box)
+        if (count := under.width * under.height) > _FEW_TILES:
+            self._engine.reserve(fewest_tiles(pattern))
+            places = [np.stack((tiles.x, tiles.y), axis=1) for tiles in tiles_at(pattern, box.x, box.y)]
+            count = len(distinct_rows(np.concatenate(places))[0]) if places else 0
+        self._engine.reserve(count)
 
     def add(self, bitmaps: Iterable[Bitmap]) -> None:
         for bitmap in bitmaps:
@@ -102,19 +112,25 @@ class PlaneSpace:
             for some in np.split(order, cuts[1:]) if len(order) else ():
                 runs = Runs.of(Bitmap(Box(0, 0, SIDE, len(some)), words[some, None]))
                 word = some[runs.y]
-                yield Runs.union([Runs(y[word], x[word] + runs.start, x[word] + runs.end)])
+                yield Runs(y[word], x[word] + runs.start, x[word] + runs.end).joined()
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         side, blocks, glows = viewport
         if glows:
             return render_glowing(self.render, self._plane, blocks, out)
-        box = Box(*(side * each for each in blocks))
-        if side == 1:
-            np.multiply(self.bitmap(box).unpack(), np.uint8(FULL), out=out)
-            return None
-        require_host_memory("A picture", 24 * viewport.size, "Free some memory.")
-        counts = np.zeros(viewport.size, np.int64)
-        for tiles in self._engine.tiles(self._plane.clipped(box)):
+        for band in bands(blocks, _BLOCKS_AT_A_TIME):
+            shades = out[band.y - blocks.y :, band.x - blocks.x :][: band.height, : band.width]
+            if side == 1:
+                np.multiply(self.bitmap(band).unpack(), np.uint8(FULL), out=shades)
+            else:
+                counts = self._count_in_blocks(side, band)
+                seen, shades[:] = np.flatnonzero(counts), 0
+                shades.flat[seen] = shade(counts[seen], np.array(float(side) ** 2))
+        return None
+
+    def _count_in_blocks(self, side: int, blocks: Box) -> Numbers:
+        counts = np.zeros(blocks.width * blocks.height, np.int64)
+        for tiles in self._engine.tiles(self._plane.clipped(Box(*(side * each for each in blocks)))):
             x, y, words = tiles.words()
             column, row = x // side - blocks.x, y // side - blocks.y
             words[(row < 0) | (row >= blocks.height)] = 0
@@ -127,7 +143,4 @@ class PlaneSpace:
                 )
                 words, column = words >> np.minimum(cells, SIDE).astype(np.uint64), column + 1
                 cells = np.full_like(cells, side)
-        out[:] = 0
-        seen = np.flatnonzero(counts)
-        out.flat[seen] = shade(counts[seen], np.array(float(side) ** 2))
-        return None
+        return counts

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from gpulife.errors import TooLargeError, notices
+from gpulife.errors import notices
 from gpulife.geometry import Box
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
 from gpulife.viewer.scene import Scene, live_box_on_plane
@@ -201,7 +201,7 @@ class Simulation:
             try:
                 if message := self._orders[0]():
                     self.say(message)
-            except TooLargeError as error:
+            except MemoryError as error:
                 self._run_out_of_memory(error)
             self._orders.popleft()
             self._version += 1
@@ -250,7 +250,7 @@ class Simulation:
         start = time.perf_counter()
         try:
             world.step(generations)
-        except TooLargeError as error:
+        except MemoryError as error:
             self._run_out_of_memory(error)
             return True
         end = time.perf_counter()
@@ -260,7 +260,7 @@ class Simulation:
         self._version += 1
         return True
 
-    def _run_out_of_memory(self, error: TooLargeError) -> None:
+    def _run_out_of_memory(self, error: MemoryError) -> None:
         """The world is whole, and can still be looked at and saved."""
         self._paused, self._version = True, self._version + 1
         self.say("Paused: the pattern has outgrown memory", lasting=True)

@@ -1,6 +1,8 @@
 """The plane's engines against its oracle, and that against a grid."""
 
+import itertools
 import os
+import pkgutil
 import signal
 import threading
 from unittest.mock import patch
@@ -142,9 +144,9 @@ def test_a_soup_that_moves_house_several_times(engine):
         pair = Pair(engine, width=30, height=20, edges="infinite", rule="B2/S")
         for world in pair.worlds:
             world.randomize(0.3, seed=1)
-        capacity = pair.worlds[0]._engine.capacity
+        capacity = pair.worlds[0]._engine._store.capacity
         pair.step(45, 1, 100)
-    assert pair.worlds[0]._engine.capacity > capacity
+    assert pair.worlds[0]._engine._store.capacity > capacity
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -184,7 +186,7 @@ def test_two_gliders_far_apart_cost_what_two_neighbours_do():
             world.place(gpulife.pattern("glider"), x=place, y=-place)
         world.step(40_000)
         assert world.bounding_box == (10_000, 10_000 - distance, distance + 3, distance + 3)
-        return world._space.updates, world._engine.capacity
+        return world._space.updates, world._engine._store.capacity
 
     assert cost(SIDE * (10**9 // SIDE)) == cost(SIDE * 20)
     assert cost(10**9)[1] <= 1024  # the tiles that they have left are used again
@@ -208,6 +210,46 @@ def test_a_pattern_that_outgrows_memory_stops_whole_and_can_go_on(engine, monkey
     assert_same(world, roomy)
     world.step(9), roomy.step(9)
     assert_same(world, roomy)
+
+
+@pytest.mark.parametrize(
+    "victim",
+    ["tiled.in_directions", "tiled.around", "tiled.distinct_rows", "index.Index.find", "tiled._batches"],
+)
+def test_a_failed_allocation_at_any_point_leaves_no_wrong_cell(victim, monkeypatch):
+    """This rule fills a square that grows by a cell all round."""
+    monkeypatch.setattr("gpulife.engines.plane.tiled._SMALLEST_CAPACITY", 8)
+    real = pkgutil.resolve_name(name := f"gpulife.engines.plane.{victim}")
+    for failing_call in range(1, 9):
+        world, calls = world_on("cpu", rule="B12345678/S012345678"), itertools.count(1)
+        world.place([[1]])
+
+        def failing(*arguments, calls=calls, failing_call=failing_call):
+            if next(calls) == failing_call:
+                raise MemoryError
+            return real(*arguments)
+
+        with patch(name, failing), pytest.raises(MemoryError):
+            world.step(3000)
+        world.step(200)
+        assert world.population == (2 * world.generation + 1) ** 2
+
+
+def test_a_stamp_that_does_not_fit_changes_nothing(monkeypatch):
+    world, stamp = gpulife.load("acorn", engine="cpu"), np.zeros((9000, 4000), bool)
+    stamp[::48, ::48] = True
+    monkeypatch.setattr(memory, "memory_headroom", lambda: [100 << 20])
+    with pytest.raises(MemoryError):
+        world.place(stamp)
+    assert world.population == 7
+
+
+def test_tiles_go_when_a_soup_dies():
+    world = gpulife.World(rule="B/S", engine="cpu")
+    world.randomize(seed=1)
+    assert world._engine._store.capacity > 7000
+    world.step(100)
+    assert (world.population, world._engine._store.capacity) == (0, 512)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

@@ -92,6 +92,8 @@ def test_position_and_generation_are_kept(suffix, engine, origin, x, y, apart, s
     with (
         patch("gpulife.engines.plane.tiled._TILES_AT_A_TIME", 2),
         patch("gpulife.spaces.plane._TILES_OF_RUNS_AT_A_TIME", 1),
+        patch("gpulife.formats.macrocell_writer._LEAVES_AT_A_TIME", 9),
+        patch("gpulife.formats.macrocell_writer._SCATTERED_SQUARE_LEVEL", 5),
     ):
         world = world_on(engine, rule="B36/S23")
         world.place(np.random.default_rng(seed).random((60, 110)) < 0.4, x=origin + x, y=y - origin)
@@ -169,6 +171,11 @@ def test_the_camera_fits_follows_and_zooms_about_a_cell(origin, x, side, steps):
     )
 
 
+def test_there_is_no_cell_to_draw_past_the_plane_s_end():
+    camera = Camera(Plane(), (200, 100), Fraction(1)).panned(2**62, 0)
+    assert (camera.cell_at((99, 50)), camera.cell_at((100, 50))) == ((2**61 - 1, 0), None)
+
+
 def test_published_values_need_no_size():
     for name, generations, population in (
         ("r-pentomino", 1103, 116),
@@ -235,9 +242,10 @@ class TestInOneGibibyte:
         assert "The pattern is too large" in result.stderr
 
     def test_outgrowing_it_stops_the_run_and_keeps_the_outputs(self, tmp_path):
+        outputs = " ".join(f"-o {tmp_path}/a.{suffix}" for suffix in ("png", "rle", "mc"))
         far_apart = "".join(f"{999 * n} 0\n" for n in range(9000))
         result = capped(
-            tmp_path, far_apart, f"run --engine cpu --threads 1 --rule B1/S -g 1e6 --json -o {tmp_path}/a.png"
+            tmp_path, far_apart, f"run --engine cpu --threads 1 --rule B1/S -g 1e6 --json {outputs}"
         )
         facts = json.loads(result.stdout)
         assert result.returncode == 1
@@ -247,3 +255,5 @@ class TestInOneGibibyte:
         )
         assert facts["bounding_box"]["height"] == 2 * facts["generation"] + 1 > 1
         assert (tmp_path / "a.png").exists()
+        for name in ("a.rle", "a.mc"):
+            assert gpulife.pattern(tmp_path / name).population == facts["population"]

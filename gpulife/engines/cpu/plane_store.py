@@ -9,15 +9,13 @@ import numpy as np
 from gpulife.engines.cpu.plane_worker import PlaneJob, generate_plane_worker
 from gpulife.engines.cpu.target import InstructionSet, compile_here
 from gpulife.engines.cpu.threads import run_together
-from gpulife.engines.plane.store import BYTES_PER_TILE, DIRECTIONS, SHEETS, Order, Outcome
+from gpulife.engines.plane.store import DIRECTIONS, SHEETS, Order, Outcome, require_room
 from gpulife.geometry import round_up
-from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Phases
-from gpulife.tiles import SIDE
+from gpulife.tiles import SIDE, Numbers
 
 _TILES_PER_CALL = 1 << 16  # Python sees Ctrl-C only between calls
 _TILES_PER_THREAD = 1024  # fewer take less time than waking it
-_HOST_BYTES_PER_TILE = 200  # for the index, and for moving
 
 
 @lru_cache(maxsize=64)
@@ -29,10 +27,7 @@ class CpuStore:
     name = "cpu"
 
     def __init__(self, capacity: int, phases: Phases, isa: InstructionSet, threads: int) -> None:
-        size = capacity * (BYTES_PER_TILE + _HOST_BYTES_PER_TILE)
-        require_host_memory(
-            f"Room for {capacity:,} tiles of {SIDE}x{SIDE} cells", size, "The pattern is too large."
-        )
+        require_room(capacity)
         self.capacity, self.device, self._threads = capacity, isa.describe(threads), threads
         self._work = _worker(isa, phases)
         words = np.zeros(capacity * SHEETS * SIDE + 8, np.uint64)
@@ -61,9 +56,10 @@ class CpuStore:
         self._work(address, passes, _TILES_PER_CALL)
         if job.passes % 2:
             self.awake, self._stepped = self._stepped, self.awake
-        count = job.last_awake if job.is_blocked else 0
+        return Outcome(job.awake, job.passes, job.tiles_stepped, bool(job.is_blocked))
+
+    def rim(self) -> tuple[Numbers, Numbers]:
+        count = self._job.last_awake
         tiles, wakes = self._stepped[:count].astype(np.int64), self._results[:count] % (1 << DIRECTIONS)
         on_rim = (wakes != 0) & ~self.links.reshape(-1, DIRECTIONS)[tiles].all(axis=1)
-        return Outcome(
-            job.awake, job.passes, job.tiles_stepped, tiles[on_rim], wakes[on_rim].astype(np.int64)
-        )
+        return tiles[on_rim], wakes[on_rim].astype(np.int64)

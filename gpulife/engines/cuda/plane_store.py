@@ -8,16 +8,13 @@ from gpulife.engines.cuda.device import BLOCK_THREADS, Device, Kernel, ints, sel
 from gpulife.engines.cuda.sources import plane_source
 from gpulife.engines.cuda.tables import DeviceTable, Staging, zeros
 from gpulife.engines.plane.oracle import NumpyPlane
-from gpulife.engines.plane.store import BYTES_PER_TILE, DIRECTIONS, SHEETS, Order, Outcome
+from gpulife.engines.plane.store import DIRECTIONS, SHEETS, Order, Outcome, require_room
 from gpulife.engines.plane.tiled import TiledPlane
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box, ceil_div
-from gpulife.memory import refuse_if_over, require_host_memory
 from gpulife.rules.rule import Rule
-from gpulife.tiles import SIDE, Tiles, assembled
+from gpulife.tiles import SIDE, Numbers, Tiles, assembled
 
-_WORKING_ROOM = 64 << 20
-_HOST_BYTES_PER_TILE = 200  # for the index, and for moving
 _TILES_PER_BATCH = 1 << 24  # some hundredths of a second, and all that Ctrl-C has to wait for
 _MOST_PASSES = 32  # in a batch. Those after one that is blocked are launched for nothing
 _BLOCKS_PER_SM = 16
@@ -28,11 +25,7 @@ class CudaStore:
     name = "cuda"
 
     def __init__(self, capacity: int, device: Device, kernels: tuple[Kernel, ...]) -> None:
-        job, advice = f"Room for {capacity:,} tiles of {SIDE}x{SIDE} cells", "The pattern is too large."
-        refuse_if_over(
-            job, capacity * BYTES_PER_TILE + _WORKING_ROOM, device.free_bytes(), device.card.name, advice
-        )
-        require_host_memory(job, capacity * _HOST_BYTES_PER_TILE, advice)
+        require_room(capacity, (device.free_bytes(), device.card.name))
         self.capacity, self.device, self._gpu = capacity, device.card.name, device
         self._step, self._settle = kernels
         staging = Staging(device)
@@ -41,6 +34,7 @@ class CudaStore:
         self.status, self.awake, self._spare = (DeviceTable(staging, (capacity,), np.int32) for _ in range(3))
         self._is_queued, self._results, self._rim = (zeros(device, n * capacity) for n in (4, 4, 8))
         self._turns = device.allocate(_TURN.itemsize * (_MOST_PASSES + 1))
+        self._on_rim = 0
 
     def run(self, order: Order) -> Outcome:
         passes = max(1, min(order.passes, _MOST_PASSES, _TILES_PER_BATCH // order.awake))
@@ -52,11 +46,13 @@ class CudaStore:
         done = int(turns["is_blocked"].argmax()) or passes
         if done % 2:
             self.awake, self._spare = self._spare, self.awake
-        awake, is_blocked, on_rim = turns[done].item()
-        rim = np.empty((on_rim * is_blocked, 2), np.int32)
-        if len(rim):
-            self._gpu.download(self._rim, rim)
-        return Outcome(awake, done, int(turns["awake"][:done].sum()), *rim.T.astype(np.int64))
+        awake, is_blocked, self._on_rim = turns[done].item()
+        return Outcome(awake, done, sum(turns["awake"][:done].tolist()), bool(is_blocked))
+
+    def rim(self) -> tuple[Numbers, Numbers]:
+        self._gpu.download(self._rim, entries := np.empty((self._on_rim, 2), np.int32))
+        tiles, wakes = entries.T.astype(np.int64)
+        return tiles, wakes
 
     def _launch(self, order: Order, passes: int) -> None:
         # Only the card knows how many tiles later passes have. Its threads take more than one if they must.

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.memory import refuse_if_over, require_host_memory
 from gpulife.tiles import SIDE, Numbers
 
 DIRECTIONS, ITSELF = 9, 4
@@ -23,7 +24,10 @@ STEPS_X, STEPS_Y = np.arange(DIRECTIONS) % 3 - 1, np.arange(DIRECTIONS) // 3 - 1
 SECOND_SIDE, OCCUPIED = 1, 2
 
 SHEETS = 4  # side 0 even, side 0 odd, side 1 even, side 1 odd
-BYTES_PER_TILE = 8 * SIDE * SHEETS + 4 * (DIRECTIONS + 7)
+
+_BYTES_PER_TILE = 8 * SIDE * SHEETS + 4 * (DIRECTIONS + 7)
+_INDEX_BYTES_PER_TILE = 200  # and for moving
+_SPARE_ON_A_CARD, _SPARE_FOR_SAVING = 64 << 20, 128 << 20
 
 
 class Table(Protocol):
@@ -47,10 +51,7 @@ class Outcome(NamedTuple):
     awake: int
     passes: int
     tiles_stepped: int
-    # If a missing tile is wanted: the tiles of the last pass that changed and lack a neighbour, and for each
-    # the directions that it wakes, as bits.
-    rim: Numbers
-    wakes: Numbers
+    is_blocked: bool  # whether a missing tile is wanted
 
 
 class Store(Protocol):
@@ -75,3 +76,15 @@ class Store(Protocol):
 
     def run(self, order: Order) -> Outcome:
         """At least one pass, and no more than take a few hundredths of a second."""
+
+    def rim(self) -> tuple[Numbers, Numbers]:
+        """The tiles of the last pass that changed and lack a neighbour, and the directions that they wake."""
+
+
+def require_room(capacity: int, on_card: tuple[int, str] | None = None) -> None:
+    """`on_card` is a card's free bytes and name, if that is where the tiles will be."""
+    job, advice = f"Room for {capacity:,} tiles of {SIDE}x{SIDE} cells", "The pattern is too large."
+    on_host = capacity * (_INDEX_BYTES_PER_TILE + _BYTES_PER_TILE * (not on_card))
+    if on_card:
+        refuse_if_over(job, capacity * _BYTES_PER_TILE + _SPARE_ON_A_CARD, *on_card, advice)
+    require_host_memory(job, on_host + min(on_host, _SPARE_FOR_SAVING), advice)

@@ -1,4 +1,7 @@
-"""The plane as tiles in a store. The store steps them, and comes back here only for more."""
+"""The plane as tiles in a store. The store steps them, and comes back here only for more.
+
+Any allocation may fail. So each piece of bookkeeping is struck off only when done, and can be done again.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -18,19 +21,21 @@ from gpulife.engines.plane.store import (
     Order,
     Store,
 )
+from gpulife.engines.plane.waking import around, directions_reached, in_directions
 from gpulife.errors import TooLargeError
 from gpulife.geometry import Box, distinct_rows
 from gpulife.signals import deferred_signals
-from gpulife.tiles import REACH, ROW_MASK, SIDE, Numbers, Tiles, tiles_under
+from gpulife.tiles import REACH, SIDE, Numbers, Tiles, tiles_under
 
 # Given a capacity and the number of tiles awake. It raises TooLargeError before it allocates.
 OpenStore = Callable[[int, int], Store]
 
 _SMALLEST_CAPACITY = 512
-_TILES_AT_A_TIME = 1 << 13
+_TILES_AT_A_TIME = 1 << 12
 _MOST_PASSES = 1 << 30
 _FEW_TILES = 16  # so few are given a wide ring, since it is the host's turns that cost
-_NOWHERE = np.empty((0, 2), np.int64)
+_EMPTY_PER_USED = 8
+_NO_TILES, _NOWHERE = np.empty(0, np.int64), np.empty((0, 2), np.int64)
 
 
 class TiledPlane:
@@ -47,7 +52,8 @@ class TiledPlane:
         # The places of tiles that must be awake in the next pass, and of those that may soon be wanted.
         self._to_wake: list[Numbers] = []
         self._to_make = _NOWHERE
-        self._is_edited = False
+        self._is_edited = self._is_blocked = self._is_half_linked = False
+        self._stepped_since_count = 0
 
     @property
     def name(self) -> str:
@@ -60,10 +66,6 @@ class TiledPlane:
     @property
     def area(self) -> int:
         return self.awake * SIDE**2
-
-    @property
-    def capacity(self) -> int:
-        return self._store.capacity
 
     def prepare(self, generations: int, odd: bool = False) -> None:
         """A store compiles all that it needs when it is opened, and the first wake may open another."""
@@ -78,6 +80,7 @@ class TiledPlane:
                 self._wake()
                 if self.awake:
                     self._run(left, (self.generation + phase_offset) % 2)
+                    self._shrink_if_mostly_empty()
                 else:  # all is still or of period 2
                     self.generation = last
                 deliver_signals()
@@ -88,16 +91,33 @@ class TiledPlane:
         # After an edit, the generation before is not this one's parent, so to repeat it proves nothing.
         keeps_awake = self._is_edited and depth == 1
         outcome = self._store.run(Order(self.awake, passes, depth, self.generation % 2, phase, keeps_awake))
-        self.awake, self._is_edited = outcome.awake, False
+        self.awake, self._is_blocked, self._is_edited = outcome.awake, outcome.is_blocked, False
         self.generation += depth * outcome.passes
         self.updates += depth * outcome.tiles_stepped * SIDE**2
-        if len(outcome.rim):
-            x, y = self._index.x[outcome.rim], self._index.y[outcome.rim]
-            woken = _in_directions(x, y, outcome.wakes)
+        self._stepped_since_count += outcome.tiles_stepped
+
+    def _note_what_is_missing(self) -> None:
+        if self._is_blocked:
+            tiles, directions = self._store.rim()
+            x, y = self._index.x[tiles], self._index.y[tiles]
+            woken = in_directions(x, y, directions)
+            self._to_make = around(x, y, 3 if self.awake < _FEW_TILES else 1)
             self._to_wake.append(woken[self._index.find(*woken.T) == 0])  # the store has woken the others
-            self._to_make = _around(x, y, 3 if self.awake < _FEW_TILES else 1)
+            self._is_blocked = False
+
+    def _shrink_if_mostly_empty(self) -> None:
+        """Counting is put off until stepping has cost far more."""
+        roomy = self._store.capacity // _EMPTY_PER_USED - _SMALLEST_CAPACITY
+        if DIRECTIONS * self.awake < roomy and self._stepped_since_count > self._index.end // 4:
+            self._stepped_since_count = 0
+            if len(self._occupied(None)) + DIRECTIONS * self.awake < roomy:
+                with contextlib.suppress(TooLargeError):
+                    self._move(0)
 
     def _wake(self) -> None:
+        self._note_what_is_missing()
+        if self._is_half_linked:
+            self._move(0)
         if not self._to_wake:
             return
         self._to_wake = [places := distinct_rows(np.concatenate(self._to_wake))[0]]
@@ -109,15 +129,17 @@ class TiledPlane:
 
     def _made(self, places: Numbers) -> Numbers:
         """The tiles at these places, whether or not there were any."""
+        self._note_what_is_missing()
         tiles = self._index.find(*places.T)
         new, which = distinct_rows(places[tiles == 0])
-        if self._index.end + len(new) > self._store.capacity:
+        if self._is_half_linked or self._index.end + len(new) > self._store.capacity:
             self._move(len(new), also_kept=tiles)
             return self._made(places)
         tiles[tiles == 0] = self._added(*new.T)[which]
         return tiles
 
     def _added(self, x: Numbers, y: Numbers) -> Numbers:
+        self._is_half_linked = True  # should this fail, a move links all the tiles afresh
         added, directions = self._index.add(x, y), np.arange(DIRECTIONS)
         for some in _batches(added):
             places = ((each[some, None] + steps).ravel() for each, steps in self._axes)
@@ -125,14 +147,16 @@ class TiledPlane:
             self._store.links[(DIRECTIONS * some[:, None] + directions).ravel()] = others.ravel()
             tile, direction = np.nonzero((others != 0) & (others < added[0]))
             self._store.links[DIRECTIONS * others[tile, direction] + DIRECTIONS - 1 - direction] = some[tile]
+        self._is_half_linked = False
         return added
 
     @property
     def _axes(self) -> tuple[tuple[Numbers, Numbers], ...]:
         return (self._index.x, STEPS_X), (self._index.y, STEPS_Y)
 
-    def _move(self, more: int, also_kept: Numbers) -> None:
+    def _move(self, more: int, also_kept: Numbers = _NO_TILES) -> None:
         """To a store with room for so many more, without the tiles that are empty and asleep."""
+        self._note_what_is_missing()
         old, index, awake = self._store, self._index, self._store.awake[np.arange(self.awake)]
         status = old.status[np.arange(index.end)]
         is_kept = status & OCCUPIED != 0
@@ -156,13 +180,13 @@ class TiledPlane:
                 store.status[renumbered[some]] = status[some] & OCCUPIED
             store.awake[np.arange(self.awake)] = np.sort(renumbered[awake])
         except BaseException:
-            self._store, self._index = old, index
+            self._store, self._index, self._is_half_linked = old, index, True
             raise
 
     def reserve(self, count: int) -> None:
         if self._index.end + count > self._store.capacity:
             with deferred_signals():
-                self._move(count, also_kept=np.empty(0, np.int64))
+                self._move(count)
 
     def add(self, tiles: Tiles) -> None:
         with deferred_signals():
@@ -179,12 +203,11 @@ class TiledPlane:
                 self._edit(numbers, tiles.rows, tiles.rows & ~tiles.mask(box))
 
     def _edit(self, tiles: Numbers, before: Words, after: Words) -> None:
-        self._store.sheets[self._present_sheets(tiles)] = after
-        self._store.status[tiles] = self._store.status[tiles] | OCCUPIED
-        self._to_wake.append(
-            _in_directions(self._index.x[tiles], self._index.y[tiles], _wakes(before ^ after))
-        )
+        reached = directions_reached(before ^ after)
         self._is_edited = True
+        self._to_wake.append(in_directions(self._index.x[tiles], self._index.y[tiles], reached))
+        self._store.status[tiles] = self._store.status[tiles] | OCCUPIED
+        self._store.sheets[self._present_sheets(tiles)] = after
 
     def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
         numbers, index = self._occupied(box), self._index
@@ -221,24 +244,3 @@ class TiledPlane:
 
 def _batches(tiles: Numbers) -> Iterator[Numbers]:
     return (tiles[first : first + _TILES_AT_A_TIME] for first in range(0, len(tiles), _TILES_AT_A_TIME))
-
-
-def _wakes(changes: Words) -> Numbers:
-    """For each tile, the directions in which a tile is within reach of a changed cell, as bits."""
-    bands = [
-        np.bitwise_or.reduce(rows, axis=1) for rows in (changes[:, :REACH], changes, changes[:, -REACH:])
-    ]
-    columns = np.array([ROW_MASK >> SIDE - REACH, ROW_MASK, ROW_MASK ^ ROW_MASK >> REACH], np.uint64)
-    is_woken = (np.stack(bands, axis=1)[..., None] & columns != 0).reshape(-1, DIRECTIONS)
-    wakes: Numbers = is_woken @ (1 << np.arange(DIRECTIONS))
-    return wakes
-
-
-def _in_directions(x: Numbers, y: Numbers, directions: Numbers) -> Numbers:
-    tile, direction = np.nonzero(directions[:, None] >> np.arange(DIRECTIONS) & 1)
-    return np.stack((x[tile] + STEPS_X[direction], y[tile] + STEPS_Y[direction]), axis=1)
-
-
-def _around(x: Numbers, y: Numbers, radius: int) -> Numbers:
-    steps_y, steps_x = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
-    return np.stack(((x[:, None] + steps_x).ravel(), (y[:, None] + steps_y).ravel()), axis=1)
