@@ -129,6 +129,27 @@ def test_an_edit_wakes_a_sleeper_at_any_phase(engine, name, x, y, data):
 
 
 @on_every_engine
+@pytest.mark.parametrize("inside", [REACH - 1, SIDE - REACH])
+def test_an_edit_wakes_the_farthest_tile_that_it_can_reach(engine, inside):
+    pair = Pair(engine, rule="B1/S")
+    for index, (x, y) in enumerate(
+        [(inside, 20), (20, inside), (inside, inside), (inside, SIDE - 1 - inside)]
+    ):
+        pair.place([[1]], x + 10 * SIDE * index, y)
+    pair.step(REACH)
+
+
+@on_every_engine
+@pytest.mark.parametrize("generations", [16, 17])
+def test_a_blinker_that_is_in_a_tile_in_one_phase_only_sleeps_through_a_move(engine, generations):
+    pair = Pair(engine)
+    pair.place(picture("OOO"), 20, 0)
+    pair.step(generations)
+    pair.worlds[0]._engine.reserve(1000)
+    pair.step(1, 1, 8, 1)
+
+
+@on_every_engine
 def test_a_cell_that_dies_at_once_does_not_come_back(engine):
     world = world_on(engine)
     world.place([[1]])
