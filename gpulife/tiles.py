@@ -28,6 +28,11 @@ def low_bits(counts: Numbers) -> Words:
     return (np.uint64(1) << np.clip(counts, 0, 64).astype(np.uint64)) - np.uint64(1)  # a shift by 64 gives 0
 
 
+def in_whole_rows(items: Numbers, y: Numbers, size: int) -> list[Numbers]:
+    """Cut items that are sorted by `y` into batches of about that size, and never inside a row."""
+    return np.split(items, np.unique(np.searchsorted(y, y[::size]))[1:]) if len(items) else []
+
+
 def tiles_under(box: Box) -> Box:
     x, y = box.x // SIDE, box.y // SIDE
     return Box(x, y, ceil_div(box.x + box.width, SIDE) - x, ceil_div(box.y + box.height, SIDE) - y)

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any, Self
 
 from gpulife.arrays import bitmaps_of, host_array
@@ -249,7 +249,7 @@ class World:
     def _snapshot(self) -> Snapshot:
         space, facts = self._space, (self._grid, self._rule, self.generation, self._notes)
         tiles = partial(space.tiles, in_rows=True) if isinstance(space, PlaneSpace) else None
-        return Snapshot(*facts, space.bounding_box, space.bitmap, space.render, space.runs, tiles)
+        return Snapshot(*facts, cache(space.bounding_box), space.bitmap, space.render, space.runs, tiles)
 
     def _clear(self) -> None:
         self._space.fill(NO_SOUP)

@@ -59,10 +59,8 @@ def progress_bar(world: "World", generations: int) -> contextlib.AbstractContext
         done = world.generation - first
         text = f"{done:,}/{generations:,}"
         if done:
-            rate, left = (
-                (world._space.updates - updates_before) / seconds,
-                round(seconds * (generations - done) / done),
-            )
+            rate = (world._space.updates - updates_before) / seconds
+            left = round(seconds * (generations - done) / done)
             time_left = f"{timedelta(seconds=left)} left" if left < _YEAR else "over a year left"
             text += f"  {describe_rate(rate)}  {time_left}"
             if len(text) > columns - 10:

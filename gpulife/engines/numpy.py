@@ -4,6 +4,7 @@ import numpy as np
 
 from gpulife.bitmap import Bitmap, Cells
 from gpulife.engines.glow import render_glowing
+from gpulife.engines.lookup import Lookup
 from gpulife.engines.soup import Soup
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
 from gpulife.memory import require_host_memory
@@ -25,9 +26,7 @@ class NumpyEngine:
             "Use a smaller grid, or the cpu engine, which needs an eighth of that.",
         )
         self._grid = grid
-        self._table = np.array([rule.lives(block) for block in range(512)], np.uint8)
-        # The state of empty space on even and on odd generations. Cells are held as differences from it.
-        self._backgrounds = self._table[0] & self._table[511], self._table[0]
+        self._lookup = Lookup(rule)
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
         self._state: tuple[int, Cells] = (0, np.zeros((grid.height, grid.width), np.uint8))
 
@@ -54,11 +53,9 @@ class NumpyEngine:
         if not self._grid.wraps:
             band[(y < 0) | (y >= height)] = 0
             band = np.pad(band, ((0, 0), (0, 1)))  # one dead column lies past both sides
-        band ^= self._backgrounds[parity]
         threes = (4 * np.roll(band, 1, axis=1) + 2 * band + np.roll(band, -1, axis=1)).astype(np.uint16)
         blocks = 64 * threes[:-2] + 8 * threes[1:-1] + threes[2:]
-        after: Cells = self._table[blocks[:, :width]] ^ self._backgrounds[1 - parity]
-        return after
+        return self._lookup.next_cells(blocks[:, :width], parity)
 
     def fill(self, soup: Soup) -> None:
         for box in bands(self._grid.box):

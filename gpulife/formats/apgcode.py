@@ -53,7 +53,7 @@ def read(text: Text, header: Header) -> Source:
     """A file that holds one code."""
     pattern = None
     for first_line, block in text.blocks():
-        block = header.without_comments(first_line, block, re.compile("#.*"))
+        block = header.without_comments(first_line, block)
         for number, word in numbered_matches(re.compile(r"\S+"), first_line, block):
             if pattern:
                 raise text.error(number, f"Expected nothing after the apgcode, not {quote(word[0])}.")

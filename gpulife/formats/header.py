@@ -4,7 +4,7 @@ import re
 
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.notes import Notes
-from gpulife.formats.records import Source, centred
+from gpulife.formats.records import Source
 from gpulife.formats.text import LONGEST_LINE, Text, TooManyWordsError, numbered_matches
 from gpulife.geometry import Box
 from gpulife.patterns.pattern import Pattern
@@ -15,6 +15,7 @@ RLE_HEADER = re.compile(r"x\s*=", re.IGNORECASE)
 WALL_STATE = 6
 MOST_COMMENT_LINES = 200_000
 
+_COMMENT = re.compile(r"#.*")
 _OTHER_KEYS = r"(?:, ?(?!rule)[a-z]+ ?= ?[^\s,]+)*"  # such as Xlife's h and v, which Golly ignores
 _SIZE_AND_RULE = re.compile(
     rf"x ?= ?([0-9]{{1,18}})[ ,]*y ?= ?([0-9]{{1,18}}){_OTHER_KEYS}"
@@ -63,7 +64,9 @@ class Header:
         if match[3]:
             self.rule, self.rule_line = match[3], number
 
-    def without_comments(self, first_line: int, block: str, comment: re.Pattern[str], mark: str = "") -> str:
+    def without_comments(
+        self, first_line: int, block: str, comment: re.Pattern[str] = _COMMENT, mark: str = ""
+    ) -> str:
         """Take the comments out of a block of cells, and leave `mark` in the place of each."""
         if "#" not in block and "!" not in block:
             return block
@@ -145,7 +148,7 @@ class Header:
             return self._text.error(self.rule_line, str(error))
         return self._text.error(number, f"{cause} Patterns with more than two states are not supported.")
 
-    def source(self, pattern: Pattern, frame: Box, extent: tuple[int, int] | None = None) -> Source:
+    def source(self, pattern: Pattern, frame: Box, extent: tuple[int, int] = (0, 0)) -> Source:
         """`extent` is the size to centre on a grid, for a file whose `frame` is not a position."""
         name, rule = self._text.name, self.rule
         if rule and (annotated := _ANNOTATED.fullmatch(rule)):
@@ -157,12 +160,17 @@ class Header:
                 notices.warning(message, name, quote(base))
             rule = base + (annotated[2] or "")
         notes = Notes(self._labels.get("name"), self._labels.get("author"), tuple(self._comments))
-        left, top = centred(*extent) if extent else (0, 0)
-        corner, details = (
-            (left + frame.x, top + frame.y),
-            (self.generation, None, rule, self.rule_line, notes),
+        return Source(
+            name,
+            self.format,
+            pattern,
+            corner_on_plane=(frame.x, frame.y),
+            extent=extent,
+            generation=self.generation,
+            rule=rule,
+            rule_line=self.rule_line,
+            notes=notes,
         )
-        return Source(name, self.format, pattern, corner, *details, corner_on_plane=(frame.x, frame.y))
 
 
 def check_comments(text: Text, number: int, lines: int, characters: int) -> None:

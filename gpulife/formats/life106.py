@@ -1,6 +1,5 @@
 """Life 1.06: the x and y of one live cell on each line, in Golly's coordinates."""
 
-import re
 from typing import BinaryIO
 
 import numpy as np
@@ -13,14 +12,13 @@ from gpulife.patterns.pattern import framed
 from gpulife.patterns.runs import Runs
 from gpulife.rules.suffix import spell
 
-_COMMENT = re.compile(r"#.*")
 _CELL = LineForm(r"[+-]?[0-9]{1,18}[ ,]+[+-]?[0-9]{1,18}", "a cell's x and y, of up to 18 digits each")
 
 
 def read(text: Text, header: Header) -> Source:
     found = []
     for number, block in text.blocks():
-        block = header.without_comments(number, block, _COMMENT)
+        block = header.without_comments(number, block)
         _CELL.check(text, number, block)
         x, y = parse_numbers(block.replace(",", " "), columns=2).T
         found.append(Runs.union([Runs(y, x, x + 1)]))

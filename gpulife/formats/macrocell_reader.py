@@ -18,7 +18,6 @@ from gpulife.tiles import Numbers
 HIGHEST_LEVEL = 500
 _BYTES_PER_NODE = 250  # at the peak of measuring the tree
 
-_COMMENT = re.compile(r"#.*")
 _LEAF = re.compile(r"[.*$]+")
 _LINE = LineForm(
     r"[0-9]{1,18}(?: +[0-9]{1,18}){4}|(?:[.*]{0,8}\$){0,7}[.*]{0,8}\$?",
@@ -48,7 +47,7 @@ class _Nodes:
         parts = [(np.zeros((1, 5), np.int64), np.zeros(1, np.uint64), np.zeros(1, np.int64))]
         count = checked = 0
         for number, block in text.blocks():
-            block = header.without_comments(number, block, _COMMENT)
+            block = header.without_comments(number, block)
             _LINE.check(text, number, block)
             if block.strip():
                 parts.append(_parse(number, block))

@@ -19,7 +19,7 @@ from gpulife.formats import (
     rle_reader,
 )
 from gpulife.formats.notes import Notes
-from gpulife.formats.records import PathLike, Source, centred
+from gpulife.formats.records import PathLike, Source
 from gpulife.formats.sniffing import read_header
 from gpulife.formats.streams import peek
 from gpulife.formats.text import Text
@@ -78,7 +78,7 @@ def _named(word: str, name: str) -> Source | None:
         form, pattern, rule, notes = apgcode.NAME, apgcode.decode(word), None, Notes(word.lower())
     else:
         return None
-    return Source(name, form, pattern, centred(pattern.width, pattern.height), rule=rule, notes=notes)
+    return Source(name, form, pattern, extent=(pattern.width, pattern.height), rule=rule, notes=notes)
 
 
 def _read(file: BinaryIO, name: str) -> Source:

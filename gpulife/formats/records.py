@@ -25,14 +25,20 @@ class Source:
     name: str  # for messages, already quoted
     format: str
     pattern: Pattern
-    corner: tuple[int, int]  # of the pattern, from the grid's centre: Golly's coordinates
+    corner_on_plane: tuple[int, int] = (0, 0)  # of the pattern, as the file has it
+    extent: tuple[int, int] = (0, 0)  # what is centred on a grid, if the file has no position
     generation: int = 0
     size: tuple[int, int] | None = None
     # As written, with any grid suffix. It is parsed on use, so that a rule that cannot run can be replaced.
     rule: str | None = None
     rule_line: int = 0
     notes: Notes = field(default_factory=Notes)
-    corner_on_plane: tuple[int, int] = (0, 0)  # there, Golly does not centre a file that has no position
+
+    @property
+    def corner(self) -> tuple[int, int]:
+        """Of the pattern on a grid, from its centre: Golly's coordinates."""
+        (left, top), (x, y) = centred(*self.extent), self.corner_on_plane
+        return left + x, top + y
 
 
 @dataclass(frozen=True)
@@ -68,9 +74,8 @@ class Snapshot:
 def whole_grid(name: str, form: str, grid: Grid, bitmaps: Iterable[Bitmap]) -> Source:
     """For a format that holds every cell of a grid, and nothing else."""
     pattern, frame = framed(piece for bitmap in bitmaps for piece in bitmap.trimmed())
-    left, top = centred(grid.width, grid.height)
-    corner, size = (left + frame.x, top + frame.y), (grid.width, grid.height)
-    return Source(name, form, pattern, corner, size=size, corner_on_plane=(frame.x, frame.y))
+    size = grid.width, grid.height
+    return Source(name, form, pattern, (frame.x, frame.y), extent=size, size=size)
 
 
 def centred(width: int, height: int) -> tuple[int, int]:

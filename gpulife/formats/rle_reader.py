@@ -12,7 +12,6 @@ from gpulife.formats.text import Text, TooManyWordsError, numbered_matches
 from gpulife.patterns.pattern import Piece, framed
 
 _FARTHEST = 1 << 60
-_COMMENT = re.compile(r"#.*")
 _WORDS = re.compile(r"\S.*")
 _COMMENT_OR_END = re.compile(r"#.*|!")
 _DIGITS = bytes(range(10))
@@ -49,7 +48,7 @@ class _Reader:
         count, last_line, ends_line = b"", max(1, self._text.line - 1), False  # blocks can split a count
         for first_line, block in self._text.blocks(long_lines=True):
             self._line, end = first_line, _end_mark(block)
-            self._block = cells = self._header.without_comments(self._line, block[:end], _COMMENT, " ")
+            self._block = cells = self._header.without_comments(self._line, block[:end], mark=" ")
             data = count + cells.encode("ascii", "replace").translate(self._codes, self._ignored)
             tokens = data.rstrip(_DIGITS)
             count = data[len(tokens) :]

@@ -153,11 +153,8 @@ class Camera:
                 return None
             block = (axis.first + position - axis.start) // self.zoom.numerator
             cell.append((block if self.is_endless else block % axis.blocks) * self.zoom.denominator)
-        return (
-            None
-            if self.is_endless and not self.grid.holds(Box(cell[0], cell[1], 1, 1))
-            else (cell[0], cell[1])
-        )
+        x, y = cell
+        return None if self.is_endless and not self.grid.holds(Box(x, y, 1, 1)) else (x, y)
 
     def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
         """The blocks in view, and those within `border` windows of them. Only single cells can glow."""

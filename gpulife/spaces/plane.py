@@ -7,13 +7,13 @@ import numpy as np
 from gpulife.bitmap import Bitmap, Cells
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.plane.protocol import PlaneEngine
-from gpulife.engines.soup import Soup
+from gpulife.engines.soup import DIGITS, Soup
 from gpulife.errors import InputError
-from gpulife.geometry import Box, Plane, bands, ceil_div, distinct_rows, enclosing
+from gpulife.geometry import Box, Plane, bands, distinct_rows, enclosing
 from gpulife.patterns.pattern import Pattern, fewest_tiles, tiles_at
 from gpulife.patterns.runs import Runs
 from gpulife.spaces.copies import check_array, check_copy
-from gpulife.tiles import SIDE, Numbers, Tiles, assembled, low_bits, tiles_under
+from gpulife.tiles import SIDE, Numbers, Tiles, assembled, in_whole_rows, low_bits, tiles_under
 from gpulife.viewport import FULL, Shades, Viewport, shade
 
 _TILES_OF_RUNS_AT_A_TIME = 1 << 8
@@ -37,8 +37,8 @@ class PlaneSpace:
         self._engine.erase(None)
         if soup.threshold:
             box = self._plane.soup_box
-            tiles = ceil_div(box.width, SIDE) * ceil_div(box.height, SIDE)
-            self._engine.reserve(min(tiles, box.width * box.height * soup.threshold >> 33))
+            under, half_the_cells = tiles_under(box), box.width * box.height * soup.threshold >> DIGITS + 1
+            self._engine.reserve(min(under.width * under.height, half_the_cells))
             self.add(map(soup.bitmap, bands(box)))
 
     def remember(self) -> Callable[[], None]:
@@ -97,9 +97,8 @@ class PlaneSpace:
         check_array(box)
         cells = np.empty((box.height, box.width), np.uint8)
         for band in bands(box):
-            cells[band.y - box.y :, band.x - box.x :][: band.height, : band.width] = self.bitmap(
-                band
-            ).unpack()
+            view = cells[band.y - box.y :, band.x - box.x :]
+            view[: band.height, : band.width] = self.bitmap(band).unpack()
         return cells
 
     def runs(self, box: Box) -> Iterator[Runs]:
@@ -108,8 +107,7 @@ class PlaneSpace:
             x, y, words = tiles.words()
             order = np.lexsort((x, y))
             # Some whole rows at a time, or a soup's runs would take far more memory than its tiles.
-            cuts = np.unique(np.searchsorted(y[order], y[order[:: SIDE * _TILES_OF_RUNS_AT_A_TIME]]))
-            for some in np.split(order, cuts[1:]) if len(order) else ():
+            for some in in_whole_rows(order, y[order], SIDE * _TILES_OF_RUNS_AT_A_TIME):
                 runs = Runs.of(Bitmap(Box(0, 0, SIDE, len(some)), words[some, None]))
                 word = some[runs.y]
                 yield Runs(y[word], x[word] + runs.start, x[word] + runs.end).joined()

@@ -30,11 +30,8 @@ class Controls:
         self.shows_help, self.shows_status, self.pen_in_hand, self.wants_to_quit = False, True, False, False
         self._box_to_frame: Box | None = None
         # On the plane the camera keeps the live cells in view, until the user pans. Their zoom is kept too.
-        self._follows, self._may_zoom, self._followed = (
-            camera.is_endless,
-            may_zoom,
-            simulation.figures.generation,
-        )
+        self._follows, self._may_zoom = camera.is_endless, may_zoom
+        self._followed = simulation.figures.generation
         self.bindings = self._bindings()
         self._actions = {key: action for each in self.bindings for key, action in each.actions.items()}
 
@@ -110,18 +107,13 @@ class Controls:
         if box := self._box_to_frame:
             self._box_to_frame = None
             if camera.is_endless:
-                self.camera, self._follows, self._may_zoom = (
-                    Camera.fitting(camera.grid, size, box),
-                    True,
-                    True,
-                )
+                self.camera = Camera.fitting(camera.grid, size, box)
+                self._follows = self._may_zoom = True
             else:
                 self.camera = self.camera.framing(box)
         if self._follows and (figures := self._simulation.figures).generation != self._followed:
-            self.camera, self._followed = (
-                self.camera.following(figures.live_box, self._may_zoom),
-                figures.generation,
-            )
+            self.camera = self.camera.following(figures.live_box, self._may_zoom)
+            self._followed = figures.generation
 
     def pan(self, right: int, down: int) -> None:
         if right or down:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpulife.engines.lookup import Lookup
 from gpulife.geometry import Box, distinct_rows
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Rule
@@ -25,9 +26,7 @@ class NumpyPlane:
     depth = 1
 
     def __init__(self, rule: Rule) -> None:
-        self._table = np.array([rule.lives(block) for block in range(512)])
-        # Whether empty space is alive on even and on odd generations. Cells are held as differences from it.
-        self._backgrounds = self._table[0] & self._table[511], self._table[0]
+        self._lookup = Lookup(rule)
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
         self._state = (0, np.empty((0, 2), np.int64))
         self.updates = self.area = 0
@@ -46,8 +45,7 @@ class NumpyPlane:
             require_host_memory(job, _BYTES_PER_CELL * len(cells), _ADVICE)
             places, place = distinct_rows((cells[:, None] + _TO_BLOCKS).reshape(-1, 2))
             blocks = np.bincount(place, np.tile(_BITS, len(cells))).astype(int)
-            now, after = self._backgrounds[age % 2], self._backgrounds[1 - age % 2]
-            self._state = (generation + 1, places[self._table[blocks ^ 511 * now] != after])
+            self._state = (generation + 1, places[self._lookup.next_cells(blocks, age % 2) == 1])
             self.updates, self.area = self.updates + len(places), len(places)
 
     def reserve(self, count: int) -> None:

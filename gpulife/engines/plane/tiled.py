@@ -5,7 +5,6 @@ Any allocation may fail. So each piece of bookkeeping is struck off only when do
 
 import contextlib
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from gpulife.engines.plane.store import (
     OCCUPIED,
     SECOND_SIDE,
     SHEETS,
-    STEPS_X,
-    STEPS_Y,
     Order,
     Store,
 )
@@ -25,7 +22,7 @@ from gpulife.engines.plane.waking import around, directions_reached, in_directio
 from gpulife.errors import TooLargeError
 from gpulife.geometry import Box, distinct_rows
 from gpulife.signals import deferred_signals
-from gpulife.tiles import REACH, SIDE, Numbers, Tiles, tiles_under
+from gpulife.tiles import REACH, SIDE, Numbers, Tiles, in_whole_rows, tiles_under
 
 # Given a capacity and the number of tiles awake. It raises TooLargeError before it allocates.
 OpenStore = Callable[[int, int], Store]
@@ -142,17 +139,13 @@ class TiledPlane:
         self._is_half_linked = True  # should this fail, a move links all the tiles afresh
         added, directions = self._index.add(x, y), np.arange(DIRECTIONS)
         for some in _batches(added):
-            places = ((each[some, None] + steps).ravel() for each, steps in self._axes)
-            others = self._index.find(*places).reshape(-1, DIRECTIONS)
+            beside = around(self._index.x[some], self._index.y[some], 1)
+            others = self._index.find(*beside.T).reshape(-1, DIRECTIONS)
             self._store.links[(DIRECTIONS * some[:, None] + directions).ravel()] = others.ravel()
             tile, direction = np.nonzero((others != 0) & (others < added[0]))
             self._store.links[DIRECTIONS * others[tile, direction] + DIRECTIONS - 1 - direction] = some[tile]
         self._is_half_linked = False
         return added
-
-    @property
-    def _axes(self) -> tuple[tuple[Numbers, Numbers], ...]:
-        return (self._index.x, STEPS_X), (self._index.y, STEPS_Y)
 
     def _move(self, more: int, also_kept: Numbers = _NO_TILES) -> None:
         """To a store with room for so many more, without the tiles that are empty and asleep."""
@@ -211,12 +204,10 @@ class TiledPlane:
 
     def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
         numbers, index = self._occupied(box), self._index
-        cuts = np.arange(0, len(numbers), _TILES_AT_A_TIME)
         if in_rows:
             numbers = numbers[np.lexsort((index.x[numbers], index.y[numbers]))]
-            cuts = np.unique(np.searchsorted(index.y[numbers], index.y[numbers[cuts]]))
-        for start, end in pairwise((*cuts, len(numbers))):
-            tiles = self._read(numbers[start:end])
+        batches = in_whole_rows(numbers, index.y[numbers], _TILES_AT_A_TIME) if in_rows else _batches(numbers)
+        for tiles in map(self._read, batches):
             is_live = tiles.rows.any(axis=1)
             yield tiles if is_live.all() else tiles[is_live]
 
