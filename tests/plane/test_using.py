@@ -192,6 +192,14 @@ def test_published_values_need_no_size():
     assert "infinite plane, B3/S23" in invoke("run glider").stdout
 
 
+def test_an_allocation_that_fails_before_the_first_pass_keeps_the_outputs(tmp_path):
+    with patch("gpulife.engines.plane.tiled.TiledPlane._wake", side_effect=MemoryError):
+        result = invoke(f"run glider --engine cpu -o {tmp_path}/a.rle")
+    assert result.exit_code == 1
+    assert "Stopped at generation 0" in result.stderr
+    assert gpulife.pattern(tmp_path / "a.rle").population == 5
+
+
 def test_a_soup_on_the_plane_is_the_grid_s():
     plane, grid = (
         report(f"glider --density 0.3 --size 99x70 --seed 1 -g 0 --edges {edges}")

@@ -67,7 +67,7 @@ class TiledPlane:
     def prepare(self, generations: int, odd: bool = False) -> None:
         """A store compiles all that it needs when it is opened, and the first wake may open another."""
         if generations:
-            with deferred_signals(), contextlib.suppress(TooLargeError):
+            with deferred_signals(), contextlib.suppress(MemoryError):  # `step` will meet it again
                 self._wake()
 
     def step(self, generations: int, odd: bool = False) -> None:
