@@ -5,14 +5,14 @@ westmost cell in bit 0. With REACH cells all round, a tile is 64 words of 64 bit
 needs to be stepped REACH generations.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.bitmap import Bitmap, Words, cut_columns, word_count
+from gpulife.bitmap import Bitmap, Words, cut_columns, set_bits, word_count
 from gpulife.geometry import Box, ceil_div, distinct_rows
 
 SIDE, REACH = 48, 8
@@ -53,6 +53,12 @@ class Tiles:
         return Tiles(self.x[which], self.y[which], self.rows[which])
 
     @classmethod
+    def joined(cls, batches: Iterable["Tiles"]) -> Self:
+        nothing = np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, SIDE), np.uint64)
+        parts = zip(nothing, *((tiles.x, tiles.y, tiles.rows) for tiles in batches), strict=True)
+        return cls(*map(np.concatenate, parts))
+
+    @classmethod
     def of_bitmap(cls, bitmap: Bitmap) -> "Tiles":
         box, under = bitmap.box, tiles_under(bitmap.box)
         shifted = cut_columns(bitmap.words, -(box.x % SIDE), SIDE * under.width).view(np.uint8)
@@ -80,6 +86,17 @@ class Tiles:
         """The inverse of `of_words`: the rows that have live cells."""
         tile, row = np.divmod(np.flatnonzero(self.rows), SIDE)
         return SIDE * self.x[tile], SIDE * self.y[tile] + row, self.rows[tile, row]
+
+    def cells(self) -> tuple[Numbers, Numbers]:
+        """The x and y of each live cell."""
+        x, y, words = self.words()
+        word, bit = set_bits(words)
+        return x[word] + bit, y[word]
+
+    def at_origin(self) -> "Tiles":
+        """Moved so that their bounding box starts at (0, 0)."""
+        box, (x, y, words) = self.live_box() or Box(0, 0, 0, 0), self.words()
+        return Tiles.of_words(x - box.x, y - box.y, words)
 
     def mask(self, box: Box) -> Words:
         """Rows like these, with the cells under the box set."""

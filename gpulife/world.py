@@ -9,7 +9,7 @@ from typing import Any, Self
 from gpulife.arrays import bitmaps_of, host_array
 from gpulife.bitmap import Cells
 from gpulife.engines.plane.selection import open_plane
-from gpulife.engines.protocol import Stepper
+from gpulife.engines.protocol import Copy, Stepper
 from gpulife.engines.selection import open_engine
 from gpulife.engines.soup import Soup
 from gpulife.errors import InputError
@@ -21,6 +21,7 @@ from gpulife.geometry import Box, Grid, whole_number
 from gpulife.patterns.pattern import Pattern
 from gpulife.rules.parsing import parse_rule
 from gpulife.settings import DEFAULT_DENSITY, DEFAULT_RULE, resolve_grid
+from gpulife.signals import deferred_signals
 from gpulife.spaces.bounded import NO_SOUP, BoundedSpace
 from gpulife.spaces.plane import PlaneSpace
 
@@ -255,12 +256,18 @@ class World:
         self._space.fill(NO_SOUP)
         self._seed, self._notes, self._generation_offset = None, Notes(), -self._engine.generation
 
+    def _rewind(self, copy: Copy, generation: int) -> None:
+        with deferred_signals():
+            self._space.restore(copy)
+            self._generation_offset = generation - self._engine.generation
+
     def _remember(self) -> Callable[[], None]:
         """A function that brings back these cells and this generation."""
         restore_cells, generation = self._space.remember(), self.generation
 
         def restore() -> None:
-            restore_cells()
-            self._generation_offset = generation - self._engine.generation
+            with deferred_signals():
+                restore_cells()
+                self._generation_offset = generation - self._engine.generation
 
         return restore

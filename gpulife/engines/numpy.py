@@ -1,10 +1,13 @@
 """The oracle: a byte a cell, and each 3x3 block looked up in a table. It shares no logic with circuits."""
 
+import hashlib
+
 import numpy as np
 
 from gpulife.bitmap import Bitmap, Cells
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.lookup import Lookup
+from gpulife.engines.protocol import Survey
 from gpulife.engines.soup import Soup
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
 from gpulife.memory import require_host_memory
@@ -66,6 +69,32 @@ class NumpyEngine:
 
     def bounding_box(self) -> Box | None:
         return enclosing(self.read(box).live_box() for box in bands(self._grid.box))
+
+    def survey(self, against: Cells | None = None) -> Survey:
+        cells, births, deaths = self._state[1], 0, 0
+        for x, y, width, height in bands(self._grid.box) if against is not None else ():
+            now, other = (
+                each[y : y + height, x : x + width] for each in (cells, against) if each is not None
+            )
+            births += int(np.count_nonzero(now > other))
+            deaths += int(np.count_nonzero(now < other))
+        fingerprint = int.from_bytes(hashlib.blake2b(cells.data, digest_size=8).digest())
+        return Survey(self.population(), self.bounding_box(), births, deaths, fingerprint)
+
+    def step_and_survey(self, odd: bool) -> Survey:
+        before = self._state[1]
+        self.step(1, odd)
+        return self.survey(before)
+
+    def copy(self, into: Cells | None = None) -> Cells:
+        if into is None:
+            require_host_memory(f"A copy of the {self._grid} grid", self._state[1].nbytes)
+            return self._state[1].copy()
+        np.copyto(into, self._state[1])
+        return into
+
+    def restore(self, copy: Cells) -> None:
+        np.copyto(self._state[1], copy)
 
     def read(self, box: Box) -> Bitmap:
         return Bitmap.pack(self._view(box), box.x, box.y)

@@ -1,11 +1,22 @@
 """What every engine does. Nothing outside an engine knows how it lays out its bits."""
 
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from gpulife.bitmap import Bitmap
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box
 from gpulife.viewport import Shades, Viewport
+
+# All of an engine's cells, in its own layout and memory.
+Copy = Any
+
+
+class Survey(NamedTuple):
+    population: int
+    box: Box | None
+    births: int  # cells that are alive, and are dead in what they were compared with
+    deaths: int
+    fingerprint: int  # a hash of the cells, which means nothing to another engine
 
 
 class Stepper(Protocol):
@@ -43,6 +54,16 @@ class Engine(Stepper, Protocol):
     def population(self) -> int: ...
 
     def bounding_box(self) -> Box | None: ...
+
+    def survey(self, against: Copy | None = None) -> Survey: ...
+
+    def step_and_survey(self, odd: bool) -> Survey:
+        """One generation, compared with the one before."""
+
+    def copy(self, into: Copy | None = None) -> Copy:
+        """Raises TooLargeError if a new one does not fit."""
+
+    def restore(self, copy: Copy) -> None: ...
 
     def read(self, box: Box) -> Bitmap: ...
 

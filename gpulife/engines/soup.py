@@ -13,7 +13,7 @@ once and stops when all are decided, which takes about 8 draws.
 
 import numbers
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -22,15 +22,20 @@ from gpulife.errors import InputError, quote
 from gpulife.geometry import Box, whole_number
 
 GAMMA = 0x9E3779B97F4A7C15
-MIX_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
-MIX_LAST_SHIFT = 31
+_MIX_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
+_MIX_LAST_SHIFT = 31
 DIGITS = 32
+LAST_SEED = (1 << 64) - 1
+
+State = TypeVar("State", bound=Any)
 
 
-def _mix(state: Words) -> Words:
-    for shift, factor in MIX_ROUNDS:
-        state = (state ^ state >> np.uint64(shift)) * np.uint64(factor)
-    return state ^ state >> np.uint64(MIX_LAST_SHIFT)
+def mix(state: State) -> State:
+    """Of an array of words, or of a value in generated code."""
+    for shift, factor in _MIX_ROUNDS:
+        state = (state ^ state >> shift) * factor
+    mixed: State = state ^ state >> _MIX_LAST_SHIFT
+    return mixed
 
 
 @dataclass(frozen=True)
@@ -42,28 +47,36 @@ class Soup:
     def of(cls, density: float, seed: int) -> Self:
         if not isinstance(density, numbers.Real) or not 0 <= float(density) <= 1:
             raise InputError(f"The density must be a number from 0 to 1, not {quote(density)}.")
-        seed = whole_number("seed", seed, 0, (1 << 64) - 1)
-        key = _mix(np.array([(seed + GAMMA) % (1 << 64)], np.uint64))
-        return cls(int(key[0]), round(float(density) * (1 << DIGITS)))
+        seed = whole_number("seed", seed, 0, LAST_SEED)
+        return cls(int(keys_of(np.array([seed], np.uint64))[0]), round(float(density) * (1 << DIGITS)))
 
     def bitmap(self, box: Box) -> Bitmap:
         """The soup's cells under `box`, whose x is a multiple of 64."""
-        gamma = np.uint64(GAMMA)
-        rows = np.arange(box.y + 1, box.y + 1 + box.height, dtype=np.uint64)
-        words = np.arange(word_count(box.width), dtype=np.uint64) + np.uint64(box.x // 64)
-        row_keys = _mix(np.uint64(self.key) + gamma * rows)
-        state: Words = np.add.outer(row_keys, gamma * (words * np.uint64(DIGITS)))
-        undecided = ~np.zeros_like(state)
-        alive = undecided.copy() if self.threshold >> DIGITS else np.zeros_like(state)
-        for place in reversed(range(DIGITS)):
-            if self.threshold % (2 << place) == 0 or not undecided.any():
-                break
-            state += gamma
-            draw = _mix(state)
-            if self.threshold >> place & 1:
-                alive |= undecided & ~draw
-                undecided &= draw
-            else:
-                undecided &= ~draw
-        alive[:, -1] &= last_word_mask(box.width)
-        return Bitmap(box, alive)
+        return Bitmap(box, words_of(np.array([self.key], np.uint64), self.threshold, box)[0])
+
+
+def keys_of(seeds: Words) -> Words:
+    return mix(seeds + np.uint64(GAMMA))
+
+
+def words_of(keys: Words, threshold: int, box: Box) -> Words:
+    """The cells of several soups under one box, indexed [soup, row, word]."""
+    gamma = np.uint64(GAMMA)
+    rows = np.arange(box.y + 1, box.y + 1 + box.height, dtype=np.uint64)
+    words = np.arange(word_count(box.width), dtype=np.uint64) + np.uint64(box.x // 64)
+    row_keys = mix(keys[:, None] + gamma * rows)
+    state: Words = np.add.outer(row_keys, gamma * (words * np.uint64(DIGITS)))
+    undecided = ~np.zeros_like(state)
+    alive = undecided.copy() if threshold >> DIGITS else np.zeros_like(state)
+    for place in reversed(range(DIGITS)):
+        if threshold % (2 << place) == 0 or not undecided.any():
+            break
+        state += gamma
+        draw = mix(state)
+        if threshold >> place & 1:
+            alive |= undecided & ~draw
+            undecided &= draw
+        else:
+            undecided &= ~draw
+    alive[..., -1] &= last_word_mask(box.width)
+    return alive

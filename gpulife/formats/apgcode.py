@@ -1,10 +1,11 @@
 """Catagolue's names for still lifes, oscillators and spaceships, such as xq4_153, spell out their cells."""
 
 import re
+import string
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap
+from gpulife.bitmap import Bitmap, Cells
 from gpulife.errors import InputError, quote
 from gpulife.formats.header import Header
 from gpulife.formats.records import Source
@@ -17,6 +18,7 @@ FORM = re.compile(r"(x[spq][0-9]+|yl[0-9]+|zz|ov)_\w*$", re.IGNORECASE)
 
 _LONGEST = 1 << 16
 _STRIP_ROWS = 5
+_DIGITS = string.digits + string.ascii_lowercase
 
 
 def decode(code: str) -> Pattern:
@@ -43,6 +45,20 @@ def decode(code: str) -> Pattern:
             f"not {match[2]}."
         )
     return pattern
+
+
+def encode(cells: Cells) -> str:
+    """What follows the underscore, for cells that are cut to their bounding box."""
+    strips = (
+        (1 << np.arange(len(rows))) @ rows
+        for rows in np.split(cells, range(_STRIP_ROWS, len(cells), _STRIP_ROWS))
+    )
+    code = "z".join("".join(_DIGITS[column] for column in strip.tolist()).rstrip("0") for strip in strips)
+    return re.sub("0{2,39}", lambda gap: _gap_code(len(gap[0])), code)
+
+
+def _gap_code(width: int) -> str:
+    return {2: "w", 3: "x"}.get(width) or "y" + _DIGITS[width - 4]
 
 
 def _gap_width(gap: str) -> int:

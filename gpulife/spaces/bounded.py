@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from gpulife.bitmap import Bitmap, Cells
-from gpulife.engines.protocol import Engine
+from gpulife.engines.protocol import Copy, Engine
 from gpulife.engines.soup import Soup
 from gpulife.errors import InputError
 from gpulife.geometry import Box, Grid, bands, cut_at_seam, enclosing
@@ -26,6 +26,7 @@ class BoundedSpace:
         self._edited: Box | None = None
         self.population, self.bounding_box = engine.population, engine.bounding_box
         self.bitmap, self.render = engine.read, engine.render
+        self.survey, self.step_and_survey, self.copy = engine.survey, engine.step_and_survey, engine.copy
 
     @property
     def updates(self) -> int:
@@ -50,6 +51,14 @@ class BoundedSpace:
                 self._write(bitmap, merge=False)
 
         return restore
+
+    def restore(self, copy: Copy) -> None:
+        self._edited = self.grid.box
+        self.engine.restore(copy)
+
+    def matches(self, copy: Copy) -> bool:
+        survey = self.engine.survey(copy)
+        return not survey.births and not survey.deaths
 
     def _require_room(self, box: Box, what: str) -> None:
         grid, size = self.grid, f"{box.width}x{box.height}"

@@ -1,17 +1,20 @@
 """The infinite plane on one engine. Costs follow the tiles that are occupied, not the boxes asked about."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
 from gpulife.bitmap import Bitmap, Cells
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.plane.protocol import PlaneEngine
+from gpulife.engines.protocol import Survey
 from gpulife.engines.soup import DIGITS, Soup
 from gpulife.errors import InputError
 from gpulife.geometry import Box, Plane, bands, distinct_rows, enclosing
 from gpulife.patterns.pattern import Pattern, fewest_tiles, tiles_at
 from gpulife.patterns.runs import Runs
+from gpulife.spaces.comparing import changes, remainder
 from gpulife.spaces.copies import check_array, check_copy
 from gpulife.tiles import SIDE, Numbers, Tiles, assembled, in_whole_rows, low_bits, tiles_under
 from gpulife.viewport import FULL, Shades, Viewport, shade
@@ -44,14 +47,33 @@ class PlaneSpace:
     def remember(self) -> Callable[[], None]:
         """A function that brings these cells back."""
         check_copy(sum(tiles.rows.nbytes for tiles in self._engine.tiles()))
-        copies = list(self._engine.tiles())
+        return partial(self.restore, self.copy())
 
-        def restore() -> None:
-            self._engine.erase(None)
-            for tiles in copies:
-                self._engine.add(tiles)
+    def copy(self, into: Tiles | None = None) -> Tiles:
+        """There is nothing to gain from using one again."""
+        return Tiles.joined(self._engine.tiles())
 
-        return restore
+    def restore(self, copy: Tiles) -> None:
+        self._engine.erase(None)
+        self._engine.reserve(len(copy))
+        self._engine.add(copy)
+
+    def matches(self, copy: Tiles) -> bool:
+        """Wherever on the plane they lie."""
+        return not any(changes(self.copy().at_origin(), copy.at_origin()))
+
+    def survey(self, against: Tiles | None = None) -> Survey:
+        """The fingerprint does not depend on where the cells lie. A comparison has none."""
+        tiles = self.copy()
+        population, box = tiles.population(), tiles.live_box()
+        if against is not None:
+            return Survey(population, box, *changes(tiles, against), fingerprint=0)
+        return Survey(population, box, 0, 0, hash((population, box[2:], remainder(tiles, box))) if box else 0)
+
+    def step_and_survey(self, odd: bool) -> Survey:
+        before = self.copy()
+        self._engine.step(1, odd)
+        return self.survey(before)
 
     def place(self, pattern: Pattern, box: Box) -> None:
         self._require_room(box, "pattern")

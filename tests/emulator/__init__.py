@@ -128,6 +128,9 @@ class Emulator:
         if len(buffer.bytes) <= _LARGEST_POISONED:
             buffer.bytes[:] = 0
 
+    def copy(self, source, target):
+        target.bytes[:] = source.bytes
+
     def upload(self, buffer, array):
         ctypes.memmove(self._address_for(buffer, array), array.ctypes.data, array.nbytes)
 

@@ -9,10 +9,12 @@ struct Dimension { unsigned x; };
 extern "C" {
 extern Dimension threadIdx, blockIdx, blockDim, gridDim;
 unsigned shuffle(unsigned mask, unsigned value, int from_lane);
+int __any_sync(unsigned mask, int predicate);
 void __syncthreads();
 }
 
 inline int this_lane() { return threadIdx.x % 32; }
+template <class T> T __shfl_sync(unsigned mask, T value, int lane) { return shuffle(mask, value, lane & 31); }
 template <class T> T __shfl_up_sync(unsigned mask, T value, int n) { return shuffle(mask, value, this_lane() - n); }
 template <class T> T __shfl_down_sync(unsigned mask, T value, int n) { return shuffle(mask, value, this_lane() + n); }
 template <class T> T __shfl_xor_sync(unsigned mask, T value, int n) { return shuffle(mask, value, this_lane() ^ n); }

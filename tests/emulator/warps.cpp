@@ -40,6 +40,12 @@ unsigned shuffle(unsigned mask, unsigned value, int from_lane) {
     return from_lane < 0 || from_lane > 31 ? value : offered[turn][from_lane];
 }
 
+int __any_sync(unsigned mask, int predicate) {
+    const unsigned* const votes = offered[shuffles[threadIdx.x] & 1];
+    shuffle(mask, predicate, 0);
+    return std::any_of(votes, votes + 32, [](unsigned vote) { return vote; });
+}
+
 void __syncthreads() {
     waiting++;
     pause_lane();

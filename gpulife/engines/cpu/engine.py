@@ -2,7 +2,7 @@
 
 import ctypes
 import threading
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,12 @@ from gpulife.engines.cpu.fill import generate_fill
 from gpulife.engines.cpu.job import Job
 from gpulife.engines.cpu.planner import Plan, best_depth, plan_pass, row_words, threads_worth_waking
 from gpulife.engines.cpu.render import render_piece
+from gpulife.engines.cpu.survey import Surveyor
 from gpulife.engines.cpu.target import InstructionSet, best_here, compile_here
 from gpulife.engines.cpu.threads import map_unordered, run_together
 from gpulife.engines.cpu.worker import generate_worker
 from gpulife.engines.glow import render_glowing
+from gpulife.engines.protocol import Survey
 from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing, round_up
@@ -28,6 +30,7 @@ from gpulife.viewport import FULL, Shades, Viewport
 _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
 _PASSES_PER_JOB = 1 << 24  # keeps ticket numbers far inside 64 bits
 _CELLS_PER_FILL = 1 << 22
+_BYTES_PER_COPY = 1 << 22
 
 
 @lru_cache(maxsize=256)
@@ -156,6 +159,37 @@ class CpuEngine:
     def bounding_box(self) -> Box | None:
         boxes = map_unordered(lambda box: self._band(box).live_box(), bands(self._grid.box), self._threads)
         return enclosing(boxes)
+
+    @cached_property
+    def _surveyor(self) -> Surveyor:
+        return Surveyor(self._isa, self._grid, self._pitch, self._threads)
+
+    def survey(self, against: Words | None = None) -> Survey:
+        cells = self._addresses[self._progress.now()[1]]
+        return self._surveyor(cells, cells if against is None else against.ctypes.data)
+
+    def step_and_survey(self, odd: bool) -> Survey:
+        self.step(1, odd)
+        buffer = self._progress.now()[1]
+        return self._surveyor(self._addresses[buffer], self._addresses[1 - buffer])
+
+    def copy(self, into: Words | None = None) -> Words:
+        if into is None:
+            require_host_memory(f"A copy of the {self._grid} grid", self._cells.nbytes)
+            into = np.empty_like(self._cells)
+        self._copy_rows(self._cells, into)
+        return into
+
+    def restore(self, copy: Words) -> None:
+        self._copy_rows(copy, self._cells)
+
+    def _copy_rows(self, source: Words, target: Words) -> None:
+        band = max(1, _BYTES_PER_COPY // self._pitch)
+
+        def copy_from(top: int) -> None:
+            target[top : top + band] = source[top : top + band]
+
+        map_unordered(copy_from, range(0, len(source), band), self._threads)
 
     def _band(self, box: Box) -> Bitmap:
         """Like `read` for a box that starts on a word, but without a copy where it also ends on one."""

@@ -120,6 +120,16 @@ class Function:
         """Its place. There must be one."""
         return self.wrap(self.builder.cttz(value.raw, I1(1)))
 
+    def highest_bit(self, value: Value) -> Value:
+        return 63 - self.wrap(self.builder.ctlz(value.raw, I1(1)))
+
+    def count_bits(self, vector: Value) -> Value:
+        """In each lane."""
+        return self.intrinsic(f"llvm.ctpop.v{self.vector.count}i64", vector, returns=self.vector)
+
+    def sum_lanes(self, vector: Value) -> Value:
+        return self.intrinsic(f"llvm.vector.reduce.add.v{self.vector.count}i64", vector, returns=I64)
+
     def stack_memory(self, size: int) -> Value:
         with self.builder.goto_entry_block():
             memory = self.builder.alloca(ir.ArrayType(I8, size))
@@ -169,10 +179,10 @@ class Function:
     def exchange_atomically(self, address: Value, value: Value) -> Value:
         return self.wrap(self.builder.atomic_rmw("xchg", self.pointer(address).raw, value.raw, "acq_rel"))
 
-    def intrinsic(self, name: str, *arguments: Value) -> None:
-        signature = ir.FunctionType(ir.VoidType(), [argument.raw.type for argument in arguments])
+    def intrinsic(self, name: str, *arguments: Value, returns: Any = None) -> Value:
+        signature = ir.FunctionType(returns or ir.VoidType(), [argument.raw.type for argument in arguments])
         function = self.module.globals.get(name) or ir.Function(self.module, signature, name)
-        self.builder.call(function, [argument.raw for argument in arguments])
+        return self.wrap(self.builder.call(function, [argument.raw for argument in arguments]))
 
     def assembly(self, text: str, constraints: str, *vectors: Value) -> Value:
         signature = ir.FunctionType(self.vector, [self.vector] * len(vectors))

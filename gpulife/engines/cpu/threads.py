@@ -12,6 +12,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SECONDS_BETWEEN_SIGNALS = 0.1  # on Windows, Ctrl-C does not end a wait
+
 
 class _Pool:
     """Daemon threads, started as they are needed.
@@ -21,13 +23,13 @@ class _Pool:
 
     def __init__(self) -> None:
         self.requests: SimpleQueue[tuple[Callable[[int], None], int, Future[None]]] = SimpleQueue()
-        self._threads = 0
+        self.threads = 0
 
     def grow_to(self, threads: int) -> None:
         with contextlib.suppress(RuntimeError):  # no more can be started: the others do their share
-            while self._threads < threads:
+            while self.threads < threads:
                 threading.Thread(target=self._serve, name="gpulife", daemon=True).start()
-                self._threads += 1
+                self.threads += 1
 
     def _serve(self) -> None:
         while True:
@@ -72,6 +74,22 @@ def run_together(work: Callable[[int], None], stop: Callable[[], None], threads:
             if not helper.cancel():
                 helper.exception()
         raise
+
+
+def run_aside(work: Callable[[], None], stop: Callable[[], None], threads: int) -> None:
+    """Like `run_together`, for work that stays long outside Python: this thread waits, and so sees Ctrl-C."""
+    nothing_is_left = threading.Event()
+
+    def work_or_wait(thread: int) -> None:
+        if thread or not _pool(os.getpid()).threads:
+            try:
+                work()
+            finally:
+                nothing_is_left.set()
+        while not nothing_is_left.wait(_SECONDS_BETWEEN_SIGNALS):
+            pass
+
+    run_together(work_or_wait, stop, threads + 1)
 
 
 def map_unordered(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:

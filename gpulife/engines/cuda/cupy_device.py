@@ -166,6 +166,10 @@ class CupyDevice:
         with self._in_use("clear memory"):
             buffer.memset(0, buffer.mem.size)
 
+    def copy(self, source: Any, target: Any) -> None:
+        with self._in_use("copy memory"):
+            target.copy_from_device(source, source.mem.size)
+
     def upload(self, buffer: Any, array: NDArray[Any]) -> None:
         with self._in_use("copy cells in"):
             buffer.copy_from_host(array.ctypes.data, array.nbytes)

@@ -67,6 +67,9 @@ class Device(Protocol):
 
     def zero(self, buffer: Buffer) -> None: ...
 
+    def copy(self, source: Buffer, target: Buffer) -> None:
+        """They are of one size."""
+
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
         """Copy a contiguous array to the start of the buffer."""
 

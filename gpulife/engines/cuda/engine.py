@@ -9,6 +9,7 @@ from gpulife.engines.cuda.layout import Layout
 from gpulife.engines.cuda.passes import Pass, checked_pass
 from gpulife.engines.cuda.planner import Choice
 from gpulife.engines.cuda.workload import GHOST_CELLS, LAUNCH_SECONDS, Workload, needs_ghosts, row_bytes
+from gpulife.engines.protocol import Survey
 from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box, Grid
@@ -35,14 +36,8 @@ class CudaEngine:
         self.device = device.card.name
         self.gpu, self._phases = device, rule.phases
         self._needs_ghosts = needs_ghosts(grid)
-        size = row_bytes(grid) * grid.height
-        refuse_if_over(
-            f"A {grid} grid, at two bits a cell,",
-            2 * size + _WORKING_ROOM,
-            device.free_bytes(),
-            device.card.name,
-            "Use a smaller grid or the cpu engine.",
-        )
+        self._size = size = row_bytes(grid) * grid.height
+        self._require_room(f"A {grid} grid, at two bits a cell,", 2 * size)
         buffers = device.allocate(size), device.allocate(size)
         self._work = Workload.of(grid, device.card, rule)
         self._choice = choice or tuning.choose(device, rule, self._work, buffers)
@@ -85,10 +80,27 @@ class CudaEngine:
         self._layout.fill(self._cells_to_edit(), soup)
 
     def population(self) -> int:
-        return self._layout.survey(self._state.now)[0]
+        return self.survey().population
 
     def bounding_box(self) -> Box | None:
-        return self._layout.survey(self._state.now)[1]
+        return self.survey().box
+
+    def survey(self, against: Buffer | None = None) -> Survey:
+        return self._layout.survey(self._state.now, self._state.now if against is None else against)
+
+    def step_and_survey(self, odd: bool) -> Survey:
+        self.step(1, odd)
+        return self.survey(self._state.spare)
+
+    def copy(self, into: Buffer | None = None) -> Buffer:
+        if into is None:
+            self._require_room(f"A copy of the {self._work.grid} grid", self._size)
+            into = self.gpu.allocate(self._size)
+        self.gpu.copy(self._state.now, into)
+        return into
+
+    def restore(self, copy: Buffer) -> None:
+        self.gpu.copy(copy, self._cells_to_edit())
 
     def read(self, box: Box) -> Bitmap:
         return self._layout.read(self._state.now, box)
@@ -106,6 +118,10 @@ class CudaEngine:
         """Like `render`, into the card's own memory. It returns when done."""
         rendering.render(self.gpu, self._work.grid, self._choice.words, self._state.now, viewport, shades)
         self.gpu.synchronize()
+
+    def _require_room(self, job: str, size: int) -> None:
+        advice = "Use a smaller grid or the cpu engine."
+        refuse_if_over(job, size + _WORKING_ROOM, self.gpu.free_bytes(), self.device, advice)
 
     def _cells_to_edit(self) -> Buffer:
         self._state = self._state._replace(ghosts_good_for=0)

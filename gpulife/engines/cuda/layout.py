@@ -8,6 +8,7 @@ from gpulife.bitmap import Bitmap, word_count
 from gpulife.engines.cuda.device import BLOCK_THREADS, Argument, Buffer, Device, Kernel, ints
 from gpulife.engines.cuda.sources import helper_source
 from gpulife.engines.cuda.workload import groups_per_row, row_bytes
+from gpulife.engines.protocol import Survey
 from gpulife.engines.soup import Soup
 from gpulife.geometry import BAND_CELLS, Box, Grid, ceil_div
 
@@ -20,7 +21,7 @@ KERNEL_FILES = {
     "write_rectangle": "rectangle",
 }
 
-_SURVEY = np.dtype([("population", "u8"), ("left", "i4"), ("top", "i4"), ("right", "i4"), ("bottom", "i4")])
+_SURVEY = np.dtype("u8, u8, u8, u8, i4, i4, i4, i4")  # as in survey.cu
 _GROUPS_PER_SURVEY_THREAD = 32
 
 
@@ -48,18 +49,17 @@ class Layout:
         for top, rows in self._slabs():
             self._launch("ghosts", rows, cells, *ints(self._groups, self._grid.width, top, rows))
 
-    def survey(self, cells: Buffer) -> tuple[int, Box | None]:
-        """The population and the bounding box."""
-        total = np.array([(0, self._grid.width, self._grid.height, -1, -1)], _SURVEY)
+    def survey(self, cells: Buffer, others: Buffer) -> Survey:
+        total = np.array([(0, 0, 0, 0, self._grid.width, self._grid.height, -1, -1)], _SURVEY)
         self._device.upload(self._staging, total)
         for top, rows in self._slabs():
             threads = ceil_div(rows * self._groups, _GROUPS_PER_SURVEY_THREAD)
-            self._launch(
-                "survey", threads, cells, *ints(self._groups, self._grid.width, top, rows), self._staging
-            )
+            shape = ints(self._groups, self._grid.width, top, rows)
+            self._launch("survey", threads, cells, *shape, others, self._staging)
         self._device.download(self._staging, total)
-        population, left, top, right, bottom = total.item()
-        return population, Box(left, top, right - left + 1, bottom - top + 1) if population else None
+        population, births, deaths, fingerprint, left, top, right, bottom = total.item()
+        box = Box(left, top, right - left + 1, bottom - top + 1) if population else None
+        return Survey(population, box, births, deaths, fingerprint)
 
     def read(self, cells: Buffer, box: Box) -> Bitmap:
         bitmap, pitch = Bitmap.empty(box), 2 * word_count(box.width)

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 
+from gpulife.bitmap import Bitmap
 from gpulife.engines.cuda.device import Buffer, Device, Kernel, ints, self_check_failure
 from gpulife.engines.cuda.layout import Layout
 from gpulife.engines.cuda.planner import Choice
@@ -44,7 +45,7 @@ def _checked_kernel(device: Device, phases: Phases, work: Workload, choice: Choi
     grid, soup = work.grid, Soup.of(density=0.4, seed=1)
     kernel = device.compile(stepping_source(phases, choice, grid), choice.kernel)
 
-    cells = soup.bitmap(grid.box)
+    cells = start = soup.bitmap(grid.box)
     for age in range(choice.depth):
         oracle = NumpyEngine(grid, phases[age % len(phases)])
         oracle.write(cells, merge=False)
@@ -59,6 +60,14 @@ def _checked_kernel(device: Device, phases: Phases, work: Workload, choice: Choi
     Pass(device, kernel, work, choice).run(now, after)
 
     same_cells = np.array_equal(layout.read(after, grid.box).words, cells.words)
-    if not same_cells or layout.survey(after) != (cells.population(), cells.live_box()):
+    births, deaths = (
+        Bitmap(grid.box, a.words & ~b.words).population() for a, b in ((cells, start), (start, cells))
+    )
+    if not same_cells or layout.survey(after, now)[:4] != (
+        cells.population(),
+        cells.live_box(),
+        births,
+        deaths,
+    ):
         raise self_check_failure(device, f"The kernel for {' and '.join(map(str, phases))} gave wrong cells")
     return kernel

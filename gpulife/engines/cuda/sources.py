@@ -3,6 +3,7 @@
 from functools import cache
 from importlib.resources import files
 
+from gpulife.engines.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.engines.cuda.planner import Choice
 from gpulife.geometry import Grid
 from gpulife.rules.circuit import circuit_for
@@ -14,7 +15,7 @@ from gpulife.viewport import FULL, GLOW_LEVELS, GLOW_REACH
 
 def helper_source(name: str, words: int) -> str:
     """One of the kernel files that depend on nothing but the layout."""
-    return _defines(WORDS=words) + _shipped("layout.cuh") + _shipped(f"{name}.cu")
+    return _defines(WORDS=words) + _shipped("layout.cuh") + _shipped("soup.cuh") + _shipped(f"{name}.cu")
 
 
 def drawing_source(name: str, words: int) -> str:
@@ -34,6 +35,12 @@ def stepping_source(phases: Phases, choice: Choice, grid: Grid) -> str:
 
 def plane_source(phases: Phases) -> str:
     return gate_source(SIDE=SIDE, REACH=REACH) + _circuit_source(phases) + _shipped("plane.cu")
+
+
+def batch_source(phases: Phases, grid: Grid) -> str:
+    shape = {"WIDTH": grid.width, "HEIGHT": grid.height, "DEAD_EDGES": int(not grid.wraps)}
+    headers = gate_source(**shape, SHORTEST_INTERVAL=SHORTEST_INTERVAL, UNSETTLED=UNSETTLED)
+    return headers + _circuit_source(phases) + _shipped("soup.cuh") + _shipped("batch.cu")
 
 
 def _circuit_source(phases: Phases) -> str:

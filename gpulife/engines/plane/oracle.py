@@ -57,9 +57,7 @@ class NumpyPlane:
         generation, cells = self._state
         count = len(cells) + tiles.population()
         require_host_memory(f"{count:,} cells on the numpy engine", _BYTES_PER_CELL // 9 * count, _ADVICE)
-        x, y, words = tiles.words()
-        word, bit = np.nonzero(np.unpackbits(words[:, None].view(np.uint8), axis=1, bitorder="little"))
-        added = np.stack((x[word] + bit, y[word]), axis=1)
+        added = np.stack(tiles.cells(), axis=1)
         self._state = (generation, distinct_rows(np.concatenate((cells, added)))[0])
 
     def erase(self, box: Box | None) -> None:

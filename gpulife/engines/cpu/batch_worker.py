@@ -1,0 +1,123 @@
+"""Generates the loop that every thread runs on a batch of soups, as `engines.batches` describes it."""
+
+import ctypes
+
+from gpulife.bitmap import word_count
+from gpulife.engines.batches import SHORTEST_INTERVAL, UNSETTLED
+from gpulife.engines.cpu.gates import Logic
+from gpulife.engines.cpu.ir import Function, Value
+from gpulife.engines.cpu.small_grid import VECTOR, SmallGrid, sheet_bytes
+from gpulife.engines.cpu.target import InstructionSet
+from gpulife.geometry import Grid
+from gpulife.rules.rule import Phases
+
+SHEETS = 4  # even and odd generations, then the saved one or else the copy's two
+
+
+class BatchJob(ctypes.Structure):
+    """A soup's results are three words: `stable_at`, the period and the population. `ash` may be null."""
+
+    _fields_ = (
+        *(
+            (name, ctypes.c_int64)
+            for name in ("keys", "count", "threshold", "limit", "results", "ash", "stop")
+        ),
+        ("_gap", ctypes.c_int64 * 8),  # keeps the busy counter off the cache line above
+        ("drawn", ctypes.c_int64),
+    )
+
+
+def generate_batch_worker(isa: InstructionSet, phases: Phases, grid: Grid) -> Function:
+    """work(job, scratch)"""
+    code = Function("work", 2, VECTOR)
+    worker = _Worker(code, grid, [Logic(code, isa, rule) for rule in phases])
+    with code.repeat_while(lambda: code.scalar(0).equals(0)):
+        worker.settle_next()
+    code.give_back(0)
+    return code
+
+
+class _Worker:
+    def __init__(self, code: Function, grid: Grid, phases: list[Logic]) -> None:
+        self._code, self._grid, self._phases = code, grid, len(phases)
+        self._job, self._scratch = code.arguments
+        self._cells, self._limit = SmallGrid(code, grid, phases), self._get("limit")
+        self._stable_at, self._period, self._population_at_limit = (code.variable(0) for _ in range(3))
+
+    def _field(self, name: str) -> Value:
+        return self._job + int(getattr(BatchJob, name).offset)
+
+    def _get(self, name: str) -> Value:
+        return self._code.load(self._field(name))
+
+    def _sheet(self, pair: Value | int, age: Value) -> Value:
+        return self._scratch + (2 * pair + (age & 1)) * sheet_bytes(self._grid)
+
+    def _leave_if_stopped(self) -> None:
+        with self._code.when(self._code.load_acquire(self._field("stop")).differs(0)):
+            self._code.give_back(0)
+
+    def settle_next(self) -> None:
+        code, stable_at, period = self._code, self._stable_at, self._period
+        soup = code.increment_atomically(self._field("drawn"))
+        with code.when(soup >= self._get("count")):
+            code.give_back(0)
+        key = code.load(self._get("keys") + 8 * soup)
+        self._find_period(key)
+        with code.when(period.value.differs(0) & stable_at.value.equals(UNSETTLED)):
+            self._find_beginning(key)
+        is_settled = period.value.differs(0) & (stable_at.value + period.value <= self._limit)
+        ash = self._sheet(0, stable_at.value)
+        found = stable_at.value, period.value, self._cells.population(ash)
+        unsettled = code.scalar(UNSETTLED), code.scalar(0), self._population_at_limit.value
+        for place, (value, otherwise) in enumerate(zip(found, unsettled, strict=True)):
+            code.store(
+                self._get("results") + 8 * (3 * soup + place), code.select(is_settled, value, otherwise)
+            )
+        with code.when(self._get("ash").differs(0)):
+            self._cells.read(
+                ash, self._get("ash") + soup * (8 * self._grid.height * word_count(self._grid.width))
+            )
+
+    def _find_period(self, key: Value) -> None:
+        code, cells, limit, period = self._code, self._cells, self._limit, self._period
+        age, saved_at, next_save = (code.variable(0) for _ in range(3))
+        saved = self._sheet(1, code.scalar(0))
+        period.value, self._stable_at.value = code.scalar(0), code.scalar(UNSETTLED)
+        cells.fill(self._sheet(0, age.value), key, self._get("threshold"))
+        with code.repeat_while(lambda: period.value.equals(0) & (age.value <= limit)):
+            cells.copy(self._sheet(0, age.value), saved)
+            saved_at.value = age.value
+            next_save.value = code.min(age.value + (age.value >> 2) + SHORTEST_INTERVAL, limit)
+            with code.when(age.value.equals(limit)):
+                self._population_at_limit.value, next_save.value = cells.population(saved), 2 * limit + 2
+            with code.repeat_while(lambda: age.value < next_save.value):
+                self._leave_if_stopped()
+                before, now = self._sheet(0, age.value), self._sheet(0, age.value + 1)
+                has_changed, is_new = cells.step(before, now, saved, age.value)
+                age.value += 1
+                with code.when(~is_new & (age.value - saved_at.value & self._phases - 1).equals(0)):
+                    period.value, next_save.value = age.value - saved_at.value, code.scalar(0)
+                with code.when(~has_changed & (age.value >= 2)):
+                    # Under a rule of two phases, only empty space has a period of 1.
+                    is_still = (
+                        ~cells.differ(now, before) if self._phases == 1 else cells.population(now).equals(0)
+                    )
+                    period.value, next_save.value = code.select(is_still, 1, 2), code.scalar(0)
+                    self._stable_at.value = age.value - 2
+
+    def _find_beginning(self, key: Value) -> None:
+        """The second pair of sheets goes ahead."""
+        code, cells, period = self._code, self._cells, self._period.value
+        ahead, differs = code.variable(0), code.variable(code.scalar(0).equals(0))
+        cells.fill(self._sheet(0, ahead.value), key, self._get("threshold"))
+        cells.copy(self._sheet(0, ahead.value), self._sheet(1, ahead.value))
+        with code.repeat_while(lambda: differs.value):
+            self._leave_if_stopped()
+            with code.loop(code.select(ahead.value < period, 1, 0), 2) as pair:
+                age = ahead.value - (1 - pair) * period
+                behind = self._sheet(0, ahead.value + 1 - period)
+                _, is_new = cells.step(self._sheet(pair, age), self._sheet(pair, age + 1), behind, age)
+                differs.value = is_new | (ahead.value + 1 < period)
+            ahead.value += 1
+        self._stable_at.value = ahead.value - period

@@ -1,0 +1,102 @@
+"""Count, bound and hash a grid's cells, and compare them with others, in one reading of memory."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpulife.bitmap import last_word_mask, word_count
+from gpulife.engines.cpu.ir import Function, Value
+from gpulife.engines.cpu.target import InstructionSet, compile_here
+from gpulife.engines.cpu.threads import map_unordered
+from gpulife.engines.protocol import Survey
+from gpulife.engines.soup import GAMMA, mix
+from gpulife.geometry import Box, Grid
+
+_CELLS_PER_TASK = 1 << 23
+_SUMS = 4  # population, births, deaths, fingerprint. Left, top, right and bottom follow them
+_PREFETCH_BYTES = 2048
+
+
+class Surveyor:
+    def __init__(self, isa: InstructionSet, grid: Grid, pitch: int, threads: int) -> None:
+        self._survey, self._threads = _compiled(isa), threads
+        lanes, words = isa.vector_bytes // 8, word_count(grid.width)
+        # A row ends in a vector that overlaps the one before, or runs on into the padding.
+        whole, tail_at = (words - 1) // lanes * lanes, max(words - lanes, 0)
+        self._tail_mask = np.zeros(lanes, np.uint64)
+        self._tail_mask[whole - tail_at : words - tail_at] = ~np.uint64(0)
+        self._tail_mask[words - 1 - tail_at] = last_word_mask(grid.width)
+        self._shape = pitch, grid.width, whole, tail_at, self._tail_mask.ctypes.data
+        rows = max(1, _CELLS_PER_TASK // (8 * pitch))
+        self._bands = [(top, min(top + rows, grid.height)) for top in range(0, grid.height, rows)]
+        self._results = np.zeros((len(self._bands), _SUMS + 4), np.int64)
+        self._results_at = self._results.ctypes.data
+
+    def __call__(self, cells: int, others: int) -> Survey:
+        """The arguments are the addresses of two cells (0, 0)."""
+
+        def survey(band: int) -> None:
+            result = self._results_at + band * self._results.strides[0]
+            self._survey(cells, others, *self._shape, *self._bands[band], result)
+
+        map_unordered(survey, range(len(self._bands)), self._threads)
+        *sums, lefts, tops, rights, bottoms = self._results.T.tolist()
+        population, births, deaths, fingerprint = map(sum, sums)
+        left, top = min(lefts), min(tops)
+        box = Box(left, top, max(rights) - left + 1, max(bottoms) - top + 1) if population else None
+        return Survey(population, box, births, deaths, fingerprint)
+
+
+@cache
+def _compiled(isa: InstructionSet) -> Any:
+    return compile_here(generate_survey(isa), isa)
+
+
+def generate_survey(isa: InstructionSet) -> Function:
+    code = Function("survey", 10, isa.vector_bytes)
+    cells, others, pitch, width, whole, tail_at, tail_mask, top, bottom, result = code.arguments
+    lanes, mask = isa.vector_bytes // 8, code.load(tail_mask, code.vector)
+    sums = [code.variable(code.splat(0)) for _ in range(_SUMS)]
+    left, first_row = code.variable(width), code.variable(1 << 62)
+    right, last_row = code.variable(-1), code.variable(-1)
+    lane_keys = code.constant([GAMMA * lane % (1 << 64) for lane in range(lanes)], code.vector)
+    key = code.variable(lane_keys + code.splat(top * (whole + lanes) * GAMMA))
+    with code.loop(top, bottom) as y:
+        row, other_row, seen = cells + y * pitch, others + y * pitch, code.variable(code.splat(0))
+
+        def take(word: Value, wanted: Value | int) -> None:
+            now, other = (code.load(at + 8 * word, code.vector) & wanted for at in (row, other_row))
+            counts = map(code.count_bits, (now, now & ~other, other & ~now))
+            for total, term in zip(sums, (*counts, mix(now + key.value)), strict=True):
+                total.value += term
+            key.value += GAMMA * lanes % (1 << 64)
+            seen.value |= now
+
+        with code.loop(0, whole, lanes) as word:
+            for start in (row, other_row):
+                code.prefetch(start + 8 * word + _PREFETCH_BYTES)
+            take(word, -1)
+        take(tail_at, mask)
+
+        def cells_of(word: Value) -> Value:
+            return code.load(row + 8 * word) & code.scalar(-1) >> code.max(64 * word + 64 - width, 0)
+
+        # Only words outside the box so far can widen it, and on a busy grid there are none.
+        with code.when(code.any_bit(seen.value)):
+            first_row.value, last_row.value = code.min(y, first_row.value), y
+            with (
+                code.loop(0, (left.value + 63) // 64) as word,
+                code.when((bits := cells_of(word)).differs(0)),
+            ):
+                left.value = code.min(64 * word + code.lowest_bit(bits), left.value)
+            with (
+                code.loop((right.value + 1) // 64, (width + 63) // 64) as word,
+                code.when((bits := cells_of(word)).differs(0)),
+            ):
+                right.value = code.max(64 * word + code.highest_bit(bits), right.value)
+    totals = [code.sum_lanes(total.value) for total in sums]
+    for place, value in enumerate([*totals, left.value, first_row.value, right.value, last_row.value]):
+        code.store(result + 8 * place, value)
+    code.give_back(0)
+    return code
