@@ -4,15 +4,28 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
+    from gpulife.analysis.series import observe
+    from gpulife.analysis.soups import Soups, soups
+    from gpulife.analysis.stability import Stability, until_stable
     from gpulife.loading import load, pattern
     from gpulife.patterns.pattern import Pattern
     from gpulife.world import World
 
 __version__ = "0.1.0"
-__all__ = ["Pattern", "World", "load", "pattern"]
+__all__ = ["Pattern", "Soups", "Stability", "World", "load", "observe", "pattern", "soups", "until_stable"]
 
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
-_HOMES = {"Pattern": "patterns.pattern", "World": "world", "load": "loading", "pattern": "loading"}
+_HOMES = {
+    "Pattern": "patterns.pattern",
+    "World": "world",
+    "load": "loading",
+    "pattern": "loading",
+    "observe": "analysis.series",
+    "Soups": "analysis.soups",
+    "soups": "analysis.soups",
+    "Stability": "analysis.stability",
+    "until_stable": "analysis.stability",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,0 +1,173 @@
+"""Finds exactly when a world's cells first repeat: on the plane, wherever they have moved to.
+
+The cells are hashed once in a stride of generations. When a hash comes again, its distance is a multiple of the
+period, and the cycle began in the stride before its first sighting. From there the world goes back to a copy
+and bisects. Hashes only say where to look: the answer comes from comparing cells.
+
+A period that shares no factor with the stride takes long to show that way. So now and then, and at the limit,
+each generation of one stride is hashed and looked up, which shows any repeat that there has been.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from gpulife.engines.protocol import Copy
+from gpulife.errors import TooLargeError
+from gpulife.geometry import Grid, round_up
+from gpulife.world import World
+
+# A hash costs a large grid 2 to 5 generations. On a small one or the plane, Python's share makes it dearer.
+_FIRST_STRIDE, _FIRST_STRIDE_IF_DEAR = 32, 128
+_SMALLEST_CHEAP_GRID = 1 << 22
+_MOST_HASHES = 4096
+_FEWEST_HASHES_FOR_A_SWEEP = 256  # so that a sweep costs little beside the run so far
+_STRIDES_PER_COPY = 4
+
+
+class Cycle(NamedTuple):
+    stable_at: int
+    period: int
+    displacement: tuple[int, int] | None
+
+
+class _Mark(NamedTuple):
+    generation: int
+    copy: Copy
+
+
+def possible_periods(world: World, multiple: int) -> list[int]:
+    """In order. Under a rule of two phases, the generation's parity is part of the state."""
+    low = [factor for factor in range(1, math.isqrt(multiple) + 1) if multiple % factor == 0]
+    factors = {*low, *(multiple // factor for factor in low)}
+    return sorted(factor for factor in factors if factor % len(world._rule.phases) == 0)
+
+
+class CycleSearch:
+    def __init__(self, world: World) -> None:
+        """All the memory that it will need is taken now."""
+        self._world, self._space, self._start = world, world._space, world.generation
+        is_cheap = isinstance(world._grid, Grid) and self._space.area >= _SMALLEST_CHEAP_GRID
+        self._stride = round_up(
+            _FIRST_STRIDE if is_cheap else _FIRST_STRIDE_IF_DEAR, math.lcm(2, world._engine.depth)
+        )
+        self.go_to_start = self._way_to_start()
+        self._older, self._newer = self._marked(None), self._marked(None)
+        self._first_seen = {self._fingerprint(): self._start}
+
+    def _way_to_start(self) -> Callable[[], None]:
+        try:
+            return self._world._remember()  # a fresh soup takes no memory
+        except TooLargeError:
+            start = self._marked(None)
+            return lambda: self._go_to(start)
+
+    @property
+    def next_look(self) -> int:
+        return self._start + round_up(self._world.generation - self._start + 1, self._stride)
+
+    def look(self) -> Cycle | None:
+        """At the generation that `next_look` gave. If there is a cycle, the world is left where it begins."""
+        now = self._world.generation
+        first = self._first_seen.setdefault(self._fingerprint(), now)
+        if first != now and (cycle := self._trace_back(first - self._stride, first, now - first)):
+            return cycle
+        if now - self._newer.generation >= _STRIDES_PER_COPY * self._stride:
+            self._mark()
+        hashes = (now - self._start) // self._stride
+        if hashes < min(2 * self._stride, _MOST_HASHES):
+            return None
+        cycle = self.sweep() if hashes >= _FEWEST_HASHES_FOR_A_SWEEP else None
+        self._stride *= 2
+        kept = self._first_seen.items()
+        self._first_seen = {key: at for key, at in kept if (at - self._start) % self._stride == 0}
+        return cycle
+
+    def sweep(self) -> Cycle | None:
+        """Finds the cycle for sure if the present cells have been seen before. Otherwise the world stays."""
+        world, here, repeats = self._world, self._mark(), []
+        first_seen = {self._fingerprint(): here.generation} | self._first_seen
+        try:
+            for _ in range(self._stride):
+                world.step()
+                first = first_seen.get(self._fingerprint())
+                if first is not None and (world.generation - first) % len(world._rule.phases) == 0:
+                    repeats.append((first, world.generation - first))
+        finally:
+            self._go_to(here)
+        if not repeats:
+            return None
+        first, multiple = min(repeats)
+        return self._trace_back(first - multiple - self._stride, first, multiple)
+
+    def _fingerprint(self) -> int:
+        return self._space.survey().fingerprint
+
+    def _marked(self, old: _Mark | None) -> _Mark:
+        return _Mark(self._world.generation, self._space.copy(old.copy if old else None))
+
+    def _mark(self) -> _Mark:
+        self._older, self._newer = self._newer, self._marked(self._older)
+        return self._newer
+
+    def _go_to(self, mark: _Mark, further: int = 0) -> None:
+        self._world._rewind(mark.copy, mark.generation)
+        self._world.step(further)
+
+    def _trace_back(self, before: int, within: int, multiple: int) -> Cycle | None:
+        """By the hashes, the cycle begins after `before` and by `within`, and its period divides `multiple`."""
+        world, before = self._world, max(before, self._start)
+        if self._newer.generation > before:  # then it is the one to give up
+            self._older, self._newer = self._newer, self._older
+        here, box = self._mark(), world.bounding_box if world.width is None else None
+        for period in possible_periods(world, multiple):
+            world.step(here.generation + period - world.generation)
+            if self._space.matches(here.copy):
+                break
+        else:
+            self._go_to(here)
+            return None
+        moved = box and world.bounding_box
+        displacement = (moved.x - box.x, moved.y - box.y) if box and moved else (0, 0)
+        if self._lies_before_the_cycle(before, period) or (
+            before > self._start and self._lies_before_the_cycle(self._start, period)
+        ):
+            self._bisect(within, here.generation)
+        self._go_to(self._older)
+        is_extinct = period == 2 and not self._space.survey().population
+        return Cycle(world.generation, 1 if is_extinct else period, displacement)
+
+    def _lies_before_the_cycle(self, generation: int, period: int) -> bool:
+        """Leaves the older mark at that generation, and the newer one a period later."""
+        if self._older.generation <= generation:
+            self._go_to(self._older)
+        else:
+            self.go_to_start()
+        self._world.step(generation - self._world.generation)
+        self._mark()
+        self._world.step(period)
+        self._mark()
+        return not self._space.matches(self._older.copy)
+
+    def _bisect(self, likely: int, certain: int) -> None:
+        """Moves both marks on until their cells are the same, as they are from that generation of the older."""
+        while True:
+            while (distance := (likely - self._older.generation) // 2) > 0:
+                self._go_to(self._older, distance)
+                fingerprint = self._fingerprint()
+                self._go_to(self._newer, distance)
+                if self._fingerprint() == fingerprint:
+                    likely = self._older.generation + distance
+                else:
+                    self._keep_both(distance)
+            self._go_to(self._newer, 1)
+            self._keep_both(1)
+            if self._space.matches(self._newer.copy):
+                return
+            likely = certain  # two hashes were equal by chance
+
+    def _keep_both(self, distance: int) -> None:
+        """The world is that far past the newer mark. It ends as far past the older."""
+        self._newer = self._marked(self._newer)
+        self._go_to(self._older, distance)
+        self._older = self._marked(self._older)

@@ -1,0 +1,117 @@
+"""Watch worlds that lie side by side on a plane, and try a proof on each whose population has stopped changing."""
+
+import math
+from collections import deque
+from itertools import pairwise
+
+import numpy as np
+
+from gpulife.analysis.cycles import Cycle
+from gpulife.analysis.escapes.forecast import Forecast
+from gpulife.analysis.escapes.proof import prove
+from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
+from gpulife.analysis.escapes.tracing import Past, Tracer
+from gpulife.analysis.objects.bodies import LONG_HORIZON, SHORT_HORIZON, Setting
+from gpulife.analysis.objects.scatter import Flags
+from gpulife.geometry import round_up
+from gpulife.tiles import Numbers, Tiles
+from gpulife.world import World
+
+_FIRST_INTERVAL = 120  # a multiple of all the common periods
+_LOOKS_PER_INTERVAL = 32  # then it doubles
+
+
+class EscapeSearch:
+    def __init__(self, world: World, count: int = 1) -> None:
+        self._world, self._start, self.layout = world, world.generation, SideBySide(count)
+        self.is_open, self.proved_at = np.ones(count, bool), np.zeros(count, np.int64)
+        self._beginning: Tiles = world._space.copy()
+        self.latest = self._beginning
+        self._age = 0
+        self._populations = deque([self.layout.populations(self.latest)], _LOOKS_PER_INTERVAL)
+        # For each owner, the last look that its population moved on from. Those that are proved are put aside.
+        self._recent = Past(np.zeros(count, np.int64), self.latest)
+        self._put_aside: list[Tiles] = []
+        self._forecasts: list[Forecast] = []
+
+    @property
+    def next_look(self) -> int:
+        age = self._world.generation - self._start
+        interval = _FIRST_INTERVAL << (age // (2 * _LOOKS_PER_INTERVAL * _FIRST_INTERVAL)).bit_length()
+        return self._start + round_up(age + 1, interval)
+
+    def look(self, insist: bool = False) -> None:
+        """At the generation that `next_look` gave; or at any, to insist on a proof for every owner."""
+        world, owners, tiles = self._world, self.layout.owners, self._world._space.copy()
+        age, is_due = world.generation - self._start, self.is_open
+        if not insist:
+            self._populations.append(self.layout.populations(tiles))
+            is_due = self.is_open & (self._populations[-1] == self._populations[-2])
+            (ages, recent), has_moved = self._recent, self.is_open & ~is_due
+            parts = recent[~has_moved[owners(recent)]], self.latest[has_moved[owners(self.latest)]]
+            self._recent = Past(np.where(has_moved, self._age, ages), Tiles.joined(parts))
+            self.latest, self._age = tiles, age
+        self._try(is_due, tiles, SHORT_HORIZON)
+
+    def _try(self, is_due: Flags, tiles: Tiles, horizon: int) -> None:
+        if not is_due.any():
+            return
+        world, owners, age = self._world, self.layout.owners, self._world.generation - self._start
+        setting = Setting.at(world._rule, world.generation, horizon)
+        is_settled, forecast = prove(
+            self.layout.cells(tiles[is_due[owners(tiles)]]), self.layout.count, setting, age
+        )
+        is_settled &= is_due
+        self.is_open, self.proved_at[is_settled] = self.is_open & ~is_settled, age
+        if is_settled.any():
+            self._forecasts.append(forecast)
+            is_done = is_settled[owners(recent := self._recent.tiles)]
+            self._put_aside.append(recent[is_done])
+            self._recent = self._recent._replace(tiles=recent[~is_done])
+
+    def look_at_one(self, insist: bool) -> Cycle | None:
+        """For a world that is alone, and so worth a longer proof. If it is settled, it is left where it settles."""
+        world, now = self._world, self._world.generation
+        self.look(insist)
+        *earlier, latest = pairwise([-1, *(int(each[0]) for each in self._populations)])
+        if self.is_open[0] and (insist or latest in earlier):
+            self._try(self.is_open, world._space.copy(), LONG_HORIZON)
+        if self.is_open[0]:
+            return None
+        here = world._space.copy()
+        try:
+            ages, forecast = self.trace_back()
+        finally:
+            world._rewind(here, now)
+        world._rewind(tiles_of_cells(forecast.cells_at(ages[forecast.owner])), self._start + int(ages[0]))
+        return Cycle(world.generation, *motion_of(forecast))
+
+    def trace_back(self) -> tuple[Numbers, Forecast]:
+        """The ages at which the proved owners settled, of which there must be some. It spoils the world."""
+        forecast = Forecast.joined(self._forecasts)
+        recent = self._recent._replace(tiles=Tiles.joined(self._put_aside))
+        tracer = Tracer(self._world, self._start, self.layout, forecast)
+        return tracer.first_ages(~self.is_open, self.proved_at, recent, self._beginning), forecast
+
+
+def periods_of(forecast: Forecast, count: int) -> Numbers:
+    """For each owner, that of what stands still, or else of its ships."""
+    periods, has_ash = np.ones(count, np.int64), np.zeros(count, bool)
+    has_ash[forecast.owner[~forecast.is_ship]] = True
+    counted = forecast.where(forecast.is_ship != has_ash[forecast.owner])
+    np.lcm.at(periods, counted.owner, counted.kinds.period[counted.kind])
+    return periods
+
+
+def motion_of(forecast: Forecast) -> tuple[int, tuple[int, int] | None]:
+    """The period and the displacement of one world."""
+    bodies = [forecast.kinds.bodies[kind] for kind in np.unique(forecast.kind).tolist()]
+    period = math.lcm(
+        *(body.period for body in [each for each in bodies if each.displacement == (0, 0)] or bodies)
+    )
+    whole = math.lcm(*(body.period for body in bodies))
+    moves = {
+        (body.displacement[0] * whole // body.period, body.displacement[1] * whole // body.period)
+        for body in bodies
+    }
+    return period, None if len(moves) > 1 else moves.pop() if moves else (0, 0)

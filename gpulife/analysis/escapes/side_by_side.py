@@ -1,0 +1,46 @@
+"""Many worlds on one plane, too far apart ever to meet."""
+
+import numpy as np
+
+from gpulife.analysis.objects.scatter import Scatter
+from gpulife.bitmap import Bitmap, Words
+from gpulife.geometry import Box, ceil_div
+from gpulife.tiles import SIDE, Numbers, Tiles
+
+_SPACING = 1 << 24  # in tiles
+
+
+class SideBySide:
+    def __init__(self, count: int) -> None:
+        """One world alone may reach anywhere."""
+        self.count = count
+
+    def owners(self, tiles: Tiles) -> Numbers:
+        return (tiles.x + _SPACING // 2) // _SPACING * (self.count > 1)
+
+    def populations(self, tiles: Tiles) -> Numbers:
+        populations = np.zeros(self.count, np.int64)
+        np.add.at(populations, self.owners(tiles), np.bitwise_count(tiles.rows).sum(axis=1, dtype=np.int64))
+        return populations
+
+    def cells(self, tiles: Tiles) -> Scatter:
+        x, y = tiles.cells()
+        owner = (x + SIDE * _SPACING // 2) // (SIDE * _SPACING) * (self.count > 1)
+        return Scatter(owner, x - owner * (SIDE * _SPACING), y)
+
+
+def tiles_of_cells(cells: Scatter) -> Tiles:
+    return Tiles.of_words(
+        cells.x + cells.owner * (SIDE * _SPACING), cells.y, np.ones(len(cells.x), np.uint64)
+    )
+
+
+def tiles_of_grids(words: Words, width: int) -> Tiles:
+    """From packed rows, indexed [world, row, word]. Each world's first cell is its (0, 0)."""
+    count, height, pitch = words.shape
+    tiles_high = ceil_div(height, SIDE)
+    stacked = np.zeros((count, SIDE * tiles_high, pitch), np.uint64)
+    stacked[:, :height] = words
+    tiles = Tiles.of_bitmap(Bitmap(Box(0, 0, width, count * SIDE * tiles_high), stacked.reshape(-1, pitch)))
+    owner, y = np.divmod(tiles.y, tiles_high)
+    return Tiles(tiles.x + owner * _SPACING, y, tiles.rows)

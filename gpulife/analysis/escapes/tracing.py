@@ -1,0 +1,95 @@
+"""Given the bodies that worlds end as, find the first generation from which each was those and nothing else.
+
+Once a world equals its forecast it goes on doing so, unless the forecast's own bodies disturb one another, as
+ships traced back into the ash soon do. So it is bisected, and then the near misses after that point are tried.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.analysis.escapes.forecast import Encounters, Forecast
+from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
+from gpulife.analysis.objects.scatter import Flags, Scatter, owners_that_differ, ranges
+from gpulife.geometry import distinct_rows
+from gpulife.tiles import Numbers, Tiles
+from gpulife.world import World
+
+
+class Past(NamedTuple):
+    """Each owner's cells at an even age of its own."""
+
+    ages: Numbers
+    tiles: Tiles
+
+
+class Tracer:
+    """It steps the world's engine, and leaves anything there."""
+
+    def __init__(self, world: World, start: int, layout: SideBySide, forecast: Forecast) -> None:
+        self._world, self._start, self._layout, self._forecast = world, start, layout, forecast
+        self._last_disturbed = np.full(layout.count, -1)
+
+    def first_ages(self, is_open: Flags, proved_at: Numbers, recent: Past, start: Tiles) -> Numbers:
+        """For the open owners. `recent` saves going back to the start, where it was before they settled."""
+        ages, beginning = np.zeros_like(proved_at), Past(np.zeros_like(proved_at), start)
+        is_recent = self._differs(is_open, recent)
+        ages[is_recent] = self._bisect(is_recent, recent, proved_at)[is_recent]
+        from_start = is_open & ~is_recent
+        while is_open.any():
+            is_later = self._differs(from_start, beginning)
+            ages[is_later] = self._bisect(is_later, beginning, proved_at)[is_later]
+            from_start = is_open = self._are_disturbed(is_open, ages, proved_at)
+        return ages
+
+    def _differs(self, chosen: Flags, past: Past) -> Flags:
+        forecast, layout = self._forecast.where(chosen[self._forecast.owner]), self._layout
+        # The populations tell most apart, at far less cost than the cells.
+        is_close = chosen & (layout.populations(past.tiles) == forecast.populations_at(past.ages))
+        forecast = forecast.where(is_close[forecast.owner])
+        cells = layout.cells(past.tiles[is_close[layout.owners(past.tiles)]])
+        differs = owners_that_differ(cells, forecast.cells_at(past.ages[forecast.owner]), layout.count)
+        return chosen & (differs | ~is_close | (past.ages <= self._last_disturbed))
+
+    def _bisect(self, chosen: Flags, past: Past, high: Numbers) -> Numbers:
+        """The chosen owners differ from the forecast in that past, and no longer do at the `high` ages."""
+        low, high, owners = past.ages.copy(), high.copy(), self._layout.owners
+        tiles = past.tiles[chosen[owners(past.tiles)]]
+        for power in reversed(range(int((high - low - 1)[chosen].max(initial=0)).bit_length())):
+            is_tried = chosen & (high - low > 1 << power)
+            later = Past(low + (1 << power), self._stepped(tiles[is_tried[owners(tiles)]], 0, 1 << power))
+            differs = self._differs(is_tried, later)
+            low[differs], high[is_tried & ~differs] = later.ages[differs], later.ages[is_tried & ~differs]
+            tiles = Tiles.joined((tiles[~differs[owners(tiles)]], later.tiles[differs[owners(later.tiles)]]))
+        return high
+
+    def _stepped(self, tiles: Tiles, age: int, generations: int) -> Tiles:
+        self._world._rewind(tiles, self._start + age)
+        self._world.step(generations)
+        stepped: Tiles = self._world._space.copy()
+        return stepped
+
+    def _are_disturbed(self, chosen: Flags, first: Numbers, last: Numbers) -> Flags:
+        """Whether the forecast breaks the rule between those ages."""
+        forecast = self._forecast.where(chosen[self._forecast.owner])
+        found = list(forecast.encounters((first - last).astype(float), np.full(len(last), -1.0)))
+        is_disturbed = np.zeros_like(chosen)
+        if not found:
+            return is_disturbed
+        ship, other, begins, ends = Encounters(*map(np.concatenate, zip(*found, strict=True)))
+        begins, ends = np.ceil(begins).astype(np.int64), np.floor(ends).astype(np.int64)
+        encounter, age = ranges(forecast.age[ship] + begins, ends - begins + 1)
+        # A scene is a ship at one age, with all that is near it then.
+        scenes, scene = distinct_rows(np.stack((ship[encounter], age), axis=1))
+        (ship, age), scene = scenes.T, np.concatenate((np.arange(len(scenes)), scene))
+        cast = forecast.where(np.concatenate((ship, other[encounter])))
+        cast = Forecast(cast.kinds, cast.kind, scene, cast.corner - forecast.corner[ship[scene]], cast.age)
+        layout, phases = SideBySide(len(scenes)), len(self._world._rule.phases)
+        for parity in range(phases):
+            some = cast.where(age[scene] % phases == parity)
+            now: Scatter = some.cells_at(age[some.owner])
+            after = layout.cells(self._stepped(tiles_of_cells(now), parity, 1))
+            broken = owners_that_differ(after, some.cells_at(age[some.owner] + 1), layout.count)
+            np.maximum.at(self._last_disturbed, forecast.owner[ship[broken]], age[broken])
+            is_disturbed[forecast.owner[ship[broken]]] = True
+        return is_disturbed

@@ -1,0 +1,1 @@
+"""Still lifes, oscillators and spaceships: finding them among cells, and naming them."""

@@ -1,0 +1,109 @@
+"""What a few cells do when they are left alone on the plane."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.bitmap import Cells
+from gpulife.engines.lookup import Lookup
+from gpulife.rules.rule import Rule
+from gpulife.tiles import Numbers
+
+# How many generations a shape is given to come back. The short horizon takes in a pentadecathlon.
+SHORT_HORIZON, LONG_HORIZON = 16, 1024
+LARGEST_AREA = 1 << 16
+CACHED_SHAPES = 1 << 16
+
+_MOST_CELL_UPDATES = 1 << 21  # for one shape, since most that never come back spread out
+
+
+class Shape(NamedTuple):
+    """Cells cut to their bounding box, with no position."""
+
+    width: int
+    height: int
+    packed: bytes
+
+    @property
+    def cells(self) -> Cells:
+        bits = np.unpackbits(np.frombuffer(self.packed, np.uint8), count=self.width * self.height)
+        return bits.reshape(self.height, self.width)
+
+
+NO_SHAPE = Shape(0, 0, b"")  # of nothing, and of what is too large or goes right round a torus
+
+
+class Phase(NamedTuple):
+    shape: Shape
+    x: int
+    y: int
+
+
+def trimmed(cells: Cells, x: int = 0, y: int = 0) -> Phase:
+    rows, columns = cells.any(axis=1).nonzero()[0].tolist(), cells.any(axis=0).nonzero()[0].tolist()
+    if not rows:
+        return Phase(NO_SHAPE, x, y)
+    cut = cells[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return Phase(Shape(cut.shape[1], cut.shape[0], np.packbits(cut).tobytes()), x + columns[0], y + rows[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """Cells that repeat themselves, perhaps in another place. The first phase is at (0, 0)."""
+
+    phases: tuple[Phase, ...]
+    displacement: tuple[int, int]
+
+    @property
+    def period(self) -> int:
+        return len(self.phases)
+
+    @cached_property
+    def places(self) -> list[Numbers]:
+        """For each phase, rows of its cells' x and y."""
+        return [np.argwhere(shape.cells.T) + np.array((x, y)) for shape, x, y in self.phases]
+
+
+class Setting(NamedTuple):
+    """All that decides whether a shape counts as a body."""
+
+    rule: Rule
+    parity: int  # of the generation, if the rule has two phases
+    horizon: int
+
+    @classmethod
+    def at(cls, rule: Rule, generation: int, horizon: int) -> "Setting":
+        return cls(rule, generation % len(rule.phases), horizon)
+
+    def next_cells(self, cells: Cells, age: int) -> Cells:
+        """Of all but the outermost cells."""
+        threes = (4 * cells[:, :-2] + 2 * cells[:, 1:-1] + cells[:, 2:]).astype(np.uint16)
+        blocks = 64 * threes[:-2] + 8 * threes[1:-1] + threes[2:]
+        return _lookup(self.rule).next_cells(blocks, (self.parity + age) % 2)
+
+    def after(self, phase: Phase, age: int) -> Phase:
+        shape, x, y = phase
+        padded = np.zeros((shape.height + 4, shape.width + 4), np.uint8)
+        padded[2:-2, 2:-2] = shape.cells
+        return trimmed(self.next_cells(padded, age), x - 1, y - 1)
+
+
+_lookup = cache(Lookup)
+
+
+@lru_cache(maxsize=CACHED_SHAPES)
+def body_of(shape: Shape, setting: Setting) -> Body | None:
+    phases, seen, updates, unit = [Phase(shape, 0, 0)], set(), 0, len(setting.rule.phases)
+    while len(phases) <= setting.horizon and phases[-1].shape != NO_SHAPE and updates <= _MOST_CELL_UPDATES:
+        phase = setting.after(phases[-1], len(phases) - 1)
+        if len(phases) % unit == 0:
+            if phase.shape == shape:
+                return Body(tuple(phases), (phase.x, phase.y))
+            if phase.shape in seen:  # it has become something else
+                return None
+            seen.add(phase.shape)
+        phases.append(phase)
+        updates += phase.shape.width * phase.shape.height
+    return None

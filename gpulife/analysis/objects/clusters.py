@@ -1,0 +1,122 @@
+"""Groups of cells as shapes with positions. Millions of groups have few shapes, so each is studied once."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.analysis.objects.bodies import CACHED_SHAPES, LARGEST_AREA, NO_SHAPE, Shape, trimmed
+from gpulife.analysis.objects.scatter import Flags, Links, Scatter, components, pairs_of_one_owner
+from gpulife.geometry import Grid
+from gpulife.tiles import Numbers
+
+_SMALL = 8  # a shape of this side fits one word
+# How far apart the pieces of one object may lie: a pentadecathlon's halves, or a shuttle and its blocks.
+_REACHES = (4, 8, 16)
+
+
+class Clusters(NamedTuple):
+    owner: Numbers
+    x: Numbers
+    y: Numbers
+    kind: Numbers  # which of the shapes
+    shapes: list[Shape]
+    of_cell: Numbers
+
+    def whose_shape(self, test: Callable[[Shape], object]) -> Flags:
+        return np.array([bool(test(shape)) for shape in self.shapes], bool)[self.kind]
+
+
+def cut_out(cells: Scatter, group: Numbers, torus: Grid | None = None) -> Clusters:
+    count = int(group.max(initial=-1)) + 1
+    member = np.empty(count, np.int64)
+    member[group] = np.arange(len(group))
+    rings = (torus.width, torus.height) if torus else (0, 0)
+    x, width, dx = _spans(cells.x, group, member, rings[0])
+    y, height, dy = _spans(cells.y, group, member, rings[1])
+    widest, tallest = (min(_SMALL, ring // 2) if ring else _SMALL for ring in rings)
+    is_small, words = (width <= widest) & (height <= tallest), np.zeros(count, np.int64)
+    np.add.at(words, group, 1 << (_SMALL * dy + dx & 63))
+    distinct, kind = np.unique(words * is_small, return_inverse=True)
+    squares = np.unpackbits(distinct.view(np.uint8), bitorder="little").reshape(-1, _SMALL, _SMALL)
+    kinds = {_small_shape(square.tobytes()): number for number, square in enumerate(squares)}
+
+    of_large = np.flatnonzero(~is_small[group])
+    of_large = of_large[np.argsort(group[of_large], kind="stable")]
+    large, starts = np.unique(group[of_large], return_index=True)
+    for cluster, members in zip(large.tolist(), np.split(of_large, starts)[1:], strict=True):
+        x[cluster], y[cluster], shape = _large_shape(cells.x[members], cells.y[members], rings)
+        kind[cluster] = kinds.setdefault(shape, len(kinds))
+    return Clusters(cells.owner[member], x, y, kind, list(kinds), group)
+
+
+@lru_cache(maxsize=CACHED_SHAPES)
+def _small_shape(square: bytes) -> Shape:
+    return trimmed(np.frombuffer(square, np.uint8).reshape(_SMALL, _SMALL)).shape
+
+
+def _spans(places: Numbers, group: Numbers, member: Numbers, ring: int) -> tuple[Numbers, Numbers, Numbers]:
+    """Each group's start and length along one axis, and each cell's place in it. Right up to half a ring."""
+    offsets = places - places[member][group]
+    if ring:
+        offsets -= (offsets + ring // 2) // ring * ring
+    low, high = np.zeros((2, len(member)), np.int64)
+    np.minimum.at(low, group, offsets)
+    np.maximum.at(high, group, offsets)
+    return places[member] + low, high - low + 1, offsets - low[group]
+
+
+def _large_shape(x: Numbers, y: Numbers, rings: tuple[int, int]) -> tuple[int, int, Shape]:
+    left, top = _start(x, rings[0]), _start(y, rings[1])
+    x, y = (
+        places % ring if ring else places for places, ring in zip((x - left, y - top), rings, strict=True)
+    )
+    width, height = int(x.max()) + 1, int(y.max()) + 1
+    if width * height > LARGEST_AREA or width == rings[0] or height == rings[1]:
+        return left, top, NO_SHAPE
+    cells = np.zeros((height, width), np.uint8)
+    cells[y, x] = 1
+    return left, top, Shape(width, height, np.packbits(cells).tobytes())
+
+
+def _start(places: Numbers, ring: int) -> int:
+    """On a ring, the place after the widest gap."""
+    if not ring:
+        return int(places.min())
+    taken = np.sort(places)
+    return int(taken[np.diff(taken, prepend=taken[-1] - ring).argmax()])
+
+
+def mended(
+    cells: Scatter, clusters: Clusters, grid: Grid | None, is_known: Callable[[Shape], object]
+) -> Clusters:
+    """Join each unknown cluster to those around it, wherever that makes a known one."""
+    torus = grid if grid and grid.wraps else None
+    for reach in _REACHES:
+        corner = np.stack((clusters.x, clusters.y), axis=1)
+        size = np.array([shape[:2] for shape in clusters.shapes], np.int64).reshape(-1, 2)[clusters.kind]
+        is_broken = ~clusters.whose_shape(is_known) & size.all(axis=1)
+        if grid and not torus:  # what leans on a dead edge is no object, whatever lies beside it
+            is_broken &= ((corner > 0) & (corner + size < (grid.width, grid.height))).all(axis=1)
+        if not is_broken.any():
+            break
+        pairs = pairs_of_one_owner(
+            clusters.owner, np.flatnonzero(is_broken), np.flatnonzero(size.all(axis=1))
+        )
+        links = [_within(reach, pair, corner, size, torus) for pair in pairs]
+        joined = components(len(corner), links)
+        is_whole = cut_out(cells, joined[clusters.of_cell], torus).whose_shape(is_known)[joined]
+        kept = components(len(corner), [(a[is_whole[a]], b[is_whole[a]]) for a, b in links])
+        clusters = cut_out(cells, kept[clusters.of_cell], torus)
+    return clusters
+
+
+def _within(reach: int, pair: Links, corner: Numbers, size: Numbers, torus: Grid | None) -> Links:
+    a, b = pair
+    # From where b would first be within reach of a.
+    along = corner[b] - corner[a] + size[b] - 1 + reach
+    if torus:
+        along %= (torus.width, torus.height)
+    is_near = ((along >= 0) & (along <= size[a] + size[b] - 2 + 2 * reach)).all(axis=1)
+    return a[is_near], b[is_near]

@@ -1,0 +1,160 @@
+"""Three ways to settle some soups, which all give the same results: alone, in a batch, or side by side."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from gpulife.analysis.escapes.search import EscapeSearch, periods_of
+from gpulife.analysis.escapes.side_by_side import tiles_of_grids
+from gpulife.analysis.objects.census import Find, Tally, census_of, census_of_world, merged
+from gpulife.analysis.objects.scatter import Scatter
+from gpulife.analysis.stability import Settling
+from gpulife.bitmap import Words
+from gpulife.engines.batches import UNSETTLED, Batches
+from gpulife.engines.cpu.threads import map_unordered
+from gpulife.engines.soup import Soup, keys_of, words_of
+from gpulife.geometry import Grid, Plane
+from gpulife.rules.rule import Rule
+from gpulife.tiles import SIDE, Numbers
+from gpulife.world import World
+
+_CELLS_IN_A_BATCH = 1 << 30
+_CELLS_IN_A_CENSUS = 1 << 22  # of the grids. The arrays of so many stay in the cache
+# Soups that outlast or outgrow these on the plane are run again alone, where more kinds of ending are known.
+_OLDEST_SIDE_BY_SIDE, _LARGEST_SIDE_BY_SIDE = 30_000, 256 * SIDE**2
+_TILES_SIDE_BY_SIDE = 1 << 13
+
+
+class Results(NamedTuple):
+    """Like the engines' `Outcomes`. The tally's owners are places in these arrays."""
+
+    stable_at: Numbers
+    period: Numbers
+    population: Numbers
+    tally: Tally
+
+
+class Runner(Protocol):
+    most: int  # soups at a time
+
+    @property
+    def hardware(self) -> tuple[str, str]:
+        """The engine's name, and its device."""
+
+    def settle(self, seeds: Words, density: float) -> Results: ...
+
+
+class Alone:
+    most = 1
+
+    def __init__(self, open_world: Callable[[], World], limit: int, census: bool) -> None:
+        self.open_world, self.limit, self.census = open_world, limit, census
+
+    @property
+    def hardware(self) -> tuple[str, str]:
+        return self.open_world().engine, self.open_world().device
+
+    def settle(self, seeds: Words, density: float) -> Results:
+        stable_at, period, population = np.empty((3, len(seeds)), np.int64)
+        return self.finish(Results(stable_at, period, population, {}), np.arange(len(seeds)), seeds, density)
+
+    def finish(self, results: Results, missing: Numbers, seeds: Words, density: float) -> Results:
+        tallies = [results.tally]
+        for place in missing.tolist():
+            world = self.open_world()
+            world.randomize(density, int(seeds[place]))
+            cycle = Settling(world, self.limit).run(world.step)
+            results.stable_at[place], results.period[place] = cycle[:2] if cycle else (UNSETTLED, 0)
+            results.population[place] = world.population
+            if cycle and self.census:
+                found = census_of_world(world, cycle.period)
+                tallies.append({code: Find(find.number, place) for code, find in found.items()})
+        return results._replace(tally=merged(tallies))
+
+
+class InBatches:
+    def __init__(self, batches: Batches, grid: Grid, rule: Rule, threads: int, alone: Alone) -> None:
+        self._batches, self._grid, self._rule, self._threads, self._alone = (
+            batches,
+            grid,
+            rule,
+            threads,
+            alone,
+        )
+        self.hardware = batches.name, batches.device
+        self._cells = max(grid.width, 64) * grid.height
+        self.most = min(1 << 18, max(threads, _CELLS_IN_A_BATCH // self._cells))
+
+    def settle(self, seeds: Words, density: float) -> Results:
+        alone, limit = self._alone, min(self._alone.limit, self._batches.longest)
+        found = self._batches.settle(keys_of(seeds), Soup.of(density, 0).threshold, limit, alone.census)
+        size = max(1, _CELLS_IN_A_CENSUS // self._cells)
+
+        def census_from(first: int) -> Tally:
+            chosen = first + np.flatnonzero(found.period[first : first + size])
+            facts = self._grid, self._rule, found.stable_at[chosen], found.period[chosen]
+            tally = census_of(Scatter.of_grids(found.ash[chosen]), *facts)
+            return {code: Find(number, int(chosen[owner])) for code, (number, owner) in tally.items()}
+
+        tally = merged(map_unordered(census_from, range(0, len(found.ash), size), self._threads))
+        missing = np.flatnonzero((found.period == 0) & (limit < alone.limit))
+        return alone.finish(
+            Results(found.stable_at, found.period, found.population, tally), missing, seeds, density
+        )
+
+
+class SideBySide:
+    def __init__(self, plane: Plane, alone: Alone) -> None:
+        self._box, self._alone = plane.soup_box, alone
+        self.most = max(
+            1, _TILES_SIDE_BY_SIDE // ((self._box.width // SIDE + 2) * (self._box.height // SIDE + 2))
+        )
+
+    @staticmethod
+    def suits(plane: Plane) -> bool:
+        return (plane.soup_box.width + SIDE) * (plane.soup_box.height + SIDE) <= _LARGEST_SIDE_BY_SIDE // 4
+
+    @property
+    def hardware(self) -> tuple[str, str]:
+        return self._alone.hardware
+
+    def settle(self, seeds: Words, density: float) -> Results:
+        alone, world, count = self._alone, self._alone.open_world(), len(seeds)
+        words = words_of(keys_of(seeds), Soup.of(density, 0).threshold, self._box)
+        world._rewind(tiles_of_grids(words, self._box.width), 0)
+        search = EscapeSearch(world, count)
+        results = Results(np.full(count, UNSETTLED), np.zeros(count, np.int64), self._run(world, search), {})
+        is_known = ~search.is_open
+        if is_known.any():
+            ages, forecast = search.trace_back()
+            periods = periods_of(forecast, count)
+            is_settled = is_known & (ages + periods <= alone.limit)
+            # Run alone, a soup stops at the limit, and may not be proved by then.
+            is_known &= ~is_settled | (search.proved_at <= alone.limit)
+            is_settled &= is_known
+            forecast = forecast.where(is_settled[forecast.owner])
+            results.stable_at[is_settled], results.period[is_settled] = ages[is_settled], periods[is_settled]
+            results.population[is_settled] = forecast.populations_at(ages)[is_settled]
+            if alone.census:
+                cells = forecast.cells_at(ages[forecast.owner])
+                results = results._replace(tally=census_of(cells, None, world._rule, ages, periods))
+        return alone.finish(results, np.flatnonzero(~is_known), seeds, density)
+
+    def _run(self, world: World, search: EscapeSearch) -> Numbers:
+        """Returns the populations at the limit. It goes on from there, to show that a soup settles later."""
+        limit, layout = self._alone.limit, search.layout
+        at_limit, present = np.zeros(layout.count, np.int64), layout.count
+        while (left := int(search.is_open.sum())) and world.generation < _OLDEST_SIDE_BY_SIDE:
+            if left < 0.7 * present:  # the ships of those that are done would fly on
+                world._rewind(search.latest[search.is_open[layout.owners(search.latest)]], world.generation)
+                present = left
+            elif world._space.area > present * _LARGEST_SIDE_BY_SIDE:
+                break
+            if world.generation <= limit < search.next_look:
+                world.step(limit - world.generation)
+                at_limit = layout.populations(world._space.copy())
+                search.look(insist=True)
+            world.step(search.next_look - world.generation)
+            search.look()
+        return at_limit

@@ -1,0 +1,81 @@
+"""A run's figures, every so many generations."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.engines.protocol import Survey
+from gpulife.geometry import Box, Grid, whole_number
+from gpulife.memory import require_host_memory
+from gpulife.world import World
+
+
+class Row(NamedTuple):
+    generation: int
+    population: int
+    density: float
+    births: int
+    deaths: int
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+ROW_TYPE = np.dtype([(name, "f8" if name == "density" else "i8") for name in Row._fields])
+
+
+class Observer:
+    """Steps a world, and hands over a row for its start and for every so many generations from there."""
+
+    def __init__(self, world: World, every: int, take: Callable[[Row], None]) -> None:
+        self._world, self._take, self._start = world, take, world.generation
+        self._every = whole_number("number of generations between rows", every, 1)
+
+    def prepare(self, generations: int) -> None:
+        """Compile what `step` will need."""
+        for length in (min(generations, self._every - 1), min(generations, 1), generations % self._every):
+            self._world._prepare(length)
+
+    def start(self) -> None:
+        self._report(self._world._space.survey())
+
+    def step(self, generations: int) -> None:
+        world = self._world
+        last = world.generation + generations
+        while (
+            due := self._every - (world.generation - self._start) % self._every
+        ) <= last - world.generation:
+            world.step(due - 1)
+            self._report(world._space.step_and_survey(world.generation % 2 == 1))
+        world.step(last - world.generation)
+
+    def _report(self, survey: Survey) -> None:
+        world, box = self._world, survey.box or Box(0, 0, 0, 0)
+        whole = world._grid if isinstance(world._grid, Grid) else box
+        density = survey.population and survey.population / (whole.width * whole.height)
+        self._take(
+            Row(world.generation, survey.population, float(density), survey.births, survey.deaths, *box)
+        )
+
+
+def observe(world: World, generations: int, *, every: int = 1) -> NDArray[Any]:
+    """Step a world, and return a structured array with a row for the start and one each `every` generations.
+
+    Its fields are `generation`, `population`, `density`, the `births` and `deaths` of the last single step,
+    and the bounding box's `x`, `y`, `width` and `height`. On the plane, the density is that of the box.
+    """
+
+    def take(row: Row) -> None:
+        rows[(row.generation - start) // every] = row
+
+    start, observer = world.generation, Observer(world, every, take)
+    count = whole_number("number of generations", generations, 0) // every + 1
+    whole_number("last generation of a series", start + generations, high=np.iinfo(np.int64).max)
+    require_host_memory(f"A series of {count:,} rows", count * ROW_TYPE.itemsize, "Observe less often.")
+    rows = np.empty(count, ROW_TYPE)
+    observer.start()
+    observer.step(generations)
+    return rows

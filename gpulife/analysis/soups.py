@@ -1,0 +1,190 @@
+"""Many soups, each run until it settles."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.analysis.objects.census import Find, Tally, counts_of, merged
+from gpulife.analysis.runners import Alone, InBatches, Runner, SideBySide
+from gpulife.analysis.stability import DEFAULT_LIMIT
+from gpulife.engines.batches import open_batches
+from gpulife.engines.selection import checked_options
+from gpulife.engines.soup import Soup
+from gpulife.errors import InputError
+from gpulife.geometry import Grid, Plane, whole_number
+from gpulife.memory import require_host_memory
+from gpulife.rules.parsing import parse_rule
+from gpulife.settings import DEFAULT_RULE, resolve_grid
+from gpulife.world import World
+
+ROW_TYPE = np.dtype(
+    [("seed", "u8"), ("density", "f8"), ("stable_at", "i8"), ("period", "i8"), ("population", "i8")]
+)
+DEFAULT_DENSITY = 0.5
+
+_DEFAULT_GRID, _DEFAULT_ON_PLANE = (64, 64), (16, 16)
+_MOST_SOUPS, _HIGHEST_LIMIT = 10**14, 10**18
+_SEED_BITS = 48  # a spreadsheet keeps 15 digits
+_SECONDS_PER_BATCH = 0.5  # Ctrl-C loses the one under way
+_FIRST_BATCH = 16
+
+
+class Batch(NamedTuple):
+    rows: NDArray[Any]
+    tally: Tally  # its owners are counted from the ensemble's first soup
+
+
+class Ensemble:
+    """The arguments are those of `soups`. All are checked, and the engine is opened, before any soup is run."""
+
+    def __init__(
+        self,
+        count: int,
+        *,
+        width: int | None,
+        height: int | None,
+        densities: list[float],
+        seed: int | None,
+        rule: str,
+        edges: str | None,
+        limit: int,
+        census: bool,
+        engine: str,
+        threads: int | None,
+        device: int | None,
+    ) -> None:
+        self.count = whole_number("number of soups", count, 1, _MOST_SOUPS // max(1, len(densities)))
+        self.limit = whole_number("limit", limit, 0, _HIGHEST_LIMIT)
+        self.seed = int.from_bytes(os.urandom(4)) if seed is None else whole_number("seed", seed)
+        # Scrambled, so that the ensembles of seeds 1 and 2 are not nearly the same soups.
+        self._first_seed = Soup.of(0, self.seed).key >> 64 - _SEED_BITS
+        for density in densities:
+            Soup.of(density, 0)
+        self.densities = [float(density) for density in densities]
+        if not densities or len(set(self.densities)) < len(densities):
+            raise InputError("Give at least one density, and none twice.")
+        self.total, self.rule = self.count * len(densities), parse_rule(rule)
+        if edges == Plane.edges and width is None and height is None:
+            width, height = _DEFAULT_ON_PLANE
+        self.surface = surface = resolve_grid(width, height, edges, rule, default_size=_DEFAULT_GRID)
+        self.width, self.height = (surface.box if isinstance(surface, Grid) else surface.soup_box)[2:]
+        usable_threads, _ = checked_options(engine, threads, device)
+
+        @cache
+        def open_world() -> World:
+            size = {"width": self.width, "height": self.height}
+            return World(
+                **size,
+                rule=str(self.rule),
+                edges=surface.edges,
+                engine=engine,
+                threads=threads,
+                device=device,
+            )
+
+        alone = Alone(open_world, self.limit, census)
+        self._runner: Runner = alone
+        if isinstance(surface, Plane):
+            if SideBySide.suits(surface) and open_world().engine != "numpy":
+                self._runner = SideBySide(surface, alone)
+        elif batches := open_batches(engine, surface, self.rule, threads, device, self.total):
+            self._runner = InBatches(batches, surface, self.rule, usable_threads, alone)
+        self.hardware = self._runner.hardware
+
+    def soup_at(self, place: int) -> tuple[int, float]:
+        """Its seed and density."""
+        return self._first_seed + place, self.densities[place // self.count]
+
+    def __iter__(self) -> Iterator[Batch]:
+        """In order. The size of a batch follows the clock, and has no effect on its rows."""
+        place = 0
+        while place < self.total:
+            if place % self.count == 0:
+                size = _FIRST_BATCH
+            size = min(size, self._runner.most)
+            rows = np.empty(min(size, self.count - place % self.count), ROW_TYPE)
+            first_seed, density = self.soup_at(place)
+            seeds, start = first_seed + np.arange(len(rows), dtype=np.uint64), time.perf_counter()
+            *columns, tally = self._runner.settle(seeds, density)
+            if (seconds := time.perf_counter() - start) < _SECONDS_PER_BATCH:
+                size *= 8 if seconds < _SECONDS_PER_BATCH / 8 else 2
+            for name, column in zip(ROW_TYPE.names or (), (seeds, density, *columns), strict=True):
+                rows[name] = column
+            self.hardware = self._runner.hardware
+            yield Batch(rows, {code: Find(number, place + owner) for code, (number, owner) in tally.items()})
+            place += len(rows)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Soups:
+    """What became of some soups.
+
+    Attributes:
+        rows: A structured array of `seed`, `density`, `stable_at`, `period` and `population`. A soup that
+            reached the limit has a `stable_at` of -1, a period of 0, and its population there.
+        seed: The one that the soups' own were made from.
+        census: The numbers of objects in the settled soups by apgcode, commonest first, if they were asked for.
+        first_found: For each of those apgcodes, the index of the first row that has it.
+    """
+
+    rows: NDArray[Any]
+    seed: int
+    census: dict[str, int] | None
+    first_found: dict[str, int] | None
+
+
+def soups(
+    count: int,
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    density: float | Iterable[float] = DEFAULT_DENSITY,
+    seed: int | None = None,
+    rule: str = DEFAULT_RULE,
+    edges: str | None = None,
+    limit: int = DEFAULT_LIMIT,
+    census: bool = False,
+    engine: str = "auto",
+    threads: int | None = None,
+    device: int | None = None,
+) -> Soups:
+    """Run `count` soups at each density, each as `until_stable` would run it alone.
+
+    They are on a 64x64 torus unless the arguments, which are those of `World`, say otherwise. With infinite
+    edges the default is 16x16. The results depend on neither the engine nor the threads.
+    """
+    densities = list(density) if isinstance(density, Iterable) and not isinstance(density, str) else [density]
+    ensemble = Ensemble(
+        count,
+        width=width,
+        height=height,
+        densities=densities,
+        seed=seed,
+        rule=rule,
+        edges=edges,
+        limit=limit,
+        census=census,
+        engine=engine,
+        threads=threads,
+        device=device,
+    )
+    advice = "`gpulife soups` writes its rows as they come."
+    require_host_memory(f"A table of {ensemble.total:,} soups", ensemble.total * ROW_TYPE.itemsize, advice)
+    rows, tally, done = np.empty(ensemble.total, ROW_TYPE), Tally(), 0
+    for batch in ensemble:
+        rows[done : done + len(batch.rows)] = batch.rows
+        tally, done = merged((tally, batch.tally)), done + len(batch.rows)
+    counts = counts_of(tally)
+    first_found = {code: tally[code].first_owner for code in counts}
+    return Soups(
+        rows=rows,
+        seed=ensemble.seed,
+        census=counts if census else None,
+        first_found=first_found if census else None,
+    )
