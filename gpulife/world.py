@@ -72,6 +72,7 @@ class World:
             self._engine = endless = open_plane(engine, self._rule, threads, device)
             self._space = PlaneSpace(self._grid, endless)
         self._generation_offset = 0
+        self._edits = 0  # how often cells have changed other than by stepping
         self._seed: int | None = None
         self._density = DEFAULT_DENSITY
         self._notes = Notes()  # of the file that the cells came from
@@ -159,6 +160,7 @@ class World:
         """
         if seed is None:
             seed = int.from_bytes(os.urandom(4))
+        self._edits += 1
         self._space.fill(Soup.of(density, seed))
         self._seed, self._density, self._generation_offset = int(seed), density, -self._engine.generation
         self._notes = Notes()
@@ -174,6 +176,7 @@ class World:
             array = host_array(pattern)
             pattern = Pattern(Box(0, 0, array.shape[1], array.shape[0]), bitmaps_of(array))
         box = Box(whole_number("x", x), whole_number("y", y), pattern.width, pattern.height)
+        self._edits += 1
         self._space.place(pattern, box)
 
     def step(self, generations: int = 1) -> None:
@@ -253,6 +256,7 @@ class World:
         return Snapshot(*facts, cache(space.bounding_box), space.bitmap, space.render, space.runs, tiles)
 
     def _clear(self) -> None:
+        self._edits += 1
         self._space.fill(NO_SOUP)
         self._seed, self._notes, self._generation_offset = None, Notes(), -self._engine.generation
 
@@ -267,6 +271,7 @@ class World:
 
         def restore() -> None:
             with deferred_signals():
+                self._edits += 1
                 restore_cells()
                 self._generation_offset = generation - self._engine.generation
 

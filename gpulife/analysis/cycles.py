@@ -1,8 +1,8 @@
 """Finds exactly when a world's cells first repeat: on the plane, wherever they have moved to.
 
-The cells are hashed once in a stride of generations. When a hash comes again, its distance is a multiple of the
-period, and the cycle began in the stride before its first sighting. From there the world goes back to a copy
-and bisects. Hashes only say where to look: the answer comes from comparing cells.
+The cells are hashed once in a stride of generations. When a hash comes again, its distance is a multiple of
+the period, and the cycle began in the stride before its first sighting. From there the world goes back to a
+copy and bisects. Hashes only say where to look: the answer comes from comparing cells.
 
 A period that shares no factor with the stride takes long to show that way. So now and then, and at the limit,
 each generation of one stride is hashed and looked up, which shows any repeat that there has been.
@@ -24,6 +24,8 @@ _MOST_HASHES = 4096
 _FEWEST_HASHES_FOR_A_SWEEP = 256  # so that a sweep costs little beside the run so far
 _STRIDES_PER_COPY = 4
 
+Motion = tuple[int, tuple[int, int] | None]  # a period, and the displacement in it
+
 
 class Cycle(NamedTuple):
     stable_at: int
@@ -36,11 +38,18 @@ class _Mark(NamedTuple):
     copy: Copy
 
 
-def possible_periods(world: World, multiple: int) -> list[int]:
-    """In order. Under a rule of two phases, the generation's parity is part of the state."""
+def least_period(world: World, here: Copy, multiple: int, longest: float = math.inf) -> Motion | None:
+    """Steps on from `here`, which is a copy of the world, to the first factor at which it matches again."""
+    start, box = world.generation, None if world.width else world.bounding_box
     low = [factor for factor in range(1, math.isqrt(multiple) + 1) if multiple % factor == 0]
-    factors = {*low, *(multiple // factor for factor in low)}
-    return sorted(factor for factor in factors if factor % len(world._rule.phases) == 0)
+    for period in sorted({*low, *(multiple // factor for factor in low)}):
+        # Under a rule of two phases, the generation's parity is part of the state.
+        if period % len(world._rule.phases) == 0 and period <= longest:
+            world.step(start + period - world.generation)
+            if world._space.matches(here):
+                moved = box and world.bounding_box
+                return period, (moved.x - box.x, moved.y - box.y) if box and moved else (0, 0)
+    return None
 
 
 class CycleSearch:
@@ -115,20 +124,15 @@ class CycleSearch:
         self._world.step(further)
 
     def _trace_back(self, before: int, within: int, multiple: int) -> Cycle | None:
-        """By the hashes, the cycle begins after `before` and by `within`, and its period divides `multiple`."""
+        """By the hashes, it begins after `before` and by `within`, and its period divides `multiple`."""
         world, before = self._world, max(before, self._start)
         if self._newer.generation > before:  # then it is the one to give up
             self._older, self._newer = self._newer, self._older
-        here, box = self._mark(), world.bounding_box if world.width is None else None
-        for period in possible_periods(world, multiple):
-            world.step(here.generation + period - world.generation)
-            if self._space.matches(here.copy):
-                break
-        else:
+        here = self._mark()
+        if not (motion := least_period(world, here.copy, multiple)):
             self._go_to(here)
             return None
-        moved = box and world.bounding_box
-        displacement = (moved.x - box.x, moved.y - box.y) if box and moved else (0, 0)
+        period, displacement = motion
         if self._lies_before_the_cycle(before, period) or (
             before > self._start and self._lies_before_the_cycle(self._start, period)
         ):
@@ -150,7 +154,7 @@ class CycleSearch:
         return not self._space.matches(self._older.copy)
 
     def _bisect(self, likely: int, certain: int) -> None:
-        """Moves both marks on until their cells are the same, as they are from that generation of the older."""
+        """Moves both marks on until they match, as they will by these generations of the older."""
         while True:
             while (distance := (likely - self._older.generation) // 2) > 0:
                 self._go_to(self._older, distance)

@@ -7,8 +7,8 @@ import numpy as np
 
 from gpulife.analysis.escapes.search import EscapeSearch, periods_of
 from gpulife.analysis.escapes.side_by_side import tiles_of_grids
-from gpulife.analysis.objects.census import Find, Tally, census_of, census_of_world, merged
-from gpulife.analysis.objects.scatter import Scatter
+from gpulife.analysis.objects.census import census_of_grids, census_of_world, census_on_plane
+from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import Settling
 from gpulife.bitmap import Words
 from gpulife.engines.batches import UNSETTLED, Batches
@@ -20,10 +20,10 @@ from gpulife.tiles import SIDE, Numbers
 from gpulife.world import World
 
 _CELLS_IN_A_BATCH = 1 << 30
-_CELLS_IN_A_CENSUS = 1 << 22  # of the grids. The arrays of so many stay in the cache
+_CELLS_IN_A_CENSUS = 1 << 24  # of the grids, for one thread at a time
 # Soups that outlast or outgrow these on the plane are run again alone, where more kinds of ending are known.
 _OLDEST_SIDE_BY_SIDE, _LARGEST_SIDE_BY_SIDE = 30_000, 256 * SIDE**2
-_TILES_SIDE_BY_SIDE = 1 << 13
+_TILES_SIDE_BY_SIDE = 1 << 14
 
 
 class Results(NamedTuple):
@@ -37,6 +37,7 @@ class Results(NamedTuple):
 
 class Runner(Protocol):
     most: int  # soups at a time
+    seconds: float  # more are taken until a batch lasts so long. Ctrl-C loses the one under way
 
     @property
     def hardware(self) -> tuple[str, str]:
@@ -46,7 +47,7 @@ class Runner(Protocol):
 
 
 class Alone:
-    most = 1
+    most, seconds = 1, 0.0
 
     def __init__(self, open_world: Callable[[], World], limit: int, census: bool) -> None:
         self.open_world, self.limit, self.census = open_world, limit, census
@@ -68,12 +69,13 @@ class Alone:
             results.stable_at[place], results.period[place] = cycle[:2] if cycle else (UNSETTLED, 0)
             results.population[place] = world.population
             if cycle and self.census:
-                found = census_of_world(world, cycle.period)
-                tallies.append({code: Find(find.number, place) for code, find in found.items()})
+                tallies.append(renumbered(census_of_world(world, cycle.period), [place]))
         return results._replace(tally=merged(tallies))
 
 
 class InBatches:
+    seconds = 0.25
+
     def __init__(self, batches: Batches, grid: Grid, rule: Rule, threads: int, alone: Alone) -> None:
         self._batches, self._grid, self._rule, self._threads, self._alone = (
             batches,
@@ -92,10 +94,11 @@ class InBatches:
         size = max(1, _CELLS_IN_A_CENSUS // self._cells)
 
         def census_from(first: int) -> Tally:
-            chosen = first + np.flatnonzero(found.period[first : first + size])
-            facts = self._grid, self._rule, found.stable_at[chosen], found.period[chosen]
-            tally = census_of(Scatter.of_grids(found.ash[chosen]), *facts)
-            return {code: Find(number, int(chosen[owner])) for code, (number, owner) in tally.items()}
+            some = slice(first, first + size)
+            tally = census_of_grids(
+                found.ash[some], self._grid, self._rule, found.stable_at[some], found.period[some]
+            )
+            return renumbered(tally, range(first, first + size))
 
         tally = merged(map_unordered(census_from, range(0, len(found.ash), size), self._threads))
         missing = np.flatnonzero((found.period == 0) & (limit < alone.limit))
@@ -104,7 +107,9 @@ class InBatches:
         )
 
 
-class SideBySide:
+class OnOnePlane:
+    seconds = 1.5  # much of a batch's cost is the same for any number
+
     def __init__(self, plane: Plane, alone: Alone) -> None:
         self._box, self._alone = plane.soup_box, alone
         self.most = max(
@@ -133,12 +138,16 @@ class SideBySide:
             # Run alone, a soup stops at the limit, and may not be proved by then.
             is_known &= ~is_settled | (search.proved_at <= alone.limit)
             is_settled &= is_known
+            is_ending = (
+                is_known & ~is_settled & (ages <= alone.limit)
+            )  # it may have left the plane by the limit
+            results.population[is_ending] = forecast.populations_at(np.full(count, alone.limit))[is_ending]
             forecast = forecast.where(is_settled[forecast.owner])
             results.stable_at[is_settled], results.period[is_settled] = ages[is_settled], periods[is_settled]
             results.population[is_settled] = forecast.populations_at(ages)[is_settled]
             if alone.census:
                 cells = forecast.cells_at(ages[forecast.owner])
-                results = results._replace(tally=census_of(cells, None, world._rule, ages, periods))
+                results = results._replace(tally=census_on_plane(cells, world._rule, ages))
         return alone.finish(results, np.flatnonzero(~is_known), seeds, density)
 
     def _run(self, world: World, search: EscapeSearch) -> Numbers:

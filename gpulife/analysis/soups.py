@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.analysis.objects.census import Find, Tally, counts_of, merged
-from gpulife.analysis.runners import Alone, InBatches, Runner, SideBySide
+from gpulife.analysis.objects.tally import Tally, counts_of, merged, renumbered
+from gpulife.analysis.runners import Alone, InBatches, OnOnePlane, Runner
 from gpulife.analysis.stability import DEFAULT_LIMIT
 from gpulife.engines.batches import open_batches
 from gpulife.engines.selection import checked_options
@@ -31,7 +31,6 @@ DEFAULT_DENSITY = 0.5
 _DEFAULT_GRID, _DEFAULT_ON_PLANE = (64, 64), (16, 16)
 _MOST_SOUPS, _HIGHEST_LIMIT = 10**14, 10**18
 _SEED_BITS = 48  # a spreadsheet keeps 15 digits
-_SECONDS_PER_BATCH = 0.5  # Ctrl-C loses the one under way
 _FIRST_BATCH = 16
 
 
@@ -41,7 +40,7 @@ class Batch(NamedTuple):
 
 
 class Ensemble:
-    """The arguments are those of `soups`. All are checked, and the engine is opened, before any soup is run."""
+    """The arguments are those of `soups`. They are checked, and the engine opened, before any soup is run."""
 
     def __init__(
         self,
@@ -91,8 +90,8 @@ class Ensemble:
         alone = Alone(open_world, self.limit, census)
         self._runner: Runner = alone
         if isinstance(surface, Plane):
-            if SideBySide.suits(surface) and open_world().engine != "numpy":
-                self._runner = SideBySide(surface, alone)
+            if OnOnePlane.suits(surface) and open_world().engine != "numpy":
+                self._runner = OnOnePlane(surface, alone)
         elif batches := open_batches(engine, surface, self.rule, threads, device, self.total):
             self._runner = InBatches(batches, surface, self.rule, usable_threads, alone)
         self.hardware = self._runner.hardware
@@ -112,12 +111,12 @@ class Ensemble:
             first_seed, density = self.soup_at(place)
             seeds, start = first_seed + np.arange(len(rows), dtype=np.uint64), time.perf_counter()
             *columns, tally = self._runner.settle(seeds, density)
-            if (seconds := time.perf_counter() - start) < _SECONDS_PER_BATCH:
-                size *= 8 if seconds < _SECONDS_PER_BATCH / 8 else 2
+            if (seconds := time.perf_counter() - start) < self._runner.seconds:
+                size *= 8 if seconds < self._runner.seconds / 8 else 2
             for name, column in zip(ROW_TYPE.names or (), (seeds, density, *columns), strict=True):
                 rows[name] = column
             self.hardware = self._runner.hardware
-            yield Batch(rows, {code: Find(number, place + owner) for code, (number, owner) in tally.items()})
+            yield Batch(rows, renumbered(tally, range(place, place + len(rows))))
             place += len(rows)
 
 
@@ -129,7 +128,7 @@ class Soups:
         rows: A structured array of `seed`, `density`, `stable_at`, `period` and `population`. A soup that
             reached the limit has a `stable_at` of -1, a period of 0, and its population there.
         seed: The one that the soups' own were made from.
-        census: The numbers of objects in the settled soups by apgcode, commonest first, if they were asked for.
+        census: How many of each apgcode the settled soups left, commonest first, if that was asked for.
         first_found: For each of those apgcodes, the index of the first row that has it.
     """
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from gpulife.analysis.cycles import Cycle, CycleSearch
 from gpulife.analysis.escapes.search import EscapeSearch
-from gpulife.analysis.objects.census import census_of_world, counts_of
+from gpulife.analysis.objects.census import census_of_world
+from gpulife.analysis.objects.tally import counts_of
 from gpulife.geometry import whole_number
 from gpulife.world import World
 
@@ -44,7 +45,7 @@ class Settling:
             self._world._prepare(generations)
 
     def run(self, step: Callable[[int], None]) -> Cycle | None:
-        """`step` takes the world through each generation once and in order, perhaps some way past `stable_at`."""
+        """`step` takes the world through each generation once, in order, and perhaps past `stable_at`."""
         world, cycles, escapes, last = self._world, self._cycles, self._escapes, self._last
         cycle = None
         while cycle is None:
@@ -67,7 +68,7 @@ class Settling:
 def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = False) -> Stability | None:
     """Step a world until it settles, and leave it at the first generation of its cycle.
 
-    If it has not been through one whole period within `limit` generations, it is left there and the result is None.
+    If its first period has not ended within `limit` generations, it is left there, and the result is None.
     """
     cycle = Settling(world, limit).run(world.step)
     if cycle is None:

@@ -13,6 +13,7 @@ from gpulife.cli.info import info
 from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, SAY_NOTICES, describe_error, say
 from gpulife.cli.patterns import patterns
 from gpulife.cli.run import run
+from gpulife.cli.soups import soups
 from gpulife.cli.view import view
 from gpulife.errors import GpulifeError, InputError, TooLargeError, notices
 
@@ -66,5 +67,5 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (run, view, info, patterns, doctor):
+for _command in (run, view, soups, info, patterns, doctor):
     app.command()(_explaining_failures(_command))

@@ -4,12 +4,14 @@ import contextlib
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TextIO
 
-from gpulife.errors import GpulifeError, quote_path
+from gpulife.errors import GpulifeError, InputError, quote_path
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+WORLD_KEYS = ("width", "height", "edges", "rule", "seed")  # of a result, as `describe_world` takes them
 
 
 @contextlib.contextmanager
@@ -44,6 +46,16 @@ def describe_error(error: Exception) -> str:
     return "Error: The machine ran out of memory. Use a smaller grid or pattern."
 
 
+def attempt(write: Callable[[], None]) -> bool:
+    """One output that fails must not cost the others."""
+    try:
+        write()
+    except (OSError, InputError, MemoryError) as error:
+        say(describe_error(error))
+        return False
+    return True
+
+
 def describe_outgrowing(generation: int, error: MemoryError) -> str:
     figures = f" {error}" if isinstance(error, GpulifeError) else ""
     return f"Error: Stopped at generation {generation:,}, where the pattern outgrew memory.{figures}"
@@ -53,6 +65,12 @@ def describe_grid(width: int | None, height: int | None, edges: str) -> str:
     if edges == "infinite":
         return "infinite plane"
     return f"{width}x{height} {'torus' if edges == 'torus' else 'with dead edges'}"
+
+
+def describe_world(width: int | None, height: int | None, edges: str, rule: str, seed: int | None) -> str:
+    """On the infinite plane, a size is that of a soup."""
+    soup = f"{width}x{height} on the " if width and edges == "infinite" else ""
+    return f"{soup}{describe_grid(width, height, edges)}, {rule}{'' if seed is None else f', seed {seed}'}"
 
 
 def print_table(rows: list[tuple[str, ...]]) -> None:

@@ -51,21 +51,30 @@ def activity(describe: Callable[[], str]) -> contextlib.AbstractContextManager[N
 
 def progress_bar(world: "World", generations: int) -> contextlib.AbstractContextManager[None]:
     first, updates_before = world.generation, world._space.updates
+    return counting_bar(
+        lambda: min(world.generation - first, generations),
+        generations,
+        lambda: world._space.updates - updates_before,
+    )
 
+
+def counting_bar(
+    count_done: Callable[[], int], total: int, count_work: Callable[[], int], unit: str = "cell updates"
+) -> contextlib.AbstractContextManager[None]:
     def draw(seconds: float, columns: int) -> "RenderableType":
         from rich.progress_bar import ProgressBar
         from rich.table import Table
 
-        done = world.generation - first
-        text = f"{done:,}/{generations:,}"
+        done = count_done()
+        text = f"{done:,}/{total:,}"
         if done:
-            rate = (world._space.updates - updates_before) / seconds
-            left = round(seconds * (generations - done) / done)
+            rate = count_work() / seconds
+            left = round(seconds * (total - done) / done)
             time_left = f"{timedelta(seconds=left)} left" if left < _YEAR else "over a year left"
-            text += f"  {describe_rate(rate)}  {time_left}"
+            text += f"  {describe_rate(rate, unit)}  {time_left}"
             if len(text) > columns - 10:
-                text = f"{done / generations:.0%}  {rate:.2g} cells/s  {time_left}"
-        bar = ProgressBar(total=generations, completed=done, width=max(1, min(30, columns - len(text) - 1)))
+                text = f"{done / total:.0%}  {rate:.2g} {unit.replace(' update', '')}/s  {time_left}"
+        bar = ProgressBar(total=total, completed=done, width=max(1, min(30, columns - len(text) - 1)))
         row = Table.grid(padding=(0, 1))
         row.add_row(bar, text[: columns - 2])
         return row

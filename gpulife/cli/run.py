@@ -2,8 +2,8 @@
 
 import contextlib
 import json
+import os
 import sys
-import time
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,19 +13,23 @@ from gpulife.cli.interruptions import Interruptions
 from gpulife.cli.output import (
     FAILED,
     INTERRUPTED,
+    WORLD_KEYS,
+    attempt,
     best_effort,
-    describe_error,
-    describe_grid,
-    describe_outgrowing,
+    describe_world,
     print_table,
     say,
 )
-from gpulife.cli.progress import activity, progress_bar
-from gpulife.cli.values import parse_generations
-from gpulife.errors import InputError, quote
+from gpulife.cli.progress import activity
+from gpulife.cli.running import Run
+from gpulife.cli.soup_report import print_census
+from gpulife.cli.values import names_each_generation, parse_generations
+from gpulife.errors import InputError, quote, quote_path
 from gpulife.rates import describe_rate
 
 if TYPE_CHECKING:
+    from gpulife.analysis.cycles import Cycle
+    from gpulife.cli.observing import Observations
     from gpulife.world import World
 
 
@@ -37,17 +41,38 @@ def run(
     density: options.Density = None,
     seed: options.Seed = None,
     generations: Annotated[
-        str,
-        typer.Option("-g", "--generations", metavar="N", help="How many to run: 1000, 1e6. 0 only converts."),
-    ] = "1000",
+        str | None,
+        typer.Option(
+            "-g",
+            "--generations",
+            metavar="N",
+            help="How many to run: 1e6. 0 only converts. Default: 1000, or at most 1e5 with --until-stable.",
+        ),
+    ] = None,
+    until_stable: Annotated[
+        bool,
+        typer.Option("--until-stable", help="Stop at the generation where it settles, and give its period."),
+    ] = False,
+    census: Annotated[
+        bool, typer.Option("--census", help="With --until-stable, count the objects left.")
+    ] = False,
     output: Annotated[
         list[str] | None,
         typer.Option(
             "-o",
             "--output",
             metavar="FILE",
-            help="Save as .rle, .cells, .lif, .mc (each also .gz), .npy or .png. May be repeated.",
+            help="Save as .rle, .cells, .lif, .mc (each also .gz), .npy or .png. May be repeated. "
+            "With {generation} in the name, save as it goes.",
         ),
+    ] = None,
+    stats: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.csv", help="Population, births, deaths and bounding box, as it goes."),
+    ] = None,
+    plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="A plot of the same.")] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="N", help="Generations between rows, and between files. Default: 1.")
     ] = None,
     engine: options.EngineName = "auto",
     threads: options.Threads = None,
@@ -60,9 +85,15 @@ def run(
     Examples:
       gpulife run --size 64k --seed 1 -g 1000
       gpulife run acorn -g 5206 -o acorn.rle
+      gpulife run r-pentomino --until-stable --census
+      gpulife run --size 1024 --stats soup.csv --plot soup.png --every 10
       gpulife run soup.npy --rule B36/S23 --edges dead --json
     """
-    count, outputs = parse_generations(generations), output or []
+    count = parse_generations(("1e5" if until_stable else "1000") if generations is None else generations)
+    outputs = [name for name in output or [] if not names_each_generation(name)]
+    observations = _observations(stats, plot, output or [], every)
+    if census and not until_stable:
+        raise InputError("--census counts what a settled world is made of, so it needs --until-stable.")
     world = options.world_from_options(
         pattern=pattern,
         size=size,
@@ -76,49 +107,72 @@ def run(
         outputs=outputs,
     )
     with Interruptions() as interruptions:
-        seconds, has_outgrown = _step(world, count, interruptions)
+        stepping = Run(world, count, until_stable, observations)
+        stepping.go(interruptions)
         if interruptions.count:
             say(f"Interrupted at generation {world.generation:,}.")
-        saved = [_save(world, path, interruptions) for path in outputs]
-        result = _result(world, seconds)
+        cycle = stepping.cycle
+        result = _result(world, stepping.seconds) | (_stability(cycle) if until_stable else {})
+        done = [not stepping.has_outgrown, *(_save(world, path, interruptions) for path in outputs)]
+        if observations:
+            observations.finish(world, cycle.stable_at if cycle else None, has_gone_back=until_stable)
+            done.append(observations.all_written)
+        if census:
+            result["census"] = None
+            done.append(attempt(lambda: result.update(census=cycle and _census(world, cycle.period))))
     with best_effort(sys.stdout) if interruptions.count else contextlib.nullcontext():
         if as_json:
             print(json.dumps(result))
         else:
             _print_summary(result)
-    if has_outgrown or not all(saved):
+    if not all(done):
         raise typer.Exit(FAILED)
     if interruptions.count:
         raise typer.Exit(INTERRUPTED)
 
 
-def _step(world: "World", generations: int, interruptions: Interruptions) -> tuple[float, bool]:
-    """Returns the seconds spent on stepping alone, and whether the pattern outgrew memory."""
-    world._prepare(generations)
-    try:
-        with progress_bar(world, generations):
-            start = time.perf_counter()
-            with contextlib.suppress(KeyboardInterrupt), interruptions.stepping():
-                world.step(generations)
-            return time.perf_counter() - start, False
-    except MemoryError as error:
-        say(describe_outgrowing(world.generation, error))
-        return time.perf_counter() - start, True
+def _observations(
+    stats: str | None, plot: str | None, outputs: list[str], every: str | None
+) -> "Observations | None":
+    templates = list(filter(names_each_generation, outputs))
+    if stats is None and plot is None and not templates:
+        if every is not None:
+            raise InputError(
+                "--every is for --stats, --plot, or an output such as 'frames/{generation}.rle'."
+            )
+        return None
+    from gpulife.cli.observing import Observations
+
+    if plot is not None and os.path.realpath(plot) in map(os.path.realpath, outputs):
+        raise InputError(f"--plot and -o both name {quote_path(plot)}.")
+    return Observations(
+        stats, plot, templates, parse_generations("1" if every is None else every, "--every", least=1)
+    )
 
 
 def _save(world: "World", path: str, interruptions: Interruptions) -> bool:
-    """One output that fails must not cost the others."""
-
     def describe() -> str:
         return f"{'Press Ctrl-C again to give up saving' if interruptions.count else 'Saving'} {quote(path)}"
 
-    try:
+    def save() -> None:
         with activity(describe):
             world.save(path)
-    except (OSError, InputError, MemoryError) as error:
-        say(describe_error(error))
-        return False
-    return True
+
+    return attempt(save)
+
+
+def _census(world: "World", period: int) -> dict[str, int]:
+    from gpulife.analysis.objects.census import census_of_world
+    from gpulife.analysis.objects.tally import counts_of
+
+    with activity(lambda: "Counting the objects"):
+        return counts_of(census_of_world(world, period))
+
+
+def _stability(cycle: "Cycle | None") -> dict[str, Any]:
+    stable_at, period, displacement = cycle or (None, None, None)
+    moves = dict(zip("xy", displacement, strict=True)) if displacement else None
+    return {"stable_at": stable_at, "period": period, "displacement": moves}
 
 
 def _result(world: "World", seconds: float) -> dict[str, Any]:
@@ -140,12 +194,12 @@ def _result(world: "World", seconds: float) -> dict[str, Any]:
 
 
 def _print_summary(result: dict[str, Any]) -> None:
-    grid = describe_grid(result["width"], result["height"], result["edges"])
-    seed = "" if result["seed"] is None else f", seed {result['seed']}"
+    world = describe_world(*(result[key] for key in WORLD_KEYS))
     box, rate = result["bounding_box"], result["cell_updates_per_second"]
     rows: list[tuple[str, ...]] = [
-        ("World", f"{grid}, {result['rule']}{seed}"),
+        ("World", world),
         ("Generation", f"{result['generation']:,}"),
+        *([("Settled", _describe_settling(result))] if "stable_at" in result else []),
         ("Population", f"{result['population']:,}"),
         ("Bounding box", "{width}x{height} at ({x}, {y})".format(**box) if box else "none"),
         ("Engine", f"{result['engine']} ({result['device']})"),
@@ -158,3 +212,21 @@ def _print_summary(result: dict[str, Any]) -> None:
             )
         )
     print_table(rows)
+    if result.get("census") is not None:
+        print()
+        print_census(result["census"])
+
+
+def _describe_settling(result: dict[str, Any]) -> str:
+    if result["stable_at"] is None:
+        return "not by this generation"
+    if not result["population"]:
+        return "yes: it has died out"
+    period, moves = f"yes, with period {result['period']:,}", result["displacement"]
+    if moves is None:
+        return f"{period}, and ships that escape"
+    return (
+        f"{period}, as a spaceship that moves by ({moves['x']}, {moves['y']})"
+        if any(moves.values())
+        else period
+    )

@@ -8,6 +8,7 @@ from gpulife.errors import InputError, quote
 MAX_GENERATIONS = 10**18
 
 _SIDE = r"([0-9][0-9_]{0,24})([km]?)"
+_GENERATION = re.compile(r"\{generation(?::([0-9]{1,3})d?)?\}")
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
 _PER_SECOND = {"": 1, "s": 1, "ms": 1000, "us": 1_000_000}
 
@@ -53,6 +54,14 @@ def parse_zoom(text: str) -> float:
     if pixels is None or cells is None or len(others) > 1 or not float(cells):
         raise InputError(f"--zoom must be the pixels for each cell, such as 20 or 1/64, not {quote(text)}.")
     return float(pixels) / float(cells)
+
+
+def names_each_generation(name: str) -> bool:
+    return bool(_GENERATION.search(name))
+
+
+def name_at(template: str, generation: int) -> str:
+    return _GENERATION.sub(lambda field: str(generation).zfill(int(field[1] or 0)), template)
 
 
 def _number(text: str) -> Decimal | None:

@@ -35,7 +35,7 @@ class Outcomes(NamedTuple):
     stable_at: Numbers
     period: Numbers
     population: Numbers  # at `stable_at`, or else at the limit
-    ash: Words  # [soup, row, word] at `stable_at`, as in a Bitmap. It has no soups unless it was asked for
+    ash: Words  # [soup, generation, row, word]: `stable_at` and the next. It is empty unless it was asked for
 
 
 class Batches(Protocol):

@@ -28,6 +28,10 @@ _TEXT_WRITERS: dict[str, Writer] = {
 _WRITERS = {**_TEXT_WRITERS, ".npy": npy.write, ".png": png_writer.write}
 
 
+def check_name(where: PathLike) -> None:
+    _writer(Path(where))
+
+
 def check_output(where: PathLike, grid: Surface | None = None) -> None:
     """Refuse a path that cannot be written and, given a grid, a format or disk that cannot hold it."""
     _check(Path(where), grid.box if isinstance(grid, Grid) else None)

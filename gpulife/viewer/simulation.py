@@ -11,10 +11,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple, Self
 
+from gpulife.analysis.watching import Verdict, Watch
 from gpulife.errors import notices
 from gpulife.geometry import Box
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
-from gpulife.viewer.scene import Scene, live_box_on_plane
+from gpulife.viewer.scene import Scene
 from gpulife.viewer.start import Start
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Figures(NamedTuple):
     pace: Pace
     paused: bool
     live_box: Box | None  # on the infinite plane
+    verdict: Verdict | None = None
 
 
 class _Request(NamedTuple):
@@ -63,6 +65,8 @@ class Simulation:
         self._failure: BaseException | None = None
         self._closing, self._started = False, False
         self._poked, self._ended = threading.Event(), threading.Event()
+        self._watch = Watch(world)
+        world._space.survey()  # it may compile, which must not put off the next count
         self._count()
 
     def __enter__(self) -> Self:
@@ -213,11 +217,18 @@ class Simulation:
         return 0 if just_changed else max(0, self._count_after - time.perf_counter())
 
     def _count(self) -> None:
-        start, population, live = time.perf_counter(), self.world.population, live_box_on_plane(self.world)
+        world, start = self.world, time.perf_counter()
+        survey = world._space.survey()
         end, rate = time.perf_counter(), 0 if self._paused else self._clock.meter.rate
         self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
         self._counted_version = self._version
-        self.figures = Figures(self.world.generation, population, rate, self._clock.pace, self._paused, live)
+        live, verdict = (
+            None if world.width else survey.box,
+            self._watch.glimpse(survey, self._generation_seconds),
+        )
+        self.figures = Figures(
+            world.generation, survey.population, rate, self._clock.pace, self._paused, live, verdict
+        )
         self._wake()
 
     def _render(self) -> None:

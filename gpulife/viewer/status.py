@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from gpulife.analysis.watching import Verdict
 from gpulife.errors import shorten
 from gpulife.rates import describe_rate
 from gpulife.viewer.clock import Pace
@@ -34,7 +35,16 @@ def status_rows(world: "World", figures: Figures, engine: str, frames_per_second
         describe_rate(rate * world._space.area),
         describe_rate(round(frames_per_second, 0 if frames_per_second >= 10 else 1), "frames"),
     ]
-    return (*state, "Paused" if figures.paused else _describe_pace(figures.pace)), (engine, *speeds)
+    pace = "Paused" if figures.paused else _describe_pace(figures.pace)
+    settled = [_describe_verdict(figures.verdict, figures.population)] if figures.verdict else []
+    return (*state, pace, *settled), (engine, *speeds)
+
+
+def _describe_verdict(verdict: Verdict, population: int) -> str:
+    if not population or verdict.period is None:
+        return "Settled" if population else "Died out"
+    is_ship = verdict.displacement not in (None, (0, 0))
+    return f"{'Spaceship' if is_ship else 'Settled'}, period {verdict.period:,}"
 
 
 def _describe_pace(pace: Pace) -> str:

@@ -80,8 +80,7 @@ class Forecast:
 
     @cached_property
     def is_ship(self) -> Flags:
-        is_ship: Flags = self.kinds.displacement.any(axis=1)[self.kind]
-        return is_ship
+        return np.asarray(self.kinds.displacement.any(axis=1))[self.kind]
 
     def _laps_and_phases(self, ages: Numbers) -> tuple[Numbers, Numbers]:
         laps, phase = np.divmod(ages - self.age, self.kinds.period[self.kind])
@@ -109,7 +108,7 @@ class Forecast:
         return cells.owner, cells._replace(owner=self.owner[cells.owner])
 
     def encounters(self, first: Reals, last: Reals) -> Iterator[Encounters]:
-        """Each ship with all that it may come near within those generations, which are given for each owner."""
+        """Each ship with all that it may come near, between generations that are given for each owner."""
         kinds, ships, still = self.kinds, np.flatnonzero(self.is_ship), np.flatnonzero(~self.is_ship)
         boxes = _Boxes(self.corner, kinds.low[self.kind], kinds.high[self.kind], kinds.velocity[self.kind])
 
@@ -122,7 +121,7 @@ class Forecast:
             meets = np.flatnonzero(begins <= ends)
             return Encounters(ship[meets], other[meets], begins[meets], ends[meets])
 
-        # Most ships have left the box around all that stands still, and need not be tried with each thing in it.
+        # Most ships have left the box around all that stands still, and need not be tried with each.
         at_home = meeting(
             ships, self.owner[ships], _hulls(boxes.where(still), self.owner[still], len(first))
         ).ship

@@ -14,7 +14,7 @@ _MOST_PUZZLES = 12  # shapes that are worth a long horizon. A world with more is
 
 
 def prove(cells: Scatter, count: int, setting: Setting, age: int) -> tuple[Flags, Forecast]:
-    """Which of so many owners are settled, and their bodies. A horizon past the short one is for one owner."""
+    """Which of so many owners are settled, and their bodies. A long horizon is for one owner alone."""
     is_settled, group = np.ones(count, bool), influence_groups(cells)
     is_body = partial(body_of, setting=setting)
     while True:

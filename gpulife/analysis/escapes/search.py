@@ -1,4 +1,4 @@
-"""Watch worlds that lie side by side on a plane, and try a proof on each whose population has stopped changing."""
+"""Watch worlds that lie side by side, and try a proof on each whose population has stopped changing."""
 
 import math
 from collections import deque
@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gpulife.analysis.cycles import Cycle
+from gpulife.analysis.cycles import Cycle, Motion
 from gpulife.analysis.escapes.forecast import Forecast
 from gpulife.analysis.escapes.proof import prove
 from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
@@ -29,7 +29,7 @@ class EscapeSearch:
         self.latest = self._beginning
         self._age = 0
         self._populations = deque([self.layout.populations(self.latest)], _LOOKS_PER_INTERVAL)
-        # For each owner, the last look that its population moved on from. Those that are proved are put aside.
+        # For each owner, the last look that its population moved on from. The proved are put aside.
         self._recent = Past(np.zeros(count, np.int64), self.latest)
         self._put_aside: list[Tiles] = []
         self._forecasts: list[Forecast] = []
@@ -70,7 +70,7 @@ class EscapeSearch:
             self._recent = self._recent._replace(tiles=recent[~is_done])
 
     def look_at_one(self, insist: bool) -> Cycle | None:
-        """For a world that is alone, and so worth a longer proof. If it is settled, it is left where it settles."""
+        """For a world that is alone, and so worth a longer proof. If it has settled, it goes back there."""
         world, now = self._world, self._world.generation
         self.look(insist)
         *earlier, latest = pairwise([-1, *(int(each[0]) for each in self._populations)])
@@ -103,8 +103,15 @@ def periods_of(forecast: Forecast, count: int) -> Numbers:
     return periods
 
 
-def motion_of(forecast: Forecast) -> tuple[int, tuple[int, int] | None]:
-    """The period and the displacement of one world."""
+def motion_if_settled(world: World, is_thorough: bool) -> Motion | None:
+    """By its present cells alone."""
+    setting = Setting.at(world._rule, world.generation, LONG_HORIZON if is_thorough else SHORT_HORIZON)
+    is_settled, forecast = prove(SideBySide(1).cells(world._space.copy()), 1, setting, 0)
+    return motion_of(forecast) if is_settled[0] else None
+
+
+def motion_of(forecast: Forecast) -> Motion:
+    """Of one world."""
     bodies = [forecast.kinds.bodies[kind] for kind in np.unique(forecast.kind).tolist()]
     period = math.lcm(
         *(body.period for body in [each for each in bodies if each.displacement == (0, 0)] or bodies)

@@ -1,7 +1,7 @@
 """Given the bodies that worlds end as, find the first generation from which each was those and nothing else.
 
-Once a world equals its forecast it goes on doing so, unless the forecast's own bodies disturb one another, as
-ships traced back into the ash soon do. So it is bisected, and then the near misses after that point are tried.
+Once a world equals its forecast it goes on doing so, unless the forecast's own bodies disturb one another,
+as ships traced back into the ash soon do. So it is bisected, and the near misses after that point are tried.
 """
 
 from typing import NamedTuple
@@ -49,7 +49,8 @@ class Tracer:
         forecast = forecast.where(is_close[forecast.owner])
         cells = layout.cells(past.tiles[is_close[layout.owners(past.tiles)]])
         differs = owners_that_differ(cells, forecast.cells_at(past.ages[forecast.owner]), layout.count)
-        return chosen & (differs | ~is_close | (past.ages <= self._last_disturbed))
+        differs |= ~is_close | (past.ages <= self._last_disturbed)
+        return np.logical_and(chosen, differs)
 
     def _bisect(self, chosen: Flags, past: Past, high: Numbers) -> Numbers:
         """The chosen owners differ from the forecast in that past, and no longer do at the `high` ages."""
@@ -77,8 +78,8 @@ class Tracer:
         if not found:
             return is_disturbed
         ship, other, begins, ends = Encounters(*map(np.concatenate, zip(*found, strict=True)))
-        begins, ends = np.ceil(begins).astype(np.int64), np.floor(ends).astype(np.int64)
-        encounter, age = ranges(forecast.age[ship] + begins, ends - begins + 1)
+        earliest, latest = np.ceil(begins).astype(np.int64), np.floor(ends).astype(np.int64)
+        encounter, age = ranges(forecast.age[ship] + earliest, latest - earliest + 1)
         # A scene is a ship at one age, with all that is near it then.
         scenes, scene = distinct_rows(np.stack((ship[encounter], age), axis=1))
         (ship, age), scene = scenes.T, np.concatenate((np.arange(len(scenes)), scene))

@@ -42,7 +42,7 @@ class Phase(NamedTuple):
 
 
 def trimmed(cells: Cells, x: int = 0, y: int = 0) -> Phase:
-    rows, columns = cells.any(axis=1).nonzero()[0].tolist(), cells.any(axis=0).nonzero()[0].tolist()
+    rows, columns = (np.asarray(cells.any(axis=axis)).nonzero()[0].tolist() for axis in (1, 0))
     if not rows:
         return Phase(NO_SHAPE, x, y)
     cut = cells[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]

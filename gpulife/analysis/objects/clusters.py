@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from gpulife.analysis.objects.bodies import CACHED_SHAPES, LARGEST_AREA, NO_SHAPE, Shape, trimmed
 from gpulife.analysis.objects.scatter import Flags, Links, Scatter, components, pairs_of_one_owner
+from gpulife.bitmap import Cells
 from gpulife.geometry import Grid
 from gpulife.tiles import Numbers
 
-_SMALL = 8  # a shape of this side fits one word
+SQUARE = 8  # a shape of this side fits one word
 # How far apart the pieces of one object may lie: a pentadecathlon's halves, or a shuttle and its blocks.
 _REACHES = (4, 8, 16)
 
@@ -35,12 +37,11 @@ def cut_out(cells: Scatter, group: Numbers, torus: Grid | None = None) -> Cluste
     rings = (torus.width, torus.height) if torus else (0, 0)
     x, width, dx = _spans(cells.x, group, member, rings[0])
     y, height, dy = _spans(cells.y, group, member, rings[1])
-    widest, tallest = (min(_SMALL, ring // 2) if ring else _SMALL for ring in rings)
+    widest, tallest = (min(SQUARE, ring // 2) if ring else SQUARE for ring in rings)
     is_small, words = (width <= widest) & (height <= tallest), np.zeros(count, np.int64)
-    np.add.at(words, group, 1 << (_SMALL * dy + dx & 63))
+    np.add.at(words, group, 1 << (SQUARE * dy + dx & 63))
     distinct, kind = np.unique(words * is_small, return_inverse=True)
-    squares = np.unpackbits(distinct.view(np.uint8), bitorder="little").reshape(-1, _SMALL, _SMALL)
-    kinds = {_small_shape(square.tobytes()): number for number, square in enumerate(squares)}
+    kinds = {_small_shape(word): number for number, word in enumerate(distinct.tolist())}
 
     of_large = np.flatnonzero(~is_small[group])
     of_large = of_large[np.argsort(group[of_large], kind="stable")]
@@ -51,9 +52,13 @@ def cut_out(cells: Scatter, group: Numbers, torus: Grid | None = None) -> Cluste
     return Clusters(cells.owner[member], x, y, kind, list(kinds), group)
 
 
+def square_cells(word: int) -> Cells:
+    return np.unpackbits(np.array([word], np.int64).view(np.uint8), bitorder="little").reshape(SQUARE, SQUARE)
+
+
 @lru_cache(maxsize=CACHED_SHAPES)
-def _small_shape(square: bytes) -> Shape:
-    return trimmed(np.frombuffer(square, np.uint8).reshape(_SMALL, _SMALL)).shape
+def _small_shape(word: int) -> Shape:
+    return trimmed(square_cells(word)).shape
 
 
 def _spans(places: Numbers, group: Numbers, member: Numbers, ring: int) -> tuple[Numbers, Numbers, Numbers]:
@@ -84,8 +89,8 @@ def _start(places: Numbers, ring: int) -> int:
     """On a ring, the place after the widest gap."""
     if not ring:
         return int(places.min())
-    taken = np.sort(places)
-    return int(taken[np.diff(taken, prepend=taken[-1] - ring).argmax()])
+    taken: list[int] = sorted(set(places.tolist()))
+    return max(pairwise([taken[-1] - ring, *taken]), key=lambda ends: ends[1] - ends[0])[1]
 
 
 def mended(
@@ -104,7 +109,7 @@ def mended(
         pairs = pairs_of_one_owner(
             clusters.owner, np.flatnonzero(is_broken), np.flatnonzero(size.all(axis=1))
         )
-        links = [_within(reach, pair, corner, size, torus) for pair in pairs]
+        links = [within(reach, pair, corner, size, torus) for pair in pairs]
         joined = components(len(corner), links)
         is_whole = cut_out(cells, joined[clusters.of_cell], torus).whose_shape(is_known)[joined]
         kept = components(len(corner), [(a[is_whole[a]], b[is_whole[a]]) for a, b in links])
@@ -112,7 +117,8 @@ def mended(
     return clusters
 
 
-def _within(reach: int, pair: Links, corner: Numbers, size: Numbers, torus: Grid | None) -> Links:
+def within(reach: int, pair: Links, corner: Numbers, size: Numbers, torus: Grid | None) -> Links:
+    """Those pairs of boxes whose cells may be so near."""
     a, b = pair
     # From where b would first be within reach of a.
     along = corner[b] - corner[a] + size[b] - 1 + reach

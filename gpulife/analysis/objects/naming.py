@@ -1,4 +1,4 @@
-"""An object's canonical apgcode, and its common name."""
+"""An object's canonical apgcode."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -10,11 +10,9 @@ from gpulife.bitmap import Cells
 from gpulife.formats.apgcode import encode
 from gpulife.rules.rule import Rule
 
-COMMON_NAMES = {}
-
 
 def apgcode_of(body: Body, setting: Setting) -> str:
-    """Of the spellings that would run as the body does from generation 0, the shortest, and then the first."""
+    """Of the spellings that would run as the body does from generation 0, the shortest, then the first."""
     phases = [phase.shape.cells for phase in body.phases[setting.parity :: len(setting.rule.phases)]]
     views = (
         view

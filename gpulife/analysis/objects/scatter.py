@@ -26,7 +26,7 @@ class Scatter(NamedTuple):
     @classmethod
     def of_grids(cls, words: Words) -> "Scatter":
         """From packed rows, indexed [world, row, word]."""
-        word, bit = set_bits(words.reshape(-1))
+        word, bit = set_bits(words.ravel())
         row = word // words.shape[2]
         owner = row // words.shape[1]
         return cls(owner, 64 * (word - row * words.shape[2]) + bit, row - owner * words.shape[1])
@@ -110,7 +110,7 @@ def links_within(group: Numbers, members: Numbers) -> Links:
 
 
 def _stretches(cells: Scatter) -> tuple[Numbers, list[Links]]:
-    """Each cell's stretch of a row, with no gap wider than one; and the stretches that are near one another."""
+    """Each cell's stretch of a row, with no gap wider than one; and which stretches are near."""
     keys, pitch = cells.keys()
     order = np.argsort(keys) if (keys[1:] < keys[:-1]).any() else slice(None)
     keys, stretch = keys[order], np.empty_like(keys)

@@ -75,9 +75,11 @@ class _Worker:
                 self._get("results") + 8 * (3 * soup + place), code.select(is_settled, value, otherwise)
             )
         with code.when(self._get("ash").differs(0)):
-            self._cells.read(
-                ash, self._get("ash") + soup * (8 * self._grid.height * word_count(self._grid.width))
-            )
+            after = self._sheet(0, stable_at.value + 1)
+            self._cells.step(ash, after, ash, stable_at.value)
+            size = 8 * self._grid.height * word_count(self._grid.width)
+            for generation, sheet in enumerate((ash, after)):
+                self._cells.read(sheet, self._get("ash") + (2 * soup + generation) * size)
 
     def _find_period(self, key: Value) -> None:
         code, cells, limit, period = self._code, self._cells, self._limit, self._period

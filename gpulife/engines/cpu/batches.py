@@ -37,7 +37,7 @@ class CpuBatches:
 
     def settle(self, keys: Words, threshold: int, limit: int, keeps_ash: bool) -> Outcomes:
         grid, results = self._grid, np.empty((len(keys), 3), np.int64)
-        ash = np.empty((len(keys) * keeps_ash, grid.height, word_count(grid.width)), np.uint64)
+        ash = np.empty((len(keys) * keeps_ash, 2, grid.height, word_count(grid.width)), np.uint64)
         job = BatchJob(
             keys.ctypes.data, len(keys), threshold, limit, results.ctypes.data, ash.ctypes.data * keeps_ash
         )

@@ -35,7 +35,7 @@ class CudaBatches:
 
     def settle(self, keys: Words, threshold: int, limit: int, keeps_ash: bool) -> Outcomes:
         gpu, grid, results = self._gpu, self._grid, np.empty((len(keys), 3), np.int32)
-        ash = np.empty((len(keys) * keeps_ash, grid.height, word_count(grid.width)), np.uint64)
+        ash = np.empty((len(keys) * keeps_ash, 2, grid.height, word_count(grid.width)), np.uint64)
         buffers: list[Buffer] = [gpu.allocate(max(8, array.nbytes)) for array in (keys, results, ash)]
         gpu.upload(buffers[0], keys)
         blocks = min(ceil_div(32 * len(keys), BLOCK_THREADS), _BLOCKS_PER_SM * gpu.card.multiprocessors)
@@ -62,7 +62,7 @@ def checked_batches(device: Device, grid: Grid, rule: Rule) -> CudaBatches:
         is_right = found.population[0] == oracle.population()
         for generations in (0, period) if period else ():
             oracle.step(generations, odd=stable_at % 2 == 1)
-            is_right &= np.array_equal(oracle.read(grid.box).words, found.ash[0])
+            is_right &= np.array_equal(oracle.read(grid.box).words, found.ash[0, 0])
         if not is_right:
             raise self_check_failure(device, f"The kernel for {grid} soups under {rule} gave wrong cells")
     return batches

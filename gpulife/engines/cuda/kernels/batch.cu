@@ -108,6 +108,15 @@ __device__ __forceinline__ int population_of(const Cells& cells) {
     return population;
 }
 
+// As plain packed rows.
+__device__ __forceinline__ void write_out(const Cells& cells, u32* rows) {
+#pragma unroll
+    for (int i = 0; i < ROWS * ASH_PITCH; i++) {
+        const int row = i / ASH_PITCH, k = i % ASH_PITCH;
+        if (y_of(row) < HEIGHT) rows[y_of(row) * ASH_PITCH + k] = k < COLUMNS ? cells.row[row].word[k % COLUMNS] : 0;
+    }
+}
+
 struct Outcome { int stable_at, period, population; };
 
 // Leaves the cells of `stable_at` in `even`, if that is known.
@@ -165,11 +174,10 @@ extern "C" __global__ void __launch_bounds__(128) batch(
         if (found.period && found.stable_at + found.period <= limit) found.population = population_of(cells);
         else found.stable_at = UNSETTLED, found.period = 0;
         if (is_first_lane) outcomes[soup] = found;
-#pragma unroll
-        for (int i = 0; i < ROWS * ASH_PITCH; i++) {
-            const int row = i / ASH_PITCH, k = i % ASH_PITCH;
-            if (!keeps_ash || y_of(row) >= HEIGHT) continue;
-            ash[((i64)soup * HEIGHT + y_of(row)) * ASH_PITCH + k] = k < COLUMNS ? cells.row[row].word[k % COLUMNS] : 0;
+#pragma unroll 1
+        for (int generation = 0; generation < 2 * keeps_ash; generation++) {
+            if (generation) step(found.stable_at, cells, cells);
+            write_out(cells, ash + (2 * (i64)soup + generation) * HEIGHT * ASH_PITCH);
         }
     }
 }

@@ -1,0 +1,43 @@
+"""How many of each object there are, and in which world each was first seen."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.tiles import Numbers
+
+
+class Find(NamedTuple):
+    number: int
+    first_owner: int
+
+
+Tally = dict[str, Find]
+
+
+def tally_of(kind: Numbers, owner: Numbers, codes: Sequence[Sequence[str]]) -> Tally:
+    """Of some clusters, given the objects in each kind."""
+    numbers = np.bincount(kind, minlength=len(codes))
+    first_owners = np.full(len(codes), np.iinfo(np.int64).max)
+    np.minimum.at(first_owners, kind, owner)
+    finds = zip(codes, map(Find, numbers.tolist(), first_owners.tolist()), strict=True)
+    return merged({code: find} for objects, find in finds if find.number for code in objects)
+
+
+def merged(tallies: Iterable[Tally]) -> Tally:
+    total: Tally = {}
+    for tally in tallies:
+        for code, (number, owner) in tally.items():
+            before = total.get(code) or Find(0, owner)
+            total[code] = Find(before.number + number, min(before.first_owner, owner))
+    return total
+
+
+def renumbered(tally: Tally, owners: Sequence[int] | Numbers) -> Tally:
+    return {code: Find(number, int(owners[owner])) for code, (number, owner) in tally.items()}
+
+
+def counts_of(tally: Tally) -> dict[str, int]:
+    """The commonest first."""
+    return {code: tally[code].number for code in sorted(tally, key=lambda code: (-tally[code].number, code))}

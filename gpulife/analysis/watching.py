@@ -1,0 +1,72 @@
+"""Notice that a world has settled, from glimpses of it at whatever generations someone else steps it to."""
+
+import contextlib
+import time
+from collections import deque
+from typing import NamedTuple
+
+from gpulife.analysis.cycles import least_period
+from gpulife.engines.protocol import Survey
+from gpulife.world import World
+
+_MOST_HASHES = 4096
+_RECENT_POPULATIONS = 32
+_LONGEST_PAUSE = 0.2  # in seconds, to find a period
+_WAIT_PER_PROOF = 30  # as a multiple of the time that the last one took
+
+
+class Verdict(NamedTuple):
+    period: int | None  # if it could be found quickly
+    displacement: tuple[int, int] | None  # None with escaping ships
+
+
+class Watch:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._forget()
+
+    def _forget(self) -> None:
+        self._edits, self._generation = self._world._edits, -1
+        self._verdict: Verdict | None = None
+        self._seen: dict[tuple[int, int], int] = {}
+        self._populations = deque[int](maxlen=_RECENT_POPULATIONS)
+        self._recurrences, self._next_proof = 0, 0.0
+
+    def glimpse(self, survey: Survey, generation_seconds: float) -> Verdict | None:
+        """The survey is of the world as it stands, and as it is left."""
+        world = self._world
+        if world._edits != self._edits:
+            self._forget()
+        if self._verdict is None and world.generation != self._generation:
+            self._generation = world.generation
+            with contextlib.suppress(MemoryError):
+                self._verdict = self._if_seen_before(survey, generation_seconds) or self._if_escaping(survey)
+        return self._verdict
+
+    def _if_seen_before(self, survey: Survey, generation_seconds: float) -> Verdict | None:
+        world, key = self._world, (survey.fingerprint, self._generation % len(self._world._rule.phases))
+        if key not in self._seen:
+            if len(self._seen) == _MOST_HASHES:  # the older that they are, the sparser they get
+                self._seen = dict(list(self._seen.items())[::2])
+            self._seen[key] = self._generation
+            return None
+        self._verdict = Verdict(None, (0, 0))  # it stands, should there be no room for a copy
+        here, multiple = world._space.copy(), self._generation - self._seen[key]
+        try:
+            found = least_period(
+                world, here, multiple, longest=_LONGEST_PAUSE / max(generation_seconds, 1e-9)
+            )
+        finally:
+            world._rewind(here, self._generation)
+        return Verdict(*found) if found else self._verdict
+
+    def _if_escaping(self, survey: Survey) -> Verdict | None:
+        self._recurrences = self._recurrences + 1 if survey.population in self._populations else 0
+        self._populations.append(survey.population)
+        if self._world.width or self._recurrences < 2 or (start := time.perf_counter()) < self._next_proof:
+            return None
+        from gpulife.analysis.escapes.search import motion_if_settled
+
+        motion = motion_if_settled(self._world, is_thorough=self._recurrences > _RECENT_POPULATIONS)
+        self._next_proof = (end := time.perf_counter()) + _WAIT_PER_PROOF * (end - start)
+        return Verdict(*motion) if motion else None

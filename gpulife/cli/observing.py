@@ -1,0 +1,105 @@
+"""What `run` writes as it goes: `--stats`, `--plot`, and outputs with `{generation}` in their names."""
+
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gpulife.analysis.csv_stream import CsvStream, check_csv
+from gpulife.analysis.plots import Sample, check_plot, plot_series
+from gpulife.analysis.series import Observer, Row
+from gpulife.cli.output import WORLD_KEYS, attempt, describe_world
+from gpulife.cli.values import name_at
+from gpulife.errors import InputError, notices, quote_path
+from gpulife.formats.writing import check_name, check_output
+
+if TYPE_CHECKING:
+    from gpulife.world import World
+
+
+class Observations:
+    def __init__(self, stats: str | None, plot: str | None, templates: list[str], every: int) -> None:
+        """Checks what it can with no world, and writes nothing."""
+        self._stats_path, self._plot_path = (None if name is None else Path(name) for name in (stats, plot))
+        self.templates, self._every = templates, every
+        self.seconds, self.all_written = 0.0, True
+        self._stats: CsvStream | None = None
+        self._sample = Sample()
+        if self._stats_path:
+            check_csv(self._stats_path)
+        if self._plot_path:
+            check_plot(self._plot_path)
+        for template in templates:
+            check_name(name_at(template, 0))
+
+    def check(self, world: "World") -> None:
+        for template in self.templates:
+            _make_folder(path := Path(name_at(template, world.generation)))
+            check_output(path, world._grid)
+
+    def start(self, world: "World", generations: int) -> Observer:
+        self._world, self._first = world, world.generation
+        observer = Observer(world, self._every, self._take)
+        observer.prepare(generations)
+        if self._stats_path:
+            self._stats = CsvStream(self._stats_path, Row._fields)
+        observer.start()
+        self.seconds = 0.0  # from here on, they are spent while the run is timed
+        return observer
+
+    def _take(self, row: Row) -> None:
+        start = time.perf_counter()
+        try:
+            self._sample.add(row)
+            line = "{},{},{:.9g},{},{},{},{},{},{}\n".format(*row)
+            if self._stats and not attempt(partial(self._stats.add, line)):
+                self._stats, self.all_written = None, False
+            for template in tuple(self.templates):
+                if not attempt(partial(self._save, Path(name_at(template, row.generation)))):
+                    self.templates.remove(template)
+                    self.all_written = False
+        finally:
+            self.seconds += time.perf_counter() - start
+
+    def _save(self, path: Path) -> None:
+        _make_folder(path)
+        # What the first file cannot hold has been said.
+        with (
+            _silenced(notices)
+            if self._world.generation > self._first + self._every
+            else contextlib.nullcontext()
+        ):
+            self._world.save(path)
+
+    def finish(self, world: "World", stable_at: int | None, has_gone_back: bool) -> None:
+        def close(stats: CsvStream) -> None:
+            if has_gone_back:
+                stats.cut_from(lambda line: int(line.split(b",", 1)[0]) > world.generation)
+            stats.close()
+
+        if self._stats:
+            self.all_written &= attempt(partial(close, self._stats))
+        if self._plot_path:
+            title = describe_world(*(getattr(world, key) for key in WORLD_KEYS))
+            area = world.width * world.height if world.width and world.height else None
+            rows = self._sample.until(world.generation)
+            self.all_written &= attempt(partial(plot_series, self._plot_path, rows, title, area, stable_at))
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {quote_path(path.parent)}: {error.strerror}.") from None
+
+
+@contextlib.contextmanager
+def _silenced(logger: logging.Logger) -> Iterator[None]:
+    logger.disabled = True
+    try:
+        yield
+    finally:
+        logger.disabled = False

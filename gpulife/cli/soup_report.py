@@ -1,0 +1,63 @@
+"""The results of `gpulife soups`, and a census, as tables."""
+
+import math
+from typing import Any
+
+from gpulife.cli.output import WORLD_KEYS, describe_world, print_table
+from gpulife.rates import describe_rate
+
+
+def print_report(result: dict[str, Any]) -> None:
+    world = describe_world(*(result[key] for key in WORLD_KEYS))
+    rows: list[tuple[str, ...]] = [
+        ("World", world),
+        ("Soups", f"{result['count']:,}"),
+        ("Unsettled", f"{result['unsettled']:,}, at the limit of {result['limit']:,} generations"),
+        ("Engine", f"{result['engine']} ({result['device']})"),
+    ]
+    if not result["count"]:
+        return print_table(rows)
+    rates = [describe_rate(result["count"] / result["seconds"], "soups")]
+    rates += [describe_rate(rate)] if (rate := result["cell_updates_per_second"]) else []
+    print_table([*rows, ("Speed", f"{', '.join(rates)}, for {result['seconds']:,.3f} s")])
+    print()
+    heading = ("Density", "Soups", "Unsettled", "Lifetime", "Final density", "Longest", "Its seed")
+    print_table([heading, *map(_density_row, result["densities"])])
+    if "census" in result:
+        print()
+        many = len(result["densities"]) > 1
+        seeds = {
+            code: f"{find['seed']}" + f" at {find['density']}" * many
+            for code, find in result["finds"].items()
+        }
+        print_census(result["census"], seeds)
+    return None
+
+
+def _density_row(point: dict[str, Any]) -> tuple[str, ...]:
+    means = (_with_error(point[name], point[f"{name}_error"]) for name in ("lifetime", "final_density"))
+    longest = (f"{best['stable_at']:,}", str(best["seed"])) if (best := point["longest"]) else ("-", "-")
+    return repr(point["density"]), f"{point['count']:,}", f"{point['unsettled']:,}", *means, *longest
+
+
+def _with_error(mean: float | None, error: float | None) -> str:
+    if mean is None or not error:
+        return "-" if mean is None else f"{mean:,.6g}"
+    decimals = max(0, 1 - math.floor(math.log10(error)))
+    return f"{mean:,.{decimals}f} +/- {error:,.{decimals}f}"
+
+
+def print_census(counts: dict[str, int], seeds: dict[str, str] | None = None) -> None:
+    """The apgcode comes last, since it can be long."""
+    from gpulife.analysis.objects.common_names import COMMON_NAMES
+
+    if not counts:
+        return print("No objects were left.")
+    total = sum(counts.values())
+    rows = [("Count", "One in", "Name", *(["First seed"] if seeds else []), "apgcode")]
+    for code, count in counts.items():
+        one_in = f"{float(f'{total / count:.3g}'):,.12g}"
+        rows.append(
+            (f"{count:,}", one_in, COMMON_NAMES.get(code, ""), *([seeds[code]] if seeds else []), code)
+        )
+    return print_table(rows)
