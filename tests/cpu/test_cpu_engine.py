@@ -12,12 +12,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpulife.engines.cpu.batch_worker import generate_batch_worker
 from gpulife.engines.cpu.fill import generate_fill
 from gpulife.engines.cpu.gates import from_two_input_operations
 from gpulife.engines.cpu.plane_worker import generate_plane_worker
 from gpulife.engines.cpu.planner import MAX_DEPTH, best_depth, plan_pass, threads_worth_waking
 from gpulife.engines.cpu.render import generate_shader
 from gpulife.engines.cpu.rows import RowTask
+from gpulife.engines.cpu.survey import generate_survey
 from gpulife.engines.cpu.target import INSTRUCTION_SETS, optimise, runnable_here
 from gpulife.engines.cpu.tiles import TileTask
 from gpulife.engines.cpu.worker import generate_worker
@@ -46,6 +48,8 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
         *workers,
         generate_plane_worker(isa, LIFE.phases),
         generate_fill(isa),
+        generate_survey(isa),
+        generate_batch_worker(isa, LIFE.phases, Grid(100, 70, "dead")),
         generate_shader(isa, 6),
     ):
         module, machine = optimise(function, isa, f"{isa.architecture}-{system}")

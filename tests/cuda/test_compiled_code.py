@@ -10,7 +10,13 @@ from gpulife.engines.cuda.layout import KERNEL_FILES
 from gpulife.engines.cuda.march_plan import March, shapes_for
 from gpulife.engines.cuda.planner import ranked
 from gpulife.engines.cuda.rendering import TRIALS
-from gpulife.engines.cuda.sources import drawing_source, helper_source, plane_source, stepping_source
+from gpulife.engines.cuda.sources import (
+    batch_source,
+    drawing_source,
+    helper_source,
+    plane_source,
+    stepping_source,
+)
 from gpulife.engines.cuda.tile_plan import ROWS, Tiles, rows_for
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
@@ -37,6 +43,8 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
     sources += [
         helper_source("table", 2),
         plane_source(LIFE.phases),
+        batch_source(LIFE.phases, Grid(64, 64, "torus")),
+        batch_source(DEAREST_RULE.phases, Grid(70, 100, "dead")),
         *(drawing_source(name, words) for name in TRIALS for words in (2, 4)),
         stepping_source(LIFE.phases, March(4, 8), TORUS),
         stepping_source(LIFE.phases, March(2, 16), Grid(1001, 1001, "dead")),

@@ -54,6 +54,35 @@ def test_full_speed_stops_exactly_at_the_last_generation_and_can_go_on():
         watch(simulation, lambda: world.generation > 2000)
 
 
+@pytest.mark.parametrize("interval", [0, 0.001])
+@pytest.mark.parametrize(
+    ("name", "side", "words"),
+    [
+        ("glider", 8, "Settled, period 32"),
+        ("diehard", 40, "Died out"),
+        ("lwss", None, "Spaceship, period 4"),
+        ("r-pentomino", None, "Settled, period 2"),
+    ],
+)
+def test_the_status_line_says_when_a_world_has_settled_until_it_is_changed(name, side, words, interval):
+    def last_field():
+        return status_rows(world, simulation.figures, "cpu", 0)[0][-1]
+
+    world, plain = (gpulife.load(name, width=side, height=side, engine="cpu") for _ in range(2))
+    with Simulation(world, scene(interval=interval)) as simulation:
+        feed = Feed(simulation, HostTransfer(world._space.render, lambda shades: None))
+        viewport = Camera(world._grid, (40, 30), 1).viewport()
+        assert eventually(lambda: feed.update(viewport) is None or simulation.figures.verdict)
+        simulation.order(simulation.pause)
+        assert eventually(lambda: simulation.figures.paused)
+        assert last_field() == words
+        assert world.generation >= {"diehard": 130, "r-pentomino": 1103}.get(name, 0)
+        plain.step(world.generation)
+        assert (world.population, world.bounding_box) == (plain.population, plain.bounding_box)
+        simulation.order(partial(world.place, gpulife.pattern("r-pentomino"), x=3, y=3))
+        assert eventually(lambda: last_field() == "Paused")
+
+
 def test_an_interval_is_never_outrun():
     with Simulation(world := new_soup(), scene(6, interval=0.05)) as simulation:
         start = time.perf_counter()
