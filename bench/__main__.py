@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bench import chores, commands, files, machine, plane, plot, table, viewing
+from bench import analyses, chores, commands, files, machine, plane, plot, table, viewing
 from bench.case import DENSITY, SEED, Case, MissingError, optional_module
 from bench.checks import WrongCellsError
 from bench.heats import Bench
@@ -23,7 +23,7 @@ from gpulife.cores import usable_cores
 from gpulife.engines.cuda import cupy_device
 from gpulife.errors import GpulifeError, TooLargeError, UnavailableError, notices
 
-PARTS = ("commands", "files", *SWEEPS, "chores", "plane", "view")
+PARTS = ("commands", "files", *SWEEPS, "chores", "plane", "analysis", "view")
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},
     "timing": "After a warm-up, contenders take turns. A timing starts from the soup and ends synchronised.",
@@ -106,6 +106,9 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
         elif part == "plane":
             for kind in hardware:
                 findings.targets += (plane.on_the_card if kind == "gpu" else plane.beside_golly)(scope)
+        elif part == "analysis":
+            for kind in hardware:
+                findings.targets += analyses.analysis_targets(kind, scope)
         elif part == "view":
             for kind in hardware:
                 findings.targets += viewing.viewer_targets(kind, scope)

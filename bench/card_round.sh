@@ -56,7 +56,7 @@ else
 fi
 step shapes 60 "$python" -m bench.shapes
 # On SIGINT it still reports the heats that it has finished.
-step bench 145 "$python" -m bench --hardware gpu --only size single rule edges chores plane --output "$logs"
+step bench 145 "$python" -m bench --hardware gpu --only size single rule edges chores plane analysis --output "$logs"
 step view 30 "$python" -m bench --hardware gpu --only view --output "$logs/view"
 
 printf '\n%sLogs are in %s\n' "$summary" "$logs"

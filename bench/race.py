@@ -31,7 +31,7 @@ class Samples:
         return statistics.median(self.by_round[turn] / other.by_round[turn] for turn in shared)
 
 
-def race(probes: Mapping[Key, Probe], rounds: int) -> dict[Key, Samples]:
+def race(probes: Mapping[Key, Probe], rounds: int, thins_slow_ones: bool = True) -> dict[Key, Samples]:
     samples = {key: Samples({}) for key in probes}
     slow = set()
 
@@ -41,7 +41,7 @@ def race(probes: Mapping[Key, Probe], rounds: int) -> dict[Key, Samples]:
     for turn in range(rounds):
         for key in list(probes)[:: -1 if turn % 2 else 1]:
             if (key not in slow or turn % 3 == 0) and seconds_for(take, key, turn) > _SLOW_SECONDS:
-                slow.add(key)
+                slow.update([key] * thins_slow_ones)
     return samples
 
 

@@ -24,6 +24,10 @@ class Scope:
     viewed_side: dict[str, int]
     close_up_sides: tuple[int, int]
     plane_generations: dict[str, int]  # by pattern
+    soups: dict[str, int]  # by hardware, like the next
+    settling_side: dict[str, int]
+    watched_generations: int = 2000
+    analysis_rounds: int = 3
     file_side: int = 12800  # a soup of this side is 100 MB of RLE
     process_rounds: int = 1  # of the races with a whole run of bgolly
     window: tuple[int, int] = (1920, 1080)
@@ -44,6 +48,8 @@ SHORT = Scope(
     viewed_side={"cpu": 8192, "gpu": 65536},
     close_up_sides=(1024, 32768),
     plane_generations={"soup": 1000, "Turing machine": 10_000, "breeder": 5000, "gosper-gun": 100_000},
+    soups={"cpu": 50_000, "gpu": 2_000_000},
+    settling_side={"cpu": 4096, "gpu": 16384},
 )
 LONG = Scope(
     rounds=21,
@@ -64,5 +70,8 @@ LONG = Scope(
     close_up_sides=(1024, 65536),
     process_rounds=7,
     plane_generations={"soup": 1000, "Turing machine": 30_000, "breeder": 10_000, "gosper-gun": 100_000},
+    soups=SHORT.soups,
+    settling_side=SHORT.settling_side,
+    analysis_rounds=9,
     fills_memory=True,
 )

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench import checks, files, limits, plane, shapes, sweeps
+from bench import analyses, checks, files, limits, plane, shapes, sweeps
 from bench.__main__ import run
 from bench.case import Case, MissingError
 from bench.heats import Bench
@@ -51,6 +51,10 @@ TINY = replace(
     close_up_sides=(64, 128),
     window=(100, 80),
     file_side=200,
+    soups={"cpu": 5, "gpu": 2},
+    settling_side={"cpu": 24, "gpu": 24},
+    watched_generations=200,
+    analysis_rounds=1,
     plane_generations={"soup": 20, "breeder": 300, "gosper-gun": 3000},
 )
 PARTS = [*sweeps.SWEEPS, "chores"]
@@ -223,6 +227,15 @@ def test_the_plane_s_part_runs_and_notices_other_cells(monkeypatch):
     monkeypatch.setattr(World, "step", lambda world, generations: step(world, generations + 1))
     with pytest.raises(checks.WrongCellsError):
         list(plane.beside_golly(TINY))
+
+
+def test_the_analyses_part_runs_and_notices_other_figures(monkeypatch):
+    monkeypatch.setattr(analyses, "_REPLAYED", 1)
+    targets = analyses.analysis_targets("cpu", TINY)
+    assert [target.low or target.high for target in targets] == [0.9, 0.7, 0.7, 0.334, 1]
+    monkeypatch.setattr("gpulife.analysis.series.Observer.step", lambda observer, generations: None)
+    with pytest.raises(checks.WrongCellsError):
+        list(analyses.analysis_targets("cpu", TINY))
 
 
 @needs_emulator

@@ -17,7 +17,7 @@ def test_examples_and_links(page, tmp_path, monkeypatch):
     text = page.read_text()
     for snippet in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(snippet, {})
-    for arguments in re.findall(r"^gpulife (run [^#\n]*)", text, re.MULTILINE):
+    for arguments in re.findall(r"^gpulife ((?:run|soups) [^#\n]*)", text, re.MULTILINE):
         assert invoke(arguments.replace("64k", "1k")).exit_code == 0, arguments
     for arguments in re.findall(r"^gpulife (view[^#\n]*)", text, re.MULTILINE):
         without_a_window = "" if "--record" in arguments else "--terminal -g 2"
