@@ -19,6 +19,7 @@ class NumpyEngine:
     name = "numpy"
     device = "CPU, 1 thread"
     depth = 1
+    is_frugal = False
 
     def __init__(self, grid: Grid, rule: Rule) -> None:
         cells = grid.width * grid.height

@@ -1,10 +1,11 @@
 """What every engine does. Nothing outside an engine knows how it lays out its bits."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from gpulife.bitmap import Bitmap
 from gpulife.engines.soup import Soup
-from gpulife.geometry import Box
+from gpulife.geometry import Box, enclosing
 from gpulife.viewport import Shades, Viewport
 
 # All of an engine's cells, in its own layout and memory.
@@ -17,6 +18,13 @@ class Survey(NamedTuple):
     births: int  # cells that are alive, and are dead in what they were compared with
     deaths: int
     fingerprint: int  # a hash of the cells, which means nothing to another engine
+
+
+def combined(parts: Sequence[tuple[int, Survey]]) -> Survey:
+    """Of stretches of a grid's rows, each with its first row's y."""
+    population, _, births, deaths, fingerprints = zip(*(survey for _, survey in parts), strict=True)
+    box = enclosing(each.box and each.box._replace(y=each.box.y + top) for top, each in parts)
+    return Survey(sum(population), box, sum(births), sum(deaths), hash(fingerprints))
 
 
 class Stepper(Protocol):
@@ -48,6 +56,8 @@ class Stepper(Protocol):
 
 class Engine(Stepper, Protocol):
     """A grid that starts empty. Boxes lie inside it and are no larger than `geometry.bands` makes them."""
+
+    is_frugal: bool  # whether the cells are too many for this process to hold a copy of them
 
     def fill(self, soup: Soup) -> None: ...
 

@@ -6,6 +6,7 @@ from functools import cache
 
 from gpulife.cores import MAX_THREADS, usable_cores
 from gpulife.engines.protocol import Engine
+from gpulife.engines.strips import Share
 from gpulife.errors import EngineError, InputError, TooLargeError, UnavailableError, notices, quote
 from gpulife.geometry import Grid, whole_number
 from gpulife.rules.rule import Rule
@@ -66,11 +67,19 @@ def _open(name: str, grid: Grid, rule: Rule, threads: int, device: int) -> Engin
         card = open_card(device)
         from gpulife.engines.cuda.engine import CudaEngine
 
-        return CudaEngine(grid, rule, card)
+        with contextlib.suppress(TooLargeError):
+            return CudaEngine(grid, rule, card)
+        from gpulife.engines.cuda.strip import CudaStrip
+
+        return CudaStrip(grid, rule, card, Share((0, grid.height)), in_place=True)
     if name == "cpu":
         with loading_llvmlite():
             from gpulife.engines.cpu.engine import CpuEngine
-        return CpuEngine(grid, rule, threads)
+        with contextlib.suppress(TooLargeError):
+            return CpuEngine(grid, rule, threads)
+        from gpulife.engines.cpu.strip import CpuStrip
+
+        return CpuStrip(grid, rule, threads, Share((0, grid.height)), in_place=True)
     from gpulife.engines.numpy import NumpyEngine
 
     return NumpyEngine(grid, rule)

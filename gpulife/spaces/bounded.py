@@ -42,7 +42,7 @@ class BoundedSpace:
         fresh = self.engine.generation == self._filled_at
         soup = self._soup if fresh else NO_SOUP
         box = self._edited if fresh and soup != NO_SOUP else self.engine.bounding_box()
-        check_copy(box.width * box.height // 8 if box else 0)
+        check_copy(box.width * box.height // 8 if box else 0, self.engine.is_frugal)
         bitmaps = [self.engine.read(band) for band in bands(box)] if box else []
 
         def restore() -> None:
@@ -85,7 +85,8 @@ class BoundedSpace:
 
     def place(self, pattern: Pattern, box: Box) -> None:
         self._require_room(box, "pattern")
-        for _, on_grid in self._parts(box):
+        is_empty = (self._soup, self._filled_at, self._edited) == (NO_SOUP, self.engine.generation, None)
+        for _, on_grid in () if is_empty else self._parts(box):
             self._write(Bitmap.empty(on_grid), merge=False)
         self.add(bitmaps_at(pattern, box.x, box.y))
 

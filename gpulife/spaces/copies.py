@@ -4,11 +4,11 @@ from gpulife.errors import TooLargeError
 from gpulife.geometry import Box
 from gpulife.memory import describe_bytes, require_host_memory
 
-_LARGEST_COPY = 1 << 30  # bytes
+_LARGEST_COPY, _LARGEST_FRUGAL_COPY = 1 << 30, 1 << 25  # bytes
 
 
-def check_copy(size: int) -> None:
-    if size > _LARGEST_COPY:
+def check_copy(size: int, is_frugal: bool = False) -> None:
+    if size > (_LARGEST_FRUGAL_COPY if is_frugal else _LARGEST_COPY):
         raise TooLargeError(f"A copy of the cells would take {describe_bytes(size)}.")
     require_host_memory("A copy of the cells", size, "")
 

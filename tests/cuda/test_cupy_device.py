@@ -92,7 +92,7 @@ def test_everything_that_the_layer_calls_exists():
     for owner, names in [
         (cuda.runtime, "getDeviceCount getDeviceProperties driverGetVersion memGetInfo getDevice"),
         (cuda, "PinnedMemory PinnedMemoryPointer UnownedMemory"),
-        (cuda.MemoryPointer, "mem memset copy_from_device copy_from_host copy_to_host"),
+        (cuda.MemoryPointer, "mem ptr memset copy_from_device copy_from_host copy_to_host"),
         (cuda.Memory, "size"),
         (cuda.MemoryPool, "free_all_blocks"),
         (cuda.Device, "id use __enter__ synchronize"),

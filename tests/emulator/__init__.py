@@ -4,6 +4,7 @@ Buffers start poisoned, between guards. Blocks and warps run in shuffled order. 
 against the kernel's signature, and integer overflow, wild shifts and misaligned accesses are faults.
 """
 
+import copy
 import ctypes
 import hashlib
 import mmap
@@ -118,6 +119,15 @@ class Emulator:
         self.calls.append("allocate")
         return Buffer(size, flush_with_end=self._random.integers(2))
 
+    def view(self, buffer, offset, size):
+        assert 0 <= offset < offset + size <= len(buffer.bytes)
+        view = copy.copy(buffer)
+        view.bytes = buffer.bytes[offset : offset + size]
+        return view
+
+    def address(self, buffer):
+        return buffer.bytes.ctypes.data
+
     def allocate_pinned(self, size):
         return np.full(size, _POISON, np.uint8)
 
@@ -129,6 +139,7 @@ class Emulator:
             buffer.bytes[:] = 0
 
     def copy(self, source, target):
+        assert not np.may_share_memory(source.bytes, target.bytes)
         target.bytes[:] = source.bytes
 
     def upload(self, buffer, array):

@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -81,6 +82,7 @@ class _Progress(NamedTuple):
 
 class CpuEngine:
     name = "cpu"
+    is_frugal = False
 
     def __init__(self, grid: Grid, rule: Rule, threads: int, isa: InstructionSet | None = None) -> None:
         self._isa = isa or best_here()
@@ -88,14 +90,17 @@ class CpuEngine:
         self._grid, self._phases, self._threads = grid, rule.phases, threads
         pitch_words = 1 + row_words(grid)
         self._pitch = 8 * pitch_words
-        require_host_memory(f"A {grid} grid, in two packed buffers,", 2 * self._pitch * grid.height)
+        self._rows = self._allocate(pitch_words)
         self.depth = best_depth(grid, threads)
-        self._passes: dict[tuple[int, Phases, int], _Pass] = {}
-        # The last row's east ghosts lie in one more word.
-        buffers = buffer_pair(grid.height * pitch_words + 1)
-        self._rows = [buffer[1:].reshape(grid.height, pitch_words) for buffer in buffers]
+        self._passes: dict[tuple[int, Phases, int, int], _Pass] = {}
         self._addresses = [each.ctypes.data for each in self._rows]
         self._progress = _Progress(Job(), 0, 0)
+
+    def _allocate(self, pitch_words: int) -> list[Words]:
+        height = self._grid.height
+        require_host_memory(f"A {self._grid} grid, in two packed buffers,", 2 * self._pitch * height)
+        # The last row's east ghosts lie in one more word.
+        return [buffer[1:].reshape(height, pitch_words) for buffer in buffer_pair(height * pitch_words + 1)]
 
     @property
     def generation(self) -> int:
@@ -107,19 +112,26 @@ class CpuEngine:
 
     def prepare(self, generations: int, odd: bool = False) -> None:
         for depth, _, phases in schedule(self._phases, self.depth, generations, odd):
-            self._pass(depth, phases, threads=1)
+            self._pass(depth, phases, self._grid.height, threads=1)
 
     def step(self, generations: int, odd: bool = False) -> None:
         for depth, count, phases in schedule(self._phases, self.depth, generations, odd):
             for done in range(0, count, _PASSES_PER_JOB):
                 passes = min(count - done, _PASSES_PER_JOB)
-                threads = threads_worth_waking(self._pass(depth, phases, 1).plan, passes, self._threads)
-                self._run(self._pass(depth, phases, threads), passes)
+                one_pass = self._pass_for(depth, phases, self._grid.height, passes)
+                generation, buffer = self._progress.now()
+                job = one_pass.template.started(self._addresses[buffer], self._addresses[1 - buffer], passes)
+                self._progress = _Progress(job, generation, buffer)
+                self._work_on(one_pass, job)
 
-    def _pass(self, depth: int, phases: Phases, threads: int) -> _Pass:
-        if (known := self._passes.get((depth, phases, threads))) is None:
-            grid, plan = self._grid, plan_pass(self._grid, depth, threads)
-            known = self._passes[depth, phases, threads] = _Pass(
+    def _pass_for(self, depth: int, phases: Phases, height: int, passes: int) -> _Pass:
+        threads = threads_worth_waking(self._pass(depth, phases, height, 1).plan, passes, self._threads)
+        return self._pass(depth, phases, height, threads)
+
+    def _pass(self, depth: int, phases: Phases, height: int, threads: int) -> _Pass:
+        if (known := self._passes.get((depth, phases, height, threads))) is None:
+            plan = plan_pass(grid := replace(self._grid, height=height), depth, threads)
+            known = self._passes[depth, phases, height, threads] = _Pass(
                 plan,
                 _worker(self._isa, phases, grid.wraps, one_generation=depth == 1),
                 _ROW_SCRATCH if depth == 1 else _TILE_SCRATCH,
@@ -127,11 +139,8 @@ class CpuEngine:
             )
         return known
 
-    def _run(self, one_pass: _Pass, passes: int) -> None:
-        plan, worker, memory, template = one_pass
-        generation, buffer = self._progress.now()
-        job = template.started(self._addresses[buffer], self._addresses[1 - buffer], passes)
-        self._progress = _Progress(job, generation, buffer)
+    def _work_on(self, one_pass: _Pass, job: Job) -> None:
+        plan, worker, memory, _ = one_pass
 
         def work(thread: int) -> None:
             while worker(ctypes.addressof(job), thread, memory.address, _TASKS_PER_CALL):

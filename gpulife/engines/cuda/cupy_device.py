@@ -99,18 +99,21 @@ def installation() -> dict[str, Any]:
     return facts
 
 
-@cache
-def open_card(index: int) -> "CupyDevice":
+def count_cards() -> int:
     cupy = import_cupy()
     runtime = cupy.cuda.runtime
     try:
-        count = runtime.getDeviceCount()
+        return int(runtime.getDeviceCount())
     except runtime.CUDARuntimeError as error:
         driver, built_for = _driver_version(cupy), cupy.cuda.driver.get_build_version()
         raise UnavailableError(explain_missing_card(driver, built_for, error.status, str(error))) from None
-    if index >= count:
+
+
+@cache
+def open_card(index: int) -> "CupyDevice":
+    if index >= (count := count_cards()):
         raise UnavailableError(f"There is no card {index}: the driver sees {count}, numbered from 0.")
-    return CupyDevice(cupy, index)
+    return CupyDevice(import_cupy(), index)
 
 
 class CupyDevice:
@@ -153,6 +156,13 @@ class CupyDevice:
     def allocate(self, size: int) -> Any:
         with self._in_use(f"allocate {size:,} bytes"):
             return self._cupy.cuda.MemoryPointer(self._cupy.cuda.Memory(size), 0)
+
+    def view(self, buffer: Any, offset: int, size: int) -> Any:
+        cuda = self._cupy.cuda
+        return cuda.MemoryPointer(cuda.UnownedMemory(buffer.ptr + offset, size, buffer, self._device.id), 0)
+
+    def address(self, buffer: Any) -> int:
+        return int(buffer.ptr)
 
     def allocate_pinned(self, size: int) -> NDArray[np.uint8]:
         cuda = self._cupy.cuda

@@ -59,6 +59,11 @@ class Device(Protocol):
     def allocate(self, size: int) -> Buffer:
         """Uninitialised memory."""
 
+    def view(self, buffer: Buffer, offset: int, size: int) -> Buffer:
+        """Part of a buffer, which it keeps alive."""
+
+    def address(self, buffer: Buffer) -> int: ...
+
     def allocate_pinned(self, size: int) -> NDArray[np.uint8]:
         """Host memory that the card can copy to directly."""
 
@@ -68,7 +73,7 @@ class Device(Protocol):
     def zero(self, buffer: Buffer) -> None: ...
 
     def copy(self, source: Buffer, target: Buffer) -> None:
-        """They are of one size."""
+        """They are of one size, and do not overlap."""
 
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
         """Copy a contiguous array to the start of the buffer."""

@@ -31,16 +31,15 @@ class _State(NamedTuple):
 
 class CudaEngine:
     name = "cuda"
+    is_frugal = False
 
     def __init__(self, grid: Grid, rule: Rule, device: Device, choice: Choice | None = None) -> None:
         self.device = device.card.name
         self.gpu, self._phases = device, rule.phases
         self._needs_ghosts = needs_ghosts(grid)
-        self._size = size = row_bytes(grid) * grid.height
-        self._require_room(f"A {grid} grid, at two bits a cell,", 2 * size)
-        buffers = device.allocate(size), device.allocate(size)
+        buffers = self._allocate(grid)
         self._work = Workload.of(grid, device.card, rule)
-        self._choice = choice or tuning.choose(device, rule, self._work, buffers)
+        self._choice = choice or self._choose(rule, buffers)
         self._passes: dict[tuple[int, Phases], list[Pass]] = {
             (self._choice.depth, rule.phases): [checked_pass(device, rule.phases, self._work, self._choice)]
         }
@@ -49,6 +48,14 @@ class CudaEngine:
         self._shades: tuple[int, Buffer] | None = None  # with its size
         device.zero(buffers[0])
         self._state = _State(0, *buffers)
+
+    def _allocate(self, grid: Grid) -> tuple[Buffer, Buffer]:
+        size = row_bytes(grid) * grid.height
+        self._require_room(f"A {grid} grid, at two bits a cell,", 2 * size)
+        return self.gpu.allocate(size), self.gpu.allocate(size)
+
+    def _choose(self, rule: Rule, buffers: tuple[Buffer, Buffer]) -> Choice:
+        return tuning.choose(self.gpu, rule, self._work, buffers)
 
     @property
     def generation(self) -> int:
@@ -94,8 +101,9 @@ class CudaEngine:
 
     def copy(self, into: Buffer | None = None) -> Buffer:
         if into is None:
-            self._require_room(f"A copy of the {self._work.grid} grid", self._size)
-            into = self.gpu.allocate(self._size)
+            grid = self._work.grid
+            self._require_room(f"A copy of the {grid} grid", size := row_bytes(grid) * grid.height)
+            into = self.gpu.allocate(size)
         self.gpu.copy(self._state.now, into)
         return into
 

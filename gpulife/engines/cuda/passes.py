@@ -21,9 +21,13 @@ class Pass:
     """The launches that step a whole grid by one choice's depth."""
 
     def __init__(self, device: Device, kernel: Kernel, work: Workload, choice: Choice) -> None:
-        self._device, self._kernel = device, kernel
+        self._device, self._kernel, self._choice = device, kernel, choice
         self.depth, self.seconds = choice.depth, choice.seconds(work)
         self._launches = [(blocks, ints(*arguments)) for blocks, arguments in choice.launches(work)]
+
+    def on(self, work: Workload) -> "Pass":
+        """The same, for a grid of another height."""
+        return Pass(self._device, self._kernel, work, self._choice)
 
     def run(self, now: Buffer, after: Buffer) -> None:
         for blocks, arguments in self._launches:

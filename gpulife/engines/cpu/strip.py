@@ -1,0 +1,91 @@
+"""The cpu engine on a grid that it steps in pieces, as `engines.strips` describes."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from gpulife.bitmap import Words
+from gpulife.engines.cpu.engine import CpuEngine
+from gpulife.engines.cpu.job import Job
+from gpulife.engines.cpu.planner import best_depth, row_words
+from gpulife.engines.cpu.survey import Surveyor
+from gpulife.engines.cpu.target import InstructionSet
+from gpulife.engines.protocol import Survey
+from gpulife.engines.schedule import schedule
+from gpulife.engines.strips import Share, Stretch, Strip, StripPlan
+from gpulife.geometry import Grid
+from gpulife.memory import require_host_memory
+from gpulife.rules.rule import Phases, Rule
+from gpulife.signals import deferred_signals
+
+
+class CpuStrip(CpuEngine):
+    is_frugal = True
+
+    def __init__(
+        self, grid: Grid, rule: Rule, threads: int, share: Share, in_place: bool, shape: int | None = None
+    ) -> None:
+        """All the strips of a grid must have one `shape`."""
+        self.shape = shape or min(best_depth(grid, threads), share.deepest(8 * row_words(grid)))
+        self._plan = StripPlan.of(grid.height, self.shape, in_place)
+        super().__init__(grid, rule, threads)
+        self.depth, self._strip = self.shape, Strip(self._plan, self._memory, share, grid.wraps)
+
+    def _allocate(self, pitch_words: int) -> list[Words]:
+        plan = self._plan
+        require_host_memory(plan.describe(self._grid), 8 * pitch_words * plan.rows)
+        rows = np.zeros(plan.rows * pitch_words + 1, np.uint64)[1:].reshape(plan.rows, pitch_words)
+        self._memory = _Memory(rows, self._grid, self._isa, self._threads)
+        return [rows[place : place + plan.height] for place in plan.places]
+
+    def step(self, generations: int, odd: bool = False) -> None:
+        with deferred_signals() as deliver_signals:
+            for depth, count, phases in schedule(self._phases, self.depth, generations, odd):
+                for _ in range(count):
+                    self._sweep(depth, phases)
+                    deliver_signals()
+
+    def step_and_survey(self, odd: bool) -> Survey:
+        ((_, _, phases),) = schedule(self._phases, self.depth, 1, odd)
+        with deferred_signals():
+            survey = self._sweep(1, phases, surveys=True)
+        assert survey
+        return survey
+
+    def _sweep(self, depth: int, phases: Phases, surveys: bool = False) -> Survey | None:
+        generation, side = self._progress.now()
+        survey = self._strip.step(side, depth, partial(self._step_rows, depth, phases), surveys)
+        self._progress = self._progress._replace(
+            job=Job(), generation_before=generation + depth, buffer_before=1 - side
+        )
+        return survey
+
+    def _step_rows(self, depth: int, phases: Phases, source: int, target: int, count: int) -> None:
+        one_pass = self._pass_for(depth, phases, count, passes=1)
+        self._work_on(
+            one_pass, one_pass.template.started(self._memory.mailbox(source), self._memory.mailbox(target), 1)
+        )
+
+
+class _Memory:
+    def __init__(self, rows: Words, grid: Grid, isa: InstructionSet, threads: int) -> None:
+        self._rows, self._address, self.row_bytes = rows, int(rows.ctypes.data), int(rows.strides[0])
+        self._surveyor = cache(
+            lambda count: Surveyor(isa, replace(grid, height=count), 8 * rows.shape[1], threads)
+        )
+
+    def copy(self, source: int, target: int, count: int) -> None:
+        self._rows[target : target + count] = self._rows[source : source + count]
+
+    def survey(self, now: int, before: int, count: int) -> Survey:
+        return self._surveyor(count)(self.mailbox(now), self.mailbox(before))
+
+    def mailbox(self, place: int) -> int:
+        return self._address + place * self.row_bytes
+
+    def send_out(self, stretches: list[Stretch]) -> None:
+        """The rows are their own mailboxes."""
+
+    def take_in(self, stretches: list[Stretch]) -> None:
+        pass
