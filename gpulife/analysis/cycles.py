@@ -15,6 +15,7 @@ from typing import NamedTuple
 from gpulife.engines.protocol import Copy
 from gpulife.errors import TooLargeError
 from gpulife.geometry import Grid, round_up
+from gpulife.signals import deferred_signals
 from gpulife.world import World
 
 # A hash costs a large grid 2 to 5 generations. On a small one or the plane, Python's share makes it dearer.
@@ -23,6 +24,7 @@ _SMALLEST_CHEAP_GRID = 1 << 22
 _MOST_HASHES = 4096
 _FEWEST_HASHES_FOR_A_SWEEP = 256  # so that a sweep costs little beside the run so far
 _STRIDES_PER_COPY = 4
+_LARGEST_THIRD_COPY = 1 << 26  # in cells
 
 Motion = tuple[int, tuple[int, int] | None]  # a period, and the displacement in it
 
@@ -54,7 +56,7 @@ def least_period(world: World, here: Copy, multiple: int, longest: float = math.
 
 class CycleSearch:
     def __init__(self, world: World) -> None:
-        """All the memory that it will need is taken now."""
+        """The copies are made now, so that a refusal comes before any step."""
         self._world, self._space, self._start = world, world._space, world.generation
         is_cheap = isinstance(world._grid, Grid) and self._space.area >= _SMALLEST_CHEAP_GRID
         self._stride = round_up(
@@ -125,6 +127,17 @@ class CycleSearch:
 
     def _trace_back(self, before: int, within: int, multiple: int) -> Cycle | None:
         """By the hashes, it begins after `before` and by `within`, and its period divides `multiple`."""
+        if self._world.width and self._space.area > _LARGEST_THIRD_COPY:
+            with deferred_signals():  # so large a world has a short period, and this is soon done
+                return self._find_beginning(before, within, multiple)
+        here = self._marked(None)
+        try:
+            return self._find_beginning(before, within, multiple)
+        except BaseException:
+            self._go_to(here)
+            raise
+
+    def _find_beginning(self, before: int, within: int, multiple: int) -> Cycle | None:
         world, before = self._world, max(before, self._start)
         if self._newer.generation > before:  # then it is the one to give up
             self._older, self._newer = self._newer, self._older

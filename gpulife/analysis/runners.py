@@ -147,7 +147,7 @@ class OnOnePlane:
             results.population[is_settled] = forecast.populations_at(ages)[is_settled]
             if alone.census:
                 cells = forecast.cells_at(ages[forecast.owner])
-                results = results._replace(tally=census_on_plane(cells, world._rule, ages))
+                results = results._replace(tally=census_on_plane(cells, world._rule, ages, periods))
         return alone.finish(results, np.flatnonzero(~is_known), seeds, density)
 
     def _run(self, world: World, search: EscapeSearch) -> Numbers:

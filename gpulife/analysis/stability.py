@@ -60,9 +60,15 @@ class Settling:
                 cycle = escapes.look_at_one(insist=False)
         if cycle and cycle.stable_at + cycle.period <= last:
             return cycle
-        world.step(now - world.generation)
+        self._return_to(now)
         step(last - now)
         return None
+
+    def _return_to(self, generation: int) -> None:
+        """From where a cycle begins. On the plane, that may be just past the limit."""
+        if self._world.generation > generation:
+            self.go_to_start()
+        self._world.step(generation - self._world.generation)
 
 
 def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = False) -> Stability | None:

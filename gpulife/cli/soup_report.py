@@ -31,6 +31,8 @@ def print_report(result: dict[str, Any]) -> None:
             for code, find in result["finds"].items()
         }
         print_census(result["census"], seeds)
+        if result["unsettled"]:
+            print(f"The census leaves out the soups that did not settle: {result['unsettled']:,}.")
     return None
 
 
@@ -52,7 +54,7 @@ def print_census(counts: dict[str, int], seeds: dict[str, str] | None = None) ->
     from gpulife.analysis.objects.common_names import COMMON_NAMES
 
     if not counts:
-        return print("No objects were left.")
+        return print("No objects were found.")
     total = sum(counts.values())
     rows = [("Count", "One in", "Name", *(["First seed"] if seeds else []), "apgcode")]
     for code, count in counts.items():

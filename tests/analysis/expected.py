@@ -4,6 +4,7 @@ import numpy as np
 
 from gpulife import World
 from gpulife.rules.parsing import parse_rule
+from tests.engines import picture
 
 
 def soup(density, seed, engine="numpy", **arguments):
@@ -61,3 +62,12 @@ def settling_of_a_life_soup(world, horizon):
         }
 
     return next((each + 1 for each in range(horizon + 12, -1, -1) if history[each] != forecast(each)), 0)
+
+
+def shuttle():
+    """Two pentadecathlons that bounce a glider to and fro, with period 60."""
+    world = World(engine="cpu")
+    for x, y in ((0, 0), (25, 4)):
+        world.place(picture("..O....O.. OO.OOOO.OO ..O....O.."), x=x, y=y)
+    world.place(picture("O.. .OO OO."), x=16, y=3)
+    return world

@@ -15,7 +15,7 @@ from gpulife.errors import UnavailableError
 from gpulife.formats.apgcode import decode, encode
 from gpulife.geometry import Grid
 from tests import strategies as some
-from tests.analysis.expected import soup
+from tests.analysis.expected import shuttle, soup
 from tests.engines import picture, trimmed
 
 PULSAR = "xp3_co9nas0san9oczgoldlo0oldlogz1047210127401"
@@ -78,6 +78,20 @@ def test_what_is_one_object_and_what_is_two(cells, expected, place):
 def test_every_phase_is_one_object_across_the_seams(code):
     for age in range(int(code[2:].partition("_")[0])):
         assert census(on_torus(in_phase(code, age), -4, -3)) == {code: 1}
+
+
+@pytest.mark.parametrize("edges", ["torus", "infinite"])
+def test_a_glider_between_two_pentadecathlons_is_one_oscillator_in_every_phase(edges):
+    world, found = shuttle(), []
+    for _ in range(0, 60, 7):
+        found.append(
+            census(on_torus(world.to_numpy(), -20, -3, 60), edges=edges)
+            if edges == "torus"
+            else census(world.to_numpy(), edges=edges)
+        )
+        world.step(7)
+    ((code, count),) = found[0].items()
+    assert (code[:5], count, found) == ("xp60_", 1, found[:1] * len(found))
 
 
 @given(st.data())

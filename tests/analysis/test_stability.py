@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import gpulife
@@ -14,7 +14,7 @@ from gpulife.analysis import cycles
 from gpulife.analysis.escapes.tracing import Tracer
 from gpulife.rules.rule import Rule
 from tests import strategies as some
-from tests.analysis.expected import first_repeat, live_cells, settling_of_a_life_soup, soup
+from tests.analysis.expected import first_repeat, live_cells, settling_of_a_life_soup, shuttle, soup
 from tests.emulator import Emulator, needs_emulator
 from tests.engines import CARDS, EMULATED, PLANES, card_is, using, world_on
 
@@ -191,8 +191,12 @@ def test_soups_on_the_plane_settle_as_their_history_says(seed):
     def start():
         return soup(0.5, seed, "cpu", width=9, height=9, edges="infinite")
 
-    if (found := until_stable(start(), limit=400)) and found.period in (1, 2, 4, 6):
-        assert found.stable_at == settling_of_a_life_soup(start(), horizon=600)
+    assume(found := until_stable(start(), limit=400))
+    assume(found.period in (1, 2, 4, 6))
+    assert found.stable_at == settling_of_a_life_soup(start(), horizon=600)
+    assert until_stable(start(), limit=found.stable_at + found.period) == found
+    assert until_stable(world := start(), limit=found.stable_at + found.period - 1) is None
+    assert world.generation == found.stable_at + found.period - 1
 
 
 @settings(max_examples=settings().max_examples // 2)
@@ -228,7 +232,23 @@ def test_ships_that_part_or_pass_are_settled_from_the_start():
     assert until_stable(apart) == Stability(stable_at=0, period=2, displacement=None)
     assert until_stable(scene(("lwss", 0, 0), ("copperhead", 50, -50))).period == 20
     assert until_stable(scene(("glider", 0, 0), ("glider", 9, 0))).displacement == (1, 1)
-    assert until_stable(scene(("glider", 0, 0), ("block", 200, 207))).stable_at == 0
+    assert until_stable(scene(("glider", 0, 0), ("block", 200, 207)), limit=1).stable_at == 0
+
+
+def test_a_shuttle_s_own_glider_is_no_bar_to_settling():
+    world = shuttle()
+    world.place(gpulife.pattern("glider"), x=80, y=60)
+    assert until_stable(world, limit=3000) == Stability(stable_at=0, period=60, displacement=None)
+
+
+def test_ctrl_c_while_bisecting_leaves_the_world_where_it_had_got_to():
+    world = gpulife.load("diehard", width=64, height=64, engine="cpu")
+    with (
+        patch.object(cycles.CycleSearch, "_keep_both", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        until_stable(world)
+    assert (world.generation > 256, world.population) == (True, 0)
 
 
 @pytest.mark.parametrize("distance", [3, 77, 500])

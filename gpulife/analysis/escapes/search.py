@@ -1,17 +1,16 @@
 """Watch worlds that lie side by side, and try a proof on each whose population has stopped changing."""
 
-import math
 from collections import deque
 from itertools import pairwise
 
 import numpy as np
 
 from gpulife.analysis.cycles import Cycle, Motion
-from gpulife.analysis.escapes.forecast import Forecast
 from gpulife.analysis.escapes.proof import prove
 from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
 from gpulife.analysis.escapes.tracing import Past, Tracer
 from gpulife.analysis.objects.bodies import LONG_HORIZON, SHORT_HORIZON, Setting
+from gpulife.analysis.objects.forecast import Forecast
 from gpulife.analysis.objects.scatter import Flags
 from gpulife.geometry import round_up
 from gpulife.tiles import Numbers, Tiles
@@ -19,6 +18,7 @@ from gpulife.world import World
 
 _FIRST_INTERVAL = 120  # a multiple of all the common periods
 _LOOKS_PER_INTERVAL = 32  # then it doubles
+_BRUSH = 50
 
 
 class EscapeSearch:
@@ -74,15 +74,20 @@ class EscapeSearch:
         world, now = self._world, self._world.generation
         self.look(insist)
         *earlier, latest = pairwise([-1, *(int(each[0]) for each in self._populations)])
-        if self.is_open[0] and (insist or latest in earlier):
-            self._try(self.is_open, world._space.copy(), LONG_HORIZON)
-        if self.is_open[0]:
+        if self.is_open[0] and not insist and latest not in earlier:
             return None
         here = world._space.copy()
         try:
+            self._try(self.is_open, here, LONG_HORIZON)
+            if self.is_open[0] and insist:  # a ship may be brushing past something just now
+                world.step(_BRUSH)
+                self._try(self.is_open, world._space.copy(), LONG_HORIZON)
+            if self.is_open[0]:
+                return None
             ages, forecast = self.trace_back()
         finally:
-            world._rewind(here, now)
+            if world.generation != now or not self.is_open[0]:
+                world._rewind(here, now)
         world._rewind(tiles_of_cells(forecast.cells_at(ages[forecast.owner])), self._start + int(ages[0]))
         return Cycle(world.generation, *motion_of(forecast))
 
@@ -112,13 +117,10 @@ def motion_if_settled(world: World, is_thorough: bool) -> Motion | None:
 
 def motion_of(forecast: Forecast) -> Motion:
     """Of one world."""
-    bodies = [forecast.kinds.bodies[kind] for kind in np.unique(forecast.kind).tolist()]
-    period = math.lcm(
-        *(body.period for body in [each for each in bodies if each.displacement == (0, 0)] or bodies)
-    )
-    whole = math.lcm(*(body.period for body in bodies))
-    moves = {
-        (body.displacement[0] * whole // body.period, body.displacement[1] * whole // body.period)
-        for body in bodies
-    }
-    return period, None if len(moves) > 1 else moves.pop() if moves else (0, 0)
+    kinds, period = forecast.kinds, int(periods_of(forecast, 1)[0])
+    if not forecast.is_ship.any():
+        return period, (0, 0)
+    if len(np.unique(kinds.velocity[forecast.kind], axis=0)) > 1:
+        return period, None
+    dx, dy = (kinds.displacement[forecast.kind[0]] * period // kinds.period[forecast.kind[0]]).tolist()
+    return period, (dx, dy)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.analysis.escapes.forecast import Encounters, Forecast
-from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
-from gpulife.analysis.objects.scatter import Flags, Scatter, owners_that_differ, ranges
-from gpulife.geometry import distinct_rows
+from gpulife.analysis.escapes.near_misses import disturbances
+from gpulife.analysis.escapes.side_by_side import SideBySide
+from gpulife.analysis.objects.forecast import Forecast
+from gpulife.analysis.objects.scatter import Flags, owners_that_differ
 from gpulife.tiles import Numbers, Tiles
 from gpulife.world import World
 
@@ -58,14 +58,14 @@ class Tracer:
         tiles = past.tiles[chosen[owners(past.tiles)]]
         for power in reversed(range(int((high - low - 1)[chosen].max(initial=0)).bit_length())):
             is_tried = chosen & (high - low > 1 << power)
-            later = Past(low + (1 << power), self._stepped(tiles[is_tried[owners(tiles)]], 0, 1 << power))
+            later = Past(low + (1 << power), self._stepped(tiles[is_tried[owners(tiles)]], 1 << power))
             differs = self._differs(is_tried, later)
             low[differs], high[is_tried & ~differs] = later.ages[differs], later.ages[is_tried & ~differs]
             tiles = Tiles.joined((tiles[~differs[owners(tiles)]], later.tiles[differs[owners(later.tiles)]]))
         return high
 
-    def _stepped(self, tiles: Tiles, age: int, generations: int) -> Tiles:
-        self._world._rewind(tiles, self._start + age)
+    def _stepped(self, tiles: Tiles, generations: int) -> Tiles:
+        self._world._rewind(tiles, self._start)
         self._world.step(generations)
         stepped: Tiles = self._world._space.copy()
         return stepped
@@ -74,23 +74,6 @@ class Tracer:
         """Whether the forecast breaks the rule between those ages."""
         forecast = self._forecast.where(chosen[self._forecast.owner])
         found = list(forecast.encounters((first - last).astype(float), np.full(len(last), -1.0)))
-        is_disturbed = np.zeros_like(chosen)
-        if not found:
-            return is_disturbed
-        ship, other, begins, ends = Encounters(*map(np.concatenate, zip(*found, strict=True)))
-        earliest, latest = np.ceil(begins).astype(np.int64), np.floor(ends).astype(np.int64)
-        encounter, age = ranges(forecast.age[ship] + earliest, latest - earliest + 1)
-        # A scene is a ship at one age, with all that is near it then.
-        scenes, scene = distinct_rows(np.stack((ship[encounter], age), axis=1))
-        (ship, age), scene = scenes.T, np.concatenate((np.arange(len(scenes)), scene))
-        cast = forecast.where(np.concatenate((ship, other[encounter])))
-        cast = Forecast(cast.kinds, cast.kind, scene, cast.corner - forecast.corner[ship[scene]], cast.age)
-        layout, phases = SideBySide(len(scenes)), len(self._world._rule.phases)
-        for parity in range(phases):
-            some = cast.where(age[scene] % phases == parity)
-            now: Scatter = some.cells_at(age[some.owner])
-            after = layout.cells(self._stepped(tiles_of_cells(now), parity, 1))
-            broken = owners_that_differ(after, some.cells_at(age[some.owner] + 1), layout.count)
-            np.maximum.at(self._last_disturbed, forecast.owner[ship[broken]], age[broken])
-            is_disturbed[forecast.owner[ship[broken]]] = True
-        return is_disturbed
+        owner, age = disturbances(forecast, found, self._world._rule, self._start)
+        np.maximum.at(self._last_disturbed, owner, age)
+        return np.isin(np.arange(len(chosen)), owner)

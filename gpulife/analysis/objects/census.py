@@ -1,6 +1,7 @@
 """Count the objects in settled worlds."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -17,18 +18,18 @@ from gpulife.tiles import Numbers
 from gpulife.world import World
 
 _BYTES_PER_LIVE_CELL = 200
+_LONGEST_LIKELY_SHIP = 128  # the plane's period leaves out those of the ships that escape
+_HORIZONS = np.array([2, _LONGEST_LIKELY_SHIP, LONG_HORIZON])
 
 
 def census_of_world(world: World, period: int) -> Tally:
     """It stands at its `stable_at`."""
     space, grid, generation, population = world._space, world._grid, world.generation, world.population
-    generations = np.array([generation % 2])
+    facts = world._rule, np.array([generation % 2]), np.array([period])
     packed_bytes = 4 * 8 * word_count(grid.width) * grid.height if isinstance(grid, Grid) else 0
     require_host_memory(f"A census of {population:,} cells", _BYTES_PER_LIVE_CELL * population + packed_bytes)
     if not isinstance(grid, Grid):
-        return census_on_plane(
-            Scatter(np.zeros(population, np.int64), *space.copy().cells()), world._rule, generations
-        )
+        return census_on_plane(Scatter(np.zeros(population, np.int64), *space.copy().cells()), *facts)
     ash, start = np.empty((1, 2, grid.height, word_count(grid.width)), np.uint64), space.copy()
     try:
         for rows in ash[0]:
@@ -37,30 +38,32 @@ def census_of_world(world: World, period: int) -> Tally:
             world.step()
     finally:
         world._rewind(start, generation)
-    return census_of_grids(ash, grid, world._rule, generations, np.array([period]))
+    return census_of_grids(ash, grid, *facts)
 
 
 def census_of_grids(ash: Words, grid: Grid, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
     """The ash is two generations of each world. Those whose period is 0 are left out."""
     tallies = []
-    for chosen, setting in _by_parity(np.flatnonzero((periods == 1) | (periods == 2)), rule, generations, 2):
-        tally, rest = sieve(ash[chosen], grid, setting)
+    for chosen, setting in _by_setting(rule, generations, periods):
+        tally, rest = (
+            sieve(ash[chosen], grid, setting)
+            if setting.horizon == 2
+            else ({}, Scatter.of_grids(ash[chosen, 0]))
+        )
         tallies.append(renumbered(merged((tally, identify(rest, grid, setting))), chosen))
-    for chosen, setting in _by_parity(np.flatnonzero(periods > 2), rule, generations, LONG_HORIZON):
-        tallies.append(renumbered(identify(Scatter.of_grids(ash[chosen, 0]), grid, setting), chosen))
     return merged(tallies)
 
 
-def census_on_plane(cells: Scatter, rule: Rule, generations: Numbers) -> Tally:
-    groups = _by_parity(np.arange(len(generations)), rule, generations, LONG_HORIZON)
+def census_on_plane(cells: Scatter, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
+    groups = _by_setting(rule, generations, np.maximum(periods, _LONGEST_LIKELY_SHIP))
     return merged(
         identify(cells.where(np.isin(cells.owner, chosen)), None, setting) for chosen, setting in groups
     )
 
 
-def _by_parity(
-    owners: Numbers, rule: Rule, generations: Numbers, horizon: int
-) -> Iterator[tuple[Numbers, Setting]]:
-    for parity in range(len(rule.phases)):
-        if len(chosen := owners[generations[owners] % len(rule.phases) == parity]):
+def _by_setting(rule: Rule, generations: Numbers, periods: Numbers) -> Iterator[tuple[Numbers, Setting]]:
+    """An object's period divides its world's. Few horizons are used, so that each shape is studied seldom."""
+    horizons = _HORIZONS[np.searchsorted(_HORIZONS[:-1], periods)] * (periods > 0)
+    for horizon, parity in product(_HORIZONS.tolist(), range(len(rule.phases))):
+        if len(chosen := np.flatnonzero((horizons == horizon) & (generations % len(rule.phases) == parity))):
             yield chosen, Setting(rule, parity, horizon)

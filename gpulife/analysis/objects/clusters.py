@@ -110,11 +110,21 @@ def mended(
             clusters.owner, np.flatnonzero(is_broken), np.flatnonzero(size.all(axis=1))
         )
         links = [within(reach, pair, corner, size, torus) for pair in pairs]
-        joined = components(len(corner), links)
-        is_whole = cut_out(cells, joined[clusters.of_cell], torus).whose_shape(is_known)[joined]
-        kept = components(len(corner), [(a[is_whole[a]], b[is_whole[a]]) for a, b in links])
-        clusters = cut_out(cells, kept[clusters.of_cell], torus)
+        clusters = joined_where(is_known, cells, clusters, links, torus)
     return clusters
+
+
+def joined_where(
+    is_whole: Callable[[Shape], object],
+    cells: Scatter,
+    clusters: Clusters,
+    links: list[Links],
+    torus: Grid | None,
+) -> Clusters:
+    joined = components(len(clusters.kind), links)
+    is_kept = cut_out(cells, joined[clusters.of_cell], torus).whose_shape(is_whole)[joined]
+    kept = components(len(clusters.kind), [(a[is_kept[a]], b[is_kept[a]]) for a, b in links])
+    return cut_out(cells, kept[clusters.of_cell], torus)
 
 
 def within(reach: int, pair: Links, corner: Numbers, size: Numbers, torus: Grid | None) -> Links:

@@ -1,12 +1,12 @@
 """Cut a cluster into pieces that would each do alone just what they do together, as two blocks do."""
 
 from collections.abc import Iterator
-from itertools import chain, combinations, islice, product
+from itertools import chain, combinations, islice, pairwise, product
 
 import numpy as np
 
 from gpulife.analysis.objects.bodies import Phase, Setting, Shape, trimmed
-from gpulife.analysis.objects.scatter import Flags, components
+from gpulife.analysis.objects.scatter import components
 from gpulife.bitmap import Cells
 from gpulife.tiles import Numbers
 
@@ -24,16 +24,15 @@ def pieces_of(shape: Shape, setting: Setting, generations: int) -> list[Shape]:
     if len(islands) < 2:
         return []
 
-    def cells_of(chosen: tuple[int, ...]) -> Cells:
-        is_chosen: Flags = np.zeros(len(islands) + 1, bool)
-        is_chosen[list(chosen)] = True
-        return is_chosen[island].view(np.uint8)
+    def cells_of(chosen: tuple[int, ...]) -> Iterator[Cells]:
+        is_chosen = np.zeros(len(islands) + 1, np.uint8)
+        is_chosen[list(chosen)] = 1
+        return (is_chosen[numbers] for numbers in island)
 
     def stands_alone(chosen: tuple[int, ...]) -> bool:
-        cells = cells_of(chosen)
+        steps = enumerate(pairwise(cells_of(chosen)))
         return all(
-            np.array_equal(setting.next_cells(cells[age], age), cells[age + 1, 1:-1, 1:-1])
-            for age in range(generations)
+            np.array_equal(setting.next_cells(now, age), after[1:-1, 1:-1]) for age, (now, after) in steps
         )
 
     def ways() -> Iterator[list[tuple[int, ...]]]:
@@ -44,7 +43,7 @@ def pieces_of(shape: Shape, setting: Setting, generations: int) -> list[Shape]:
     for pieces in filter(None, ways()):
         rest = tuple(sorted(set(islands).difference(*pieces)))
         if not rest or stands_alone(rest):
-            return [trimmed(cells_of(piece)[0]).shape for piece in (*pieces, rest) if piece]
+            return [trimmed(next(cells_of(piece))).shape for piece in (*pieces, rest) if piece]
     return []
 
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.analysis.objects.bodies import Body
+from gpulife.analysis.objects.bodies import Body, Setting, body_of
+from gpulife.analysis.objects.clusters import Clusters
 from gpulife.analysis.objects.scatter import INFLUENCE, Flags, Scatter, pairs_of_one_owner, ranges
 from gpulife.tiles import Numbers
 
@@ -69,6 +70,14 @@ class Forecast:
         return Forecast(self.kinds, self.kind[which], self.owner[which], self.corner[which], self.age[which])
 
     @classmethod
+    def of(cls, clusters: Clusters, is_kept: Flags, setting: Setting, age: int) -> "Forecast":
+        """Those that are kept must be bodies."""
+        used, kind = np.unique(clusters.kind[is_kept], return_inverse=True)
+        bodies = [body for each in used.tolist() if (body := body_of(clusters.shapes[each], setting))]
+        corner = np.stack((clusters.x[is_kept], clusters.y[is_kept]), axis=1)
+        return cls(Kinds(bodies), kind, clusters.owner[is_kept], corner, np.full(len(kind), age))
+
+    @classmethod
     def joined(cls, parts: Sequence["Forecast"]) -> "Forecast":
         bodies = list(dict.fromkeys(body for part in parts for body in part.kinds.bodies))
         numbers = {body: number for number, body in enumerate(bodies)}
@@ -100,9 +109,11 @@ class Forecast:
         x, y = (corner[:, axis][body] + kinds.places[:, axis][cell] for axis in (0, 1))
         return Scatter(self.owner[body], x, y)
 
-    def footprints(self) -> tuple[Numbers, Scatter]:
-        """Every cell of every phase, and whose it is."""
-        body, age = ranges(self.age, self.kinds.period[self.kind])
+    def footprints(self, flight: int = 0) -> tuple[Numbers, Scatter]:
+        """Every cell of every phase, and whose it is. Ships are followed for so long either way."""
+        body, age = ranges(
+            self.age - flight * self.is_ship, self.kinds.period[self.kind] + 2 * flight * self.is_ship
+        )
         phases = self.where(body)
         cells = Forecast(self.kinds, phases.kind, body, phases.corner, phases.age).cells_at(age)
         return cells.owner, cells._replace(owner=self.owner[cells.owner])
