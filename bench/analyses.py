@@ -15,6 +15,7 @@ from bench.limits import Probe
 from bench.race import race
 from bench.results import Target
 from bench.scope import Scope
+from gpulife.analysis.objects.bodies import body_of
 from gpulife.analysis.objects.identifying import codes_in
 from gpulife.cli.interruptions import Interruptions
 from gpulife.cli.observing import Observations
@@ -97,7 +98,8 @@ def _soups(large: gpulife.World, count: int, scope: Scope) -> Iterator[Target]:
     useful = _SOUP_SIDE**2 * int(rows["stable_at"].sum())
 
     def rate(census: bool) -> float:
-        codes_in.cache_clear()
+        for cached in (codes_in, body_of):  # each run studies its shapes afresh
+            cached.cache_clear()
         start = time.perf_counter()
         soups(count, census=census)
         return useful / (time.perf_counter() - start)

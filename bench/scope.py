@@ -48,7 +48,7 @@ SHORT = Scope(
     viewed_side={"cpu": 8192, "gpu": 65536},
     close_up_sides=(1024, 32768),
     plane_generations={"soup": 1000, "Turing machine": 10_000, "breeder": 5000, "gosper-gun": 100_000},
-    soups={"cpu": 50_000, "gpu": 2_000_000},
+    soups={"cpu": 100_000, "gpu": 2_000_000},
     settling_side={"cpu": 4096, "gpu": 16384},
 )
 LONG = Scope(

@@ -21,9 +21,10 @@ from gpulife.world import World
 # A hash costs a large grid 2 to 5 generations. On a small one or the plane, Python's share makes it dearer.
 _FIRST_STRIDE, _FIRST_STRIDE_IF_DEAR = 32, 128
 _SMALLEST_CHEAP_GRID = 1 << 22
+_FAR_LIMIT = 1 << 15  # a short stride pays for itself in the sweep at the limit, if that is near
 _MOST_HASHES = 4096
 _FEWEST_HASHES_FOR_A_SWEEP = 256  # so that a sweep costs little beside the run so far
-_STRIDES_PER_COPY = 4
+_STRIDES_PER_COPY = 6
 _LARGEST_THIRD_COPY = 1 << 26  # in cells
 
 Motion = tuple[int, tuple[int, int] | None]  # a period, and the displacement in it
@@ -55,10 +56,12 @@ def least_period(world: World, here: Copy, multiple: int, longest: float = math.
 
 
 class CycleSearch:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, limit: int) -> None:
         """The copies are made now, so that a refusal comes before any step."""
         self._world, self._space, self._start = world, world._space, world.generation
-        is_cheap = isinstance(world._grid, Grid) and self._space.area >= _SMALLEST_CHEAP_GRID
+        is_cheap = (
+            isinstance(world._grid, Grid) and self._space.area >= _SMALLEST_CHEAP_GRID and limit < _FAR_LIMIT
+        )
         self._stride = round_up(
             _FIRST_STRIDE if is_cheap else _FIRST_STRIDE_IF_DEAR, math.lcm(2, world._engine.depth)
         )

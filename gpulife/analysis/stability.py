@@ -35,7 +35,7 @@ class Settling:
     def __init__(self, world: World, limit: int) -> None:
         """Compiles, and takes its memory, so that a refusal comes before any step."""
         self._world, self._last = world, world.generation + whole_number("limit", limit, 0)
-        self._cycles = CycleSearch(world)
+        self._cycles = CycleSearch(world, limit)
         self._escapes = EscapeSearch(world) if world.width is None else None
         self.go_to_start = self._cycles.go_to_start
 

@@ -26,8 +26,11 @@ class Clusters(NamedTuple):
     shapes: list[Shape]
     of_cell: Numbers
 
-    def whose_shape(self, test: Callable[[Shape], object]) -> Flags:
-        return np.array([bool(test(shape)) for shape in self.shapes], bool)[self.kind]
+    def whose_shape(self, test: Callable[[Shape], object], among: Flags | bool = True) -> Flags:
+        kinds = np.flatnonzero(np.bincount(self.kind[np.broadcast_to(among, self.kind.shape)]))
+        passes = np.zeros(len(self.shapes), bool)
+        passes[kinds] = [bool(test(self.shapes[kind])) for kind in kinds.tolist()]
+        return np.logical_and(passes[self.kind], among)
 
 
 def cut_out(cells: Scatter, group: Numbers, torus: Grid | None = None) -> Clusters:
@@ -122,7 +125,9 @@ def joined_where(
     torus: Grid | None,
 ) -> Clusters:
     joined = components(len(clusters.kind), links)
-    is_kept = cut_out(cells, joined[clusters.of_cell], torus).whose_shape(is_whole)[joined]
+    is_kept = cut_out(cells, joined[clusters.of_cell], torus).whose_shape(is_whole, np.bincount(joined) > 1)[
+        joined
+    ]
     kept = components(len(clusters.kind), [(a[is_kept[a]], b[is_kept[a]]) for a, b in links])
     return cut_out(cells, kept[clusters.of_cell], torus)
 

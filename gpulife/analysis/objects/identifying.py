@@ -20,7 +20,8 @@ def identify(cells: Scatter, grid: Grid | None, setting: Setting) -> Tally:
     clusters = cut_out(cells, influence_groups(cells, torus), torus)
     clusters = mended(cells, clusters, grid, partial(_is_explained, setting=setting))
     if setting.horizon > SHORT_HORIZON:
-        clusters = with_partners(cells, clusters, torus, setting)
+        suspects = clusters.whose_shape(lambda shape: not _are_quiet(codes_in(shape, setting)))
+        clusters = with_partners(cells, clusters, torus, setting, suspects)
     codes = [codes_in(shape, setting) or (UNIDENTIFIED,) for shape in clusters.shapes]
     return tally_of(clusters.kind, clusters.owner, codes)
 

@@ -15,10 +15,10 @@ from gpulife.engines.cpu.fill import generate_fill
 from gpulife.engines.cpu.job import Job
 from gpulife.engines.cpu.planner import Plan, best_depth, plan_pass, row_words, threads_worth_waking
 from gpulife.engines.cpu.render import render_piece
-from gpulife.engines.cpu.survey import Surveyor
+from gpulife.engines.cpu.survey import RESULT_WORDS, SurveyingRowTask, Surveyor, total_of
 from gpulife.engines.cpu.target import InstructionSet, best_here, compile_here
 from gpulife.engines.cpu.threads import map_unordered, run_together
-from gpulife.engines.cpu.worker import generate_worker
+from gpulife.engines.cpu.worker import TaskKind, generate_worker
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.protocol import Survey
 from gpulife.engines.schedule import schedule
@@ -32,11 +32,11 @@ _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
 _PASSES_PER_JOB = 1 << 24  # keeps ticket numbers far inside 64 bits
 _CELLS_PER_FILL = 1 << 22
 _BYTES_PER_COPY = 1 << 22
+_PASSES_LIKE_A_SURVEY, _MOST_TASKS_IN_CACHE = 2, 8
 
 
 @lru_cache(maxsize=256)
-def _worker(isa: InstructionSet, phases: Phases, wraps: bool, one_generation: bool) -> Any:
-    kind = rows.RowTask if one_generation else tiles.TileTask
+def _worker(isa: InstructionSet, phases: Phases, wraps: bool, kind: TaskKind) -> Any:
     return compile_here(generate_worker(isa, phases, wraps, kind), isa)
 
 
@@ -111,18 +111,20 @@ class CpuEngine:
         return self._rows[self._progress.now()[1]]
 
     def prepare(self, generations: int, odd: bool = False) -> None:
-        for depth, _, phases in schedule(self._phases, self.depth, generations, odd):
+        for depth, _, phases in schedule(self._phases, self.depth, generations, odd, evens_out=True):
             self._pass(depth, phases, self._grid.height, threads=1)
 
     def step(self, generations: int, odd: bool = False) -> None:
-        for depth, count, phases in schedule(self._phases, self.depth, generations, odd):
+        for depth, count, phases in schedule(self._phases, self.depth, generations, odd, evens_out=True):
             for done in range(0, count, _PASSES_PER_JOB):
                 passes = min(count - done, _PASSES_PER_JOB)
-                one_pass = self._pass_for(depth, phases, self._grid.height, passes)
-                generation, buffer = self._progress.now()
-                job = one_pass.template.started(self._addresses[buffer], self._addresses[1 - buffer], passes)
-                self._progress = _Progress(job, generation, buffer)
-                self._work_on(one_pass, job)
+                self._run(self._pass_for(depth, phases, self._grid.height, passes), passes)
+
+    def _run(self, one_pass: _Pass, passes: int, results: int = 0) -> None:
+        generation, buffer = self._progress.now()
+        job = one_pass.template.started(self._addresses[buffer], self._addresses[1 - buffer], passes)
+        job.results, self._progress = results, _Progress(job, generation, buffer)
+        self._work_on(one_pass, job)
 
     def _pass_for(self, depth: int, phases: Phases, height: int, passes: int) -> _Pass:
         threads = threads_worth_waking(self._pass(depth, phases, height, 1).plan, passes, self._threads)
@@ -133,7 +135,7 @@ class CpuEngine:
             plan = plan_pass(grid := replace(self._grid, height=height), depth, threads)
             known = self._passes[depth, phases, height, threads] = _Pass(
                 plan,
-                _worker(self._isa, phases, grid.wraps, one_generation=depth == 1),
+                _worker(self._isa, phases, grid.wraps, rows.RowTask if depth == 1 else tiles.TileTask),
                 _ROW_SCRATCH if depth == 1 else _TILE_SCRATCH,
                 Job.template(grid, self._pitch, plan),
             )
@@ -178,6 +180,14 @@ class CpuEngine:
         return self._surveyor(cells, cells if against is None else against.ctypes.data)
 
     def step_and_survey(self, odd: bool) -> Survey:
+        ((_, _, phases),) = schedule(self._phases, self.depth, 1, odd)
+        one_pass = self._pass_for(1, phases, self._grid.height, passes=_PASSES_LIKE_A_SURVEY)
+        # On a small grid, a second reading costs less than compiling.
+        if one_pass.plan.columns == 1 and one_pass.plan.tile_tasks > _MOST_TASKS_IN_CACHE:
+            results = np.empty((one_pass.plan.tile_tasks, RESULT_WORDS), np.int64)
+            worker = _worker(self._isa, phases, self._grid.wraps, SurveyingRowTask)
+            self._run(one_pass._replace(worker=worker), 1, results.ctypes.data)
+            return total_of(results)
         self.step(1, odd)
         buffer = self._progress.now()[1]
         return self._surveyor(self._addresses[buffer], self._addresses[1 - buffer])

@@ -12,7 +12,8 @@ from gpulife.geometry import Grid
 _FIELDS = (
     "first_buffer second_buffer pitch width height "  # the buffers point at cell (0, 0)
     "depth band_rows tile_bytes columns tile_tasks ghost_rows ghost_tasks "
-    "tickets threads stamps yield_address stop"  # stamps points at a zeroed word for each task of a pass
+    "tickets threads stamps yield_address "  # stamps points at a zeroed word for each task of a pass
+    "results stop"
 )
 
 

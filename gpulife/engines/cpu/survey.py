@@ -5,47 +5,56 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.bitmap import last_word_mask, word_count
 from gpulife.engines.cpu.ir import Function, Value
+from gpulife.engines.cpu.rows import RowTask
 from gpulife.engines.cpu.target import InstructionSet, compile_here
 from gpulife.engines.cpu.threads import map_unordered
 from gpulife.engines.protocol import Survey
 from gpulife.engines.soup import GAMMA, mix
 from gpulife.geometry import Box, Grid
+from gpulife.tiles import Numbers
 
 _CELLS_PER_TASK = 1 << 23
 _SUMS = 4  # population, births, deaths, fingerprint. Left, top, right and bottom follow them
+RESULT_WORDS = _SUMS + 4
 _PREFETCH_BYTES = 2048
 
 
 class Surveyor:
     def __init__(self, isa: InstructionSet, grid: Grid, pitch: int, threads: int) -> None:
-        self._survey, self._threads = _compiled(isa), threads
-        lanes, words = isa.vector_bytes // 8, word_count(grid.width)
-        # A row ends in a vector that overlaps the one before, or runs on into the padding.
-        whole, tail_at = (words - 1) // lanes * lanes, max(words - lanes, 0)
-        self._tail_mask = np.zeros(lanes, np.uint64)
-        self._tail_mask[whole - tail_at : words - tail_at] = ~np.uint64(0)
-        self._tail_mask[words - 1 - tail_at] = last_word_mask(grid.width)
-        self._shape = pitch, grid.width, whole, tail_at, self._tail_mask.ctypes.data
+        self._survey, self._shape, self._threads = _compiled(isa), (pitch, grid.width), threads
         rows = max(1, _CELLS_PER_TASK // (8 * pitch))
         self._bands = [(top, min(top + rows, grid.height)) for top in range(0, grid.height, rows)]
-        self._results = np.zeros((len(self._bands), _SUMS + 4), np.int64)
+        self._results = np.zeros((len(self._bands), RESULT_WORDS), np.int64)
         self._results_at = self._results.ctypes.data
 
     def __call__(self, cells: int, others: int) -> Survey:
         """The arguments are the addresses of two cells (0, 0)."""
 
         def survey(band: int) -> None:
-            result = self._results_at + band * self._results.strides[0]
+            result = self._results_at + 8 * RESULT_WORDS * band
             self._survey(cells, others, *self._shape, *self._bands[band], result)
 
         map_unordered(survey, range(len(self._bands)), self._threads)
-        *sums, lefts, tops, rights, bottoms = self._results.T.tolist()
-        population, births, deaths, fingerprint = map(sum, sums)
-        left, top = min(lefts), min(tops)
-        box = Box(left, top, max(rights) - left + 1, max(bottoms) - top + 1) if population else None
-        return Survey(population, box, births, deaths, fingerprint)
+        return total_of(self._results)
+
+
+def total_of(results: Numbers) -> Survey:
+    *sums, lefts, tops, rights, bottoms = results.T.tolist()
+    population, births, deaths, fingerprint = map(sum, sums)
+    left, top = min(lefts), min(tops)
+    box = Box(left, top, max(rights) - left + 1, max(bottoms) - top + 1) if population else None
+    return Survey(population, box, births, deaths, fingerprint)
+
+
+class SurveyingRowTask(RowTask):
+    """Surveys its rows, which must be whole, while both generations of them are still in the cache."""
+
+    def emit(self, task: Value, source: Value, target: Value) -> None:
+        super().emit(task, source, target)
+        code, job, top = self._code, self._job, task * self._job.band_rows
+        rows, result = (top, code.min(top + job.band_rows, job.height)), job.results + 8 * RESULT_WORDS * task
+        _emit_survey(code, target, source, job.pitch, job.width, *rows, result)
 
 
 @cache
@@ -54,9 +63,28 @@ def _compiled(isa: InstructionSet) -> Any:
 
 
 def generate_survey(isa: InstructionSet) -> Function:
-    code = Function("survey", 10, isa.vector_bytes)
-    cells, others, pitch, width, whole, tail_at, tail_mask, top, bottom, result = code.arguments
-    lanes, mask = isa.vector_bytes // 8, code.load(tail_mask, code.vector)
+    code = Function("survey", 7, isa.vector_bytes)
+    _emit_survey(code, *code.arguments)
+    code.give_back(0)
+    return code
+
+
+def _emit_survey(
+    code: Function,
+    cells: Value,
+    others: Value,
+    pitch: Value,
+    width: Value,
+    top: Value,
+    bottom: Value,
+    result: Value,
+) -> None:
+    lanes, words = code.vector_bytes // 8, (width + 63) // 64
+    # A row ends in a vector that overlaps the one before, or runs on into the padding.
+    whole, tail_at = (words - 1) & -lanes, code.max(words - lanes, 0)
+    tail = code.constant(list(range(lanes)), code.vector) + code.splat(tail_at)
+    mask = code.splat(-1) >> code.max(64 * tail + code.splat(64 - width), code.splat(0))
+    mask = code.select((tail >= code.splat(whole)) & (tail < code.splat(words)), mask, code.splat(0))
     sums = [code.variable(code.splat(0)) for _ in range(_SUMS)]
     left, first_row = code.variable(width), code.variable(1 << 62)
     right, last_row = code.variable(-1), code.variable(-1)
@@ -98,5 +126,3 @@ def generate_survey(isa: InstructionSet) -> Function:
     totals = [code.sum_lanes(total.value) for total in sums]
     for place, value in enumerate([*totals, left.value, first_row.value, right.value, last_row.value]):
         code.store(result + 8 * place, value)
-    code.give_back(0)
-    return code

@@ -51,7 +51,7 @@ def generate_worker(isa: InstructionSet, phases: Phases, wraps: bool, kind: Task
         source = code.select(odd_pass, job.second_buffer, job.first_buffer)
         with code.when(is_tile_phase):
             tile_task.emit(task.value, source, code.select(odd_pass, job.first_buffer, job.second_buffer))
-        if wraps or kind is RowTask:
+        if wraps or issubclass(kind, RowTask):
             with code.when(~is_tile_phase):
                 refresh_ghosts(code, job, wraps, task.value, source)
         code.increment_atomically(job.address_of("finished"))
