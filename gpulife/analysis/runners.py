@@ -1,6 +1,7 @@
 """Three ways to settle some soups, which all give the same results: alone, in a batch, or side by side."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,15 +12,14 @@ from gpulife.analysis.objects.census import census_of_grids, census_of_world, ce
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import Settling
 from gpulife.bitmap import Words
-from gpulife.engines.batches import UNSETTLED, Batches
-from gpulife.engines.cpu.threads import map_unordered
+from gpulife.engines.batches import UNSETTLED, Batches, Outcomes
 from gpulife.engines.soup import Soup, keys_of, words_of
 from gpulife.geometry import Grid, Plane
 from gpulife.rules.rule import Rule
 from gpulife.tiles import SIDE, Numbers
 from gpulife.world import World
 
-_CELLS_IN_A_BATCH = 1 << 30
+_CELLS_IN_A_BATCH, _PARTS = 1 << 30, 8
 _CELLS_IN_A_CENSUS = 1 << 24  # of the grids, for one thread at a time
 # Soups that outlast or outgrow these on the plane are run again alone, where more kinds of ending are known.
 _OLDEST_SIDE_BY_SIDE, _LARGEST_SIDE_BY_SIDE = 30_000, 256 * SIDE**2
@@ -74,7 +74,7 @@ class Alone:
 
 
 class InBatches:
-    seconds = 0.25
+    seconds = 0.4
 
     def __init__(self, batches: Batches, grid: Grid, rule: Rule, threads: int, alone: Alone) -> None:
         self._batches, self._grid, self._rule, self._threads, self._alone = (
@@ -85,26 +85,31 @@ class InBatches:
             alone,
         )
         self.hardware = batches.name, batches.device
-        self._cells = max(grid.width, 64) * grid.height
-        self.most = min(1 << 18, max(threads, _CELLS_IN_A_BATCH // self._cells))
+        cells = max(grid.width, 64) * grid.height
+        self._census_size = max(threads, _CELLS_IN_A_CENSUS // cells)
+        self.most = min(1 << 18, max(threads, _CELLS_IN_A_BATCH // cells))
 
     def settle(self, seeds: Words, density: float) -> Results:
         alone, limit = self._alone, min(self._alone.limit, self._batches.longest)
-        found = self._batches.settle(keys_of(seeds), Soup.of(density, 0).threshold, limit, alone.census)
-        size = max(1, _CELLS_IN_A_CENSUS // self._cells)
+        keys, threshold, parts, tallies = keys_of(seeds), Soup.of(density, 0).threshold, [], []
+        size = max(self._census_size, len(seeds) // _PARTS) if alone.census else len(seeds)
+        # A census is partly in Python, so it goes on beside the stepping of the next soups.
+        with ThreadPoolExecutor(self._threads) as counters:
+            for first in range(0, len(seeds), size):
+                found = self._batches.settle(keys[first : first + size], threshold, limit, alone.census)
+                starts = range(0, len(found.ash), self._census_size)
+                tallies += [counters.submit(self._count, found, start, first) for start in starts]
+                parts.append(found[:3])
+        stable_at, period, population = map(np.concatenate, zip(*parts, strict=True))
+        results = Results(stable_at, period, population, merged(tally.result() for tally in tallies))
+        return alone.finish(results, np.flatnonzero((period == 0) & (limit < alone.limit)), seeds, density)
 
-        def census_from(first: int) -> Tally:
-            some = slice(first, first + size)
-            tally = census_of_grids(
-                found.ash[some], self._grid, self._rule, found.stable_at[some], found.period[some]
-            )
-            return renumbered(tally, range(first, first + size))
-
-        tally = merged(map_unordered(census_from, range(0, len(found.ash), size), self._threads))
-        missing = np.flatnonzero((found.period == 0) & (limit < alone.limit))
-        return alone.finish(
-            Results(found.stable_at, found.period, found.population, tally), missing, seeds, density
+    def _count(self, found: Outcomes, start: int, first: int) -> Tally:
+        some = slice(start, start + self._census_size)
+        tally = census_of_grids(
+            found.ash[some], self._grid, self._rule, found.stable_at[some], found.period[some]
         )
+        return renumbered(tally, range(first + start, first + start + self._census_size))
 
 
 class OnOnePlane:
