@@ -44,7 +44,7 @@ def _rate(
     start = time.perf_counter()
     Run(world, generations, until_stable, observations).go(Interruptions())
     if observations:
-        observations.finish(world, None, has_gone_back=False)
+        observations.finish(world, None)
     return world.generation / (time.perf_counter() - start)
 
 

@@ -3,11 +3,40 @@
 import os
 import signal
 import sys
+import time
+
+from gpulife.cluster.launch import Launch, launch
+
+_SECONDS_FOR_RANK_0 = 2
 
 
 def _leave(signal_number: int, frame: object) -> None:
     """Unwind, so that a half-written temporary file is removed."""
     raise SystemExit(128 + signal_number)
+
+
+def _run() -> None:
+    from gpulife.cli.app import app
+
+    app(prog_name="gpulife")
+
+
+def _run_as_a_rank(started: Launch) -> None:
+    from gpulife.cluster.team import join
+    from gpulife.errors import GpulifeError
+
+    try:
+        team = join(started)
+    except GpulifeError as error:
+        if started.rank:  # the first rank to fail may end the job, so rank 0 is given time to say why
+            time.sleep(_SECONDS_FOR_RANK_0)
+        sys.exit(1 if started.rank else f"Error: {error}")
+    if team.rank:
+        return team.serve()
+    try:
+        return _run()
+    finally:
+        team.dismiss()
 
 
 def main() -> None:
@@ -18,9 +47,10 @@ def main() -> None:
         for name in ("SIGTERM", "SIGHUP"):
             if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
                 signal.signal(getattr(signal, name), _leave)
-        from gpulife.cli.app import app
-
-        app(prog_name="gpulife")
+        if started := launch():
+            _run_as_a_rank(started)
+        else:
+            _run()
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
 

@@ -14,18 +14,23 @@ from gpulife.memory import describe_bytes
 
 
 @contextlib.contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Write beside `path`, and take its place only when all is on the disk."""
+def atomic_write(path: Path, is_only_writer: bool = False) -> Iterator[BinaryIO]:
+    """Write beside `path`, and take its place only when all is on the disk.
+
+    The only writer of a path always uses the same name beside it, so that crashes leave no heap of them.
+    """
     target = _target(path)
-    temporary = _temporary_beside(target)
+    temporary = target.with_name(f"{target.name}.part") if is_only_writer else _temporary_beside(target)
     try:
-        with temporary.open("xb") as file:
+        temporary.unlink(missing_ok=True)
+        with temporary.open("x+b") as file:
             with contextlib.suppress(OSError):  # there is no old file, or the disk has no modes
                 shutil.copymode(target, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(target)
+        _sync_folder(target.parent)
     except OSError as error:
         raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
@@ -79,6 +84,16 @@ def _target(path: Path) -> Path:
     if not os.access(target, os.W_OK):
         raise OSError(errno.EACCES, "It is read-only", str(path))
     return target
+
+
+def _sync_folder(folder: Path) -> None:
+    """So that the new name outlasts a power cut. Not every system can."""
+    with contextlib.suppress(OSError):
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
 
 
 def _temporary_beside(target: Path) -> Path:

@@ -1,5 +1,8 @@
 """Patterns and worlds from files and built-in names."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 from gpulife.engines.soup import Soup
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike, Source, centred
@@ -33,45 +36,58 @@ def load(
     source = open_source(path)
     canonical_rule = resolve_rule(rule, source)
     grid = resolve_grid(width, height, edges, rule, source)
-    return build_world(grid, canonical_rule, source, engine=engine, threads=threads, device=device)
+    return Recipe(grid, canonical_rule, source).build(World, engine, threads, device)
 
 
-def build_world(
-    grid: Surface,
-    rule: str,
-    source: Source | None,
-    *,
-    engine: str,
-    threads: int | None,
-    device: int | None,
-    density: float | None = None,
-    seed: int | None = None,
-) -> World:
-    """A soup, a pattern, or the one stamped over the other. All is checked before the grid is allocated."""
-    if density is not None:
-        Soup.of(density, seed or 0)
-    width, height = (grid.width, grid.height) if isinstance(grid, Grid) else grid.soup_size
-    if source is None:
-        x = y = 0
-    elif isinstance(grid, Grid):
-        x, y = resolve_corner(source, grid)
-    elif density is None:
-        x, y = resolve_corner_on_plane(source, grid)
-    else:  # in the middle of the soup, as on a grid of its size
-        x, y = (corner - soup for corner, soup in zip(source.corner, centred(width, height), strict=True))
-    world = World(
-        width=width,
-        height=height,
-        rule=rule,
-        edges=grid.edges,
-        engine=engine,
-        threads=threads,
-        device=device,
-    )
-    if density is not None:
-        world.randomize(density, seed)
-    if source:
-        world.place(source.pattern, x=x, y=y)
-        world._generation_offset = source.generation
-        world._notes = source.notes
-    return world
+@dataclass(frozen=True)
+class Recipe:
+    """How a world starts: as a soup, a pattern, or the one stamped over the other."""
+
+    grid: Surface
+    rule: str
+    source: Source | None
+    density: float | None = None
+    seed: int | None = None
+
+    @cached_property
+    def corner(self) -> tuple[int, int]:
+        """The pattern's."""
+        if self.source is None:
+            return 0, 0
+        if isinstance(self.grid, Grid):
+            return resolve_corner(self.source, self.grid)
+        if self.density is None:
+            return resolve_corner_on_plane(self.source, self.grid)
+        # In the middle of the soup, as on a grid of its size.
+        (x, y), (left, top) = self.source.corner, centred(*self.grid.soup_size)
+        return x - left, y - top
+
+    def build(self, kind: type[World], engine: str, threads: int | None, device: int | None) -> World:
+        """All is checked before the grid is allocated."""
+        if self.density is not None:
+            Soup.of(self.density, self.seed or 0)
+        grid, _ = self.grid, self.corner
+        width, height = (grid.width, grid.height) if isinstance(grid, Grid) else grid.soup_size
+        world = kind(
+            width=width,
+            height=height,
+            rule=self.rule,
+            edges=grid.edges,
+            engine=engine,
+            threads=threads,
+            device=device,
+        )
+        self._populate(world)
+        return world
+
+    def start_again(self, world: World) -> None:
+        world._clear()
+        self._populate(world)
+
+    def _populate(self, world: World) -> None:
+        if self.density is not None:
+            world.randomize(self.density, self.seed)
+        if self.source:
+            world.place(self.source.pattern, x=self.corner[0], y=self.corner[1])
+            world._generation_offset += self.source.generation
+            world._notes = self.source.notes

@@ -10,6 +10,14 @@ _ALWAYS_FITS = 4 << 20
 # The compiler, the threads and a band of a file need room beside the cells.
 _WORKING_ROOM = 64 << 20
 
+_sharers = 1
+
+
+def share_among(processes: int) -> None:
+    """For ranks on one machine, which each see all of its memory as free."""
+    global _sharers
+    _sharers = processes
+
 
 def describe_bytes(count: int) -> str:
     for unit, size in (("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20)):
@@ -36,6 +44,8 @@ def free_host_memory() -> tuple[int, str]:
 
     limits = [(psutil.virtual_memory().available, "this machine")]
     limits += [(free, "the container's memory limit") for free in memory_headroom()]
+    if _sharers > 1:
+        limits = [(free // _sharers, f"each of the {_sharers} ranks on {place}") for free, place in limits]
     if sys.platform == "linux":
         import resource
 

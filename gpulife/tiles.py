@@ -95,8 +95,19 @@ class Tiles:
 
     def at_origin(self) -> "Tiles":
         """Moved so that their bounding box starts at (0, 0)."""
-        box, (x, y, words) = self.live_box() or Box(0, 0, 0, 0), self.words()
-        return Tiles.of_words(x - box.x, y - box.y, words)
+        box = self.live_box() or Box(0, 0, 0, 0)
+        return self.moved(-box.x, -box.y)
+
+    def moved(self, dx: int, dy: int) -> "Tiles":
+        if dx % SIDE == dy % SIDE == 0:
+            return Tiles(self.x + dx // SIDE, self.y + dy // SIDE, self.rows)
+        x, y, words = self.words()
+        return Tiles.of_words(x + dx, y + dy, words)
+
+    def bitmaps(self) -> Iterator[Bitmap]:
+        """One for each, cut to its live cells."""
+        for x, y, rows in zip(self.x.tolist(), self.y.tolist(), self.rows, strict=True):
+            yield from Bitmap(Box(SIDE * x, SIDE * y, SIDE, SIDE), rows[:, None]).trimmed()
 
     def mask(self, box: Box) -> Words:
         """Rows like these, with the cells under the box set."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 from gpulife.arrays import bitmaps_of, host_array
 from gpulife.bitmap import Cells
 from gpulife.engines.plane.selection import open_plane
-from gpulife.engines.protocol import Copy, Stepper
+from gpulife.engines.protocol import Copy, Engine, Stepper
 from gpulife.engines.selection import open_engine
 from gpulife.engines.soup import Soup
 from gpulife.errors import InputError
@@ -66,7 +66,7 @@ class World:
         self._engine: Stepper
         self._space: BoundedSpace | PlaneSpace
         if isinstance(self._grid, Grid):
-            self._engine = bounded = open_engine(engine, self._grid, self._rule, threads, device)
+            self._engine = bounded = self._open_engine(engine, self._grid, threads, device)
             self._space = BoundedSpace(self._grid, bounded)
         else:
             self._engine = endless = open_plane(engine, self._rule, threads, device)
@@ -205,7 +205,7 @@ class World:
         return self._space.read(self.bounding_box or Box(0, 0, 0, 0))
 
     def save(self, path: PathLike) -> None:
-        """Write `.rle`, `.cells`, `.lif` or `.mc` (each also `.gz`), `.npy` or `.png`, as the name says.
+        """Write `.rle`, `.cells`, `.lif` or `.mc` (each also `.gz`), `.npy`, `.png` or `.h5`, by the name.
 
         An older file is replaced whole or not at all.
         """
@@ -245,6 +245,9 @@ class World:
         picture = io.BytesIO()
         png_writer.write_within(picture, self._snapshot(), _NOTEBOOK_PIXELS)
         return picture.getvalue()
+
+    def _open_engine(self, name: str, grid: Grid, threads: int | None, device: int | None) -> Engine:
+        return open_engine(name, grid, self._rule, threads, device)
 
     def _prepare(self, generations: int) -> None:
         """Compile what `step` will need, so that it can be timed alone."""

@@ -3,7 +3,9 @@
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from gpulife.atomic import atomic_write, check_writable
@@ -20,11 +22,13 @@ def check_csv(path: Path) -> None:
 
 
 class CsvStream:
-    def __init__(self, path: Path, columns: Iterable[str]) -> None:
-        """Any older file is replaced now."""
-        with atomic_write(path) as file:
-            self._size = file.write(f"{','.join(columns)}\n".encode())
+    def __init__(self, path: Path, columns: Iterable[str] | None) -> None:
+        """Any older file is replaced now or, with no columns, carried on."""
+        if columns is not None:
+            with atomic_write(path) as file:
+                file.write(f"{','.join(columns)}\n".encode())
         self._path, self._file = path, path.open("r+b", buffering=0)
+        self._size = self._file.seek(0, os.SEEK_END)
         self._waiting: list[str] = []
         self._written_at = -_SECONDS_BETWEEN_WRITES
 
@@ -46,19 +50,26 @@ class CsvStream:
                 raise OSError(error.errno, error.strerror, str(self._path)) from None
             self._size, self._written_at = self._file.tell(), time.monotonic()
 
-    def cut_from(self, is_too_late: Callable[[bytes], bool]) -> None:
-        """Drop the first such row and all after it."""
+    def keep(self, rows: int) -> None:
+        """Drop all after the first so many."""
         self.flush()
-        with open(self._file.fileno(), "rb", closefd=False) as lines:
-            lines.seek(0)
-            self._size = len(lines.readline())
-            for line in lines:
-                if is_too_late(line):
-                    break
-                self._size += len(line)
+        with self._path.open("rb") as lines:
+            self._size = sum(map(len, islice(lines, 1 + rows)))
         self._file.truncate(self._size)
+
+    def sync(self) -> None:
+        self.flush()
+        os.fsync(self._file.fileno())
 
     def close(self) -> None:
         with self._file:
-            self.flush()
-            os.fsync(self._file.fileno())
+            self.sync()
+
+
+def checksum(path: Path, rows: int) -> int | None:
+    """Of the heading and the first so many rows, if it has them."""
+    count = total = 0
+    with contextlib.suppress(OSError), path.open("rb") as lines:
+        for line in islice(lines, 1 + rows):
+            count, total = count + 1, zlib.crc32(line, total)
+    return total if count == 1 + rows else None

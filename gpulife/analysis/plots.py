@@ -1,7 +1,7 @@
 """A time series, and a sweep of densities, as pictures."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -32,10 +32,15 @@ def check_plot(path: Path) -> None:
 class Sample:
     """Evenly spaced rows of a series, and its last, in memory that does not grow."""
 
-    def __init__(self) -> None:
-        self._rows: list[Row] = []
-        self._last: list[Row] = []
-        self._seen, self._spacing = 0, 1
+    def __init__(
+        self, rows: Iterable[Any] = (), last: Iterable[Any] = (), seen: int = 0, spacing: int = 1
+    ) -> None:
+        self._rows, self._last = list(map(Row._make, rows)), list(map(Row._make, last))
+        self._seen, self._spacing = seen, spacing
+
+    def state(self) -> tuple[Any, ...]:
+        """The arguments that make another like it."""
+        return self._rows, self._last, self._seen, self._spacing
 
     def add(self, row: Row) -> None:
         self._last = [row]

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,9 +14,11 @@ from gpulife.analysis.objects.census import census_of_grids, census_of_world, ce
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import Settling
 from gpulife.bitmap import Words
-from gpulife.engines.batches import UNSETTLED, Batches, Outcomes
+from gpulife.cores import usable_cores
+from gpulife.engines.batches import UNSETTLED, Batches, Outcomes, open_batches
 from gpulife.engines.soup import Soup, keys_of, words_of
-from gpulife.geometry import Grid, Plane
+from gpulife.geometry import Grid, Plane, Surface
+from gpulife.loading import Recipe
 from gpulife.rules.rule import Rule
 from gpulife.tiles import SIDE, Numbers
 from gpulife.world import World
@@ -44,6 +48,33 @@ class Runner(Protocol):
         """The engine's name, and its device."""
 
     def settle(self, seeds: Words, density: float) -> Results: ...
+
+
+@dataclass(frozen=True)
+class SoupKind:
+    surface: Surface
+    rule: Rule
+    limit: int
+    census: bool
+    engine: str
+    threads: int | None
+    device: int | None
+    total: int
+
+    def open_runner(self) -> Runner:
+        """The quickest that there is for them."""
+        surface, options = self.surface, (self.threads, self.device)
+        open_world = cache(partial(Recipe(surface, str(self.rule), None).build, World, self.engine, *options))
+        alone = Alone(open_world, self.limit, self.census)
+        if isinstance(surface, Plane):
+            return (
+                OnOnePlane(surface, alone)
+                if OnOnePlane.suits(surface) and open_world().engine != "numpy"
+                else alone
+            )
+        if batches := open_batches(self.engine, surface, self.rule, *options, self.total):
+            return InBatches(batches, surface, self.rule, self.threads or usable_cores(), alone)
+        return alone
 
 
 class Alone:

@@ -30,8 +30,8 @@ ROW_TYPE = np.dtype([(name, "f8" if name == "density" else "i8") for name in Row
 class Observer:
     """Steps a world, and hands over a row for its start and for every so many generations from there."""
 
-    def __init__(self, world: World, every: int, take: Callable[[Row], None]) -> None:
-        self._world, self._take, self._start = world, take, world.generation
+    def __init__(self, world: World, every: int, take: Callable[[Row], None], start: int) -> None:
+        self._world, self._take, self._start = world, take, start
         self._every = whole_number("number of generations between rows", every, 1)
 
     def prepare(self, generations: int) -> None:
@@ -71,7 +71,7 @@ def observe(world: World, generations: int, *, every: int = 1) -> NDArray[Any]:
     def take(row: Row) -> None:
         rows[(row.generation - start) // every] = row
 
-    start, observer = world.generation, Observer(world, every, take)
+    start, observer = world.generation, Observer(world, every, take, world.generation)
     count = whole_number("number of generations", generations, 0) // every + 1
     whole_number("last generation of a series", start + generations, high=np.iinfo(np.int64).max)
     require_host_memory(f"A series of {count:,} rows", count * ROW_TYPE.itemsize, "Observe less often.")

@@ -2,18 +2,16 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.analysis.objects.tally import Tally, counts_of, merged, renumbered
-from gpulife.analysis.runners import Alone, InBatches, OnOnePlane, Runner
+from gpulife.analysis.runners import Runner, SoupKind
 from gpulife.analysis.stability import DEFAULT_LIMIT
-from gpulife.engines.batches import open_batches
 from gpulife.engines.selection import checked_options
 from gpulife.engines.soup import Soup
 from gpulife.errors import InputError
@@ -21,7 +19,6 @@ from gpulife.geometry import Grid, Plane, whole_number
 from gpulife.memory import require_host_memory
 from gpulife.rules.parsing import parse_rule
 from gpulife.settings import DEFAULT_RULE, resolve_grid
-from gpulife.world import World
 
 ROW_TYPE = np.dtype(
     [("seed", "u8"), ("density", "f8"), ("stable_at", "i8"), ("period", "i8"), ("population", "i8")]
@@ -57,6 +54,7 @@ class Ensemble:
         engine: str,
         threads: int | None,
         device: int | None,
+        open_runner: Callable[[SoupKind], Runner] = SoupKind.open_runner,
     ) -> None:
         self.count = whole_number("number of soups", count, 1, _MOST_SOUPS // max(1, len(densities)))
         self.limit = whole_number("limit", limit, 0, _HIGHEST_LIMIT)
@@ -73,27 +71,10 @@ class Ensemble:
             width, height = _DEFAULT_ON_PLANE
         self.surface = surface = resolve_grid(width, height, edges, rule, default_size=_DEFAULT_GRID)
         self.width, self.height = (surface.box if isinstance(surface, Grid) else surface.soup_box)[2:]
-        usable_threads, _ = checked_options(engine, threads, device)
-
-        @cache
-        def open_world() -> World:
-            size = {"width": self.width, "height": self.height}
-            return World(
-                **size,
-                rule=str(self.rule),
-                edges=surface.edges,
-                engine=engine,
-                threads=threads,
-                device=device,
-            )
-
-        alone = Alone(open_world, self.limit, census)
-        self._runner: Runner = alone
-        if isinstance(surface, Plane):
-            if OnOnePlane.suits(surface) and open_world().engine != "numpy":
-                self._runner = OnOnePlane(surface, alone)
-        elif batches := open_batches(engine, surface, self.rule, threads, device, self.total):
-            self._runner = InBatches(batches, surface, self.rule, usable_threads, alone)
+        checked_options(engine, threads, device)
+        self._runner = open_runner(
+            SoupKind(surface, self.rule, self.limit, census, engine, threads, device, self.total)
+        )
         self.hardware = self._runner.hardware
 
     def soup_at(self, place: int) -> tuple[int, float]:

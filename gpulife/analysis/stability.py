@@ -38,6 +38,7 @@ class Settling:
         self._cycles = CycleSearch(world, limit)
         self._escapes = EscapeSearch(world) if world.width is None else None
         self.go_to_start = self._cycles.go_to_start
+        self.first_repeated: int | None = None  # known even if the period runs past the limit
 
     def prepare(self) -> None:
         """Compile the short passes that going back will need."""
@@ -58,6 +59,7 @@ class Settling:
                 cycle = cycles.look()
             if escapes and now == escape_due and cycle is None:
                 cycle = escapes.look_at_one(insist=False)
+        self.first_repeated = cycle.stable_at if cycle else None
         if cycle and cycle.stable_at + cycle.period <= last:
             return cycle
         self._return_to(now)

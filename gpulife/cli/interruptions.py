@@ -12,15 +12,18 @@ class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
     # `timeout` and some launchers deliver one Ctrl-C twice: directly, and to the process group.
     _ECHO_SECONDS = 0.2
 
-    def __init__(self) -> None:
+    def __init__(self, heeds_sigterm: bool = False) -> None:
+        """If so, SIGTERM is like a first Ctrl-C, however often it comes."""
+        self._numbers = (signal.SIGINT, signal.SIGTERM) if heeds_sigterm else (signal.SIGINT,)
         self.count, self._first_at, self._stepping = 0, 0.0, False
 
     def __enter__(self) -> "Interruptions":
-        self._previous = signal.signal(signal.SIGINT, self._handle)
+        self._previous = {number: signal.signal(number, self._handle) for number in self._numbers}
         return self
 
     def __exit__(self, *exception: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_IGN if self.count else self._previous)
+        for number, previous in self._previous.items():
+            signal.signal(number, signal.SIG_IGN if self.count else previous)
 
     @contextlib.contextmanager
     def stepping(self) -> Iterator[None]:
@@ -32,8 +35,10 @@ class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
         finally:
             self._stepping = False
 
-    def _handle(self, *details: object) -> None:
-        if self.count and time.monotonic() - self._first_at < self._ECHO_SECONDS:
+    def _handle(self, number: int, frame: object) -> None:
+        if self.count and (
+            number == signal.SIGTERM or time.monotonic() - self._first_at < self._ECHO_SECONDS
+        ):
             return
         self.count, self._first_at = self.count + 1, time.monotonic()
         if self._stepping or self.count > 1:

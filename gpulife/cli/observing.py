@@ -6,9 +6,9 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from gpulife.analysis.csv_stream import CsvStream, check_csv
+from gpulife.analysis.csv_stream import CsvStream, check_csv, checksum
 from gpulife.analysis.plots import Sample, check_plot, plot_series
 from gpulife.analysis.series import Observer, Row
 from gpulife.cli.output import WORLD_KEYS, attempt, describe_world
@@ -28,6 +28,8 @@ class Observations:
         self.seconds, self.all_written = 0.0, True
         self._stats: CsvStream | None = None
         self._sample = Sample()
+        self._world: World | None = None
+        self._first: int | None = None
         if self._stats_path:
             check_csv(self._stats_path)
         if self._plot_path:
@@ -41,14 +43,44 @@ class Observations:
             check_output(path, world._grid)
 
     def start(self, world: "World", generations: int) -> Observer:
-        self._world, self._first = world, world.generation
-        observer = Observer(world, self._every, self._take)
+        self._world, is_resumed = world, self._first is not None
+        self._first = world.generation if self._first is None else self._first
+        observer = Observer(world, self._every, self._take, self._first)
         observer.prepare(generations)
         if self._stats_path:
-            self._stats = CsvStream(self._stats_path, Row._fields)
-        observer.start()
+            self._stats = CsvStream(self._stats_path, None if is_resumed else Row._fields)
+        if not is_resumed:
+            observer.start()
+        elif self._stats:
+            self._stats.keep(self._rows_by(world.generation))
         self.seconds = 0.0  # from here on, they are spent while the run is timed
         return observer
+
+    def _rows_by(self, generation: int) -> int:
+        assert self._first is not None
+        return (generation - self._first) // self._every + 1
+
+    def record(self, world: "World") -> dict[str, Any]:
+        """What `resume` needs. The rows so far are on the disk when it returns."""
+        if self._stats and not attempt(self._stats.sync):
+            self._stats, self.all_written = None, False
+        stats = (
+            self._stats and self._stats_path and checksum(self._stats_path, self._rows_by(world.generation))
+        )
+        return {"every": self._every, "stats": stats, "sample": self._sample.state()}
+
+    def resume(self, record: dict[str, Any] | None, first: int, generation: int, name: str) -> None:
+        """Checks that the rows of the run that made that checkpoint can be carried on. It writes nothing."""
+        self._first, path = first, self._stats_path
+        if not record or record["every"] != self._every:
+            theirs = f"--every {record['every']}" if record else "no --stats, --plot or --every"
+            raise InputError(f"{name} is from a run with {theirs}. Repeat its options, or name another file.")
+        if path and (record["stats"] is None or checksum(path, self._rows_by(generation)) != record["stats"]):
+            raise InputError(
+                f"{quote_path(path)} does not have the rows of the run in {name}, up to generation "
+                f"{generation:,}. Put that run's file back, or go on without --stats."
+            )
+        self._sample = Sample(*record["sample"])
 
     def _take(self, row: Row) -> None:
         start = time.perf_counter()
@@ -65,21 +97,20 @@ class Observations:
             self.seconds += time.perf_counter() - start
 
     def _save(self, path: Path) -> None:
+        assert self._world
         _make_folder(path)
-        # What the first file cannot hold has been said.
-        with (
-            _silenced(notices)
-            if self._world.generation > self._first + self._every
-            else contextlib.nullcontext()
-        ):
+        # What the first two files cannot hold has been said.
+        with _silenced(notices) if self._rows_by(self._world.generation) > 2 else contextlib.nullcontext():
             self._world.save(path)
 
-    def finish(self, world: "World", stable_at: int | None, has_gone_back: bool) -> None:
+    def finish(self, world: "World", stable_at: int | None) -> None:
         def close(stats: CsvStream) -> None:
-            if has_gone_back:
-                stats.cut_from(lambda line: int(line.split(b",", 1)[0]) > world.generation)
+            if stable_at is not None:  # the search has been past it
+                stats.keep(self._rows_by(stable_at))
             stats.close()
 
+        if not self._world:
+            return
         if self._stats:
             self.all_written &= attempt(partial(close, self._stats))
         if self._plot_path:

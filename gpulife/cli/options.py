@@ -1,17 +1,19 @@
 """The options that describe a world, and the world that they describe."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from gpulife.cli.output import say
 from gpulife.cli.progress import activity
 from gpulife.cli.values import parse_density, parse_size
+from gpulife.cluster.launch import launch
 from gpulife.errors import InputError, quote
 
 if TYPE_CHECKING:
     from gpulife.formats.records import Source
+    from gpulife.loading import Recipe
     from gpulife.world import World
 
 PatternArgument = Annotated[
@@ -67,7 +69,7 @@ def read_source(pattern: str) -> "Source":
         return open_source(pattern)
 
 
-def world_from_options(
+def recipe_from_options(
     *,
     pattern: str | None,
     size: str | None,
@@ -75,15 +77,12 @@ def world_from_options(
     rule: str | None,
     density: str | None,
     seed: int | None,
-    engine: str,
-    threads: int | None,
-    device: int | None,
     outputs: Sequence[str],
-) -> "World":
-    """Build the world, having first made sure that it can be written to each of `outputs`."""
+) -> "Recipe":
+    """It makes sure that the world can be written to each of `outputs`."""
     from gpulife.formats.writing import check_output
     from gpulife.geometry import DEFAULT_SOUP_SIZE, Plane
-    from gpulife.loading import build_world
+    from gpulife.loading import Recipe
     from gpulife.settings import DEFAULT_DENSITY, NoSizeError, resolve_grid, resolve_rule
 
     width, height = (None, None) if size is None else parse_size(size)
@@ -111,14 +110,26 @@ def world_from_options(
         say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
     if size is not None and soup_density is None and isinstance(grid, Plane):
         say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
-    with activity(lambda: f"Preparing the {grid}" if isinstance(grid, Plane) else f"Preparing a {grid} grid"):
-        return build_world(
-            grid,
-            canonical_rule,
-            source,
-            engine=engine.lower(),
-            threads=threads,
-            device=device,
-            density=soup_density,
-            seed=seed,
-        )
+    return Recipe(grid, canonical_rule, source, soup_density, seed)
+
+
+class Hardware(NamedTuple):
+    engine: str
+    threads: int | None
+    device: int | None
+
+    def build(self, recipe: "Recipe") -> "World":
+        from gpulife.geometry import Plane
+        from gpulife.world import World
+
+        grid, kind = recipe.grid, World
+        if launch() and isinstance(grid, Plane):
+            say("The infinite plane runs on rank 0 alone. The other ranks are idle.")
+        elif launch():
+            from gpulife.cluster.world import SpreadWorld
+
+            kind = SpreadWorld
+        with activity(
+            lambda: f"Preparing the {grid}" if isinstance(grid, Plane) else f"Preparing a {grid} grid"
+        ):
+            return recipe.build(kind, self.engine.lower(), self.threads, self.device)

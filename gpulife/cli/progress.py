@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from gpulife.cluster.launch import launch, launcher_has_a_terminal
 from gpulife.rates import describe_rate
 
 if TYPE_CHECKING:
@@ -22,13 +23,14 @@ _ROOM_FOR_CTRL_C = 4  # the terminal's echo of it must not wrap the line, or the
 @contextlib.contextmanager
 def _live_line(draw: Callable[[float, int], "RenderableType"]) -> Iterator[None]:
     """Calls `draw(seconds, columns)` from another thread, so the work is never cut up for its sake."""
-    if not sys.stderr.isatty():
+    is_relayed = bool(launch()) and launcher_has_a_terminal()
+    if not sys.stderr.isatty() and not is_relayed:
         yield
         return
     from rich.console import Console
     from rich.live import Live
 
-    console, start = Console(stderr=True), time.perf_counter()
+    console, start = Console(stderr=True, force_terminal=is_relayed or None), time.perf_counter()
 
     def line() -> "RenderableType":
         seconds = time.perf_counter() - start

@@ -23,12 +23,13 @@ from gpulife.cli.output import (
 from gpulife.cli.progress import activity
 from gpulife.cli.running import Run
 from gpulife.cli.soup_report import print_census
-from gpulife.cli.values import names_each_generation, parse_generations
+from gpulife.cli.values import fits_template, names_each_generation, parse_generations, parse_interval
 from gpulife.errors import InputError, quote, quote_path
 from gpulife.rates import describe_rate
 
 if TYPE_CHECKING:
     from gpulife.analysis.cycles import Cycle
+    from gpulife.cli.checkpoints import Checkpoint
     from gpulife.cli.observing import Observations
     from gpulife.world import World
 
@@ -62,7 +63,7 @@ def run(
             "-o",
             "--output",
             metavar="FILE",
-            help="Save as .rle, .cells, .lif, .mc (each also .gz), .npy or .png. May be repeated. "
+            help="Save as .rle, .cells, .lif, .mc (each also .gz), .npy, .png or .h5. May be repeated. "
             "With {generation} in the name, save as it goes.",
         ),
     ] = None,
@@ -73,6 +74,16 @@ def run(
     plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="A plot of the same.")] = None,
     every: Annotated[
         str | None, typer.Option(metavar="N", help="Generations between rows, and between files. Default: 1.")
+    ] = None,
+    checkpoint: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.h5", help="Save as it goes. The same command, run again, picks up from there."
+        ),
+    ] = None,
+    checkpoint_every: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Between checkpoints: 90s, 10m, 1h. Default: 5m, or more if huge."),
     ] = None,
     engine: options.EngineName = "auto",
     threads: options.Threads = None,
@@ -87,6 +98,7 @@ def run(
       gpulife run acorn -g 5206 -o acorn.rle
       gpulife run r-pentomino --until-stable --census
       gpulife run --size 1024 --stats soup.csv --plot soup.png --every 10
+      gpulife run --size 64k -g 1e6 --checkpoint soup.h5
       gpulife run soup.npy --rule B36/S23 --edges dead --json
     """
     count = parse_generations(("1e5" if until_stable else "1000") if generations is None else generations)
@@ -94,32 +106,43 @@ def run(
     observations = _observations(stats, plot, output or [], every)
     if census and not until_stable:
         raise InputError("--census counts what a settled world is made of, so it needs --until-stable.")
-    world = options.world_from_options(
+    saver = _checkpoint(checkpoint, checkpoint_every, pattern, until_stable, observations)
+    if saver:  # which is saved at the end in any case
+        outputs = [name for name in outputs if not _are_one_file(name, str(saver.path))]
+    recipe = options.recipe_from_options(
         pattern=pattern,
         size=size,
         edges=edges,
         rule=rule,
         density=density,
         seed=seed,
-        engine=engine,
-        threads=threads,
-        device=device,
         outputs=outputs,
     )
-    with Interruptions() as interruptions:
-        stepping = Run(world, count, until_stable, observations)
+    hardware = options.Hardware(engine, threads, device)
+    with contextlib.ExitStack() as stack:
+        world = (
+            stack.enter_context(saver).open_world(recipe, count, hardware)
+            if saver
+            else hardware.build(recipe)
+        )
+        del recipe  # a pattern may be large
+        interruptions = stack.enter_context(Interruptions(heeds_sigterm=bool(saver)))
+        stepping = Run(world, count, until_stable, observations, saver)
         stepping.go(interruptions)
         if interruptions.count:
             say(f"Interrupted at generation {world.generation:,}.")
-        cycle = stepping.cycle
+        cycle, done = stepping.cycle, [not stepping.has_outgrown]
+        if saver and not stepping.has_gone_back:
+            done.append(saver.save(world, cycle))
         result = _result(world, stepping.seconds) | (_stability(cycle) if until_stable else {})
-        done = [not stepping.has_outgrown, *(_save(world, path, interruptions) for path in outputs)]
+        done += [_save(world, path, interruptions) for path in outputs]
         if observations:
-            observations.finish(world, cycle.stable_at if cycle else None, has_gone_back=until_stable)
+            observations.finish(world, cycle.stable_at if cycle else None)
             done.append(observations.all_written)
         if census:
             result["census"] = None
-            done.append(attempt(lambda: result.update(census=cycle and _census(world, cycle.period))))
+            with contextlib.suppress(KeyboardInterrupt), interruptions.stepping():
+                done.append(attempt(lambda: result.update(census=cycle and _census(world, cycle.period))))
     with best_effort(sys.stdout) if interruptions.count else contextlib.nullcontext():
         if as_json:
             print(json.dumps(result))
@@ -143,11 +166,49 @@ def _observations(
         return None
     from gpulife.cli.observing import Observations
 
-    if plot is not None and os.path.realpath(plot) in map(os.path.realpath, outputs):
+    if plot is not None and any(_may_write(name, plot) for name in outputs):
         raise InputError(f"--plot and -o both name {quote_path(plot)}.")
     return Observations(
         stats, plot, templates, parse_generations("1" if every is None else every, "--every", least=1)
     )
+
+
+def _checkpoint(
+    name: str | None,
+    interval: str | None,
+    pattern: str | None,
+    until_stable: bool,
+    observations: "Observations | None",
+) -> "Checkpoint | None":
+    if name is None:
+        if interval is not None:
+            raise InputError("--checkpoint-every needs --checkpoint, to name the file.")
+        return None
+    from gpulife.cli.checkpoints import Checkpoint
+
+    templates = observations.templates if observations else []
+    if pattern is not None and _are_one_file(pattern, name):
+        raise InputError(
+            f"{quote_path(name)} cannot be both the start and the checkpoint. To pick a run up, repeat its "
+            "command. To start another from there, name a new checkpoint."
+        )
+    if any(_may_write(template, name) for template in templates):
+        raise InputError(f"--checkpoint and -o both name {quote_path(name)}.")
+    if until_stable and templates:
+        raise InputError(
+            "With --until-stable, saving each generation takes a second run, which --checkpoint cannot pick "
+            "up. Find where it settles first, and then give that as -g."
+        )
+    seconds = None if interval is None else parse_interval(interval, "--checkpoint-every", "90s or 10m")
+    return Checkpoint(name, seconds, until_stable, observations)
+
+
+def _are_one_file(a: str, b: str) -> bool:
+    return os.path.realpath(a) == os.path.realpath(b)
+
+
+def _may_write(output: str, name: str) -> bool:
+    return fits_template(os.path.realpath(name), os.path.realpath(output))
 
 
 def _save(world: "World", path: str, interruptions: Interruptions) -> bool:

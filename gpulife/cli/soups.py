@@ -25,11 +25,13 @@ from gpulife.cli.output import (
 from gpulife.cli.progress import activity, counting_bar
 from gpulife.cli.soup_report import print_report
 from gpulife.cli.values import parse_density, parse_generations, parse_size
+from gpulife.cluster.launch import launch
 from gpulife.errors import GpulifeError
 from gpulife.signals import deferred_signals
 
 if TYPE_CHECKING:
     from gpulife.analysis.csv_stream import CsvStream
+    from gpulife.analysis.runners import Runner, SoupKind
     from gpulife.analysis.soups import Batch, Ensemble
 
 
@@ -100,6 +102,7 @@ def soups(
             engine=engine.lower(),
             threads=threads,
             device=device,
+            open_runner=_open_runner,
         )
     with Interruptions() as interruptions:
         table = None if output is None else CsvStream(Path(output), ROW_TYPE.names or ())
@@ -119,6 +122,14 @@ def soups(
             print_report(result)
     if not is_whole or interruptions.count:
         raise typer.Exit(INTERRUPTED if is_whole else FAILED)
+
+
+def _open_runner(kind: "SoupKind") -> "Runner":
+    if not launch():
+        return kind.open_runner()
+    from gpulife.cluster.soups import SharedOut
+
+    return SharedOut(kind)
 
 
 class _Harvest:

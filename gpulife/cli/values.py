@@ -10,7 +10,7 @@ MAX_GENERATIONS = 10**18
 _SIDE = r"([0-9][0-9_]{0,24})([km]?)"
 _GENERATION = re.compile(r"\{generation(?::([0-9]{1,3})d?)?\}")
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
-_PER_SECOND = {"": 1, "s": 1, "ms": 1000, "us": 1_000_000}
+_PER_HOUR = {"": 3600, "h": 1, "m": 60, "min": 60, "s": 3600, "ms": 3_600_000, "us": 3_600_000_000}
 
 
 def parse_size(text: str, flag: str = "--size", examples: str = "4096, 64k or 40x30") -> tuple[int, int]:
@@ -39,13 +39,13 @@ def parse_generations(text: str, flag: str = "-g", least: int = 0) -> int:
     return int(number)
 
 
-def parse_interval(text: str) -> float:
+def parse_interval(text: str, flag: str = "--interval", examples: str = "150ms or 2s") -> float:
     """In seconds. A bare number other than 0 is refused, since some would mean seconds and some not."""
-    match = re.fullmatch(r"(.*?)\s*(us|ms|s|)", text.strip().lower(), re.DOTALL)
+    match = re.fullmatch(r"(.*?)\s*(us|ms|s|min|m|h|)", text.strip().lower(), re.DOTALL)
     number = _number(match[1]) if match else None
     if not match or number is None or (number and not match[2]):
-        raise InputError(f"--interval must have a unit, as in 150ms or 2s, or be 0; not {quote(text)}.")
-    return float(number) / _PER_SECOND[match[2]]
+        raise InputError(f"{flag} must have a unit, as in {examples}, or be 0; not {quote(text)}.")
+    return float(number) / (_PER_HOUR[match[2]] / 3600)
 
 
 def parse_zoom(text: str) -> float:
@@ -58,6 +58,10 @@ def parse_zoom(text: str) -> float:
 
 def names_each_generation(name: str) -> bool:
     return bool(_GENERATION.search(name))
+
+
+def fits_template(name: str, template: str) -> bool:
+    return bool(re.fullmatch("[0-9]+".join(map(re.escape, _GENERATION.split(template)[::2])), name))
 
 
 def name_at(template: str, generation: int) -> str:

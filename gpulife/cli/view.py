@@ -98,18 +98,17 @@ def view(
         )
     else:
         check_film(Path(record))
-    world = options.world_from_options(
+    recipe = options.recipe_from_options(
         pattern=pattern,
         size=size,
         edges=edges,
         rule=rule,
         density=density,
         seed=seed,
-        engine=engine,
-        threads=threads,
-        device=device,
         outputs=[],
     )
+    world = options.Hardware(engine, threads, device).build(recipe)
+    del recipe  # a pattern may be large
     if seed is None and world.seed is not None:
         say(f"The soup's seed is {world.seed}.")
     if record is None:

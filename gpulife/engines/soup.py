@@ -50,6 +50,10 @@ class Soup:
         seed = whole_number("seed", seed, 0, LAST_SEED)
         return cls(int(keys_of(np.array([seed], np.uint64))[0]), round(float(density) * (1 << DIGITS)))
 
+    def from_row(self, y: int) -> "Soup":
+        """The one whose row 0 is this one's row y."""
+        return Soup((self.key + GAMMA * y) % (1 << 64), self.threshold)
+
     def bitmap(self, box: Box) -> Bitmap:
         """The soup's cells under `box`, whose x is a multiple of 64."""
         return Bitmap(box, words_of(np.array([self.key], np.uint64), self.threshold, box)[0])

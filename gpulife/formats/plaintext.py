@@ -1,6 +1,7 @@
 """Plaintext (.cells): a picture of the pattern in . and O. It has no rule or position."""
 
 import re
+from collections.abc import Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -18,22 +19,26 @@ _COMMENT = re.compile(r"^ *[!#].*", re.MULTILINE)
 
 
 def read(text: Text, header: Header) -> Source:
-    pieces: list[Piece] = []
     reader, spacing, first_line = PictureReader(text), _Spacing(), text.line
     is_single_spaced = header.last_comment_line == first_line - 1
-    rows = width = height = 0
-    for number, block in text.blocks():
-        runs, lines = reader.read(number, header.without_comments(number, block, _COMMENT, "#"))
-        row_of_line = rows + np.cumsum(~lines.is_marked) - 1
-        pieces += Runs(row_of_line[runs.y], runs.start, runs.end).compacted()
-        drawn = row_of_line[lines.is_drawn]
-        spacing.see(drawn)
-        rows, width = int(row_of_line[-1]) + 1, max(width, lines.longest)
-        height = int(drawn[-1]) + 1 if len(drawn) else height
+    width = height = 0
+
+    def pieces() -> Iterator[Piece]:
+        nonlocal width, height
+        rows = 0
+        for number, block in text.blocks():
+            runs, lines = reader.read(number, header.without_comments(number, block, _COMMENT, "#"))
+            row_of_line = rows + np.cumsum(~lines.is_marked) - 1
+            yield from Runs(row_of_line[runs.y], runs.start, runs.end).compacted()
+            drawn = row_of_line[lines.is_drawn]
+            spacing.see(drawn)
+            rows, width = int(row_of_line[-1]) + 1, max(width, lines.longest)
+            height = int(drawn[-1]) + 1 if len(drawn) else height
+
+    pattern, frame = framed(pieces())
     if spacing.is_double and not is_single_spaced:
         doubt = "Every second line is empty. Each is read as an empty row: if it is only spacing, delete it."
         text.notice(first_line + 1, doubt)
-    pattern, frame = framed(pieces)
     return header.source(pattern, frame, (width, height))
 
 

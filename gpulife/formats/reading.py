@@ -9,6 +9,7 @@ from gpulife.errors import InputError, quote_path
 from gpulife.formats import (
     apgcode,
     compression,
+    hdf5_reader,
     header,
     life105,
     life106,
@@ -60,7 +61,7 @@ def open_source(where: PathLike) -> Source:
     try:
         # A Path would read "" as ".".
         with open(sys.stdin.fileno() if where == "-" else where, "rb", closefd=where != "-") as file:
-            return _read(file, name)
+            return _read(file, name, os.fspath(where) if where != "-" and Path(where).is_file() else None)
     except FileNotFoundError:
         nearest = nearest_name(Path(where).stem)
         advice = f"Did you mean {nearest}?" if nearest else "`gpulife patterns` lists the built-in ones."
@@ -81,10 +82,12 @@ def _named(word: str, name: str) -> Source | None:
     return Source(name, form, pattern, extent=(pattern.width, pattern.height), rule=rule, notes=notes)
 
 
-def _read(file: BinaryIO, name: str) -> Source:
+def _read(file: BinaryIO, name: str, path: str | None = None) -> Source:
     start, file = peek(file)
     if start.startswith(compression.MAGIC):
-        start, file = peek(compression.expanded(file, name))
+        (start, file), path = peek(compression.expanded(file, name)), None
+    if start.startswith(hdf5_reader.MAGIC):
+        return hdf5_reader.read(file, name, path)
     if start.startswith(npy.MAGIC):
         return npy.read(file, name)
     if start.startswith(png_reader.MAGIC):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from gpulife.bitmap import Bitmap
 from gpulife.formats.notes import Notes
@@ -33,6 +34,7 @@ class Source:
     rule: str | None = None
     rule_line: int = 0
     notes: Notes = field(default_factory=Notes)
+    run: Any = None  # what a checkpoint says of the run that saved it
 
     @property
     def corner(self) -> tuple[int, int]:
@@ -54,6 +56,7 @@ class Snapshot:
     render: Render
     all_runs: Callable[[Box], Iterable[Runs]]  # given the bounding box, in reading order
     tiles: Callable[[], Iterator[Tiles]] | None  # of the infinite plane, in whole rows from the top
+    run: Any = None  # for a checkpoint
 
     @property
     def corner(self) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Read run-length encoded cells, as Golly and LifeWiki write them and as people paste them."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -43,8 +44,8 @@ class _Reader:
         self._line, self._block = text.line, ""
         self._x = self._y = 0
 
-    def read(self) -> list[Piece]:
-        pieces: list[Piece] = []
+    def read(self) -> Iterator[Piece]:
+        has_cells = False
         count, last_line, ends_line = b"", max(1, self._text.line - 1), False  # blocks can split a count
         for first_line, block in self._text.blocks(long_lines=True):
             self._line, end = first_line, _end_mark(block)
@@ -55,7 +56,8 @@ class _Reader:
             if len(count) > COUNT_DIGITS:
                 raise self._long_count()
             if tokens:
-                pieces += self._decode(tokens)
+                yield from (pieces := self._decode(tokens))
+                has_cells |= bool(pieces)
             self._header.has_walls |= self._is_annotated and "F" in cells
             if end is not None:
                 self._text.put_back(block[end + 1 :])
@@ -63,12 +65,11 @@ class _Reader:
                     self._read_afterword()
                 except TooManyWordsError as error:
                     notices.warning("%s The rest is ignored.", error)
-                return pieces
+                return
             if written := len(cells.rstrip()):
                 last_line = self._text.line - cells.count("\n", written)
             ends_line = cells[-1:] in "\n "
-        self._judge_missing_end(last_line, bool(count), bool(pieces), ends_line)
-        return pieces
+        self._judge_missing_end(last_line, bool(count), has_cells, ends_line)
 
     def _read_afterword(self) -> None:
         """Whatever follows the ! is comment."""

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from gpulife.atomic import atomic_write, check_writable
 from gpulife.errors import InputError, notices, quote_path
-from gpulife.formats import life106, macrocell_writer, npy, plaintext, png_writer, rle_writer
+from gpulife.formats import hdf5_writer, life106, macrocell_writer, npy, plaintext, png_writer, rle_writer
 from gpulife.formats.compression import compressing
 from gpulife.formats.records import PathLike, Snapshot
 from gpulife.formats.rle_tokens import COUNT_DIGITS
@@ -25,7 +25,13 @@ _TEXT_WRITERS: dict[str, Writer] = {
     ".life": life106.write,
     ".mc": macrocell_writer.write,
 }
-_WRITERS = {**_TEXT_WRITERS, ".npy": npy.write, ".png": png_writer.write}
+_WRITERS = {
+    **_TEXT_WRITERS,
+    ".npy": npy.write,
+    ".png": png_writer.write,
+    ".h5": hdf5_writer.write,
+    ".hdf5": hdf5_writer.write,
+}
 
 
 def check_name(where: PathLike) -> None:
@@ -64,11 +70,11 @@ def _unfit(path: Path, box: Box, limit: str, others: str) -> InputError:
     )
 
 
-def write_file(where: PathLike, snapshot: Snapshot) -> None:
+def write_file(where: PathLike, snapshot: Snapshot, is_only_writer: bool = False) -> None:
     path = Path(where)
     (_check if isinstance(snapshot.grid, Grid) else _check_spread)(path, snapshot.whole_box())
     with (
-        atomic_write(path) as raw,
+        atomic_write(path, is_only_writer) as raw,
         compressing(raw) if _is_gzip(path) else contextlib.nullcontext(raw) as file,
     ):
         _writer(path)(file, snapshot)
@@ -94,6 +100,6 @@ def _writer(path: Path) -> Writer:
     if suffix.lower() not in writers:
         raise InputError(
             f"Cannot tell a format from the name {quote_path(path)}. "
-            "End it in .rle, .cells, .lif or .mc, with or without .gz, or in .npy or .png."
+            "End it in .rle, .cells, .lif or .mc, with or without .gz, or in .npy, .png or .h5."
         )
     return writers[suffix.lower()]

@@ -9,9 +9,12 @@ from gpulife.geometry import Box, enclosing
 from gpulife.memory import require_host_memory
 from gpulife.patterns.quadtree import Quadtree
 from gpulife.patterns.runs import Runs
+from gpulife.patterns.shelf import Shelf, Shelved
 from gpulife.tiles import SIDE, Tiles
 
-Piece = Bitmap | Runs | Quadtree
+Piece = Bitmap | Runs | Quadtree | Shelved
+
+_MOST_BYTES_IN_MEMORY = 48 << 20
 
 
 class Pattern:
@@ -50,9 +53,27 @@ class Pattern:
 
 def framed(pieces: Iterable[Piece]) -> tuple[Pattern, Box]:
     """A pattern cut to the pieces' boxes, and where it lies among them."""
-    pieces = tuple(pieces)
+    pieces = tuple(_within_memory(pieces))
     frame = enclosing(piece.box for piece in pieces) or Box(0, 0, 0, 0)
     return Pattern(frame, pieces), frame
+
+
+def _within_memory(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    size, shelf = 0, None
+    for piece in pieces:
+        size += (
+            piece.words.nbytes
+            if isinstance(piece, Bitmap)
+            else 24 * len(piece)
+            if isinstance(piece, Runs)
+            else 0
+        )
+        if size > _MOST_BYTES_IN_MEMORY and isinstance(piece, Bitmap | Runs):
+            (shelf := shelf or Shelf()).add(piece)
+        else:
+            yield piece
+    if shelf:
+        yield shelf.contents()
 
 
 def bitmaps_at(pattern: Pattern, x: int, y: int) -> Iterator[Bitmap]:

@@ -1,0 +1,45 @@
+"""Whether an MPI launcher started this process. It imports nothing heavy, since every start asks."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+# MPICH and its kin, Open MPI, MVAPICH, and Slurm with PMIx.
+_VARIABLES = (
+    ("PMI_RANK", "PMI_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
+    ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
+)
+_LAUNCHERS = ("mpiexec", "mpirun", "orterun", "prterun", "srun")
+
+
+class Launch(NamedTuple):
+    rank: int
+    size: int
+
+
+def launch() -> Launch | None:
+    """None for a process that is alone, or that has been told to act so."""
+    if os.environ.get("GPULIFE_MPI") == "0":
+        return None
+    for names in _VARIABLES:
+        rank, size = (os.environ.get(name, "") for name in names)
+        if rank.isdecimal() and size.isdecimal():
+            return Launch(int(rank), int(size)) if int(size) > 1 else None
+    return None
+
+
+@cache
+def launcher_has_a_terminal() -> bool:
+    """A rank's standard error is a pipe, wherever the launcher's own goes. Only Linux lets that be seen."""
+    import psutil
+
+    try:
+        launchers = [each for each in psutil.Process().parents() if each.name().startswith(_LAUNCHERS)]
+        return bool(launchers) and str(Path(f"/proc/{launchers[0].pid}/fd/2").readlink()).startswith(
+            ("/dev/pts/", "/dev/tty")
+        )
+    except (OSError, psutil.Error):
+        return False

@@ -1,0 +1,138 @@
+"""Rank 0's orders to the others, and their answers."""
+
+import os
+import signal
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn
+
+from gpulife.cluster.launch import Launch
+from gpulife.cluster.waiting import wait_for
+from gpulife.cores import usable_cores
+from gpulife.errors import EngineError, GpulifeError, UnavailableError
+from gpulife.memory import share_among
+from gpulife.signals import deferred_signals
+
+# It is pickled, and called with the rank's Team.
+Order = Callable[["Team"], Any]
+
+_ORDERS = 1  # a tag
+_SECONDS_FOR_LAST_WORDS = 0.3  # a launcher that is ending a job stops passing on its output
+
+_joined: "Team | None" = None
+
+
+def current_team() -> "Team":
+    assert _joined
+    return _joined
+
+
+def join(launch: Launch) -> "Team":
+    global _joined
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:  # the second if it finds no MPI library
+        is_missing = isinstance(error, ModuleNotFoundError) and error.name == "mpi4py"
+        cause = "is not installed" if is_missing else f"fails to load ({' '.join(str(error).split())[:300]})"
+        raise UnavailableError(
+            f"This is one of {launch.size} MPI processes, but mpi4py {cause}. Run pip install '.[mpi]' in "
+            "gpulife's folder, or set GPULIFE_MPI=0 for separate runs."
+        ) from None
+    if MPI.COMM_WORLD.size != launch.size:
+        raise UnavailableError(
+            f"The launcher started {launch.size} processes, but MPI sees {MPI.COMM_WORLD.size}. "
+            "Use the mpiexec of the MPI library that mpi4py loads."
+        )
+    _joined = Team(MPI)
+    return _joined
+
+
+def describe_ranks(devices: Iterable[str]) -> str:
+    return "; ".join(f"{count} rank{'s' * (count > 1)} on {each}" for each, count in Counter(devices).items())
+
+
+class Team:
+    def __init__(self, mpi: Any) -> None:
+        self.mpi, self.world = mpi, mpi.COMM_WORLD
+        self.rank: int = self.world.rank
+        self.size: int = self.world.size
+        machine = self.world.Split_type(mpi.COMM_TYPE_SHARED)
+        self._place_on_machine: int = machine.rank
+        share_among(machine.size)
+        # A launcher may give each rank its own cores, or let them all share the same.
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        self.threads = max(1, usable_cores() // int(machine.allgather(cores).count(cores)))
+        self.work: Any = None  # whatever the orders are about
+        self._was_warned = False
+
+    def own_card(self, first: int | None) -> int:
+        """The ranks of a machine take the cards that they see in turn."""
+        from gpulife.engines.cuda import cupy_device
+
+        count = cupy_device.count_cards()
+        return first if first and first >= count else ((first or 0) + self._place_on_machine) % count
+
+    def ask(self, orders: dict[int, Order], are_joint: bool = False) -> list[Any]:
+        """The answers, by rank. Joint orders wait for one another, so if one fails the job must be ended."""
+        with deferred_signals():
+            try:
+                for rank in orders.keys() - {0}:
+                    self.world.send((orders[rank], are_joint), rank, _ORDERS)
+                replies = [
+                    self._receive(rank) if rank else self._obey(orders[0], are_joint)
+                    for rank in sorted(orders)
+                ]
+            except BaseException as error:
+                self.abort(error)
+            if any(was_warned for *_, was_warned in replies):
+                signal.raise_signal(signal.SIGTERM)
+        for _, failure, _ in replies:
+            if failure:
+                raise failure
+        return [answer for answer, *_ in replies]
+
+    def ask_each(
+        self, order: Order, ranks: Iterable[int] | None = None, are_joint: bool = False
+    ) -> list[Any]:
+        return self.ask(dict.fromkeys(range(self.size) if ranks is None else ranks, order), are_joint)
+
+    def serve(self) -> None:
+        """Until dismissed. A launcher signals every rank, but it is for rank 0 to act."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_was_warned", True))
+        try:
+            while (message := self._receive(0))[0]:
+                self.world.send(self._obey(*message), 0, _ORDERS)
+        except BaseException as error:
+            self.abort(error)
+
+    def dismiss(self) -> None:
+        with deferred_signals():
+            for rank in range(1, self.size):
+                self.world.send((None, False), rank, _ORDERS)
+
+    def _receive(self, rank: int) -> Any:
+        return wait_for(lambda: self.world.improbe(rank, _ORDERS)).recv()
+
+    def _obey(self, order: Order, is_joint: bool) -> tuple[Any, Exception | None, bool]:
+        answer = failure = None
+        try:
+            answer = order(self)
+        except Exception as error:
+            if is_joint:
+                raise
+            failure = (type(error) if isinstance(error, GpulifeError) else EngineError)(self._blame(error))
+        was_warned, self._was_warned = self._was_warned, False
+        return answer, failure, was_warned
+
+    def _blame(self, error: BaseException) -> str:
+        cause = error if isinstance(error, GpulifeError) else f"{type(error).__name__}: {error}"
+        return f"Rank {self.rank} on {self.mpi.Get_processor_name()}: {cause}"
+
+    def abort(self, error: BaseException) -> NoReturn:
+        print(f"Error: {self._blame(error)}", file=sys.stderr, flush=True)
+        time.sleep(_SECONDS_FOR_LAST_WORDS)
+        self.world.Abort(1)
+        os._exit(1)  # some libraries return from it

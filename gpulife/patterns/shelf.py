@@ -1,0 +1,78 @@
+"""Cells that stay on a disk until they are wanted, so that a huge grid is never in memory twice."""
+
+import errno
+import pickle
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from gpulife.bitmap import Bitmap
+from gpulife.errors import TooLargeError, quote_path
+from gpulife.geometry import Box, enclosing
+from gpulife.patterns.runs import Runs
+from gpulife.tiles import SIDE, Tiles
+
+_ROOM_LEFT_ON_THE_DISK = 256 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Shelved:
+    box: Box
+    cell_count: int
+    fetch: Callable[[], Iterator[Bitmap | Runs | Tiles]]
+
+    def population(self) -> int:
+        return self.cell_count
+
+    def fewest_tiles(self) -> int:
+        return self.cell_count // SIDE**2
+
+    def bitmaps(self) -> Iterator[Bitmap]:
+        for piece in self.fetch():
+            yield from (piece,) if isinstance(piece, Bitmap) else piece.bitmaps()
+
+    def tiles(self, dx: int, dy: int) -> Iterator[Tiles]:
+        for piece in self.fetch():
+            if isinstance(piece, Runs):
+                yield from piece.tiles(dx, dy)
+            else:
+                yield (
+                    Tiles.of_bitmap(piece.moved(dx, dy)) if isinstance(piece, Bitmap) else piece.moved(dx, dy)
+                )
+
+
+class Shelf:
+    """A temporary file with no name."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._box: Box | None = None
+        self._population, self._starts, self._lock = 0, list[int](), threading.Lock()
+
+    def add(self, piece: Bitmap | Runs) -> None:
+        folder, data = tempfile.gettempdir(), pickle.dumps(piece, pickle.HIGHEST_PROTOCOL)
+        self._starts.append(self._file.tell())
+        try:
+            if shutil.disk_usage(folder).free < _ROOM_LEFT_ON_THE_DISK or self._file.write(data) < len(data):
+                raise OSError(errno.ENOSPC, "The disk is full")
+        except OSError as error:
+            raise TooLargeError(
+                f"So large a pattern is read through a temporary file in {quote_path(folder)}: "
+                f"{error.strerror}. Set TMPDIR to a folder with more room."
+            ) from None
+        self._box, self._population = enclosing([self._box, piece.box]), self._population + piece.population()
+
+    def contents(self) -> Shelved:
+        assert self._box
+        return Shelved(self._box, self._population, self._fetch)
+
+    def _fetch(self) -> Iterator[Bitmap | Runs]:
+        for start in self._starts:
+            with self._lock:
+                self._file.seek(start)
+                piece = pickle.load(self._file)
+            yield piece
