@@ -22,6 +22,8 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GPULIFE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        own = tmp_path_factory.getbasetemp()
+        patch.setenv("GPULIFE_TEST_BUILDS", str(own.parent if "PYTEST_XDIST_WORKER" in os.environ else own))
         yield
 
 

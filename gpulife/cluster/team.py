@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from gpulife.cluster.launch import Launch
 from gpulife.cluster.waiting import wait_for
 from gpulife.cores import usable_cores
-from gpulife.errors import EngineError, GpulifeError, UnavailableError
+from gpulife.errors import EngineError, GpulifeError, UnavailableError, notices
 from gpulife.memory import share_among
 from gpulife.signals import deferred_signals
 
@@ -101,6 +101,7 @@ class Team:
     def serve(self) -> None:
         """Until dismissed. A launcher signals every rank, but it is for rank 0 to act."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+        notices.disabled = True  # rank 0 gives the same
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_was_warned", True))
         try:
             while (message := self._receive(0))[0]:

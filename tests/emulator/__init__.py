@@ -8,6 +8,7 @@ import copy
 import ctypes
 import hashlib
 import mmap
+import os
 import shutil
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import filelock
 import numpy as np
 import pytest
 
@@ -50,22 +52,15 @@ def _folder():
 
 
 def _build(source, *flags):
-    library = Path(_folder().name) / f"{hashlib.sha256(source.encode()).hexdigest()}.so"
-    command = [
-        "g++",
-        "-std=c++17",
-        "-O1",
-        "-shared",
-        "-fPIC",
-        f"-I{_HERE}",
-        *flags,
-        "-o",
-        library,
-        "-xc++",
-        "-",
-    ]
-    result = subprocess.run(command, input=source, text=True, capture_output=True)
-    assert result.returncode == 0, result.stderr
+    """Workers and ranks share what they have built."""
+    folder = os.environ.get("GPULIFE_TEST_BUILDS") or _folder().name
+    library = Path(folder) / f"{hashlib.sha256(source.encode()).hexdigest()}.so"
+    with filelock.FileLock(f"{library}.lock"):
+        if not library.exists():
+            options = "-std=c++17", "-O1", "-shared", "-fPIC", f"-I{_HERE}", *flags
+            command = ["g++", *options, "-o", library, "-xc++", "-"]
+            result = subprocess.run(command, input=source, text=True, capture_output=True)
+            assert result.returncode == 0, result.stderr
     return library
 
 

@@ -1,0 +1,32 @@
+"""Everything that an engine does, beside numpy."""
+
+import numpy as np
+
+import gpulife
+from gpulife.geometry import Box, ceil_div
+from gpulife.viewport import Viewport
+from tests.engines import assert_same
+
+
+def exercise(world, step_counts, seed=1):
+    width, height = world.width, world.height
+    oracle = gpulife.World(width=width, height=height, edges=world.edges, rule=world.rule, engine="numpy")
+    patch = np.random.default_rng(seed).integers(2, size=(height // 2 + 1, width // 2 + 1))
+    for each in (world, oracle):
+        each.randomize(0.4, seed)
+    for generations in step_counts:
+        assert_same(world, oracle)
+        for each in (world, oracle):
+            each.step(generations)
+            each.place(patch, x=(width - 1) // 3, y=(height - 1) // 3)
+    copy, cells = world._space.copy(), oracle.to_numpy()
+    assert gpulife.observe(world, 3).tolist() == gpulife.observe(oracle, 3).tolist()
+    assert world._space.matches(copy) == np.array_equal(cells, oracle.to_numpy())
+    for side, glows in ((1, False), (1, True), (3, False), (70, False)):
+        viewport = Viewport(side, Box(0, 0, ceil_div(width, side), ceil_div(height, side)), glows)
+        shades = np.empty((2, *viewport.shape), np.uint8)
+        for each, out in zip((world, oracle), shades, strict=True):
+            each._space.render(viewport, out)
+        np.testing.assert_array_equal(*shades)
+    world._space.restore(copy)
+    np.testing.assert_array_equal(world.to_numpy(), cells)
