@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bench import analyses, chores, commands, files, machine, plane, plot, table, viewing
+from bench import analyses, chores, commands, files, huge, machine, plane, plot, table, viewing
 from bench.case import DENSITY, SEED, Case, MissingError, optional_module
 from bench.checks import WrongCellsError
 from bench.heats import Bench
@@ -23,7 +23,18 @@ from gpulife.cores import usable_cores
 from gpulife.engines.cuda import cupy_device
 from gpulife.errors import GpulifeError, TooLargeError, UnavailableError, notices
 
-PARTS = ("commands", "files", *SWEEPS, "chores", "plane", "analysis", "view")
+PARTS = (
+    "commands",
+    "files",
+    *SWEEPS,
+    "chores",
+    "plane",
+    "analysis",
+    "in-place",
+    "checkpoints",
+    "ranks",
+    "view",
+)
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},
     "timing": "After a warm-up, contenders take turns. A timing starts from the soup and ends synchronised.",
@@ -109,11 +120,18 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
         elif part == "analysis":
             for kind in hardware:
                 findings.targets += analyses.analysis_targets(kind, scope)
+        elif part == "in-place":
+            for kind in hardware:
+                findings.targets += huge.in_place(kind, scope)
+        elif part == "checkpoints":
+            findings.targets += huge.checkpoints(scope)
+        elif part == "ranks":
+            findings.targets += huge.ranks_beside_threads(scope)
         elif part == "view":
             for kind in hardware:
                 findings.targets += viewing.viewer_targets(kind, scope)
         else:
-            findings.targets += commands.whole_commands()
+            findings.targets += commands.whole_commands(scope)
     except (MissingError, TooLargeError) as error:
         findings.skipped[part] = str(error)
     except WrongCellsError as error:

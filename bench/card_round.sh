@@ -16,7 +16,7 @@ step() {
   timeout -s INT -k 5 "$seconds" "$@" >"$logs/$name.log" 2>&1 || {
     case $name:$? in
       *:124 | *:137) outcome="TIMED OUT" ;;
-      bench:3) outcome="right cells, but a target MISSED" ;;
+      bench:3 | features:3) outcome="right cells, but a target MISSED" ;;
       *) outcome=FAILED ;;
     esac
     status=1
@@ -43,20 +43,21 @@ workers=$("$python" -c 'from gpulife.engines.cuda.cupy_device import open_card; 
 # The limits add up to under ten minutes.
 step doctor 40 "$python" -m gpulife doctor
 # Those two files have no test for a card, and cannot be collected without Pillow.
-step tests 125 "$python" -m pytest -q -m gpu -n "$workers" --ignore tests/viewer/test_window.py --ignore tests/viewer/test_pictures.py
+step tests 115 "$python" -m pytest -q -m gpu -n "$workers" --ignore tests/viewer/test_window.py --ignore tests/viewer/test_pictures.py
 # Some virtual machines have the sanitizer but do not let it attach.
 if timeout 20 compute-sanitizer "$python" -c 'import cupy; cupy.cuda.Memory(8)' >"$logs/sanitizer-probe.log" 2>&1; then
   for tool in memcheck initcheck racecheck; do
     step "$tool" 35 compute-sanitizer --tool "$tool" --error-exitcode 1 \
-      "$python" -m pytest -q -m gpu tests/test_{engines,rendering}.py tests/plane \
-      -k '(dead_edge or short_height or ghost or between_steps or lone_glider) and (4x8 or 2x16 or tiles) or moves_house'
+      "$python" -m pytest -q -m gpu tests/test_{engines,rendering}.py tests/plane tests/analysis/test_soups.py tests/huge/test_in_place.py \
+      -k '(dead_edge or short_height or ghost or between_steps or lone_glider) and (4x8 or 2x16 or tiles) or moves_house or (history_does and 8-8) or (two_phases and 4x8)'
   done
 else
   summary+=$'compute-sanitizer: skipped, it is missing or cannot attach (see sanitizer-probe.log)\n'
 fi
-step shapes 60 "$python" -m bench.shapes
+step shapes 35 "$python" -m bench.shapes
 # On SIGINT it still reports the heats that it has finished.
-step bench 145 "$python" -m bench --hardware gpu --only size single rule edges chores plane analysis --output "$logs"
+step bench 105 "$python" -m bench --hardware gpu --only size single rule edges chores --output "$logs"
+step features 75 "$python" -m bench --hardware gpu --only in-place analysis plane --output "$logs/features"
 step view 30 "$python" -m bench --hardware gpu --only view --output "$logs/view"
 
 printf '\n%sLogs are in %s\n' "$summary" "$logs"

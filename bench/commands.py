@@ -5,18 +5,22 @@ import shlex
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 
 from bench.case import MissingError
 from bench.results import Target
+from bench.scope import Scope
 from gpulife.errors import EngineError
-from gpulife.memory import require_host_memory
+from gpulife.memory import free_host_memory, require_host_memory
 
 GPULIFE = [sys.executable, "-m", "gpulife"]
 
+_HUGE_BYTES = 1 << 34  # of 2^37 cells
 
-def whole_commands() -> Iterator[Target]:
+
+def whole_commands(scope: Scope) -> Iterator[Target]:
     for arguments, limit in (("--help", 0.3), ("run glider --size 64 -g 100", 1.0)):
         _command(arguments)  # fills the disk's cache
         seconds = statistics.median(_command(arguments)[0] for _ in range(3))
@@ -24,6 +28,12 @@ def whole_commands() -> Iterator[Target]:
     require_host_memory("A 64k grid", 2**30, "")
     arguments = "run --size 64k -g 32 --engine cpu"
     yield Target(f"gpulife {arguments}: peak GiB", _command(arguments)[1] / 2**30, high=1.5)
+    if scope.fills_memory and _HUGE_BYTES * 1.1 < free_host_memory()[0] < 2 * _HUGE_BYTES:
+        with tempfile.TemporaryDirectory() as folder:
+            arguments = "run --size 512kx256k -g 33 --every 33 --engine cpu"
+            seconds, peak = _command(f"{arguments} --stats {folder}/s.csv")
+        name = f"gpulife {arguments} --stats, in {seconds:.0f} s and {peak / 2**30:.2f} GiB: bits a cell"
+        yield Target(name, peak / _HUGE_BYTES, high=1.1)
 
 
 def _command(arguments: str) -> tuple[float, int]:

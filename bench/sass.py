@@ -17,7 +17,7 @@ from pathlib import Path
 from gpulife.engines.cuda.device import BLOCK_THREADS, Card
 from gpulife.engines.cuda.march_plan import SHAPES, March
 from gpulife.engines.cuda.planner import Choice, ranked, seconds_per_generation
-from gpulife.engines.cuda.sources import plane_source, stepping_source
+from gpulife.engines.cuda.sources import batch_source, plane_source, stepping_source
 from gpulife.engines.cuda.tile_plan import Tiles
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
@@ -129,12 +129,16 @@ def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:
     return HotLoop(_loop_with(compiled, shuffles=2 * rows), rows * choice.words * useful)
 
 
+def _instructions(listing: str) -> Counter[str]:
+    return Counter(re.findall(r"\*/\s+(?:@!?U?P\w+\s+)?([A-Z][A-Z0-9]*)", listing))
+
+
 def _loop_with(compiled: Compiled, shuffles: int) -> Counter[str]:
     listing = disassemble(compiled)
     loops = []
     for jump in re.finditer(r"BRA(?:\.\w+)*\s[^`;]*`\((\.L\w+)\)", listing):
         body = listing[listing.index(jump[1] + ":") : jump.end()]
-        instructions = Counter(re.findall(r"\*/\s+(?:@!?U?P\w+\s+)?([A-Z][A-Z0-9]*)", body))
+        instructions = _instructions(body)
         if instructions["SHFL"] == shuffles:
             loops.append(instructions)
     return min(loops, key=Counter.total)  # the innermost
@@ -151,6 +155,13 @@ def measure_plane(architecture: int = 90) -> tuple[Compiled, HotLoop]:
     """A lane has 16 words of a tile's window."""
     compiled = compile_for(plane_source(LIFE.phases), architecture)
     return compiled, HotLoop(_loop_with(compiled, shuffles=4), 16 * (SIDE / 64) ** 2)
+
+
+def measure_batch(architecture: int = 90) -> tuple[Compiled, HotLoop]:
+    """A generation of a 64x64 soup, of which a lane has four words: the stretch that ends in votes."""
+    compiled = compile_for(batch_source(LIFE.phases, Grid(64, 64, "torus")), architecture)
+    stretches = map(_instructions, re.split(r"BRA", disassemble(compiled)))
+    return compiled, HotLoop(next(each for each in stretches if (each["SHFL"], each["VOTE"]) == (4, 2)), 4)
 
 
 def alu_per_word_of_grid(grid: Grid, card: Card) -> float:
@@ -187,11 +198,12 @@ def main() -> None:
                 f"{compiled.registers:9}  {compiled.local_bytes:7}  {loop.alu_per_word:5.2f}  "
                 f"{loop.all_per_word:5.2f}"
             )
-    compiled, loop = measure_plane(architecture)
-    print(
-        f"The infinite plane, halos counted: {compiled.registers} registers, {compiled.local_bytes} spilled, "
-        f"{loop.alu_per_word:.2f} ALU, {loop.all_per_word:.2f} in all"
-    )
+    for name, how in (("The infinite plane, halos counted", measure_plane), ("A 64x64 soup", measure_batch)):
+        compiled, loop = how(architecture)
+        print(
+            f"{name}: {compiled.registers} registers, {compiled.local_bytes} spilled, "
+            f"{loop.alu_per_word:.2f} ALU, {loop.all_per_word:.2f} in all"
+        )
     print(f"\nWhole passes as planned for an {H100.name}. Predictions, in 1e12 cell updates/s:")
     print(f"{'grid':18}  kernel    ALU  if the ALUs never wait  by the planner's model")
     cells_per_second = H100.multiprocessors * 64 * H100.clock_hz * 32

@@ -26,6 +26,8 @@ class Scope:
     plane_generations: dict[str, int]  # by pattern
     soups: dict[str, int]  # by hardware, like the next
     settling_side: dict[str, int]
+    in_place_side: dict[str, int]
+    checkpoint_side: int = 32768
     watched_generations: int = 2000
     analysis_rounds: int = 3
     file_side: int = 12800  # a soup of this side is 100 MB of RLE
@@ -50,6 +52,7 @@ SHORT = Scope(
     plane_generations={"soup": 1000, "Turing machine": 10_000, "breeder": 5000, "gosper-gun": 100_000},
     soups={"cpu": 100_000, "gpu": 2_000_000},
     settling_side={"cpu": 4096, "gpu": 16384},
+    in_place_side={"cpu": 65536, "gpu": 262144},
 )
 LONG = Scope(
     rounds=21,
@@ -72,6 +75,7 @@ LONG = Scope(
     plane_generations={"soup": 1000, "Turing machine": 30_000, "breeder": 10_000, "gosper-gun": 100_000},
     soups=SHORT.soups,
     settling_side=SHORT.settling_side,
+    in_place_side=SHORT.in_place_side,
     analysis_rounds=9,
     fills_memory=True,
 )

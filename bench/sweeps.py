@@ -61,7 +61,7 @@ def sizes(bench: Bench, hardware: str) -> None:
 
 
 def _largest_side(bench: Bench, hardware: str) -> int:
-    """Two bits a cell, in four fifths of the free memory."""
+    """In two buffers, in four fifths of the free memory."""
     free = bench.card.free_bytes() if bench.card and hardware == "gpu" else free_host_memory()[0]
     return math.isqrt(free * 4 * 4 // 5) // 4096 * 4096
 

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench import analyses, checks, files, limits, plane, shapes, sweeps
+from bench import analyses, checks, files, huge, limits, plane, shapes, sweeps
 from bench.__main__ import run
 from bench.case import Case, MissingError
 from bench.heats import Bench
@@ -55,6 +55,8 @@ TINY = replace(
     settling_side={"cpu": 24, "gpu": 24},
     watched_generations=200,
     analysis_rounds=1,
+    in_place_side={"cpu": 300, "gpu": 300},
+    checkpoint_side=64,
     plane_generations={"soup": 20, "breeder": 300, "gosper-gun": 3000},
 )
 PARTS = [*sweeps.SWEEPS, "chores"]
@@ -236,6 +238,16 @@ def test_the_analyses_part_runs_and_notices_other_figures(monkeypatch):
     monkeypatch.setattr("gpulife.analysis.series.Observer.step", lambda observer, generations: None)
     with pytest.raises(checks.WrongCellsError):
         list(analyses.analysis_targets("cpu", TINY))
+
+
+@needs_emulator
+def test_the_parts_on_huge_grids_run_and_notice_other_cells(monkeypatch):
+    with card_is(emulator()):
+        targets = [*huge.in_place("cpu", TINY), *huge.in_place("gpu", TINY), *huge.checkpoints(TINY)]
+    assert [target.low for target in targets] == [0.9, 0.9, *[None] * 4]
+    monkeypatch.setattr(huge._InPlace, "step", lambda world, generations: None)
+    with pytest.raises(checks.WrongCellsError):
+        list(huge.in_place("cpu", TINY))
 
 
 @needs_emulator

@@ -115,6 +115,12 @@ def test_the_plane_s_hot_loop_is_within_budget():
     assert 8 * 16 / 9 < loop.alu_per_word <= 19
 
 
+def test_a_small_soup_s_generation_is_within_budget():
+    compiled, loop = sass.measure_batch()
+    assert compiled.local_bytes == 0
+    assert 8 < loop.alu_per_word <= 19
+
+
 @pytest.mark.parametrize("rows", ROWS)
 def test_tiles_spend_little_beside_their_gates(rows):
     compiled, loop = sass.measure(Tiles(rows, 8, 32), TORUS)
