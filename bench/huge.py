@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -81,7 +81,11 @@ def checkpoints(scope: Scope) -> Iterator[Target]:
 
         for name in ("a fresh soup", "ash"):
             load = partial(gpulife.load, path, engine="cpu")
-            actions = {"save": partial(world.save, path), "plain": write_plainly, "load": load}
+            actions: dict[str, Callable[[], object]] = {
+                "save": partial(world.save, path),
+                "plain": write_plainly,
+                "load": load,
+            }
             world.save(path)
             seconds = race(
                 {key: partial(seconds_for, each) for key, each in actions.items()},

@@ -6,8 +6,10 @@ import sys
 import time
 
 from gpulife.cluster.launch import Launch, launch
+from gpulife.signals import warnings_to_end
 
 _SECONDS_FOR_RANK_0 = 2
+_SHARED_COMMANDS = {"run", "soups", "view"}
 
 
 def _leave(signal_number: int, frame: object) -> None:
@@ -16,12 +18,16 @@ def _leave(signal_number: int, frame: object) -> None:
 
 
 def _run() -> None:
+    for number in warnings_to_end():
+        signal.signal(number, _leave)
     from gpulife.cli.app import app
 
     app(prog_name="gpulife")
 
 
 def _run_as_a_rank(started: Launch) -> None:
+    # A rank that left politely now would leave the others waiting. One that is killed ends the job.
+    on_ctrl_c = signal.signal(signal.SIGINT, signal.SIG_DFL)
     from gpulife.cluster.team import join
     from gpulife.errors import GpulifeError
 
@@ -34,6 +40,7 @@ def _run_as_a_rank(started: Launch) -> None:
     if team.rank:
         return team.serve()
     try:
+        signal.signal(signal.SIGINT, on_ctrl_c)
         return _run()
     finally:
         team.dismiss()
@@ -44,10 +51,7 @@ def main() -> None:
         for stream in ("stdout", "stderr"):
             if getattr(sys, stream) is None:  # closed by the caller
                 setattr(sys, stream, open(os.devnull, "w"))  # noqa: PTH123, SIM115
-        for name in ("SIGTERM", "SIGHUP"):
-            if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-                signal.signal(getattr(signal, name), _leave)
-        if started := launch():
+        if (started := launch()) and _SHARED_COMMANDS.intersection(sys.argv[1:2]):
             _run_as_a_rank(started)
         else:
             _run()

@@ -13,6 +13,12 @@ from typing import Any
 _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 
 
+def warnings_to_end() -> list[int]:
+    """What a scheduler, or a terminal that is closed, sends first. Those that are ignored stay so."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    return [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
+
+
 @contextlib.contextmanager
 def deferred_signals(even_fatal: bool = False) -> Iterator[Callable[[], None]]:
     """Gives a function that runs the usual handlers of the signals that have come.

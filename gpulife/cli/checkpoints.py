@@ -63,6 +63,9 @@ class Checkpoint(contextlib.AbstractContextManager["Checkpoint"]):
         """Where the file left off, or else at the start. A file that will not do is left as it is."""
         self.first = recipe.source.generation if recipe.source else 0
         self._identity = _identity(recipe) | {"--until-stable": self._until_stable}
+        self._identity |= (
+            self._observations.options if self._observations else {"--every": None, "--stats": False}
+        )
         if self.path.exists():
             world = self._resumed(recipe, self.first + generations, hardware)
             say(f"Picking up from generation {world.generation:,} in {self._name}.")
@@ -109,8 +112,9 @@ class Checkpoint(contextlib.AbstractContextManager["Checkpoint"]):
         for what, value in ours.items():
             if theirs[what] != value:
                 values = "" if what.startswith("pattern") else f" ({theirs[what]!a} there, {value!a} here)"
+                what = what if what.startswith("-") else f"the {what}"
                 raise InputError(
-                    f"{self._name} is from a different run: they differ in the {what}{values}. "
+                    f"{self._name} is from a different run: they differ in {what}{values}. "
                     "Repeat that run's options, or name another file."
                 )
 
@@ -120,6 +124,9 @@ class Checkpoint(contextlib.AbstractContextManager["Checkpoint"]):
 
     def save(self, world: "World", cycle: Cycle | None = None) -> bool:
         """A failure is reported, and leaves the last checkpoint as it was."""
+        if self._observations and not self._observations.all_written:
+            say(f"{self._name} is left as it was, so that the same command can write what is missing.")
+            return False
 
         def write() -> None:
             observed = self._observations and self._observations.record(world)

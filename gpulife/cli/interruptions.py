@@ -5,6 +5,8 @@ import signal
 import time
 from collections.abc import Iterator
 
+from gpulife.signals import warnings_to_end
+
 
 class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
     """The first Ctrl-C stops the stepping and nothing else, so the results are kept. A second stops all."""
@@ -12,9 +14,9 @@ class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
     # `timeout` and some launchers deliver one Ctrl-C twice: directly, and to the process group.
     _ECHO_SECONDS = 0.2
 
-    def __init__(self, heeds_sigterm: bool = False) -> None:
-        """If so, SIGTERM is like a first Ctrl-C, however often it comes."""
-        self._numbers = (signal.SIGINT, signal.SIGTERM) if heeds_sigterm else (signal.SIGINT,)
+    def __init__(self, heeds_warnings: bool = False) -> None:
+        """If so, SIGTERM and SIGHUP are like a first Ctrl-C, however often they come."""
+        self._numbers = [signal.SIGINT, *(warnings_to_end() if heeds_warnings else ())]
         self.count, self._first_at, self._stepping = 0, 0.0, False
 
     def __enter__(self) -> "Interruptions":
@@ -36,9 +38,7 @@ class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
             self._stepping = False
 
     def _handle(self, number: int, frame: object) -> None:
-        if self.count and (
-            number == signal.SIGTERM or time.monotonic() - self._first_at < self._ECHO_SECONDS
-        ):
+        if self.count and (number != signal.SIGINT or time.monotonic() - self._first_at < self._ECHO_SECONDS):
             return
         self.count, self._first_at = self.count + 1, time.monotonic()
         if self._stepping or self.count > 1:

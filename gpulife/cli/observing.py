@@ -62,23 +62,27 @@ class Observations:
 
     def record(self, world: "World") -> dict[str, Any]:
         """What `resume` needs. The rows so far are on the disk when it returns."""
-        if self._stats and not attempt(self._stats.sync):
-            self._stats, self.all_written = None, False
-        stats = (
-            self._stats and self._stats_path and checksum(self._stats_path, self._rows_by(world.generation))
-        )
-        return {"every": self._every, "stats": stats, "sample": self._sample.state()}
+        stats = None
+        if self._stats and self._stats_path:
+            self._stats.sync()
+            if (stats := checksum(self._stats_path, self._rows_by(world.generation))) is None:
+                raise InputError(
+                    f"{quote_path(self._stats_path)} has lost rows, so the last checkpoint is kept."
+                )
+        return {"stats": stats, "sample": self._sample.state()}
 
-    def resume(self, record: dict[str, Any] | None, first: int, generation: int, name: str) -> None:
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that a run must keep when it is picked up."""
+        return {"--every": self._every, "--stats": bool(self._stats_path)}
+
+    def resume(self, record: dict[str, Any], first: int, generation: int, name: str) -> None:
         """Checks that the rows of the run that made that checkpoint can be carried on. It writes nothing."""
         self._first, path = first, self._stats_path
-        if not record or record["every"] != self._every:
-            theirs = f"--every {record['every']}" if record else "no --stats, --plot or --every"
-            raise InputError(f"{name} is from a run with {theirs}. Repeat its options, or name another file.")
-        if path and (record["stats"] is None or checksum(path, self._rows_by(generation)) != record["stats"]):
+        if path and checksum(path, self._rows_by(generation)) != record["stats"]:
             raise InputError(
                 f"{quote_path(path)} does not have the rows of the run in {name}, up to generation "
-                f"{generation:,}. Put that run's file back, or go on without --stats."
+                f"{generation:,}. Put that run's file back, or start a new run with {name} as its pattern."
             )
         self._sample = Sample(*record["sample"])
 
@@ -103,9 +107,9 @@ class Observations:
         with _silenced(notices) if self._rows_by(self._world.generation) > 2 else contextlib.nullcontext():
             self._world.save(path)
 
-    def finish(self, world: "World", stable_at: int | None) -> None:
+    def finish(self, world: "World", stable_at: int | None, may_cut: bool = True) -> None:
         def close(stats: CsvStream) -> None:
-            if stable_at is not None:  # the search has been past it
+            if stable_at is not None and may_cut:  # the search has been past it
                 stats.keep(self._rows_by(stable_at))
             stats.close()
 

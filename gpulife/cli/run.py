@@ -106,7 +106,7 @@ def run(
     observations = _observations(stats, plot, output or [], every)
     if census and not until_stable:
         raise InputError("--census counts what a settled world is made of, so it needs --until-stable.")
-    saver = _checkpoint(checkpoint, checkpoint_every, pattern, until_stable, observations)
+    saver = _checkpoint(checkpoint, checkpoint_every, pattern, output or [], until_stable, observations)
     if saver:  # which is saved at the end in any case
         outputs = [name for name in outputs if not _are_one_file(name, str(saver.path))]
     recipe = options.recipe_from_options(
@@ -126,18 +126,17 @@ def run(
             else hardware.build(recipe)
         )
         del recipe  # a pattern may be large
-        interruptions = stack.enter_context(Interruptions(heeds_sigterm=bool(saver)))
+        interruptions = stack.enter_context(Interruptions(heeds_warnings=bool(saver)))
         stepping = Run(world, count, until_stable, observations, saver)
         stepping.go(interruptions)
         if interruptions.count:
             say(f"Interrupted at generation {world.generation:,}.")
         cycle, done = stepping.cycle, [not stepping.has_outgrown]
-        if saver and not stepping.has_gone_back:
-            done.append(saver.save(world, cycle))
+        done.append(is_saved := not saver or (not stepping.has_gone_back and saver.save(world, cycle)))
         result = _result(world, stepping.seconds) | (_stability(cycle) if until_stable else {})
         done += [_save(world, path, interruptions) for path in outputs]
         if observations:
-            observations.finish(world, cycle.stable_at if cycle else None)
+            observations.finish(world, cycle.stable_at if cycle else None, may_cut=is_saved)
             done.append(observations.all_written)
         if census:
             result["census"] = None
@@ -177,6 +176,7 @@ def _checkpoint(
     name: str | None,
     interval: str | None,
     pattern: str | None,
+    outputs: list[str],
     until_stable: bool,
     observations: "Observations | None",
 ) -> "Checkpoint | None":
@@ -191,6 +191,10 @@ def _checkpoint(
         raise InputError(
             f"{quote_path(name)} cannot be both the start and the checkpoint. To pick a run up, repeat its "
             "command. To start another from there, name a new checkpoint."
+        )
+    if pattern is not None and any(_may_write(output, pattern) for output in outputs):
+        raise InputError(
+            f"-o would replace {quote_path(pattern)}, which the run needs in order to be picked up."
         )
     if any(_may_write(template, name) for template in templates):
         raise InputError(f"--checkpoint and -o both name {quote_path(name)}.")

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 
 Step = Callable[[int], None]
 
-_MOST_UPDATES_TO_REPEAT = 1 << 41  # some seconds
+_MOST_UPDATES_TO_REPEAT = 1 << 37  # a second or so
+
+
+class _OutputError(Exception):
+    """It has been reported. To go on would only take the run further from its last checkpoint."""
 
 
 class Run:
@@ -59,8 +63,10 @@ class Run:
             with contextlib.nullcontext() if self._checkpoint else interruptions.stepping():
                 self._step()
         except KeyboardInterrupt:
-            if interruptions.count > 1:
+            if interruptions.count > 1 or self.has_gone_back:  # that world is not worth saving
                 raise
+        except _OutputError:
+            pass
         except MemoryError as error:
             say(describe_outgrowing(self._world.generation, error))
             self.has_outgrown = True
@@ -97,6 +103,9 @@ class Run:
         # all that was left has not even been seen, but only small worlds have such.
         is_small = world._space.area * (self._last - self._first) <= _MOST_UPDATES_TO_REPEAT
         if self._settling.first_repeated == picked_up_at or (cycle is None and is_small):
+            if cycle is None:
+                self._checkpoint.save(world)
+            say("Running it again from the start, to find exactly where it settles, if it does.")
             self.has_gone_back, self._settling = True, None
             self._checkpoint.recipe.start_again(world)
             self._settling = self._new_settling()
@@ -116,6 +125,8 @@ class Run:
             for stretch in pacer.stretches(generations):
                 if self._interruptions.count:
                     raise KeyboardInterrupt
+                if self._observations and not self._observations.all_written:
+                    raise _OutputError
                 if checkpoint.is_due and not self.has_gone_back:
                     start = time.perf_counter()
                     checkpoint.save(self._world)

@@ -32,7 +32,7 @@ def open_part(
     team: Team,
 ) -> tuple[Any, str, int]:
     """Returns the engine's shape, device and depth."""
-    team.work, top, share = None, tops[team.rank], Share(tops, MpiPost(team))
+    team.work, top, share = None, tops[team.rank], Share(tops, MpiPost(team, name == "cuda"))
     strip = replace(grid, height=tops[team.rank + 1] - top)
     make: Any
     if name == "cuda":

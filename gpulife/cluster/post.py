@@ -17,10 +17,11 @@ _SECONDS_BETWEEN_NUDGES = 0.0005
 
 
 class MpiPost:
-    def __init__(self, team: Team) -> None:
+    def __init__(self, team: Team, is_for_cards: bool) -> None:
         self._mpi, self._world, self.rank = team.mpi, team.world, team.rank
-        self.reaches_cards = _is_cuda_aware(team.mpi)
-        self._allows_a_thread = team.mpi.Query_thread() >= team.mpi.THREAD_SERIALIZED
+        self.reaches_cards = is_for_cards and _is_cuda_aware(team.mpi)
+        # A card computes by itself, which leaves this thread free to wait.
+        self._allows_a_thread = not is_for_cards and team.mpi.Query_thread() >= team.mpi.THREAD_SERIALIZED
 
     @contextlib.contextmanager
     def swapping(

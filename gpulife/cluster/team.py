@@ -13,7 +13,7 @@ from gpulife.cluster.waiting import wait_for
 from gpulife.cores import usable_cores
 from gpulife.errors import EngineError, GpulifeError, UnavailableError, notices
 from gpulife.memory import share_among
-from gpulife.signals import deferred_signals
+from gpulife.signals import deferred_signals, warnings_to_end
 
 # It is pickled, and called with the rank's Team.
 Order = Callable[["Team"], Any]
@@ -102,7 +102,8 @@ class Team:
         """Until dismissed. A launcher signals every rank, but it is for rank 0 to act."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         notices.disabled = True  # rank 0 gives the same
-        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_was_warned", True))
+        for number in warnings_to_end():
+            signal.signal(number, lambda *_: setattr(self, "_was_warned", True))
         try:
             while (message := self._receive(0))[0]:
                 self.world.send(self._obey(*message), 0, _ORDERS)

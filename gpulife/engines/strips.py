@@ -99,9 +99,9 @@ class StripPlan(NamedTuple):
     def rows(self) -> int:
         return self.places[1] + self.height
 
-    def describe(self, grid: object) -> str:
+    def describe(self, grid: object, share: Share) -> str:
         cost = "at about one bit a cell" if self.slab_rows < self.height else "in two buffers"
-        return f"A {grid} grid, {cost},"
+        return f"Its {grid} strip of the grid, {cost}," if share.post else f"A {grid} grid, {cost},"
 
 
 class Strip:

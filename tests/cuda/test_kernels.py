@@ -187,7 +187,8 @@ def test_a_grid_too_large_for_the_card_is_refused_before_allocating(caplog):
     device = Emulator(free_bytes=80 << 20)
     with card_is(device):
         with pytest.raises(
-            MemoryError, match=r"needs 128.0 MiB \(134,217,728 bytes\).*83,886,080 bytes\) free"
+            MemoryError,
+            match=r"one bit a cell, needs 98.5 MiB \(103,325,696 bytes\).*83,886,080 bytes\) free",
         ):
             gpulife.World(width=16384, height=16384, engine="cuda")
         assert device.calls == []

@@ -36,7 +36,7 @@ def mpiexec(ranks, command, **environment):
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
-        timeout=200,
+        timeout=100,
     )
 
 
@@ -129,7 +129,9 @@ def test_without_mpi4py_nothing_runs_unless_separate_runs_are_asked_for():
         "Population" in result.stdout,
         result.stderr.count("mpi4py is not installed"),
     ) == (1, False, 1)
-    assert mpiexec(2, "patterns", GPULIFE_MPI="0", **hidden).stdout.count("gosper-gun") == 2
+    assert (
+        mpiexec(2, "run --size 8 --engine numpy", GPULIFE_MPI="0", **hidden).stdout.count("Population") == 2
+    )
 
 
 @needs_mpi
@@ -141,8 +143,23 @@ def test_the_launcher_of_another_mpi_library_is_noticed():
 
 @needs_mpi
 @on_linux
+def test_a_rank_that_is_told_to_end_while_joining_takes_the_job_with_it():
+    Path("sitecustomize.py").write_text(
+        "import os, signal, sys\n"
+        "def hook(event, details):\n"
+        "    if event == 'import' and details[0] == 'mpi4py' and os.environ['PMI_RANK'] == '1':\n"
+        "        signal.raise_signal(signal.SIGTERM)\n"
+        "sys.addaudithook(hook)\n"
+    )
+    assert mpiexec(
+        2, "run --size 8", PYTHONPATH=f"{Path.cwd()}{os.pathsep}{os.environ['PYTHONPATH']}"
+    ).returncode
+
+
+@needs_mpi
+@on_linux
 @pytest.mark.parametrize("ending", ["SIGTERM to mpiexec", "SIGTERM to rank 1", "SIGKILL to rank 1"])
-def test_one_bar_shows_and_a_signal_ends_the_job(ending):
+def test_the_bar_shows_and_a_signal_ends_the_job(ending):
     terminal, its_end = os.openpty()
     arguments = "--size 700 --seed 1 --engine cpu --checkpoint c.h5"
     job = subprocess.Popen(
@@ -161,7 +178,7 @@ def test_one_bar_shows_and_a_signal_ends_the_job(ending):
             each.environ().get("PMI_RANK"): each for each in psutil.Process(job.pid).children(recursive=True)
         }
         (job if "mpiexec" in ending else ranks["1"]).send_signal(getattr(signal, ending.split()[0]))
-        assert job.wait(timeout=60) != 0
+        assert job.wait(timeout=60) in ([130] if "SIGTERM" in ending else range(1, 256))
     finally:
         job.kill()
         os.close(terminal)

@@ -183,7 +183,8 @@ def test_the_plot_of_a_resumed_run_has_all_its_rows():
         ("--density 0.4", "the density"),
         ("--seed 2", "the seed"),
         ("--until-stable", "--until-stable"),
-        ("--every 3", "--every 5"),
+        ("--every 3", "--every (5 there, 3 here)"),
+        ("-o ./p.rle", "would replace"),
         ("--stats other.csv", "does not have the rows"),
         ("-g 19", "has reached generation 20"),
         ("--checkpoint plain.h5", "holds a world but no run"),
@@ -213,6 +214,31 @@ def test_what_cannot_be_picked_up_is_refused_and_nothing_is_touched(change, word
     before, result = files(), invoke(f"run {arguments} {change}")
     assert (result.exit_code, result.stdout, files()) == (2, "", before)
     assert words in result.stderr
+
+
+def test_stats_cannot_be_dropped_by_mistake():
+    report("glider --stats s.csv --plot p.svg -g 3 --checkpoint c.h5")
+    for options, words in (("--plot p.svg", "in --stats"), ("", "in --every")):
+        assert words in invoke(f"run glider {options} --checkpoint c.h5").stderr
+
+
+@pytest.mark.parametrize("failing", ["gpulife.analysis.csv_stream.CsvStream.flush", "gpulife.World.save"])
+def test_rows_and_frames_that_could_not_be_written_are_made_up_for(failing):
+    arguments = "acorn --size 64 --every 5 -o 'f/{generation}.rle'"
+    outcome(f"{arguments} -g 10 --checkpoint c.h5")
+    with patch(failing, side_effect=OSError(28, "No space left on device")):
+        assert invoke(f"run {arguments} -g 1e18 --stats s.csv --checkpoint c.h5").exit_code == 1
+    resumed = outcome(f"{arguments} -g 30 --checkpoint c.h5")
+    assert len(list(Path("f").iterdir())) == 7
+    assert resumed == outcome(f"{arguments} -g 30")
+
+
+def test_rows_are_not_cut_back_until_the_checkpoint_is():
+    arguments = "glider --size 30x31 --until-stable --every 1000"
+    outcome(f"{arguments} -g 3000 --checkpoint c.h5")
+    with patch("gpulife.cli.checkpoints.write_file", side_effect=OSError(28, "No space left on device")):
+        assert invoke(f"run {arguments} --stats s.csv --checkpoint c.h5").exit_code == 1
+    assert outcome(f"{arguments} --checkpoint c.h5") == outcome(arguments)
 
 
 def test_a_checkpoint_cannot_be_its_own_start():

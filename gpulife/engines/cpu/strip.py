@@ -28,13 +28,13 @@ class CpuStrip(CpuEngine):
     ) -> None:
         """All the strips of a grid must have one `shape`."""
         self.shape = shape or min(best_depth(grid, threads), share.deepest(8 * row_words(grid)))
-        self._plan = StripPlan.of(grid.height, self.shape, in_place)
+        self._share, self._plan = share, StripPlan.of(grid.height, self.shape, in_place)
         super().__init__(grid, rule, threads)
         self.depth, self._strip = self.shape, Strip(self._plan, self._memory, share, grid.wraps)
 
     def _allocate(self, pitch_words: int) -> list[Words]:
         plan = self._plan
-        require_host_memory(plan.describe(self._grid), 8 * pitch_words * plan.rows)
+        require_host_memory(plan.describe(self._grid, self._share), 8 * pitch_words * plan.rows)
         rows = np.zeros(plan.rows * pitch_words + 1, np.uint64)[1:].reshape(plan.rows, pitch_words)
         self._memory = _Memory(rows, self._grid, self._isa, self._threads)
         return [rows[place : place + plan.height] for place in plan.places]

@@ -104,6 +104,8 @@ __device__ __forceinline__ int population_of(const Cells& cells) {
     for (int i = 0; i < ROWS * COLUMNS; i++) {
         if (y_of(i / COLUMNS) < HEIGHT) population += __popc(cells.row[i / COLUMNS].word[i % COLUMNS]);
     }
+    // Unrolled, all this would be predicated into the hot loop instead of branched round.
+#pragma unroll 1
     for (int distance = 16; distance; distance /= 2) population += __shfl_xor_sync(ALL_LANES, population, distance);
     return population;
 }
