@@ -126,7 +126,8 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
         elif part == "checkpoints":
             findings.targets += huge.checkpoints(scope)
         elif part == "ranks":
-            findings.targets += huge.ranks_beside_threads(scope)
+            for side in scope.rank_sides:
+                findings.targets += huge.ranks_beside_threads(side, scope)
         elif part == "view":
             for kind in hardware:
                 findings.targets += viewing.viewer_targets(kind, scope)

@@ -28,7 +28,7 @@ from gpulife.engines.selection import checked_options
 from gpulife.engines.strips import Share
 from gpulife.geometry import Grid, bands
 
-_GENERATIONS = 96
+_GENERATIONS, _UPDATES = 96, 3 << 38
 _ASH_SIDE, _ASH_AGE = 1024, 5000
 
 
@@ -104,16 +104,16 @@ def checkpoints(scope: Scope) -> Iterator[Target]:
                 world.place(cells, x=x * len(cells), y=y * len(cells))
 
 
-def ranks_beside_threads(scope: Scope) -> Iterator[Target]:
+def ranks_beside_threads(side: int, scope: Scope) -> Iterator[Target]:
     mpiexec = shutil.which(
         "mpiexec", path=os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
     )
     if not mpiexec or not find_spec("mpi4py"):
         raise MissingError("it needs mpiexec and mpi4py")
-    side, populations = scope.variant_side["cpu"], set()
+    generations, populations = _UPDATES // side**2, set()
     run = [
         *GPULIFE,
-        *f"run --size {side} --seed {SEED} -g {scope.watched_generations} --engine cpu --json".split(),
+        *f"run --size {side} --seed {SEED} -g {generations} --engine cpu --json".split(),
     ]
 
     def rate(command: list[str]) -> float:

@@ -28,6 +28,7 @@ class Scope:
     settling_side: dict[str, int]
     in_place_side: dict[str, int]
     checkpoint_side: int = 32768
+    rank_sides: tuple[int, ...] = (65536,)
     watched_generations: int = 2000
     analysis_rounds: int = 3
     file_side: int = 12800  # a soup of this side is 100 MB of RLE
@@ -75,7 +76,8 @@ LONG = Scope(
     plane_generations={"soup": 1000, "Turing machine": 30_000, "breeder": 10_000, "gosper-gun": 100_000},
     soups=SHORT.soups,
     settling_side=SHORT.settling_side,
-    in_place_side=SHORT.in_place_side,
+    in_place_side={"cpu": 131072, "gpu": 262144},
+    rank_sides=(16384, 65536),
     analysis_rounds=9,
     fills_memory=True,
 )

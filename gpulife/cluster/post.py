@@ -4,7 +4,9 @@ import contextlib
 import ctypes
 import os
 import threading
+import time
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from gpulife.cluster.team import Team
@@ -12,13 +14,14 @@ from gpulife.cluster.waiting import wait_for
 
 _HALOS = 2  # a tag
 _LARGEST_MESSAGE = 1 << 30  # before MPI 4, counts are 32-bit
-_LARGEST_UNATTENDED = 1 << 18  # bytes, that take less time to move than a thread does to start
-_SECONDS_BETWEEN_NUDGES = 0.0005
+_SECONDS_WORTH_A_THREAD = 0.003
+_SECONDS_BETWEEN_NUDGES = 0.001
 
 
 class MpiPost:
     def __init__(self, team: Team, is_for_cards: bool) -> None:
         self._mpi, self._world, self.rank = team.mpi, team.world, team.rank
+        self._last_block = 0.0  # in seconds
         self.reaches_cards = is_for_cards and _is_cuda_aware(team.mpi)
         # A card computes by itself, which leaves this thread free to wait.
         self._allows_a_thread = not is_for_cards and team.mpi.Query_thread() >= team.mpi.THREAD_SERIALIZED
@@ -30,35 +33,54 @@ class MpiPost:
         mpi = self._mpi
         # Messages between two ranks keep their order, and both list them alike.
         requests = [
-            start(
+            begin(
                 [mpi.buffer.fromaddress(address + done, min(size - done, _LARGEST_MESSAGE)), mpi.BYTE],
                 rank,
                 _HALOS,
             )
-            for start, letters in ((self._world.Irecv, incoming), (self._world.Isend, outgoing))
+            for begin, letters in ((self._world.Irecv, incoming), (self._world.Isend, outgoing))
             for rank, address, size in letters
             for done in range(0, size, _LARGEST_MESSAGE)
         ]
-        is_large = sum(size for *_, size in incoming) > _LARGEST_UNATTENDED
-        with self._nudging(requests) if is_large and self._allows_a_thread else contextlib.nullcontext():
+        start, is_long = time.perf_counter(), self._last_block > _SECONDS_WORTH_A_THREAD
+        with (
+            _nudger(mpi).attending(requests)
+            if is_long and self._allows_a_thread
+            else contextlib.nullcontext()
+        ):
             yield
+        self._last_block = time.perf_counter() - start
         wait_for(lambda: mpi.Request.Testall(requests))
 
+
+class _Nudger:
+    """Most libraries move a message only while both its ranks are calling them, so a thread does."""
+
+    def __init__(self, mpi: Any) -> None:
+        self._mpi, self._requests = mpi, list[Any]()
+        self._lock, self._is_wanted = threading.Lock(), threading.Event()
+        threading.Thread(target=self._serve, name="gpulife halos", daemon=True).start()
+
     @contextlib.contextmanager
-    def _nudging(self, requests: list[Any]) -> Iterator[None]:
-        """Most libraries move a large message only while they are being called."""
-        has_ended = threading.Event()
-
-        def nudge() -> None:
-            while not self._mpi.Request.Testall(requests) and not has_ended.wait(_SECONDS_BETWEEN_NUDGES):
-                pass
-
-        (thread := threading.Thread(target=nudge, name="gpulife halos", daemon=True)).start()
+    def attending(self, requests: list[Any]) -> Iterator[None]:
+        with self._lock:
+            self._requests = requests
+            self._is_wanted.set()
         try:
             yield
         finally:
-            has_ended.set()
-            thread.join()
+            with self._lock:
+                self._is_wanted.clear()
+
+    def _serve(self) -> None:
+        while self._is_wanted.wait():
+            with self._lock:
+                if self._is_wanted.is_set() and self._mpi.Request.Testall(self._requests):
+                    self._is_wanted.clear()
+            time.sleep(_SECONDS_BETWEEN_NUDGES)
+
+
+_nudger = cache(_Nudger)
 
 
 def _is_cuda_aware(mpi: Any) -> bool:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
-_SPIN_SECONDS, _LONGEST_SLEEP = 0.001, 0.005
-_SLEEP_PER_WAIT = 0.05  # so a wait is overslept by at most this share of itself
+_SPIN_SECONDS, _LONGEST_SLEEP = 0.001, 0.002
+_SLEEP_PER_WAIT = 0.02  # so a wait is overslept by at most this share of itself
 
 
 def wait_for(test: Callable[[], Result]) -> Result:

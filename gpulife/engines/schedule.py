@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gpulife.rules.rule import Phases
 
-_MOMENT = 0.2  # seconds
+_MOMENT = 0.5  # seconds
 
 
 def schedule(

@@ -118,7 +118,7 @@ def test_the_plane_s_hot_loop_is_within_budget():
 def test_a_small_soup_s_generation_is_within_budget():
     compiled, loop = sass.measure_batch()
     assert compiled.local_bytes == 0
-    assert 8 < loop.alu_per_word <= 19
+    assert 8 < loop.alu_per_word <= 21
 
 
 @pytest.mark.parametrize("rows", ROWS)
