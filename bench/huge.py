@@ -28,7 +28,10 @@ from gpulife.engines.selection import checked_options
 from gpulife.engines.strips import Share
 from gpulife.geometry import Grid, bands
 
-_GENERATIONS, _UPDATES = 96, 3 << 38
+_GENERATIONS, _UPDATES = (
+    96,
+    1 << 41,
+)  # of a run of ranks: enough that the first touch of memory is a small part
 _ASH_SIDE, _ASH_AGE = 1024, 5000
 
 

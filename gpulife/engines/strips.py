@@ -81,6 +81,7 @@ class StripPlan(NamedTuple):
     height: int
     depth: int  # at most
     slab_rows: int
+    skew: int = 0  # more rows between the two places than there must be
 
     @classmethod
     def of(cls, height: int, depth: int, in_place: bool) -> "StripPlan":
@@ -93,7 +94,7 @@ class StripPlan(NamedTuple):
     @property
     def places(self) -> tuple[int, int]:
         first = 2 * self.rim_rows + self.depth
-        return first, first + min(self.height, self.slab_rows + 2 * self.depth)
+        return first, first + min(self.height, self.slab_rows + 2 * self.depth) + self.skew
 
     @property
     def rows(self) -> int:

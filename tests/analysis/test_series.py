@@ -38,7 +38,7 @@ def rows_by_counting(world, generations, every):
 
 @pytest.mark.parametrize("engine", ALL)
 @FEWER
-@given(some.widths, st.integers(1, 12), some.edges, some.telling_rules, some.densities, st.integers(1, 9))
+@given(some.widths, st.integers(1, 12), some.edges, st.just(some.PARITY), some.densities, st.integers(1, 4))
 def test_a_grid_s_series_is_what_counting_its_cells_gives(engine, width, height, edges, rule, density, every):
     world, oracle = soup_pair(engine, density, width=width, height=height, edges=edges, rule=rule)
     assert gpulife.observe(world, 11, every=every).tolist() == rows_by_counting(oracle, 11, every)

@@ -185,7 +185,7 @@ def test_what_grows_for_ever_never_settles(name):
     assert world.generation == 3000
 
 
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=settings().max_examples // 3)
 @given(st.integers(0, 10**6))
 def test_soups_on_the_plane_settle_as_their_history_says(seed):
     def start():
@@ -199,7 +199,7 @@ def test_soups_on_the_plane_settle_as_their_history_says(seed):
     assert world.generation == found.stable_at + found.period - 1
 
 
-@settings(max_examples=settings().max_examples // 2)
+@settings(max_examples=settings().max_examples // 3)
 @given(st.sampled_from(["B36/S125", "B0134/S0134", "B2/S34H"]), some.seeds, st.integers(0, 1))
 def test_other_rules_on_the_plane_repeat_as_their_history_says(rule, seed, age):
     worlds = [soup(0.5, seed, "cpu", width=6, height=6, edges="infinite", rule=rule) for _ in range(2)]

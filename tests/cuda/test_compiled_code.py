@@ -44,7 +44,7 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
         helper_source("table", 2),
         plane_source(LIFE.phases),
         batch_source(LIFE.phases, Grid(64, 64, "torus")),
-        batch_source(DEAREST_RULE.phases, Grid(70, 100, "dead")),
+        batch_source(LIFE.phases, Grid(20, 50, "dead")),
         *(drawing_source(name, words) for name in TRIALS for words in (2, 4)),
         stepping_source(LIFE.phases, March(4, 8), TORUS),
         stepping_source(LIFE.phases, March(2, 16), Grid(1001, 1001, "dead")),

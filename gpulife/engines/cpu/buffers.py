@@ -5,6 +5,7 @@ import numpy as np
 from gpulife.bitmap import Words
 
 _PAGE_BYTES = 4096
+_LARGEST_SKEW = 32 << 20  # bytes
 
 
 def buffer_pair(words: int) -> list[Words]:
@@ -12,3 +13,9 @@ def buffer_pair(words: int) -> list[Words]:
     spaces = [np.zeros(words + _PAGE_BYTES // 8, np.uint64) for _ in range(2)]
     starts = [(k * _PAGE_BYTES // 2 - space.ctypes.data) % _PAGE_BYTES // 8 for k, space in enumerate(spaces)]
     return [space[start : start + words] for space, start in zip(spaces, starts, strict=True)]
+
+
+def rows_to_skew(distance: int, pitch: int) -> int:
+    """How many more rows would put two places in one buffer nearest to half a page out of step."""
+    choices = range(min(_PAGE_BYTES // 8, _LARGEST_SKEW // pitch + 1))
+    return min(choices, key=lambda rows: abs((distance + rows) * pitch % _PAGE_BYTES - _PAGE_BYTES // 2))

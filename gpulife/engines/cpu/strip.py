@@ -6,6 +6,7 @@ from functools import cache, partial
 import numpy as np
 
 from gpulife.bitmap import Words
+from gpulife.engines.cpu.buffers import rows_to_skew
 from gpulife.engines.cpu.engine import CpuEngine
 from gpulife.engines.cpu.job import Job
 from gpulife.engines.cpu.planner import best_depth, row_words
@@ -33,7 +34,8 @@ class CpuStrip(CpuEngine):
         self.depth, self._strip = self.shape, Strip(self._plan, self._memory, share, grid.wraps)
 
     def _allocate(self, pitch_words: int) -> list[Words]:
-        plan = self._plan
+        first, second = self._plan.places
+        self._plan = plan = self._plan._replace(skew=rows_to_skew(second - first, 8 * pitch_words))
         require_host_memory(plan.describe(self._grid, self._share), 8 * pitch_words * plan.rows)
         rows = np.zeros(plan.rows * pitch_words + 1, np.uint64)[1:].reshape(plan.rows, pitch_words)
         self._memory = _Memory(rows, self._grid, self._isa, self._threads)
