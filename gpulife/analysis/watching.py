@@ -10,6 +10,8 @@ from gpulife.engines.protocol import Survey
 from gpulife.world import World
 
 _MOST_HASHES = 4096
+_LARGEST_COPY = 1 << 28  # in cells
+_MOST_CELLS_TO_TRY, _COMMON_PERIODS = 100_000, 60
 _RECENT_POPULATIONS = 32
 _LONGEST_PAUSE = 0.2  # in seconds, to find a period
 _WAIT_PER_PROOF = 30  # as a multiple of the time that the last one took
@@ -32,41 +34,53 @@ class Watch:
         self._populations = deque[int](maxlen=_RECENT_POPULATIONS)
         self._recurrences, self._next_proof = 0, 0.0
 
-    def glimpse(self, survey: Survey, generation_seconds: float) -> Verdict | None:
-        """The survey is of the world as it stands, and as it is left."""
+    def glimpse(self, survey: Survey, generation_seconds: float, is_last: bool) -> Verdict | None:
+        """The survey is of the world as it stands, and as it is left. After the last, it must look ahead."""
         world = self._world
         if world._edits != self._edits:
             self._forget()
-        if self._verdict is None and world.generation != self._generation:
-            self._generation = world.generation
-            with contextlib.suppress(MemoryError):
-                self._verdict = self._if_seen_before(survey, generation_seconds) or self._if_escaping(survey)
+        longest = _LONGEST_PAUSE / max(generation_seconds, 1e-9)
+        with contextlib.suppress(MemoryError):
+            if self._verdict is None and world.generation != self._generation:
+                self._generation = world.generation
+                self._verdict = self._if_seen_before(survey, longest) or self._if_escaping(survey)
+            if self._verdict is None and is_last and survey.population <= _MOST_CELLS_TO_TRY:
+                self._verdict = (
+                    self._if_repeating(_COMMON_PERIODS, longest) if world.width else self._if_proved(False)
+                )
         return self._verdict
 
-    def _if_seen_before(self, survey: Survey, generation_seconds: float) -> Verdict | None:
-        world, key = self._world, (survey.fingerprint, self._generation % len(self._world._rule.phases))
+    def _if_seen_before(self, survey: Survey, longest: float) -> Verdict | None:
+        key = survey.fingerprint, self._generation % len(self._world._rule.phases)
         if key not in self._seen:
             if len(self._seen) == _MOST_HASHES:  # the older that they are, the sparser they get
                 self._seen = dict(list(self._seen.items())[::2])
             self._seen[key] = self._generation
             return None
         self._verdict = Verdict(None, (0, 0))  # it stands, should there be no room for a copy
-        here, multiple = world._space.copy(), self._generation - self._seen[key]
+        return self._if_repeating(self._generation - self._seen[key], longest) or self._verdict
+
+    def _if_repeating(self, multiple: int, longest: float) -> Verdict | None:
+        world = self._world
+        if world.width and world._space.area > _LARGEST_COPY:
+            return None
+        here = world._space.copy()
         try:
-            found = least_period(
-                world, here, multiple, longest=_LONGEST_PAUSE / max(generation_seconds, 1e-9)
-            )
+            found = least_period(world, here, multiple, longest)
         finally:
             world._rewind(here, self._generation)
-        return Verdict(*found) if found else self._verdict
+        return Verdict(*found) if found else None
 
     def _if_escaping(self, survey: Survey) -> Verdict | None:
         self._recurrences = self._recurrences + 1 if survey.population in self._populations else 0
         self._populations.append(survey.population)
-        if self._world.width or self._recurrences < 2 or (start := time.perf_counter()) < self._next_proof:
+        if self._world.width or self._recurrences < 2 or time.perf_counter() < self._next_proof:
             return None
+        return self._if_proved(is_thorough=self._recurrences > _RECENT_POPULATIONS)
+
+    def _if_proved(self, is_thorough: bool) -> Verdict | None:
         from gpulife.analysis.escapes.search import motion_if_settled
 
-        motion = motion_if_settled(self._world, is_thorough=self._recurrences > _RECENT_POPULATIONS)
+        start, motion = time.perf_counter(), motion_if_settled(self._world, is_thorough)
         self._next_proof = (end := time.perf_counter()) + _WAIT_PER_PROOF * (end - start)
         return Verdict(*motion) if motion else None

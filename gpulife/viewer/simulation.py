@@ -65,7 +65,7 @@ class Simulation:
         self._failure: BaseException | None = None
         self._closing, self._started = False, False
         self._poked, self._ended = threading.Event(), threading.Event()
-        self._watch = Watch(world)
+        self._watch, self._has_run = Watch(world), False
         world._space.survey()  # it may compile, which must not put off the next count
         self._count()
 
@@ -219,12 +219,13 @@ class Simulation:
     def _count(self) -> None:
         world, start = self.world, time.perf_counter()
         survey = world._space.survey()
+        has_just_stopped, self._has_run = self._paused and self._has_run, self._has_run and not self._paused
         end, rate = time.perf_counter(), 0 if self._paused else self._clock.meter.rate
         self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
         self._counted_version = self._version
         live, verdict = (
             None if world.width else survey.box,
-            self._watch.glimpse(survey, self._generation_seconds),
+            self._watch.glimpse(survey, self._generation_seconds, has_just_stopped),
         )
         self.figures = Figures(
             world.generation, survey.population, rate, self._clock.pace, self._paused, live, verdict
@@ -267,7 +268,7 @@ class Simulation:
         end = time.perf_counter()
         clock.stepped(generations, start, end, self._render_seconds)
         self._generation_seconds = (end - start) / generations
-        self._paused = world.generation == last
+        self._paused, self._has_run = world.generation == last, True
         self._version += 1
         return True
 

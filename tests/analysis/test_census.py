@@ -186,3 +186,9 @@ def test_cells_are_grouped_by_their_distances(width, height, wraps, data):
         linked = linked @ linked
     group = influence_groups(Scatter(*cells.T), Grid(width, height, "torus") if wraps else None)
     np.testing.assert_array_equal(group[:, None] == group, linked)
+
+
+@pytest.mark.parametrize("y", [(0, 19), (19, 0)])
+def test_cells_meet_across_a_torus_s_corner(y):
+    cells = Scatter(np.array([0, 0]), np.array([0, 29]), np.array(y))
+    assert influence_groups(cells, Grid(30, 20, "torus")).tolist() == [0, 0]

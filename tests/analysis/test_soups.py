@@ -47,6 +47,7 @@ def assert_batch_is_right(engine, grid, rule, density, seeds, limit):
         (1, 3, "torus", some.PARITY),
         (7, 5, "dead", some.PARITY),
         (5, 4, "torus", "B0246/S1357"),
+        (2, 2, "torus", "B0246/S1357"),  # the same cells come again at the other parity
         (12, 9, "dead", "B0134/S0134"),
     ],
 )

@@ -2,11 +2,13 @@
 
 import time
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 import gpulife
+from gpulife.analysis.watching import Watch
 from gpulife.errors import EngineError
 from gpulife.pictures.camera import Camera
 from gpulife.pictures.themes import GREEN
@@ -81,6 +83,22 @@ def test_the_status_line_says_when_a_world_has_settled_until_it_is_changed(name,
         assert (world.population, world.bounding_box) == (plain.population, plain.bounding_box)
         simulation.order(partial(world.place, gpulife.pattern("r-pentomino"), x=3, y=3))
         assert eventually(lambda: last_field() == "Paused")
+
+
+@pytest.mark.parametrize(
+    ("side", "generations", "period"), [(None, 1104, 2), (None, 1100, None), (40, 5000, 2), (40, 50, None)]
+)
+def test_a_run_that_ends_is_judged_at_once(side, generations, period):
+    world = gpulife.load("r-pentomino", width=side, height=side, engine="cpu")
+    with (
+        patch.object(Watch, "_if_seen_before", return_value=None),
+        Simulation(world, scene(generations)) as simulation,
+    ):
+        feed = Feed(simulation, HostTransfer(world._space.render, lambda shades: None))
+        viewport = Camera(world._grid, (40, 30), 1).viewport()
+        assert eventually(lambda: feed.update(viewport) is None or simulation.figures.paused)
+    verdict = simulation.figures.verdict
+    assert (verdict and verdict.period, world.generation) == (period, generations)
 
 
 def test_an_interval_is_never_outrun():
