@@ -62,9 +62,8 @@ def plot_series(path: Path, rows: Sequence[Row], title: str, area: int | None, s
     top.plot(series["generation"], series["population"], **style)
     top.set_ylabel("Population (cells)")
     if area:
-        top.secondary_yaxis("right", (lambda cells: cells / area, lambda share: share * area)).set_ylabel(
-            "Density"
-        )
+        scales = (lambda cells: cells / area, lambda share: share * area)
+        top.secondary_yaxis("right", functions=scales).set_ylabel("Density")
     for name in ("births", "deaths"):  # the first row has no step behind it
         middle.plot(series["generation"][1:], series[name][1:], label=name, alpha=0.8, **style)
     middle.set_ylabel("Cells in one step")

@@ -16,7 +16,6 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-import filelock
 import numpy as np
 import pytest
 
@@ -32,7 +31,7 @@ _HERE = Path(__file__).parent
 _GUARD = 1 << 24
 _POISON = 0xA7
 _LARGEST_POISONED = 1 << 28  # larger buffers are address space alone, and start as zeros
-_MAP_NORESERVE = 0x4000
+_MAP_NORESERVE, _LOCK_EX = 0x4000, 2
 _FAULTS = {
     1: "an access outside its buffers",
     2: "undefined behaviour",
@@ -55,7 +54,8 @@ def _build(source, *flags):
     """Workers and ranks share what they have built."""
     folder = os.environ.get("GPULIFE_TEST_BUILDS") or _folder().name
     library = Path(folder) / f"{hashlib.sha256(source.encode()).hexdigest()}.so"
-    with filelock.FileLock(f"{library}.lock"):
+    with library.with_suffix(".lock").open("w") as lock:
+        assert ctypes.CDLL(None).flock(lock.fileno(), _LOCK_EX) == 0
         if not library.exists():
             options = "-std=c++17", "-O1", "-shared", "-fPIC", f"-I{_HERE}", *flags
             command = ["g++", *options, "-o", library, "-xc++", "-"]
