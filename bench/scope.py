@@ -53,7 +53,7 @@ SHORT = Scope(
     plane_generations={"soup": 1000, "Turing machine": 10_000, "breeder": 5000, "gosper-gun": 100_000},
     soups={"cpu": 100_000, "gpu": 2_000_000},
     settling_side={"cpu": 4096, "gpu": 16384},
-    in_place_side={"cpu": 65536, "gpu": 262144},
+    in_place_side={"cpu": 131072, "gpu": 262144},
 )
 LONG = Scope(
     rounds=21,
@@ -76,7 +76,7 @@ LONG = Scope(
     plane_generations={"soup": 1000, "Turing machine": 30_000, "breeder": 10_000, "gosper-gun": 100_000},
     soups=SHORT.soups,
     settling_side=SHORT.settling_side,
-    in_place_side={"cpu": 131072, "gpu": 262144},
+    in_place_side=SHORT.in_place_side,
     rank_sides=(16384, 65536),
     analysis_rounds=9,
     fills_memory=True,
