@@ -25,13 +25,13 @@ def last_word_mask(width: int) -> np.uint64:
     return np.uint64((1 << (width % 64 or 64)) - 1)
 
 
-def set_bits(words: Words) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For each bit that is set in a row of words, in order: which word, and which of its bits."""
+def set_bits(words: Words) -> NDArray[np.int64]:
+    """The places of the bits that are set in a row of words, in order."""
     octets = words.view(np.uint8)
     live = np.flatnonzero(octets != 0)
     bits = np.flatnonzero(np.unpackbits(octets[live], bitorder="little").view(bool))
-    places = live[bits >> 3] << 3 | bits & 7
-    return places >> 6, places & 63
+    places: NDArray[np.int64] = live[bits >> 3] << 3 | bits & 7
+    return places
 
 
 def cut_columns(words: Words, start: int, width: int) -> Words:

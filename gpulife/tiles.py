@@ -90,7 +90,8 @@ class Tiles:
     def cells(self) -> tuple[Numbers, Numbers]:
         """The x and y of each live cell."""
         x, y, words = self.words()
-        word, bit = set_bits(words)
+        places = set_bits(words)
+        word, bit = places >> 6, places & 63
         return x[word] + bit, y[word]
 
     def at_origin(self) -> "Tiles":

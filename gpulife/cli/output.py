@@ -1,11 +1,12 @@
 """What the commands share in reporting: notices, rates and exit statuses."""
 
 import contextlib
+import json
 import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
-from typing import TextIO
+from typing import Any, TextIO
 
 from gpulife.errors import GpulifeError, InputError, quote_path
 
@@ -71,6 +72,16 @@ def describe_world(width: int | None, height: int | None, edges: str, rule: str,
     """On the infinite plane, a size is that of a soup."""
     soup = f"{width}x{height} on the " if width and edges == "infinite" else ""
     return f"{soup}{describe_grid(width, height, edges)}, {rule}{'' if seed is None else f', seed {seed}'}"
+
+
+def print_result(
+    result: dict[str, Any], as_json: bool, in_words: Callable[[dict[str, Any]], None], was_interrupted: bool
+) -> None:
+    with best_effort(sys.stdout) if was_interrupted else contextlib.nullcontext():
+        if as_json:
+            print(json.dumps(result))
+        else:
+            in_words(result)
 
 
 def print_table(rows: list[tuple[str, ...]]) -> None:

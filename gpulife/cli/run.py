@@ -1,9 +1,7 @@
 """`gpulife run`."""
 
 import contextlib
-import json
 import os
-import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -15,8 +13,8 @@ from gpulife.cli.output import (
     INTERRUPTED,
     WORLD_KEYS,
     attempt,
-    best_effort,
     describe_world,
+    print_result,
     print_table,
     say,
 )
@@ -142,11 +140,7 @@ def run(
             result["census"] = None
             with contextlib.suppress(KeyboardInterrupt), interruptions.stepping():
                 done.append(attempt(lambda: result.update(census=cycle and _census(world, cycle.period))))
-    with best_effort(sys.stdout) if interruptions.count else contextlib.nullcontext():
-        if as_json:
-            print(json.dumps(result))
-        else:
-            _print_summary(result)
+    print_result(result, as_json, _print_summary, was_interrupted=bool(interruptions.count))
     if not all(done):
         raise typer.Exit(FAILED)
     if interruptions.count:

@@ -1,8 +1,5 @@
 """`gpulife soups`."""
 
-import contextlib
-import json
-import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -17,9 +14,9 @@ from gpulife.cli.output import (
     INTERRUPTED,
     WORLD_KEYS,
     attempt,
-    best_effort,
     describe_error,
     describe_world,
+    print_result,
     say,
 )
 from gpulife.cli.progress import activity, counting_bar
@@ -115,11 +112,7 @@ def soups(
             title = f"{harvest.done:,} soups: {describe_world(*(result[key] for key in WORLD_KEYS))}"
             on_plane = result["edges"] == "infinite"
             is_whole &= attempt(partial(plot_sweep, Path(plot), result["densities"], title, on_plane))
-    with best_effort(sys.stdout) if interruptions.count else contextlib.nullcontext():
-        if as_json:
-            print(json.dumps(result))
-        else:
-            print_report(result)
+    print_result(result, as_json, print_report, was_interrupted=bool(interruptions.count))
     if not is_whole or interruptions.count:
         raise typer.Exit(INTERRUPTED if is_whole else FAILED)
 

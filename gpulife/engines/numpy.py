@@ -73,12 +73,11 @@ class NumpyEngine:
 
     def survey(self, against: Cells | None = None) -> Survey:
         cells, births, deaths = self._state[1], 0, 0
-        for x, y, width, height in bands(self._grid.box) if against is not None else ():
-            now, other = (
-                each[y : y + height, x : x + width] for each in (cells, against) if each is not None
-            )
-            births += int(np.count_nonzero(now > other))
-            deaths += int(np.count_nonzero(now < other))
+        if against is not None:
+            for box in bands(self._grid.box):
+                now, other = self._view(box), against[box.y : box.y + box.height, box.x : box.x + box.width]
+                births += int(np.count_nonzero(now > other))
+                deaths += int(np.count_nonzero(now < other))
         fingerprint = int.from_bytes(hashlib.blake2b(cells.data, digest_size=8).digest())
         return Survey(self.population(), self.bounding_box(), births, deaths, fingerprint)
 

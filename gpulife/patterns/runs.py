@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap, word_count
+from gpulife.bitmap import Bitmap, set_bits, word_count
 from gpulife.geometry import Box, bands
 from gpulife.memory import require_host_memory
 from gpulife.tiles import SIDE, Numbers, Tiles, low_bits
@@ -57,10 +57,7 @@ class Runs:
         row_cells, flat = 64 * words.shape[1], words.ravel()
         changes = flat ^ flat << np.uint64(1)
         changes[1:] ^= flat[:-1] >> np.uint64(63)
-        change_bytes = changes.view(np.uint8)
-        busy = np.flatnonzero(change_bytes != 0)
-        bits = np.flatnonzero(np.unpackbits(change_bytes[busy], bitorder="little").view(bool))
-        places = busy[bits >> 3] * 8 + (bits & 7)
+        places = set_bits(changes)
         y = places[::2] // row_cells
         row_starts = y * row_cells - bitmap.box.x
         return cls(y + bitmap.box.y, places[::2] - row_starts, places[1::2] - row_starts)

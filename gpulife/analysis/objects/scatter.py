@@ -26,7 +26,8 @@ class Scatter(NamedTuple):
     @classmethod
     def of_grids(cls, words: Words) -> "Scatter":
         """From packed rows, indexed [world, row, word]."""
-        word, bit = set_bits(words.ravel())
+        places = set_bits(words.ravel())
+        word, bit = places >> 6, places & 63
         row = word // words.shape[2]
         owner = row // words.shape[1]
         return cls(owner, 64 * (word - row * words.shape[2]) + bit, row - owner * words.shape[1])
