@@ -139,7 +139,7 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
         findings.wrong.append(f"{part}: {error}")
 
 
-def main() -> int:
+def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     parser.add_argument(
         "--long", action="store_true", help="more sizes, rules and rounds, up to a full memory"
@@ -153,7 +153,11 @@ def main() -> int:
         metavar="FOLDER",
         help="for results.json and results.png (default: %(default)s)",
     )
-    options = parser.parse_args()
+    return parser
+
+
+def main() -> int:
+    options = parser().parse_args()
     notices.setLevel(logging.ERROR)
     # Commands and files go first, because a child's peak memory starts from its parent's.
     parts = [part for part in PARTS if part in options.only]

@@ -24,7 +24,7 @@ from gpulife.engines.cpu.strip import CpuStrip
 from gpulife.engines.cuda import cupy_device
 from gpulife.engines.cuda.strip import CudaStrip
 from gpulife.engines.protocol import Engine
-from gpulife.engines.selection import checked_options
+from gpulife.engines.selection.common import checked_options
 from gpulife.engines.strips import Share
 from gpulife.geometry import Grid, bands
 

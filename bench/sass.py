@@ -18,7 +18,7 @@ from gpulife.engines.cuda.device import BLOCK_THREADS, Card
 from gpulife.engines.cuda.march_plan import SHAPES, March
 from gpulife.engines.cuda.planner import Choice, ranked, seconds_per_generation
 from gpulife.engines.cuda.sources import batch_source, plane_source, stepping_source
-from gpulife.engines.cuda.tile_plan import Tiles
+from gpulife.engines.cuda.tile_plan import Tiling
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
 from gpulife.rules.rule import LIFE, Rule
@@ -125,7 +125,7 @@ def disassemble(compiled: Compiled) -> str:
 
 def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:
     """The loop is known by its shuffles, two a row. march's takes four rows through every generation."""
-    rows, useful = (choice.rows, 1.0) if isinstance(choice, Tiles) else (4 * choice.depth, _USEFUL_LANES)
+    rows, useful = (choice.rows, 1.0) if isinstance(choice, Tiling) else (4 * choice.depth, _USEFUL_LANES)
     return HotLoop(_loop_with(compiled, shuffles=2 * rows), rows * choice.words * useful)
 
 
@@ -171,7 +171,7 @@ def alu_per_word_of_grid(grid: Grid, card: Card) -> float:
     """
     work = Workload.of(grid, card, LIFE)
     choice = ranked(work)[0]
-    if isinstance(choice, Tiles):
+    if isinstance(choice, Tiling):
         block_rows: float = choice.blocks(grid) * choice.rows
     else:
         bands, halo = choice.bands(work), 2 * choice.depth
@@ -189,7 +189,7 @@ def main() -> None:
     architecture = parser.parse_args().architecture
     print(f"Life on sm_{architecture}. Instructions per word and generation, march's halo lanes counted.")
     print("kernel  words  depth  edges  registers  spilled    ALU    all")
-    choices: list[Choice] = [*(March(*shape) for shape in SHAPES), Tiles(24, 8, 32)]
+    choices: list[Choice] = [*(March(*shape) for shape in SHAPES), Tiling(24, 8, 32)]
     for choice in choices:
         for grid in (LARGE_GRIDS["torus"], LARGE_GRIDS["dead edges"]):
             compiled, loop = measure(choice, grid, architecture=architecture)

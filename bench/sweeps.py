@@ -13,7 +13,7 @@ from bench.peers.golly import QuickLife
 from bench.peers.kernels import ByteKernel, PackedKernel
 from bench.peers.packed import PackedC
 from gpulife.cores import usable_cores
-from gpulife.engines.selection import LARGEST_SMALL_GRID
+from gpulife.engines.selection.grids import LARGEST_SMALL_GRID
 from gpulife.geometry import Grid
 from gpulife.memory import free_host_memory
 

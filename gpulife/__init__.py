@@ -3,6 +3,8 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from gpulife.version import __version__ as __version__
+
 if _TYPE_CHECKING:
     from gpulife.analysis.series import observe
     from gpulife.analysis.soups import Soups, soups
@@ -11,7 +13,6 @@ if _TYPE_CHECKING:
     from gpulife.patterns.pattern import Pattern
     from gpulife.world import World
 
-__version__ = "0.1.0"
 __all__ = ["Pattern", "Soups", "Stability", "World", "load", "observe", "pattern", "soups", "until_stable"]
 
 # Imported on first use, so that `gpulife --help` does not wait for numpy.

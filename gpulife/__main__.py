@@ -1,5 +1,6 @@
 """The process: its streams and signals. It imports little, so that an early Ctrl-C is quiet too."""
 
+import io
 import os
 import signal
 import sys
@@ -51,6 +52,10 @@ def main() -> None:
         for stream in ("stdout", "stderr"):
             if getattr(sys, stream) is None:  # closed by the caller
                 setattr(sys, stream, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(
+                errors="backslashreplace"
+            )  # a name may have letters that its encoding lacks
         if (started := launch()) and _SHARED_COMMANDS.intersection(sys.argv[1:2]):
             _run_as_a_rank(started)
         else:

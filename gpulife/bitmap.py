@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.geometry import Box, ceil_div
+from gpulife.integers import Numbers
 
 Words = NDArray[np.uint64]
 Cells = NDArray[np.uint8]
@@ -25,12 +26,17 @@ def last_word_mask(width: int) -> np.uint64:
     return np.uint64((1 << (width % 64 or 64)) - 1)
 
 
-def set_bits(words: Words) -> NDArray[np.int64]:
+def low_bits(counts: Numbers) -> Words:
+    """The counts may lie outside 0 to 64."""
+    return (np.uint64(1) << np.clip(counts, 0, 64).astype(np.uint64)) - np.uint64(1)  # a shift by 64 gives 0
+
+
+def set_bits(words: Words) -> Numbers:
     """The places of the bits that are set in a row of words, in order."""
     octets = words.view(np.uint8)
     live = np.flatnonzero(octets != 0)
     bits = np.flatnonzero(np.unpackbits(octets[live], bitorder="little").view(bool))
-    places: NDArray[np.int64] = live[bits >> 3] << 3 | bits & 7
+    places: Numbers = live[bits >> 3] << 3 | bits & 7
     return places
 
 

@@ -9,7 +9,11 @@ from gpulife.cgroups import cpu_quotas
 MAX_THREADS = 1024
 
 
+def allowed_cores() -> set[int]:
+    """By number. Only Linux says which, so elsewhere it is all of them."""
+    return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
+
+
 @cache
 def usable_cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(allowed, MAX_THREADS, *map(math.ceil, cpu_quotas()))
+    return min(len(allowed_cores()), MAX_THREADS, *map(math.ceil, cpu_quotas()))

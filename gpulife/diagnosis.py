@@ -1,5 +1,6 @@
 """What this machine has, and whether each engine gives the right cells on it."""
 
+import importlib.metadata
 import platform
 import time
 from collections.abc import Callable
@@ -8,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from gpulife import __version__
 from gpulife.cores import usable_cores
 from gpulife.engines.cuda.cupy_device import installation
-from gpulife.engines.selection import ENGINES
+from gpulife.engines.selection.common import ENGINES
 from gpulife.errors import EngineError, TooLargeError, UnavailableError
+from gpulife.extras import install_command, pip_command
 from gpulife.loading import load
 from gpulife.memory import free_host_memory
+from gpulife.version import __version__
 from gpulife.world import World
 
 _TRIALS = (
@@ -23,12 +25,16 @@ _TRIALS = (
     ("B36/S23", 1001, "dead"),
     ("B3/S23", 50, "infinite"),
 )
+_EXTRAS = {"mpi": "mpi4py", "video": "av"}
 _TIMED_SIDES = {"cuda": 32768, "cpu": 4096, "numpy": 1024}
 _TIMED_SECONDS = 0.2
 
 
 def diagnose(threads: int | None, device: int | None) -> dict[str, Any]:
     cuda = installation()
+    engines = {
+        name: _examine(name, partial(World, engine=name, threads=threads, device=device)) for name in ENGINES
+    }
     return {
         "gpulife": __version__,
         "python": platform.python_version(),
@@ -36,24 +42,31 @@ def diagnose(threads: int | None, device: int | None) -> dict[str, Any]:
         "cores": usable_cores(),
         "free_memory_bytes": free_host_memory()[0],
         "cuda": cuda,
-        "engines": {
-            name: _examine(name, partial(World, engine=name, threads=threads, device=device))
-            for name in ENGINES
-        },
-        "warnings": version_warnings(cuda),
+        "extras": {extra: _version_of(package) for extra, package in _EXTRAS.items()},
+        "engines": engines,
+        "warnings": version_warnings(cuda, has_failed=engines["cuda"]["status"] == "failed"),
     }
 
 
-def version_warnings(cuda: dict[str, Any]) -> list[str]:
-    nvrtc, driver = cuda["nvrtc"], cuda["driver"]
+def _version_of(package: str) -> str | None:
+    """Without importing it, which for mpi4py would start MPI."""
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def version_warnings(cuda: dict[str, Any], has_failed: bool) -> list[str]:
+    nvrtc, driver = ([*map(int, cuda[key].split("."))] if cuda[key] else [] for key in ("nvrtc", "driver"))
     if cuda["cupy"] and not nvrtc:
+        extra = "cuda12" if driver[:1] == [12] else "cuda13"
+        return [f"CuPy cannot find NVRTC, which compiles the kernels. Run {install_command(extra)}"]
+    # CuPy compiles to machine code, which an older driver of the same major version should load.
+    if has_failed and nvrtc[:1] == driver[:1] and nvrtc > driver:
+        command = pip_command(f"cuda-toolkit[cudart,nvrtc]=={cuda['driver']}.*")
         return [
-            "CuPy cannot find NVRTC, which compiles the kernels. gpulife's cuda12 and cuda13 extras bring it."
-        ]
-    if nvrtc and driver and [*map(int, nvrtc.split("."))] > [*map(int, driver.split("."))]:
-        return [
-            f"NVRTC {nvrtc} is newer than the driver's CUDA {driver}. If kernels fail to load, update the "
-            f"driver, or run: pip install 'cuda-toolkit[cudart,nvrtc]=={driver}.*'"
+            f"NVRTC {cuda['nvrtc']} is newer than the driver's CUDA {cuda['driver']}, perhaps too new. "
+            f"Update the driver, or run {command}"
         ]
     return []
 

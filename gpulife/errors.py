@@ -1,6 +1,9 @@
 """The failures that gpulife explains in a sentence. Each is also the built-in error that a caller expects."""
 
 import logging
+import operator
+from collections.abc import Sequence
+from typing import Any
 
 # For what the user should know but that stops nothing. The name is public.
 notices = logging.getLogger("gpulife")
@@ -30,12 +33,30 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + "..."
 
 
-def quote(text: object, limit: int = 60) -> str:
+def either(words: Sequence[str]) -> str:
+    """As in "a, b or c"."""
+    return " or ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def quote(text: object) -> str:
     """Show a user's text in a message: quoted, shortened, and with control characters escaped."""
-    return repr(shorten(str(text), limit))
+    return repr(shorten(str(text), 60))
 
 
 def quote_path(path: object) -> str:
     """The same for a path, which is shown whole, and on Windows without doubled backslashes."""
     text = str(path)
     return f"'{text}'" if text.isprintable() else repr(text)
+
+
+def whole_number(name: str, value: Any, low: int | None = None, high: int | None = None) -> int:
+    """Return `value` as an int, or raise an error that names the argument and its range."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InputError(f"The {name} must be a whole number, not {quote(value)}.") from None
+    if low is not None and number < low:
+        raise InputError(f"The {name} must be at least {low:,}, not {number:,}.")
+    if high is not None and number > high:
+        raise InputError(f"The {name} must be at most {high:,}, not {number:,}.")
+    return number

@@ -1,21 +1,17 @@
 """Rectangles and grids. x grows east and y south."""
 
-import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gpulife.errors import InputError, quote
+from gpulife.defaults import DEFAULT_SOUP_SIZE
+from gpulife.errors import InputError, quote, whole_number
 
 # Coordinates inside the kernels are 32-bit, with room for halos; offsets into memory are 64-bit.
 MAX_SIDE = 1 << 30
 EDGES = ("torus", "dead")
 # On the plane, the difference of any two coordinates fits 64 bits, with room for patterns to travel.
 FARTHEST = 1 << 61
-DEFAULT_SOUP_SIZE = (4096, 4096)
 
 # Work on a large rectangle goes in pieces of about this many cells, to bound temporary memory.
 BAND_CELLS = 1 << 24
@@ -29,19 +25,6 @@ def round_up(amount: int, unit: int) -> int:
     return ceil_div(amount, unit) * unit
 
 
-def whole_number(name: str, value: Any, low: int | None = None, high: int | None = None) -> int:
-    """Return `value` as an int, or raise an error that names the argument and its range."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise InputError(f"The {name} must be a whole number, not {quote(value)}.") from None
-    if low is not None and number < low:
-        raise InputError(f"The {name} must be at least {low:,}, not {number:,}.")
-    if high is not None and number > high:
-        raise InputError(f"The {name} must be at most {high:,}, not {number:,}.")
-    return number
-
-
 class Box(NamedTuple):
     """A rectangle of cells, from its top-left corner."""
 
@@ -50,9 +33,10 @@ class Box(NamedTuple):
     width: int
     height: int
 
-    def holds(self, x: Any, y: Any) -> Any:
-        """Whether it has those cells, of which there may be arrays."""
-        return (x >= self.x) & (x < self.x + self.width) & (y >= self.y) & (y < self.y + self.height)
+
+def are_inside(box: Box, x: Any, y: Any) -> Any:
+    """For arrays of coordinates. It is not a method, since users get a Box from `bounding_box`."""
+    return (x >= box.x) & (x < box.x + box.width) & (y >= box.y) & (y < box.y + box.height)
 
 
 def bands(box: Box, cells: int = BAND_CELLS) -> Iterator[Box]:
@@ -91,21 +75,6 @@ def enclosing(boxes: Iterable[Box | None]) -> Box | None:
     return Box(left, top, right - left, bottom - top)
 
 
-def distinct_rows(rows: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The different rows of an array, sorted by the last column first, and which of them each row is.
-
-    `np.unique` with an axis is several times slower.
-    """
-    order = np.lexsort(rows.T)
-    ordered, is_new = rows[order], np.zeros(len(rows), bool)
-    is_new[:1] = True
-    for column in ordered.T:
-        is_new[1:] |= column[1:] != column[:-1]
-    which = np.empty(len(rows), np.int64)
-    which[order] = np.cumsum(is_new) - 1
-    return ordered[is_new], which
-
-
 @dataclass(frozen=True)
 class Grid:
     """A bounded grid: its size, and what lies past its edges."""
@@ -113,6 +82,7 @@ class Grid:
     width: int
     height: int
     edges: str
+    is_infinite: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for side in ("width", "height"):
@@ -143,6 +113,7 @@ class Plane:
 
     edges: ClassVar[str] = "infinite"
     wraps: ClassVar[bool] = False
+    is_infinite: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "soup_size", Grid(*self.soup_size, "dead").box[2:])

@@ -4,17 +4,21 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gpulife.engines.soup import Soup
+from gpulife.formats import hdf5_reader
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike, Source, centred
 from gpulife.geometry import Grid, Surface
-from gpulife.patterns.pattern import Pattern
+from gpulife.patterns.pattern import Pattern, bitmaps_at, framed
 from gpulife.settings import resolve_corner, resolve_corner_on_plane, resolve_grid, resolve_rule
 from gpulife.world import World
 
 
 def pattern(name: PathLike) -> Pattern:
     """A built-in pattern such as "glider", an apgcode, or a file's live cells, cut to their bounding box."""
-    return open_source(name).pattern
+    source = open_source(name)
+    if source.format == hdf5_reader.NAME:  # whose cells are still in the file, and would keep it open
+        return framed(bitmaps_at(source.pattern, 0, 0))[0]
+    return source.pattern
 
 
 def load(
@@ -51,7 +55,7 @@ class Recipe:
 
     @cached_property
     def corner(self) -> tuple[int, int]:
-        """The pattern's."""
+        """Where the pattern's top-left corner goes."""
         if self.source is None:
             return 0, 0
         if isinstance(self.grid, Grid):
@@ -89,5 +93,4 @@ class Recipe:
             world.randomize(self.density, self.seed)
         if self.source:
             world.place(self.source.pattern, x=self.corner[0], y=self.corner[1])
-            world._generation_offset += self.source.generation
-            world._notes = self.source.notes
+            world._carry_on_from(self.source)

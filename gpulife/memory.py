@@ -7,8 +7,8 @@ from gpulife.errors import TooLargeError
 
 # Asking the system costs more than making a small world does.
 _ALWAYS_FITS = 4 << 20
-# The compiler, the threads and a band of a file need room beside the cells.
-_WORKING_ROOM = 64 << 20
+# Beside the cells: for the compiler, the threads and a band of a file; on a card, for code and staging.
+WORKING_ROOM = 64 << 20
 
 _sharers = 1
 
@@ -35,7 +35,11 @@ def refuse_if_over(job: str, needed: int, free: int, place: str, advice: str) ->
 
 def require_host_memory(job: str, needed: int, advice: str = "Use a smaller grid.") -> None:
     if needed > _ALWAYS_FITS:
-        refuse_if_over(job, needed + _WORKING_ROOM, *free_host_memory(), advice)
+        refuse_if_over(job, needed + WORKING_ROOM, *free_host_memory(), advice)
+
+
+def require_array(width: int, height: int, advice: str) -> None:
+    require_host_memory(f"A {width}x{height} array, at a byte a cell,", width * height, advice)
 
 
 def free_host_memory() -> tuple[int, str]:

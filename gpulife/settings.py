@@ -1,13 +1,11 @@
 """Settle a world's grid and rule from the arguments, the rule's suffix, the file and the defaults."""
 
+from gpulife.defaults import DEFAULT_RULE
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Source, centred
 from gpulife.geometry import Box, Grid, Plane, Surface
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.suffix import parse_grid
-
-DEFAULT_RULE = "B3/S23"
-DEFAULT_DENSITY = 0.3
 
 
 class NoSizeError(InputError):

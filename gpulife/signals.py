@@ -10,12 +10,14 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+# Open MPI's launcher kills a job within a second of any other signal, but passes SIGUSR1 on and waits.
+_WARNINGS = ("SIGTERM", "SIGHUP", "SIGUSR1")
+_NAMES = ("SIGINT", "SIGQUIT", *_WARNINGS)
 
 
 def warnings_to_end() -> list[int]:
     """What a scheduler, or a terminal that is closed, sends first. Those that are ignored stay so."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [getattr(signal, name) for name in _WARNINGS if hasattr(signal, name)]
     return [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
 
 

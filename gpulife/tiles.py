@@ -10,22 +10,16 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpulife.bitmap import Bitmap, Words, cut_columns, set_bits, word_count
-from gpulife.geometry import Box, ceil_div, distinct_rows
+from gpulife.bitmap import Bitmap, Words, cut_columns, low_bits, set_bits, word_count
+from gpulife.geometry import Box, ceil_div
+from gpulife.integers import Numbers, distinct_rows
 
 SIDE, REACH = 48, 8
 ROW_MASK = (1 << SIDE) - 1
 
-Numbers = NDArray[np.int64]
 
 _ROW_BYTES = SIDE // 8
-
-
-def low_bits(counts: Numbers) -> Words:
-    """The counts may lie outside 0 to 64."""
-    return (np.uint64(1) << np.clip(counts, 0, 64).astype(np.uint64)) - np.uint64(1)  # a shift by 64 gives 0
 
 
 def in_whole_rows(items: Numbers, y: Numbers, size: int) -> list[Numbers]:

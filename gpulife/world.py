@@ -1,4 +1,7 @@
-"""World: the one object that users hold."""
+"""World: the one object that users hold.
+
+Some of its private members are for the rest of the package to use. `pyproject.toml` lists them, for ruff.
+"""
 
 import io
 import os
@@ -8,19 +11,20 @@ from typing import Any, Self
 
 from gpulife.arrays import bitmaps_of, host_array
 from gpulife.bitmap import Cells
-from gpulife.engines.plane.selection import open_plane
+from gpulife.defaults import DEFAULT_DENSITY, DEFAULT_RULE
 from gpulife.engines.protocol import Copy, Engine, Stepper
-from gpulife.engines.selection import open_engine
-from gpulife.engines.soup import Soup
-from gpulife.errors import InputError
+from gpulife.engines.selection.grids import open_engine
+from gpulife.engines.selection.plane import open_plane
+from gpulife.engines.soup import Soup, fresh_seed
+from gpulife.errors import InputError, whole_number
 from gpulife.formats import png_writer
 from gpulife.formats.notes import Notes
-from gpulife.formats.records import PathLike, Snapshot
+from gpulife.formats.records import PathLike, Snapshot, Source
 from gpulife.formats.writing import write_file
-from gpulife.geometry import Box, Grid, whole_number
-from gpulife.patterns.pattern import Pattern
+from gpulife.geometry import Box, Grid
+from gpulife.patterns.pattern import Pattern, pattern_of
 from gpulife.rules.parsing import parse_rule
-from gpulife.settings import DEFAULT_DENSITY, DEFAULT_RULE, resolve_grid
+from gpulife.settings import resolve_grid
 from gpulife.signals import deferred_signals
 from gpulife.spaces.bounded import NO_SOUP, BoundedSpace
 from gpulife.spaces.plane import PlaneSpace
@@ -98,7 +102,7 @@ class World:
         return world
 
     def __repr__(self) -> str:
-        surface = f"{self._grid} {self.edges}" if self.width else self._grid
+        surface = self._grid if self._grid.is_infinite else f"{self._grid} {self.edges}"
         return f"<World {surface}, {self.rule}, generation {self.generation}, on {self.engine}>"
 
     def __reduce__(self) -> Any:
@@ -159,7 +163,7 @@ class World:
         On the plane, the soup's top-left cell is (0, 0).
         """
         if seed is None:
-            seed = int.from_bytes(os.urandom(4))
+            seed = fresh_seed()
         self._edits += 1
         self._space.fill(Soup.of(density, seed))
         self._seed, self._density, self._generation_offset = int(seed), density, -self._engine.generation
@@ -174,7 +178,7 @@ class World:
             raise InputError("place() takes a pattern, not its name: pass gpulife.pattern(name).")
         if not isinstance(pattern, Pattern):
             array = host_array(pattern)
-            pattern = Pattern(Box(0, 0, array.shape[1], array.shape[0]), bitmaps_of(array))
+            pattern = pattern_of(Box(0, 0, array.shape[1], array.shape[0]), bitmaps_of(array))
         box = Box(whole_number("x", x), whole_number("y", y), pattern.width, pattern.height)
         self._edits += 1
         self._space.place(pattern, box)
@@ -262,6 +266,15 @@ class World:
         self._edits += 1
         self._space.fill(NO_SOUP)
         self._seed, self._notes, self._generation_offset = None, Notes(), -self._engine.generation
+
+    def _carry_on_from(self, source: Source) -> None:
+        """Take the generation and notes of the file that the cells have just come from."""
+        self._generation_offset += source.generation
+        self._notes = source.notes
+
+    def _credit_seed(self, seed: int | None) -> None:
+        """For cells that came from a checkpoint of that seed's soup."""
+        self._seed = seed
 
     def _rewind(self, copy: Copy, generation: int) -> None:
         with deferred_signals():

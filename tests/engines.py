@@ -11,14 +11,14 @@ from gpulife import World
 from gpulife.engines.cpu.target import INSTRUCTION_SETS, runnable_here
 from gpulife.engines.cuda.cupy_device import open_card
 from gpulife.engines.cuda.march_plan import best_march
-from gpulife.engines.cuda.tile_plan import Tiles
+from gpulife.engines.cuda.tile_plan import Tiling
 from gpulife.errors import UnavailableError
 from tests.emulator import Emulator, needs_emulator
 
 _KERNELS = {
     "4x8": lambda work: best_march(work, 4, 8),
     "2x16": lambda work: best_march(work, 2, 16),
-    "tiles": lambda work: Tiles(rows=6, lanes=4, depth=32),
+    "tiles": lambda work: Tiling(rows=6, lanes=4, depth=32),
 }
 
 CPUS = [

@@ -256,7 +256,7 @@ def test_the_sweep_of_shapes_runs(monkeypatch, capsys):
     shapes.sweep(emulator(), 128, seconds_each=1e-9)
     output = capsys.readouterr().out
     assert "March(words=4, depth=8" in output
-    assert "* Tiles(" in output
+    assert "* Tiling(" in output
 
 
 @needs_emulator

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import gpulife
-from gpulife.cli.values import parse_density, parse_generations, parse_size
+from gpulife.cli.values import parse_count, parse_density, parse_size
 from gpulife.engines.cpu.engine import CpuEngine
 from tests.command import command_line, gpulife_command, invoke
 from tests.engines import assert_same, world_on
@@ -33,8 +33,8 @@ def test_values_as_people_type_them():
     sizes = {"4096": (4096, 4096), "64k": (65536, 65536), "40X30": (40, 30), "1mx2K": (2**20, 2048)}
     assert {text: parse_size(text) for text in sizes} == sizes
     assert {parse_density(text) for text in ("0.3", ".3", "30%", "30 %", "3e-1")} == {0.3}
-    assert {parse_generations(text) for text in ("1e6", "1_000_000", "1000000", "0.1E7")} == {10**6}
-    assert parse_generations("123456789012345678") == 123456789012345678
+    assert {parse_count(text) for text in ("1e6", "1_000_000", "1000000", "0.1E7")} == {10**6}
+    assert parse_count("123456789012345678") == 123456789012345678
 
 
 def test_json_has_the_fixed_keys():

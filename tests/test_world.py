@@ -1,5 +1,4 @@
 import copy
-import inspect
 
 import numpy as np
 import pytest
@@ -13,33 +12,6 @@ GLIDER = picture(".O. ..O OOO")
 
 def small(**arguments):
     return world_on("numpy", **{"width": 8, "height": 6} | arguments)
-
-
-def test_the_public_names():
-    assert gpulife.__all__ == [
-        "Pattern",
-        "Soups",
-        "Stability",
-        "World",
-        "load",
-        "observe",
-        "pattern",
-        "soups",
-        "until_stable",
-    ]
-    assert list(gpulife.Stability.__annotations__) == ["stable_at", "period", "displacement", "census"]
-    assert list(gpulife.Soups.__annotations__) == ["rows", "seed", "census", "first_found"]
-    public = {name: {m for m in dir(getattr(gpulife, name)) if m[0] != "_"} for name in ("World", "Pattern")}
-    assert public["Pattern"] == {"width", "height", "population", "to_numpy"}
-    assert public["World"] == {
-        *("width", "height", "edges", "rule", "engine", "device", "seed", "generation", "population"),
-        *("bounding_box", "from_array", "randomize", "place", "step", "read", "to_numpy", "save", "show"),
-    }
-    for function in (World, World.place, World.read, gpulife.load, gpulife.soups):
-        parameters = inspect.signature(function).parameters
-        assert {parameters[name].kind for name in {"x", "y", "width", "height"} & set(parameters)} == {
-            inspect.Parameter.KEYWORD_ONLY
-        }
 
 
 def test_x_is_the_column_and_y_the_row():

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from gpulife.engines.protocol import Copy
 from gpulife.errors import TooLargeError
-from gpulife.geometry import Grid, round_up
+from gpulife.geometry import round_up
 from gpulife.signals import deferred_signals
 from gpulife.world import World
 
@@ -43,7 +43,7 @@ class _Mark(NamedTuple):
 
 def least_period(world: World, here: Copy, multiple: int, longest: float = math.inf) -> Motion | None:
     """Steps on from `here`, which is a copy of the world, to the first factor at which it matches again."""
-    start, box = world.generation, None if world.width else world.bounding_box
+    start, box = world.generation, world.bounding_box if world._grid.is_infinite else None
     low = [factor for factor in range(1, math.isqrt(multiple) + 1) if multiple % factor == 0]
     for period in sorted({*low, *(multiple // factor for factor in low)}):
         # Under a rule of two phases, the generation's parity is part of the state.
@@ -60,7 +60,7 @@ class CycleSearch:
         """The copies are made now, so that a refusal comes before any step."""
         self._world, self._space, self._start = world, world._space, world.generation
         is_cheap = (
-            isinstance(world._grid, Grid) and self._space.area >= _SMALLEST_CHEAP_GRID and limit < _FAR_LIMIT
+            not world._grid.is_infinite and self._space.area >= _SMALLEST_CHEAP_GRID and limit < _FAR_LIMIT
         )
         self._stride = round_up(
             _FIRST_STRIDE if is_cheap else _FIRST_STRIDE_IF_DEAR, math.lcm(2, world._engine.depth)
@@ -130,7 +130,7 @@ class CycleSearch:
 
     def _trace_back(self, before: int, within: int, multiple: int) -> Cycle | None:
         """By the hashes, it begins after `before` and by `within`, and its period divides `multiple`."""
-        if self._world.width and self._space.area > _LARGEST_THIRD_COPY:
+        if not self._world._grid.is_infinite and self._space.area > _LARGEST_THIRD_COPY:
             with deferred_signals():  # so large a world has a short period, and this is soon done
                 return self._find_beginning(before, within, multiple)
         here = self._marked(None)

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from gpulife.analysis.series import Row
 from gpulife.atomic import atomic_write, check_writable
-from gpulife.errors import InputError, UnavailableError, quote_path
+from gpulife.errors import InputError, quote_path
 
 _FORMATS = (".png", ".svg", ".pdf")
 _MOST_ROWS = 1 << 14  # far more than a plot has pixels
@@ -25,8 +24,6 @@ def check_plot(path: Path) -> None:
             f"Cannot tell a plot's format from the name {quote_path(path)}. End it in .png, .svg or .pdf."
         )
     check_writable(path)
-    if not find_spec("matplotlib"):
-        raise UnavailableError("Plots need matplotlib. Run: pip install matplotlib")
 
 
 class Sample:

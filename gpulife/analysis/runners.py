@@ -15,12 +15,14 @@ from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import Settling
 from gpulife.bitmap import Words
 from gpulife.cores import usable_cores
-from gpulife.engines.batches import UNSETTLED, Batches, Outcomes, open_batches
+from gpulife.engines.batches import UNSETTLED, Batches, Outcomes
+from gpulife.engines.selection.batches import open_batches
 from gpulife.engines.soup import Soup, keys_of, words_of
 from gpulife.geometry import Grid, Plane, Surface
+from gpulife.integers import Numbers
 from gpulife.loading import Recipe
 from gpulife.rules.rule import Rule
-from gpulife.tiles import SIDE, Numbers
+from gpulife.tiles import SIDE
 from gpulife.world import World
 
 _CELLS_IN_A_BATCH, _PARTS = 1 << 30, 8
@@ -40,7 +42,8 @@ class Results(NamedTuple):
 
 
 class Runner(Protocol):
-    most: int  # soups at a time
+    fewest: int  # soups at a time, to keep the hardware busy
+    most: int
     seconds: float  # more are taken until a batch lasts so long. Ctrl-C loses the one under way
 
     @property
@@ -78,7 +81,7 @@ class SoupKind:
 
 
 class Alone:
-    most, seconds = 1, 0.0
+    fewest, most, seconds = 1, 1, 0.0
 
     def __init__(self, open_world: Callable[[], World], limit: int, census: bool) -> None:
         self.open_world, self.limit, self.census = open_world, limit, census
@@ -108,14 +111,9 @@ class InBatches:
     seconds = 0.4
 
     def __init__(self, batches: Batches, grid: Grid, rule: Rule, threads: int, alone: Alone) -> None:
-        self._batches, self._grid, self._rule, self._threads, self._alone = (
-            batches,
-            grid,
-            rule,
-            threads,
-            alone,
-        )
-        self.hardware = batches.name, batches.device
+        self._batches, self._grid, self._rule = batches, grid, rule
+        self._threads, self._alone = threads, alone
+        self.hardware, self.fewest = (batches.name, batches.device), batches.wave
         cells = max(grid.width, 64) * grid.height
         self._census_size = max(threads, _CELLS_IN_A_CENSUS // cells)
         self.most = min(1 << 18, max(threads, _CELLS_IN_A_BATCH // cells))
@@ -144,6 +142,7 @@ class InBatches:
 
 
 class OnOnePlane:
+    fewest = 1
     seconds = 1.5  # much of a batch's cost is the same for any number
 
     def __init__(self, plane: Plane, alone: Alone) -> None:
@@ -166,6 +165,7 @@ class OnOnePlane:
         world._rewind(tiles_of_grids(words, self._box.width), 0)
         search = EscapeSearch(world, count)
         results = Results(np.full(count, UNSETTLED), np.zeros(count, np.int64), self._run(world, search), {})
+        # A soup is known if this run gives what it would give alone. The rest are run again that way.
         is_known = ~search.is_open
         if is_known.any():
             ages, forecast = search.trace_back()
@@ -174,9 +174,8 @@ class OnOnePlane:
             # Run alone, a soup stops at the limit, and may not be proved by then.
             is_known &= ~is_settled | (search.proved_at <= alone.limit)
             is_settled &= is_known
-            is_ending = (
-                is_known & ~is_settled & (ages <= alone.limit)
-            )  # it may have left the plane by the limit
+            # One whose first period straddles the limit may have been taken off the plane by then.
+            is_ending = is_known & ~is_settled & (ages <= alone.limit)
             results.population[is_ending] = forecast.populations_at(np.full(count, alone.limit))[is_ending]
             forecast = forecast.where(is_settled[forecast.owner])
             results.stable_at[is_settled], results.period[is_settled] = ages[is_settled], periods[is_settled]

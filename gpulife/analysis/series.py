@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.engines.protocol import Survey
-from gpulife.geometry import Box, Grid, whole_number
+from gpulife.errors import whole_number
+from gpulife.geometry import Box, Grid
 from gpulife.memory import require_host_memory
 from gpulife.world import World
 
@@ -24,7 +25,8 @@ class Row(NamedTuple):
     height: int
 
 
-ROW_TYPE = np.dtype([(name, "f8" if name == "density" else "i8") for name in Row._fields])
+# Not a dtype, whose fields a caller could rename for good.
+_ROW_TYPE = [(name, "f8" if name == "density" else "i8") for name in Row._fields]
 
 
 class Observer:
@@ -74,8 +76,8 @@ def observe(world: World, generations: int, *, every: int = 1) -> NDArray[Any]:
     start, observer = world.generation, Observer(world, every, take, world.generation)
     count = whole_number("number of generations", generations, 0) // every + 1
     whole_number("last generation of a series", start + generations, high=np.iinfo(np.int64).max)
-    require_host_memory(f"A series of {count:,} rows", count * ROW_TYPE.itemsize, "Observe less often.")
-    rows = np.empty(count, ROW_TYPE)
+    require_host_memory(f"A series of {count:,} rows", count * 8 * len(_ROW_TYPE), "Observe less often.")
+    rows = np.empty(count, _ROW_TYPE)
     observer.start()
     observer.step(generations)
     return rows

@@ -1,6 +1,5 @@
 """Many soups, each run until it settles."""
 
-import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -11,19 +10,17 @@ from numpy.typing import NDArray
 
 from gpulife.analysis.objects.tally import Tally, counts_of, merged, renumbered
 from gpulife.analysis.runners import Runner, SoupKind
-from gpulife.analysis.stability import DEFAULT_LIMIT
-from gpulife.engines.selection import checked_options
-from gpulife.engines.soup import Soup
-from gpulife.errors import InputError
-from gpulife.geometry import Grid, Plane, whole_number
+from gpulife.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
+from gpulife.engines.selection.common import checked_options
+from gpulife.engines.soup import Soup, fresh_seed
+from gpulife.errors import InputError, whole_number
+from gpulife.geometry import Grid, Plane
 from gpulife.memory import require_host_memory
 from gpulife.rules.parsing import parse_rule
-from gpulife.settings import DEFAULT_RULE, resolve_grid
+from gpulife.settings import resolve_grid
 
-ROW_TYPE = np.dtype(
-    [("seed", "u8"), ("density", "f8"), ("stable_at", "i8"), ("period", "i8"), ("population", "i8")]
-)
-DEFAULT_DENSITY = 0.5
+COLUMNS = {"seed": "u8", "density": "f8", "stable_at": "i8", "period": "i8", "population": "i8"}
+_ROW_TYPE = list(COLUMNS.items())  # not a dtype, whose fields a caller could rename for good
 
 _DEFAULT_GRID, _DEFAULT_ON_PLANE = (64, 64), (16, 16)
 _MOST_SOUPS, _HIGHEST_LIMIT = 10**14, 10**18
@@ -58,7 +55,7 @@ class Ensemble:
     ) -> None:
         self.count = whole_number("number of soups", count, 1, _MOST_SOUPS // max(1, len(densities)))
         self.limit = whole_number("limit", limit, 0, _HIGHEST_LIMIT)
-        self.seed = int.from_bytes(os.urandom(4)) if seed is None else whole_number("seed", seed)
+        self.seed = fresh_seed() if seed is None else whole_number("seed", seed)
         # Scrambled, so that the ensembles of seeds 1 and 2 are not nearly the same soups.
         self._first_seed = Soup.of(0, self.seed).key >> 64 - _SEED_BITS
         for density in densities:
@@ -86,15 +83,15 @@ class Ensemble:
         place = 0
         while place < self.total:
             if place % self.count == 0:
-                size = _FIRST_BATCH
+                size = max(_FIRST_BATCH, self._runner.fewest)
             size = min(size, self._runner.most)
-            rows = np.empty(min(size, self.count - place % self.count), ROW_TYPE)
+            rows = np.empty(min(size, self.count - place % self.count), _ROW_TYPE)
             first_seed, density = self.soup_at(place)
             seeds, start = first_seed + np.arange(len(rows), dtype=np.uint64), time.perf_counter()
             *columns, tally = self._runner.settle(seeds, density)
             if (seconds := time.perf_counter() - start) < self._runner.seconds:
                 size *= 8 if seconds < self._runner.seconds / 8 else 2
-            for name, column in zip(ROW_TYPE.names or (), (seeds, density, *columns), strict=True):
+            for name, column in zip(COLUMNS, (seeds, density, *columns), strict=True):
                 rows[name] = column
             self.hardware = self._runner.hardware
             yield Batch(rows, renumbered(tally, range(place, place + len(rows))))
@@ -124,7 +121,7 @@ def soups(
     *,
     width: int | None = None,
     height: int | None = None,
-    density: float | Iterable[float] = DEFAULT_DENSITY,
+    density: float | Iterable[float] = ENSEMBLE_DENSITY,
     seed: int | None = None,
     rule: str = DEFAULT_RULE,
     edges: str | None = None,
@@ -155,8 +152,8 @@ def soups(
         device=device,
     )
     advice = "`gpulife soups` writes its rows as they come."
-    require_host_memory(f"A table of {ensemble.total:,} soups", ensemble.total * ROW_TYPE.itemsize, advice)
-    rows, tally, done = np.empty(ensemble.total, ROW_TYPE), Tally(), 0
+    require_host_memory(f"A table of {ensemble.total:,} soups", ensemble.total * 8 * len(COLUMNS), advice)
+    rows, tally, done = np.empty(ensemble.total, _ROW_TYPE), Tally(), 0
     for batch in ensemble:
         rows[done : done + len(batch.rows)] = batch.rows
         tally, done = merged((tally, batch.tally)), done + len(batch.rows)

@@ -7,10 +7,9 @@ from gpulife.analysis.cycles import Cycle, CycleSearch
 from gpulife.analysis.escapes.search import EscapeSearch
 from gpulife.analysis.objects.census import census_of_world
 from gpulife.analysis.objects.tally import counts_of
-from gpulife.geometry import whole_number
+from gpulife.defaults import DEFAULT_LIMIT
+from gpulife.errors import whole_number
 from gpulife.world import World
-
-DEFAULT_LIMIT = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +35,7 @@ class Settling:
         """Compiles, and takes its memory, so that a refusal comes before any step."""
         self._world, self._last = world, world.generation + whole_number("limit", limit, 0)
         self._cycles = CycleSearch(world, limit)
-        self._escapes = EscapeSearch(world) if world.width is None else None
+        self._escapes = EscapeSearch(world) if world._grid.is_infinite else None
         self.go_to_start = self._cycles.go_to_start
         self.first_repeated: int | None = None  # known even if the period runs past the limit
 

@@ -35,7 +35,10 @@ class Watch:
         self._recurrences, self._next_proof = 0, 0.0
 
     def glimpse(self, survey: Survey, generation_seconds: float, is_last: bool) -> Verdict | None:
-        """The survey is of the world as it stands, and as it is left. After the last, it must look ahead."""
+        """Whether the world has settled, given its survey. It leaves the world as it finds it.
+
+        With `is_last`, no more glimpses will come, so it steps ahead to see for itself.
+        """
         world = self._world
         if world._edits != self._edits:
             self._forget()
@@ -46,7 +49,9 @@ class Watch:
                 self._verdict = self._if_seen_before(survey, longest) or self._if_escaping(survey)
             if self._verdict is None and is_last and survey.population <= _MOST_CELLS_TO_TRY:
                 self._verdict = (
-                    self._if_repeating(_COMMON_PERIODS, longest) if world.width else self._if_proved(False)
+                    self._if_proved(False)
+                    if world._grid.is_infinite
+                    else self._if_repeating(_COMMON_PERIODS, longest)
                 )
         return self._verdict
 
@@ -62,7 +67,7 @@ class Watch:
 
     def _if_repeating(self, multiple: int, longest: float) -> Verdict | None:
         world = self._world
-        if world.width and world._space.area > _LARGEST_COPY:
+        if not world._grid.is_infinite and world._space.area > _LARGEST_COPY:
             return None
         here = world._space.copy()
         try:
@@ -74,7 +79,11 @@ class Watch:
     def _if_escaping(self, survey: Survey) -> Verdict | None:
         self._recurrences = self._recurrences + 1 if survey.population in self._populations else 0
         self._populations.append(survey.population)
-        if self._world.width or self._recurrences < 2 or time.perf_counter() < self._next_proof:
+        if (
+            not self._world._grid.is_infinite
+            or self._recurrences < 2
+            or time.perf_counter() < self._next_proof
+        ):
             return None
         return self._if_proved(is_thorough=self._recurrences > _RECENT_POPULATIONS)
 

@@ -7,20 +7,21 @@ from typing import Annotated, Any
 
 import typer
 
-from gpulife import __version__
 from gpulife.cli.doctor import doctor
 from gpulife.cli.info import info
 from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, SAY_NOTICES, describe_error, say
+from gpulife.cli.parsing import Command, Program, with_groups_spread
 from gpulife.cli.patterns import patterns
 from gpulife.cli.run import run
 from gpulife.cli.soups import soups
 from gpulife.cli.view import view
 from gpulife.errors import GpulifeError, InputError, TooLargeError, notices
+from gpulife.version import __version__
 
 # Plain help is quicker than rich's, and rich would read a [bracket] in a user's text as markup.
 app = typer.Typer(
     no_args_is_help=True,
-    add_completion=False,
+    cls=Program,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
@@ -42,7 +43,11 @@ def _program(
 ) -> None:
     """Conway's Life and its two-state relatives, on an NVIDIA card or the CPU's vector units.
 
-    Try: gpulife view, or gpulife run --size 4096 --seed 1 -g 1000
+    \b
+    Examples:
+      gpulife view
+      gpulife run --size 4096 --seed 1 -g 1000
+      gpulife run --help
     """
 
 
@@ -68,4 +73,4 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _command in (run, view, soups, info, patterns, doctor):
-    app.command()(_explaining_failures(_command))
+    app.command(cls=Command)(with_groups_spread(_explaining_failures(_command)))

@@ -12,7 +12,7 @@ from gpulife.atomic import check_writable
 from gpulife.cli.output import attempt, say
 from gpulife.cli.progress import activity
 from gpulife.errors import InputError, quote_path
-from gpulife.formats import hdf5_reader
+from gpulife.formats import hdf5_reader, hdf5_writer
 from gpulife.formats.reading import open_source
 from gpulife.formats.writing import write_file
 from gpulife.geometry import Box, Grid
@@ -21,8 +21,8 @@ from gpulife.patterns.pattern import tiles_at
 from gpulife.spaces.comparing import PRIME, remainder
 
 if TYPE_CHECKING:
+    from gpulife.cli.hardware import Hardware
     from gpulife.cli.observing import Observations
-    from gpulife.cli.options import Hardware
     from gpulife.world import World
 
 _DEFAULT_SECONDS = 300
@@ -37,7 +37,7 @@ class Checkpoint(contextlib.AbstractContextManager["Checkpoint"]):
     ) -> None:
         self.path, self._seconds, self._observations = Path(name), seconds, observations
         self._name, self._until_stable = quote_path(name), until_stable
-        if self.path.suffix.lower() not in (".h5", ".hdf5"):
+        if self.path.suffix.lower() not in hdf5_writer.SUFFIXES:
             raise InputError(f"A checkpoint is an HDF5 file, so {self._name} must end in .h5.")
         if seconds is not None and seconds < 0:
             raise InputError("--checkpoint-every cannot be negative.")
@@ -105,7 +105,7 @@ class Checkpoint(contextlib.AbstractContextManager["Checkpoint"]):
                 f"{self._name} is a damaged checkpoint: its record of the run makes no sense."
             ) from None
         world = hardware.build(Recipe(recipe.grid, recipe.rule, saved))
-        world._seed = seed
+        world._credit_seed(seed)
         return world
 
     def _require_same(self, ours: dict[str, Any], theirs: dict[str, Any]) -> None:

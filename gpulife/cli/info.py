@@ -1,30 +1,28 @@
 """`gpulife info`."""
 
-import io
 import json
-import sys
 from dataclasses import asdict
 from typing import Annotated, Any
 
-import typer
-
 from gpulife.cli import options
 from gpulife.cli.output import describe_grid, print_table
+from gpulife.cli.world_options import read_source
 
 
 def info(
-    pattern: Annotated[
-        str,
-        typer.Argument(
-            metavar="PATTERN", help="A file, - for standard input, a built-in name or an apgcode."
-        ),
-    ],
+    pattern: Annotated[str, options.pattern_argument()],
     as_json: options.Json = False,
 ) -> None:
-    """Describe a pattern, without putting it on a grid."""
+    """Describe a pattern, without putting it on a grid.
+
+    \b
+    Examples:
+      gpulife info acorn
+      gpulife info xq4_153 --json
+    """
     from gpulife.settings import own_grid, resolve_rule
 
-    source = options.read_source(pattern)
+    source = read_source(pattern)
     rule, grid, cells = resolve_rule(None, source), own_grid(source), source.pattern
     facts = {
         "format": source.format,
@@ -52,6 +50,4 @@ def _print_facts(facts: dict[str, Any]) -> None:
         ("Generation", f"{facts['generation']:,}"),
     ]
     rows += [("" if index else "Comments", comment) for index, comment in enumerate(facts["comments"])]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name may have letters that the terminal lacks
     print_table(rows)

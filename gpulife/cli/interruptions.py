@@ -15,7 +15,7 @@ class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
     _ECHO_SECONDS = 0.2
 
     def __init__(self, heeds_warnings: bool = False) -> None:
-        """If so, SIGTERM and SIGHUP are like a first Ctrl-C, however often they come."""
+        """With `heeds_warnings`, SIGTERM and its kin are like a first Ctrl-C, however often they come."""
         self._numbers = [signal.SIGINT, *(warnings_to_end() if heeds_warnings else ())]
         self.count, self._first_at, self._stepping = 0, 0.0, False
 

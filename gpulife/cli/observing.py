@@ -12,9 +12,9 @@ from gpulife.analysis.csv_stream import CsvStream, check_csv, checksum
 from gpulife.analysis.plots import Sample, check_plot, plot_series
 from gpulife.analysis.series import Observer, Row
 from gpulife.cli.output import WORLD_KEYS, attempt, describe_world
-from gpulife.cli.values import name_at
 from gpulife.errors import InputError, notices, quote_path
 from gpulife.formats.writing import check_name, check_output
+from gpulife.templates import make_folder, name_at
 
 if TYPE_CHECKING:
     from gpulife.world import World
@@ -39,7 +39,7 @@ class Observations:
 
     def check(self, world: "World") -> None:
         for template in self.templates:
-            _make_folder(path := Path(name_at(template, world.generation)))
+            make_folder(path := Path(name_at(template, world.generation)))
             check_output(path, world._grid)
 
     def start(self, world: "World", generations: int) -> Observer:
@@ -102,7 +102,7 @@ class Observations:
 
     def _save(self, path: Path) -> None:
         assert self._world
-        _make_folder(path)
+        make_folder(path)
         # What the first two files cannot hold has been said.
         with _silenced(notices) if self._rows_by(self._world.generation) > 2 else contextlib.nullcontext():
             self._world.save(path)
@@ -122,13 +122,6 @@ class Observations:
             area = world.width * world.height if world.width and world.height else None
             rows = self._sample.until(world.generation)
             self.all_written &= attempt(partial(plot_series, self._plot_path, rows, title, area, stable_at))
-
-
-def _make_folder(path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {quote_path(path.parent)}: {error.strerror}.") from None
 
 
 @contextlib.contextmanager

@@ -5,7 +5,13 @@ from gpulife.errors import shorten
 
 
 def patterns() -> None:
-    """List the built-in patterns."""
+    """List the built-in patterns.
+
+    \b
+    Examples:
+      gpulife patterns
+      gpulife view copperhead
+    """
     from gpulife.patterns.catalogue import CATALOGUE
 
     rows: list[tuple[str, ...]] = [("Name", "Size", "Cells", "Found by", "What it is")]

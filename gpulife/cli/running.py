@@ -117,7 +117,7 @@ class Run:
     def _paced(self, step: Step) -> Step:
         if not (checkpoint := self._checkpoint):
             return step
-        from gpulife.engines.schedule import Pacer
+        from gpulife.pacing import Pacer
 
         pacer = Pacer(self._world._engine.depth)
 

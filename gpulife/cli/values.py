@@ -8,7 +8,6 @@ from gpulife.errors import InputError, quote
 MAX_GENERATIONS = 10**18
 
 _SIDE = r"([0-9][0-9_]{0,24})([km]?)"
-_GENERATION = re.compile(r"\{generation(?::([0-9]{1,3})d?)?\}")
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
 _PER_HOUR = {"": 3600, "h": 1, "m": 60, "min": 60, "s": 3600, "ms": 3_600_000, "us": 3_600_000_000}
 
@@ -30,7 +29,7 @@ def parse_density(text: str) -> float:
     return float(number / whole)
 
 
-def parse_generations(text: str, flag: str = "-g", least: int = 0) -> int:
+def parse_count(text: str, flag: str = "-g", least: int = 0) -> int:
     number = _number(text)
     if number is None or not least <= number <= MAX_GENERATIONS or number != number.to_integral_value():
         raise InputError(
@@ -56,21 +55,16 @@ def parse_zoom(text: str) -> float:
     return float(pixels) / float(cells)
 
 
-def names_each_generation(name: str) -> bool:
-    return bool(_GENERATION.search(name))
-
-
-def fits_template(name: str, template: str) -> bool:
-    return bool(re.fullmatch("[0-9]+".join(map(re.escape, _GENERATION.split(template)[::2])), name))
-
-
-def name_at(template: str, generation: int) -> str:
-    return _GENERATION.sub(lambda field: str(generation).zfill(int(field[1] or 0)), template)
-
-
 def _number(text: str) -> Decimal | None:
     try:
         number = Decimal(text)
     except InvalidOperation:
         return None
     return number if number.is_finite() else None
+
+
+def parse_whole(text: str, flag: str) -> int:
+    """Its range is left to whatever uses it."""
+    if not re.fullmatch("[-+]?[0-9](_?[0-9]){0,40}", text.strip()):
+        raise InputError(f"{flag} must be a whole number, not {quote(text)}.")
+    return int(text)

@@ -7,26 +7,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpulife.cli import options
+from gpulife.cli.hardware import HardwareOptions
 from gpulife.cli.interruptions import Interruptions
 from gpulife.cli.output import FAILED, INTERRUPTED, describe_outgrowing, say
 from gpulife.cli.progress import progress_bar
-from gpulife.cli.values import parse_generations, parse_interval, parse_size, parse_zoom
+from gpulife.cli.values import parse_count, parse_interval, parse_size, parse_zoom
+from gpulife.cli.world_options import WorldOptions
+from gpulife.defaults import DEFAULT_GENERATIONS
 from gpulife.errors import InputError
 
 if TYPE_CHECKING:
     from gpulife.viewer.scene import Scene
     from gpulife.world import World
 
-_RECORDED_GENERATIONS = 1000
-
 
 def view(
-    pattern: options.PatternArgument = None,
-    size: options.Size = None,
-    edges: options.Edges = None,
-    rule: options.RuleText = None,
-    density: options.Density = None,
-    seed: options.Seed = None,
+    start: WorldOptions,
+    *,
     generations: Annotated[
         str | None,
         typer.Option(
@@ -49,7 +46,7 @@ def view(
     window: Annotated[
         str | None, typer.Option(metavar="WxH", help="The picture's size. Default: 1280x720.")
     ] = None,
-    theme: Annotated[str, typer.Option(metavar="density|green|paper", help="The colours.")] = "density",
+    theme: Annotated[str, options.choice("density|green|paper", "The colours.")] = "density",
     terminal: Annotated[bool, typer.Option("--terminal", help="Animate in the terminal.")] = False,
     record: Annotated[
         str | None,
@@ -59,9 +56,7 @@ def view(
         str | None, typer.Option(metavar="N", help="Record one frame for each N generations.")
     ] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Start paused. Enter starts it.")] = False,
-    engine: options.EngineName = "auto",
-    threads: options.Threads = None,
-    device: options.Device = None,
+    runs_on: HardwareOptions,
 ) -> None:
     """Watch a random soup or a pattern live, or record it. Press ? for the keys.
 
@@ -79,16 +74,16 @@ def view(
     from gpulife.viewer.showing import show
 
     scene = Scene.checked(
-        None if generations is None else parse_generations(generations),
+        None if generations is None else parse_count(generations),
         None if interval is None else parse_interval(interval),
         None if zoom is None else parse_zoom(zoom),
         None if window is None else parse_size(window, "--window", "800x600"),
         theme,
         paused,
     )
-    if pattern is None and size is None and zoom is None and not parse_grid(rule or ""):
+    if start.pattern is None and start.size is None and zoom is None and not parse_grid(start.rule or ""):
         scene = replace(scene, close_up=True)
-    stride = None if every is None else parse_generations(every, "--every", least=1)
+    stride = None if every is None else parse_count(every, "--every", least=1)
     if record is None:
         if stride:
             raise InputError("--every is for recordings. Add --record FILE, or set the pace with --interval.")
@@ -98,18 +93,10 @@ def view(
         )
     else:
         check_film(Path(record))
-    recipe = options.recipe_from_options(
-        pattern=pattern,
-        size=size,
-        edges=edges,
-        rule=rule,
-        density=density,
-        seed=seed,
-        outputs=[],
-    )
-    world = options.Hardware(engine, threads, device).build(recipe)
-    del recipe  # a pattern may be large
-    if seed is None and world.seed is not None:
+    if terminal and (zoom or window):
+        say(f"--{'zoom' if zoom else 'window'} has no effect in a terminal, where the grid is fitted.")
+    world = runs_on.parsed().build(start.recipe())
+    if start.seed is None and world.seed is not None:
         say(f"The soup's seed is {world.seed}.")
     if record is None:
         show(world, scene, terminal)
@@ -121,7 +108,7 @@ def _record(world: "World", scene: "Scene", path: Path, every: int | None) -> No
     from gpulife.viewer.recording import record
 
     first = world.generation
-    count = _RECORDED_GENERATIONS if scene.generations is None else scene.generations
+    count = DEFAULT_GENERATIONS if scene.generations is None else scene.generations
     with (
         Interruptions() as interruptions,
         progress_bar(world, count),

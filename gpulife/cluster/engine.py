@@ -13,11 +13,12 @@ from gpulife.cluster.team import Team, describe_ranks
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.halos import strip_tops
 from gpulife.engines.protocol import Survey, combined
-from gpulife.engines.schedule import Pacer
-from gpulife.engines.selection import LARGEST_SMALL_GRID, checked_options, notice_once
+from gpulife.engines.selection.common import checked_options, unless_the_card_fails
+from gpulife.engines.selection.grids import prefers_cpu
 from gpulife.engines.soup import Soup
-from gpulife.errors import EngineError, InputError, TooLargeError
+from gpulife.errors import InputError
 from gpulife.geometry import Box, Grid, bands, overlap
+from gpulife.pacing import Pacer
 from gpulife.rules.rule import Rule
 from gpulife.signals import deferred_signals
 from gpulife.viewport import FULL, Shades, Viewport, shade
@@ -34,12 +35,10 @@ def open_spread(
         raise InputError(
             "The numpy engine runs in one process only. Leave out mpiexec, or use another engine."
         )
-    if name == "auto" and (device is not None or grid.width * grid.height > LARGEST_SMALL_GRID):
-        try:
-            return SpreadEngine(team, "cuda", grid, rule, threads, device)
-        except (EngineError, TooLargeError) as error:
-            notice_once(f"Not using GPUs: {error}")
-    return SpreadEngine(team, "cuda" if name == "cuda" else "cpu", grid, rule, threads, device)
+    on = partial(SpreadEngine, team, grid=grid, rule=rule, threads=threads, device=device)
+    if name != "auto":
+        return on(name)
+    return (not prefers_cpu(grid, device) and unless_the_card_fails(lambda: on("cuda"))) or on("cpu")
 
 
 class _Copy:

@@ -1,24 +1,21 @@
 """One rank's strip of a grid, and what it does with it."""
 
-import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap
+from gpulife.bitmap import Bitmap, low_bits
 from gpulife.cluster.post import MpiPost
 from gpulife.cluster.team import Team
 from gpulife.engines.protocol import Copy, Engine, Survey
-from gpulife.engines.selection import loading_llvmlite
+from gpulife.engines.selection.grids import open_packed
 from gpulife.engines.soup import Soup
 from gpulife.engines.strips import Share
-from gpulife.errors import TooLargeError
 from gpulife.geometry import Box, Grid, bands, ceil_div
+from gpulife.integers import Numbers
 from gpulife.rules.rule import Rule
-from gpulife.tiles import Numbers, low_bits
 
 
 def open_part(
@@ -34,20 +31,9 @@ def open_part(
     """Returns the engine's shape, device and depth."""
     team.work, top, share = None, tops[team.rank], Share(tops, MpiPost(team, name == "cuda"))
     strip = replace(grid, height=tops[team.rank + 1] - top)
-    make: Any
-    if name == "cuda":
-        from gpulife.engines.cuda.cupy_device import open_card
-        from gpulife.engines.cuda.strip import CudaStrip
-
-        make = partial(CudaStrip, strip, rule, open_card(team.own_card(device)), share, shape=shape)
-    else:
-        with loading_llvmlite():
-            from gpulife.engines.cpu.strip import CpuStrip
-        make = partial(CpuStrip, strip, rule, threads or team.threads, share, shape=shape)
-    engine = None
-    with contextlib.suppress(TooLargeError):
-        engine = make(in_place=False)
-    team.work = Part(engine := engine or make(in_place=True), top)
+    card = team.take_card(device) if name == "cuda" else 0
+    engine = open_packed(name, strip, rule, threads or team.threads, card, share, shape)
+    team.work = Part(engine, top)
     return engine.shape, engine.device, engine.depth
 
 

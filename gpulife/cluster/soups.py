@@ -16,7 +16,8 @@ from gpulife.errors import UnavailableError
 class SharedOut:
     def __init__(self, kind: SoupKind) -> None:
         self._team = team = current_team()
-        mosts, seconds, hardware = zip(*team.ask_each(partial(_open, kind)), strict=True)
+        fewests, mosts, seconds, hardware = zip(*team.ask_each(partial(_open, kind)), strict=True)
+        self.fewest: int = sum(fewests)
         self.most: int = team.size * min(mosts)
         self.seconds: float = max(seconds)
         self.hardware = hardware[0][0], describe_ranks(device for _, device in hardware)
@@ -31,13 +32,13 @@ class SharedOut:
         return Results(np.concatenate(stable_at), np.concatenate(period), np.concatenate(population), tally)
 
 
-def _open(kind: SoupKind, team: Team) -> tuple[int, float, tuple[str, str]]:
+def _open(kind: SoupKind, team: Team) -> tuple[int, int, float, tuple[str, str]]:
     kind = replace(kind, threads=kind.threads or team.threads)
     if kind.engine in ("auto", "cuda"):
         with contextlib.suppress(UnavailableError):  # opening the engine will say why
             kind = replace(kind, device=team.own_card(kind.device))
     team.work = runner = kind.open_runner()
-    return runner.most, runner.seconds, runner.hardware
+    return runner.fewest, runner.most, runner.seconds, runner.hardware
 
 
 def _settle(seeds: Words, density: float, team: Team) -> Results:

@@ -10,8 +10,9 @@ from typing import Any, NoReturn
 
 from gpulife.cluster.launch import Launch
 from gpulife.cluster.waiting import wait_for
-from gpulife.cores import usable_cores
+from gpulife.cores import allowed_cores, usable_cores
 from gpulife.errors import EngineError, GpulifeError, UnavailableError, notices
+from gpulife.extras import install_command
 from gpulife.memory import share_among
 from gpulife.signals import deferred_signals, warnings_to_end
 
@@ -37,8 +38,8 @@ def join(launch: Launch) -> "Team":
         is_missing = isinstance(error, ModuleNotFoundError) and error.name == "mpi4py"
         cause = "is not installed" if is_missing else f"fails to load ({' '.join(str(error).split())[:300]})"
         raise UnavailableError(
-            f"This is one of {launch.size} MPI processes, but mpi4py {cause}. Run pip install '.[mpi]' in "
-            "gpulife's folder, or set GPULIFE_MPI=0 for separate runs."
+            f"This is one of {launch.size} MPI processes, but mpi4py {cause}. "
+            f"Run {install_command('mpi')}, or set GPULIFE_MPI=0 for separate runs."
         ) from None
     if MPI.COMM_WORLD.size != launch.size:
         raise UnavailableError(
@@ -62,7 +63,7 @@ class Team:
         self._place_on_machine: int = machine.rank
         share_among(machine.size)
         # A launcher may give each rank its own cores, or let them all share the same.
-        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        cores = allowed_cores()
         self.threads = max(1, usable_cores() // int(machine.allgather(cores).count(cores)))
         self.work: Any = None  # whatever the orders are about
         self._was_warned = False
@@ -73,6 +74,13 @@ class Team:
 
         count = cupy_device.count_cards()
         return first if first and first >= count else ((first or 0) + self._place_on_machine) % count
+
+    def take_card(self, first: int | None) -> int:
+        """MPI takes a halo's address to be on whichever card is current."""
+        from gpulife.engines.cuda import cupy_device
+
+        cupy_device.open_card(index := self.own_card(first)).stay_current()
+        return index
 
     def ask(self, orders: dict[int, Order], are_joint: bool = False) -> list[Any]:
         """The answers, by rank. Joint orders wait for one another, so if one fails the job must be ended."""

@@ -1,11 +1,6 @@
 """Cut a number of generations into passes over memory."""
 
-import time
-from collections.abc import Iterator
-
 from gpulife.rules.rule import Phases
-
-_MOMENT = 0.5  # seconds
 
 
 def schedule(
@@ -31,21 +26,3 @@ def schedule(
     if rest:
         passes.append((rest, 1, phases[:rest]))
     return passes
-
-
-class Pacer:
-    """Cuts a long run into stretches of whole passes that take a moment each."""
-
-    def __init__(self, depth: int) -> None:
-        self._depth, self._passes = depth, 1
-
-    def stretches(self, generations: int) -> Iterator[int]:
-        while generations:
-            stretch, self._start = min(generations, self._passes * self._depth), time.perf_counter()
-            yield stretch
-            seconds, generations = time.perf_counter() - self._start, generations - stretch
-            if seconds > _MOMENT or stretch == self._passes * self._depth:
-                self._passes = max(1, int(self._passes * min(4, _MOMENT / max(seconds, 1e-9))))
-
-    def restart_the_clock(self) -> None:
-        self._start = time.perf_counter()

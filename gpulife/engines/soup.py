@@ -12,14 +12,15 @@ once and stops when all are decided, which takes about 8 draws.
 """
 
 import numbers
+import os
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from gpulife.bitmap import Bitmap, Words, last_word_mask, word_count
-from gpulife.errors import InputError, quote
-from gpulife.geometry import Box, whole_number
+from gpulife.errors import InputError, quote, whole_number
+from gpulife.geometry import Box
 
 GAMMA = 0x9E3779B97F4A7C15
 _MIX_ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
@@ -57,6 +58,11 @@ class Soup:
     def bitmap(self, box: Box) -> Bitmap:
         """The soup's cells under `box`, whose x is a multiple of 64."""
         return Bitmap(box, words_of(np.array([self.key], np.uint64), self.threshold, box)[0])
+
+
+def fresh_seed() -> int:
+    """Short enough to type again."""
+    return int.from_bytes(os.urandom(4))
 
 
 def keys_of(seeds: Words) -> Words:

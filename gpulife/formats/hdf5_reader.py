@@ -7,22 +7,23 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from gpulife import __version__
 from gpulife.bitmap import Bitmap, last_word_mask
 from gpulife.errors import GpulifeError, InputError, shorten
 from gpulife.formats.hdf5_writer import FORMAT, VERSION
 from gpulife.formats.notes import Notes
 from gpulife.formats.records import Source
 from gpulife.geometry import BAND_CELLS, Box, Grid, Plane, bands, ceil_div, enclosing, overlap
-from gpulife.patterns.pattern import Pattern
+from gpulife.patterns.pattern import pattern_of
 from gpulife.patterns.shelf import Shelved
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.suffix import spell
 from gpulife.tiles import SIDE, Tiles
+from gpulife.version import __version__
 
 MAGIC, NAME = b"\x89HDF\r\n\x1a\n", "checkpoint"
 
@@ -60,11 +61,13 @@ class _Checkpoint:
     def __init__(self, stream: BinaryIO, name: str, path: str | None) -> None:
         import h5py
 
-        spooled = None
-        if path is None:  # HDF5 must be able to seek
-            shutil.copyfileobj(stream, spooled := tempfile.TemporaryFile())  # noqa: SIM115
-        self._name, self._root = name, h5py.File(spooled or path, "r", locking=False)
-        weakref.finalize(self, _close, self._root, spooled)
+        # Given a name, HDF5 would lock the file, or clash with the user's own opening of it.
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(Path(path).open("rb") if path else tempfile.TemporaryFile())  # noqa: SIM115
+            if not path:  # HDF5 must be able to seek
+                shutil.copyfileobj(stream, file)
+            self._name, self._root = name, stack.enter_context(h5py.File(file, "r"))
+            weakref.finalize(self, stack.pop_all().close)
         self._facts = facts = dict(self._root.attrs)
         if not isinstance(facts.get("format"), bytes) or facts["format"] != FORMAT:
             raise InputError(
@@ -98,7 +101,7 @@ class _Checkpoint:
             lambda: self._checked(self._bitmaps(grid) if isinstance(grid, Grid) else self._tiles()),
         )
         return Source(
-            *(self._name, NAME, Pattern(box, [cells]), (box.x, box.y)),
+            *(self._name, NAME, pattern_of(box, [cells]), (box.x, box.y)),
             extent=grid.box[2:] if isinstance(grid, Grid) else (0, 0),
             generation=generation,
             rule=spell(rule, grid),
@@ -157,8 +160,3 @@ class _Checkpoint:
             rows = np.pad(some, ((0, 0), (0, 0), (0, 8 - SIDE // 8))).view(np.uint64)
             _require(rows.any(axis=(1, 2)).all(), "one of its patches is empty")
             yield Tiles.of_words(np.repeat(x, SIDE), (y[:, None] + np.arange(SIDE)).ravel(), rows.ravel())
-
-
-def _close(*files: Any) -> None:
-    for file in filter(None, files):
-        file.close()

@@ -19,6 +19,7 @@ from gpulife.geometry import BAND_CELLS, Box, Grid, ceil_div, overlap, round_up
 from gpulife.signals import deferred_signals
 from gpulife.tiles import SIDE
 
+SUFFIXES = (".h5", ".hdf5")
 FORMAT, VERSION = b"gpulife checkpoint", 1
 
 _FILTERS = {"compression": "gzip", "compression_opts": 1, "fletcher32": True}

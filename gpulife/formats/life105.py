@@ -9,9 +9,9 @@ from gpulife.formats.header import Header
 from gpulife.formats.picture_rows import PictureReader
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
+from gpulife.integers import Numbers
 from gpulife.patterns.pattern import framed
 from gpulife.patterns.runs import Runs
-from gpulife.tiles import Numbers
 
 _MOST_PICTURES = 1_000_000
 _BLOCK_MARK = re.compile(r" *#P(?![a-z]).*", re.IGNORECASE)

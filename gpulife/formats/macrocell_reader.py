@@ -10,10 +10,10 @@ from gpulife.formats.header import WALL_STATE, Header
 from gpulife.formats.numbers import LineForm, parse_numbers
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
+from gpulife.integers import Numbers
 from gpulife.memory import require_host_memory
 from gpulife.patterns.pattern import framed
 from gpulife.patterns.quadtree import LEAF_LEVEL, Quadtree
-from gpulife.tiles import Numbers
 
 HIGHEST_LEVEL = 500
 _BYTES_PER_NODE = 250  # at the peak of measuring the tree

@@ -10,14 +10,15 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife import __version__
 from gpulife.bitmap import Bitmap, cut_columns
 from gpulife.formats.numbers import spell_rows
 from gpulife.formats.records import Snapshot
-from gpulife.geometry import Box, distinct_rows, overlap
+from gpulife.geometry import Box, overlap
+from gpulife.integers import Numbers, distinct_rows
 from gpulife.patterns.quadtree import LEAF_LEVEL, leaves_of
 from gpulife.rules.suffix import spell
-from gpulife.tiles import SIDE, Numbers, Tiles
+from gpulife.tiles import SIDE, Tiles
+from gpulife.version import __version__
 
 _SQUARE_LEVEL, _SCATTERED_SQUARE_LEVEL = 11, 7
 _LEAVES_AT_A_TIME = 1 << 18

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulife.errors import quote
 from gpulife.formats.text import Text
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 
 class LineForm:

@@ -11,9 +11,9 @@ from gpulife.formats.picture_rows import PictureReader
 from gpulife.formats.records import Snapshot, Source
 from gpulife.formats.text import LONGEST_LINE, Text
 from gpulife.geometry import Box, bands
+from gpulife.integers import Numbers
 from gpulife.patterns.pattern import Piece, framed
 from gpulife.patterns.runs import Runs
-from gpulife.tiles import Numbers
 
 _COMMENT = re.compile(r"^ *[!#].*", re.MULTILINE)
 

@@ -9,10 +9,12 @@ import numpy as np
 
 from gpulife.bitmap import Bitmap
 from gpulife.errors import InputError, TooLargeError, notices
-from gpulife.formats.png_writer import ZOOM_KEY, zoom_for
+from gpulife.formats.png_writer import zoom_for
 from gpulife.formats.records import Source, whole_grid
 from gpulife.geometry import Box, Grid, bands
 from gpulife.memory import require_host_memory
+from gpulife.pictures.camera import MAX_ZOOM
+from gpulife.pictures.painting import ZOOM_KEY
 from gpulife.pictures.themes import GAP, PAPER
 from gpulife.viewport import FULL
 
@@ -71,14 +73,18 @@ def _one_pixel_a_cell(image: "Image") -> "Image":
     zoom = str(image.info.get(ZOOM_KEY) or _unrecorded_zoom(image))
     if "/" in zoom:
         raise InputError("It is a scaled-down picture of a large grid, and does not hold its cells.")
-    if zoom == "1" or zoom not in map(str, range(33)[1:]) or any(side % int(zoom) for side in image.size):
+    if zoom not in map(str, range(2, MAX_ZOOM + 1)):
         return image
+    if any(side % int(zoom) for side in image.size):
+        raise InputError(
+            f"It has {zoom} pixels a cell, and its edges cut through cells. Save a world with -o."
+        )
     # The nearest pixel is the middle one of a cell, clear of the grid lines.
     return image.resize((image.width // int(zoom), image.height // int(zoom)), Image.Resampling.NEAREST)
 
 
 def _unrecorded_zoom(image: "Image") -> int:
-    """Some of gpulife's pictures do not say their zoom. They are known by their palette."""
+    """A picture of gpulife's that has lost its text is known by their palette."""
     palette, longest = (image.mode == "P" and image.getpalette()) or [], max(image.size)
     if tuple(palette[3 * GAP : 3 * GAP + 6]) != PAPER.gap + PAPER.margin or zoom_for(longest // 2 or 1) < 2:
         return 1

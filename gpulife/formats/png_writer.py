@@ -10,8 +10,6 @@ from gpulife.pictures.camera import Camera, zoom_to_fit
 from gpulife.pictures.painting import photograph
 from gpulife.pictures.themes import PAPER
 
-ZOOM_KEY = "gpulife pixels per cell"
-
 _MAGNIFIED_SIDE, _LARGEST_EXACT_SIDE, _SCALED_DOWN_SIDE = 1024, 8192, 4096
 _LARGEST_ZOOM = Fraction(32)
 
@@ -45,4 +43,4 @@ def _zoom_within(longest: int, side: int) -> Fraction:
 
 def _write(file: BinaryIO, snapshot: Snapshot, box: Box, zoom: Fraction) -> None:
     camera = Camera.showing_just(snapshot.grid, box, zoom)
-    photograph(camera, PAPER, snapshot.render).write_png(file, {ZOOM_KEY: str(zoom)})
+    photograph(camera, PAPER, snapshot.render).write_png(file)

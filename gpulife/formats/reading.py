@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from gpulife.errors import InputError, quote_path
+from gpulife.errors import InputError, either, quote_path
 from gpulife.formats import (
     apgcode,
     compression,
@@ -24,7 +24,7 @@ from gpulife.formats.records import PathLike, Source
 from gpulife.formats.sniffing import read_header
 from gpulife.formats.streams import peek
 from gpulife.formats.text import Text
-from gpulife.patterns.catalogue import CATALOGUE, look_up, nearest_name
+from gpulife.patterns.catalogue import CATALOGUE, look_up, nearest_names
 
 _TEXT_READERS = {
     header.RLE: rle_reader.read,
@@ -63,7 +63,7 @@ def open_source(where: PathLike) -> Source:
         with open(sys.stdin.fileno() if where == "-" else where, "rb", closefd=where != "-") as file:
             return _read(file, name, os.fspath(where) if where != "-" and Path(where).is_file() else None)
     except FileNotFoundError:
-        nearest = nearest_name(Path(where).stem)
+        nearest = either(nearest_names(Path(where).stem))
         advice = f"Did you mean {nearest}?" if nearest else "`gpulife patterns` lists the built-in ones."
         raise MissingSourceError(f"There is no file or built-in pattern named {name}. {advice}") from None
     except OSError as error:
@@ -82,7 +82,7 @@ def _named(word: str, name: str) -> Source | None:
     return Source(name, form, pattern, extent=(pattern.width, pattern.height), rule=rule, notes=notes)
 
 
-def _read(file: BinaryIO, name: str, path: str | None = None) -> Source:
+def _read(file: BinaryIO, name: str, path: str | None) -> Source:
     start, file = peek(file)
     if start.startswith(compression.MAGIC):
         (start, file), path = peek(compression.expanded(file, name)), None

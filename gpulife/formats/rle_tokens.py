@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from gpulife.bitmap import Bitmap, Words, word_count
 from gpulife.geometry import Box
+from gpulife.integers import Numbers
 from gpulife.patterns.pattern import Piece
 from gpulife.patterns.runs import Runs
-from gpulife.tiles import Numbers
 
 # The codes of characters. A digit's is its value.
 DEAD, ALIVE, NEW_ROW, INVALID = 10, 11, 12, 13

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from gpulife.formats.records import Snapshot
 from gpulife.geometry import Box
+from gpulife.integers import Numbers
 from gpulife.rules.suffix import spell
-from gpulife.tiles import Numbers
 
 _LINE = 70
 _TAGS = np.frombuffer(b"$bo", np.uint8)

@@ -29,8 +29,7 @@ _WRITERS = {
     **_TEXT_WRITERS,
     ".npy": npy.write,
     ".png": png_writer.write,
-    ".h5": hdf5_writer.write,
-    ".hdf5": hdf5_writer.write,
+    **dict.fromkeys(hdf5_writer.SUFFIXES, hdf5_writer.write),
 }
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.bitmap import Bitmap
-from gpulife.patterns.pattern import Pattern
+from gpulife.patterns.pattern import Pattern, pattern_of
 
 
 class Entry(NamedTuple):
@@ -17,7 +17,7 @@ class Entry(NamedTuple):
 
     def pattern(self) -> Pattern:
         bitmap = Bitmap.pack(np.array([[cell == "O" for cell in row] for row in self.picture.split()]))
-        return Pattern(bitmap.box, [bitmap])
+        return pattern_of(bitmap.box, [bitmap])
 
 
 CATALOGUE = {
@@ -166,8 +166,8 @@ def look_up(name: str) -> str | None:
     return _BY_PLAIN_NAME.get(_plain(name))
 
 
-def nearest_name(name: str) -> str | None:
+def nearest_names(name: str) -> list[str]:
     plain = _plain(name)
-    close = difflib.get_close_matches(plain, _BY_PLAIN_NAME, n=1, cutoff=0.7)
-    close += [known for known in _BY_PLAIN_NAME if len(plain) > 2 and plain in known]
-    return _BY_PLAIN_NAME[close[0]] if close else None
+    close = [known for known in _BY_PLAIN_NAME if len(plain) > 2 and plain in known]
+    close += difflib.get_close_matches(plain, _BY_PLAIN_NAME, cutoff=0.7)
+    return list(dict.fromkeys(map(_BY_PLAIN_NAME.__getitem__, close)))[:3]

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulife.bitmap import Bitmap, Cells
 from gpulife.geometry import Box, enclosing
-from gpulife.memory import require_host_memory
+from gpulife.memory import require_array
 from gpulife.patterns.quadtree import Quadtree
 from gpulife.patterns.runs import Runs
 from gpulife.patterns.shelf import Shelf, Shelved
@@ -20,9 +20,11 @@ _MOST_BYTES_IN_MEMORY = 48 << 20
 class Pattern:
     """An immutable rectangle of cells. Get one from `gpulife.pattern`, and give it to `World.place`."""
 
-    def __init__(self, frame: Box, pieces: Iterable[Piece]) -> None:
-        # The pieces lie inside the frame. Their boxes may overlap, but no live cell is in two.
-        self._frame, self._pieces = frame, tuple(pieces)
+    _frame: Box
+    _pieces: tuple[Piece, ...]
+
+    def __init__(self, *arguments: object) -> None:
+        raise TypeError("Get a Pattern from gpulife.pattern(name). World.place takes an array as it is.")
 
     def __repr__(self) -> str:
         return f"<Pattern {self.width}x{self.height}, {self.population:,} cells>"
@@ -41,9 +43,7 @@ class Pattern:
 
     def to_numpy(self) -> Cells:
         """The cells as a new uint8 array, indexed [row, column]."""
-        require_host_memory(
-            f"A {self.width}x{self.height} array", self.width * self.height, "Leave it packed."
-        )
+        require_array(self.width, self.height, "Leave it packed.")
         cells = np.zeros((self.height, self.width), np.uint8)
         for bitmap in bitmaps_at(self, 0, 0):
             x, y, width, height = bitmap.box
@@ -51,23 +51,25 @@ class Pattern:
         return cells
 
 
+def pattern_of(frame: Box, pieces: Iterable[Piece]) -> Pattern:
+    """The pieces lie inside the frame. Their boxes may overlap, but no live cell is in two."""
+    pattern = object.__new__(Pattern)
+    pattern._frame, pattern._pieces = frame, tuple(pieces)
+    return pattern
+
+
 def framed(pieces: Iterable[Piece]) -> tuple[Pattern, Box]:
     """A pattern cut to the pieces' boxes, and where it lies among them."""
     pieces = tuple(_within_memory(pieces))
     frame = enclosing(piece.box for piece in pieces) or Box(0, 0, 0, 0)
-    return Pattern(frame, pieces), frame
+    return pattern_of(frame, pieces), frame
 
 
 def _within_memory(pieces: Iterable[Piece]) -> Iterator[Piece]:
     size, shelf = 0, None
     for piece in pieces:
-        size += (
-            piece.words.nbytes
-            if isinstance(piece, Bitmap)
-            else 24 * len(piece)
-            if isinstance(piece, Runs)
-            else 0
-        )
+        if isinstance(piece, Bitmap | Runs):
+            size += piece.words.nbytes if isinstance(piece, Bitmap) else 24 * len(piece)
         if size > _MOST_BYTES_IN_MEMORY and isinstance(piece, Bitmap | Runs):
             (shelf := shelf or Shelf()).add(piece)
         else:

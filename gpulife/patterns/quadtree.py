@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from gpulife.bitmap import Bitmap, Words, word_count
 from gpulife.geometry import Box
-from gpulife.tiles import SIDE, Numbers, Tiles
+from gpulife.integers import Numbers
+from gpulife.tiles import SIDE, Tiles
 
 LEAF_LEVEL = 3
 _BITMAP_LEVEL = 10

@@ -7,10 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap, set_bits, word_count
+from gpulife.bitmap import Bitmap, low_bits, set_bits, word_count
 from gpulife.geometry import Box, bands
+from gpulife.integers import Numbers
 from gpulife.memory import require_host_memory
-from gpulife.tiles import SIDE, Numbers, Tiles, low_bits
+from gpulife.tiles import SIDE, Tiles
 
 _CELLS_AT_A_TIME = 1 << 15
 

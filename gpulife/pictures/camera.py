@@ -71,11 +71,7 @@ class Camera:
             ceil_div(box.y + box.height, cells) * side - top,
         )
         camera = cls(grid, size, zoom)
-        return camera.panned(left + size[0] // 2, top + size[1] // 2) if camera.is_endless else camera
-
-    @property
-    def is_endless(self) -> bool:
-        return isinstance(self.grid, Plane)
+        return camera.panned(left + size[0] // 2, top + size[1] // 2) if camera.grid.is_infinite else camera
 
     def following(self, live: Box | None, may_zoom: bool) -> Self:
         """Unmoved while it sees all the live cells, or if it cannot."""
@@ -133,7 +129,7 @@ class Camera:
             pixel = about[n] + _HALF if about else Fraction(self.size[n], 2)
             pixel = min(max(pixel, axis.start + _HALF), axis.start + axis.length - _HALF)
             in_picture = pixel - self._margin(n) + self.pan[n]
-            if not self.is_endless:
+            if not self.grid.is_infinite:
                 in_picture %= self._extent(n)
             pan.append(in_picture * zoom / self.zoom - pixel + after._margin(n))
         return after._at(pan)
@@ -152,9 +148,9 @@ class Camera:
             if not 0 <= position - axis.start < axis.length:
                 return None
             block = (axis.first + position - axis.start) // self.zoom.numerator
-            cell.append((block if self.is_endless else block % axis.blocks) * self.zoom.denominator)
+            cell.append((block if self.grid.is_infinite else block % axis.blocks) * self.zoom.denominator)
         x, y = cell
-        return None if self.is_endless and not self.grid.holds(Box(x, y, 1, 1)) else (x, y)
+        return None if self.grid.is_infinite and not self.grid.holds(Box(x, y, 1, 1)) else (x, y)
 
     def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
         """The blocks in view, and those within `border` windows of them. Only single cells can glow."""
@@ -162,7 +158,7 @@ class Camera:
         for window, axis in zip(self.size, self.axes, strict=True):
             more = int(border * window)
             low, high = (axis.first - more) // side, ceil_div(axis.first + axis.length + more, side)
-            if self.is_endless:
+            if self.grid.is_infinite:
                 spans.append((low, high - low))
                 continue
             if not self.grid.wraps:
@@ -182,7 +178,7 @@ class Camera:
     def _axis(self, n: int) -> Axis:
         window, extent, margin = self.size[n], self._extent(n), self._margin(n)
         corner, blocks = margin - math.floor(self.pan[n] + _HALF), extent // self.zoom.numerator
-        if self.is_endless:
+        if self.grid.is_infinite:
             return Axis(0, window, -corner, FARTHEST)
         if self.grid.wraps:
             return Axis(max(margin, 0), min(window, extent), (max(margin, 0) - corner) % extent, blocks)
@@ -192,7 +188,7 @@ class Camera:
     def _at(self, pan: list[Fraction]) -> Self:
         for n in (0, 1):
             window, extent, margin = self.size[n], self._extent(n), self._margin(n)
-            if self.is_endless:
+            if self.grid.is_infinite:
                 pan[n] = min(max(pan[n], -FARTHEST * self.zoom), FARTHEST * self.zoom)
             elif self.grid.wraps:
                 pan[n] %= extent

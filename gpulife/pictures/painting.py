@@ -1,5 +1,6 @@
 """What a camera sees, painted on the host. The window's shader paints the same pixels."""
 
+from fractions import Fraction
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
@@ -13,12 +14,15 @@ from gpulife.viewport import Render, Shades, Viewport
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+ZOOM_KEY = "gpulife pixels per cell"  # in a PNG, so that its cells can be read back
+
 Entries = NDArray[np.uint8]  # of a palette, one for each pixel
 
 
 class Photograph(NamedTuple):
     entries: Entries
     palette: Palette
+    zoom: Fraction
 
     def image(self) -> "Image":
         from PIL import Image
@@ -27,12 +31,11 @@ class Photograph(NamedTuple):
         image.putpalette(self.palette.tobytes())
         return image
 
-    def write_png(self, file: BinaryIO, facts: dict[str, str] | None = None) -> None:
+    def write_png(self, file: BinaryIO) -> None:
         from PIL.PngImagePlugin import PngInfo
 
         chunks = PngInfo()
-        for key, value in (facts or {}).items():
-            chunks.add_text(key, value)
+        chunks.add_text(ZOOM_KEY, str(self.zoom))
         # Higher levels take several times as long on a soup, and gain little.
         self.image().save(file, "PNG", compress_level=3, pnginfo=chunks)
 
@@ -41,7 +44,9 @@ def photograph(camera: Camera, theme: Theme, render: Render) -> Photograph:
     width, height = camera.size
     require_host_memory(f"A {width}x{height} picture", 8 * width * height, "Free some memory.")
     viewport = camera.viewport(glow=bool(theme.glow))
-    return Photograph(paint(camera, viewport, rendered(viewport, render)), theme.palette(viewport))
+    return Photograph(
+        paint(camera, viewport, rendered(viewport, render)), theme.palette(viewport), camera.zoom
+    )
 
 
 def rendered(viewport: Viewport, render: Render) -> Shades:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from gpulife.bitmap import Words
-from gpulife.geometry import Box, distinct_rows
-from gpulife.tiles import SIDE, Numbers, Tiles
+from gpulife.geometry import Box
+from gpulife.integers import Numbers, distinct_rows
+from gpulife.tiles import SIDE, Tiles
 
 # The largest prime below 2^32, so that products fit a word. The powers of 2 run through all its remainders.
 PRIME = (1 << 32) - 5

@@ -2,7 +2,7 @@
 
 from gpulife.errors import TooLargeError
 from gpulife.geometry import Box
-from gpulife.memory import describe_bytes, require_host_memory
+from gpulife.memory import describe_bytes, require_array, require_host_memory
 
 _LARGEST_COPY, _LARGEST_FRUGAL_COPY = 1 << 30, 1 << 25  # bytes
 
@@ -14,5 +14,4 @@ def check_copy(size: int, is_frugal: bool = False) -> None:
 
 
 def check_array(box: Box) -> None:
-    job = f"A {box.width}x{box.height} array, at a byte a cell,"
-    require_host_memory(job, box.width * box.height, "Read a smaller rectangle, or save to a file.")
+    require_array(box.width, box.height, "Read a smaller rectangle, or save to a file.")

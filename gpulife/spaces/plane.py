@@ -5,18 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap, Cells
+from gpulife.bitmap import Bitmap, Cells, low_bits
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.plane.protocol import PlaneEngine
 from gpulife.engines.protocol import Survey
 from gpulife.engines.soup import DIGITS, Soup
 from gpulife.errors import InputError
-from gpulife.geometry import Box, Plane, bands, distinct_rows, enclosing
+from gpulife.geometry import Box, Plane, bands, enclosing
+from gpulife.integers import Numbers, distinct_rows
 from gpulife.patterns.pattern import Pattern, fewest_tiles, tiles_at
 from gpulife.patterns.runs import Runs
 from gpulife.spaces.comparing import changes, remainder
 from gpulife.spaces.copies import check_array, check_copy
-from gpulife.tiles import SIDE, Numbers, Tiles, assembled, in_whole_rows, low_bits, tiles_under
+from gpulife.tiles import SIDE, Tiles, assembled, in_whole_rows, tiles_under
 from gpulife.viewport import FULL, Shades, Viewport, shade
 
 _TILES_OF_RUNS_AT_A_TIME = 1 << 8
@@ -37,11 +38,10 @@ class PlaneSpace:
         return self._engine.area
 
     def fill(self, soup: Soup) -> None:
-        self._engine.erase(None)
+        box = self._plane.soup_box
+        under, half_the_cells = tiles_under(box), box.width * box.height * soup.threshold >> DIGITS + 1
+        self._engine.clear(room=min(under.width * under.height, half_the_cells))
         if soup.threshold:
-            box = self._plane.soup_box
-            under, half_the_cells = tiles_under(box), box.width * box.height * soup.threshold >> DIGITS + 1
-            self._engine.reserve(min(under.width * under.height, half_the_cells))
             self.add(map(soup.bitmap, bands(box)))
 
     def remember(self) -> Callable[[], None]:
@@ -50,11 +50,11 @@ class PlaneSpace:
         return partial(self.restore, self.copy())
 
     def copy(self, into: Tiles | None = None) -> Tiles:
-        """There is nothing to gain from using one again."""
+        """`into` is ignored: the number of tiles changes, so a new copy is always made."""
         return Tiles.joined(self._engine.tiles())
 
     def restore(self, copy: Tiles) -> None:
-        self._engine.erase(None)
+        self._engine.clear()  # first, since there may be no room for both
         self._engine.reserve(len(copy))
         self._engine.add(copy)
 

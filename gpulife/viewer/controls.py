@@ -30,7 +30,7 @@ class Controls:
         self.shows_help, self.shows_status, self.pen_in_hand, self.wants_to_quit = False, True, False, False
         self._box_to_frame: Box | None = None
         # On the plane the camera keeps the live cells in view, until the user pans. Their zoom is kept too.
-        self._follows, self._may_zoom = camera.is_endless, may_zoom
+        self._follows, self._may_zoom = camera.grid.is_infinite, may_zoom
         self._followed = simulation.figures.generation
         self.bindings = self._bindings()
         self._actions = {key: action for each in self.bindings for key, action in each.actions.items()}
@@ -80,7 +80,7 @@ class Controls:
                 "f  F", "Fit the grid, or the live cells", {"f": self._fit, **orders(self._find_cells, "F")}
             ),
             *[Binding("t", "Follow the live cells, or stop", {"t": self._switch_following})]
-            * self.camera.is_endless,
+            * self.camera.grid.is_infinite,
             Binding("m", "Go to the middle", {"m": self._to_middle}),
             Binding("b", "Next theme", {"b": self._next_theme}),
             Binding(";", "Show or hide the status line", flips("shows_status", ";")),
@@ -102,11 +102,11 @@ class Controls:
         """Call it before each frame. A fitted grid stays fitted when the window changes."""
         camera = self.camera
         if size != camera.size:
-            was_fitted = not camera.is_endless and camera == Camera.fitting(camera.grid, camera.size)
+            was_fitted = not camera.grid.is_infinite and camera == Camera.fitting(camera.grid, camera.size)
             self.camera = Camera.fitting(camera.grid, size) if was_fitted else camera.resized(size)
         if box := self._box_to_frame:
             self._box_to_frame = None
-            if camera.is_endless:
+            if camera.grid.is_infinite:
                 self.camera = Camera.fitting(camera.grid, size, box)
                 self._follows = self._may_zoom = True
             else:
@@ -144,7 +144,7 @@ class Controls:
         self.camera, self._may_zoom = self.camera.zoomed_to(Fraction(zoom)), False
 
     def _fit(self) -> None:
-        if self.camera.is_endless:
+        if self.camera.grid.is_infinite:
             self._simulation.order(self._find_cells)
         else:
             self.camera = Camera.fitting(self.camera.grid, self.camera.size)

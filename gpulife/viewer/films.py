@@ -11,14 +11,15 @@ import numpy as np
 
 from gpulife.atomic import atomic_write, check_writable
 from gpulife.errors import InputError, UnavailableError, quote_path
+from gpulife.extras import install_command
 from gpulife.geometry import round_up
 from gpulife.pictures.camera import Pair
 from gpulife.pictures.painting import Entries, Photograph
 from gpulife.pictures.themes import MARGIN, TEXT
+from gpulife.templates import generations_on_disk, make_folder, name_at, names_each_generation
 
 AddFrame = Callable[[Photograph, int], None]  # with its generation
 
-_GENERATION = "{generation}"
 _UNCHANGED = TEXT  # a recording has no text, so in a GIF that entry is transparent
 _BT_601 = 6  # FFmpeg's number for it
 
@@ -39,10 +40,13 @@ def check_film(path: Path) -> None:
             f"Cannot tell a format from the name {quote_path(path)}. End it in .gif, .mp4 or .png."
         )
     if suffix == ".mp4" and not find_spec("av"):
-        raise UnavailableError(
-            "MP4 needs PyAV: run pip install '.[video]' in gpulife's folder, or record a .gif."
+        raise UnavailableError(f"MP4 needs PyAV. Record a .gif, or run {install_command('video')}")
+    if not names_each_generation(str(path)):
+        check_writable(path)
+    elif suffix != ".png":
+        raise InputError(
+            f"A {suffix} is one file, so its name cannot have a generation. Frames are .png files."
         )
-    check_writable(path)
 
 
 def open_film(film: Film) -> contextlib.AbstractContextManager[AddFrame]:
@@ -62,20 +66,18 @@ def _digits(film: Film) -> int:
     return max(4, len(str(film.last_generation)))
 
 
+def _template(path: Path) -> str:
+    return str(path if names_each_generation(str(path)) else path.with_stem(f"{path.stem}-{{generation}}"))
+
+
 def _numbered(film: Film, generation: int) -> Path:
-    number, path = str(generation).zfill(_digits(film)), film.path
-    if _GENERATION in path.name:
-        return path.with_name(path.name.replace(_GENERATION, number))
-    return path.with_stem(f"{path.stem}-{number}")
+    return Path(name_at(_template(film.path), generation, _digits(film)))
 
 
 def _refuse_to_replace_frames(film: Film) -> None:
     """Nobody named these files, so nobody asked for them to be replaced."""
-    start = film.path.name.find(_GENERATION) if _GENERATION in film.path.name else len(film.path.stem) + 1
-    for path in film.path.parent.iterdir():
-        number = path.name[start:][: _digits(film)]
-        in_range = number.isdecimal() and film.first_generation <= int(number) <= film.last_generation
-        if in_range and path.name == _numbered(film, int(number)).name:
+    for generation, path in sorted(generations_on_disk(_template(film.path), _digits(film)).items()):
+        if film.first_generation <= generation <= film.last_generation:
             raise InputError(f"{quote_path(path)} exists. Move the old frames away, or give another name.")
 
 
@@ -84,7 +86,8 @@ def _pngs(film: Film) -> Iterator[AddFrame]:
     _refuse_to_replace_frames(film)
 
     def add(photograph: Photograph, generation: int) -> None:
-        with atomic_write(_numbered(film, generation)) as file:
+        make_folder(path := _numbered(film, generation))
+        with atomic_write(path) as file:
             photograph.write_png(file)
 
     yield add
@@ -100,7 +103,7 @@ def _gif(film: Film) -> Iterator[AddFrame]:
 
     def add(photograph: Photograph, generation: int) -> None:
         nonlocal before, frames
-        entries, palette = photograph
+        entries = photograph.entries
         changes, corner = entries, (0, 0)
         if before is None:
             file.writelines(getheader(photograph.image(), info={"loop": 0, "optimize": False})[0])
@@ -109,7 +112,7 @@ def _gif(film: Film) -> Iterator[AddFrame]:
         # Delays are whole hundredths of a second. Rounding the total keeps the pace.
         delay = round((frames + 1) * film.frame_seconds * 100) - round(frames * film.frame_seconds * 100)
         timing = {"duration": 10 * delay, "disposal": 1, "transparency": _UNCHANGED}
-        file.writelines(getdata(Photograph(changes, palette).image(), corner, **timing))
+        file.writelines(getdata(photograph._replace(entries=changes).image(), corner, **timing))
         before, frames = entries, frames + 1
 
     with atomic_write(film.path) as file:

@@ -5,8 +5,8 @@ from fractions import Fraction
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
-from gpulife.errors import InputError, notices, quote
-from gpulife.geometry import MAX_SIDE, Box, Grid, whole_number
+from gpulife.errors import InputError, notices, quote, whole_number
+from gpulife.geometry import MAX_SIDE, Box, Grid
 from gpulife.pictures.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
 from gpulife.pictures.themes import Theme, theme_named
 
@@ -78,12 +78,12 @@ class Scene:
     def terminal_camera(self, world: "World", size: Pair) -> Camera:
         """A zoom meant for a window would leave a terminal a handful of cells."""
         camera = _at_zoom(world, size, Fraction(1)) if self.close_up else _fitting(world, size)
-        return _at_zoom(world, size, Fraction(1)) if camera.is_endless and camera.zoom > 1 else camera
+        return _at_zoom(world, size, Fraction(1)) if camera.grid.is_infinite and camera.zoom > 1 else camera
 
 
 def live_box_on_plane(world: "World") -> Box | None:
     """A camera needs it only there, and on a huge grid it takes a while."""
-    return None if isinstance(world._grid, Grid) else world.bounding_box
+    return world.bounding_box if world._grid.is_infinite else None
 
 
 def _fitting(world: "World", size: Pair) -> Camera:

@@ -80,7 +80,8 @@ class Simulation:
         try:
             if not self._ended.wait(_SILENT_WAIT_SECONDS) and self._orders and not self._abandoned:
                 notices.warning("Finishing what was asked, such as a save. Ctrl-C gives up.")
-            self._ended.wait()
+            while not self._ended.wait(_SILENT_WAIT_SECONDS):  # on Windows, Ctrl-C does not end a wait
+                pass
         except BaseException:
             self._abandoned = True
             self._ended.wait()
@@ -224,7 +225,7 @@ class Simulation:
         self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
         self._counted_version = self._version
         live, verdict = (
-            None if world.width else survey.box,
+            survey.box if world._grid.is_infinite else None,
             self._watch.glimpse(survey, self._generation_seconds, has_just_stopped),
         )
         self.figures = Figures(

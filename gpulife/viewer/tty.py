@@ -103,6 +103,9 @@ class Terminal:
 
 def _write(text: str) -> None:
     """With no buffer, which could spill half a frame onto the shell's screen after Ctrl-C."""
+    if sys.platform == "win32":  # where only Python's own layer can give a console more than its code page
+        print(text, end="", flush=True)
+        return
     data = text.encode(sys.stdout.encoding, "replace")
     while data:
         data = data[os.write(sys.stdout.fileno(), data) :]

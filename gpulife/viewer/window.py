@@ -105,6 +105,8 @@ class Window:
             return
         if key in _KEYS:
             self._controls.press(_KEYS[key], self._key_is_repeating)
+        elif modifiers & glfw.MOD_ALT:  # on Windows, AltGr comes as Ctrl with Alt, and types a character
+            return
         elif modifiers & (glfw.MOD_CONTROL | glfw.MOD_SUPER) and 0 < key < 128:
             name = glfw.get_key_name(key, scancode) or ""  # in the user's layout, if that has Latin letters
             name = name if name.isascii() and name.isalpha() else chr(key)

@@ -1,5 +1,6 @@
 """Batches against brute force, ensembles against single runs, and both against published figures."""
 
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -8,11 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpulife
+from bench.sass import H100
 from gpulife.analysis import runners
+from gpulife.analysis.runners import InBatches
 from gpulife.bitmap import Bitmap
-from gpulife.engines.batches import open_batches
 from gpulife.engines.cuda.batches import CudaBatches, checked_batches
+from gpulife.engines.selection.batches import open_batches
 from gpulife.engines.soup import Soup, keys_of
+from gpulife.errors import TooLargeError
 from gpulife.geometry import Grid
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE
@@ -138,7 +142,7 @@ def test_soups_side_by_side_on_the_plane_give_what_they_give_alone(rule, side, l
 def test_a_card_hands_on_soups_too_long_lived_or_large_for_a_warp():
     for arguments in ({"width": 12, "height": 12}, {"width": 300, "height": 3, "limit": 40}):
         expected = gpulife.soups(4, **arguments, seed=1, census=True, engine="cpu")
-        with card_is(emulator()), patch.object(CudaBatches, "longest", 20):
+        with card_is(emulator()), patch("gpulife.engines.cuda.batches._MOST_GENERATIONS", 20):
             assert everything(
                 gpulife.soups(4, **arguments, seed=1, census=True, engine="cuda")
             ) == everything(expected)
@@ -197,3 +201,25 @@ def test_the_census_on_the_plane_is_catagolue_s():
         # Blinkers and beehives often come in fours, which doubles the spread.
         spread = (total / one_in) ** 0.5 * (2 if code in ("xp2_7", "xs6_696") else 1)
         assert census[code] == pytest.approx(total / one_in, abs=3.5 * spread), code
+
+
+def test_auto_passes_over_a_card_that_is_full(monkeypatch):
+    def open_card(index):
+        raise TooLargeError("It is full.")
+
+    monkeypatch.setattr("gpulife.engines.cuda.cupy_device.open_card", open_card)
+    rows = [
+        gpulife.soups(3, width=8, height=8, seed=1, **options).rows
+        for options in ({"device": 0}, {"engine": "numpy"})
+    ]
+    assert rows[0].tolist() == rows[1].tolist()
+
+
+def test_a_card_gets_a_wave_of_soups_and_a_shorter_launch_for_dearer_ones():
+    card = SimpleNamespace(card=H100, compile=lambda source, name: None)
+    small, large, dear = (
+        CudaBatches(card, Grid(side, side, "torus"), parse_rule(rule))
+        for side, rule in ((64, "Life"), (256, "Life"), (256, "B3-ej6e/S234i"))
+    )
+    assert small.longest > large.longest >= 100_000 > 2 * dear.longest
+    assert InBatches(small, Grid(64, 64, "torus"), parse_rule("Life"), 1, None).fewest == 4 * 132

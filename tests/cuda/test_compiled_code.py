@@ -17,7 +17,7 @@ from gpulife.engines.cuda.sources import (
     plane_source,
     stepping_source,
 )
-from gpulife.engines.cuda.tile_plan import ROWS, Tiles, rows_for
+from gpulife.engines.cuda.tile_plan import ROWS, Tiling, rows_for
 from gpulife.engines.cuda.workload import Workload
 from gpulife.geometry import Grid
 from gpulife.rules.parsing import parse_rule
@@ -49,7 +49,7 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
         stepping_source(LIFE.phases, March(4, 8), TORUS),
         stepping_source(LIFE.phases, March(2, 16), Grid(1001, 1001, "dead")),
         stepping_source(DEAREST_RULE.phases, March(4, 1), Grid(1002, 1001, "dead")),
-        stepping_source(DEAREST_RULE.phases, Tiles(ROWS[-1], 8, 32), Grid(1001, 1001, "dead")),
+        stepping_source(DEAREST_RULE.phases, Tiling(ROWS[-1], 8, 32), Grid(1001, 1001, "dead")),
     ]
     for source in sources:
         compiled = sass.compile_for(source, architecture)
@@ -103,7 +103,7 @@ def test_other_families_of_rules_do_not_spill_and_keep_their_share_of_life_s_rat
     rule, grid = parse_rule(spelling), Grid(65537, 65536, "dead")
     work = Workload.of(grid, sass.H100, rule)
     compiled, loop = sass.measure(March(*max(shapes_for(work), key=math.prod)), grid, rule)
-    tiles = sass.compile_for(stepping_source(rule.phases, Tiles(rows_for(work)[-1], 8, 32), grid), 90)
+    tiles = sass.compile_for(stepping_source(rule.phases, Tiling(rows_for(work)[-1], 8, 32), grid), 90)
     plane = sass.compile_for(plane_source(rule.phases), 90)
     assert compiled.local_bytes == tiles.local_bytes == plane.local_bytes == 0
     assert share * loop.alu_per_word <= sass.measure(March(4, 8), TORUS)[1].alu_per_word
@@ -123,7 +123,7 @@ def test_a_small_soup_s_generation_is_within_budget():
 
 @pytest.mark.parametrize("rows", ROWS)
 def test_tiles_spend_little_beside_their_gates(rows):
-    compiled, loop = sass.measure(Tiles(rows, 8, 32), TORUS)
+    compiled, loop = sass.measure(Tiling(rows, 8, 32), TORUS)
     assert compiled.local_bytes == 0
     assert loop.instructions["BAR"] == 1
     assert 9 <= loop.alu_per_word <= 9 + 4 / rows

@@ -1,15 +1,21 @@
 """As much of the CuPy layer as runs without a card."""
 
+import contextlib
+import gc
 import importlib.util
 import json
+import re
+import weakref
+from types import SimpleNamespace
 
 import pytest
 
 from bench.sass import CUPY_OPTIONS
 from gpulife.diagnosis import version_warnings
-from gpulife.engines.cuda.cupy_device import explain_missing_card, import_cupy
+from gpulife.engines.cuda.cupy_device import _InUse, explain_missing_card, import_cupy
 from gpulife.engines.cuda.march_plan import March
 from gpulife.engines.cuda.sources import stepping_source
+from gpulife.errors import TooLargeError
 from gpulife.geometry import Grid
 from gpulife.rules.rule import LIFE
 from tests.command import gpulife_command
@@ -30,10 +36,35 @@ def test_each_cause_is_named(driver, status, words):
     assert words in explain_missing_card(driver, 13020, status, "the cause")
 
 
-def test_an_nvrtc_newer_than_the_driver_is_named():
-    assert "NVRTC 13.10 is newer" in version_warnings({"cupy": "14", "nvrtc": "13.10", "driver": "13.2"})[0]
-    assert "cannot find NVRTC" in version_warnings({"cupy": "14", "nvrtc": None, "driver": "13.2"})[0]
-    assert version_warnings({"cupy": "14", "nvrtc": "12.9", "driver": "13.0"}) == []
+def test_an_nvrtc_newer_than_the_driver_is_named_if_the_engine_fails():
+    def warnings(nvrtc, driver, has_failed=True):
+        return " ".join(version_warnings({"cupy": "14", "nvrtc": nvrtc, "driver": driver}, has_failed))
+
+    assert "NVRTC 13.10 is newer" in warnings("13.10", "13.2")
+    assert re.search(r"cannot find NVRTC.*\[cuda12\]", warnings(None, "12.4"))
+    assert warnings("12.9", "13.0") == warnings("13.0", "12.9") == warnings("13.5", "13.2", False) == ""
+
+
+@needs_cupy
+def test_running_out_of_memory_frees_the_buffers_at_once():
+    """The fallback to stepping in place needs them."""
+    cupy = SimpleNamespace(cuda=SimpleNamespace(driver=SimpleNamespace(ctxGetCurrent=lambda: 1)))
+    alive = weakref.WeakSet()
+
+    def open_engine():
+        alive.add(buffer := type("Buffer", (), {})())  # noqa: F841
+        with _InUse(
+            cupy, SimpleNamespace(id=0, __enter__=lambda: None, __exit__=lambda *_: None), "allocate"
+        ):
+            raise import_cupy().cuda.runtime.CUDARuntimeError(2)
+
+    gc.disable()
+    try:
+        with contextlib.suppress(TooLargeError):
+            open_engine()
+        assert not alive
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(
@@ -41,9 +72,9 @@ def test_an_nvrtc_newer_than_the_driver_is_named():
     [
         (
             "raise ModuleNotFoundError(name='cupy')",
-            "CuPy is not installed. To use an NVIDIA card, run pip install",
+            "CuPy is not installed. To use an NVIDIA card, run .* -m pip install .*cuda13",
         ),
-        ("raise ImportError('two\\nlines')", "CuPy fails to load (two lines)"),
+        ("raise ImportError('two\\nlines')", r"CuPy fails to load \(two lines\)"),
     ],
 )
 def test_without_cupy_auto_says_so_and_cuda_fails(tmp_path, cupy, words):
@@ -56,14 +87,20 @@ def test_without_cupy_auto_says_so_and_cuda_fails(tmp_path, cupy, words):
     assert (cuda.returncode, cuda.stdout) == (1, "")
     for result in (auto, cuda):
         (line,) = result.stderr.splitlines()
-        assert words in line
+        assert re.search(words, line)
 
 
 @needs_cupy
-def test_real_cupy_with_no_card_and_no_cache_folder(tmp_path):
+@pytest.mark.parametrize("is_blank", [False, True])
+def test_real_cupy_with_no_card_and_no_cache_folder(tmp_path, is_blank):
     (tmp_path / "file").touch()
     cache = tmp_path / "file" / "cache"
-    result = gpulife_command("run --size 2048", CUDA_VISIBLE_DEVICES="", CUPY_CACHE_DIR=str(cache))
+    result = gpulife_command(
+        "run --size 2048",
+        CUDA_VISIBLE_DEVICES="",
+        CUPY_CACHE_DIR="" if is_blank else str(cache),
+        HOME=str(tmp_path),
+    )
     (line,) = result.stderr.splitlines()
     assert result.returncode == 0
     assert "no NVIDIA driver" in line or "sees no card" in line

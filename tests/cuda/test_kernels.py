@@ -14,7 +14,7 @@ from gpulife.engines.cuda import layout, march_plan, passes, sources
 from gpulife.engines.cuda.cupy_device import open_card
 from gpulife.engines.cuda.engine import CudaEngine
 from gpulife.engines.cuda.march_plan import SHAPES, March
-from gpulife.engines.cuda.tile_plan import LANES, ROWS, Tiles
+from gpulife.engines.cuda.tile_plan import LANES, ROWS, Tiling
 from gpulife.engines.numpy import NumpyEngine
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box, Grid, bands
@@ -65,7 +65,7 @@ def test_every_shape_on_small_and_large_cards(device, shape, width, height, edge
     st.integers(1, 70),
 )
 def test_every_tiling(device, rows, width, height, edges, lanes, depth, generations):
-    device, tiles = emulator() if device == "emulated" else open_card(0), Tiles(rows, lanes, depth)
+    device, tiles = emulator() if device == "emulated" else open_card(0), Tiling(rows, lanes, depth)
     assume(tiles.height > depth)
     check_against_numpy(device, Grid(width, height, edges), tiles, generations)
 
@@ -105,7 +105,7 @@ def test_long_bands_in_split_launches_equal_the_cpu_engine(monkeypatch, device, 
         ], engine.population()
 
     expected = cells_after_a_while(CpuEngine(grid, LIFE, threads=2))
-    for choice in (*(March(*shape, 8) for shape in SHAPES), Tiles(24, 8, 32)):
+    for choice in (*(March(*shape, 8) for shape in SHAPES), Tiling(24, 8, 32)):
         assert cells_after_a_while(CudaEngine(grid, LIFE, device, choice)) == expected, choice
 
 

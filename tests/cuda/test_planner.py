@@ -9,7 +9,7 @@ from gpulife.engines.cuda import tuning
 from gpulife.engines.cuda.device import Card
 from gpulife.engines.cuda.march_plan import March
 from gpulife.engines.cuda.planner import finalists, ranked
-from gpulife.engines.cuda.tile_plan import Tiles
+from gpulife.engines.cuda.tile_plan import Tiling
 from gpulife.engines.cuda.workload import LAUNCH_SECONDS, Workload
 from gpulife.geometry import MAX_SIDE, Grid
 from tests import strategies as some
@@ -34,7 +34,7 @@ def test_every_plan_is_one_that_the_kernel_can_run(width, height, edges, card, g
                 each.seconds(work) * launches[0].blocks / sum(x.blocks for x in launches) < 4 * LAUNCH_SECONDS
             )
             assert sum(launch.blocks for launch in launches) * 128 < 2**31
-            if isinstance(each, Tiles):
+            if isinstance(each, Tiling):
                 assert each.height > 0
                 assert each.depth <= 32
             else:
@@ -58,7 +58,7 @@ def first_choice(grid, card):
 def test_the_kernel_follows_the_card_and_the_grid():
     assert first_choice(LARGE, H100).trial == March(4, 8)
     assert first_choice(LARGE, DESKTOP).trial == March(2, 16)
-    assert isinstance(first_choice(Grid(4096, 4096, "torus"), H100), Tiles)
+    assert isinstance(first_choice(Grid(4096, 4096, "torus"), H100), Tiling)
     assert isinstance(first_choice(Grid(4096, 4096, "torus"), LAPTOP), March)
 
 
@@ -72,11 +72,11 @@ def test_a_ragged_torus_is_charged_for_its_ghosts():
 def test_the_card_is_kept_full(side):
     work = Workload(Grid(side, side, "torus"), H100, 8)
     choice = ranked(work)[0]
-    blocks = choice.blocks(work.grid) if isinstance(choice, Tiles) else choice.bands(work).interior_blocks
+    blocks = choice.blocks(work.grid) if isinstance(choice, Tiling) else choice.bands(work).interior_blocks
     assert blocks / (132 * -(-blocks // 132)) > 0.8
 
 
-@pytest.mark.parametrize("choice", [March(2, 16), March(4, 6), Tiles(2, 2, 32)], ids=str)
+@pytest.mark.parametrize("choice", [March(2, 16), March(4, 6), Tiling(2, 2, 32)], ids=str)
 def test_remainders_add_up(choice):
     for generations in range(1, choice.depth):
         passes = choice.remainder(Workload(LARGE, H100, 8), generations)

@@ -107,6 +107,9 @@ class Emulator:
         self._random = np.random.default_rng(0)
         self.calls = []  # what the engine has asked for, by name
 
+    def stay_current(self):
+        pass
+
     def free_bytes(self):
         return self._free_bytes
 

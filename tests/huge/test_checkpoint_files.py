@@ -1,12 +1,14 @@
 """The .h5 format."""
 
 import gzip
+import pickle
 import shutil
 from pathlib import Path
 from unittest.mock import patch
 
 import h5py
 import numpy as np
+import psutil
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -139,3 +141,14 @@ def test_a_run_that_a_release_stored_is_picked_up(name, arguments):
     assert "Picking up from generation 33" in result.stderr
     report(f"{arguments} -g 60 --seed 1 -o unbroken.rle")
     assert Path("resumed.rle").read_text() == Path("unbroken.rle").read_text()
+
+
+@pytest.mark.parametrize("size", [{}, {"width": 40, "height": 30}])
+def test_h5py_can_have_the_file_open_too_and_a_pattern_lets_go_of_it(size):
+    gpulife.load("acorn", **size).save("a.h5")
+    with h5py.File("a.h5"):
+        pattern = gpulife.pattern("a.h5")
+    assert not [each for each in psutil.Process().open_files() if each.path.endswith("a.h5")]
+    np.testing.assert_array_equal(
+        pickle.loads(pickle.dumps(pattern)).to_numpy(), gpulife.pattern("acorn").to_numpy()
+    )

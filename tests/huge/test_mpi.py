@@ -9,6 +9,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -16,6 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpulife
+from gpulife.cluster.post import _is_cuda_aware
 from gpulife.engines.halos import routes, strip_tops
 from tests.command import command_line, gpulife_command, invoke
 from tests.emulator import needs_emulator
@@ -24,7 +26,8 @@ from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401
 MPIEXEC = shutil.which(
     "mpiexec", path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 )
-needs_mpi = pytest.mark.skipif(not (MPIEXEC and find_spec("mpi4py")), reason="needs mpiexec and mpi4py")
+HAS_MPI = bool(MPIEXEC and find_spec("mpi4py"))
+needs_mpi = pytest.mark.skipif(not HAS_MPI, reason="needs mpiexec and mpi4py")
 DRIVER = [sys.executable, str(Path(__file__).with_name("ranks.py"))]
 
 
@@ -158,7 +161,7 @@ def test_a_rank_that_is_told_to_end_while_joining_takes_the_job_with_it():
 
 @needs_mpi
 @on_linux
-@pytest.mark.parametrize("ending", ["SIGTERM to mpiexec", "SIGTERM to rank 1", "SIGKILL to rank 1"])
+@pytest.mark.parametrize("ending", ["SIGTERM to mpiexec", "SIGUSR1 to rank 1", "SIGKILL to rank 1"])
 def test_the_bar_shows_and_a_signal_ends_the_job(ending):
     terminal, its_end = os.openpty()
     arguments = "--size 700 --seed 1 --engine cpu --checkpoint c.h5"
@@ -178,13 +181,20 @@ def test_the_bar_shows_and_a_signal_ends_the_job(ending):
             each.environ().get("PMI_RANK"): each for each in psutil.Process(job.pid).children(recursive=True)
         }
         (job if "mpiexec" in ending else ranks["1"]).send_signal(getattr(signal, ending.split()[0]))
-        assert job.wait(timeout=60) in ([130] if "SIGTERM" in ending else range(1, 256))
+        assert job.wait(timeout=60) in (range(1, 256) if "KILL" in ending else [130])
     finally:
         job.kill()
         os.close(terminal)
     assert not psutil.wait_procs(list(ranks.values()), timeout=10)[1] or all(
         each.status() == "zombie" for each in ranks.values()
     )
-    if "SIGTERM" in ending:
+    if "KILL" not in ending:
         saved = gpulife.load("c.h5")
         assert saved.population == report(f"--size 700 --seed 1 -g {saved.generation}")["population"]
+
+
+@pytest.mark.parametrize(("version", "is_believed"), [((4, 1, 6), False), ((5, 0, 1), True)])
+def test_only_a_recent_open_mpi_is_believed_about_cards(monkeypatch, version, is_believed):
+    monkeypatch.setattr("ctypes.CDLL", lambda path: SimpleNamespace(MPIX_Query_cuda_support=lambda: 1))
+    mpi = SimpleNamespace(get_vendor=lambda: ("Open MPI", version), __file__="")
+    assert _is_cuda_aware(mpi) == is_believed

@@ -296,7 +296,7 @@ def test_ctrl_c_leaves_a_whole_generation(threads):
 
 @needs_emulator
 def test_auto_moves_a_pattern_to_the_card_when_it_gets_busy(monkeypatch):
-    monkeypatch.setattr("gpulife.engines.plane.selection.FEWEST_TILES_FOR_A_CARD", 30)
+    monkeypatch.setattr("gpulife.engines.selection.plane.FEWEST_TILES_FOR_A_CARD", 30)
     monkeypatch.setattr("gpulife.engines.plane.tiled._SMALLEST_CAPACITY", 8)
     with card_is(emulator()):
         world, oracle = soup_pair("auto", width=20, height=20, edges="infinite", rule="B1/S")

@@ -265,3 +265,14 @@ class TestInOneGibibyte:
         assert (tmp_path / "a.png").exists()
         for name in ("a.rle", "a.mc"):
             assert gpulife.pattern(tmp_path / name).population == facts["population"]
+
+
+@pytest.mark.parametrize("engine", ["cpu", "numpy"])
+def test_a_soup_that_is_refused_leaves_the_cells_as_they_were(engine):
+    world = gpulife.World(width=1 << 30, height=1 << 30, edges="infinite", engine=engine)
+    world.place(gpulife.pattern("glider"))
+    world.step(4)
+    with pytest.raises(MemoryError):
+        world.randomize()
+    world.step(4)
+    assert (world.generation, world.bounding_box, world.seed) == (8, (2, 2, 3, 3), None)

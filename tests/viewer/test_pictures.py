@@ -11,6 +11,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import gpulife
+from gpulife.extras import install_command
 from tests.command import command_line, gpulife_command, invoke
 from tests.viewer.expected import PAPER, eventually, picture_of, soup
 
@@ -112,7 +113,7 @@ def test_an_mp4_of_an_odd_size_plays_every_generation():
 def test_an_mp4_names_its_extra(monkeypatch):
     monkeypatch.setattr("gpulife.viewer.films.find_spec", lambda name: None)
     result = invoke(f"{BOARD} --record a.mp4")
-    assert (result.exit_code, "'.[video]'" in result.stderr) == (1, True)
+    assert (result.exit_code, install_command("video") in result.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
@@ -206,3 +207,18 @@ def test_bad_options_are_refused_before_the_grid_is_made(tmp_path, options, word
 def test_show_refuses_bad_arguments(arguments):
     with pytest.raises(ValueError, match=next(iter(arguments))):
         gpulife.World(width=8, height=8).show(**arguments)
+
+
+@pytest.mark.parametrize("options", ["--size 300", "--size 12x9", "--size 50 --zoom 1"])
+def test_a_recorded_frame_loads_as_its_cells(options):
+    assert (
+        invoke(f"view {options} --seed 1 -g 0 --theme paper --record f/{{generation:2}}.png").exit_code == 0
+    )
+    invoke(f"run {' '.join(options.split()[:2])} --seed 1 -g 0 -o cells.npy")
+    np.testing.assert_array_equal(gpulife.load("f/00.png").to_numpy(), np.load("cells.npy"))
+
+
+def test_a_frame_that_cuts_through_cells_does_not_load():
+    invoke("view --size 300 --seed 1 -g 0 --theme paper --zoom 3 --window 100x100 --record a.png")
+    with pytest.raises(ValueError, match="cut through cells"):
+        gpulife.load("a-0000.png")

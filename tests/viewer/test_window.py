@@ -69,6 +69,8 @@ def test_keys(view):
     viewer.shows(start)
     viewer.do("key space space space")
     viewer.shows(picture_of(soup(40, 30, 3), 10))
+    viewer.do("key ctrl+alt+n space")  # as Windows reports AltGr, which must not clear the grid
+    viewer.shows(picture_of(soup(40, 30, 4), 10))
     viewer.do("key ctrl+r")
     viewer.shows(start)
     viewer.do("key question")

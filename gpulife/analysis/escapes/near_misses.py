@@ -6,7 +6,7 @@ from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
 from gpulife.analysis.objects.forecast import Encounters, Forecast
 from gpulife.analysis.objects.scatter import Links, owners_that_differ, ranges
 from gpulife.engines.plane.oracle import NumpyPlane
-from gpulife.geometry import distinct_rows
+from gpulife.integers import distinct_rows
 from gpulife.rules.rule import Rule
 from gpulife.tiles import Tiles
 

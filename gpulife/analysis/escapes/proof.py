@@ -20,6 +20,7 @@ def prove(cells: Scatter, count: int, setting: Setting, age: int) -> tuple[Flags
     is_settled, group = np.ones(count, bool), influence_groups(cells)
     is_body, is_thorough = partial(body_of, setting=setting), setting.horizon > SHORT_HORIZON
     while True:
+        # Every cluster must repeat itself alone.
         clusters = cut_out(cells, group)
         if count == 1 and _is_busy(clusters, setting):
             return ~is_settled, Forecast.of(clusters, np.zeros(len(clusters.kind), bool), setting, age)
@@ -37,7 +38,9 @@ def prove(cells: Scatter, count: int, setting: Setting, age: int) -> tuple[Flags
             is_convoy = found.last == np.inf
             links.append((found.ship[is_convoy], found.other[is_convoy]))
             meetings.append(Encounters._make(each[~is_convoy] for each in found))
-        if is_thorough:  # otherwise it is cheaper to wait until they have passed
+
+        # A ship that will pass something must be shown to leave it alone. It is cheaper to wait and see.
+        if is_thorough:
             is_settled[disturbances(forecast, meetings, setting.rule, setting.parity - age)[0]] = False
         for found in () if is_thorough else meetings:
             is_settled[forecast.owner[found.ship]] = False

@@ -13,7 +13,8 @@ from gpulife.analysis.objects.bodies import LONG_HORIZON, SHORT_HORIZON, Setting
 from gpulife.analysis.objects.forecast import Forecast
 from gpulife.analysis.objects.scatter import Flags
 from gpulife.geometry import round_up
-from gpulife.tiles import Numbers, Tiles
+from gpulife.integers import Numbers
+from gpulife.tiles import Tiles
 from gpulife.world import World
 
 _FIRST_INTERVAL = 120  # a multiple of all the common periods

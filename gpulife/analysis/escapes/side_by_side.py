@@ -5,7 +5,8 @@ import numpy as np
 from gpulife.analysis.objects.scatter import Scatter
 from gpulife.bitmap import Bitmap, Words
 from gpulife.geometry import Box, ceil_div
-from gpulife.tiles import SIDE, Numbers, Tiles
+from gpulife.integers import Numbers
+from gpulife.tiles import SIDE, Tiles
 
 _SPACING = 1 << 24  # in tiles
 

@@ -12,7 +12,8 @@ from gpulife.analysis.escapes.near_misses import disturbances
 from gpulife.analysis.escapes.side_by_side import SideBySide
 from gpulife.analysis.objects.forecast import Forecast
 from gpulife.analysis.objects.scatter import Flags, owners_that_differ
-from gpulife.tiles import Numbers, Tiles
+from gpulife.integers import Numbers
+from gpulife.tiles import Tiles
 from gpulife.world import World
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from gpulife.bitmap import Cells
 from gpulife.engines.lookup import Lookup
+from gpulife.integers import Numbers
 from gpulife.rules.rule import Rule
-from gpulife.tiles import Numbers
 
 # How many generations a shape is given to come back. The short horizon takes in a pentadecathlon.
 SHORT_HORIZON, LONG_HORIZON = 16, 1024

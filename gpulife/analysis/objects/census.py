@@ -12,9 +12,9 @@ from gpulife.analysis.objects.sieve import sieve
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.bitmap import Words, word_count
 from gpulife.geometry import Grid, bands
+from gpulife.integers import Numbers
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Rule
-from gpulife.tiles import Numbers
 from gpulife.world import World
 
 _BYTES_PER_LIVE_CELL = 200
@@ -23,7 +23,7 @@ _HORIZONS = np.array([2, _LONGEST_LIKELY_SHIP, LONG_HORIZON])
 
 
 def census_of_world(world: World, period: int) -> Tally:
-    """It stands at its `stable_at`."""
+    """The world must stand at its `stable_at`."""
     space, grid, generation, population = world._space, world._grid, world.generation, world.population
     facts = world._rule, np.array([generation % 2]), np.array([period])
     packed_bytes = 4 * 8 * word_count(grid.width) * grid.height if isinstance(grid, Grid) else 0

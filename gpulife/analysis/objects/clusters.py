@@ -11,7 +11,7 @@ from gpulife.analysis.objects.bodies import CACHED_SHAPES, LARGEST_AREA, NO_SHAP
 from gpulife.analysis.objects.scatter import Flags, Links, Scatter, components, pairs_of_one_owner
 from gpulife.bitmap import Cells
 from gpulife.geometry import Grid
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 SQUARE = 8  # a shape of this side fits one word
 # How far apart the pieces of one object may lie: a pentadecathlon's halves, or a shuttle and its blocks.

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gpulife.analysis.objects.bodies import Body, Setting, body_of
 from gpulife.analysis.objects.clusters import Clusters
 from gpulife.analysis.objects.scatter import INFLUENCE, Flags, Scatter, pairs_of_one_owner, ranges
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 Reals = NDArray[np.float64]
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpulife.bitmap import Words, set_bits
 from gpulife.geometry import Grid
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 INFLUENCE = 2  # cells that are further apart than this share no neighbour
 

@@ -8,7 +8,7 @@ import numpy as np
 from gpulife.analysis.objects.bodies import Phase, Setting, Shape, trimmed
 from gpulife.analysis.objects.scatter import components
 from gpulife.bitmap import Cells
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 _MOST_TRIES = 256  # enough for every way to halve nine islands
 _MARGIN = 2

@@ -10,9 +10,10 @@ from gpulife.analysis.objects.identifying import codes_in
 from gpulife.analysis.objects.scatter import INFLUENCE, Scatter, pairs_of_one_owner, ranges
 from gpulife.analysis.objects.tally import Tally, tally_of
 from gpulife.bitmap import Words
-from gpulife.engines.selection import loading_llvmlite
+from gpulife.engines.selection.common import loading_llvmlite
 from gpulife.errors import UnavailableError
-from gpulife.geometry import Grid, distinct_rows
+from gpulife.geometry import Grid
+from gpulife.integers import distinct_rows
 
 
 def sieve(ash: Words, grid: Grid, setting: Setting) -> tuple[Tally, Scatter]:

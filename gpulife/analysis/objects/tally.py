@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 
 class Find(NamedTuple):

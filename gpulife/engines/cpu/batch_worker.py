@@ -6,6 +6,7 @@ from gpulife.bitmap import word_count
 from gpulife.engines.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.engines.cpu.gates import Logic
 from gpulife.engines.cpu.ir import Function, Value
+from gpulife.engines.cpu.job import shared_words
 from gpulife.engines.cpu.small_grid import VECTOR, SmallGrid, sheet_bytes
 from gpulife.engines.cpu.target import InstructionSet
 from gpulife.geometry import Grid
@@ -17,14 +18,7 @@ SHEETS = 4  # even and odd generations, then the saved one or else the copy's tw
 class BatchJob(ctypes.Structure):
     """A soup's results are three words: `stable_at`, the period and the population. `ash` may be null."""
 
-    _fields_ = (
-        *(
-            (name, ctypes.c_int64)
-            for name in ("keys", "count", "threshold", "limit", "results", "ash", "stop")
-        ),
-        ("_gap", ctypes.c_int64 * 8),  # keeps the busy counter off the cache line above
-        ("drawn", ctypes.c_int64),
-    )
+    _fields_ = shared_words("keys count threshold limit results ash stop", counters="drawn")
 
 
 def generate_batch_worker(isa: InstructionSet, phases: Phases, grid: Grid) -> Function:

@@ -1,19 +1,18 @@
 """Batches of small soups on all cores."""
 
 import ctypes
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from gpulife.bitmap import Words, word_count
 from gpulife.engines.batches import Outcomes
 from gpulife.engines.cpu.batch_worker import SHEETS, BatchJob, generate_batch_worker
+from gpulife.engines.cpu.buffers import aligned_bytes
 from gpulife.engines.cpu.small_grid import sheet_bytes
-from gpulife.engines.cpu.target import InstructionSet, compile_here
+from gpulife.engines.cpu.target import InstructionSet, compiled
 from gpulife.engines.cpu.threads import run_aside
-from gpulife.geometry import Grid, round_up
-from gpulife.rules.rule import Phases, Rule
+from gpulife.geometry import Grid
+from gpulife.rules.rule import Rule
 
 _LARGEST_SHEET = 160 << 10  # a little over 1024x1024 cells
 
@@ -22,18 +21,14 @@ def fits_the_cache(grid: Grid) -> bool:
     return sheet_bytes(grid) <= _LARGEST_SHEET
 
 
-@lru_cache(maxsize=64)
-def _worker(isa: InstructionSet, phases: Phases, grid: Grid) -> Any:
-    return compile_here(generate_batch_worker(isa, phases, grid), isa)
-
-
 class CpuBatches:
     name = "cpu"
     longest = 1 << 61
 
     def __init__(self, grid: Grid, rule: Rule, isa: InstructionSet, threads: int) -> None:
         self.device, self._grid, self._threads = isa.describe(threads), grid, threads
-        self._work = _worker(isa, rule.phases, grid)
+        self.wave = threads
+        self._work = compiled(generate_batch_worker, isa, rule.phases, grid)
 
     def settle(self, keys: Words, threshold: int, limit: int, keeps_ash: bool) -> Outcomes:
         grid, results = self._grid, np.empty((len(keys), 3), np.int64)
@@ -43,8 +38,8 @@ class CpuBatches:
         )
 
         def work() -> None:
-            scratch = np.empty(SHEETS * sheet_bytes(grid) + 64, np.uint8)
-            self._work(ctypes.addressof(job), round_up(scratch.ctypes.data, 64))
+            scratch = aligned_bytes(SHEETS * sheet_bytes(grid))
+            self._work(ctypes.addressof(job), scratch.ctypes.data)
 
         def stop() -> None:
             job.stop = 1

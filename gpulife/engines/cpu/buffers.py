@@ -1,10 +1,11 @@
-"""The two buffers that a grid is stepped between."""
+"""Memory that is placed to suit the cache."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulife.bitmap import Words
 
-_PAGE_BYTES = 4096
+_PAGE_BYTES, _LINE_BYTES = 4096, 64
 _LARGEST_SKEW = 32 << 20  # bytes
 
 
@@ -19,3 +20,9 @@ def rows_to_skew(distance: int, pitch: int) -> int:
     """How many more rows would put two places in one buffer nearest to half a page out of step."""
     choices = range(min(_PAGE_BYTES // 8, _LARGEST_SKEW // pitch + 1))
     return min(choices, key=lambda rows: abs((distance + rows) * pitch % _PAGE_BYTES - _PAGE_BYTES // 2))
+
+
+def aligned_bytes(size: int) -> NDArray[np.uint8]:
+    """Zeroed, and starting on a line of the cache, as the widest vectors need."""
+    space = np.zeros(size + _LINE_BYTES, np.uint8)
+    return space[-space.ctypes.data % _LINE_BYTES :][:size]

@@ -3,27 +3,27 @@
 import ctypes
 import threading
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulife.bitmap import Bitmap, Words, cut_columns, last_word_mask, word_count
 from gpulife.engines.cpu import rows, scratch, tiles
-from gpulife.engines.cpu.buffers import buffer_pair
+from gpulife.engines.cpu.buffers import aligned_bytes, buffer_pair
 from gpulife.engines.cpu.fill import generate_fill
 from gpulife.engines.cpu.job import Job
 from gpulife.engines.cpu.planner import Plan, best_depth, plan_pass, row_words, threads_worth_waking
 from gpulife.engines.cpu.render import render_piece
 from gpulife.engines.cpu.survey import RESULT_WORDS, SurveyingRowTask, Surveyor, total_of
-from gpulife.engines.cpu.target import InstructionSet, best_here, compile_here
+from gpulife.engines.cpu.target import InstructionSet, best_here, compiled
 from gpulife.engines.cpu.threads import map_unordered, run_together
-from gpulife.engines.cpu.worker import TaskKind, generate_worker
+from gpulife.engines.cpu.worker import generate_worker
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.protocol import Survey
 from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
-from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing, round_up
+from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Phases, Rule
 from gpulife.viewport import FULL, Shades, Viewport
@@ -35,20 +35,10 @@ _BYTES_PER_COPY = 1 << 22
 _PASSES_LIKE_A_SURVEY, _MOST_TASKS_IN_CACHE = 2, 8
 
 
-@lru_cache(maxsize=256)
-def _worker(isa: InstructionSet, phases: Phases, wraps: bool, kind: TaskKind) -> Any:
-    return compile_here(generate_worker(isa, phases, wraps, kind), isa)
-
-
-@cache
-def _filler(isa: InstructionSet) -> Any:
-    return compile_here(generate_fill(isa), isa)
-
-
 class _Scratch(threading.local):
     def __init__(self, size: int) -> None:
-        self._memory = np.zeros(size + 64, np.uint8)
-        self.address = round_up(self._memory.ctypes.data, 64)
+        self._memory = aligned_bytes(size)
+        self.address = self._memory.ctypes.data
 
 
 _ROW_SCRATCH, _TILE_SCRATCH = _Scratch(rows.SCRATCH_BYTES), _Scratch(scratch.SCRATCH_BYTES)
@@ -135,7 +125,13 @@ class CpuEngine:
             plan = plan_pass(grid := replace(self._grid, height=height), depth, threads)
             known = self._passes[depth, phases, height, threads] = _Pass(
                 plan,
-                _worker(self._isa, phases, grid.wraps, rows.RowTask if depth == 1 else tiles.TileTask),
+                compiled(
+                    generate_worker,
+                    self._isa,
+                    phases,
+                    grid.wraps,
+                    rows.RowTask if depth == 1 else tiles.TileTask,
+                ),
                 _ROW_SCRATCH if depth == 1 else _TILE_SCRATCH,
                 Job.template(grid, self._pitch, plan),
             )
@@ -154,7 +150,11 @@ class CpuEngine:
         run_together(work, stop, plan.threads)
 
     def fill(self, soup: Soup) -> None:
-        fill, cells, words = _filler(self._isa), self._cells.ctypes.data, row_words(self._grid)
+        fill, cells, words = (
+            compiled(generate_fill, self._isa),
+            self._cells.ctypes.data,
+            row_words(self._grid),
+        )
         height, band = self._grid.height, max(1, _CELLS_PER_FILL // (64 * words))
 
         def fill_from(top: int) -> None:
@@ -185,7 +185,7 @@ class CpuEngine:
         # On a small grid, a second reading costs less than compiling.
         if one_pass.plan.columns == 1 and one_pass.plan.tile_tasks > _MOST_TASKS_IN_CACHE:
             results = np.empty((one_pass.plan.tile_tasks, RESULT_WORDS), np.int64)
-            worker = _worker(self._isa, phases, self._grid.wraps, SurveyingRowTask)
+            worker = compiled(generate_worker, self._isa, phases, self._grid.wraps, SurveyingRowTask)
             self._run(one_pass._replace(worker=worker), 1, results.ctypes.data)
             return total_of(results)
         self.step(1, odd)

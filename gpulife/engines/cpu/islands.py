@@ -1,16 +1,15 @@
 """Flood-fill the islands of many grids, in generated code: cells that touch in either of two generations."""
 
-from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gpulife.bitmap import Words, word_count
 from gpulife.engines.cpu.ir import Function, Value
-from gpulife.engines.cpu.target import InstructionSet, best_here, compile_here
+from gpulife.engines.cpu.target import InstructionSet, best_here, compiled
 from gpulife.geometry import Grid
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 _FIELDS = 9  # of an island
 
@@ -34,13 +33,8 @@ def find_islands(grids: Words, grid: Grid) -> Islands:
     cells, islands = np.empty((most, 2), np.int64), np.empty((most, _FIELDS), np.int64)
     addresses = (array.ctypes.data for array in (grids, unvisited, cells, islands))
     shape = len(grids), grid.width, grid.height, word_count(grid.width), grid.wraps
-    found = islands[: _compiled(best_here())(*addresses, *shape)]
+    found = islands[: compiled(generate_islands, best_here())(*addresses, *shape)]
     return Islands(found[:, 0], found[:, 1:3], found[:, 3:5], found[:, 5:7], found[:, 7], found[:, 8], cells)
-
-
-@cache
-def _compiled(isa: InstructionSet) -> Any:
-    return compile_here(generate_islands(isa), isa)
 
 
 def generate_islands(isa: InstructionSet) -> Function:

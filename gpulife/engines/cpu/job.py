@@ -4,6 +4,7 @@ import ctypes
 import sys
 from array import array
 from functools import cache
+from typing import Any
 
 from gpulife.engines.cpu.ir import Function, Value
 from gpulife.engines.cpu.planner import Plan
@@ -17,15 +18,16 @@ _FIELDS = (
 )
 
 
+def shared_words(fields: str, counters: str) -> list[tuple[str, Any]]:
+    """For a ctypes structure. The busy counters are kept off the cache lines of the other fields."""
+    quiet, busy = ([(name, ctypes.c_int64) for name in names.split()] for names in (fields, counters))
+    return [*quiet, ("_gap", ctypes.c_int64 * 8), *busy]
+
+
 class Job(ctypes.Structure):
     """Each pass has two phases, its ghost tasks and then its tile tasks, and a ticket for each task."""
 
-    _fields_ = (
-        *((name, ctypes.c_int64) for name in _FIELDS.split()),
-        ("_gap", ctypes.c_int64 * 8),  # keeps the two busy counters off the cache lines above
-        ("drawn", ctypes.c_int64),
-        ("finished", ctypes.c_int64),
-    )
+    _fields_ = shared_words(_FIELDS, counters="drawn finished")
 
     @classmethod
     def template(cls, grid: Grid, pitch: int, plan: Plan) -> "Job":

@@ -1,26 +1,20 @@
 """The plane's tiles in the host's memory, stepped by generated code."""
 
 import ctypes
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
+from gpulife.engines.cpu.buffers import aligned_bytes
 from gpulife.engines.cpu.plane_worker import PlaneJob, generate_plane_worker
-from gpulife.engines.cpu.target import InstructionSet, compile_here
+from gpulife.engines.cpu.target import InstructionSet, compiled
 from gpulife.engines.cpu.threads import run_together
 from gpulife.engines.plane.store import DIRECTIONS, SHEETS, Order, Outcome, require_room
-from gpulife.geometry import round_up
+from gpulife.integers import Numbers
 from gpulife.rules.rule import Phases
-from gpulife.tiles import SIDE, Numbers
+from gpulife.tiles import SIDE
 
 _TILES_PER_CALL = 1 << 16  # Python sees Ctrl-C only between calls
 _TILES_PER_THREAD = 1024  # fewer take less time than waking it
-
-
-@lru_cache(maxsize=64)
-def _worker(isa: InstructionSet, phases: Phases) -> Any:
-    return compile_here(generate_plane_worker(isa, phases), isa)
 
 
 class CpuStore:
@@ -29,10 +23,8 @@ class CpuStore:
     def __init__(self, capacity: int, phases: Phases, isa: InstructionSet, threads: int) -> None:
         require_room(capacity)
         self.capacity, self.device, self._threads = capacity, isa.describe(threads), threads
-        self._work = _worker(isa, phases)
-        words = np.zeros(capacity * SHEETS * SIDE + 8, np.uint64)
-        aligned = (round_up(words.ctypes.data, 64) - words.ctypes.data) // 8
-        self.sheets = words[aligned:][: capacity * SHEETS * SIDE].reshape(-1, SIDE)
+        self._work = compiled(generate_plane_worker, isa, phases)
+        self.sheets = aligned_bytes(8 * capacity * SHEETS * SIDE).view(np.uint64).reshape(-1, SIDE)
         self.links = np.zeros(capacity * DIRECTIONS, np.int32)
         self.status, self._is_queued, self._results, self.awake, self._stepped = np.zeros(
             (5, capacity), np.int32

@@ -11,6 +11,7 @@ from operator import or_
 
 from gpulife.engines.cpu.gates import Logic
 from gpulife.engines.cpu.ir import I32, Function, Operand, Value
+from gpulife.engines.cpu.job import shared_words
 from gpulife.engines.cpu.target import InstructionSet
 from gpulife.engines.plane.store import DIRECTIONS, ITSELF, OCCUPIED, SECOND_SIDE, SHEETS
 from gpulife.rules.rule import Phases
@@ -29,11 +30,7 @@ _FIELDS = (
 class PlaneJob(ctypes.Structure):
     """A tile's result is the directions that it wakes, and above them its new status."""
 
-    _fields_ = (
-        *((name, ctypes.c_int64) for name in _FIELDS.split()),
-        ("_gap", ctypes.c_int64 * 8),  # keeps the busy counter off the cache lines above
-        ("drawn", ctypes.c_int64),
-    )
+    _fields_ = shared_words(_FIELDS, counters="drawn")
 
 
 def generate_plane_worker(isa: InstructionSet, phases: Phases) -> Function:

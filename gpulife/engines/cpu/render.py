@@ -4,15 +4,12 @@ Up to 63 rows are first added column by column, a vector at a time, into planes 
 digit of every column's count. A block's share is then a few bit counts in the planes, whatever its height.
 """
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 from llvmlite import ir
 
 from gpulife.bitmap import Words
 from gpulife.engines.cpu.ir import I8, Function, Value
-from gpulife.engines.cpu.target import InstructionSet, compile_here
+from gpulife.engines.cpu.target import InstructionSet, compiled
 from gpulife.engines.cpu.threads import map_unordered
 from gpulife.geometry import Box, ceil_div, round_up
 from gpulife.viewport import FULL, Shades
@@ -29,7 +26,7 @@ _SMALLEST_TASK, _LARGEST_TASK = 1 << 20, 1 << 28  # in cells
 
 def render_piece(isa: InstructionSet, rows: Words, cells: Box, side: int, out: Shades, threads: int) -> None:
     """`rows` is the whole grid, and `cells` starts at a block's corner."""
-    shader = _shader(isa, min(side.bit_length(), _MOST_PLANES))
+    shader = compiled(generate_shader, isa, min(side.bit_length(), _MOST_PLANES))
     height, width = out.shape
     task_cells = min(max(cells.width * cells.height // (4 * threads), _SMALLEST_TASK), _LARGEST_TASK)
     band, padded = ceil_div(task_cells, side * cells.width), round_up(width, _LANES)
@@ -46,11 +43,6 @@ def render_piece(isa: InstructionSet, rows: Words, cells: Box, side: int, out: S
         out[first : first + count] = shades[:, :width]
 
     map_unordered(render_from, range(0, height, band), threads)
-
-
-@cache
-def _shader(isa: InstructionSet, planes: int) -> Any:
-    return compile_here(generate_shader(isa, planes), isa)
 
 
 def generate_shader(isa: InstructionSet, planes: int) -> Function:

@@ -1,18 +1,15 @@
 """Count, bound and hash a grid's cells, and compare them with others, in one reading of memory."""
 
-from functools import cache
-from typing import Any
-
 import numpy as np
 
 from gpulife.engines.cpu.ir import Function, Value
 from gpulife.engines.cpu.rows import RowTask
-from gpulife.engines.cpu.target import InstructionSet, compile_here
+from gpulife.engines.cpu.target import InstructionSet, compiled
 from gpulife.engines.cpu.threads import map_unordered
 from gpulife.engines.protocol import Survey
 from gpulife.engines.soup import GAMMA, mix
 from gpulife.geometry import Box, Grid
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 _CELLS_PER_TASK = 1 << 23
 _SUMS = 4  # population, births, deaths, fingerprint. Left, top, right and bottom follow them
@@ -22,7 +19,11 @@ _PREFETCH_BYTES = 2048
 
 class Surveyor:
     def __init__(self, isa: InstructionSet, grid: Grid, pitch: int, threads: int) -> None:
-        self._survey, self._shape, self._threads = _compiled(isa), (pitch, grid.width), threads
+        self._survey, self._shape, self._threads = (
+            compiled(generate_survey, isa),
+            (pitch, grid.width),
+            threads,
+        )
         rows = max(1, _CELLS_PER_TASK // (8 * pitch))
         self._bands = [(top, min(top + rows, grid.height)) for top in range(0, grid.height, rows)]
         self._results = np.zeros((len(self._bands), RESULT_WORDS), np.int64)
@@ -55,11 +56,6 @@ class SurveyingRowTask(RowTask):
         code, job, top = self._code, self._job, task * self._job.band_rows
         rows, result = (top, code.min(top + job.band_rows, job.height)), job.results + 8 * RESULT_WORDS * task
         _emit_survey(code, target, source, job.pitch, job.width, *rows, result)
-
-
-@cache
-def _compiled(isa: InstructionSet) -> Any:
-    return compile_here(generate_survey(isa), isa)
 
 
 def generate_survey(isa: InstructionSet) -> Function:

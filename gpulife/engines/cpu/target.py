@@ -2,8 +2,9 @@
 
 import ctypes
 import threading
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -98,3 +99,8 @@ def compile_here(function: Function, isa: InstructionSet) -> Any:
         native: Any = signature(jit.get_function_address(function.module.name))
     native.jit = jit  # it owns the code
     return native
+
+
+@lru_cache(maxsize=512)
+def compiled(generate: Callable[..., Function], isa: InstructionSet, *details: Hashable) -> Any:
+    return compile_here(generate(isa, *details), isa)

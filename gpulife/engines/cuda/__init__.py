@@ -1,1 +1,4 @@
-"""The engine for NVIDIA cards. Only `cupy_device` touches CuPy; the rest runs on any `Device`."""
+"""The engine for NVIDIA cards.
+
+Only `cupy_device` and `gl_sharing` touch CuPy; the rest runs on any `Device`.
+"""

@@ -12,26 +12,35 @@ from gpulife.engines.cuda.tables import zeros
 from gpulife.engines.numpy import NumpyEngine
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Grid, ceil_div
+from gpulife.rules.circuit import circuit_for
 from gpulife.rules.rule import Rule
 
 # At 256x256 cells, three generations and the terms of four rows fill a lane's 255 registers.
 _WIDEST, _MOST_WORDS_A_LANE = 256, 64
 _BLOCKS_PER_SM = 8
 _TRIAL_LIMIT = 24
+# A launch cannot be interrupted, and a soup that never settles runs for twice its limit. These keep that
+# to a predicted third of a second, well inside the two after which a desktop resets its card.
+_MOST_GENERATIONS, _MOST_GATES_A_LANE = 1 << 18, 1 << 26
 
 
 def fits_a_warp(grid: Grid) -> bool:
-    words = 2 * ceil_div(grid.height, 64) * ceil_div(grid.width, 32)
-    return grid.width <= _WIDEST and words <= _MOST_WORDS_A_LANE
+    return grid.width <= _WIDEST and _words_a_lane(grid) <= _MOST_WORDS_A_LANE
+
+
+def _words_a_lane(grid: Grid) -> int:
+    return 2 * ceil_div(grid.height, 64) * ceil_div(grid.width, 32)
 
 
 class CudaBatches:
     name = "cuda"
-    longest = 1 << 18  # a launch cannot be interrupted, and a soup that never settles takes twice this
 
     def __init__(self, device: Device, grid: Grid, rule: Rule) -> None:
         self.device, self._gpu, self._grid = device.card.name, device, grid
         self._kernel = device.compile(batch_source(rule.phases, grid), "batch")
+        self.wave = BLOCK_THREADS // 32 * device.card.multiprocessors
+        gates = _words_a_lane(grid) * max(circuit_for(phase).gates_per_word for phase in rule.phases)
+        self.longest = min(_MOST_GENERATIONS, int(_MOST_GATES_A_LANE / max(gates, 1)))
 
     def settle(self, keys: Words, threshold: int, limit: int, keeps_ash: bool) -> Outcomes:
         gpu, grid, results = self._gpu, self._grid, np.empty((len(keys), 3), np.int32)

@@ -9,9 +9,10 @@ import importlib.util
 import os
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,10 @@ from numpy.typing import NDArray
 from gpulife.engines.cuda.device import BLOCK_THREADS, Argument, Card, Kernel, SharedBuffer
 from gpulife.engines.cuda.gl_sharing import RegisteredBuffer
 from gpulife.errors import EngineError, TooLargeError, UnavailableError
+from gpulife.extras import install_command
+from gpulife.memory import free_host_memory
 
 _OUT_OF_MEMORY, _NO_DEVICE = 2, 100  # cudaError_t
-_INSTALL = "pip install '.[cuda13]' in gpulife's folder ('.[cuda12]' with a driver older than 580)"
 
 
 def import_cupy() -> Any:
@@ -31,16 +33,19 @@ def import_cupy() -> Any:
     try:
         import cupy
     except Exception as error:  # a broken install can raise anything
+        install = f"{install_command('cuda13')} (or cuda12, with a driver older than 580)"
         if isinstance(error, ModuleNotFoundError) and error.name == "cupy":
-            raise UnavailableError(f"CuPy is not installed. To use an NVIDIA card, run {_INSTALL}.") from None
+            raise UnavailableError(f"CuPy is not installed. To use an NVIDIA card, run {install}.") from None
         raise UnavailableError(
-            f"CuPy fails to load ({_one_line(error)}). Reinstall it: {_INSTALL}."
+            f"CuPy fails to load ({_one_line(error)}). Uninstall it, and run {install}."
         ) from error
     return cupy
 
 
 def _avoid_unwritable_cache() -> None:
     """CuPy makes its cache folder on import and writes to it on compiling, and raises if it cannot."""
+    if os.environ.get("CUPY_CACHE_DIR") == "":  # which CuPy would take for a folder's name
+        del os.environ["CUPY_CACHE_DIR"]
     try:
         folder = Path(os.environ.get("CUPY_CACHE_DIR") or Path.home() / ".cupy" / "kernel_cache")
         folder.mkdir(parents=True, exist_ok=True)
@@ -60,7 +65,8 @@ def explain_missing_card(driver: int, runtime: int, status: int, message: str) -
     if driver // 1000 < runtime // 1000:
         return (
             f"The NVIDIA driver supports CUDA {version_text(driver)}, but CuPy and its NVRTC are for CUDA "
-            f"{runtime // 1000}. Update the driver, or for CUDA 12 replace CuPy with gpulife's cuda12 extra."
+            f"{runtime // 1000}. Update the driver or, for CUDA 12, uninstall CuPy and run "
+            f"{install_command('cuda12')}."
         )
     return f"CUDA fails to start ({message}). Check that nvidia-smi works."
 
@@ -116,6 +122,40 @@ def open_card(index: int) -> "CupyDevice":
     return CupyDevice(import_cupy(), index)
 
 
+class _InUse:
+    """Makes a card current for a block. CuPy's errors have no common base, and its loaders raise plain ones.
+
+    It is not a generator, since from Python 3.12 that would keep a failed engine's buffers in a cycle.
+    """
+
+    def __init__(self, cupy: Any, device: Any, action: str) -> None:
+        self._cupy, self._device, self._action = cupy, device, action
+
+    def __enter__(self) -> None:
+        try:
+            if not self._cupy.cuda.driver.ctxGetCurrent():
+                # Leaving the block restores the card from before. In a thread that has used none, that
+                # would be card 0, and would open a context there although it may be someone else's.
+                self._device.use()
+            self._device.__enter__()
+        except Exception as error:
+            raise self._explained(error) from error
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        try:
+            self._device.__exit__(kind, error, trace)
+        except Exception as later:
+            raise self._explained(later) from later
+        if isinstance(error, Exception):
+            raise self._explained(error) from error
+
+    def _explained(self, error: Exception) -> Exception:
+        message = f"CUDA failed to {self._action} on card {self._device.id} ({_one_line(error)})."
+        if getattr(error, "status", None) == _OUT_OF_MEMORY:
+            return TooLargeError(f"{message} Use a smaller grid, or free the card.")
+        return EngineError(f"{message} `gpulife doctor` checks the installation.")
+
+
 class CupyDevice:
     def __init__(self, cupy: Any, index: int) -> None:
         self._cupy, self._device = cupy, cupy.cuda.Device(index)
@@ -130,28 +170,23 @@ class CupyDevice:
             memory_bytes_per_second=bandwidth or 1e11,
             cache_bytes=facts["l2CacheSize"],
         )
+        self._shares_host_memory = bool(facts["integrated"])
 
-    @contextlib.contextmanager
-    def _in_use(self, action: str) -> Iterator[None]:
-        """Make this card current. CuPy's errors have no common base, and its loaders raise plain ones."""
-        try:
-            if not self._cupy.cuda.driver.ctxGetCurrent():
-                # Leaving the block restores the card from before. In a thread that has used none, that
-                # would be card 0, and would open a context there although it may be someone else's.
-                self._device.use()
-            with self._device:
-                yield
-        except Exception as error:
-            message = f"CUDA failed to {action} on card {self._device.id} ({_one_line(error)})."
-            if getattr(error, "status", None) == _OUT_OF_MEMORY:
-                raise TooLargeError(f"{message} Use a smaller grid, or free the card.") from error
-            raise EngineError(f"{message} `gpulife doctor` checks the installation.") from error
+    def _in_use(self, action: str) -> _InUse:
+        return _InUse(self._cupy, self._device, action)
+
+    def stay_current(self) -> None:
+        with self._in_use("start"):  # a failure shows here, with its reason
+            pass
+        self._device.use()
 
     def free_bytes(self) -> int:
         with self._in_use("read the free memory"):
             # Memory that the caller's own arrays have given up stays in CuPy's pool until it is asked for.
             self._cupy.get_default_memory_pool().free_all_blocks()
-            return int(self._cupy.cuda.runtime.memGetInfo()[0])
+            free = int(self._cupy.cuda.runtime.memGetInfo()[0])
+        # Where the memory is the host's, CUDA leaves out the cached files that the system would give up.
+        return max(free, free_host_memory()[0]) if self._shares_host_memory else free
 
     def allocate(self, size: int) -> Any:
         with self._in_use(f"allocate {size:,} bytes"):

@@ -54,6 +54,9 @@ class Device(Protocol):
     def __hash__(self) -> int:
         """Compiled kernels are kept for each device."""
 
+    def stay_current(self) -> None:
+        """Make it this thread's card between calls too, for the sake of other libraries."""
+
     def free_bytes(self) -> int: ...
 
     def allocate(self, size: int) -> Buffer:

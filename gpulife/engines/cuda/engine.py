@@ -13,11 +13,9 @@ from gpulife.engines.protocol import Survey
 from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box, Grid
-from gpulife.memory import refuse_if_over
+from gpulife.memory import WORKING_ROOM, refuse_if_over
 from gpulife.rules.rule import Phases, Rule
 from gpulife.viewport import Shades, Viewport
-
-_WORKING_ROOM = 64 << 20  # for the kernels' code and the staging buffer
 
 
 class _State(NamedTuple):
@@ -129,7 +127,7 @@ class CudaEngine:
 
     def _require_room(self, job: str, size: int) -> None:
         advice = "Use a smaller grid or the cpu engine."
-        refuse_if_over(job, size + _WORKING_ROOM, self.gpu.free_bytes(), self.device, advice)
+        refuse_if_over(job, size + WORKING_ROOM, self.gpu.free_bytes(), self.device, advice)
 
     def _cells_to_edit(self) -> Buffer:
         self._state = self._state._replace(ghosts_good_for=0)

@@ -12,8 +12,9 @@ from gpulife.engines.plane.store import DIRECTIONS, SHEETS, Order, Outcome, requ
 from gpulife.engines.plane.tiled import TiledPlane
 from gpulife.engines.soup import Soup
 from gpulife.geometry import Box, ceil_div
+from gpulife.integers import Numbers
 from gpulife.rules.rule import Rule
-from gpulife.tiles import SIDE, Numbers, Tiles, assembled
+from gpulife.tiles import SIDE, Tiles, assembled
 
 _TILES_PER_BATCH = 1 << 24  # some hundredths of a second, and all that Ctrl-C has to wait for
 _MOST_PASSES = 32  # in a batch. Those after one that is blocked are launched for nothing

@@ -6,12 +6,12 @@ A timing on the card settles between the best few (`tuning`).
 from collections.abc import Hashable
 
 from gpulife.engines.cuda.march_plan import March, marches, shapes_for
-from gpulife.engines.cuda.tile_plan import Tiles, tilings
+from gpulife.engines.cuda.tile_plan import Tiling, tilings
 from gpulife.engines.cuda.workload import Workload
 
 # Each has a `kernel`, its `constants`, the `words` of its layout, and a pass's `depth`, `seconds` and
 # `launches`. Its `trial` runs the same compiled code on a small grid of `trial_height` rows.
-Choice = March | Tiles
+Choice = March | Tiling
 
 _MODEL_ERROR = 1.5  # anything predicted to be slower than the best by more is not worth compiling
 
@@ -41,6 +41,6 @@ def finalists(work: Workload) -> list[Choice]:
     choices = [choice for choice in choices if seconds_per_generation(work, choice) <= slowest]
     kernels = best_of_each_kernel(choices)
     chosen = [choice for choice in kernels if choice.kernel == March.kernel][:3]
-    chosen += [choice for choice in kernels if choice.kernel == Tiles.kernel][:2]
+    chosen += [choice for choice in kernels if choice.kernel == Tiling.kernel][:2]
     chosen += [choice for choice in choices[1:] if choice.trial == choices[0].trial][:1]
     return sorted(chosen, key=choices.index)

@@ -4,7 +4,9 @@ from functools import cache
 from importlib.resources import files
 
 from gpulife.engines.batches import SHORTEST_INTERVAL, UNSETTLED
+from gpulife.engines.cuda.device import BLOCK_THREADS
 from gpulife.engines.cuda.planner import Choice
+from gpulife.engines.plane.store import DIRECTIONS, ITSELF, OCCUPIED, SECOND_SIDE
 from gpulife.geometry import Grid
 from gpulife.rules.circuit import circuit_for
 from gpulife.rules.netlist import Netlist
@@ -24,7 +26,11 @@ def drawing_source(name: str, words: int) -> str:
 
 def gate_source(words: int = 4, **constants: int) -> str:
     """What a kernel needs before it can use gates."""
-    return _defines(WORDS=words, **constants) + _shipped("layout.cuh") + _shipped("gate.cuh")
+    return (
+        _defines(WORDS=words, BLOCK=BLOCK_THREADS, **constants)
+        + _shipped("layout.cuh")
+        + _shipped("gate.cuh")
+    )
 
 
 def stepping_source(phases: Phases, choice: Choice, grid: Grid) -> str:
@@ -34,7 +40,8 @@ def stepping_source(phases: Phases, choice: Choice, grid: Grid) -> str:
 
 
 def plane_source(phases: Phases) -> str:
-    return gate_source(SIDE=SIDE, REACH=REACH) + _circuit_source(phases) + _shipped("plane.cu")
+    states = {"DIRECTIONS": DIRECTIONS, "ITSELF": ITSELF, "SECOND_SIDE": SECOND_SIDE, "OCCUPIED": OCCUPIED}
+    return gate_source(SIDE=SIDE, REACH=REACH, **states) + _circuit_source(phases) + _shipped("plane.cu")
 
 
 def batch_source(phases: Phases, grid: Grid) -> str:

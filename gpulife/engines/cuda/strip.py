@@ -50,7 +50,7 @@ class CudaStrip(CudaEngine):
         return first, second
 
     def _choose(self, rule: Rule, buffers: tuple[Buffer, Buffer]) -> Choice:
-        """For a slab."""
+        """The kernel is chosen for a slab, since that is what it will be handed."""
         plan, rows = self._plan, self._plan.places[1] - self._plan.places[0]
         first, second = (self._memory.view(place, rows) for place in plan.places)
         choice = tuning.choose(self.gpu, rule, work := self._work_of(rows), (first, second))

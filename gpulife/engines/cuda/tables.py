@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gpulife.engines.cuda.device import BLOCK_THREADS, Buffer, Device, Kernel, ints
 from gpulife.engines.cuda.sources import helper_source
 from gpulife.geometry import ceil_div
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 _STAGING_BYTES = 1 << 22
 

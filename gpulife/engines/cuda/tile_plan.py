@@ -18,7 +18,7 @@ _FEWEST_CYCLES_A_GENERATION = 160  # a shuffle, shared memory and a barrier, one
 
 
 @dataclass(frozen=True)
-class Tiles:
+class Tiling:
     rows: int
     lanes: int
     depth: int
@@ -31,8 +31,8 @@ class Tiles:
         return {"ROWS": self.rows}
 
     @property
-    def trial(self) -> "Tiles":
-        return Tiles(self.rows, lanes=4, depth=7)
+    def trial(self) -> "Tiling":
+        return Tiling(self.rows, lanes=4, depth=7)
 
     @property
     def trial_height(self) -> int:
@@ -43,9 +43,9 @@ class Tiles:
         """The rows that a tile writes."""
         return BLOCK_THREADS // self.lanes * self.rows - 2 * self.depth
 
-    def remainder(self, work: Workload, generations: int) -> list["Tiles"]:
+    def remainder(self, work: Workload, generations: int) -> list["Tiling"]:
         """The depth is an argument, so one pass of the same kernel will do."""
-        options = [Tiles(self.rows, lanes, generations) for lanes in LANES]
+        options = [Tiling(self.rows, lanes, generations) for lanes in LANES]
         return [min((tiles for tiles in options if tiles.height > 0), key=lambda tiles: tiles.seconds(work))]
 
     def seconds(self, work: Workload) -> float:
@@ -83,7 +83,7 @@ def rows_for(work: Workload) -> range:
     return range(2, 7 if work.is_long else 13 if work.is_wide else ROWS.stop, 2)
 
 
-def tilings(work: Workload) -> list[Tiles]:
+def tilings(work: Workload) -> list[Tiling]:
     """Those that are short enough for one launch. A larger grid is better marched."""
-    options = (Tiles(*values) for values in product(rows_for(work), LANES, DEPTHS))
+    options = (Tiling(*values) for values in product(rows_for(work), LANES, DEPTHS))
     return [tiles for tiles in options if tiles.height > 0 and tiles.seconds(work) <= LAUNCH_SECONDS]

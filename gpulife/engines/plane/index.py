@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpulife.tiles import Numbers
+from gpulife.integers import Numbers
 
 _FACTORS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpulife.engines.lookup import Lookup
-from gpulife.geometry import Box, distinct_rows
+from gpulife.geometry import Box, are_inside
+from gpulife.integers import distinct_rows
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Rule
 from gpulife.tiles import SIDE, Tiles, tiles_under
@@ -60,11 +61,15 @@ class NumpyPlane:
         added = np.stack(tiles.cells(), axis=1)
         self._state = (generation, distinct_rows(np.concatenate((cells, added)))[0])
 
-    def erase(self, box: Box | None) -> None:
+    def erase(self, box: Box) -> None:
         generation, cells = self._state
-        self._state = (generation, cells[~box.holds(*cells.T)] if box else cells[:0])
+        self._state = (generation, cells[~are_inside(box, *cells.T)])
+
+    def clear(self, room: int = 0) -> None:
+        self.reserve(room)
+        self._state = (self.generation, self._state[1][:0])
 
     def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
         cells = self._state[1]
-        x, y = (cells[tiles_under(box).holds(*cells.T // SIDE)] if box else cells).T
+        x, y = (cells[are_inside(tiles_under(box), *cells.T // SIDE)] if box else cells).T
         yield Tiles.of_words(x, y, np.ones(len(x), np.uint64))

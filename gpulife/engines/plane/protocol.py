@@ -23,8 +23,10 @@ class PlaneEngine(Stepper, Protocol):
     def add(self, tiles: Tiles) -> None:
         """Cells that are alive stay alive."""
 
-    def erase(self, box: Box | None) -> None:
-        """None is everywhere."""
+    def erase(self, box: Box) -> None: ...
+
+    def clear(self, room: int = 0) -> None:
+        """Erase all, and `reserve` so many tiles. A refusal leaves the cells as they were."""
 
     def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
         """Those with live cells, that meet the box. With `in_rows`, batches are whole rows, from the top."""

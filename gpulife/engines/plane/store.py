@@ -14,8 +14,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.memory import refuse_if_over, require_host_memory
-from gpulife.tiles import SIDE, Numbers
+from gpulife.integers import Numbers
+from gpulife.memory import WORKING_ROOM, refuse_if_over, require_host_memory
+from gpulife.tiles import SIDE
 
 DIRECTIONS, ITSELF = 9, 4
 STEPS_X, STEPS_Y = np.arange(DIRECTIONS) % 3 - 1, np.arange(DIRECTIONS) // 3 - 1
@@ -27,7 +28,7 @@ SHEETS = 4  # side 0 even, side 0 odd, side 1 even, side 1 odd
 
 _BYTES_PER_TILE = 8 * SIDE * SHEETS + 4 * (DIRECTIONS + 7)
 _INDEX_BYTES_PER_TILE = 200  # and for moving
-_SPARE_ON_A_CARD, _SPARE_FOR_SAVING = 64 << 20, 128 << 20
+_SPARE_FOR_SAVING = 128 << 20
 
 
 class Table(Protocol):
@@ -86,5 +87,5 @@ def require_room(capacity: int, on_card: tuple[int, str] | None = None) -> None:
     job, advice = f"Room for {capacity:,} tiles of {SIDE}x{SIDE} cells", "The pattern is too large."
     on_host = capacity * (_INDEX_BYTES_PER_TILE + _BYTES_PER_TILE * (not on_card))
     if on_card:
-        refuse_if_over(job, capacity * _BYTES_PER_TILE + _SPARE_ON_A_CARD, *on_card, advice)
+        refuse_if_over(job, capacity * _BYTES_PER_TILE + WORKING_ROOM, *on_card, advice)
     require_host_memory(job, on_host + min(on_host, _SPARE_FOR_SAVING), advice)

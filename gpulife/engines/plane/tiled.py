@@ -20,9 +20,10 @@ from gpulife.engines.plane.store import (
 )
 from gpulife.engines.plane.waking import around, directions_reached, in_directions
 from gpulife.errors import TooLargeError
-from gpulife.geometry import Box, distinct_rows
+from gpulife.geometry import Box, are_inside
+from gpulife.integers import Numbers, distinct_rows
 from gpulife.signals import deferred_signals
-from gpulife.tiles import REACH, SIDE, Numbers, Tiles, in_whole_rows, tiles_under
+from gpulife.tiles import REACH, SIDE, Tiles, in_whole_rows, tiles_under
 
 # Given a capacity and the number of tiles awake. It raises TooLargeError before it allocates.
 OpenStore = Callable[[int, int], Store]
@@ -41,10 +42,11 @@ class TiledPlane:
     def __init__(self, open_store: OpenStore) -> None:
         self._open_store = open_store
         self.generation = self.updates = 0
-        self._start_empty()
+        self._start_empty(0)
 
-    def _start_empty(self) -> None:
-        self._store, self._index = self._open_store(_SMALLEST_CAPACITY, 0), Index(_SMALLEST_CAPACITY)
+    def _start_empty(self, room: int) -> None:
+        store = self._store_for(1 + room, room)
+        self._store, self._index = store, Index(store.capacity)
         self.awake = 0
         # The places of tiles that must be awake in the next pass, and of those that may soon be wanted.
         self._to_wake: list[Numbers] = []
@@ -147,6 +149,11 @@ class TiledPlane:
         self._is_half_linked = False
         return added
 
+    def _store_for(self, needed: int, busy: int) -> Store:
+        with contextlib.suppress(TooLargeError):
+            return self._open_store(max(2 * needed, _SMALLEST_CAPACITY), busy)
+        return self._open_store(needed + needed // 8, busy)
+
     def _move(self, more: int, also_kept: Numbers = _NO_TILES) -> None:
         """To a store with room for so many more, without the tiles that are empty and asleep."""
         self._note_what_is_missing()
@@ -158,10 +165,7 @@ class TiledPlane:
         kept = np.flatnonzero(is_kept)
         kept = kept[np.lexsort((index.x[kept], index.y[kept]))]  # neighbours lie near one another in memory
         needed, busy = 1 + len(kept) + more, self.awake + max(more, sum(map(len, self._to_wake)))
-        try:
-            store = self._open_store(max(2 * needed, _SMALLEST_CAPACITY), busy)
-        except TooLargeError:
-            store = self._open_store(needed + needed // 8, busy)
+        store = self._store_for(needed, busy)
         self._store, self._index = store, Index(store.capacity)
         try:
             renumbered = np.zeros(index.end, np.int64)
@@ -187,10 +191,12 @@ class TiledPlane:
             before = self._read(numbers).rows
             self._edit(numbers, before, before | tiles.rows)
 
-    def erase(self, box: Box | None) -> None:
+    def clear(self, room: int = 0) -> None:
         with deferred_signals():
-            if box is None:
-                return self._start_empty()
+            self._start_empty(room)
+
+    def erase(self, box: Box) -> None:
+        with deferred_signals():
             for numbers in _batches(self._occupied(box)):
                 tiles = self._read(numbers)
                 self._edit(numbers, tiles.rows, tiles.rows & ~tiles.mask(box))
@@ -219,7 +225,7 @@ class TiledPlane:
             y, x = np.divmod(np.arange(under.width * under.height), under.width)
             tiles = index.find(x + under.x, y + under.y)
         else:
-            tiles = np.flatnonzero(under.holds(index.x[: index.end], index.y[: index.end]))
+            tiles = np.flatnonzero(are_inside(under, index.x[: index.end], index.y[: index.end]))
         occupied: Numbers = tiles[self._store.status[tiles] & OCCUPIED != 0]
         return occupied
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from gpulife.bitmap import Words
 from gpulife.engines.plane.store import DIRECTIONS, STEPS_X, STEPS_Y
-from gpulife.tiles import REACH, ROW_MASK, SIDE, Numbers
+from gpulife.integers import Numbers
+from gpulife.tiles import REACH, ROW_MASK, SIDE
 
 
 def directions_reached(changes: Words) -> Numbers:

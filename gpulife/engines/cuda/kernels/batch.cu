@@ -159,7 +159,7 @@ __device__ __forceinline__ int find_beginning(Cells& cells, int period) {
     return age;
 }
 
-extern "C" __global__ void __launch_bounds__(128) batch(
+extern "C" __global__ void __launch_bounds__(BLOCK) batch(
     const u64* keys, int count, u64 threshold, int limit, int* drawn, Outcome* outcomes, u32* ash, int keeps_ash
 ) {
     const bool is_first_lane = threadIdx.x % 32 == 0;

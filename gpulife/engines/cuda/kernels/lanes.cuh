@@ -3,7 +3,7 @@
 //
 // A kernel sees every row as a ring of whole groups. A torus of any other width has ghost cells in its
 // padding (ghosts.cu). Dead edges are two walls, at x = -1 and x = width, cleared before every generation.
-constexpr int WARP = 32, BLOCK = 128;
+constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xFFFFFFFFu;
 
 struct RowTerms { u32 of_word[WORDS][TERMS]; };

@@ -1,11 +1,11 @@
 // A pass over the infinite plane's tiles, as engines/plane/store.py describes it: `step_tiles`, then `settle`.
-// The engine defines SIDE, REACH and the rule's circuit.
+// The engine defines SIDE, REACH, the constants of store.py and the rule's circuit.
 //
 // Eight lanes hold a tile's window of 64 rows of 64 cells, eight rows each. Lane 0 has the last rows of the
 // tile to the north, and lane 7 the first of the one to the south. A row is two words, west and east.
 //
 // Several passes are queued at once. Each has a Turn, which the one before fills in.
-constexpr int ROWS = 8, DIRECTIONS = 9, ITSELF = 4, SECOND_SIDE = 1, OCCUPIED = 2;
+constexpr int ROWS = 8;
 constexpr u64 ROW_MASK = (1ull << SIDE) - 1, EDGE = (1ull << REACH) - 1;
 static_assert(SIDE + 2 * REACH == 64 && REACH == ROWS, "a window is eight lanes of eight rows");
 
@@ -41,7 +41,7 @@ __device__ __forceinline__ void advance(int phase, Row (&rows)[ROWS]) {
 }
 
 // A tile's result is the directions that it wakes, and above them its new status.
-extern "C" __global__ void __launch_bounds__(128, 2) step_tiles(
+extern "C" __global__ void __launch_bounds__(BLOCK, 2) step_tiles(
     u64* sheets, const int* links, const int* status, int* is_queued, const int* awake, int* results,
     const Turn* turns, int turn, int depth, int parity, int phase
 ) {

@@ -1,4 +1,4 @@
-"""Open an engine for the plane by name. Under `auto`, a pattern moves to the card when it is busy enough."""
+"""An engine for the plane. Under `auto`, a pattern moves to the card when it is busy enough."""
 
 import contextlib
 from collections.abc import Callable
@@ -8,7 +8,12 @@ from gpulife.engines.plane.oracle import NumpyPlane
 from gpulife.engines.plane.protocol import PlaneEngine
 from gpulife.engines.plane.store import Store
 from gpulife.engines.plane.tiled import TiledPlane
-from gpulife.engines.selection import checked_options, loading_llvmlite, notice_once
+from gpulife.engines.selection.common import (
+    checked_options,
+    loading_llvmlite,
+    notice_once,
+    unless_the_card_fails,
+)
 from gpulife.errors import EngineError, TooLargeError, UnavailableError
 from gpulife.rules.rule import Rule
 
@@ -33,14 +38,12 @@ def open_plane(name: str, rule: Rule, threads: int | None, device: int | None) -
         return NumpyPlane(rule)
 
     def on_either(capacity: int, awake: int) -> Store:
-        if awake >= fewest_tiles:
-            try:
-                return _cuda_stores(rule, device)(capacity)
-            except TooLargeError:
-                notice_once("Not using a GPU: The pattern is too large for it.")
-            except EngineError as error:
-                notice_once(f"Not using a GPU: {error}")
-        return on_cpu(capacity)
+        if awake < fewest_tiles:
+            return on_cpu(capacity)
+        on_card = unless_the_card_fails(
+            lambda: _cuda_stores(rule, device)(capacity), if_too_large="The pattern is too large for it."
+        )
+        return on_card or on_cpu(capacity)
 
     return TiledPlane(on_either)
 

@@ -1,0 +1,61 @@
+"""The options that say what a world runs on."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from gpulife.cli import options
+from gpulife.cli.output import say
+from gpulife.cli.progress import activity
+from gpulife.cli.values import parse_whole
+from gpulife.cluster.launch import launch
+from gpulife.errors import InputError
+
+if TYPE_CHECKING:
+    from gpulife.loading import Recipe
+    from gpulife.world import World
+
+Threads = Annotated[str | None, typer.Option(metavar="N", help="CPU threads. Default: all usable cores.")]
+Device = Annotated[str | None, typer.Option(metavar="N", help="Which card, from 0. Default: the first.")]
+
+
+class Hardware(NamedTuple):
+    engine: str
+    threads: int | None
+    device: int | None
+
+    def build(self, recipe: "Recipe") -> "World":
+        from gpulife.world import World
+
+        grid, kind = recipe.grid, World
+        if launch() and grid.is_infinite:
+            say("The infinite plane runs on rank 0 alone. The other ranks are idle.")
+        elif launch():
+            from gpulife.cluster.world import SpreadWorld
+
+            kind = SpreadWorld
+        with activity(lambda: f"Preparing the {grid}" if grid.is_infinite else f"Preparing a {grid} grid"):
+            return recipe.build(kind, *self)
+
+
+@dataclass(frozen=True)
+class HardwareOptions:
+    engine: Annotated[
+        str, options.choice("auto|cuda|cpu|numpy", "auto takes the card if it can, except for a small grid.")
+    ] = "auto"
+    threads: Threads = None
+    device: Device = None
+
+    def parsed(self, has_census: bool = False) -> Hardware:
+        """An ensemble's census takes threads whatever the engine."""
+        engine = self.engine.lower()
+        if self.device is not None and self.device.lower().startswith(("cuda", "gpu", "cpu")):
+            raise InputError("--device is a card's number, such as 0. To choose cuda or cpu, use --engine.")
+        threads = None if self.threads is None else parse_whole(self.threads, "--threads")
+        device = None if self.device is None else parse_whole(self.device, "--device")
+        if threads is not None and (engine == "numpy" or (engine == "cuda" and not has_census)):
+            say(f"--threads has no effect with --engine {engine}.")
+        if device is not None and engine in ("cpu", "numpy"):
+            say(f"--device has no effect with --engine {engine}.")
+        return Hardware(engine, threads, device)

@@ -1,0 +1,101 @@
+"""The options that say how a world starts, and the recipe that they make."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpulife.cli import options
+from gpulife.cli.advice import about_pattern
+from gpulife.cli.output import say
+from gpulife.cli.progress import activity
+from gpulife.cli.values import parse_density, parse_size, parse_whole
+from gpulife.defaults import DEFAULT_DENSITY, DEFAULT_RULE, DEFAULT_SOUP_SIZE
+from gpulife.errors import InputError, quote
+
+if TYPE_CHECKING:
+    from gpulife.formats.records import Source
+    from gpulife.geometry import Surface
+    from gpulife.loading import Recipe
+
+
+@dataclass(frozen=True)
+class WorldOptions:
+    pattern: Annotated[str | None, options.pattern_argument("Without one, a random soup.")] = None
+    size: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WxH",
+            help="40x30, 4096 for a square, 64k for 65,536. "
+            "Default: the file's; 4096 for a soup; else infinite.",
+        ),
+    ] = None
+    edges: Annotated[
+        str | None,
+        options.choice(options.EDGES, "Default: the file's; else torus with a size, infinite without."),
+    ] = None
+    rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}")] = None
+    density: Annotated[
+        str | None,
+        typer.Option(
+            metavar="P", help=f"Of the soup: 0.3 or 30%. Default: {DEFAULT_DENSITY}; none with a pattern."
+        ),
+    ] = None
+    seed: Annotated[
+        str | None, typer.Option(metavar="N", help="Of the soup. Default: drawn fresh, and reported.")
+    ] = None
+
+    def recipe(self, outputs: Sequence[str] = ()) -> "Recipe":
+        """It makes sure that the world can be written to each of `outputs`."""
+        from gpulife.formats.writing import check_output
+        from gpulife.loading import Recipe
+        from gpulife.settings import resolve_rule
+
+        size = None if self.size is None else parse_size(self.size)
+        seed = None if self.seed is None else parse_whole(self.seed, "--seed")
+        usual_density = DEFAULT_DENSITY if self.pattern is None else None
+        density = usual_density if self.density is None else parse_density(self.density)
+        for path in outputs:  # before a long read
+            check_output(path)
+
+        source = None if self.pattern is None else read_source(self.pattern)
+        rule, grid = resolve_rule(self.rule, source), self._grid(size, source, has_soup=density is not None)
+        for path in outputs:
+            check_output(path, grid)
+        if seed is not None and density is None:
+            say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
+        if size and density is None and grid.is_infinite:
+            say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
+        return Recipe(grid, rule, source, density, seed)
+
+    def _grid(self, size: tuple[int, int] | None, source: "Source | None", has_soup: bool) -> "Surface":
+        from gpulife.settings import NoSizeError, resolve_grid
+
+        (width, height), edges = size or (None, None), self.edges and self.edges.lower()
+        try:
+            return resolve_grid(
+                width, height, edges, self.rule, source, DEFAULT_SOUP_SIZE if has_soup else None
+            )
+        except NoSizeError:
+            assert source is not None
+            extent = f"{source.pattern.width}x{source.pattern.height}"
+            side = max(256, 2 << max(source.pattern.width, source.pattern.height).bit_length())
+            raise InputError(
+                f"{source.name} is a {extent} pattern with no grid of its own, and {edges} edges need one. "
+                f"Give it one with --size, such as --size {side}."
+            ) from None
+
+
+def read_source(pattern: str) -> "Source":
+    from gpulife.formats.reading import MissingSourceError, open_source
+
+    if pattern == "-":  # standard input may be the terminal itself, so nothing is drawn on it
+        return open_source(pattern)
+    try:
+        with activity(lambda: f"Reading {quote(pattern)}"):
+            return open_source(pattern)
+    except MissingSourceError:
+        if advice := about_pattern(pattern):
+            raise InputError(advice) from None
+        raise

@@ -1,0 +1,116 @@
+"""Wrong and half-remembered commands get a way out, and the shell can complete the right ones."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.command import gpulife_command, invoke
+from tests.test_cli import report, scratch_folder  # noqa: F401
+
+ADVICE = {
+    "help run": "Try: gpulife run --help",
+    "-V": "Try: gpulife --version",
+    "rnu glider": "Did you mean run?",
+    "acorn.rle": "put run, view or info before it",
+    "show glider": "Try: gpulife view PATTERN",
+    "convert a.rle b.mc": "gpulife run FILE -g 0 -o NEW_FILE",
+    "--size 64": "put run, view or soups before '--size'",
+    "run --steps 10": "Did you mean --generations N?",
+    "run -generations 10": "Did you mean --generations N?",
+    "run --generatoins=10": "Did you mean --generations N?",
+    "run --until": "Did you mean --until-stable?",
+    "run --width 64 --height 32": "Did you mean --size WxH?",
+    "run --size 64 32": "Join the width and the height with an x",
+    "run --gpu": "Did you mean --engine auto|cuda|cpu|numpy?",
+    "run --pattern glider": "Give the pattern by itself",
+    "run --record a.gif": "It goes with view.",
+    "run --xyzzy": "gpulife run --help lists them",
+    "run '--\x1b[2J'": r"no option '--\x1b[2J'",
+    "run glider 100": "Did you mean -g 100?",
+    "run glider out.rle": "put -o before it",
+    "run gosper gun": "A name with spaces needs quotes",
+    "run glider --stats": "--stats needs a value: --stats FILE.csv",
+    "run glider -g --json": "-g needs a value",
+    "run glider -o a.gif": "use gpulife view with --record",
+    "run glider -o a.csv": "use --stats",
+    "run glider -o -": "cannot write to standard output",
+    "run --device cuda:0": "To choose cuda or cpu, use --engine",
+    "run --seed abc": "--seed must be a whole number, not 'abc'",
+    "run 4096": "For a grid's size use --size",
+    "run random": "For a random soup, give no pattern",
+    "run glider-gun": "Did you mean gosper-gun, simkin-gun or glider?",
+    "run https://example.org/glider.rle": "Download it first",
+    "run 'bo$2bo$3o!'": "pipe it in",
+    "view glider -o a.gif": "Did you mean --record FILE?",
+    "view --fps 30": "Did you mean --interval TIME?",
+    "soups 100": "Did you mean --count 100?",
+    "soups -n 100": "Did you mean --count N?",
+    "patterns glider": "run, view and info take one",
+}
+
+
+@pytest.mark.parametrize(("arguments", "advice"), ADVICE.items(), ids=ascii)
+def test_a_wrong_command_gets_advice(tmp_path, arguments, advice):
+    result = invoke(arguments)
+    assert (result.exit_code, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
+    assert advice in result.stderr.splitlines()[-1]
+
+
+def test_unusual_but_right_commands_get_none():
+    for name in ("32", "-odd.rle"):
+        Path(name).write_text("3o!")
+    for arguments in ("-g4 --size=9 32", "-g 4 --size 9 32", "-g4 -osaved.rle --seed 1_0 ./-odd.rle"):
+        assert report(arguments)["population"] == 3
+    assert invoke("info -- -odd.rle").exit_code == invoke("run one two --help").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "option"),
+    [
+        ("run glider --engine numpy --threads 2", "--threads"),
+        ("soups --count 1 --size 8 --engine cpu --device 0", "--device"),
+        ("view glider -g 0 --terminal --zoom 4", "--zoom"),
+    ],
+)
+def test_an_option_that_does_nothing_is_pointed_out(arguments, option):
+    result = invoke(arguments)
+    assert result.exit_code == 0
+    assert f"{option} has no effect" in result.stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32" or not shutil.which("bash"), reason="needs bash")
+def test_bash_completes_commands_options_and_values():
+    Path("bin").mkdir()
+    Path("bin/gpulife").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m gpulife "$@"\n')
+    Path("bin/gpulife").chmod(0o755)
+    for name in ("glint.rle", "gl $(touch ran).rle"):
+        Path(name).touch()
+    offers = {
+        "so": "soups",
+        "run --che": "--checkpoint --checkpoint-every",
+        "view --edges d": "dead",
+        "info gl": "glider glint.rle",
+        "run glin": "",  # which leaves files to the shell
+    }
+    asks = "".join(
+        f"COMP_WORDS=(gpulife {typed}); COMP_CWORD={len(typed.split())}; _gpulife_completion gpulife\n"
+        'echo "${COMPREPLY[*]}"\n'
+        for typed in offers
+    )
+    result = subprocess.run(
+        ["bash", "-c", f'eval "$(gpulife --show-completion; exit)"\n{asks}'],
+        env=os.environ | {"PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}"},
+        capture_output=True,
+        text=True,
+        timeout=100,
+    )
+    assert result.stdout.splitlines() == list(offers.values()), result.stderr
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped():
+    result = gpulife_command("view glider -g 0 --record \u0436.gif", PYTHONIOENCODING="cp1252")
+    assert (result.returncode, result.stdout.split()[-1]) == (0, r"'\u0436.gif'")

@@ -1,0 +1,84 @@
+"""Each option with each other one: it gives what numpy gives and writes its files, or says why not."""
+
+import json
+import shutil
+from functools import cache
+from itertools import combinations
+from pathlib import Path
+
+import pytest
+
+from tests.command import invoke
+from tests.emulator import needs_emulator
+from tests.engines import card_is, emulator
+from tests.test_cli import scratch_folder  # noqa: F401
+
+# Those that decide the cells. Each of the others comes with a file that it must leave, if it has one.
+WORLD = ["--edges dead", "--edges infinite", "--rule B0246/S1357", "--rule B3/S23:P16,16", "--density 0.2"]
+HARDWARE = dict.fromkeys(["--engine numpy", "--engine cuda", "--threads 1", "--device 0"])
+COMMANDS = {
+    "run --size 16 --seed 1 -g 40 --json": (
+        [*WORLD, "glider", "--until-stable", "--until-stable --census"],
+        HARDWARE
+        | {"-o a.mc.gz": "a.mc.gz", "-o a.npy": "a.npy", "-o a.png": "a.png", "-o a.h5": "a.h5"}
+        | {
+            "-o f/{generation}.rle --every 16": "f/0.rle",
+            "--stats a.csv": "a.csv",
+            "--checkpoint a.h5": "a.h5",
+        },
+    ),
+    "soups --size 16 --count 2 --seed 1 -g 40 --json": (
+        [*WORLD, "--census"],
+        HARDWARE | {"-o a.csv": "a.csv"},
+    ),
+    "view --size 16 --seed 1 -g 2": (
+        [*WORLD, "glider"],
+        HARDWARE
+        | dict.fromkeys(
+            ["--terminal", "--paused", "--interval 1ms", "--zoom 3", "--window 40x30", "--theme paper"]
+        )
+        | {"--record a.gif": "a.gif", "--record f/{generation}.png --every 2": "f/0002.png"},
+    ),
+}
+REFUSED = [
+    ("--edges infinite", "--rule B3/S23:P16,16"),
+    *(
+        (flag, record)
+        for flag in ("--terminal", "--paused")
+        for record in ("--record a.gif", "--record f/{generation}.png --every 2")
+    ),
+]
+OF_THE_HARDWARE = ("engine", "device", "seconds", "cell_updates_per_second")
+
+
+def outcome(arguments):
+    result = invoke(arguments)
+    assert result.exit_code == 0, (arguments, result.stderr)
+    if "--json" not in arguments:
+        return result.stdout
+    return {key: value for key, value in json.loads(result.stdout).items() if key not in OF_THE_HARDWARE}
+
+
+@needs_emulator
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[0])
+def test_every_pair(command, monkeypatch):
+    deciding, others = COMMANDS[command]
+    on_numpy = cache(lambda *options: outcome(f"{command} {' '.join(options)} --engine numpy"))
+    for pair in combinations([*deciding, *others], 2):
+        if len({option.split()[0] for option in pair} - {"-o"}) == 1 and "-o" not in " ".join(pair).split():
+            continue  # two values of one option
+        for path in Path().iterdir():
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        with card_is(emulator()):
+            if pair in REFUSED:
+                result = invoke(f"{command} {' '.join(pair)}")
+                assert (result.exit_code, len(result.stderr.splitlines()), list(Path().iterdir())) == (
+                    2,
+                    1,
+                    [],
+                )
+                continue
+            found = outcome(f"{command} {' '.join(pair)}")
+        assert all(Path(others[option]).stat().st_size for option in pair if others.get(option)), pair
+        if not any(option.startswith(("--record", "--paused")) for option in pair):
+            assert found == on_numpy(*(option for option in pair if option in deciding)), pair
