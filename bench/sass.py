@@ -116,6 +116,7 @@ def compile_for(source: str, architecture: int) -> Compiled:
         library.nvrtcDestroyProgram(ctypes.byref(program))
 
 
+@cache
 def disassemble(compiled: Compiled) -> str:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "kernel.cubin"

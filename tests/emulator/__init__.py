@@ -73,7 +73,9 @@ def _warps():
 def _load(source, name):
     _warps()
     text = f'#include "cuda_on_host.h"\n{source}\nEXPORT_KERNEL({name})'
-    library = ctypes.CDLL(_build(text, "-fno-strict-aliasing", "-fno-gnu-unique", *_CHECKS.split()))
+    library = ctypes.CDLL(
+        _build(text, "-fno-strict-aliasing", "-fno-gnu-unique", "-nostdlib", *_CHECKS.split())
+    )
     library.signature.restype = ctypes.c_char_p
     return library.entry, library.signature().decode()
 
