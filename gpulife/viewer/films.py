@@ -141,9 +141,10 @@ def _mp4(film: Film) -> Iterator[AddFrame]:
         av.open(f"file:{file.name}", "w", "mp4", {"movflags": "faststart"}) as container,
     ):
         stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = round_up(width, 2), round_up(height, 2), "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = round_up(width, 2), round_up(height, 2), "yuv420p"
         # Untagged, a large picture would be decoded with another matrix than it was encoded with.
-        stream.codec_context.colorspace = _BT_601
+        codec.colorspace = _BT_601
 
         def add(photograph: Photograph, generation: int) -> None:
             colours = photograph.palette.take(
