@@ -52,10 +52,8 @@ def main() -> None:
         for stream in ("stdout", "stderr"):
             if getattr(sys, stream) is None:  # closed by the caller
                 setattr(sys, stream, open(os.devnull, "w"))  # noqa: PTH123, SIM115
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(
-                errors="backslashreplace"
-            )  # a name may have letters that its encoding lacks
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a name may have letters that its encoding lacks
+            sys.stdout.reconfigure(errors="backslashreplace")
         if (started := launch()) and _SHARED_COMMANDS.intersection(sys.argv[1:2]):
             _run_as_a_rank(started)
         else:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import time
+import weakref
 import zlib
 from collections.abc import Iterable
 from itertools import islice
@@ -28,6 +29,7 @@ class CsvStream:
             with atomic_write(path) as file:
                 file.write(f"{','.join(columns)}\n".encode())
         self._path, self._file = path, path.open("r+b", buffering=0)
+        weakref.finalize(self, self._file.close)  # after a failed write it is dropped, not closed
         self._size = self._file.seek(0, os.SEEK_END)
         self._waiting: list[str] = []
         self._written_at = -_SECONDS_BETWEEN_WRITES

@@ -222,6 +222,7 @@ def test_stats_cannot_be_dropped_by_mistake():
         assert words in invoke(f"run glider {options} --checkpoint c.h5").stderr
 
 
+@pytest.mark.filterwarnings("error::ResourceWarning", "error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("failing", ["gpulife.analysis.csv_stream.CsvStream.flush", "gpulife.World.save"])
 def test_rows_and_frames_that_could_not_be_written_are_made_up_for(failing):
     arguments = "acorn --size 64 --every 5 -o 'f/{generation}.rle'"
