@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zlib
 from functools import cache
 from itertools import combinations
 from pathlib import Path
@@ -59,6 +60,23 @@ def outcome(arguments):
     return {key: value for key, value in json.loads(result.stdout).items() if key not in OF_THE_HARDWARE}
 
 
+def empty_the_folder():
+    for path in Path().iterdir():
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def with_each_option():
+    """What each command prints and writes, to be the same whatever the number of ranks."""
+    found = {}
+    for command, (deciding, others) in COMMANDS.items():
+        for option in (*deciding, *(each for each in others if not each.startswith("--engine"))):
+            printed = outcome(f"{command} {option}")
+            files = {str(path): zlib.crc32(path.read_bytes()) for path in Path().rglob("*.*")}
+            found[f"{command} {option}"] = [printed, files]
+            empty_the_folder()
+    return found
+
+
 @needs_emulator
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[0])
 def test_every_pair(command, monkeypatch):
@@ -67,16 +85,12 @@ def test_every_pair(command, monkeypatch):
     for pair in combinations([*deciding, *others], 2):
         if len({option.split()[0] for option in pair} - {"-o"}) == 1 and "-o" not in " ".join(pair).split():
             continue  # two values of one option
-        for path in Path().iterdir():
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        empty_the_folder()
         with card_is(emulator()):
             if pair in REFUSED:
                 result = invoke(f"{command} {' '.join(pair)}")
-                assert (result.exit_code, len(result.stderr.splitlines()), list(Path().iterdir())) == (
-                    2,
-                    1,
-                    [],
-                )
+                assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1)
+                assert not list(Path().iterdir())
                 continue
             found = outcome(f"{command} {' '.join(pair)}")
         assert all(Path(others[option]).stat().st_size for option in pair if others.get(option)), pair

@@ -1,6 +1,11 @@
-"""For mpiexec. `ranks.py ENGINE` sets shared grids beside numpy. `ranks.py fails ...` is a faulty program."""
+"""For mpiexec.
+
+`ranks.py ENGINE` sets shared grids beside numpy. `ranks.py options` tries each option of each command.
+`ranks.py fails ...` is a faulty program.
+"""
 
 import contextlib
+import json
 import sys
 from itertools import product
 from unittest.mock import patch
@@ -34,8 +39,17 @@ def exercise_all(name):
     print("All agree.")
 
 
+def try_each_option():
+    from tests.test_option_pairs import with_each_option
+
+    print(json.dumps(with_each_option()))
+
+
 def main():
     engine, rank = sys.argv.pop(1), launch().rank
+    if engine == "options":
+        __main__._run = try_each_option
+        return __main__._run_as_a_rank(launch())
     if engine == "fails":
         CpuStrip._step_rows = (lambda *_: 1 / 0) if rank == 1 else CpuStrip._step_rows
         return __main__.main()

@@ -22,6 +22,7 @@ from gpulife.engines.halos import routes, strip_tops
 from tests.command import command_line, gpulife_command, invoke
 from tests.emulator import needs_emulator
 from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401
+from tests.test_option_pairs import with_each_option
 
 MPIEXEC = shutil.which(
     "mpiexec", path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
@@ -93,6 +94,13 @@ def test_a_run_handed_from_one_number_of_ranks_to_another_ends_the_same():
 
 
 @needs_mpi
+def test_each_option_prints_and_writes_what_it_does_in_one_process():
+    result = mpiexec(2, [*DRIVER, "options"])
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout) == with_each_option()
+
+
+@needs_mpi
 def test_soups_are_shared_out():
     arguments = "soups --count 700 --size 24 --density 0.3,0.5 --seed 1 --census --json -o"
     shared, alone = (
@@ -112,6 +120,7 @@ def test_soups_are_shared_out():
     [
         ("run --size nine", 2, "--size must be"),
         ("run --size 4m --engine cpu", 2, "each of the 2 ranks on this machine has"),
+        ("run --size 8 --engine numpy", 2, "runs in one process only"),
         ("run glider -g 4", 0, "rank 0 alone"),
         ([*DRIVER, "fails", "run", "--size", "500"], 1, "Rank 1 on .*: ZeroDivisionError"),
     ],
