@@ -96,5 +96,5 @@ def _close_ups(small: World, large: World, scope: Scope) -> float:
 
 def _check_pixels(viewing: Viewing) -> None:
     drawn = viewing.fresh_pixels()
-    entries, palette, _ = photograph(viewing.controls.camera, DENSITY, viewing.world._space.render)
+    entries, palette, *_ = photograph(viewing.controls.camera, DENSITY, viewing.world._space.render)
     checks.require(np.array_equal(drawn, palette[entries]), "the host's picture")

@@ -14,7 +14,7 @@ from gpulife.formats.records import Source, whole_grid
 from gpulife.geometry import Box, Grid, bands
 from gpulife.memory import require_host_memory
 from gpulife.pictures.camera import MAX_ZOOM
-from gpulife.pictures.painting import ZOOM_KEY
+from gpulife.pictures.painting import DARK_KEY, ZOOM_KEY
 from gpulife.pictures.themes import GAP, PAPER
 from gpulife.viewport import FULL
 
@@ -30,6 +30,8 @@ _DARKEST_WHITE, _LIGHTEST_BLACK = 224, 63
 
 def read(file: BinaryIO, name: str) -> Source:
     image = _decode(file, name)
+    if DARK_KEY in image.info:
+        raise InputError(f"{name} is in a dark theme. Record it with --theme paper, or save a world with -o.")
     try:
         image = _one_pixel_a_cell(image)
         source = whole_grid(name, "PNG", Grid(*image.size, "torus"), _bitmaps(image))

@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from gpulife.memory import require_host_memory
 from gpulife.pictures.camera import Camera
-from gpulife.pictures.themes import GAP, MARGIN, Palette, Theme
+from gpulife.pictures.themes import GAP, MARGIN, PAPER, Palette, Theme
 from gpulife.viewport import Render, Shades, Viewport
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 ZOOM_KEY = "gpulife pixels per cell"  # in a PNG, so that its cells can be read back
+DARK_KEY = "gpulife dark theme"  # so that dead cells are not read as live ones
 
 Entries = NDArray[np.uint8]  # of a palette, one for each pixel
 
@@ -23,6 +24,7 @@ class Photograph(NamedTuple):
     entries: Entries
     palette: Palette
     zoom: Fraction
+    theme: Theme
 
     def image(self) -> "Image":
         from PIL import Image
@@ -36,6 +38,8 @@ class Photograph(NamedTuple):
 
         chunks = PngInfo()
         chunks.add_text(ZOOM_KEY, str(self.zoom))
+        if self.theme != PAPER:
+            chunks.add_text(DARK_KEY, self.theme.name)
         # Higher levels take several times as long on a soup, and gain little.
         self.image().save(file, "PNG", compress_level=3, pnginfo=chunks)
 
@@ -44,9 +48,8 @@ def photograph(camera: Camera, theme: Theme, render: Render) -> Photograph:
     width, height = camera.size
     require_host_memory(f"A {width}x{height} picture", 8 * width * height, "Free some memory.")
     viewport = camera.viewport(glow=bool(theme.glow))
-    return Photograph(
-        paint(camera, viewport, rendered(viewport, render)), theme.palette(viewport), camera.zoom
-    )
+    entries = paint(camera, viewport, rendered(viewport, render))
+    return Photograph(entries, theme.palette(viewport), camera.zoom, theme)
 
 
 def rendered(viewport: Viewport, render: Render) -> Shades:

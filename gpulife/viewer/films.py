@@ -22,6 +22,7 @@ AddFrame = Callable[[Photograph, int], None]  # with its generation
 
 _UNCHANGED = TEXT  # a recording has no text, so in a GIF that entry is transparent
 _BT_601 = 6  # FFmpeg's number for it
+_FEWEST_DIGITS = 4
 
 
 class Film(NamedTuple):
@@ -47,6 +48,8 @@ def check_film(path: Path) -> None:
         raise InputError(
             f"A {suffix} is one file, so its name cannot have a generation. Frames are .png files."
         )
+    elif (frame := Path(name_at(str(path), 0, _FEWEST_DIGITS))).parent.is_dir():
+        check_writable(frame)  # a missing folder is made with the first frame
 
 
 def open_film(film: Film) -> contextlib.AbstractContextManager[AddFrame]:
@@ -63,7 +66,7 @@ def describe_files(film: Film, last_generation: int) -> str:
 
 def _digits(film: Film) -> int:
     """Numbers are padded with zeros, so that the names sort."""
-    return max(4, len(str(film.last_generation)))
+    return max(_FEWEST_DIGITS, len(str(film.last_generation)))
 
 
 def _template(path: Path) -> str:

@@ -218,6 +218,20 @@ def test_a_recorded_frame_loads_as_its_cells(options):
     np.testing.assert_array_equal(gpulife.load("f/00.png").to_numpy(), np.load("cells.npy"))
 
 
+@pytest.mark.parametrize("theme", ["density", "green"])
+@pytest.mark.parametrize("density", [0, 0.3, 1])
+def test_a_dark_frame_is_never_read_as_its_negative(theme, density):
+    assert invoke(f"view --size 20 --density {density} -g 0 --theme {theme} --record a.png").exit_code == 0
+    with pytest.raises(ValueError, match="Record it with --theme paper"):
+        gpulife.load("a-0000.png")
+
+
+def test_frames_that_cannot_be_written_are_refused_before_the_run(tmp_path):
+    (tmp_path / "f/0000.png").mkdir(parents=True)
+    result = invoke("view no-such-pattern -g 1 --record f/{generation}.png")
+    assert (result.exit_code, "Cannot write" in result.stderr) == (2, True)
+
+
 def test_a_frame_that_cuts_through_cells_does_not_load():
     invoke("view --size 300 --seed 1 -g 0 --theme paper --zoom 3 --window 100x100 --record a.png")
     with pytest.raises(ValueError, match="cut through cells"):
