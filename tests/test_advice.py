@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from gpulife.patterns.catalogue import CATALOGUE
 from tests.command import gpulife_command, invoke
 from tests.test_cli import report, scratch_folder  # noqa: F401
 
@@ -25,6 +26,10 @@ ADVICE = {
     "run --until": "Did you mean --until-stable?",
     "run --width 64 --height 32": "Did you mean --size WxH?",
     "run --size 64 32": "Join the width and the height with an x",
+    "run --size 40 x 30": "Join the width and the height with an x",
+    "view --window 800 600": "--window takes one word",
+    "soups --density 0.1, 0.2": "as in 0.1,0.2",
+    "soups --density 0.1 100": "Did you mean --count 100?",
     "run --gpu": "Did you mean --engine auto|cuda|cpu|numpy?",
     "run --pattern glider": "Give the pattern by itself",
     "run --record a.gif": "It goes with view.",
@@ -38,7 +43,7 @@ ADVICE = {
     "run glider -o a.gif": "use gpulife view with --record",
     "run glider -o a.csv": "use --stats",
     "run glider -o -": "cannot write to standard output",
-    "run --device cuda:0": "To choose cuda or cpu, use --engine",
+    "run --device cuda:0": "To run on cuda or cpu, use --engine",
     "run --seed abc": "--seed must be a whole number, not 'abc'",
     "run 4096": "For a grid's size use --size",
     "run random": "For a random soup, give no pattern",
@@ -87,17 +92,18 @@ def test_bash_completes_commands_options_and_values():
     Path("bin").mkdir()
     Path("bin/gpulife").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m gpulife "$@"\n')
     Path("bin/gpulife").chmod(0o755)
-    for name in ("glint.rle", "gl $(touch ran).rle"):
+    for name in ("glint.rle", "2c5+eater.rle", "gl $(touch ran).rle"):
         Path(name).touch()
     offers = {
         "so": "soups",
         "run --che": "--checkpoint --checkpoint-every",
         "view --edges d": "dead",
         "info gl": "glider glint.rle",
+        "info ": " ".join([*CATALOGUE, *sorted(["2c5+eater.rle", "bin/", "glint.rle"])]),
         "run glin": "",  # which leaves files to the shell
     }
     asks = "".join(
-        f"COMP_WORDS=(gpulife {typed}); COMP_CWORD={len(typed.split())}; _gpulife_completion gpulife\n"
+        f"COMP_WORDS=(gpulife {typed}); COMP_CWORD={len(typed.split(' '))}; _gpulife_completion gpulife\n"
         'echo "${COMPREPLY[*]}"\n'
         for typed in offers
     )

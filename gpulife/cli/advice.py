@@ -53,6 +53,8 @@ _OUTPUTS_OF_OTHER_OPTIONS = {
     (".json",): "For JSON, use --json, which prints it.",
 }
 _NUMBER = re.compile(r"[0-9][0-9_.e]*")
+_HEIGHT = re.compile(r"x|x?[0-9][0-9_.e]*")
+_ANOTHER_DENSITY = re.compile(r",?0?\.[0-9,.]+")
 
 
 def about_command(words: Sequence[str], own: Syntax, commands: Mapping[str, Syntax]) -> str | None:
@@ -75,21 +77,20 @@ def about_command(words: Sequence[str], own: Syntax, commands: Mapping[str, Synt
 def about_options(command: str, words: Sequence[str], commands: Mapping[str, Syntax]) -> str | None:
     """For the words after a command. None unless one of them is out of place."""
     options, has_room = commands[command]
-    rest, after_size = list(words[::-1]), False
+    rest, option = list(words[::-1]), ""
     while rest and (word := rest.pop()) != "--" and "--help" not in words:
         if word == "-" or not word.startswith("-"):
-            if after_size and _NUMBER.fullmatch(word) and not os.path.lexists(word):
-                return "--size takes one word. Join the width and the height with an x, as in 40x30."
+            if not os.path.lexists(word) and (advice := _about_split_value(command, option, word)):
+                return f"{option} takes one word. {advice}"
             if not has_room:
                 return _about_extra_word(command, word, commands[command])
-            has_room = after_size = False
+            has_room, option = False, ""
             continue
         option, has_value = _option_in(word, options)
         if option not in options:
             return _about_unknown_option(command, option, commands)
         if options[option] and not has_value and (not rest or rest.pop() in options):
             return f"{option} needs a value: {option} {options[option]}."
-        after_size = option == "--size"
     return None
 
 
@@ -140,6 +141,15 @@ def _about_unknown_option(command: str, option: str, commands: Mapping[str, Synt
     if close := meant[0] if meant else _closest(name, options):
         return f"{fault} Did you mean {f'{close} {options[close]}'.strip()}?"
     return f"{fault} gpulife {command} --help lists them."
+
+
+def _about_split_value(command: str, option: str, word: str) -> str | None:
+    """For a word that follows that option's value."""
+    if option in ("--size", "--window") and _HEIGHT.fullmatch(word):
+        return "Join the width and the height with an x, as in 40x30."
+    if (command, option) == ("soups", "--density") and _ANOTHER_DENSITY.fullmatch(word):
+        return "Join the densities with commas, as in 0.1,0.2."
+    return None
 
 
 def _about_extra_word(command: str, word: str, syntax: Syntax) -> str:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable
 
 
@@ -20,7 +21,7 @@ def patterns(incomplete: str) -> list[str]:
     names = [name for name in CATALOGUE if name.startswith(incomplete)]
     files = glob.glob(f"{glob.escape(incomplete)}*") if names else []  # noqa: PTH207
     # The shell would split any other name, or run part of it.
-    plain = [name for name in files if name.replace("-", "_").replace(".", "_").isidentifier()]
+    plain = [name for name in sorted(files) if re.fullmatch(r"[\w.+-]+", name)]
     return names + [name + os.sep * os.path.isdir(name) for name in plain]  # noqa: PTH112
 
 

@@ -51,7 +51,7 @@ class HardwareOptions:
         """An ensemble's census takes threads whatever the engine."""
         engine = self.engine.lower()
         if self.device is not None and self.device.lower().startswith(("cuda", "gpu", "cpu")):
-            raise InputError("--device is a card's number, such as 0. To choose cuda or cpu, use --engine.")
+            raise InputError("--device is a card's number, such as 0. To run on cuda or cpu, use --engine.")
         threads = None if self.threads is None else parse_whole(self.threads, "--threads")
         device = None if self.device is None else parse_whole(self.device, "--device")
         if threads is not None and (engine == "numpy" or (engine == "cuda" and not has_census)):
