@@ -28,10 +28,8 @@ from gpulife.engines.selection.common import checked_options
 from gpulife.engines.strips import Share
 from gpulife.geometry import Grid, bands
 
-_GENERATIONS, _UPDATES = (
-    96,
-    1 << 41,
-)  # of a run of ranks: enough that the first touch of memory is a small part
+# Of a run of ranks: enough that the first touch of memory is a small part.
+_GENERATIONS, _UPDATES = 96, 1 << 41
 _ASH_SIDE, _ASH_AGE = 1024, 5000
 
 

@@ -89,10 +89,8 @@ def _is_cuda_aware(mpi: Any) -> bool:
     if "1" in (os.environ.get("MPICH_GPU_SUPPORT_ENABLED"), os.environ.get("MV2_USE_CUDA")):  # Cray, MVAPICH
         return True
     vendor, version = mpi.get_vendor()
-    if vendor == "Open MPI" and version < (
-        5,
-    ):  # it answers for how it was built, even if that is switched off
-        return False
+    if vendor == "Open MPI" and version < (5,):
+        return False  # it answers for how it was built, even if that is switched off
     try:  # Open MPI and MPICH
         return bool(ctypes.CDLL(mpi.__file__).MPIX_Query_cuda_support() == 1)
     except (OSError, AttributeError):

@@ -73,9 +73,8 @@ def _count(codes: Codes, counts: Numbers) -> None:
         totals, going = np.zeros(len(long), np.int64), np.arange(len(long))
         for place in range(COUNT_DIGITS):
             totals[going] += digits[long[going] - 1 - place].astype(np.int64) * 10**place
-            going = going[
-                ~is_tag[long[going] - 2 - place]
-            ]  # before the first character comes the last, a tag
+            # Before the first character comes the last, a tag.
+            going = going[~is_tag[long[going] - 2 - place]]
             if not len(going):
                 break
         else:
