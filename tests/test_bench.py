@@ -33,7 +33,7 @@ from gpulife.geometry import Grid
 from gpulife.viewer.canvas import NoWindowError
 from tests import strategies as some
 from tests.emulator import needs_emulator
-from tests.engines import card_is, emulator
+from tests.engines import card_is, emulator, why_no_card
 from tests.test_against_golly import needs_golly
 
 TINY = replace(
@@ -270,6 +270,8 @@ def test_the_viewers_part_runs_and_notices_wrong_pixels(monkeypatch, tmp_path):
         return json.loads((tmp_path / "results.json").read_text())
 
     monkeypatch.setattr("bench.watching.open_canvas", no_window)
+    if why_no_card():  # the emulator passes for one, but it is Mesa that draws
+        monkeypatch.setenv("EGL_PLATFORM", "surfaceless")
     if reason := (found := findings())["skipped"].get("view"):
         pytest.skip(reason)
     assert (found["wrong"], len(found["targets"])) == ([], 8)
