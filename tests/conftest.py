@@ -1,5 +1,6 @@
 import gc
 import os
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,6 +24,13 @@ def pytest_collection_finish():
     """Or every collection of garbage would walk the thousands of tests, and all that they import."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A line for each reason to skip. pytest's own `-rs` prints over a hundred, one for each place."""
+    skipped = terminalreporter.stats.get("skipped", [])
+    for reason, count in Counter(report.longrepr[2] for report in skipped).most_common():
+        terminalreporter.write_line(f"{count} skipped: {reason.removeprefix('Skipped: ')}")
 
 
 @pytest.fixture(autouse=True, scope="session")
