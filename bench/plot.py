@@ -9,12 +9,12 @@ import statistics
 import sys
 from collections import defaultdict
 from collections.abc import Callable
-from operator import truediv
 from pathlib import Path
 from typing import Any
 
 from bench.case import MissingError, optional_module
 from bench.limits import CELLS_PER_BYTE_MOVED
+from bench.race import Samples
 from gpulife.atomic import atomic_write
 from gpulife.errors import GpulifeError, shorten
 
@@ -37,13 +37,13 @@ _COLOURS = {
 
 
 def draw(run: dict[str, Any], path: Path) -> None:
-    figure = optional_module("matplotlib.figure").Figure(figsize=(13, 9.5), layout="constrained")
+    figure = optional_module("matplotlib.figure").Figure(figsize=(13, 11), layout="constrained")
     machine, sweeps = run["machine"], _grouped(run["results"], lambda row: row["sweep"])
     card = f", {machine['card']['name']}" if machine["card"] else ""
     cores = f"{machine['cores']} core{'s' * (machine['cores'] > 1)}"
     title = f"gpulife on {machine['processor']}, {cores}{card}: medians and ranges"
     figure.suptitle(title, parse_math=False)
-    (sizes, singles), (variants, threads) = figure.subplots(2, 2, height_ratios=(2, 1))
+    (sizes, singles), (variants, threads) = figure.subplots(2, 2, height_ratios=(4, 3))
     singles.sharey(sizes)
     _by_size(sizes, sweeps["size"], "Life on a torus")
     _limits(sizes, sweeps["size"], run["bandwidth"])
@@ -59,7 +59,7 @@ def draw(run: dict[str, Any], path: Path) -> None:
                 handlelength=3.5,
                 ncols=3,
                 loc="upper center",
-                bbox_to_anchor=(0.5, -0.11 if axes in (sizes, singles) else -0.25),
+                bbox_to_anchor=(0.5, -0.11 if axes in (sizes, singles) else -0.15),
             )
     with atomic_write(path) as file:
         figure.savefig(file, format="png", dpi=100)
@@ -120,9 +120,7 @@ def _variants(axes: Any, rows: list[Row]) -> None:
                 else f"{row['width']}x{row['height']} {row['edges']}"
             )
             names.append(f"{row['hardware']}: {change}")
-            shares.append(
-                100 * statistics.median(map(truediv, row[_RATE]["samples"], first[_RATE]["samples"]))
-            )
+            shares.append(100 * Samples.from_summary(row[_RATE]).over(Samples.from_summary(first[_RATE])))
     if names:
         axes.bar_label(axes.barh(names, shares, color=_COLOURS["gpulife cpu"]), fmt=" %.0f%%", fontsize=8)
         axes.set(

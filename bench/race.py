@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from bench.case import Contender, seconds_for
 from bench.limits import Probe
@@ -23,7 +23,13 @@ class Samples:
 
     def summary(self) -> dict[str, object]:
         values = list(self.by_round.values())
-        return {"median": self.median, "low": min(values), "high": max(values), "samples": values}
+        spread = {"median": self.median, "low": min(values), "high": max(values)}
+        return {**spread, "samples": values, "rounds": list(self.by_round)}
+
+    @classmethod
+    def from_summary(cls, summary: Mapping[str, Any]) -> "Samples":
+        values = summary["samples"]
+        return cls(dict(zip(summary.get("rounds", range(len(values))), values, strict=True)))
 
     def over(self, other: "Samples") -> float:
         """The median ratio within a round, which a drift in the machine's speed leaves alone."""

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench import analyses, checks, files, huge, limits, plane, shapes, sweeps
+from bench import analyses, checks, files, huge, limits, plane, plot, shapes, sweeps
 from bench.__main__ import run
 from bench.case import Case, MissingError
 from bench.heats import Bench
@@ -292,7 +292,21 @@ def test_repeats_are_interleaved_and_ratios_are_paired():
     samples = race({name: partial(probe, name) for name in speeds}, rounds=3)
     assert "".join(order) == "abbaab"
     assert samples["b"].over(samples["a"]) == 2
-    assert samples["a"].summary() == {"median": 10, "low": 1, "high": 100, "samples": [1, 10, 100]}
+    summary = {"median": 10, "low": 1, "high": 100, "samples": [1, 10, 100], "rounds": [0, 1, 2]}
+    assert samples["a"].summary() == summary
+
+
+@pytest.mark.parametrize(("has_rounds", "share"), [(True, 25), (False, 62.5)])
+def test_the_plot_pairs_a_slow_rule_with_life_in_the_same_rounds(has_rounds, share):
+    rows = []
+    for rule, by_round in {"B3/S23": {0: 4, 1: 4, 2: 4, 3: 16}, "B2/S": {0: 1, 3: 4}}.items():
+        rate = Samples(by_round).summary()
+        if not has_rounds:  # such a file still draws, paired by position
+            del rate["rounds"]
+        rows.append({"sweep": "rule", "hardware": "cpu", "height": 8, "rule": rule, plot._RATE: rate})
+    axes = pytest.importorskip("matplotlib.figure").Figure().subplots()
+    plot._variants(axes, rows)
+    assert [bar.get_width() for bar in axes.patches] == [share]
 
 
 def test_targets_use_the_better_of_gollys_figures_and_can_be_missed():
