@@ -53,7 +53,7 @@ _OUTPUTS_OF_OTHER_OPTIONS = {
     (".json",): "For JSON, use --json, which prints it.",
 }
 _NUMBER = re.compile(r"[0-9][0-9_.e]*")
-_HEIGHT = re.compile(r"x|x?[0-9][0-9_.e]*")
+_HEIGHT = re.compile(rf"x|x?{_NUMBER.pattern}")
 _ANOTHER_DENSITY = re.compile(r",?0?\.[0-9,.]+")
 
 
