@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
@@ -73,10 +74,12 @@ def _zooming(viewing: Viewing, seconds: float, rounds: int) -> float:
     """Panning the whole of a torus needs nothing from the engine, so this changes the zoom instead."""
     controls = viewing.controls
     fitted = controls.camera
-    smaller = replace(fitted, zoom=Fraction(1, fitted.zoom.denominator + 1))
+    smaller = [replace(fitted, zoom=Fraction(1, fitted.zoom.denominator + more)) for more in (1, 2)]
+    # The frame in hand may be one zoom behind. Going back to that zoom would ask the engine for nothing.
+    cameras = cycle([*smaller, fitted])
 
     def change_zoom() -> None:
-        controls.camera = smaller if controls.camera == fitted else fitted
+        controls.camera = next(cameras)
 
     return race({"paused": partial(viewing.frames_a_second, seconds / 2, change_zoom)}, rounds)[
         "paused"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bench.case import broken
+from gpulife.errors import EngineError
 from gpulife.pictures.camera import Camera, Pair
 from gpulife.pictures.themes import DENSITY
 from gpulife.viewer.canvas import NoWindowError, open_canvas
@@ -17,6 +18,7 @@ from gpulife.viewer.simulation import Simulation
 from gpulife.world import World
 
 _SCENE = Scene(generations=None, interval=0, zoom=None, size=None, theme=DENSITY, paused=True)
+_LONGEST_WAIT_SECONDS = 60
 
 
 class Viewing:
@@ -34,16 +36,18 @@ class Viewing:
         """Until one that the engine has rendered is drawn. Frames that are only moved do not count."""
         from vispy.gloo import gl
 
-        while True:
+        deadline = time.perf_counter() + _LONGEST_WAIT_SECONDS
+        while time.perf_counter() < deadline:
             self._news.clear()
             if self.display.update(self._canvas.physical_size, 1):
                 gl.glFinish()
                 return
             self._news.wait(0.1)
+        raise EngineError(f"The viewer was given no frame in {_LONGEST_WAIT_SECONDS} s.")
 
     def frames_a_second(self, seconds: float, before_each: Callable[[], None] = lambda: None) -> float:
         start, frames = time.perf_counter(), 0
-        while time.perf_counter() - start < seconds:
+        while not frames or time.perf_counter() - start < seconds:
             before_each()
             self.next_frame()
             frames += 1

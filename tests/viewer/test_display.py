@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import time
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.case import MissingError
+from bench.viewing import _zooming
 from bench.watching import headless_canvas, viewing_on
 from gpulife.errors import EngineError
 from gpulife.pictures.camera import Camera
@@ -22,7 +24,7 @@ from tests import strategies as some
 from tests.emulator import needs_emulator
 from tests.engines import soup_pair, why_no_card, world_on
 from tests.viewer.expected import GREEN as GREENS
-from tests.viewer.expected import picture_of, soup
+from tests.viewer.expected import eventually, picture_of, soup
 from tests.viewer.test_camera import distances, zooms
 
 SIZE = (203, 151)
@@ -108,6 +110,27 @@ def test_the_last_frame_is_moved_and_scaled_while_the_engine_is_busy(canvas, mon
             assert alive_through(camera.zoomed_to(Fraction(1, 2), (0, 75))) == [
                 *range(9, 203)
             ]  # pixel 0 is cell 2
+
+
+def test_the_benchmark_keeps_zooming_when_frames_come_late(canvas, monkeypatch):
+    render = Simulation._render
+    with viewing_on(canvas, world_on("cpu", width=900, height=900), SIZE) as viewing:
+        viewing.fresh_pixels()
+        viewing.do(viewing.simulation.pause)
+        # A frame of the old view is ready, so the first zoom is left one frame behind.
+        assert eventually(viewing.simulation._request.outcome.done)
+        monkeypatch.setattr(Simulation, "_render", lambda simulation: (time.sleep(0.1), render(simulation)))
+        assert _zooming(viewing, seconds=0, rounds=5) > 0
+
+
+def test_the_benchmark_does_not_wait_for_ever_for_a_frame(canvas, monkeypatch):
+    monkeypatch.setattr("bench.watching._LONGEST_WAIT_SECONDS", 0.2)
+    with (
+        viewing_on(canvas, world_on("cpu", width=9, height=9), SIZE) as viewing,
+        stalled(viewing),
+        pytest.raises(EngineError, match="no frame"),
+    ):
+        viewing.next_frame()
 
 
 @pytest.mark.parametrize("engine", ON_CUDA)
