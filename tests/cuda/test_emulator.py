@@ -34,6 +34,9 @@ def launch(body, *arguments, size=4096):
 def test_faults_are_caught(body, n, size, fault):
     with pytest.raises(KernelFault, match=fault):
         launch(body, np.int32(n), size=size)
+    # Nothing of that kernel is left to run.
+    after = launch("out[128 * blockIdx.x + threadIdx.x] = __shfl_xor_sync(~0u, threadIdx.x, n);", np.int32(1))
+    np.testing.assert_array_equal(after[:512], np.arange(512) % 128 ^ 1)
 
 
 @pytest.mark.parametrize("arguments", [(), (1,), (np.uint64(1),), (np.int32(1), np.int32(1))])

@@ -18,18 +18,24 @@ typedef void (*Entry)(const unsigned long long*);
 
 static Entry entry;
 static const unsigned long long* slots;
-static jmp_buf scheduler, lanes[THREADS];
+typedef void* Place[5];  // for the compiler's own setjmp, which is several times quicker than the library's
+static Place scheduler, lanes[THREADS];
 static sigjmp_buf launcher;
 static unsigned offered[2][32];
 static long shuffles[THREADS];
 static int finished, waiting;
 
+// It must not be in the function that saved the place.
+__attribute__((noinline, noreturn)) static void go_to(Place place) { __builtin_longjmp(place, 1); }
+
+// Each lane hands on to the next, and the last one to the scheduler.
 static void pause_lane() {
-    if (!_setjmp(lanes[threadIdx.x])) _longjmp(scheduler, 1);
+    if (!__builtin_setjmp(lanes[threadIdx.x])) go_to(++threadIdx.x % 32 ? lanes[threadIdx.x] : scheduler);
 }
 
-__attribute__((noinline)) static void resume_lane() {
-    if (!_setjmp(scheduler)) _longjmp(lanes[threadIdx.x], 1);
+__attribute__((noinline)) static void give_each_lane_a_turn(unsigned warp) {
+    threadIdx.x = 32 * warp;
+    if (!__builtin_setjmp(scheduler)) go_to(lanes[threadIdx.x]);
 }
 
 unsigned shuffle(unsigned mask, unsigned value, int from_lane) {
@@ -52,28 +58,28 @@ void __syncthreads() {
 }
 
 static void lane_main() {
+    if (!__builtin_setjmp(lanes[threadIdx.x])) go_to(scheduler);
     for (;;) {
-        pause_lane();
         entry(slots);
         finished++;
+        pause_lane();
     }
 }
 
 __attribute__((noinline)) static void start_lane() {
-    static char stacks[THREADS][1 << 16];
+    // The odd size keeps the tops of the stacks from competing for one set of the cache.
+    alignas(64) static char stacks[THREADS][(1 << 16) + 320];
     static ucontext_t context;
     getcontext(&context);
     context.uc_stack.ss_sp = stacks[threadIdx.x];
     context.uc_stack.ss_size = sizeof stacks[0];
     makecontext(&context, lane_main, 0);
-    if (!_setjmp(scheduler)) setcontext(&context);
+    if (!__builtin_setjmp(scheduler)) setcontext(&context);
 }
 
 // Returns whether the warp has finished, rather than reached a barrier.
 static bool run_warp(unsigned warp) {
-    for (finished = waiting = 0; !finished && !waiting;) {
-        for (threadIdx.x = 32 * warp; threadIdx.x < 32 * warp + 32; threadIdx.x++) resume_lane();
-    }
+    for (finished = waiting = 0; !finished && !waiting;) give_each_lane_a_turn(warp);
     if (finished < 32 && waiting < 32) siglongjmp(launcher, waiting ? DIVERGED_AT_BARRIER : DIVERGED_AT_SHUFFLE);
     return finished;
 }
@@ -101,11 +107,13 @@ extern "C" int launch(
     static struct sigaction catching, before[5];
     catching.sa_handler = on_fault;
     for (int i = 0; i < 5; i++) sigaction(faults[i], &catching, &before[i]);
+    static bool lanes_are_idle;  // a fault leaves them in the middle of its kernel
     const int outcome = sigsetjmp(launcher, 1);
     if (outcome == FINE) {
-        for (threadIdx.x = 0; threadIdx.x < THREADS; threadIdx.x++) start_lane();
+        for (threadIdx.x = 0; !lanes_are_idle && threadIdx.x < THREADS; threadIdx.x++) start_lane();
         for (unsigned i = 0; i < count; i++) blockIdx.x = order[i], run_block();
     }
     for (int i = 0; i < 5; i++) sigaction(faults[i], &before[i], nullptr);
+    lanes_are_idle = outcome == FINE;
     return outcome;
 }
