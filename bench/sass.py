@@ -121,7 +121,8 @@ def disassemble(compiled: Compiled) -> str:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "kernel.cubin"
         path.write_bytes(compiled.cubin)
-        return subprocess.run([nvdisasm(), "-c", path], check=True, capture_output=True, text=True).stdout
+        command = [nvdisasm(), "--print-code", "--no-dataflow", str(path)]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:

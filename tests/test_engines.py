@@ -3,6 +3,7 @@
 import hashlib
 import signal
 import sys
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -85,24 +86,30 @@ def test_a_flashing_rule_follows_the_world_s_generation_not_the_engine_s(engine)
     assert_same(world, fresh)
 
 
+def stepped_soup(engine, width, height, edges, generations):
+    world = world_on(engine, width=width, height=height, edges=edges, rule=PARITY)
+    world.randomize(0.4, seed=1)
+    world.step(generations)
+    return world.to_numpy()
+
+
+stepped_on_numpy = cache(partial(stepped_soup, "numpy"))
+
+
 @pytest.mark.parametrize("engine", FAST)
 @pytest.mark.parametrize("edges", ["torus", "dead"])
 def test_every_narrow_width_and_every_boundary(engine, edges):
     for width in {*range(1, 41), *(boundary + off for boundary in WIDTH_BOUNDARIES for off in (-1, 0, 1))}:
-        world, oracle = soup_pair(engine, width=width, height=45, edges=edges, rule=PARITY)
-        world.step(49)
-        oracle.step(49)
-        assert np.array_equal(world.to_numpy(), oracle.to_numpy()), width
+        case = width, 45, edges, 49
+        assert np.array_equal(stepped_soup(engine, *case), stepped_on_numpy(*case)), width
 
 
 @pytest.mark.parametrize("engine", FAST)
 @pytest.mark.parametrize("edges", ["torus", "dead"])
 def test_every_short_height(engine, edges):
     for height in range(1, 50):
-        world, oracle = soup_pair(engine, width=130, height=height, edges=edges, rule=PARITY)
-        world.step(31)
-        oracle.step(31)
-        assert np.array_equal(world.to_numpy(), oracle.to_numpy()), height
+        case = 130, height, edges, 31
+        assert np.array_equal(stepped_soup(engine, *case), stepped_on_numpy(*case)), height
 
 
 @pytest.mark.parametrize("engine", ALL)
