@@ -209,9 +209,9 @@ class World:
         return self._space.read(self.bounding_box or Box(0, 0, 0, 0))
 
     def save(self, path: PathLike) -> None:
-        """Write `.rle`, `.cells`, `.lif` or `.mc` (each also `.gz`), `.npy`, `.png` or `.h5`, by the name.
+        """Write `.rle`, `.cells`, `.lif`, `.mc` or `.csv` (each also `.gz`), `.npy`, `.png` or `.h5`.
 
-        An older file is replaced whole or not at all.
+        The name gives the format. An older file is replaced whole or not at all.
         """
         write_file(path, self._snapshot())
 

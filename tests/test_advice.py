@@ -41,7 +41,6 @@ ADVICE = {
     "run glider --stats": "--stats needs a value: --stats FILE.csv",
     "run glider -g --json": "-g needs a value",
     "run glider -o a.gif": "use gpulife view with --record",
-    "run glider -o a.csv": "use --stats",
     "run glider -o -": "cannot write to standard output",
     "run --device cuda:0": "To run on cuda or cpu, use --engine",
     "run --seed abc": "--seed must be a whole number, not 'abc'",

@@ -17,7 +17,7 @@ from gpulife.formats.reading import open_source
 from gpulife.rules.parsing import parse_rule
 from tests import strategies as some
 from tests.engines import trimmed, world_on
-from tests.formats.samples import SHAPE, TEXTS, saved
+from tests.formats.samples import SHAPE, TEXTS, read, saved
 
 GOLLYS_PATTERNS = Path("/usr/share/golly/Patterns")
 needs_golly = pytest.mark.skipif(not shutil.which("bgolly"), reason="bgolly is not installed (Debian: golly)")
@@ -27,13 +27,13 @@ def plain_rle(cells):
     return "$\n".join("".join("bo"[cell] for cell in row) for row in cells) + "!\n"
 
 
-def golly_output(content, generation, name="in.rle"):
+def golly_output(content, generation, name="in.rle", output="out.rle"):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(content.encode() if isinstance(content, str) else content)
-        algorithm = "HashLife" if ".mc" in name else "QuickLife"
-        command = ["bgolly", "-q", "-q", "-a", algorithm, "-m", str(generation), "-o", "out.rle", name]
+        algorithm = "HashLife" if ".mc" in name + output else "QuickLife"
+        command = ["bgolly", "-q", "-q", "-a", algorithm, "-m", str(generation), "-o", output, name]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return Path(folder, "out.rle").read_text().splitlines()
+        return Path(folder, output).read_text().splitlines()
 
 
 def golly_result(content, generation, name="in.rle"):
@@ -45,6 +45,16 @@ def golly_result(content, generation, name="in.rle"):
     for y, row in enumerate(body.split("$") if body else []):
         cells[y, : len(row)] = [cell == "o" for cell in row]
     return cells
+
+
+@needs_golly
+@given(st.lists(st.lists(st.tuples(st.sampled_from(["", "2", "13"]), st.sampled_from(".O"))), max_size=6))
+def test_david_bell_s_format_lands_where_golly_puts_it(rows):
+    lines = ["".join(map("".join, row)) for row in rows]
+    content = "\n".join(["! A title", "3k2h@!", "O", *lines, "! More words", "2.O", ""])
+    ours, theirs = read(content), read("\n".join(golly_output(content, 0, "in.l", "out.mc")))
+    np.testing.assert_array_equal(ours.pattern.to_numpy(), theirs.pattern.to_numpy())
+    assert ours.corner_on_plane == theirs.corner_on_plane
 
 
 @needs_golly
@@ -112,7 +122,7 @@ def test_golly_reads_a_soup_or_nothing_in_every_format(name, density):
 
 
 @needs_golly
-@pytest.mark.parametrize("form", [form for form in TEXTS if form != "apgcode"])
+@pytest.mark.parametrize("form", [form for form in TEXTS if form not in ("apgcode", "matrix")])
 def test_golly_agrees_with_the_samples(form):
     np.testing.assert_array_equal(golly_result(TEXTS[form], 0, "a.mc" if form == "macrocell" else "a"), SHAPE)
 

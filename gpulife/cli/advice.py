@@ -48,7 +48,6 @@ _COMMANDS_BY_OTHER_NAMES = {
 }
 _OUTPUTS_OF_OTHER_OPTIONS = {
     (".gif", ".mp4"): "For a film, use gpulife view with --record.",
-    (".csv",): "For a table of populations, use --stats.",
     (".svg", ".pdf"): "For a plot, use --plot.",
     (".json",): "For JSON, use --json, which prints it.",
 }

@@ -24,7 +24,7 @@ class FileOptions:
             "-o",
             "--output",
             metavar="FILE",
-            help="Save as .rle, .cells, .lif, .mc (each also .gz), .npy, .png or .h5. May be repeated. "
+            help="Save as .rle, .cells, .lif, .mc, .csv (each also .gz), .npy, .png or .h5. May be repeated. "
             "With {generation} in the name, save as it goes.",
         ),
     ] = None

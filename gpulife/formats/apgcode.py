@@ -7,6 +7,7 @@ import numpy as np
 
 from gpulife.bitmap import Bitmap, Cells
 from gpulife.errors import InputError, quote
+from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text, numbered_matches
@@ -65,7 +66,11 @@ def _gap_width(gap: str) -> int:
     return {"w": 2, "x": 3}.get(gap) or 4 + int(gap[1], 36)
 
 
-def read(text: Text, header: Header) -> Source:
+def probe(head: Head, start: int) -> Claim | None:
+    return Claim(NAME, _read, start) if FORM.match(head[start]) else None
+
+
+def _read(text: Text, header: Header) -> Source:
     """A file that holds one code."""
     pattern = None
     for first_line, block in text.blocks():

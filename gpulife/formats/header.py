@@ -12,6 +12,7 @@ from gpulife.rules.parsing import parse_rule
 
 RLE, PLAINTEXT, LIFE_105, LIFE_106, MACROCELL = "RLE", "plaintext", "Life 1.05", "Life 1.06", "macrocell"
 RLE_HEADER = re.compile(r"x\s*=", re.IGNORECASE)
+LIFE_MARK = re.compile(r"#Life\s*1\.0[56]", re.IGNORECASE)
 WALL_STATE = 6
 MOST_COMMENT_LINES = 200_000
 
@@ -34,8 +35,10 @@ _ANNOTATED = re.compile(r"([^:]+?)(?:history|super)\s*(:.*)?", re.IGNORECASE)
 
 
 class Header:
-    def __init__(self, text: Text, form: str) -> None:
+    def __init__(self, text: Text, form: str, symbols: str = "") -> None:
+        """`symbols` are the characters of the file's cells, if it is a picture or a matrix."""
         self._text, self.format = text, form
+        self._row_characters = set(f"#!{symbols} \t,;") if symbols else set()
         self.size: tuple[int, int] | None = None
         self.position: tuple[int, int] | None = None
         self.generation = 0
@@ -76,6 +79,10 @@ class Header:
 
     def take_comment(self, number: int, line: str) -> None:
         letter, rest = self._split(line)
+        if rest and not letter and self._row_characters.issuperset(line):
+            self._text.notice_once(
+                number, f"This line looks like cells, but its {line[0]} makes it a comment."
+            )
         is_life = self.format in (LIFE_105, LIFE_106)
         if line.upper().startswith("#CXRLE"):
             self._take_extension(number, line)

@@ -5,8 +5,10 @@ import re
 import numpy as np
 
 from gpulife.errors import quote
-from gpulife.formats.header import Header
-from gpulife.formats.picture_rows import PictureReader
+from gpulife.formats.alphabets import PLAINTEXT
+from gpulife.formats.head import Claim, Head
+from gpulife.formats.header import LIFE_105, LIFE_MARK, Header
+from gpulife.formats.picture_rows import ROW, PictureReader
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
 from gpulife.integers import Numbers
@@ -15,11 +17,33 @@ from gpulife.patterns.runs import Runs
 
 _MOST_PICTURES = 1_000_000
 _BLOCK_MARK = re.compile(r" *#P(?![a-z]).*", re.IGNORECASE)
+_FIRST_MARK = re.compile(r"#P(\s|$)", re.IGNORECASE)
+_CELLS_ON_THE_MARK = re.compile(r"\s-?[0-9]+\s+-?[0-9]+$|[.*]{2}$")
 _CORNER = re.compile(r" *#P(?: *([+-]?[0-9]{1,18})[ ,]+([+-]?[0-9]{1,18}))? *", re.IGNORECASE)
 _COMMENT = re.compile(r"^ *(?!#P(?![a-z]))[!#].*", re.MULTILINE | re.IGNORECASE)
 
 
-def read(text: Text, header: Header) -> Source:
+def probe_mark(head: Head) -> Claim | None:
+    """Either its first line marks it, or a #P line above a picture."""
+    if (mark := head.first(LIFE_MARK)) < head.end:
+        if _CELLS_ON_THE_MARK.search(head[mark][-50:]):
+            return Claim(LIFE_105, _refuse_one_line, mark)
+        start = min(head.next_other(mark), head.first(_FIRST_MARK, range(mark, head.end)))
+    elif (
+        not (start := head.first(_FIRST_MARK))
+        < head.first(ROW, head.others)
+        == head.next_other(start)
+        < head.end
+    ):
+        return None
+    return Claim(LIFE_105, _read, start, symbols=PLAINTEXT.symbols)
+
+
+def _refuse_one_line(text: Text, header: Header) -> Source:
+    raise text.error(text.line, "Cells follow on the first line: the file has lost its line breaks.")
+
+
+def _read(text: Text, header: Header) -> Source:
     reader, found = PictureReader(text), []
     x = y = pictures = 0  # x and y are those of the next row
     ends_in_mark = False

@@ -1,26 +1,58 @@
 """Life 1.06: the x and y of one live cell on each line, in Golly's coordinates."""
 
+import re
 from typing import BinaryIO
 
 import numpy as np
 
-from gpulife.formats.header import Header
+from gpulife.errors import quote
+from gpulife.formats.head import Claim, Head
+from gpulife.formats.header import LIFE_106, LIFE_MARK, Header
 from gpulife.formats.numbers import LineForm, parse_numbers, spell_rows
+from gpulife.formats.picture_rows import ROW
 from gpulife.formats.records import Snapshot, Source
 from gpulife.formats.text import Text
 from gpulife.patterns.pattern import framed
 from gpulife.patterns.runs import Runs
 from gpulife.rules.suffix import spell
 
-_CELL = LineForm(r"[+-]?[0-9]{1,18}[ ,]+[+-]?[0-9]{1,18}", "a cell's x and y, of up to 18 digits each")
+COORDINATES = re.compile(r"([+-]?[0-9]{1,40})[ ,;]+([+-]?[0-9]{1,40})$")
+
+_CELL = LineForm(r"[+-]?[0-9]{1,18}[ ,;]+[+-]?[0-9]{1,18}", "a cell's x and y, of up to 18 digits each")
 
 
-def read(text: Text, header: Header) -> Source:
+def probe_mark(head: Head) -> Claim | None:
+    """Some files give the wrong one of the two versions, so the first line of cells decides."""
+    if (mark := head.first(LIFE_MARK)) == head.end:
+        return None
+    first = head[start := head.next_other(mark)]
+    is_list = COORDINATES.match(first) or (head[mark].endswith("1.06") and not ROW.match(first))
+    return Claim(LIFE_106, _read, start) if is_list else None
+
+
+def probe(head: Head, start: int) -> Claim | None:
+    if not COORDINATES.match(head[start]):
+        return None
+    matches = [COORDINATES.match(row) for row in head.rows(start)]
+    points = [(int(match[1]), int(match[2])) for match in matches if match]
+    doubt, (first, *others) = None, points
+    if set().union(*points) <= {0, 1}:
+        if len(set(points)) < len(points):
+            return None  # they are the rows of a matrix
+        doubt = "Each line is read as a live cell's x and y. For a row of two cells, write 0.0 and 1.0."
+    elif others and any(all(0 <= x <= w and 0 <= y <= h for x, y in others) for w, h in (first, first[::-1])):
+        doubt = (
+            f"{quote(head[start])} is read as a live cell's x and y. If it is the board's size, delete it."
+        )
+    return Claim(LIFE_106, _read, start, not all(matches), doubt)
+
+
+def _read(text: Text, header: Header) -> Source:
     found = []
     for number, block in text.blocks():
         block = header.without_comments(number, block)
         _CELL.check(text, number, block)
-        x, y = parse_numbers(block.replace(",", " "), columns=2).T
+        x, y = parse_numbers(block.replace(",", " ").replace(";", " "), columns=2).T
         found.append(Runs.union([Runs(y, x, x + 1)]))
     pattern, frame = framed(Runs.union(found).compacted())
     header.doubt_if_empty(pattern)

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.errors import InputError
-from gpulife.formats.header import WALL_STATE, Header
+from gpulife.formats.head import Claim, Head
+from gpulife.formats.header import MACROCELL, WALL_STATE, Header
 from gpulife.formats.numbers import LineForm, parse_numbers
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
@@ -18,6 +19,7 @@ from gpulife.patterns.quadtree import LEAF_LEVEL, Quadtree
 HIGHEST_LEVEL = 500
 _BYTES_PER_NODE = 250  # at the peak of measuring the tree
 
+_MARK = re.compile(r"\[M2\]", re.IGNORECASE)
 _LEAF = re.compile(r"[.*$]+")
 _LINE = LineForm(
     r"[0-9]{1,18}(?: +[0-9]{1,18}){4}|(?:[.*]{0,8}\$){0,7}[.*]{0,8}\$?",
@@ -25,7 +27,12 @@ _LINE = LineForm(
 )
 
 
-def read(text: Text, header: Header) -> Source:
+def probe_mark(head: Head) -> Claim | None:
+    mark = head.first(_MARK, head.others)
+    return Claim(MACROCELL, _read, head.next_other(mark)) if mark < head.end else None
+
+
+def _read(text: Text, header: Header) -> Source:
     nodes = _Nodes(text, header)
     nodes.check_links()
     nodes.check_root()

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.errors import quote
+from gpulife.formats.alphabets import PLAINTEXT
 from gpulife.formats.text import Text
 from gpulife.patterns.runs import Runs
 
-_LIVE = "Oo*X"
+_LIVE = PLAINTEXT.live
+ROW = re.compile(f"[.{_LIVE} ]+$")
 _IS_LIVE = np.isin(np.arange(256), list(_LIVE.encode()))
 
 

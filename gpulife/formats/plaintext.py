@@ -1,60 +1,56 @@
-"""Plaintext (.cells): a picture of the pattern in . and O. It has no rule or position."""
+"""Plaintext (.cells): a picture in . and O, or in any two characters. It has no rule or position."""
 
-import re
-from collections.abc import Iterator
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
 
-from gpulife.formats.header import Header
-from gpulife.formats.picture_rows import PictureReader
+from gpulife.formats import alphabets
+from gpulife.formats.boards import COMMENT, Board, Translator, board_at, lines_of, read_rows
+from gpulife.formats.head import Claim, Head
+from gpulife.formats.header import PLAINTEXT, Header
+from gpulife.formats.picture_rows import ROW, Lines, PictureReader
 from gpulife.formats.records import Snapshot, Source
 from gpulife.formats.text import LONGEST_LINE, Text
 from gpulife.geometry import Box, bands
-from gpulife.integers import Numbers
-from gpulife.patterns.pattern import Piece, framed
 from gpulife.patterns.runs import Runs
 
-_COMMENT = re.compile(r"^ *[!#].*", re.MULTILINE)
+
+def probe(head: Head, start: int) -> Claim | None:
+    if (board := board_at(head, start, _characters, may_have_gaps=True)) and _is_picture(head, board):
+        alphabet = board.alphabet
+        read = partial(_read, board)
+        return Claim(PLAINTEXT, read, board.start, not board.is_whole, alphabet.doubt, None, alphabet.symbols)
+    line, has_comments = head[start], any(each.startswith("!") for each in head.lines)
+    is_mostly_cells = line[:1] in ".*O" and 2 * sum(map(line.count, ".*O")) >= len(line)
+    if line and (is_mostly_cells or (has_comments and not head.is_words(start))):
+        return Claim(PLAINTEXT, partial(_read, None), start, is_damaged=True)
+    return None
 
 
-def read(text: Text, header: Header) -> Source:
-    reader, spacing, first_line = PictureReader(text), _Spacing(), text.line
-    is_single_spaced = header.last_comment_line == first_line - 1
-    width = height = 0
-
-    def pieces() -> Iterator[Piece]:
-        nonlocal width, height
-        rows = 0
-        for number, block in text.blocks():
-            runs, lines = reader.read(number, header.without_comments(number, block, _COMMENT, "#"))
-            row_of_line = rows + np.cumsum(~lines.is_marked) - 1
-            yield from Runs(row_of_line[runs.y], runs.start, runs.end).compacted()
-            drawn = row_of_line[lines.is_drawn]
-            spacing.see(drawn)
-            rows, width = int(row_of_line[-1]) + 1, max(width, lines.longest)
-            height = int(drawn[-1]) + 1 if len(drawn) else height
-
-    pattern, frame = framed(pieces())
-    if spacing.is_double and not is_single_spaced:
-        doubt = "Every second line is empty. Each is read as an empty row: if it is only spacing, delete it."
-        text.notice(first_line + 1, doubt)
-    return header.source(pattern, frame, (width, height))
+def _is_picture(head: Head, board: Board) -> bool:
+    """One short word also has only two characters, and rows of 0 and 1 are a matrix."""
+    if ROW.match(head[board.start]):
+        return True
+    if board.alphabet == alphabets.BINARY and any("0" in row for row in board.rows):
+        return False
+    is_sure = not board.alphabet.is_guess and (board.is_whole or len(board.alphabet.symbols) == 2)
+    return is_sure or len(board.rows) > 1
 
 
-class _Spacing:
-    """Whether there are several rows, all of them two apart."""
+def _characters(line: str) -> str:
+    return line.replace("\t", " ").replace("\ufe0f", "")  # the second only asks for an emoji's colours
 
-    def __init__(self) -> None:
-        self._seen, self._in_step = 0, True
 
-    def see(self, rows: Numbers) -> None:
-        self._in_step &= np.array_equal(rows, 2 * (self._seen + np.arange(len(rows))))
-        self._seen += len(rows)
+def _read(board: Board | None, text: Text, header: Header) -> Source:
+    reader, translator = PictureReader(text), board and Translator(text, header, board, _characters)
 
-    @property
-    def is_double(self) -> bool:
-        return self._in_step and self._seen > 1
+    def decode(number: int, block: str) -> tuple[Runs, Lines]:
+        if translator and translator.alphabet != alphabets.PLAINTEXT:
+            return reader.read(number, "\n".join(translator.rows(number, lines_of(block))) + "\n")
+        return reader.read(number, header.without_comments(number, block, COMMENT, "#"))
+
+    return read_rows(text, header, decode)
 
 
 def write(file: BinaryIO, snapshot: Snapshot) -> None:

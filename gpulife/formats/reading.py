@@ -6,34 +6,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gpulife.errors import InputError, either, quote_path
-from gpulife.formats import (
-    apgcode,
-    compression,
-    hdf5_reader,
-    header,
-    life105,
-    life106,
-    macrocell_reader,
-    npy,
-    plaintext,
-    png_reader,
-    rle_reader,
-)
+from gpulife.formats import apgcode, compression, hdf5_reader, npy, png_reader
 from gpulife.formats.notes import Notes
 from gpulife.formats.records import PathLike, Source
-from gpulife.formats.sniffing import read_header
+from gpulife.formats.sniffing import read_text
 from gpulife.formats.streams import peek
 from gpulife.formats.text import Text
 from gpulife.patterns.catalogue import CATALOGUE, look_up, nearest_names
 
-_TEXT_READERS = {
-    header.RLE: rle_reader.read,
-    header.PLAINTEXT: plaintext.read,
-    header.LIFE_105: life105.read,
-    header.LIFE_106: life106.read,
-    header.MACROCELL: macrocell_reader.read,
-    apgcode.NAME: apgcode.read,
-}
 _UNREADABLE = {
     (b"PK\x03\x04",): "a zip or .npz archive. Unpack it first",
     (compression.MAGIC,): "compressed with gzip twice. Unpack it first",
@@ -95,6 +75,4 @@ def _read(file: BinaryIO, name: str, path: str | None) -> Source:
     for magics, kind in _UNREADABLE.items():
         if start.startswith(magics):
             raise InputError(f"{name} is {kind}.")
-    text = Text(file, start, name)
-    found = read_header(text)
-    return _TEXT_READERS[found.format](text, found)
+    return read_text(Text(file, start, name))

@@ -1,15 +1,16 @@
 """Read run-length encoded cells, as Golly and LifeWiki write them and as people paste them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from gpulife.errors import InputError, notices, quote
-from gpulife.formats.header import RLE_HEADER, Header
+from gpulife.formats.head import Claim, Head
+from gpulife.formats.header import RLE, RLE_HEADER, Header
 from gpulife.formats.records import Source
 from gpulife.formats.rle_tokens import COUNT_DIGITS, INVALID, LongCountError, code_table, decode
-from gpulife.formats.text import Text, TooManyWordsError, numbered_matches
+from gpulife.formats.text import Text, TooManyWordsError, numbered_matches, tidied
 from gpulife.patterns.pattern import Piece, framed
 
 _FARTHEST = 1 << 60
@@ -18,9 +19,40 @@ _COMMENT_OR_END = re.compile(r"#.*|!")
 _DIGITS = bytes(range(10))
 _TWO_STATES = code_table(b"b.B", b"oAO*xy")  # old files mark special cells with x and y
 _ODD_STATES = code_table(b"b.BDFHJLNPRTVX", b"oACEGIKMOQSUW")
+# As pasted where line breaks are lost.
+_HEADER_THEN_CELLS = re.compile(
+    r"(x ?= ?[0-9]+, ?y ?= ?[0-9]+(?:, ?rule ?= ?\S++)?) ++(?=[0-9boA-X.$ ]+[$!])", re.IGNORECASE
+)
+# A first line of cells, where there is no header. The first is sure even if a header comes later.
+_SURELY_CELLS = re.compile(r"(?=.*[$!]|.{50})(?=[^!]*[0-9$])(?=[^!]*[boAO$])[0-9boABO.$ ]+(!.*)?$|[bo]+!$")
+_LIKE_CELLS = re.compile(r"(?![A-Z][a-z]+!?$)(?=[^!]*[0-9$bB]|.*!)(?=[^!]*[boAO$*])[0-9boABO.$*xy ]+(!.*)?$")
 
 
-def read(text: Text, header: Header) -> Source:
+def probe_mark(head: Head) -> Claim | None:
+    if (header := head.first(RLE_HEADER, head.others)) == head.end:
+        return None
+    first = head.others[0]
+    return Claim(RLE, _read, first) if _SURELY_CELLS.match(head[first]) else Claim(RLE, _read_header, header)
+
+
+def probe(head: Head, start: int) -> Claim | None:
+    """Rows of b and o with no count, $ or ! are a picture, and so are rows of dots and $."""
+    if not _LIKE_CELLS.match(head[start]):
+        return None
+    cells = "".join(head.rows(start))
+    is_encoded = re.search("[1-9$!]", cells) and re.search("[bBoOA*!]", cells)
+    return Claim(RLE, _read, start, doubt=head.doubt_if_picture(RLE)) if is_encoded else None
+
+
+def _read_header(text: Text, header: Header) -> Source:
+    number, line = text.line, tidied(text.readline()).lstrip()
+    if one_line := _HEADER_THEN_CELLS.match(line):
+        text.put_back(line[one_line.end() :])
+    header.take_size_and_rule(number, one_line[1] if one_line else line.strip())
+    return _read(text, header)
+
+
+def _read(text: Text, header: Header) -> Source:
     pattern, frame = framed(_Reader(text, header).read())
     if header.position:
         return header.source(
@@ -37,12 +69,19 @@ def _end_mark(block: str) -> int | None:
 class _Reader:
     def __init__(self, text: Text, header: Header) -> None:
         self._text, self._header = text, header
-        self._is_annotated = header.is_annotated
-        self._codes = _ODD_STATES if self._is_annotated else _TWO_STATES
-        # A p before a state adds 24 to it, which keeps it odd or even.
-        self._ignored = b" \n\x1c\x1d\x1e\x1f" + b"p" * self._is_annotated
         self._line, self._block = text.line, ""
         self._x = self._y = 0
+        self._first_row_lines: list[int] = []
+
+    @property
+    def _codes(self) -> bytes:
+        """The rule may come from a #r line below the header."""
+        return _ODD_STATES if self._header.is_annotated else _TWO_STATES
+
+    @property
+    def _ignored(self) -> bytes:
+        """A p before a state adds 24 to it, which keeps it odd or even."""
+        return b" \n\x1c\x1d\x1e\x1f" + b"p" * self._header.is_annotated
 
     def read(self) -> Iterator[Piece]:
         has_cells = False
@@ -58,8 +97,11 @@ class _Reader:
             if tokens:
                 yield from (pieces := self._decode(tokens))
                 has_cells |= bool(pieces)
-            self._header.has_walls |= self._is_annotated and "F" in cells
+            self._header.has_walls |= self._header.is_annotated and "F" in cells
+            if not self._y and len(self._first_row_lines) < 2:
+                self._first_row_lines += [n for n, _ in numbered_matches(_WORDS, first_line, cells)]
             if end is not None:
+                self._doubt_joined_lines()
                 self._text.put_back(block[end + 1 :])
                 try:
                     self._read_afterword()
@@ -70,15 +112,21 @@ class _Reader:
                 last_line = self._text.line - cells.count("\n", written)
             ends_line = cells[-1:] in "\n "
         self._judge_missing_end(last_line, bool(count), has_cells, ends_line)
+        self._doubt_joined_lines()
+
+    def _doubt_joined_lines(self) -> None:
+        lines, size = sorted(set(self._first_row_lines)), self._header.size
+        if not self._y and len(lines) > 1 and not (size and size[1] == 1):
+            doubt = "There is no $, so the lines are joined into one row. If they are rows, end each with $."
+            self._text.notice(lines[0], doubt)
 
     def _read_afterword(self) -> None:
         """Whatever follows the ! is comment."""
-        has_more = False
         for first_line, block in self._text.blocks():
             for number, line in numbered_matches(_WORDS, first_line, block):
                 self._header.take_words(number, line[0])
-                if not has_more and (has_more := bool(RLE_HEADER.match(line[0]))):
-                    self._text.notice(number, "Another pattern starts here. Only the first is read.")
+                if RLE_HEADER.match(line[0]) or _SURELY_CELLS.match(line[0]):
+                    self._text.notice_once(number, "Another pattern starts here. Only the first is read.")
 
     def _judge_missing_end(self, line: int, in_a_run: bool, has_cells: bool, ends_line: bool) -> None:
         rows = self._header.size[1] if self._header.size else 0
@@ -89,7 +137,7 @@ class _Reader:
             short = f"has {self._y + 1} of its {rows} rows" if self._y + 1 < rows else "stops inside a line"
             self._text.notice(line, f"The file may be cut short: it has no final !, and {short}.")
 
-    def _decode(self, tokens: bytes) -> list[Piece]:
+    def _decode(self, tokens: bytes) -> Sequence[Piece]:
         if INVALID in tokens:
             raise self._invalid_character()
         try:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from gpulife.bitmap import Bitmap, Words, word_count
 from gpulife.geometry import Box
 from gpulife.integers import Numbers
-from gpulife.patterns.pattern import Piece
 from gpulife.patterns.runs import Runs
 
 # The codes of characters. A digit's is its value.
@@ -44,7 +43,7 @@ def code_table(dead: bytes, alive: bytes) -> bytes:
     return table.tobytes()
 
 
-def decode(codes: Codes, x: int, y: int) -> tuple[list[Piece], int, int]:
+def decode(codes: Codes, x: int, y: int) -> tuple[list[Bitmap | Runs], int, int]:
     """The cells of some whole tokens that start at (x, y), and the place at which they end."""
     places = np.empty(len(codes) + 1, np.int64)
     places[0], counts = 0, places[1:]
@@ -82,7 +81,7 @@ def _count(codes: Codes, counts: Numbers) -> None:
         counts[long] = np.maximum(totals, 1)
 
 
-def _listed(codes: Codes, places: Numbers, row_ends: Numbers, stretches: _Stretches) -> list[Piece]:
+def _listed(codes: Codes, places: Numbers, row_ends: Numbers, stretches: _Stretches) -> list[Bitmap | Runs]:
     alive = np.flatnonzero(codes == ALIVE)
     runs_per_stretch = np.diff(np.searchsorted(alive, row_ends), prepend=0, append=len(alive))
     shifts = np.repeat(stretches.x - stretches.start, runs_per_stretch)
@@ -90,7 +89,7 @@ def _listed(codes: Codes, places: Numbers, row_ends: Numbers, stretches: _Stretc
     return list(runs.compacted())
 
 
-def _drawn(codes: Codes, places: Numbers, stretches: _Stretches) -> list[Piece]:
+def _drawn(codes: Codes, places: Numbers, stretches: _Stretches) -> list[Bitmap | Runs]:
     # A token's tag comes last of all that start at its place, so it is the one left there.
     starts = np.zeros(places[-1] + 1, np.uint8)
     starts[places[:-1]] = codes

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import re
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -13,10 +14,11 @@ LONGEST_LINE = 1 << 24
 _CHUNK = 1 << 17  # characters; small enough that a block's arrays stay in cache
 _CHARACTERS_PER_MEMORY_CHECK = 1 << 24
 _MOST_BYTES_PER_CHARACTER = 12
+_LONGEST_WORD = 40
 
 _FORUM_TAG = re.compile(r"\[/?code\]", re.IGNORECASE)
-_FORUM_END = re.compile(r"^[^#!\n\[]*+(?:\[code\][^#!\n\[]*+)?\[/code\]", re.IGNORECASE | re.MULTILINE)
-_ODD_SPACE = re.compile(r"[^\S\n]")
+FORUM_END = re.compile(r"^[^#!\n\[]*+(?:\[code\][^#!\n\[]*+)?\[/code\]", re.IGNORECASE | re.MULTILINE)
+_ODD_SPACE = re.compile(r"[^\S\t\n]")
 _INVISIBLE = re.compile("[\u200b\ufeff\x1a]")
 
 
@@ -25,6 +27,7 @@ class TooManyWordsError(InputError):
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Old pattern files spell their authors' names in Latin-1, whose letters Windows-1252 shares."""
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
@@ -32,24 +35,13 @@ def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("gpulife-1252", _as_windows_1252)
 
 
-def _encoding(start: bytes) -> tuple[str, str]:
-    """And how to take bytes that are not in it. Windows-1252 has all of Latin-1's letters."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32", "replace"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16", "replace"
-    if start[1:4:2] == b"\0\0":
-        return "utf-16-le", "replace"
-    return ("utf-16-be", "replace") if start[0:3:2] == b"\0\0" else ("utf-8-sig", "gpulife-1252")
-
-
-def tidied(text: str) -> str:
-    """Without what pasting adds, and with every kind of space a plain one."""
+def tidied(text: str, keeps_tabs: bool = False) -> str:
+    """Return the text without what pasting adds, and with every kind of space a plain one."""
     if "[" in text:
         text = _FORUM_TAG.sub("", text)
-    if not text.isascii() or any(control in text for control in "\t\v\f\x1a"):
+    if not text.isascii() or any(control in text for control in "\v\f\x1a"):
         text = _ODD_SPACE.sub(" ", _INVISIBLE.sub("", text))
-    return text
+    return text if keeps_tabs else text.replace("\t", " ")
 
 
 def numbered_matches(form: re.Pattern[str], line: int, block: str) -> Iterator[tuple[int, re.Match[str]]]:
@@ -63,8 +55,9 @@ def numbered_matches(form: re.Pattern[str], line: int, block: str) -> Iterator[t
 class Text:
     def __init__(self, file: BinaryIO, start: bytes, name: str) -> None:
         """`start` is a copy of the file's first few bytes."""
-        self._stream = io.TextIOWrapper(file, *_encoding(start))
+        self._stream = io.TextIOWrapper(file, json.detect_encoding(start), "gpulife-1252")
         self._unread = io.StringIO()
+        self._said = set[str]()
         self.name = name
         self.line = 1  # the one in which the next character lies
 
@@ -73,6 +66,18 @@ class Text:
 
     def notice(self, line: int, doubt: str) -> None:
         notices.warning("%s", self.error(line, doubt))
+
+    def notice_once(self, line: int, doubt: str) -> None:
+        if doubt not in self._said:
+            self._said.add(doubt)
+            self.notice(line, doubt)
+
+    def rest_of_word(self) -> str:
+        """Read on to the next separator, if one is near."""
+        word = ""
+        while len(word) < _LONGEST_WORD and word[-1:] not in [*",; \t\n"] and (more := self.read(1)):
+            word += more
+        return word
 
     def readline(self, limit: int | None = None) -> str:
         """To the end of the line, or about a block of it."""
@@ -103,7 +108,7 @@ class Text:
         self._unread = io.StringIO(text + self._unread.read())
         self.line -= text.count("\n")
 
-    def blocks(self, long_lines: bool = False) -> Iterator[tuple[int, str]]:
+    def blocks(self, long_lines: bool = False, keeps_tabs: bool = False) -> Iterator[tuple[int, str]]:
         """The rest of the file in tidied blocks, each with its first line's number.
 
         A block is whole lines. With `long_lines` it may end inside one, though not inside a # comment.
@@ -120,9 +125,9 @@ class Text:
                 growth = _MOST_BYTES_PER_CHARACTER * _CHARACTERS_PER_MEMORY_CHECK
                 require_host_memory(f"Reading more of {self.name}", growth, "The pattern is too large.")
                 unchecked = 0
-            if "[" in block and (end := _FORUM_END.search(block)):
-                yield line, tidied(block[: end.end()]) + "\n"
+            if "[" in block and (end := FORUM_END.search(block)):
+                yield line, tidied(block[: end.end()], keeps_tabs) + "\n"
                 if (block[end.end() :] + self.read(_CHUNK)).strip():
                     self.notice(line + block.count("\n", 0, end.end()), "What follows [/code] is ignored.")
                 return
-            yield line, tidied(block)
+            yield line, tidied(block, keeps_tabs)

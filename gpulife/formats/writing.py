@@ -7,7 +7,16 @@ from typing import BinaryIO
 
 from gpulife.atomic import atomic_write, check_writable
 from gpulife.errors import InputError, notices, quote_path
-from gpulife.formats import hdf5_writer, life106, macrocell_writer, npy, plaintext, png_writer, rle_writer
+from gpulife.formats import (
+    hdf5_writer,
+    life106,
+    macrocell_writer,
+    matrix,
+    npy,
+    plaintext,
+    png_writer,
+    rle_writer,
+)
 from gpulife.formats.compression import compressing
 from gpulife.formats.records import PathLike, Snapshot
 from gpulife.formats.rle_tokens import COUNT_DIGITS
@@ -24,6 +33,7 @@ _TEXT_WRITERS: dict[str, Writer] = {
     ".lif": life106.write,
     ".life": life106.write,
     ".mc": macrocell_writer.write,
+    ".csv": matrix.write,
 }
 _WRITERS = {
     **_TEXT_WRITERS,
@@ -31,6 +41,8 @@ _WRITERS = {
     ".png": png_writer.write,
     **dict.fromkeys(hdf5_writer.SUFFIXES, hdf5_writer.write),
 }
+_BYTES_PER_CELL: dict[Writer, int] = {npy.write: 1, matrix.write: 2}
+_WIDEST: dict[Writer, int] = {plaintext.write: LONGEST_LINE, matrix.write: matrix.WIDEST}
 
 
 def check_name(where: PathLike) -> None:
@@ -44,16 +56,17 @@ def check_output(where: PathLike, grid: Surface | None = None) -> None:
 
 def _check(path: Path, box: Box | None) -> None:
     writer = _writer(path)
-    if box and writer is plaintext.write and box.width > LONGEST_LINE:
-        raise _unfit(path, box, f"a .cells file can be {LONGEST_LINE:,} cells wide", ".rle or .mc")
-    check_writable(path, box.width * box.height if box and writer is npy.write else 0)
+    if box and box.width > _WIDEST.get(writer, box.width):
+        raise _unfit(path, box, f"this format can be {_WIDEST[writer]:,} cells wide", ".rle or .mc")
+    bytes_per_cell = 0 if _is_gzip(path) else _BYTES_PER_CELL.get(writer, 0)
+    check_writable(path, box.width * box.height * bytes_per_cell if box else 0)
 
 
 def _check_spread(path: Path, box: Box) -> None:
     """A few cells on the plane can span more than a format can hold, or read back."""
     writer, fits_rle = _writer(path), max(box.width, box.height) < 10**COUNT_DIGITS
-    if writer in (npy.write, plaintext.write) and box.width * box.height > _LARGEST_DENSE_BOX:
-        limit = f"this format takes a byte a cell, and is limited to {_LARGEST_DENSE_BOX:,} cells"
+    if writer in (npy.write, *_WIDEST) and box.width * box.height > _LARGEST_DENSE_BOX:
+        limit = f"this format takes a byte or two a cell, and is limited to {_LARGEST_DENSE_BOX:,} cells"
         raise _unfit(path, box, limit, ".rle or .mc" if fits_rle else ".mc")
     if writer is rle_writer.write and not fits_rle:
         raise _unfit(path, box, f"a count in RLE can have {COUNT_DIGITS} digits", ".mc")
@@ -83,8 +96,11 @@ def write_file(where: PathLike, snapshot: Snapshot, is_only_writer: bool = False
 
 def _loss(writer: Writer, snapshot: Snapshot) -> str | None:
     """What a pattern file would need, and lacks, to run on as the world does."""
-    if writer is plaintext.write and snapshot.rule != LIFE:
-        return "a rule, so it will open under Life unless one is given"
+    if writer in (plaintext.write, matrix.write):
+        has_rule, has_grid = snapshot.rule != LIFE, isinstance(snapshot.grid, Grid)
+        lost = " or ".join(["a rule"] * has_rule + ["a grid"] * has_grid)
+        instead = " ".join(["under Life"] * has_rule + ["on the infinite plane"] * has_grid)
+        return lost and f"{lost}, so by default it will open {instead}"
     if writer is life106.write and len(snapshot.rule.phases) == 2 and snapshot.generation % 2:
         return "the generation, and this B0 rule steps odd ones differently"
     return None
@@ -99,6 +115,6 @@ def _writer(path: Path) -> Writer:
     if suffix.lower() not in writers:
         raise InputError(
             f"Cannot tell a format from the name {quote_path(path)}. "
-            "End it in .rle, .cells, .lif or .mc, with or without .gz, or in .npy, .png or .h5."
+            "End it in .rle, .cells, .lif, .mc or .csv, with or without .gz, or in .npy, .png or .h5."
         )
     return writers[suffix.lower()]

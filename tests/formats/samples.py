@@ -28,6 +28,8 @@ TEXTS = {
     "macrocell": "[M2] (by hand)\n#R B3/S23\n"
     + _WORDS("#N ", "#O ", "#C ")
     + "$$$$$.*******$$...*.*$\n$$$$$*****.*$\n.*$\n4 1 2 3 0\n",
+    "dblife": _WORDS("!Name: ", "!Author: ", "!") + "12O.O\n\n2.O.O\nO\n",
+    "matrix": _WORDS("#N ", "#O ", "#C ") + "".join(",".join(map(str, row)) + "\n" for row in SHAPE),
     "apgcode": _WORDS("#N ", "#O ", "#C ") + "xp1_91515111111101\n",
 }
 

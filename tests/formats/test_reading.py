@@ -178,7 +178,7 @@ def test_empty_rows_under_single_spaced_comments_raise_no_doubt(caplog):
         ("!Name: x\n.O\n..Q\n", "line 3: 'Q' is not a cell"),
         (".O?\n..O\nOOO\n", r"line 1: '\?' is not a cell"),
         ("!x\n.O#\n", "line 2: '#' is not a cell"),
-        (". O .\n", "line 1: The space in this row could be a dead cell or only spacing"),
+        (".O .O\n", "line 1: The space in this row could be a dead cell or only spacing"),
         ("#Life 1.05\n#P 0 0\n*\n#P 3\n*\n", "line 4: Expected a line such as '#P -3 7'"),
         ("#Life 1.05\n#P 0 0\n*\n\n3*\n", "line 5: '3' is not a cell"),
         ("#Life 1.06\n0 0\n1 2 3\n", "line 3: Expected a cell's x and y"),

@@ -73,14 +73,19 @@ def test_a_new_soup_forgets_the_words():
     assert read(saved(world, "a.rle")).notes == Notes()
 
 
-def test_a_format_that_cannot_hold_the_rule_or_its_phase_says_so(caplog):
-    life, flashing = (world_on("numpy", width=8, height=8, rule=rule) for rule in ("Life", "B03/S23"))
-    saved(life, "a.cells"), saved(flashing, "a.lif")
-    assert caplog.text == ""
-    flashing.step()
-    saved(flashing, "a.cells"), saved(flashing, "a.lif")
-    assert "a.cells' cannot hold a rule" in caplog.text
-    assert "a.lif' cannot hold the generation" in caplog.text
+@pytest.mark.parametrize("suffix", [*SUFFIXES, ".csv"])
+@pytest.mark.parametrize("rule", ["Life", "B03/S23"])
+@pytest.mark.parametrize("edges", ["torus", "dead", "infinite"])
+def test_a_text_file_gives_a_notice_just_when_it_would_run_otherwise(suffix, rule, edges, caplog):
+    world = world_on("numpy", width=8, height=8, rule=rule, edges=edges)
+    world.randomize(seed=1)
+    world.step()
+    back = load(saved(world, "a" + suffix))
+    assert ("a rule" in caplog.text, "a grid" in caplog.text) == (
+        back.rule != world.rule,
+        back.edges != edges,
+    )
+    assert ("the generation" in caplog.text) == (suffix == ".lif" and rule != "Life")
 
 
 def test_macrocell_merges_equal_squares():
@@ -105,3 +110,7 @@ def test_stored_files_still_open(name):
     if name != "version-1.cells":
         assert (source.rule, source.corner) == ("B2-a/S12:P21,9", (-7, -2))
         assert source.generation == (0 if name.endswith(".lif") else 3)
+
+
+def test_the_stored_matrix_still_opens():
+    np.testing.assert_array_equal(load((STORED / "version-1.csv").read_bytes()).to_numpy(), SHAPE)
