@@ -158,7 +158,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     options = parser().parse_args()
-    notices.setLevel(logging.ERROR)
+    # The viewer's notice is the only place that says why OpenGL interop failed.
+    notices.addFilter(lambda notice: notice.levelno >= logging.ERROR or "OpenGL" in notice.getMessage())
     # Commands and files go first, because a child's peak memory starts from its parent's.
     parts = [part for part in PARTS if part in options.only]
     hardware = [options.hardware] if options.hardware else ["gpu", "cpu"]

@@ -34,12 +34,12 @@ class Bench:
         for contender, generations in lengths.items():
             if _hardware(contender) not in probes:
                 probes[_hardware(contender)] = self._gate_probe(_hardware(contender))
-            probes[contender] = partial(_rate, contender, generations)
+            probes[contender] = partial(rate_of, contender, generations)
         samples = race(probes, self.scope.rounds)
         results = []
         for contender, generations in lengths.items():
             try:
-                other = _check(contender, generations)
+                other = check_cells(contender, generations)
             except WrongCellsError as error:
                 self.findings.wrong.append(f"{contender.name} on {contender.case}: {error}")
                 return []
@@ -83,7 +83,7 @@ def _hardware(contender: Contender) -> Hardware:
     return contender.hardware, contender.threads
 
 
-def _check(contender: Contender, generations: int) -> str:
+def check_cells(contender: Contender, generations: int) -> str:
     judges = contender.check(generations)
     if generations > YOUNG:
         contender.run(_SHORT_RUN)
@@ -91,5 +91,5 @@ def _check(contender: Contender, generations: int) -> str:
     return judges
 
 
-def _rate(contender: Contender, generations: int) -> float:
+def rate_of(contender: Contender, generations: int) -> float:
     return contender.case.cells * generations / contender.run(generations)

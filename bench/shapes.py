@@ -20,6 +20,7 @@ from gpulife.rules.rule import LIFE
 
 _TILE_KERNELS = 6
 _CHECKED_GENERATIONS = 96
+_BEST_FEW = 3
 
 
 def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
@@ -32,7 +33,7 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
     ]
     print(f"{grid} on {device.card.name}, in 1e12 cell updates/s. * marks what a first use would time.")
     print(f"{'':45}predicted  measured")
-    expected = None
+    expected, rates = None, {}
     for choice in (each for each in choices if isinstance(each, March) or each in tiles + favourites):
         engine, predicted = CudaEngine(grid, LIFE, device, choice), seconds_per_generation(work, choice)
         engine.fill(SOUP)
@@ -44,16 +45,26 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
         generations = choice.depth * max(1, round(seconds_each / predicted / choice.depth))
         measured = min(seconds_for(engine.step, generations) for _ in range(3)) / generations
         del engine
-        print(
-            f"{'*' if choice in favourites else ' '} {choice!s:43}"
-            f"{side**2 / predicted / 1e12:9.2f}  {side**2 / measured / 1e12:8.2f}",
-            flush=True,
-        )
+        rates[choice] = side**2 / predicted / 1e12, side**2 / measured / 1e12
+        mark = "*" if choice in favourites else " "
+        print(f"{mark} {choice!s:43}{rates[choice][0]:9.2f}  {rates[choice][1]:8.2f}", flush=True)
+    for rank, choice in enumerate(sorted(rates, key=lambda choice: -rates[choice][1]), 1):
+        if rank <= _BEST_FEW or choice == choices[0]:
+            role = (
+                ", the planner's first"
+                if choice == choices[0]
+                else ", not tuned" * (choice not in favourites)
+            )
+            predicted, measured = rates[choice]
+            print(
+                f"{grid}, rank {rank}: {measured:.1f}e12 measured, {predicted:.1f}e12 predicted,",
+                f"{choice}{role}",
+            )
 
 
 if __name__ == "__main__":
     try:
-        for size in (4096, 8192, 16384, 65536):
+        for size in (65536, 16384, 8192, 4096):  # the headline's first, in case time runs out
             sweep(open_card(0), size)
     except GpulifeError as error:
         sys.exit(str(error))

@@ -6,6 +6,8 @@ from itertools import groupby
 from bench.results import Result, Target
 from bench.scope import ISOTROPIC_RULES, RANDOM_MAP_RULE, Scope
 
+H100_RATE = 50e12  # cell updates a second on the large torus
+
 # A peer, the side at which one core is compared with it, and the factor.
 _LEADS = (("numpy roll", 4096, 100), ("bgolly", 4096, 25), ("packed C", 32768, 3))
 _SHARES_OF_LIFE = {**dict.fromkeys(ISOTROPIC_RULES, 0.25), RANDOM_MAP_RULE: 0.1}
@@ -46,7 +48,11 @@ def _one_core(results: list[Result]) -> Iterator[Target]:
 def _card(results: list[Result], large_side: int, card_name: str) -> Iterator[Target]:
     for large in (result for result in results if result.case.grid.width == large_side):
         if "H100" in card_name:
-            yield Target(f"H100, {large.case.grid}: 1e12 cell updates/s", large.rates.median / 1e12, low=50)
+            yield Target(
+                f"H100, {large.case.grid}: 1e12 cell updates/s",
+                large.rates.median / 1e12,
+                low=H100_RATE / 1e12,
+            )
         for result in results:
             if result.case.grid.width >= 4096 and result is not large:
                 share = result.rates.median / large.rates.median

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from bench import egl
 from bench.case import broken
 from gpulife.errors import EngineError
 from gpulife.pictures.camera import Camera, Pair
@@ -100,6 +101,7 @@ def headless_canvas(size: Pair, on_card: bool) -> Any:
 
         from gpulife.viewer.lettering import with_status
 
+        egl.fall_back_to_the_first_device()
         return app.Canvas(size=with_status(size), app="egl", dpi=96)
     except (ImportError, OSError, RuntimeError) as error:
         raise broken("needs vispy, Pillow and EGL", str(error)) from None

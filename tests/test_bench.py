@@ -1,6 +1,7 @@
 """The benchmark's own honesty, on grids too small for its figures to mean anything. No speed is asserted."""
 
 import json
+import re
 import shutil
 import sys
 from dataclasses import replace
@@ -257,6 +258,9 @@ def test_the_sweep_of_shapes_runs(monkeypatch, capsys):
     output = capsys.readouterr().out
     assert "March(words=4, depth=8" in output
     assert "* Tiling(" in output
+    ranks = re.findall(r"^128x128, rank (\d+): .* measured, .* predicted", output, re.MULTILINE)
+    assert ranks[:3] == ["1", "2", "3"]
+    assert output.count("the planner's first") == 1
 
 
 @needs_emulator

@@ -2,12 +2,13 @@
 
 import re
 import shlex
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from bench.__main__ import parser as bench_parser
+from bench.round.__main__ import parser as round_parser
+from bench.round.gather import parser as gather_parser
 from tests.command import invoke
 from tests.huge.test_mpi import HAS_MPI, mpiexec
 from tests.test_cli import scratch_folder  # noqa: F401
@@ -42,8 +43,10 @@ def run_line(line):
             assert not result or result.returncode == 0, result.stderr
         case ["python", "-m", "bench", *arguments]:  # test_bench runs its parts
             bench_parser().parse_args(arguments)
-        case [script, *_] if script.endswith(".sh"):  # it needs a card
-            subprocess.run(["bash", "-n", ROOT / script], check=True)
+        case ["python", "-m", "bench.round.gather", *arguments]:  # it needs the network
+            gather_parser().parse_args(arguments)
+        case ["bench/card_round.sh", *arguments]:  # it needs a GPU, and test_round runs its parts
+            round_parser().parse_args(arguments)
         case ["pip", "install", extra]:
             assert re.fullmatch(r"\.\[(\w+)\]", extra)[1] in PROJECT["optional-dependencies"]
         case _:  # .ci/run runs these two

@@ -1,0 +1,6 @@
+"""The GPU round. Its runner uses only the standard library, since the machine may lack the rest."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SKIPPED_EXIT_STATUS = 77  # Automake's convention

@@ -1,0 +1,98 @@
+"""The round's headline and profile, on the emulator and with a script in place of ncu."""
+
+import contextlib
+import sys
+from dataclasses import replace
+
+import pytest
+
+from bench import headline, ncu
+from bench.checks import WrongCellsError
+from bench.ours import Gpulife
+from bench.round import SKIPPED_EXIT_STATUS
+from bench.round.report import Status
+from tests.emulator import Emulator, needs_emulator
+from tests.engines import card_is, emulator, using
+from tests.test_bench import TINY
+from tests.test_round import real_step
+
+# These are a few columns of what Nsight Compute 2025.3 prints for its sample report sobelFloat.ncu-rep.
+COLUMNS = [
+    ("Kernel Name", "", "void Sobel<float>(uchar4 *, uchar4 *, int, int)"),
+    ("Grid Size", "", "(64, 64, 1)"),
+    ("FBSP.TriageSCG.dramc__read_throughput.avg.pct_of_peak_sustained_elapsed", "%", ""),
+    ("gpu__time_duration.sum", "ns", "31872"),
+    ("smsp__average_warps_issue_stalled_long_scoreboard_per_issue_active.ratio", "inst", "2.49"),
+    ("smsp__average_warps_issue_stalled_not_selected_per_issue_active.ratio", "inst", "3.36"),
+    ("smsp__average_warps_issue_stalled_selected_per_issue_active.ratio", "inst", "1.00"),
+]
+TABLE = "\n".join(",".join(f'"{cell}"' for cell in row) for row in zip(*COLUMNS, strict=True))
+WORKING_NCU = f"""
+case "$*" in
+  "--clock-control none --profile-from-start off "*) while [ $1 != --export ]; do shift; done; : >$2 ;;
+  --import*) echo '{TABLE}' ;;
+  *) exit 1 ;;
+esac"""
+
+
+@needs_emulator
+def test_the_headline_names_the_gpu_and_can_miss_its_target(tmp_path, capsys):
+    gpu = Emulator()
+    gpu.card = replace(gpu.card, name="An H100")
+    with card_is(gpu):
+        assert headline.measure(TINY) == 3
+    _, lines = real_step("headline", tmp_path).read(Status.MISSED, capsys.readouterr().out.splitlines())
+    assert lines[0].endswith("on An H100: Life, 128x128 torus, right cells (target 50e12: MISSED)")
+    assert "the cpu engine; numpy" in lines[1]
+
+
+@needs_emulator
+def test_wrong_cells_give_no_headline(monkeypatch, capsys):
+    def flawed(self, generations):
+        self.world.step(generations)
+        self.world.place(1 - self.world.read(x=5, y=5, width=1, height=1), x=5, y=5)
+
+    monkeypatch.setattr(Gpulife, "step", flawed)
+    with card_is(emulator()), pytest.raises(WrongCellsError):
+        headline.measure(TINY)
+    assert not capsys.readouterr().out
+
+
+@needs_emulator
+def test_only_a_pass_over_the_whole_grid_is_profiled():
+    launched = []
+
+    @contextlib.contextmanager
+    def profiling():
+        before = len(emulator().calls)
+        yield
+        launched.extend(call for call in emulator().calls[before:] if call != "synchronize")
+
+    with using("emulated:4x8"):
+        ncu.one_pass(256, profiling)
+    assert launched == ["march"]  # a self-check would also allocate, fill and count
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a shell")
+@pytest.mark.parametrize(
+    ("script", "status", "words"),
+    [
+        (WORKING_NCU, 0, "(64, 64, 1) blocks: 31.9 microseconds\nStall reasons, of 6.85 warp cycles"),
+        (WORKING_NCU, 0, "not_selected 49%, long_scoreboard 36%, selected 15%"),
+        (WORKING_NCU.replace("stalled", "other"), SKIPPED_EXIT_STATUS, "no stall reasons"),
+        ("echo ==ERROR== No counters; exit 1", SKIPPED_EXIT_STATUS, "ncu failed: No counters"),
+        ("exit 0", SKIPPED_EXIT_STATUS, "profiled no kernel"),
+        (None, SKIPPED_EXIT_STATUS, "not on the PATH"),
+    ],
+    ids=["figures", "stalls", "no stalls", "failing", "no kernel", "missing"],
+)
+def test_the_profile_gives_stall_reasons_or_says_why_not(
+    tmp_path, monkeypatch, capsys, script, status, words
+):
+    if script:
+        (tmp_path / "ncu").write_text(f"#!/bin/sh\n{script}")
+        (tmp_path / "ncu").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert ncu.main(tmp_path) == status
+    _, lines = real_step("ncu", tmp_path).read(Status.PASSED, capsys.readouterr().out.splitlines())
+    assert words in "\n".join(lines)
