@@ -1,6 +1,8 @@
 """From each engine to OpenGL's pixels, through EGL: it needs no display, so it also runs on a bare card."""
 
 import contextlib
+import subprocess
+import sys
 import threading
 import time
 from fractions import Fraction
@@ -12,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.case import MissingError
+from bench.round import ROOT
 from bench.viewing import _zooming
 from bench.watching import headless_canvas, viewing_on
 from gpulife.errors import EngineError
@@ -23,6 +26,7 @@ from gpulife.viewport import FULL
 from tests import strategies as some
 from tests.emulator import needs_emulator
 from tests.engines import soup_pair, why_no_card, world_on
+from tests.viewer.desktop import without_display
 from tests.viewer.expected import GREEN as GREENS
 from tests.viewer.expected import eventually, picture_of, soup
 from tests.viewer.test_camera import distances, zooms
@@ -39,6 +43,12 @@ def canvas():
         pytest.skip(str(error))
     with contextlib.closing(canvas):
         yield canvas
+
+
+def test_egl_opens_a_device_when_the_default_display_needs_a_screen(canvas):
+    script = "from bench.watching import headless_canvas; headless_canvas((9, 9), True).close()"
+    variables = without_display() | {"EGL_PLATFORM": "x11"}
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=variables, check=True)
 
 
 def drawn_by(viewing, camera, theme):
