@@ -3,6 +3,7 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from gpulife import forks as _forks  # noqa: F401  # before anything that a fork could interrupt
 from gpulife.version import __version__ as __version__
 
 if _TYPE_CHECKING:

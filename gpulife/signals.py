@@ -5,6 +5,7 @@ simulation's thread needs.
 """
 
 import contextlib
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -29,6 +30,14 @@ def deferred_signals(even_fatal: bool = False) -> Iterator[Callable[[], None]]:
     """
     handlers: dict[int, Any] = {}
     pending: list[int] = []
+    process = os.getpid()
+
+    def note(number: int, frame: object) -> None:
+        if os.getpid() == process:
+            pending.append(number)
+        else:  # another thread has forked, and in the child this block will never end
+            signal.signal(number, handlers[number])
+            signal.raise_signal(number)
 
     def deliver() -> None:
         if pending:
@@ -43,7 +52,7 @@ def deferred_signals(even_fatal: bool = False) -> Iterator[Callable[[], None]]:
                 handlers[number] = handler
     try:
         for number in handlers:
-            signal.signal(number, lambda number, frame: pending.append(number))
+            signal.signal(number, note)
         yield deliver
     finally:
         for number, handler in handlers.items():

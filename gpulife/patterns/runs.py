@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from gpulife.bitmap import Bitmap, low_bits, set_bits, word_count
+from gpulife.forks import cached_property
 from gpulife.geometry import Box, bands
 from gpulife.integers import Numbers
 from gpulife.memory import require_host_memory

@@ -1,6 +1,7 @@
 """Cells that stay on a disk until they are wanted, so that a huge grid is never in memory twice."""
 
 import errno
+import os
 import pickle
 import shutil
 import tempfile
@@ -8,6 +9,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from gpulife.bitmap import Bitmap
 from gpulife.errors import TooLargeError, quote_path
@@ -23,6 +25,10 @@ class Shelved:
     box: Box
     cell_count: int
     fetch: Callable[[], Iterator[Bitmap | Runs | Tiles]]
+
+    def __reduce__(self) -> Any:
+        """The file cannot travel to another process, so its cells do, and go into a file there."""
+        return _shelved, (list(self.fetch()),)
 
     def population(self) -> int:
         return self.cell_count
@@ -51,11 +57,11 @@ class Shelf:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._box: Box | None = None
-        self._population, self._starts, self._lock = 0, list[int](), threading.Lock()
+        self._population, self._extents, self._lock = 0, list[tuple[int, int]](), threading.Lock()
 
     def add(self, piece: Bitmap | Runs) -> None:
         folder, data = tempfile.gettempdir(), pickle.dumps(piece, pickle.HIGHEST_PROTOCOL)
-        self._starts.append(self._file.tell())
+        self._extents.append((len(data), self._file.tell()))
         try:
             if shutil.disk_usage(folder).free < _ROOM_LEFT_ON_THE_DISK or self._file.write(data) < len(data):
                 raise OSError(errno.ENOSPC, "The disk is full")
@@ -71,8 +77,19 @@ class Shelf:
         return Shelved(self._box, self._population, self._fetch)
 
     def _fetch(self) -> Iterator[Bitmap | Runs]:
-        for start in self._starts:
-            with self._lock:
-                self._file.seek(start)
-                piece = pickle.load(self._file)
-            yield piece
+        for size, start in self._extents:
+            yield pickle.loads(self._read(size, start))
+
+    def _read(self, size: int, start: int) -> bytes:
+        if hasattr(os, "pread"):  # forked processes share the file's position, so it must not be used
+            return os.pread(self._file.fileno(), size, start)
+        with self._lock:  # on Windows, which has no fork
+            self._file.seek(start)
+            return self._file.read(size)
+
+
+def _shelved(pieces: list[Bitmap | Runs]) -> Shelved:
+    shelf = Shelf()
+    for piece in pieces:
+        shelf.add(piece)
+    return shelf.contents()

@@ -12,8 +12,9 @@ neighbours they are the cell itself, and the low and high bits of the number of 
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
+from gpulife.forks import cached_property
 from gpulife.rules.canonical import counts_eight_neighbours
 from gpulife.rules.neighbourhoods import CELL, with_count
 from gpulife.rules.netlist import (

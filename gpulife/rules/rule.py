@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
+from gpulife.forks import cached_property
 from gpulife.rules.canonical import canonical_spelling
 from gpulife.rules.neighbourhoods import BLOCKS, CELL, with_count
 

@@ -1,5 +1,7 @@
+import gc
 import multiprocessing
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -11,6 +13,7 @@ import llvmlite.binding as llvm
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from llvmlite.binding.ffi import ObjectRef
 
 from gpulife.engines.cpu.batch_worker import generate_batch_worker
 from gpulife.engines.cpu.fill import generate_fill
@@ -20,7 +23,7 @@ from gpulife.engines.cpu.planner import MAX_DEPTH, best_depth, plan_pass, thread
 from gpulife.engines.cpu.render import generate_shader
 from gpulife.engines.cpu.rows import RowTask
 from gpulife.engines.cpu.survey import generate_survey
-from gpulife.engines.cpu.target import INSTRUCTION_SETS, optimise, runnable_here
+from gpulife.engines.cpu.target import INSTRUCTION_SETS, best_here, compile_here, optimise, runnable_here
 from gpulife.engines.cpu.tiles import TileTask
 from gpulife.engines.cpu.worker import generate_worker
 from gpulife.geometry import Grid
@@ -163,3 +166,43 @@ def test_a_forked_child_can_step():
     expected = population_after_a_while(1)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(population_after_a_while, [1]).get(timeout=60) == expected
+
+
+def test_a_ctrl_c_inside_any_of_llvmlite_s_finalisers_is_not_lost():
+    original, moments = ObjectRef.__del__, []
+
+    def finalise(self):
+        moments.append(None)
+        if len(moments) == fatal:
+            signal.raise_signal(signal.SIGINT)
+        original(self)
+
+    def compile_and_drop():
+        moments.clear()
+        compile_here(generate_fill(best_here()), best_here())
+        gc.collect()
+
+    fatal = None
+    compile_and_drop()
+    with patch.object(ObjectRef, "__del__", finalise):
+        compile_and_drop()
+        count = len(moments)
+        assert count > 3
+        for fatal in range(1, count + 1):  # noqa: B007
+            with pytest.raises(KeyboardInterrupt):
+                compile_and_drop()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the resident memory")
+def test_compiled_code_keeps_little_memory():
+    script = """
+import gc, gpulife, psutil
+sizes = []
+for number in range(20):
+    gpulife.World(width=256, height=256, rule=f"B3{6 + number // 9}/S{number % 9}").step(64)
+    gc.collect()
+    sizes.append(psutil.Process().memory_info().rss)
+print((sizes[-1] - sizes[7]) // 12)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=100)
+    assert int(result.stdout) < 400 << 10

@@ -3,7 +3,6 @@
 import ctypes
 import threading
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +22,7 @@ from gpulife.engines.glow import render_glowing
 from gpulife.engines.protocol import Survey
 from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
+from gpulife.forks import cached_property
 from gpulife.geometry import BAND_CELLS, Box, Grid, bands, enclosing
 from gpulife.memory import require_host_memory
 from gpulife.rules.rule import Phases, Rule

@@ -1,8 +1,9 @@
 """The vector instruction sets, and compiling for them."""
 
+import contextlib
 import ctypes
-import threading
-from collections.abc import Callable, Hashable
+import weakref
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
@@ -11,8 +12,12 @@ import llvmlite.binding as llvm
 
 from gpulife.engines.cpu.ir import Function
 from gpulife.errors import UnavailableError
+from gpulife.forks import NO_FORK
+from gpulife.signals import deferred_signals
 
-_LLVM_LOCK = threading.Lock()  # modules share one LLVM context
+# Each function with the engine that owns its code. llvmlite's finalisers would swallow a Ctrl-C and take its
+# lock at any moment, so they run only inside `_using_llvm`.
+_LOADED: list[tuple[weakref.ref[Any], Any]] = []
 
 
 @dataclass(frozen=True)
@@ -44,14 +49,21 @@ INSTRUCTION_SETS = (
 )
 
 
+@contextlib.contextmanager
+def _using_llvm() -> Iterator[None]:
+    with NO_FORK, deferred_signals():
+        yield
+
+
 @cache
 def runnable_here() -> list[InstructionSet]:
     """The instruction sets of this machine, widest first."""
-    architecture = llvm.get_process_triple().split("-")[0].replace("arm64", "aarch64")
-    try:
-        features = llvm.get_host_cpu_features()
-    except RuntimeError:  # LLVM cannot read them on every system
-        features = {}
+    with _using_llvm():
+        architecture = llvm.get_process_triple().split("-")[0].replace("arm64", "aarch64")
+        try:
+            features = llvm.get_host_cpu_features()
+        except RuntimeError:  # LLVM cannot read them on every system
+            features = {}
     return [
         isa
         for isa in INSTRUCTION_SETS
@@ -65,17 +77,30 @@ def best_here() -> InstructionSet:
     return runnable_here()[0]
 
 
-def optimise(function: Function, isa: InstructionSet, triple: str) -> tuple[Any, Any]:
-    """The optimised module and its target machine. LLVM's target must have been initialised."""
-    machine = llvm.Target.from_triple(triple).create_target_machine(
+def _machine(isa: InstructionSet, triple: str) -> Any:
+    return llvm.Target.from_triple(triple).create_target_machine(
         cpu="x86-64" if isa.architecture == "x86_64" else "generic",
         features=",".join(f"+{name}" for name in isa.features),
         opt=2,
         jit=True,
     )
-    module = llvm.parse_assembly(str(function.module))
+
+
+def optimise(function: Function, isa: InstructionSet, triple: str) -> tuple[Any, Any]:
+    """Return the optimised module and its target machine. LLVM's target must have been initialised."""
+    machine = _machine(isa, triple)
+    # A context keeps every constant that it has seen, so each module has its own.
+    module = llvm.parse_assembly(str(function.module), llvm.create_context())
     module.triple, module.data_layout = triple, str(machine.target_data)
     module.verify()
+    with llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()) as builder:
+        _passes().run(module, builder)
+    return module, machine
+
+
+@cache
+def _passes() -> Any:
+    """One manager serves all modules, because llvmlite never frees one."""
     # The code is already vectorised and unrolled, so a full pipeline would only take longer.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
@@ -83,22 +108,35 @@ def optimise(function: Function, isa: InstructionSet, triple: str) -> tuple[Any,
     passes.add_simplify_cfg_pass()
     passes.add_loop_rotate_pass()
     passes.add_new_gvn_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
-    return module, machine
+    return passes
 
 
 def compile_here(function: Function, isa: InstructionSet) -> Any:
-    """A callable that runs without the GIL."""
-    with _LLVM_LOCK:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        llvm.initialize_native_asmparser()
-        jit = llvm.create_mcjit_compiler(*optimise(function, isa, llvm.get_process_triple()))
-        jit.finalize_object()
-        signature = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_uint64] * len(function.arguments))
+    """Return a callable that runs without the GIL."""
+    signature = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_uint64] * len(function.arguments))
+    with _using_llvm():
+        _LOADED[:] = [entry for entry in _LOADED if entry[0]() is not None]
+        jit = _load(function, isa)
         native: Any = signature(jit.get_function_address(function.module.name))
-    native.jit = jit  # it owns the code
+        _LOADED.append((weakref.ref(native), jit))
     return native
+
+
+def _load(function: Function, isa: InstructionSet) -> Any:
+    """Keep only the machine code. The module, and a machine that has compiled, take 50 times the memory."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    llvm.initialize_native_asmparser()
+    triple = llvm.get_process_triple()
+    module, machine = optimise(function, isa, triple)
+    with module, machine:
+        code = machine.emit_object(module)
+    empty = llvm.parse_assembly(f'target triple = "{triple}"')
+    jit = llvm.create_mcjit_compiler(empty, _machine(isa, triple))
+    jit.remove_module(empty)  # or it would be compiled
+    jit.add_object_file(llvm.ObjectFileRef.from_data(code))
+    jit.finalize_object()
+    return jit
 
 
 @lru_cache(maxsize=512)
