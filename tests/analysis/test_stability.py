@@ -1,6 +1,7 @@
 """`until_stable` against a history of every generation, and against published values."""
 
 import tracemalloc
+from itertools import permutations
 from unittest.mock import patch
 
 import numpy as np
@@ -11,8 +12,12 @@ from hypothesis import strategies as st
 import gpulife
 from gpulife import Stability, until_stable
 from gpulife.analysis import cycles
+from gpulife.analysis.escapes.encounters import encounters
 from gpulife.analysis.escapes.tracing import Tracer
-from gpulife.rules.rule import Rule
+from gpulife.analysis.objects.bodies import Setting, body_of, trimmed
+from gpulife.analysis.objects.forecast import Forecast, Kinds
+from gpulife.analysis.objects.proximity import may_overlap
+from gpulife.rules.rule import LIFE, Rule
 from tests import strategies as some
 from tests.analysis.expected import first_repeat, live_cells, settling_of_a_life_soup, shuttle, soup
 from tests.emulator import Emulator, needs_emulator
@@ -233,6 +238,79 @@ def test_ships_that_part_or_pass_are_settled_from_the_start():
     assert until_stable(scene(("lwss", 0, 0), ("copperhead", 50, -50))).period == 20
     assert until_stable(scene(("glider", 0, 0), ("glider", 9, 0))).displacement == (1, 1)
     assert until_stable(scene(("glider", 0, 0), ("block", 200, 207)), limit=1).stable_at == 0
+
+
+@pytest.mark.parametrize("far", [2**33, 2**56, 2**61 - 20])
+def test_collisions_are_exact_at_any_distance(far):
+    """Each lane must end as it does close by, where the collision can be watched."""
+    for other, turns, lanes in (("block", 0, (-7, -6, 0, 5, 6, 7)), ("glider", 2, (-7, -6, 0, 6, 7))):
+        for lane in lanes:
+            close, distant = (scene(("glider", -d, -d), (other, d, d + lane, turns)) for d in (10, far))
+            population = close.population
+            is_missed = until_stable(close).stable_at == 0 and close.population == population
+            assert (until_stable(distant, limit=8) is not None) == is_missed, (other, lane)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 5), st.integers(0, 1), *[st.integers(-40, 40)] * 2), max_size=12),
+    st.sampled_from([None, np.array([-90, -7])]),
+    st.sampled_from([0, 2**61]),
+)
+def test_encounters_are_those_of_trying_every_pair_at_every_generation(things, since, far):
+    shapes = [
+        trimmed(np.rot90(gpulife.pattern(name).to_numpy(), turns)).shape
+        for name, turns in [
+            ("block", 0),
+            ("blinker", 0),
+            ("glider", 0),
+            ("glider", 1),
+            ("lwss", 0),
+            ("loafer", 1),
+        ]
+    ]
+    kinds = Kinds([body_of(shape, Setting(LIFE, 0, 16)) for shape in shapes])
+    kind, owner, x, y = np.array(things, np.int64).reshape(-1, 4).T
+    forecast = Forecast(kinds, kind, owner, np.stack((x, y), axis=1) + far, 0 * kind)
+    expected = set()
+    for a, b in permutations(range(len(things)), 2):
+        if forecast.is_ship[a] and owner[a] == owner[b]:
+            times = np.arange(1000) if since is None else np.arange(since[owner[a]], 0)
+            (low_a, high_a), (low_b, high_b) = (
+                [
+                    (x[n], y[n])
+                    + (end[kind[n]] + times[:, None] * kinds.displacement[kind[n]]) / kinds.period[kind[n]]
+                    for end in (kinds.low, kinds.high)
+                ]
+                for n in (a, b)
+            )
+            is_near = (np.maximum(low_a - high_b, low_b - high_a) <= 2 + 1e-9).all(axis=1)
+            expected |= {(a, b, time) for time in times[is_near].tolist()}
+    found = [
+        (ship, other, time)
+        for some in encounters(forecast, since)
+        for ship, other, first, last, is_convoy in zip(*some, strict=True)
+        for time in range(first, 1000 if is_convoy and since is None else min(last + 1, 1000))
+    ]
+    assert sorted(found) == sorted(expected)
+
+
+@pytest.mark.parametrize("name", ["glider", "copperhead"])
+def test_the_pairs_that_are_tried_grow_no_faster_than_the_ships(name):
+    tried = []
+
+    def counting(*arguments):
+        for pair in may_overlap(*arguments):
+            tried.append(len(pair[0]))
+            yield pair
+
+    world = scene(("block", -99, 99))
+    world.place(np.tile(np.pad(gpulife.pattern(name).to_numpy(), 10), (100, 100)))
+    with (
+        patch("gpulife.analysis.escapes.encounters.may_overlap", counting),
+        patch("gpulife.analysis.objects.clusters.may_overlap", counting),
+    ):
+        assert until_stable(world) == Stability(stable_at=0, period=1, displacement=None)
+    assert 10_000 <= sum(tried) < 100 * 10_000
 
 
 def test_a_shuttle_s_own_glider_is_no_bar_to_settling():

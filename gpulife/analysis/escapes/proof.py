@@ -5,11 +5,12 @@ from itertools import islice
 
 import numpy as np
 
+from gpulife.analysis.escapes.encounters import encounters
 from gpulife.analysis.escapes.near_misses import disturbances
 from gpulife.analysis.objects.bodies import SHORT_HORIZON, Setting, body_of
 from gpulife.analysis.objects.clusters import Clusters, cut_out, mended
 from gpulife.analysis.objects.entanglement import with_partners
-from gpulife.analysis.objects.forecast import Encounters, Forecast
+from gpulife.analysis.objects.forecast import Forecast
 from gpulife.analysis.objects.scatter import Flags, Scatter, components, influence_groups, links_within
 
 _MOST_PUZZLES = 12  # shapes that are worth a long horizon. A world with more is still busy
@@ -33,17 +34,16 @@ def prove(cells: Scatter, count: int, setting: Setting, age: int) -> tuple[Flags
         still = np.flatnonzero(~forecast.is_ship)
         body, footprints = forecast.where(still).footprints()
         links = [links_within(influence_groups(footprints), still[body])]
-        meetings = []
-        for found in forecast.encounters(np.zeros(count), np.full(count, np.inf)):
-            is_convoy = found.last == np.inf
-            links.append((found.ship[is_convoy], found.other[is_convoy]))
-            meetings.append(Encounters._make(each[~is_convoy] for each in found))
-
-        # A ship that will pass something must be shown to leave it alone. It is cheaper to wait and see.
-        if is_thorough:
-            is_settled[disturbances(forecast, meetings, setting.rule, setting.parity - age)[0]] = False
-        for found in () if is_thorough else meetings:
-            is_settled[forecast.owner[found.ship]] = False
+        for found in encounters(forecast):
+            links.append((found.ship[found.is_convoy], found.other[found.is_convoy]))
+            # A ship that will pass something must be shown to leave it alone. It is cheaper to wait and see.
+            passing = found.where(~found.is_convoy)
+            if is_thorough:
+                is_settled[disturbances(forecast, passing, setting.rule, setting.parity - age)[0]] = False
+            else:
+                is_settled[forecast.owner[passing.ship]] = False
+            if not is_settled.any():
+                break
         if not any(is_settled[forecast.owner[a]].any() for a, _ in links):
             return is_settled, forecast.where(is_settled[forecast.owner])
         joined = components(len(forecast.kind), links)[(np.cumsum(is_kept) - 1)[clusters.of_cell]]

@@ -121,7 +121,7 @@ def motion_of(forecast: Forecast) -> Motion:
     kinds, period = forecast.kinds, int(periods_of(forecast, 1)[0])
     if not forecast.is_ship.any():
         return period, (0, 0)
-    if len(np.unique(kinds.velocity[forecast.kind], axis=0)) > 1:
+    if len(np.unique(kinds.velocity[forecast.kind])) > 1:
         return period, None
     dx, dy = (kinds.displacement[forecast.kind[0]] * period // kinds.period[forecast.kind[0]]).tolist()
     return period, (dx, dy)

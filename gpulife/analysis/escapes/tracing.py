@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulife.analysis.escapes.encounters import encounters
 from gpulife.analysis.escapes.near_misses import disturbances
 from gpulife.analysis.escapes.side_by_side import SideBySide
 from gpulife.analysis.objects.forecast import Forecast
@@ -74,7 +75,9 @@ class Tracer:
     def _are_disturbed(self, chosen: Flags, first: Numbers, last: Numbers) -> Flags:
         """Whether the forecast breaks the rule between those ages."""
         forecast = self._forecast.where(chosen[self._forecast.owner])
-        found = list(forecast.encounters((first - last).astype(float), np.full(len(last), -1.0)))
-        owner, age = disturbances(forecast, found, self._world._rule, self._start)
-        np.maximum.at(self._last_disturbed, owner, age)
-        return np.isin(np.arange(len(chosen)), owner)
+        is_disturbed = np.zeros_like(chosen)
+        for found in encounters(forecast, since=first - last):
+            owner, age = disturbances(forecast, found, self._world._rule, self._start)
+            np.maximum.at(self._last_disturbed, owner, age.astype(np.int64))
+            is_disturbed[owner] = True
+        return is_disturbed

@@ -1,13 +1,14 @@
 """What a few cells do when they are left alone on the plane."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gpulife.bitmap import Cells
 from gpulife.engines.lookup import Lookup
+from gpulife.forks import cached_property
 from gpulife.integers import Numbers
 from gpulife.rules.rule import Rule
 

@@ -8,7 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.analysis.objects.bodies import CACHED_SHAPES, LARGEST_AREA, NO_SHAPE, Shape, trimmed
-from gpulife.analysis.objects.scatter import Flags, Links, Scatter, components, pairs_of_one_owner
+from gpulife.analysis.objects.proximity import Rectangles, may_overlap
+from gpulife.analysis.objects.scatter import (
+    PAIRS_AT_A_TIME,
+    Flags,
+    Links,
+    Scatter,
+    components,
+    pairs_of_one_owner,
+)
 from gpulife.bitmap import Cells
 from gpulife.geometry import Grid
 from gpulife.integers import Numbers
@@ -109,9 +117,15 @@ def mended(
             is_broken &= ((corner > 0) & (corner + size < (grid.width, grid.height))).all(axis=1)
         if not is_broken.any():
             break
-        pairs = pairs_of_one_owner(
-            clusters.owner, np.flatnonzero(is_broken), np.flatnonzero(size.all(axis=1))
-        )
+        broken, others = np.flatnonzero(is_broken), np.flatnonzero(size.all(axis=1))
+        if torus:
+            pairs = pairs_of_one_owner(clusters.owner, broken, others)
+        else:
+            these, those = (
+                Rectangles(some, clusters.owner[some], corner[some] - margin, (corner + size)[some] + margin)
+                for some, margin in ((broken, reach), (others, 0))
+            )
+            pairs = may_overlap(these, those, PAIRS_AT_A_TIME)
         links = [within(reach, pair, corner, size, torus) for pair in pairs]
         clusters = joined_where(is_known, cells, clusters, links, torus)
     return clusters

@@ -1,21 +1,16 @@
-"""Where bodies would be at any generation if nothing ever disturbed them, and when they would come near."""
+"""Where bodies would be at any generation if nothing ever disturbed them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpulife.analysis.objects.bodies import Body, Setting, body_of
 from gpulife.analysis.objects.clusters import Clusters
-from gpulife.analysis.objects.scatter import INFLUENCE, Flags, Scatter, pairs_of_one_owner, ranges
-from gpulife.integers import Numbers
-
-Reals = NDArray[np.float64]
-
-_SLACK = 1e-3  # far more than rounding can take from a distance
+from gpulife.analysis.objects.scatter import Flags, Scatter, ranges
+from gpulife.forks import cached_property
+from gpulife.integers import Numbers, distinct_rows
 
 
 class Kinds:
@@ -25,35 +20,21 @@ class Kinds:
         self.bodies = bodies
         self.period = np.array([body.period for body in bodies], np.int64)
         self.displacement = np.array([body.displacement for body in bodies], np.int64).reshape(-1, 2)
-        self.velocity = self.displacement / self.period[:, None]
+        # The different velocities, each as x, y and a period in lowest terms, and which each body has.
+        motions = np.column_stack((self.displacement, self.period))
+        self.velocities, self.velocity = distinct_rows(motions // np.gcd.reduce(motions, axis=1)[:, None])
         self.first_phase = np.cumsum(self.period) - self.period
         phases = [places for body in bodies for places in body.places]
         self.population = np.array(list(map(len, phases)), np.int64)
         self.first_cell = np.cumsum(self.population) - self.population
         self.places = np.concatenate([np.empty((0, 2), np.int64), *phases])
-        # A box that moves at the body's velocity and always holds it.
+        # A box that moves at the body's velocity and always holds it, in cells times the period.
         kind, age = ranges(np.zeros_like(self.period), self.period)
-        drifted = self.places - np.repeat(self.velocity[kind] * age[:, None], self.population, axis=0)
+        kind, age = kind.repeat(self.population), age.repeat(self.population)
+        drifted = self.places * self.period[kind, None] - self.displacement[kind] * age[:, None]
         self.low, self.high = (
             end.reduceat(drifted, self.first_cell[self.first_phase]) for end in (np.minimum, np.maximum)
         )
-
-
-class _Boxes(NamedTuple):
-    corner: Numbers
-    low: Reals
-    high: Reals
-    velocity: Reals
-
-    def where(self, which: Numbers) -> "_Boxes":
-        return _Boxes(self.corner[which], self.low[which], self.high[which], self.velocity[which])
-
-
-class Encounters(NamedTuple):
-    ship: Numbers
-    other: Numbers
-    first: Reals  # the generations between which they may be near, counted from the forecast's
-    last: Reals
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,50 +98,3 @@ class Forecast:
         phases = self.where(body)
         cells = Forecast(self.kinds, phases.kind, body, phases.corner, phases.age).cells_at(age)
         return cells.owner, cells._replace(owner=self.owner[cells.owner])
-
-    def encounters(self, first: Reals, last: Reals) -> Iterator[Encounters]:
-        """Each ship with all that it may come near, between generations that are given for each owner."""
-        kinds, ships, still = self.kinds, np.flatnonzero(self.is_ship), np.flatnonzero(~self.is_ship)
-        boxes = _Boxes(self.corner, kinds.low[self.kind], kinds.high[self.kind], kinds.velocity[self.kind])
-
-        def meeting(ship: Numbers, other: Numbers, others: _Boxes) -> Encounters:
-            begins, ends = _times_near(boxes.where(ship), others.where(other))
-            begins, ends = (
-                np.maximum(begins, first[self.owner[ship]]),
-                np.minimum(ends, last[self.owner[ship]]),
-            )
-            meets = np.flatnonzero(begins <= ends)
-            return Encounters(ship[meets], other[meets], begins[meets], ends[meets])
-
-        # Most ships have left the box around all that stands still, and need not be tried with each.
-        at_home = meeting(
-            ships, self.owner[ships], _hulls(boxes.where(still), self.owner[still], len(first))
-        ).ship
-        for these, those in ((ships, ships), (at_home, still)):
-            for ship, other in pairs_of_one_owner(self.owner, these, those):
-                yield meeting(ship[ship != other], other[ship != other], boxes)
-
-
-def _hulls(boxes: _Boxes, owner: Numbers, count: int) -> _Boxes:
-    corner, (low, high, velocity) = np.zeros((count, 2), np.int64), np.zeros((3, count, 2))
-    corner[owner] = boxes.corner
-    offsets = boxes.corner - corner[owner]
-    for axis in (0, 1):
-        np.minimum.at(low[:, axis], owner, (offsets + boxes.low)[:, axis])
-        np.maximum.at(high[:, axis], owner, (offsets + boxes.high)[:, axis])
-    rounding = 1e-12 * (high - low)  # of distances beyond 2^53
-    return _Boxes(corner, low - rounding, high + rounding, velocity)
-
-
-def _times_near(a: _Boxes, b: _Boxes) -> tuple[Reals, Reals]:
-    offset, speed = b.corner - a.corner, a.velocity - b.velocity
-    # How far a must have gained on b.
-    least, most = (
-        offset + b.low - a.high - (INFLUENCE + _SLACK),
-        offset + b.high - a.low + (INFLUENCE + _SLACK),
-    )
-    with np.errstate(divide="ignore"):  # with no speed, they are near always or never
-        one, other = least / speed, most / speed
-    begins, ends = np.minimum(one, other), np.maximum(one, other)
-    begins, ends = np.maximum(begins[:, 0], begins[:, 1]), np.minimum(ends[:, 0], ends[:, 1])
-    return begins, np.where(begins == np.inf, -np.inf, ends)

@@ -15,7 +15,7 @@ INFLUENCE = 2  # cells that are further apart than this share no neighbour
 Flags = NDArray[np.bool_]
 Links = tuple[Numbers, Numbers]
 
-_PAIRS_AT_A_TIME = 1 << 18
+PAIRS_AT_A_TIME = 1 << 18
 
 
 class Scatter(NamedTuple):
@@ -138,7 +138,7 @@ def pairs_of_one_owner(owner: Numbers, these: Numbers, those: Numbers) -> Iterat
     """Each of these with each of those in the same world, some at a time."""
     those = those[np.argsort(owner[those], kind="stable")]
     starts, ends = (np.searchsorted(owner[those], owner[these], side) for side in ("left", "right"))
-    size = max(1, _PAIRS_AT_A_TIME // int((ends - starts).max(initial=1) or 1))
+    size = max(1, PAIRS_AT_A_TIME // int((ends - starts).max(initial=1) or 1))
     for first in range(0, len(these), size):
         some = slice(first, first + size)
         which, place = ranges(starts[some], ends[some] - starts[some])
