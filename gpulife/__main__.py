@@ -26,6 +26,20 @@ def _run() -> None:
     app(prog_name="gpulife")
 
 
+def _first_gpu(arguments: list[str]) -> int | None:
+    """Look ahead at `--engine` and `--device`. Rank 0 reads the options properly once MPI has started."""
+    import argparse
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--engine", type=str.lower, default="auto")
+    parser.add_argument("--device", type=int, default=0)
+    try:
+        options, _ = parser.parse_known_args(arguments)
+    except argparse.ArgumentError:
+        return None
+    return int(options.device) if options.engine in ("auto", "cuda") and options.device >= 0 else None
+
+
 def _run_as_a_rank(started: Launch) -> None:
     # A rank that left politely now would leave the others waiting. One that is killed ends the job.
     on_ctrl_c = signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -33,7 +47,7 @@ def _run_as_a_rank(started: Launch) -> None:
     from gpulife.errors import GpulifeError
 
     try:
-        team = join(started)
+        team = join(started, _first_gpu(sys.argv[2:]))
     except GpulifeError as error:
         if started.rank:  # the first rank to fail may end the job, so rank 0 is given time to say why
             time.sleep(_SECONDS_FOR_RANK_0)

@@ -2,13 +2,14 @@
 
 import itertools
 import weakref
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpulife.bitmap import Bitmap
-from gpulife.cluster.part import on_part, open_part
+from gpulife.cluster.part import find_gpu, on_part, open_part
 from gpulife.cluster.team import Team, describe_ranks
 from gpulife.engines.glow import render_glowing
 from gpulife.engines.halos import strip_tops
@@ -16,6 +17,7 @@ from gpulife.engines.protocol import Survey, combined
 from gpulife.engines.selection.common import checked_options, unless_the_card_fails
 from gpulife.engines.selection.grids import prefers_cpu
 from gpulife.engines.soup import Soup
+from gpulife.engines.strips import Allowance
 from gpulife.errors import InputError
 from gpulife.geometry import Box, Grid, bands, overlap
 from gpulife.pacing import Pacer
@@ -41,6 +43,17 @@ def open_spread(
     return (not prefers_cpu(grid, device) and unless_the_card_fails(lambda: on("cuda"))) or on("cpu")
 
 
+def _allowances(gpus: list[tuple[str, int]]) -> dict[int, Allowance]:
+    """Divide each GPU's memory before any rank allocates, or the first might take nearly all of it."""
+    free = defaultdict[str, list[int]](list)
+    for gpu, size in gpus:
+        free[gpu].append(size)
+    return {
+        rank: Allowance(min(free[gpu]) // len(free[gpu]), len(free[gpu]))
+        for rank, (gpu, _) in enumerate(gpus)
+    }
+
+
 class _Copy:
     """The ranks keep their parts of it for as long as this lives."""
 
@@ -59,7 +72,8 @@ class SpreadEngine:
         self.name, self._team, self._grid, self.generation = name, team, grid, 0
         self._tops = strip_tops(grid.height, team.size)
         self._ranks = range(len(self._tops) - 1)
-        opening = partial(open_part, name, grid, rule, self._tops, threads, device)
+        gpus = team.ask_each(partial(find_gpu, device), self._ranks) if name == "cuda" else []
+        opening = partial(open_part, name, grid, rule, self._tops, threads, device, _allowances(gpus))
         ((shape, own_device, depth),) = team.ask_each(partial(opening, None), [0])
         others = team.ask_each(partial(opening, shape), self._ranks[1:])
         self.device = describe_ranks([own_device, *(each[1] for each in others)])

@@ -12,12 +12,21 @@ _VARIABLES = (
     ("MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"),
     ("PMIX_RANK", "SLURM_STEP_NUM_TASKS"),
 )
+# A process's number on its own machine. Slurm's is last, since mpiexec inside a job passes on a stale one.
+_LOCAL_RANKS = (
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "PALS_LOCAL_RANKID",
+    "SLURM_LOCALID",
+)
 _LAUNCHERS = ("mpiexec", "mpirun", "orterun", "prterun", "srun")
 
 
 class Launch(NamedTuple):
     rank: int
     size: int
+    local_rank: int | None  # if the launcher says
 
 
 def launch() -> Launch | None:
@@ -27,7 +36,10 @@ def launch() -> Launch | None:
     for names in _VARIABLES:
         rank, size = (os.environ.get(name, "") for name in names)
         if rank.isdecimal() and size.isdecimal():
-            return Launch(int(rank), int(size)) if int(size) > 1 else None
+            local = next(filter(str.isdecimal, (os.environ.get(name, "") for name in _LOCAL_RANKS)), None)
+            return (
+                Launch(int(rank), int(size), None if local is None else int(local)) if int(size) > 1 else None
+            )
     return None
 
 

@@ -12,10 +12,18 @@ from gpulife.cluster.team import Team
 from gpulife.engines.protocol import Copy, Engine, Survey
 from gpulife.engines.selection.grids import open_packed
 from gpulife.engines.soup import Soup
-from gpulife.engines.strips import Share
+from gpulife.engines.strips import Allowance, Share
 from gpulife.geometry import Box, Grid, bands, ceil_div
 from gpulife.integers import Numbers
 from gpulife.rules.rule import Rule
+
+
+def find_gpu(device: int | None, team: Team) -> tuple[str, int]:
+    """Return a name for this rank's GPU that no other in the job has, and its free bytes."""
+    from gpulife.engines.cuda.cupy_device import open_card
+
+    team.work, gpu = None, open_card(team.take_card(device))
+    return f"{team.mpi.Get_processor_name()} {gpu.identity}", gpu.free_bytes()
 
 
 def open_part(
@@ -25,11 +33,13 @@ def open_part(
     tops: Sequence[int],
     threads: int | None,
     device: int | None,
+    allowances: dict[int, Allowance],
     shape: Any,
     team: Team,
 ) -> tuple[Any, str, int]:
     """Returns the engine's shape, device and depth."""
-    team.work, top, share = None, tops[team.rank], Share(tops, MpiPost(team, name == "cuda"))
+    team.work, top = None, tops[team.rank]
+    share = Share(tops, MpiPost(team, name == "cuda"), allowances.get(team.rank))
     strip = replace(grid, height=tops[team.rank + 1] - top)
     card = team.take_card(device) if name == "cuda" else 0
     engine = open_packed(name, strip, rule, threads or team.threads, card, share, shape)

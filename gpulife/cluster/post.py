@@ -86,12 +86,11 @@ _nudger = cache(_Nudger)
 def _is_cuda_aware(mpi: Any) -> bool:
     if choice := os.environ.get("GPULIFE_CUDA_AWARE_MPI"):
         return choice != "0"
+    if mpi.get_vendor()[0] == "Open MPI":
+        return False  # it says how it was built, not whether the transport in use can take a GPU's address
     if "1" in (os.environ.get("MPICH_GPU_SUPPORT_ENABLED"), os.environ.get("MV2_USE_CUDA")):  # Cray, MVAPICH
         return True
-    vendor, version = mpi.get_vendor()
-    if vendor == "Open MPI" and version < (5,):
-        return False  # it answers for how it was built, even if that is switched off
-    try:  # Open MPI and MPICH
+    try:
         return bool(ctypes.CDLL(mpi.__file__).MPIX_Query_cuda_support() == 1)
     except (OSError, AttributeError):
         return False

@@ -10,7 +10,7 @@ from gpulife.analysis.objects.tally import merged, renumbered
 from gpulife.analysis.runners import Results, SoupKind
 from gpulife.bitmap import Words
 from gpulife.cluster.team import Team, current_team, describe_ranks
-from gpulife.errors import UnavailableError
+from gpulife.errors import GpulifeError
 
 
 class SharedOut:
@@ -35,8 +35,8 @@ class SharedOut:
 def _open(kind: SoupKind, team: Team) -> tuple[int, int, float, tuple[str, str]]:
     kind = replace(kind, threads=kind.threads or team.threads)
     if kind.engine in ("auto", "cuda"):
-        with contextlib.suppress(UnavailableError):  # opening the engine will say why
-            kind = replace(kind, device=team.own_card(kind.device))
+        with contextlib.suppress(GpulifeError):  # opening the engine will say why
+            kind = replace(kind, device=team.take_card(kind.device))
     team.work = runner = kind.open_runner()
     return runner.fewest, runner.most, runner.seconds, runner.hardware
 

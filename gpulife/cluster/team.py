@@ -1,5 +1,6 @@
 """Rank 0's orders to the others, and their answers."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -30,9 +31,18 @@ def current_team() -> "Team":
     return _joined
 
 
-def join(launch: Launch) -> "Team":
+def join(launch: Launch, first_gpu: int | None = None) -> "Team":
+    """Start MPI. `first_gpu` is the one that a machine's first rank may use, or None if none will be used."""
     global _joined
+    if first_gpu is not None and launch.local_rank is not None:
+        # UCX picks the network adapter that is nearest to the GPU that is current when MPI starts.
+        with contextlib.suppress(GpulifeError):  # opening the engine will say why
+            _take_gpu(first_gpu, launch.local_rank)
     try:
+        import mpi4py
+
+        # One thread calls MPI at a time. Asked for more, Open MPI would drop a UCX that was built without it.
+        mpi4py.rc.thread_level = "serialized"
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the second if it finds no MPI library
         is_missing = isinstance(error, ModuleNotFoundError) and error.name == "mpi4py"
@@ -46,8 +56,18 @@ def join(launch: Launch) -> "Team":
             f"The launcher started {launch.size} processes, but MPI sees {MPI.COMM_WORLD.size}. "
             "Use the mpiexec of the MPI library that mpi4py loads."
         )
-    _joined = Team(MPI)
+    _joined = Team(MPI, launch.local_rank)
     return _joined
+
+
+def _take_gpu(first: int, local_rank: int) -> int:
+    """Make a GPU current, and return its number. The ranks of a machine take those that they see in turn."""
+    from gpulife.engines.cuda import cupy_device
+
+    count = cupy_device.count_cards()
+    index = first if first >= count else (first + local_rank) % count
+    cupy_device.open_card(index).stay_current()
+    return index
 
 
 def describe_ranks(devices: Iterable[str]) -> str:
@@ -55,12 +75,12 @@ def describe_ranks(devices: Iterable[str]) -> str:
 
 
 class Team:
-    def __init__(self, mpi: Any) -> None:
+    def __init__(self, mpi: Any, local_rank: int | None) -> None:
         self.mpi, self.world = mpi, mpi.COMM_WORLD
         self.rank: int = self.world.rank
         self.size: int = self.world.size
         machine = self.world.Split_type(mpi.COMM_TYPE_SHARED)
-        self._place_on_machine: int = machine.rank
+        self._local_rank: int = machine.rank if local_rank is None else local_rank
         share_among(machine.size)
         # A launcher may give each rank its own cores, or let them all share the same.
         cores = allowed_cores()
@@ -68,19 +88,9 @@ class Team:
         self.work: Any = None  # whatever the orders are about
         self._was_warned = False
 
-    def own_card(self, first: int | None) -> int:
-        """The ranks of a machine take the cards that they see in turn."""
-        from gpulife.engines.cuda import cupy_device
-
-        count = cupy_device.count_cards()
-        return first if first and first >= count else ((first or 0) + self._place_on_machine) % count
-
     def take_card(self, first: int | None) -> int:
-        """MPI takes a halo's address to be on whichever card is current."""
-        from gpulife.engines.cuda import cupy_device
-
-        cupy_device.open_card(index := self.own_card(first)).stay_current()
-        return index
+        """Make this rank's GPU current in this thread too, since MPI takes a halo's address to be on it."""
+        return _take_gpu(first or 0, self._local_rank)
 
     def ask(self, orders: dict[int, Order], are_joint: bool = False) -> list[Any]:
         """The answers, by rank. Joint orders wait for one another, so if one fails the job must be ended."""

@@ -61,11 +61,19 @@ class Post(Protocol):
         """Each is a rank, an address and a size. They travel during the block, and have arrived after it."""
 
 
+class Allowance(NamedTuple):
+    """One process's part of the memory of a GPU that several use."""
+
+    size: int
+    sharers: int
+
+
 class Share(NamedTuple):
     """One process's part of a grid."""
 
     tops: Sequence[int]  # each strip's first row, and then the grid's height
     post: Post | None = None
+    allowance: Allowance | None = None
 
     @property
     def rank(self) -> int:
@@ -152,7 +160,7 @@ class Strip:
 
     @contextlib.contextmanager
     def _swapping_halos(self, depth: int, above: int, own: int) -> Iterator[None]:
-        memory, (tops, post), rank = self._memory, self._share, self._share.rank
+        memory, (tops, post, _), rank = self._memory, self._share, self._share.rank
         if depth not in self._routes:
             self._routes[depth] = [
                 each for each in routes(tops, self._wraps, depth) if rank in (each.sender, each.receiver)

@@ -3,19 +3,31 @@
 import contextlib
 import gc
 import importlib.util
+import inspect
 import json
+import multiprocessing
+import os
 import re
 import weakref
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
+import numpy as np
 import pytest
 
 from bench.sass import CUPY_OPTIONS
+from gpulife import World
 from gpulife.diagnosis import version_warnings
-from gpulife.engines.cuda.cupy_device import _InUse, explain_missing_card, import_cupy
+from gpulife.engines.cuda.cupy_device import (
+    CupyDevice,
+    _InUse,
+    count_cards,
+    explain_missing_card,
+    import_cupy,
+)
 from gpulife.engines.cuda.march_plan import March
 from gpulife.engines.cuda.sources import stepping_source
-from gpulife.errors import TooLargeError
+from gpulife.errors import TooLargeError, UnavailableError
 from gpulife.geometry import Grid
 from gpulife.rules.rule import LIFE
 from tests.command import gpulife_command
@@ -29,6 +41,7 @@ needs_cupy = pytest.mark.skipif(not importlib.util.find_spec("cupy"), reason="Cu
         (0, 35, "no NVIDIA driver"),
         (13000, 100, "sees no card"),
         (12040, 35, "supports CUDA 12.4, but CuPy and its NVRTC are for CUDA 13"),
+        (13000, 3, "A forked process cannot use CUDA"),
         (13000, 803, "fails to start (the cause)"),
     ],
 )
@@ -124,16 +137,80 @@ def test_cupy_compiles_the_kernel_with_the_options_that_the_budget_assumes():
 @needs_cupy
 def test_everything_that_the_layer_calls_exists():
     cuda = import_cupy().cuda
-    assert cuda.Stream.null.ptr == 0
+    assert "non_blocking" in inspect.signature(cuda.Stream).parameters
     assert cuda.driver.get_build_version() // 1000 in (12, 13)
     for owner, names in [
         (cuda.runtime, "getDeviceCount getDeviceProperties driverGetVersion memGetInfo getDevice"),
         (cuda, "PinnedMemory PinnedMemoryPointer UnownedMemory"),
-        (cuda.MemoryPointer, "mem ptr memset copy_from_device copy_from_host copy_to_host"),
+        (
+            cuda.MemoryPointer,
+            "mem ptr memset_async copy_from_device_async copy_from_host_async copy_to_host_async",
+        ),
         (cuda.Memory, "size"),
         (cuda.MemoryPool, "free_all_blocks"),
-        (cuda.Device, "id use __enter__ synchronize"),
+        (cuda.Device, "id use __enter__"),
+        (cuda.Stream, "synchronize"),
         (cuda.driver, "ctxGetCurrent"),
         (import_cupy().RawKernel, "compile"),
     ]:
         assert [name for name in names.split() if not hasattr(owner, name)] == []
+
+
+def stand_in_for_cupy():
+    cupy = MagicMock()
+    cupy.cuda.runtime.CUDARuntimeError = OSError
+    cupy.cuda.runtime.getDeviceCount.return_value = 1
+    figures = "memoryClockRate memoryBusWidth multiProcessorCount clockRate l2CacheSize integrated"
+    facts = dict.fromkeys([*figures.split(), "pciDomainID", "pciBusID", "pciDeviceID"], 0)
+    cupy.cuda.runtime.getDeviceProperties.return_value = facts | {"name": b"GPU", "uuid": bytes(16)}
+    return cupy
+
+
+def test_all_work_and_all_waiting_is_on_one_non_blocking_stream():
+    cupy, buffer, array = stand_in_for_cupy(), MagicMock(), np.zeros(1)
+    device, stream = CupyDevice(cupy, 0), cupy.cuda.Stream.return_value
+    device.zero(buffer)
+    device.copy(buffer, buffer)
+    device.compile("", "name")(1, ())
+    assert stream.synchronize.call_count == 0
+    device.upload(buffer, array)
+    device.download(buffer, array)
+    device.synchronize()
+    cupy.cuda.Stream.assert_called_once_with(non_blocking=True)
+    assert [(name[-6:], arguments[-1]) for name, arguments, _ in buffer.method_calls] == [
+        ("_async", stream)
+    ] * 4
+    assert cupy.RawKernel.return_value.call_args.kwargs == {"stream": stream}
+    assert (stream.synchronize.call_count, cupy.cuda.Device.return_value.synchronize.call_count) == (3, 0)
+
+
+@pytest.mark.gpu
+def test_a_step_does_not_wait_for_the_caller_s_kernel():
+    cupy, world = import_cupy(), World(width=2048, height=2048, engine="cuda")
+    world.randomize(seed=1)
+    spin = 'extern "C" __global__ void spin(long long n) { for (auto t = clock64(); clock64() - t < n;) {} }'
+    kernel = cupy.RawKernel(spin, "spin")
+    for cycles in (1, 3 * 10**9):  # the first round loads the kernels, which may wait for the whole GPU
+        kernel((1,), (1,), (np.int64(cycles),))
+        world.step(64)
+        assert world.population
+    assert not cupy.cuda.Stream.null.done
+    cupy.cuda.Stream.null.synchronize()
+
+
+def engines_in_a_child():
+    with pytest.raises(UnavailableError, match="spawn"):
+        World(width=2048, height=2048, engine="cuda")
+    return World(width=2048, height=2048).engine
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=pytest.mark.gpu)])
+def test_a_child_of_a_process_that_has_used_cuda_is_told_and_takes_the_cpu(monkeypatch, is_real):
+    if not is_real:
+        monkeypatch.setattr("gpulife.engines.cuda.cupy_device.import_cupy", stand_in_for_cupy)
+        monkeypatch.setattr("gpulife.engines.cuda.cupy_device._process_with_cuda", None)
+    assert count_cards()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(engines_in_a_child).get(60) == "cpu"

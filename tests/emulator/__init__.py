@@ -105,7 +105,7 @@ class Emulator:
         self.card = Card(
             f"Emulated card of {multiprocessors} SMs", multiprocessors, 2e9, 2e10 * multiprocessors, 0
         )
-        self._free_bytes = free_bytes
+        self.identity, self._free_bytes = "emulated", free_bytes
         self._random = np.random.default_rng(0)
         self.calls = []  # what the engine has asked for, by name
 

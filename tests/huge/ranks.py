@@ -1,23 +1,26 @@
 """For mpiexec.
 
 `ranks.py ENGINE` sets shared grids beside numpy. `ranks.py options` tries each option of each command.
-`ranks.py fails ...` is a faulty program.
+`ranks.py fails ...` is a faulty program, `ranks.py starts ...` notes how MPI was started, and
+`ranks.py shares` opens a huge grid on emulated GPUs.
 """
 
 import contextlib
 import json
 import sys
 from itertools import product
+from pathlib import Path
 from unittest.mock import patch
 
 from gpulife import __main__, until_stable
 from gpulife.cluster.launch import launch
-from gpulife.cluster.team import join
+from gpulife.cluster.team import current_team, join
 from gpulife.cluster.world import SpreadWorld
 from gpulife.engines.cpu.strip import CpuStrip
+from gpulife.engines.cuda import cupy_device
 from gpulife.engines.strips import StripPlan
 from tests.analysis.expected import first_repeat, soup
-from tests.engines import using
+from tests.engines import emulator, using
 from tests.huge.exercise import exercise
 from tests.strategies import PARITY
 
@@ -45,8 +48,52 @@ def try_each_option():
     print(json.dumps(with_each_option()))
 
 
+def note_the_start(rank):
+    before_mpi = [None]
+
+    def open_card(index):
+        if "mpi4py.MPI" not in sys.modules:
+            before_mpi.append(index)
+        return emulator()
+
+    with (
+        patch.multiple(cupy_device, count_cards=lambda: 4, open_card=open_card),
+        contextlib.suppress(SystemExit),
+    ):
+        __main__.main()
+    mpi = sys.modules["mpi4py.MPI"]
+    Path(f"{rank}.json").write_text(json.dumps([before_mpi[-1], mpi.Query_thread() == mpi.THREAD_SERIALIZED]))
+
+
+def gib_taken(team):
+    return len(team.work.engine._memory._rows.bytes) / 2**30
+
+
+def take_separate_gpus(team):
+    emulator().identity = f"GPU {team.rank}"
+
+
+def share_memory():
+    team = current_team()
+    SpreadWorld(width=1 << 19, height=1 << 20, engine="cuda")
+    print(team.ask_each(gib_taken))
+    try:
+        SpreadWorld(width=1 << 20, height=1 << 20, engine="cuda")
+    except MemoryError as error:
+        print(error)
+    team.ask_each(take_separate_gpus)
+    SpreadWorld(width=1 << 19, height=1 << 20, engine="cuda")
+    print(team.ask_each(gib_taken))
+
+
 def main():
     engine, rank = sys.argv.pop(1), launch().rank
+    if engine == "starts":
+        return note_the_start(rank)
+    if engine == "shares":
+        __main__._run, emulator()._free_bytes = share_memory, 78 << 30
+        with using("emulated:4x8"), patch.object(cupy_device, "count_cards", return_value=1):
+            return __main__._run_as_a_rank(launch())
     if engine == "options":
         __main__._run = try_each_option
         return __main__._run_as_a_rank(launch())

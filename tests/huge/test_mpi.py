@@ -202,8 +202,33 @@ def test_the_bar_shows_and_a_signal_ends_the_job(ending):
         assert saved.population == report(f"--size 700 --seed 1 -g {saved.generation}")["population"]
 
 
-@pytest.mark.parametrize(("version", "is_believed"), [((4, 1, 6), False), ((5, 0, 1), True)])
-def test_only_a_recent_open_mpi_is_believed_about_cards(monkeypatch, version, is_believed):
+@pytest.mark.parametrize(
+    ("vendor", "choice", "is_direct"),
+    [("Open MPI", "", False), ("Open MPI", "1", True), ("MPICH", "", True), ("MPICH", "0", False)],
+)
+def test_open_mpi_is_not_believed_about_gpus(monkeypatch, vendor, choice, is_direct):
+    monkeypatch.setenv("GPULIFE_CUDA_AWARE_MPI", choice)
     monkeypatch.setattr("ctypes.CDLL", lambda path: SimpleNamespace(MPIX_Query_cuda_support=lambda: 1))
-    mpi = SimpleNamespace(get_vendor=lambda: ("Open MPI", version), __file__="")
-    assert _is_cuda_aware(mpi) == is_believed
+    assert _is_cuda_aware(SimpleNamespace(get_vendor=lambda: (vendor, (5, 0, 1)), __file__="")) == is_direct
+
+
+@needs_mpi
+@needs_emulator
+@pytest.mark.parametrize(
+    ("options", "gpus"), [("", [0, 1]), ("--device=3 --engine CUDA", [3, 0]), ("--engine cpu", [None, None])]
+)
+def test_each_rank_has_its_gpu_before_mpi_starts_and_asks_for_serialized(options, gpus):
+    result = mpiexec(2, [*DRIVER, "starts", "run", "--size", "8", "-g", "0", *options.split()])
+    assert result.returncode == 0, result.stderr
+    assert [json.loads(Path(f"{rank}.json").read_text()) for rank in (0, 1)] == [[gpu, True] for gpu in gpus]
+
+
+@needs_mpi
+@needs_emulator
+def test_ranks_that_share_a_gpu_divide_its_memory():
+    result = mpiexec(2, [*DRIVER, "shares"])
+    assert result.returncode == 0, result.stderr
+    shared, refusal, apart = result.stdout.splitlines()
+    assert all(32 < gib < 39 for gib in json.loads(shared))  # in place
+    assert "each of the 2 ranks on Emulated card of 2 SMs has 39.0 GiB" in refusal
+    assert all(64 < gib < 78 for gib in json.loads(apart))  # in two buffers

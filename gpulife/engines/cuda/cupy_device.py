@@ -1,7 +1,8 @@
 """A real card, through CuPy. With `gl_sharing`, this is all of the engine that cannot run without one.
 
 It uses raw memory rather than arrays, so that CuPy compiles no kernels of its own and its pool keeps no
-grid alive. All work goes on the legacy default stream, which CuPy's plain copies and memset always use.
+grid alive. All work goes on one non-blocking stream of its own, and it waits only for that stream. So neither
+OpenGL nor the caller's own kernels, which are on the default stream unless they choose, hold up a step.
 """
 
 import contextlib
@@ -22,9 +23,21 @@ from gpulife.engines.cuda.device import BLOCK_THREADS, Argument, Card, Kernel, S
 from gpulife.engines.cuda.gl_sharing import RegisteredBuffer
 from gpulife.errors import EngineError, TooLargeError, UnavailableError
 from gpulife.extras import install_command
+from gpulife.forks import NO_FORK
 from gpulife.memory import free_host_memory
 
-_OUT_OF_MEMORY, _NO_DEVICE = 2, 100  # cudaError_t
+_OUT_OF_MEMORY, _NOT_INITIALISED, _NO_DEVICE = 2, 3, 100  # cudaError_t
+_AFTER_A_FORK = (
+    "A forked process cannot use CUDA once its parent has. "
+    'Start the workers with multiprocessing.get_context("spawn"), or use the cpu engine.'
+)
+
+_process_with_cuda: int | None = None
+
+
+def _refuse_after_a_fork() -> None:
+    if _process_with_cuda not in (None, os.getpid()):
+        raise UnavailableError(_AFTER_A_FORK)
 
 
 def import_cupy() -> Any:
@@ -62,6 +75,8 @@ def explain_missing_card(driver: int, runtime: int, status: int, message: str) -
         return "There is no NVIDIA driver. If this machine has an NVIDIA card, install its driver."
     if status == _NO_DEVICE:
         return "The NVIDIA driver sees no card. Check nvidia-smi and CUDA_VISIBLE_DEVICES."
+    if status == _NOT_INITIALISED:
+        return f"CUDA fails to start ({message}). {_AFTER_A_FORK}"
     if driver // 1000 < runtime // 1000:
         return (
             f"The NVIDIA driver supports CUDA {version_text(driver)}, but CuPy and its NVRTC are for CUDA "
@@ -106,17 +121,26 @@ def installation() -> dict[str, Any]:
 
 
 def count_cards() -> int:
+    global _process_with_cuda
+    _refuse_after_a_fork()
     cupy = import_cupy()
     runtime = cupy.cuda.runtime
     try:
-        return int(runtime.getDeviceCount())
+        with NO_FORK:
+            count, _process_with_cuda = int(runtime.getDeviceCount()), os.getpid()
+        return count
     except runtime.CUDARuntimeError as error:
         driver, built_for = _driver_version(cupy), cupy.cuda.driver.get_build_version()
         raise UnavailableError(explain_missing_card(driver, built_for, error.status, str(error))) from None
 
 
-@cache
 def open_card(index: int) -> "CupyDevice":
+    _refuse_after_a_fork()
+    return _open_card(index)
+
+
+@cache
+def _open_card(index: int) -> "CupyDevice":
     if index >= (count := count_cards()):
         raise UnavailableError(f"There is no card {index}: the driver sees {count}, numbered from 0.")
     return CupyDevice(import_cupy(), index)
@@ -132,6 +156,7 @@ class _InUse:
         self._cupy, self._device, self._action = cupy, device, action
 
     def __enter__(self) -> None:
+        _refuse_after_a_fork()
         try:
             if not self._cupy.cuda.driver.ctxGetCurrent():
                 # Leaving the block restores the card from before. In a thread that has used none, that
@@ -161,6 +186,11 @@ class CupyDevice:
         self._cupy, self._device = cupy, cupy.cuda.Device(index)
         with self._in_use("read the card's properties"):
             facts = cupy.cuda.runtime.getDeviceProperties(index)
+            self._stream = cupy.cuda.Stream(non_blocking=True)
+        # The instances of one GPU under MIG share its bus. CuPy reads the UUID as text, so it may run on.
+        self.identity = (
+            f"{facts['pciDomainID']}:{facts['pciBusID']}:{facts['pciDeviceID']}:{facts['uuid'][:16].hex()}"
+        )
         # The clocks are in kHz, and memory moves data twice a cycle. Some drivers report 0: assume little.
         bandwidth = 2e3 * facts["memoryClockRate"] * facts["memoryBusWidth"] / 8
         self.card = Card(
@@ -209,31 +239,33 @@ class CupyDevice:
 
     def zero(self, buffer: Any) -> None:
         with self._in_use("clear memory"):
-            buffer.memset(0, buffer.mem.size)
+            buffer.memset_async(0, buffer.mem.size, self._stream)
 
     def copy(self, source: Any, target: Any) -> None:
         with self._in_use("copy memory"):
-            target.copy_from_device(source, source.mem.size)
+            target.copy_from_device_async(source, source.mem.size, self._stream)
 
     def upload(self, buffer: Any, array: NDArray[Any]) -> None:
         with self._in_use("copy cells in"):
-            buffer.copy_from_host(array.ctypes.data, array.nbytes)
+            buffer.copy_from_host_async(array.ctypes.data, array.nbytes, self._stream)
+            self._stream.synchronize()  # the caller may change or free the array
 
     def download(self, buffer: Any, array: NDArray[Any]) -> None:
         with self._in_use("copy cells out"):
-            buffer.copy_to_host(array.ctypes.data, array.nbytes)
+            buffer.copy_to_host_async(array.ctypes.data, array.nbytes, self._stream)
+            self._stream.synchronize()
 
     def compile(self, source: str, name: str) -> Kernel:
-        kernel, stream = self._cupy.RawKernel(source, name), self._cupy.cuda.Stream.null
+        kernel = self._cupy.RawKernel(source, name)
         with self._in_use(f"compile the {name} kernel"):
             kernel.compile()
 
         def launch(blocks: int, arguments: Sequence[Argument]) -> None:
             with self._in_use(f"launch the {name} kernel"):
-                kernel((blocks,), (BLOCK_THREADS,), tuple(arguments), stream=stream)
+                kernel((blocks,), (BLOCK_THREADS,), tuple(arguments), stream=self._stream)
 
         return launch
 
     def synchronize(self) -> None:
         with self._in_use("finish its work"):
-            self._device.synchronize()
+            self._stream.synchronize()

@@ -50,6 +50,7 @@ class Device(Protocol):
     """Work is done in the order in which it is asked for."""
 
     card: Card
+    identity: str  # the same in every process of a machine, however each numbers its GPUs
 
     def __hash__(self) -> int:
         """Compiled kernels are kept for each device."""
@@ -86,7 +87,8 @@ class Device(Protocol):
 
     def compile(self, source: str, name: str) -> Kernel: ...
 
-    def synchronize(self) -> None: ...
+    def synchronize(self) -> None:
+        """Wait for the work that was asked of this object, and for no one else's."""
 
 
 def self_check_failure(device: Device, complaint: str) -> EngineError:

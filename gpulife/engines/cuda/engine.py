@@ -12,6 +12,7 @@ from gpulife.engines.cuda.workload import GHOST_CELLS, LAUNCH_SECONDS, Workload,
 from gpulife.engines.protocol import Survey
 from gpulife.engines.schedule import schedule
 from gpulife.engines.soup import Soup
+from gpulife.engines.strips import Allowance
 from gpulife.geometry import Box, Grid
 from gpulife.memory import WORKING_ROOM, refuse_if_over
 from gpulife.rules.rule import Phases, Rule
@@ -125,9 +126,11 @@ class CudaEngine:
         rendering.render(self.gpu, self._work.grid, self._choice.words, self._state.now, viewport, shades)
         self.gpu.synchronize()
 
-    def _require_room(self, job: str, size: int) -> None:
-        advice = "Use a smaller grid or the cpu engine."
-        refuse_if_over(job, size + WORKING_ROOM, self.gpu.free_bytes(), self.device, advice)
+    def _require_room(self, job: str, size: int, allowance: Allowance | None = None) -> None:
+        free, place = self.gpu.free_bytes(), self.device
+        if allowance and allowance.sharers > 1:
+            free, place = min(free, allowance.size), f"each of the {allowance.sharers} ranks on {place}"
+        refuse_if_over(job, size + WORKING_ROOM, free, place, "Use a smaller grid or the cpu engine.")
 
     def _cells_to_edit(self) -> Buffer:
         self._state = self._state._replace(ghosts_good_for=0)

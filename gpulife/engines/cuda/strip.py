@@ -44,7 +44,9 @@ class CudaStrip(CudaEngine):
 
     def _allocate(self, grid: Grid) -> tuple[Buffer, Buffer]:
         plan, post = self._plan, self._share.post
-        self._require_room(plan.describe(grid, self._share), plan.rows * row_bytes(grid))
+        self._require_room(
+            plan.describe(grid, self._share), plan.rows * row_bytes(grid), self._share.allowance
+        )
         self._memory = _Memory(self.gpu, grid, plan, is_staged=bool(post and not post.reaches_cards))
         first, second = (self._memory.view(place, plan.height) for place in plan.places)
         return first, second
