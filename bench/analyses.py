@@ -40,7 +40,7 @@ def _rate(
     """Generations a second, as `gpulife run` steps them, with its writing and its allocation of copies."""
     world.randomize(DENSITY, SEED)
     world._prepare(generations)
-    observations = Observations(str(stats), None, [], _EVERY) if stats else None
+    observations = Observations(str(stats), None, [], _EVERY, pattern=None) if stats else None
     start = time.perf_counter()
     Run(world, generations, until_stable, observations).go(Interruptions())
     if observations:

@@ -11,7 +11,7 @@ from gpulife.errors import InputError, quote, whole_number
 MAX_SIDE = 1 << 30
 EDGES = ("torus", "dead")
 # On the plane, the difference of any two coordinates fits 64 bits, with room for patterns to travel.
-FARTHEST = 1 << 61
+FARTHEST, PLANE_END = 1 << 61, 3 << 60
 
 # Work on a large rectangle goes in pieces of about this many cells, to bound temporary memory.
 BAND_CELLS = 1 << 24
@@ -101,7 +101,7 @@ class Grid:
     def box(self) -> Box:
         return Box(0, 0, self.width, self.height)
 
-    def holds(self, box: Box) -> bool:
+    def holds(self, box: Box, generation: int = 0) -> bool:
         return 0 <= box.x <= self.width - box.width and 0 <= box.y <= self.height - box.height
 
 
@@ -125,13 +125,14 @@ class Plane:
     def soup_box(self) -> Box:
         return Box(0, 0, *self.soup_size)
 
-    def holds(self, box: Box) -> bool:
-        return max(-box.x, -box.y, box.x + box.width, box.y + box.height) <= FARTHEST
+    def holds(self, box: Box, generation: int = 0) -> bool:
+        """Cells are placed within FARTHEST of the origin, and may then fly a cell further each generation."""
+        reach = min(FARTHEST + generation, PLANE_END)
+        return max(-box.x, -box.y, box.x + box.width, box.y + box.height) <= reach
 
     def clipped(self, box: Box) -> Box:
         """To where there can be cells."""
-        reach = FARTHEST + FARTHEST // 2
-        return overlap(box, Box(-reach, -reach, 2 * reach, 2 * reach))
+        return overlap(box, Box(-PLANE_END, -PLANE_END, 2 * PLANE_END, 2 * PLANE_END))
 
 
 Surface = Grid | Plane

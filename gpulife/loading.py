@@ -1,9 +1,9 @@
 """Patterns and worlds from files and built-in names."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from gpulife.engines.soup import Soup
+from gpulife.forks import cached_property
 from gpulife.formats import hdf5_reader
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike, Source, centred
@@ -92,5 +92,5 @@ class Recipe:
         if self.density is not None:
             world.randomize(self.density, self.seed)
         if self.source:
-            world.place(self.source.pattern, x=self.corner[0], y=self.corner[1])
             world._carry_on_from(self.source)
+            world.place(self.source.pattern, x=self.corner[0], y=self.corner[1])

@@ -79,7 +79,7 @@ def resolve_corner(source: Source, grid: Grid) -> tuple[int, int]:
 
 def resolve_corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
     width, height = source.pattern.width, source.pattern.height
-    if plane.holds(Box(*source.corner_on_plane, width, height)):
+    if plane.holds(Box(*source.corner_on_plane, width, height), source.generation):
         return source.corner_on_plane
     if not plane.holds(Box(*centred(width, height), width, height)):
         raise InputError(f"The pattern in {source.name} is more than 2^62 cells across, which does not fit.")

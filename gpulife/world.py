@@ -180,6 +180,10 @@ class World:
             array = host_array(pattern)
             pattern = pattern_of(Box(0, 0, array.shape[1], array.shape[0]), bitmaps_of(array))
         box = Box(whole_number("x", x), whole_number("y", y), pattern.width, pattern.height)
+        if self._grid.is_infinite and not self._grid.holds(box, self.generation):
+            raise InputError(
+                "The pattern reaches more than 2^61 cells from the origin, past the plane's end."
+            )
         self._edits += 1
         self._space.place(pattern, box)
 
@@ -268,7 +272,7 @@ class World:
         self._seed, self._notes, self._generation_offset = None, Notes(), -self._engine.generation
 
     def _carry_on_from(self, source: Source) -> None:
-        """Take the generation and notes of the file that the cells have just come from."""
+        """Take the generation and notes of the file that the cells are about to come from."""
         self._generation_offset += source.generation
         self._notes = source.notes
 

@@ -1,9 +1,11 @@
 """Run the command line, as its own process or, where that would only be slower, in this one."""
 
+import contextlib
 import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 from typer.testing import CliRunner
 
@@ -26,6 +28,16 @@ def gpulife_command(arguments, *, stdin=None, before=None, **environment):
         text=True,
         timeout=300,
     )
+
+
+def is_writing_in(folder, process):
+    """Whether it has begun a file there, which may have no name yet."""
+    with contextlib.suppress(OSError):
+        if sys.platform != "linux":
+            return any(path.stat().st_size for path in folder.glob(".*.part"))
+        links = Path(f"/proc/{process.pid}/fd").iterdir()
+        return any(link.readlink().parent == folder and link.stat().st_size for link in links)
+    return False
 
 
 def invoke(arguments):

@@ -19,7 +19,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's ter
 
 @pytest.fixture(autouse=True)
 def scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", os.path.dirname(gpulife.__path__[0]))  # noqa: PTH120
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(gpulife.__path__[0]), prepend=os.pathsep)  # noqa: PTH120
     monkeypatch.chdir(tmp_path)
 
 
@@ -312,3 +312,8 @@ def test_doctor_fails_on_a_wrong_engine(monkeypatch):
     result = invoke("doctor")
     assert result.exit_code == 1
     assert re.search("cpu +failed +Its cells differ from numpy's", result.stdout)
+
+
+def test_a_small_grid_has_no_word_about_gpus():
+    result = gpulife_command("run --size 1024 -g 1", CUDA_VISIBLE_DEVICES="")
+    assert (result.returncode, result.stderr) == (0, "")

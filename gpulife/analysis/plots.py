@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from gpulife.analysis.series import Row
+from gpulife.analysis.sweep import final_figure
 from gpulife.atomic import atomic_write, check_writable
 from gpulife.errors import InputError, quote_path
 
 _FORMATS = (".png", ".svg", ".pdf")
 _MOST_ROWS = 1 << 14  # far more than a plot has pixels
 _FEW_ROWS = 50
+_LARGEST_ON_AN_AXIS, _MOST_DIGITS = 10**12, 24
 _TITLE_COLUMNS = 80
-_SWEPT = ("density", "unsettled", "lifetime", "lifetime_error", "final_density", "final_density_error")
 
 
 def check_plot(path: Path) -> None:
@@ -54,7 +55,10 @@ class Sample:
 def plot_series(path: Path, rows: Sequence[Row], title: str, area: int | None, stable_at: int | None) -> None:
     """`area` is the grid's, if there is one."""
     figure, (top, middle, bottom) = _figure(title, 3)
-    series = dict(zip(Row._fields, np.array(rows, float).reshape(-1, len(Row._fields)).T, strict=True))
+    # An axis has floats, which cannot tell large generations apart, or even hold them.
+    first = rows[0].generation if rows and rows[-1].generation > _LARGEST_ON_AN_AXIS else 0
+    table = np.array([(row.generation - first, *row[1:]) for row in rows], float)
+    series = dict(zip(Row._fields, table.reshape(-1, len(Row._fields)).T, strict=True))
     style = {"linewidth": 1, "marker": "." if len(rows) < _FEW_ROWS else ""}
     top.plot(series["generation"], series["population"], **style)
     top.set_ylabel("Population (cells)")
@@ -66,22 +70,38 @@ def plot_series(path: Path, rows: Sequence[Row], title: str, area: int | None, s
     middle.set_ylabel("Cells in one step")
     for name, line in (("width", "-"), ("height", "--")):
         bottom.plot(series["generation"], series[name], line, label=name, **style)
-    bottom.set(xlabel="Generation", ylabel="Bounding box (cells)")
+    bottom.set(
+        xlabel=f"Generations after {_abridged(first)}" if first else "Generation",
+        ylabel="Bounding box (cells)",
+    )
     if stable_at is not None:
-        top.axvline(float(stable_at), color="grey", linestyle=":", label=f"settles at {stable_at:,}")
+        top.axvline(
+            stable_at - first, color="grey", linestyle=":", label=f"settles at {_abridged(stable_at)}"
+        )
         top.legend(loc="best")
     for axes in (middle, bottom):
         axes.legend(loc="best")
     _save(figure, path)
 
 
+def _abridged(number: int) -> str:
+    digits = str(number)
+    return (
+        f"{number:,}"
+        if len(digits) <= _MOST_DIGITS
+        else f"{digits[:6]}...{digits[-6:]} ({len(digits)} digits)"
+    )
+
+
 def plot_sweep(path: Path, points: Sequence[dict[str, Any]], title: str, on_plane: bool) -> None:
     """The points are those of `sweep.Point.as_json`."""
     figure, panels = _figure(title, 2)
     points = sorted(points, key=lambda point: point["density"])
-    column = {name: np.array([point[name] for point in points], float) for name in _SWEPT}
+    means = "lifetime", final_figure(on_plane)
+    names = "density", "unsettled", *means, *(f"{name}_error" for name in means)
+    column = {name: np.array([point[name] for point in points], float) for name in names}
     is_cut = column["unsettled"] > 0
-    for axes, name in zip(panels, ("lifetime", "final_density"), strict=True):
+    for axes, name in zip(panels, means, strict=True):
         label = "mean and its standard error"
         axes.errorbar(
             column["density"], column[name], column[f"{name}_error"], fmt=".-", capsize=3, label=label
@@ -99,8 +119,9 @@ def plot_sweep(path: Path, points: Sequence[dict[str, Any]], title: str, on_plan
             )
         axes.legend(loc="best")
     panels[0].set_ylabel("Lifetime (generations)")
-    final = "Final population / soup's area" if on_plane else "Final density"
-    panels[1].set(xlabel="Starting density", ylabel=final)
+    panels[1].set(
+        xlabel="Starting density", ylabel="Final population (cells)" if on_plane else "Final density"
+    )
     _save(figure, path)
 
 

@@ -18,6 +18,7 @@ from gpulife.cores import usable_cores
 from gpulife.engines.batches import UNSETTLED, Batches, Outcomes
 from gpulife.engines.selection.batches import open_batches
 from gpulife.engines.soup import Soup, keys_of, words_of
+from gpulife.errors import notices
 from gpulife.geometry import Grid, Plane, Surface
 from gpulife.integers import Numbers
 from gpulife.loading import Recipe
@@ -30,6 +31,7 @@ _CELLS_IN_A_CENSUS = 1 << 24  # of the grids, for one thread at a time
 # Soups that outlast or outgrow these on the plane are run again alone, where more kinds of ending are known.
 _OLDEST_SIDE_BY_SIDE, _LARGEST_SIDE_BY_SIDE = 30_000, 256 * SIDE**2
 _TILES_SIDE_BY_SIDE = 1 << 14
+_EXPLODED = 100_000  # cells. In Life, a switch engine leaves about a tenth of that by the usual limit
 
 
 class Results(NamedTuple):
@@ -85,6 +87,7 @@ class Alone:
 
     def __init__(self, open_world: Callable[[], World], limit: int, census: bool) -> None:
         self.open_world, self.limit, self.census = open_world, limit, census
+        self._has_warned = False
 
     @property
     def hardware(self) -> tuple[str, str]:
@@ -99,12 +102,26 @@ class Alone:
         for place in missing.tolist():
             world = self.open_world()
             world.randomize(density, int(seeds[place]))
-            cycle = Settling(world, self.limit).run(world.step)
+            cycle = Settling(world, self.limit).run(partial(self._step, world))
             results.stable_at[place], results.period[place] = cycle[:2] if cycle else (UNSETTLED, 0)
             results.population[place] = world.population
             if cycle and self.census:
                 tallies.append(renumbered(census_of_world(world, cycle.period), [place]))
         return results._replace(tally=merged(tallies))
+
+    def _step(self, world: World, generations: int) -> None:
+        world.step(generations)
+        if isinstance(plane := world._grid, Plane) and not self._has_warned:
+            population, soup = world.population, plane.soup_box
+            if population > _EXPLODED + soup.width * soup.height:
+                self._has_warned = True
+                notices.warning(
+                    "Soups are exploding under %s: one has %s cells by generation %s. "
+                    "Running them to the limit of %s may take hours, or outgrow memory. "
+                    "Give a lower limit, such as -g 1000, or a grid, such as --edges torus.",
+                    world.rule,
+                    *(f"{number:,}" for number in (population, world.generation, self.limit)),
+                )
 
 
 class InBatches:

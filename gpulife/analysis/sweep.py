@@ -53,5 +53,13 @@ class Point:
             **dict(
                 zip(("final_density", "final_density_error"), self.population.with_error(area), strict=True)
             ),
+            **dict(
+                zip(("final_population", "final_population_error"), self.population.with_error(), strict=True)
+            ),
             "longest": self.longest,
         }
+
+
+def final_figure(on_plane: bool) -> str:
+    """Return the key of the mean that says how soups end. The plane has no area to give a density."""
+    return "final_population" if on_plane else "final_density"

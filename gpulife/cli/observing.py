@@ -12,19 +12,22 @@ from gpulife.analysis.csv_stream import CsvStream, check_csv, checksum
 from gpulife.analysis.plots import Sample, check_plot, plot_series
 from gpulife.analysis.series import Observer, Row
 from gpulife.cli.output import WORLD_KEYS, attempt, describe_world
+from gpulife.cli.world_options import refuse_to_replace
 from gpulife.errors import InputError, notices, quote_path
 from gpulife.formats.writing import check_name, check_output
-from gpulife.templates import make_folder, name_at
+from gpulife.templates import generations_on_disk, make_folder, name_at
 
 if TYPE_CHECKING:
     from gpulife.world import World
 
 
 class Observations:
-    def __init__(self, stats: str | None, plot: str | None, templates: list[str], every: int) -> None:
+    def __init__(
+        self, stats: str | None, plot: str | None, templates: list[str], every: int, pattern: str | None
+    ) -> None:
         """Checks what it can with no world, and writes nothing."""
         self._stats_path, self._plot_path = (None if name is None else Path(name) for name in (stats, plot))
-        self.templates, self._every = templates, every
+        self.templates, self._every, self._pattern = templates, every, pattern
         self.seconds, self.all_written = 0.0, True
         self._stats: CsvStream | None = None
         self._sample = Sample()
@@ -37,8 +40,12 @@ class Observations:
         for template in templates:
             check_name(name_at(template, 0))
 
-    def check(self, world: "World") -> None:
+    def check(self, world: "World", generations: int) -> None:
+        later = range(world.generation + self._every, world.generation + generations + 1, self._every)
         for template in self.templates:
+            for generation, path in generations_on_disk(template).items() if self._pattern else ():
+                if generation in later:
+                    refuse_to_replace(self._pattern, f"-o, at generation {generation:,},", path)
             make_folder(path := Path(name_at(template, world.generation)))
             check_output(path, world._grid)
 

@@ -65,7 +65,7 @@ def run(
     """
     usual = DEFAULT_LIMIT if until_stable else DEFAULT_GENERATIONS
     count = usual if generations is None else parse_count(generations)
-    outputs, observations = files.final_outputs(), files.observations()
+    outputs, observations = files.final_outputs(), files.observations(start.pattern)
     if census and not until_stable:
         raise InputError("--census counts what a settled world is made of, so it needs --until-stable.")
     saver = files.saver(start.pattern, until_stable, observations)

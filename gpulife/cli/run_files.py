@@ -8,6 +8,7 @@ import typer
 
 from gpulife.cli.advice import about_output
 from gpulife.cli.values import parse_count, parse_interval
+from gpulife.cli.world_options import refuse_to_replace
 from gpulife.errors import InputError, quote_path
 from gpulife.templates import fits_template, names_each_generation
 
@@ -54,7 +55,7 @@ class FileOptions:
         names = [name for name in self.output or [] if not names_each_generation(name)]
         return [name for name in names if not (self.checkpoint and _are_one_file(name, self.checkpoint))]
 
-    def observations(self) -> "Observations | None":
+    def observations(self, pattern: str | None) -> "Observations | None":
         templates = list(filter(names_each_generation, self.output or []))
         if self.stats is None and self.plot is None and not templates:
             if self.every is not None:
@@ -64,10 +65,12 @@ class FileOptions:
             return None
         from gpulife.cli.observing import Observations
 
-        if self.plot is not None and self._may_write(self.plot):
-            raise InputError(f"--plot and -o both name {quote_path(self.plot)}.")
+        for option, name in (("--plot", self.plot), ("--stats", self.stats)):
+            refuse_to_replace(pattern, option, name)
+            if name is not None and self._may_write(name):
+                raise InputError(f"{option} and -o both name {quote_path(name)}.")
         every = 1 if self.every is None else parse_count(self.every, "--every", least=1)
-        return Observations(self.stats, self.plot, templates, every)
+        return Observations(self.stats, self.plot, templates, every, pattern)
 
     def saver(
         self, pattern: str | None, until_stable: bool, observations: "Observations | None"

@@ -42,7 +42,7 @@ class Run:
         self.seconds, self.has_outgrown, self.has_gone_back = 0.0, False, False
         world._prepare(self._left)
         if observations:
-            observations.check(world)
+            observations.check(world, self._left)
         self._settling = self._new_settling() if until_stable and not self.cycle else None
 
     @property

@@ -8,6 +8,8 @@ from gpulife.rates import describe_rate
 
 
 def print_report(result: dict[str, Any]) -> None:
+    from gpulife.analysis.sweep import final_figure
+
     world = describe_world(*(result[key] for key in WORLD_KEYS))
     rows: list[tuple[str, ...]] = [
         ("World", world),
@@ -21,8 +23,17 @@ def print_report(result: dict[str, Any]) -> None:
     rates += [describe_rate(rate)] if (rate := result["cell_updates_per_second"]) else []
     print_table([*rows, ("Speed", f"{', '.join(rates)}, for {result['seconds']:,.3f} s")])
     print()
-    heading = ("Density", "Soups", "Unsettled", "Lifetime", "Final density", "Longest", "Its seed")
-    print_table([heading, *map(_density_row, result["densities"])])
+    final = final_figure(on_plane=result["edges"] == "infinite")
+    heading = (
+        "Density",
+        "Soups",
+        "Unsettled",
+        "Lifetime",
+        final.replace("final_", "Final "),
+        "Longest",
+        "Its seed",
+    )
+    print_table([heading, *(_density_row(point, final) for point in result["densities"])])
     if "census" in result:
         print()
         many = len(result["densities"]) > 1
@@ -36,8 +47,8 @@ def print_report(result: dict[str, Any]) -> None:
     return None
 
 
-def _density_row(point: dict[str, Any]) -> tuple[str, ...]:
-    means = (_with_error(point[name], point[f"{name}_error"]) for name in ("lifetime", "final_density"))
+def _density_row(point: dict[str, Any], final: str) -> tuple[str, ...]:
+    means = (_with_error(point[name], point[f"{name}_error"]) for name in ("lifetime", final))
     longest = (f"{best['stable_at']:,}", str(best["seed"])) if (best := point["longest"]) else ("-", "-")
     return repr(point["density"]), f"{point['count']:,}", f"{point['unsettled']:,}", *means, *longest
 

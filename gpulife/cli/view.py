@@ -12,7 +12,7 @@ from gpulife.cli.interruptions import Interruptions
 from gpulife.cli.output import FAILED, INTERRUPTED, describe_outgrowing, say
 from gpulife.cli.progress import progress_bar
 from gpulife.cli.values import parse_count, parse_interval, parse_size, parse_zoom
-from gpulife.cli.world_options import WorldOptions
+from gpulife.cli.world_options import WorldOptions, refuse_to_replace
 from gpulife.defaults import DEFAULT_GENERATIONS
 from gpulife.errors import InputError
 
@@ -93,6 +93,7 @@ def view(
         )
     else:
         check_film(Path(record))
+        refuse_to_replace(start.pattern, "--record", record)
     if terminal and (zoom or window):
         say(f"--{'zoom' if zoom else 'window'} has no effect in a terminal, where the grid is fitted.")
     world = runs_on.parsed().build(start.recipe())

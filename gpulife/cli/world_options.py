@@ -1,7 +1,9 @@
 """The options that say how a world starts, and the recipe that they make."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,7 +14,7 @@ from gpulife.cli.output import say
 from gpulife.cli.progress import activity
 from gpulife.cli.values import parse_density, parse_size, parse_whole
 from gpulife.defaults import DEFAULT_DENSITY, DEFAULT_RULE, DEFAULT_SOUP_SIZE
-from gpulife.errors import InputError, quote
+from gpulife.errors import InputError, quote, quote_path
 
 if TYPE_CHECKING:
     from gpulife.formats.records import Source
@@ -85,6 +87,22 @@ class WorldOptions:
                 f"{source.name} is a {extent} pattern with no grid of its own, and {edges} edges need one. "
                 f"Give it one with --size, such as --size {side}."
             ) from None
+
+
+def refuse_to_replace(pattern: str | None, option: str, output: str | Path | None) -> None:
+    """Refuse an output that is the input under any name. Only `-o` may save a world over its own file."""
+    if pattern is None or output is None:
+        return
+    try:
+        is_input = os.path.samestat(
+            os.fstat(0) if pattern == "-" else Path(pattern).stat(), Path(output).stat()
+        )
+    except (OSError, ValueError):
+        return
+    if is_input:
+        raise InputError(
+            f"{option} would replace {quote_path(output)}, which is the input. Name another file."
+        )
 
 
 def read_source(pattern: str) -> "Source":

@@ -90,7 +90,10 @@ class _Checkpoint:
         except InputError as error:
             raise _DamageError(str(error).removesuffix(".")) from None
         generation = int(facts["generation"])
-        _require(grid.holds(box) and min(box.width, box.height, generation) >= 0, "its figures make no sense")
+        _require(
+            grid.holds(box, generation) and min(box.width, box.height, generation) >= 0,
+            "its figures make no sense",
+        )
         _require(
             0 < self._population <= box.width * box.height or not any((*box, self._population)),
             "its population makes no sense",

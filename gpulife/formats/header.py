@@ -15,6 +15,7 @@ RLE_HEADER = re.compile(r"x\s*=", re.IGNORECASE)
 LIFE_MARK = re.compile(r"#Life\s*1\.0[56]", re.IGNORECASE)
 WALL_STATE = 6
 MOST_COMMENT_LINES = 200_000
+GENERATION_DIGITS = 4000  # Python converts no more than 4,300
 
 _COMMENT = re.compile(r"#.*")
 _OTHER_KEYS = r"(?:, ?(?!rule)[a-z]+ ?= ?[^\s,]+)*"  # such as Xlife's h and v, which Golly ignores
@@ -24,7 +25,7 @@ _SIZE_AND_RULE = re.compile(
     re.IGNORECASE,
 )
 _TWO_NUMBERS = re.compile(r"([+-]?[0-9]{1,30})(?:\s*,\s*|\s+)([+-]?[0-9]{1,30})")
-_GENERATION = r"([0-9][0-9,]{0,999})"
+_GENERATION = rf"([0-9][0-9,]{{0,{GENERATION_DIGITS - 1}}})"
 # A mark's letter stands alone, or runs on into a rule or into what is clearly another word.
 _MARKED = re.compile(
     r"(?:#([a-zA-Z](?= |$)|[rR](?=[0-9/]|[bBsS][0-9/]|MAP)|[CDNO](?![a-z]|[A-Z]{2})) ?|# ?|! ?)?(.*)",

@@ -8,6 +8,7 @@ _SPACE = re.compile(r"\s")  # line breaks too
 # Controls, the marks that reorder what follows them, and halves of characters.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LONGEST_LINE = 2000  # Golly takes the rest of a line of 10,000 bytes for cells
+_LONGEST_MARK = 12
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,18 @@ class Notes:
         for field in ("name", "author"):
             object.__setattr__(self, field, _safe(getattr(self, field) or "").strip() or None)
         object.__setattr__(self, "comments", tuple(_safe(comment).rstrip() for comment in self.comments))
+
+    def within(self, most_lines: int, most_bytes: int) -> "Notes":
+        """Return these notes without whatever would be written past those limits."""
+        name, author = (text and text[: most_bytes // 16] for text in (self.name, self.author))
+        lines = size = kept = 0
+        for text in (name or "", author or "", *self.comments):
+            lines += (pieces := len(text) // _LONGEST_LINE + 1)
+            size += len(text.encode()) + pieces * _LONGEST_MARK
+            if lines > most_lines or size > most_bytes:
+                break
+            kept += 1
+        return Notes(name, author, self.comments[: kept - 2])
 
     def encoded(self, name_mark: str, author_mark: str, comment_mark: str) -> bytes:
         """As lines of a file. Whatever is too long for one line goes on in comments."""

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,15 +19,18 @@ from gpulife.formats import (
     rle_writer,
 )
 from gpulife.formats.compression import compressing
+from gpulife.formats.header import GENERATION_DIGITS, MOST_COMMENT_LINES
 from gpulife.formats.records import PathLike, Snapshot
 from gpulife.formats.rle_tokens import COUNT_DIGITS
 from gpulife.formats.text import LONGEST_LINE
-from gpulife.geometry import Box, Grid, Surface
+from gpulife.geometry import MAX_SIDE, Box, Grid, Surface
 from gpulife.rules.rule import LIFE
 
 Writer = Callable[[BinaryIO, Snapshot], None]
 
 _LARGEST_DENSE_BOX = 1 << 32
+_FIRST_UNREADABLE_GENERATION = 10**GENERATION_DIGITS
+_HEADER_LINES, _HEADER_BYTES = 4, 2 * GENERATION_DIGITS  # a reader counts them among the comments
 _TEXT_WRITERS: dict[str, Writer] = {
     ".rle": rle_writer.write,
     ".cells": plaintext.write,
@@ -43,6 +47,7 @@ _WRITERS = {
 }
 _BYTES_PER_CELL: dict[Writer, int] = {npy.write: 1, matrix.write: 2}
 _WIDEST: dict[Writer, int] = {plaintext.write: LONGEST_LINE, matrix.write: matrix.WIDEST}
+_WITH_NOTES = (rle_writer.write, plaintext.write, life106.write, macrocell_writer.write, hdf5_writer.write)
 
 
 def check_name(where: PathLike) -> None:
@@ -68,11 +73,26 @@ def _check_spread(path: Path, box: Box) -> None:
     if writer in (npy.write, *_WIDEST) and box.width * box.height > _LARGEST_DENSE_BOX:
         limit = f"this format takes a byte or two a cell, and is limited to {_LARGEST_DENSE_BOX:,} cells"
         raise _unfit(path, box, limit, ".rle or .mc" if fits_rle else ".mc")
+    if writer is npy.write and max(box.width, box.height) > MAX_SIDE:
+        raise _unfit(
+            path, box, f"an array is read as a grid, of up to {MAX_SIDE:,} cells a side", ".rle or .mc"
+        )
     if writer is rle_writer.write and not fits_rle:
         raise _unfit(path, box, f"a count in RLE can have {COUNT_DIGITS} digits", ".mc")
     if writer is life106.write and max(-box.x, -box.y, box.x + box.width, box.y + box.height) >= 10**18:
         raise _unfit(path, box, "a coordinate in Life 1.06 can have 18 digits", ".mc")
     _check(path, box)
+
+
+def _check_readable(path: Path, snapshot: Snapshot) -> None:
+    """Refuse to write a position or a generation that would not be read back."""
+    if _writer(path) in (rle_writer.write, macrocell_writer.write, hdf5_writer.write):
+        if snapshot.generation >= _FIRST_UNREADABLE_GENERATION:
+            raise InputError(
+                f"Cannot write {quote_path(path)}: its generation can have {GENERATION_DIGITS:,} digits."
+            )
+        if not snapshot.grid.holds(box := snapshot.whole_box(), snapshot.generation):
+            raise _unfit(path, box, "that is past the plane's end", ".cells, which has no position")
 
 
 def _unfit(path: Path, box: Box, limit: str, others: str) -> InputError:
@@ -85,6 +105,11 @@ def _unfit(path: Path, box: Box, limit: str, others: str) -> InputError:
 def write_file(where: PathLike, snapshot: Snapshot, is_only_writer: bool = False) -> None:
     path = Path(where)
     (_check if isinstance(snapshot.grid, Grid) else _check_spread)(path, snapshot.whole_box())
+    _check_readable(path, snapshot)
+    notes = snapshot.notes.within(MOST_COMMENT_LINES - _HEADER_LINES, LONGEST_LINE - _HEADER_BYTES)
+    if notes != snapshot.notes and _writer(path) in _WITH_NOTES:
+        notices.warning("%s cannot hold all the comments, so the last are left out.", quote_path(path))
+        snapshot = replace(snapshot, notes=notes)
     with (
         atomic_write(path, is_only_writer) as raw,
         compressing(raw) if _is_gzip(path) else contextlib.nullcontext(raw) as file,

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple, Self
 
-from gpulife.geometry import FARTHEST, Box, Grid, Plane, Surface, ceil_div
+from gpulife.geometry import FARTHEST, PLANE_END, Box, Grid, Plane, Surface, ceil_div
 from gpulife.viewport import Viewport
 
 Pair = tuple[int, int]
@@ -179,7 +179,7 @@ class Camera:
         window, extent, margin = self.size[n], self._extent(n), self._margin(n)
         corner, blocks = margin - math.floor(self.pan[n] + _HALF), extent // self.zoom.numerator
         if self.grid.is_infinite:
-            return Axis(0, window, -corner, FARTHEST)
+            return Axis(0, window, -corner, PLANE_END)
         if self.grid.wraps:
             return Axis(max(margin, 0), min(window, extent), (max(margin, 0) - corner) % extent, blocks)
         start = max(corner, 0)
@@ -189,7 +189,7 @@ class Camera:
         for n in (0, 1):
             window, extent, margin = self.size[n], self._extent(n), self._margin(n)
             if self.grid.is_infinite:
-                pan[n] = min(max(pan[n], -FARTHEST * self.zoom), FARTHEST * self.zoom)
+                pan[n] = min(max(pan[n], -PLANE_END * self.zoom), PLANE_END * self.zoom)
             elif self.grid.wraps:
                 pan[n] %= extent
             else:

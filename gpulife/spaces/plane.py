@@ -76,7 +76,6 @@ class PlaneSpace:
         return self.survey(before)
 
     def place(self, pattern: Pattern, box: Box) -> None:
-        self._require_room(box, "pattern")
         self._reserve_for(pattern, box)
         self._engine.erase(box)
         for tiles in tiles_at(pattern, box.x, box.y):
@@ -95,12 +94,6 @@ class PlaneSpace:
         for bitmap in bitmaps:
             self._engine.add(Tiles.of_bitmap(bitmap))
 
-    def _require_room(self, box: Box, what: str) -> None:
-        if not self._plane.holds(box):
-            raise InputError(
-                f"The {what} reaches more than 2^61 cells from the origin, past the plane's end."
-            )
-
     def population(self) -> int:
         return sum(tiles.population() for tiles in self._engine.tiles())
 
@@ -115,7 +108,10 @@ class PlaneSpace:
         return max(0, box.x + box.width - x), max(0, box.y + box.height - y)
 
     def read(self, box: Box) -> Cells:
-        self._require_room(box, "rectangle")
+        if self._plane.clipped(box) != box:
+            raise InputError(
+                "The rectangle reaches far more than 2^61 cells from the origin, past the plane's end."
+            )
         check_array(box)
         cells = np.empty((box.height, box.width), np.uint8)
         for band in bands(box):

@@ -279,3 +279,19 @@ def test_the_example_of_a_hunt(monkeypatch, capsys):
     runpy.run_path(str(EXAMPLES / "long_lived_soups.py"), run_name="__main__")
     lifetime = int(re.search(r"settles at (\d+)", capsys.readouterr().out)[1])
     assert report("methuselah.rle --until-stable")["stable_at"] == lifetime > 2000
+
+
+def test_exploding_soups_are_named_once_and_still_run():
+    result = invoke("soups --edges infinite --count 3 --rule B2/S --seed 1 -g 700 --engine cpu --json")
+    (line,) = result.stderr.splitlines()
+    assert re.match(r"Soups are exploding under B2/S: .* Give a lower limit", line)
+    assert json.loads(result.stdout)["unsettled"] == 3
+
+
+def test_on_the_plane_soups_end_with_a_population_and_not_a_density():
+    command = "soups --edges infinite --count 5 --seed 1 --engine cpu"
+    (point,) = json.loads(invoke(f"{command} --json -o a.csv --plot a.svg").stdout)["densities"]
+    mean = np.loadtxt("a.csv", delimiter=",", skiprows=1)[:, -1].mean()
+    assert (point["final_population"], point["final_density"]) == pytest.approx((mean, mean / 256))
+    for text in (invoke(command).stdout, Path("a.svg").read_text()):
+        assert ("Final population" in text, "Final density" in text) == (True, False)

@@ -172,7 +172,7 @@ def test_the_camera_fits_follows_and_zooms_about_a_cell(origin, x, side, steps):
 
 
 def test_there_is_no_cell_to_draw_past_the_plane_s_end():
-    camera = Camera(Plane(), (200, 100), Fraction(1)).panned(2**62, 0)
+    camera = Camera(Plane(), (200, 100), Fraction(1)).panned(2**61, 0)
     assert (camera.cell_at((99, 50)), camera.cell_at((100, 50))) == ((2**61 - 1, 0), None)
 
 

@@ -12,7 +12,7 @@ from PIL import Image, ImageSequence
 
 import gpulife
 from gpulife.extras import install_command
-from tests.command import command_line, gpulife_command, invoke
+from tests.command import command_line, gpulife_command, invoke, is_writing_in
 from tests.viewer.expected import PAPER, eventually, picture_of, soup
 
 BOARD = "view --size 40x30 --seed 1 --theme green --engine cpu"
@@ -121,7 +121,7 @@ def test_ctrl_c_keeps_the_frames_so_far_and_sigterm_keeps_the_old_file(tmp_path,
     (tmp_path / "a.gif").write_text("old")
     command = command_line(f"{BOARD} --zoom 2 -g 1e9 --record a.gif")
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        eventually(lambda: any(path.stat().st_size for path in tmp_path.glob(".*.part") if path.exists()))
+        eventually(lambda: is_writing_in(tmp_path, process))
         process.send_signal(stop)
         printed = process.communicate()[0]
     assert (process.returncode, [path.name for path in tmp_path.iterdir()]) == (128 + stop, ["a.gif"])

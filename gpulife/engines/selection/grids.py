@@ -39,9 +39,7 @@ def open_engine(name: str, grid: Grid, rule: Rule, threads: int | None, device: 
         return named(name)
     if prefers_cpu(grid, device):
         with contextlib.suppress(UnavailableError):
-            engine = named("cpu")
-            notice_once("Not using a GPU: On a grid this small, the CPU starts sooner.")
-            return engine
+            return named("cpu")
     if on_card := unless_the_card_fails(lambda: named("cuda")):
         return on_card
     try:
