@@ -35,8 +35,13 @@ def is_writing_in(folder, process):
     with contextlib.suppress(OSError):
         if sys.platform != "linux":
             return any(path.stat().st_size for path in folder.glob(".*.part"))
-        links = Path(f"/proc/{process.pid}/fd").iterdir()
-        return any(link.readlink().parent == folder and link.stat().st_size for link in links)
+        links = [
+            link for link in Path(f"/proc/{process.pid}/fd").iterdir() if link.readlink().parent == folder
+        ]
+        return any(
+            link.stat().st_size and (not link.stat().st_nlink or link.readlink().suffix == ".part")
+            for link in links
+        )
     return False
 
 

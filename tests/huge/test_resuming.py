@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,7 +16,7 @@ import pytest
 import gpulife
 from gpulife.cli import running
 from tests.analysis.expected import soup
-from tests.command import command_line, gpulife_command, invoke
+from tests.command import command_line, gpulife_command, invoke, is_writing_in
 from tests.emulator import needs_emulator
 from tests.engines import assert_same, using
 from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401
@@ -49,12 +50,12 @@ def test_kill_9_at_any_point_of_a_save_loses_nothing():
     ]
     errors = subprocess.run(driver, capture_output=True, text=True, check=True, timeout=200).stderr
     unbroken, generations = Path("at-2"), set()
-    assert errors.count("'c.h5', 'c.h5.lock', 'c.h5.part'") > 10
+    assert errors.count("Killed with ['c.h5',") > 10
     assert "Error" not in errors
     for folder in Path().glob("at[0-9]*"):
         for name in ("s.csv", "end.rle"):
             assert (folder / name).read_text() == (unbroken / name).read_text()
-        assert not (folder / "c.h5.part").exists()
+        assert not list(folder.glob("*.part"))
         if (folder / "left.h5").exists():
             left, plain = gpulife.load(folder / "left.h5", engine="numpy"), soup(0.3, 1, width=40, height=30)
             plain.step(left.generation)
@@ -70,12 +71,11 @@ def size_of(name):
         return 0
 
 
-def started(arguments, name, size):
-    """Returns when that file has passed that size."""
+def started(arguments, is_ready):
     process = subprocess.Popen(
         command_line(arguments), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
-    while process.poll() is None and size_of(name) <= size:
+    while process.poll() is None and not is_ready(process):
         time.sleep(0.001)
     return process
 
@@ -86,10 +86,12 @@ def test_signals_save_and_a_second_run_is_kept_out():
     arguments = f"run {world} -g 1e9 --stats s.csv --checkpoint c.h5 --json"
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGKILL):
         is_killed = number == signal.SIGKILL
-        growing = ("c.h5.part", 0) if is_killed else ("s.csv", size_of("s.csv") + 200)
-        process = started(arguments + " --checkpoint-every 0" * is_killed, *growing)
+        if is_killed:
+            process = started(f"{arguments} --checkpoint-every 0", partial(is_writing_in, Path.cwd()))
+        else:
+            process = started(arguments, lambda _, size=size_of("s.csv"): size_of("s.csv") > size + 200)  # noqa: B008
         if number == signal.SIGTERM:
-            intruder = invoke(arguments)
+            intruder = invoke(arguments.replace("s.csv", "other.csv"))
             assert (intruder.exit_code, "Another run is using 'c.h5'" in intruder.stderr) == (2, True)
         process.send_signal(number)
         output = process.communicate(timeout=60)[0]
