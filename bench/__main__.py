@@ -18,10 +18,10 @@ from bench.results import Findings
 from bench.scope import LONG, SHORT, Scope
 from bench.sweeps import GPU_PEERS, SWEEPS
 from bench.targets import targets_for
-from gpulife.atomic import atomic_write, check_writable
-from gpulife.cores import usable_cores
-from gpulife.engines.cuda import cupy_device
+from gpulife.backends.cuda import cupy_device
 from gpulife.errors import GpulifeError, TooLargeError, UnavailableError, notices
+from gpulife.system.atomic import atomic_write, check_writable
+from gpulife.system.resources import usable_cores
 
 PARTS = (
     "commands",
@@ -49,11 +49,11 @@ _METHOD = {
 
 def run(scope: Scope, parts: list[str], hardware: list[str], folder: Path) -> int:
     """Returns the exit status. After Ctrl-C or an error, the heats that were finished are still reported."""
-    bench = Bench(scope, card=None)
+    bench = Bench(scope, gpu=None)
     findings = bench.findings
     if "gpu" in hardware:
         try:
-            bench.card = cupy_device.open_card(0)
+            bench.gpu = cupy_device.open_gpu(0)
         except UnavailableError as error:
             if hardware == ["gpu"]:
                 raise
@@ -61,12 +61,12 @@ def run(scope: Scope, parts: list[str], hardware: list[str], folder: Path) -> in
             hardware = ["cpu"]
     record: dict[str, Any] = {
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
-        "machine": machine.describe_machine(bench.card),
+        "machine": machine.describe_machine(bench.gpu),
         "versions": machine.versions(),
         "method": _METHOD | asdict(scope),
     }
-    card_name = bench.card.card.name if bench.card else "no card in use"
-    print("{processor}, {vectors}, cores: {cores};".format(**record["machine"]), card_name)
+    gpu_name = bench.gpu.properties.name if bench.gpu else "no GPU in use"
+    print("{processor}, {vectors}, cores: {cores};".format(**record["machine"]), gpu_name)
     table.print_key()
     folder.mkdir(parents=True, exist_ok=True)
     check_writable(folder / "results.json")
@@ -76,7 +76,7 @@ def run(scope: Scope, parts: list[str], hardware: list[str], folder: Path) -> in
             _run_part(bench, part, hardware)
         complete = True
     finally:
-        findings.targets[:0] = targets_for(findings.results, scope, card_name)
+        findings.targets[:0] = targets_for(findings.results, scope, gpu_name)
         _report(findings, record | {"complete": complete}, folder / ("results" if complete else "partial"))
     return findings.exit_status
 
@@ -116,7 +116,7 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
             findings.targets += files.loading_and_saving(scope)
         elif part == "plane":
             for kind in hardware:
-                findings.targets += (plane.on_the_card if kind == "gpu" else plane.beside_golly)(scope)
+                findings.targets += (plane.on_the_gpu if kind == "gpu" else plane.beside_golly)(scope)
         elif part == "analysis":
             for kind in hardware:
                 findings.targets += analyses.analysis_targets(kind, scope)

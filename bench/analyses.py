@@ -17,9 +17,9 @@ from bench.results import Target
 from bench.scope import Scope
 from gpulife.analysis.objects.bodies import body_of
 from gpulife.analysis.objects.identifying import codes_in
-from gpulife.cli.interruptions import Interruptions
-from gpulife.cli.observing import Observations
-from gpulife.cli.running import Run
+from gpulife.runs.loop import Run
+from gpulife.runs.outputs import Observations
+from gpulife.system.signals import Interruptions
 
 _EVERY = 100
 _SOUP_SIDE = 64

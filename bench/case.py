@@ -9,9 +9,9 @@ from importlib.resources import files
 from typing import Any
 
 from gpulife import World
-from gpulife.engines.soup import Soup
+from gpulife.cells.geometry import Grid
+from gpulife.cells.soup import Soup
 from gpulife.errors import shorten
-from gpulife.geometry import Grid
 
 DENSITY, SEED = 0.3, 1
 SOUP = Soup.of(DENSITY, SEED)

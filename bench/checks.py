@@ -13,8 +13,8 @@ import numpy as np
 
 from bench.case import SOUP, Case
 from gpulife import World
-from gpulife.bitmap import Bitmap, Cells, Words
-from gpulife.geometry import Box, bands, round_up
+from gpulife.cells.bitmap import Bitmap, Cells, Words
+from gpulife.cells.geometry import Box, bands, round_up
 
 # A small soup soon settles, and then looks the same after too few generations. Up to here it is still young.
 YOUNG = 192

@@ -9,7 +9,7 @@ from bench import checks
 from bench.case import DENSITY, SEED, Case, seconds_for
 from bench.race import race
 from bench.results import Target
-from gpulife.geometry import bands
+from gpulife.cells.geometry import bands
 
 _GENERATIONS = 96
 

@@ -13,7 +13,7 @@ from bench.case import MissingError
 from bench.results import Target
 from bench.scope import Scope
 from gpulife.errors import EngineError
-from gpulife.memory import free_host_memory, require_host_memory
+from gpulife.system.resources import free_host_memory, require_host_memory
 
 GPULIFE = [sys.executable, "-m", "gpulife"]
 

@@ -11,7 +11,7 @@ from bench.checks import YOUNG, WrongCellsError
 from bench.race import Samples, race, warm_up
 from bench.results import Findings, Hardware, Result
 from bench.scope import Scope
-from gpulife.engines.cuda.device import Device
+from gpulife.backends.cuda.device import Device
 from gpulife.errors import TooLargeError
 
 _SHORT_RUN = 97
@@ -23,7 +23,7 @@ Entry = tuple[str, Callable[[], Contender]]
 @dataclass
 class Bench:
     scope: Scope
-    card: Device | None
+    gpu: Device | None
     findings: Findings = field(default_factory=Findings)
 
     def heat(self, sweep: str, entries: Iterable[Entry]) -> list[Result]:
@@ -62,18 +62,16 @@ class Bench:
             return None
 
     def _gate_probe(self, hardware: Hardware) -> limits.Probe:
-        if self.card and hardware[0] == "gpu":
-            return limits.card_gates(self.card, self.scope.seconds / 3)
+        if self.gpu and hardware[0] == "gpu":
+            return limits.gpu_gates(self.gpu, self.scope.seconds / 3)
         return limits.cpu_gates(hardware[1], self.scope.seconds / 3)
 
     def bandwidth(self, hardware: Hardware) -> Samples:
         """Measured on first use, which had better be before any grid takes up the memory."""
         if hardware not in self.findings.bandwidths:
             size = self.scope.copied_bytes
-            on_card = self.card if hardware[0] == "gpu" else None
-            probe = (
-                limits.card_bandwidth(on_card, size) if on_card else limits.cpu_bandwidth(hardware[1], size)
-            )
+            on_gpu = self.gpu if hardware[0] == "gpu" else None
+            probe = limits.gpu_bandwidth(on_gpu, size) if on_gpu else limits.cpu_bandwidth(hardware[1], size)
             probe()
             self.findings.bandwidths.update(race({hardware: probe}, self.scope.rounds))
         return self.findings.bandwidths[hardware]

@@ -20,13 +20,13 @@ from bench.commands import GPULIFE
 from bench.race import race
 from bench.results import Target
 from bench.scope import Scope
-from gpulife.engines.cpu.strip import CpuStrip
-from gpulife.engines.cuda import cupy_device
-from gpulife.engines.cuda.strip import CudaStrip
-from gpulife.engines.protocol import Engine
-from gpulife.engines.selection.common import checked_options
-from gpulife.engines.strips import Share
-from gpulife.geometry import Grid, bands
+from gpulife.backends.cpu.strip import CpuStrip
+from gpulife.backends.cuda import cupy_device
+from gpulife.backends.cuda.strip import CudaStrip
+from gpulife.backends.protocol import Engine
+from gpulife.backends.selection import checked_options
+from gpulife.backends.strips import Share
+from gpulife.cells.geometry import Grid, bands
 
 # Of a run of ranks: enough that the first touch of memory is a small part.
 _GENERATIONS, _UPDATES = 96, 1 << 41
@@ -39,7 +39,7 @@ class _InPlace(gpulife.World):
     def _open_engine(self, name: str, grid: Grid, threads: int | None, device: int | None) -> Engine:
         share, (threads, device) = Share((0, grid.height)), checked_options(name, threads, device)
         if name == "cuda":
-            return CudaStrip(grid, self._rule, cupy_device.open_card(device), share, in_place=True)
+            return CudaStrip(grid, self._rule, cupy_device.open_gpu(device), share, in_place=True)
         return CpuStrip(grid, self._rule, threads, share, in_place=True)
 
 

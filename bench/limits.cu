@@ -1,4 +1,4 @@
-// The card's two ceilings. It follows the engine's layout.cuh and gate.cuh, and the benchmark defines CHAINS
+// The GPU's two ceilings. It follows the engine's layout.cuh and gate.cuh, and the benchmark defines CHAINS
 // and ROUNDS.
 
 // CHAINS * ROUNDS gates a turn, in chains that do not wait for one another.

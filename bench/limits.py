@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from bench.case import seconds_for, source_text
-from gpulife.engines.cpu.gates import Logic
-from gpulife.engines.cpu.ir import Function
-from gpulife.engines.cpu.target import compile_here, runnable_here
-from gpulife.engines.cpu.threads import map_unordered
-from gpulife.engines.cuda.device import BLOCK_THREADS, Device, ints
-from gpulife.engines.cuda.sources import gate_source
+from gpulife.backends.cpu.gates import Logic
+from gpulife.backends.cpu.ir import Function
+from gpulife.backends.cpu.target import compile_here, runnable_here
+from gpulife.backends.cpu.threads import map_unordered
+from gpulife.backends.cuda.device import BLOCK_THREADS, Device, ints
+from gpulife.backends.cuda.sources import gate_source
 from gpulife.rules.rule import LIFE
 
 GATES_PER_CELL = 8
@@ -73,22 +73,22 @@ def cpu_bandwidth(threads: int, size: int) -> Probe:
     return lambda: 2 * source.nbytes / seconds_for(map_unordered, copy, range(threads), threads)
 
 
-def card_source() -> str:
+def gpu_source() -> str:
     return gate_source(CHAINS=CHAINS, ROUNDS=ROUNDS) + source_text("limits.cu")
 
 
-def card_gates(device: Device, seconds: float) -> Probe:
-    card, kernel = device.card, device.compile(card_source(), "gates")
+def gpu_gates(device: Device, seconds: float) -> Probe:
+    gpu, kernel = device.properties, device.compile(gpu_source(), "gates")
     blocks_per_sm = 8
-    blocks = blocks_per_sm * card.multiprocessors
-    turns = max(1, round(seconds * card.clock_hz / (2 * blocks_per_sm * CHAINS * ROUNDS)))
+    blocks = blocks_per_sm * gpu.multiprocessors
+    turns = max(1, round(seconds * gpu.clock_hz / (2 * blocks_per_sm * CHAINS * ROUNDS)))
     arguments = device.allocate(4 * blocks * BLOCK_THREADS), *ints(turns)
     cells = 32 * blocks * BLOCK_THREADS * CHAINS * ROUNDS * turns / GATES_PER_CELL
     return lambda: cells / _seconds_on(device, lambda: kernel(blocks, arguments), launches=1)
 
 
-def card_bandwidth(device: Device, size: int) -> Probe:
-    kernel, launches = device.compile(card_source(), "copy"), 10
+def gpu_bandwidth(device: Device, size: int) -> Probe:
+    kernel, launches = device.compile(gpu_source(), "copy"), 10
     blocks = size // (16 * BLOCK_THREADS)
     buffers = device.allocate(size), device.allocate(size)
     device.upload(buffers[0], np.random.default_rng(0).integers(1 << 63, size=size // 8))

@@ -16,20 +16,20 @@ import gpulife
 from bench.case import MissingError
 from bench.peers.golly import bgolly
 from bench.peers.packed import compiler
-from gpulife.cores import usable_cores
-from gpulife.engines.cpu.target import runnable_here
-from gpulife.engines.cuda.cupy_device import installation
-from gpulife.engines.cuda.device import Device
+from gpulife.backends.cpu.target import runnable_here
+from gpulife.backends.cuda.cupy_device import installation
+from gpulife.backends.cuda.device import Device
+from gpulife.system.resources import usable_cores
 
 
-def describe_machine(card: Device | None) -> dict[str, Any]:
+def describe_machine(gpu: Device | None) -> dict[str, Any]:
     return {
         "processor": _processor(),
         "vectors": runnable_here()[0].name,
         "cores": usable_cores(),
         "memory_bytes": psutil.virtual_memory().total,
         "system": f"{platform.system()} {platform.release()} {platform.machine()}",
-        "card": asdict(card.card) if card else None,
+        "gpu": asdict(gpu.properties) if gpu else None,
     }
 
 

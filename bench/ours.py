@@ -2,8 +2,8 @@
 
 from bench import checks
 from bench.case import DENSITY, SEED, Case, Stepper
-from gpulife.cores import usable_cores
-from gpulife.engines.cpu.planner import best_depth
+from gpulife.backends.cpu.planner import best_depth
+from gpulife.system.resources import usable_cores
 
 _LARGEST_COPY = 1 << 32  # in cells: past this there may be no room for a second grid to compare with
 
@@ -16,7 +16,7 @@ class Gpulife(Stepper):
         self.name = f"gpulife auto={chosen}" if engine == "auto" else f"gpulife {engine}"
         self.hardware = "gpu" if chosen == "cuda" else "cpu"
         self.threads = (threads or usable_cores()) if chosen == "cpu" else 1
-        # Whole passes. A card's depth is its own affair, but nearly every one divides 96.
+        # Whole passes. A GPU's depth is its own affair, but nearly every one divides 96.
         self.unit = 1 if case.singly else best_depth(case.grid, self.threads) if chosen == "cpu" else 96
         if case.cells > _LARGEST_COPY:
             self.most = checks.YOUNG

@@ -1,4 +1,4 @@
-"""Targets for the infinite plane: one core beside bgolly's QuickLife, and a card beside the cores."""
+"""Targets for the infinite plane: one core beside bgolly's QuickLife, and a GPU beside the cores."""
 
 import tempfile
 from collections.abc import Iterator
@@ -57,14 +57,12 @@ def _race(folder: Path, generations: int, rounds: int) -> tuple[float, float]:
     return times["ours"].median, times["theirs"].over(times["ours"])
 
 
-def on_the_card(scope: Scope) -> Iterator[Target]:
+def on_the_gpu(scope: Scope) -> Iterator[Target]:
     """The smaller sides show where `auto` should change engines."""
     generations = scope.plane_generations["soup"]
     for side in (scope.peer_side // 4, scope.peer_side // 2, scope.peer_side, scope.peer_side * 4):
-        card, cores = (_start("soup", side, engine) for engine in ("cuda", "cpu"))
-        on_card, on_cores = (seconds_for(world.step, generations) for world in (card, cores))
-        checks.require((card.to_numpy() == cores.to_numpy()).all().item(), "the cpu engine")
-        rate = card._space.updates / on_card / 1e9
-        yield Target(
-            f"plane, {side}x{side} soup, {rate:,.0f}e9 a second: card / all cores", on_cores / on_card
-        )
+        gpu, cores = (_start("soup", side, engine) for engine in ("cuda", "cpu"))
+        on_gpu, on_cores = (seconds_for(world.step, generations) for world in (gpu, cores))
+        checks.require((gpu.to_numpy() == cores.to_numpy()).all().item(), "the cpu engine")
+        rate = gpu._space.updates / on_gpu / 1e9
+        yield Target(f"plane, {side}x{side} soup, {rate:,.0f}e9 a second: GPU / all cores", on_cores / on_gpu)

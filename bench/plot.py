@@ -15,8 +15,8 @@ from typing import Any
 from bench.case import MissingError, optional_module
 from bench.limits import CELLS_PER_BYTE_MOVED
 from bench.race import Samples
-from gpulife.atomic import atomic_write
 from gpulife.errors import GpulifeError, shorten
+from gpulife.system.atomic import atomic_write
 
 Row = dict[str, Any]
 
@@ -39,9 +39,9 @@ _COLOURS = {
 def draw(run: dict[str, Any], path: Path) -> None:
     figure = optional_module("matplotlib.figure").Figure(figsize=(13, 11), layout="constrained")
     machine, sweeps = run["machine"], _grouped(run["results"], lambda row: row["sweep"])
-    card = f", {machine['card']['name']}" if machine["card"] else ""
+    gpu = f", {machine['gpu']['name']}" if machine["gpu"] else ""
     cores = f"{machine['cores']} core{'s' * (machine['cores'] > 1)}"
-    title = f"gpulife on {machine['processor']}, {cores}{card}: medians and ranges"
+    title = f"gpulife on {machine['processor']}, {cores}{gpu}: medians and ranges"
     figure.suptitle(title, parse_math=False)
     (sizes, singles), (variants, threads) = figure.subplots(2, 2, height_ratios=(4, 3))
     singles.sharey(sizes)
@@ -103,7 +103,7 @@ def _limits(axes: Any, rows: list[Row], bandwidths: list[Row]) -> None:
     alone = _grouped([row for row in rows if row["threads"] == 1], lambda row: row["hardware"])
     for bandwidth in bandwidths:
         if bandwidth["threads"] == 1 and (found := alone[bandwidth["hardware"]]):
-            where, colour = ("card", "#009E73") if bandwidth["hardware"] == "gpu" else ("one core", "#444444")
+            where, colour = ("GPU", "#009E73") if bandwidth["hardware"] == "gpu" else ("one core", "#444444")
             gates = statistics.median(row["gate_limit"]["median"] for row in found)
             memory = CELLS_PER_BYTE_MOVED * bandwidth["bytes_per_second"]["median"]
             axes.axhline(gates, color=colour, linestyle=":", label=f"gate limit, {where}")

@@ -1,4 +1,4 @@
-"""Compile the stepping kernels with NVRTC and count their hot loops' instructions. Needs no card.
+"""Compile the stepping kernels with NVRTC and count their hot loops' instructions. Needs no GPU.
 
 python -m bench.sass [ARCHITECTURE]
 """
@@ -14,15 +14,15 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from gpulife.engines.cuda.device import BLOCK_THREADS, Card
-from gpulife.engines.cuda.march_plan import SHAPES, March
-from gpulife.engines.cuda.planner import Choice, ranked, seconds_per_generation
-from gpulife.engines.cuda.sources import batch_source, plane_source, stepping_source
-from gpulife.engines.cuda.tile_plan import Tiling
-from gpulife.engines.cuda.workload import Workload
-from gpulife.geometry import Grid
+from gpulife.backends.cuda.device import BLOCK_THREADS, GpuProperties
+from gpulife.backends.cuda.planning.march_plan import SHAPES, March
+from gpulife.backends.cuda.planning.planner import Choice, ranked, seconds_per_generation
+from gpulife.backends.cuda.planning.problem import Problem
+from gpulife.backends.cuda.planning.tile_plan import Tiling
+from gpulife.backends.cuda.sources import batch_source, plane_source, stepping_source
+from gpulife.cells.geometry import Grid
+from gpulife.cells.tiles import SIDE
 from gpulife.rules.rule import LIFE, Rule
-from gpulife.tiles import SIDE
 
 # What CuPy passes for a RawKernel, less the include paths, which these kernels do not use.
 CUPY_OPTIONS = ("--std=c++17", "-ftz=true", "--device-as-default-execution-space")
@@ -31,7 +31,7 @@ CUPY_OPTIONS = ("--std=c++17", "-ftz=true", "--device-as-default-execution-space
 _NOT_ALU = re.compile(r"SHFL|LD[GCLS]?|LDCU|ST[GLS]?|BAR|BRA|BSSY|BSYNC|WARPSYNC|NOP|IMAD|U[A-Z0-9]+")
 _USEFUL_LANES = 31 / 32
 
-H100 = Card(
+H100 = GpuProperties(
     "H100 SXM", multiprocessors=132, clock_hz=1.98e9, memory_bytes_per_second=3.35e12, cache_bytes=50 << 20
 )
 LARGE_GRIDS = {
@@ -149,29 +149,29 @@ def _loop_with(compiled: Compiled, shuffles: int) -> Counter[str]:
 def measure(
     choice: Choice, grid: Grid, rule: Rule = LIFE, architecture: int = 90
 ) -> tuple[Compiled, HotLoop]:
-    compiled = compile_for(stepping_source(rule.phases, choice, grid), architecture)
+    compiled = compile_for(stepping_source(rule.by_parity, choice, grid), architecture)
     return compiled, hot_loop(compiled, choice)
 
 
 def measure_plane(architecture: int = 90) -> tuple[Compiled, HotLoop]:
     """A lane has 16 words of a tile's window."""
-    compiled = compile_for(plane_source(LIFE.phases), architecture)
+    compiled = compile_for(plane_source(LIFE.by_parity), architecture)
     return compiled, HotLoop(_loop_with(compiled, shuffles=4), 16 * (SIDE / 64) ** 2)
 
 
 def measure_batch(architecture: int = 90) -> tuple[Compiled, HotLoop]:
     """A generation of a 64x64 soup, of which a lane has four words: the stretch that ends in votes."""
-    compiled = compile_for(batch_source(LIFE.phases, Grid(64, 64, "torus")), architecture)
+    compiled = compile_for(batch_source(LIFE.by_parity, Grid(64, 64, "torus")), architecture)
     stretches = map(_instructions, re.split(r"BRA", disassemble(compiled)))
     return compiled, HotLoop(next(each for each in stretches if (each["SHFL"], each["VOTE"]) == (4, 2)), 4)
 
 
-def alu_per_word_of_grid(grid: Grid, card: Card) -> float:
+def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties) -> float:
     """For the planner's first choice, with all its waste: padding, spare lanes, and halo rows.
 
     march's rim loop, which does about one row in a thousand, is charged as if it were the hot loop.
     """
-    work = Workload.of(grid, card, LIFE)
+    work = Problem.of(grid, gpu, LIFE)
     choice = ranked(work)[0]
     if isinstance(choice, Tiling):
         block_rows: float = choice.blocks(grid) * choice.rows
@@ -210,7 +210,7 @@ def main() -> None:
     print(f"{'grid':18}  kernel    ALU  if the ALUs never wait  by the planner's model")
     cells_per_second = H100.multiprocessors * 64 * H100.clock_hz * 32
     for grid in (*(Grid(side, side, "torus") for side in (4096, 8192, 16384)), *LARGE_GRIDS.values()):
-        work, alu = Workload.of(grid, H100, LIFE), alu_per_word_of_grid(grid, H100)
+        work, alu = Problem.of(grid, H100, LIFE), alu_per_word_of_grid(grid, H100)
         choice = ranked(work)[0]
         modelled = grid.width * grid.height / seconds_per_generation(work, choice)
         print(

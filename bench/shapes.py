@@ -1,4 +1,4 @@
-"""Time the CUDA planner's choices beside its predictions. Needs a card.
+"""Time the CUDA planner's choices beside its predictions. Needs a GPU.
 
 python -m bench.shapes
 """
@@ -8,14 +8,19 @@ import sys
 import numpy as np
 
 from bench.case import SOUP, seconds_for
-from gpulife.engines.cuda.cupy_device import open_card
-from gpulife.engines.cuda.device import Device
-from gpulife.engines.cuda.engine import CudaEngine
-from gpulife.engines.cuda.march_plan import March
-from gpulife.engines.cuda.planner import best_of_each_kernel, finalists, ranked, seconds_per_generation
-from gpulife.engines.cuda.workload import Workload
+from gpulife.backends.cuda.cupy_device import open_gpu
+from gpulife.backends.cuda.device import Device
+from gpulife.backends.cuda.engine import CudaEngine
+from gpulife.backends.cuda.planning.march_plan import March
+from gpulife.backends.cuda.planning.planner import (
+    best_of_each_kernel,
+    finalists,
+    ranked,
+    seconds_per_generation,
+)
+from gpulife.backends.cuda.planning.problem import Problem
+from gpulife.cells.geometry import Grid, bands
 from gpulife.errors import EngineError, GpulifeError
-from gpulife.geometry import Grid, bands
 from gpulife.rules.rule import LIFE
 
 _TILE_KERNELS = 6
@@ -26,12 +31,12 @@ _BEST_FEW = 3
 def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
     """Every march, and the best tilings. Each must give the same cells as the first."""
     grid = Grid(side, side, "torus")
-    work = Workload.of(grid, device.card, LIFE)
+    work = Problem.of(grid, device.properties, LIFE)
     choices, favourites = ranked(work), finalists(work)
     tiles = best_of_each_kernel([choice for choice in choices if not isinstance(choice, March)])[
         :_TILE_KERNELS
     ]
-    print(f"{grid} on {device.card.name}, in 1e12 cell updates/s. * marks what a first use would time.")
+    print(f"{grid} on {device.properties.name}, in 1e12 cell updates/s. * marks what a first use would time.")
     print(f"{'':45}predicted  measured")
     expected, rates = None, {}
     for choice in (each for each in choices if isinstance(each, March) or each in tiles + favourites):
@@ -65,6 +70,6 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
 if __name__ == "__main__":
     try:
         for size in (65536, 16384, 8192, 4096):  # the headline's first, in case time runs out
-            sweep(open_card(0), size)
+            sweep(open_gpu(0), size)
     except GpulifeError as error:
         sys.exit(str(error))

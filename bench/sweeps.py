@@ -12,14 +12,13 @@ from bench.peers.arrays import CupyRoll, NumbaStencil, NumpyRoll
 from bench.peers.golly import QuickLife
 from bench.peers.kernels import ByteKernel, PackedKernel
 from bench.peers.packed import PackedC
-from gpulife.cores import usable_cores
-from gpulife.engines.selection.grids import LARGEST_SMALL_GRID
-from gpulife.geometry import Grid
-from gpulife.memory import free_host_memory
+from gpulife.backends.selection import LARGEST_SMALL_GRID
+from gpulife.cells.geometry import Grid
+from gpulife.system.resources import free_host_memory, usable_cores
 
 GPU_PEERS = (CupyRoll, ByteKernel, PackedKernel)
 # Past these sides a peer would take too much time or memory.
-_LARGEST_IN_BYTES, _LARGEST_IN_BYTES_ON_A_CARD, _LARGEST_PACKED = 8192, 16384, 65536
+_LARGEST_IN_BYTES, _LARGEST_IN_BYTES_ON_A_GPU, _LARGEST_PACKED = 8192, 16384, 65536
 
 
 def _ours(case: Case, hardware: str, threads: int = 1) -> Entry:
@@ -39,13 +38,13 @@ def _everyone(bench: Bench, case: Case, hardware: str) -> Iterator[Entry]:
         if side <= _LARGEST_PACKED:
             yield PackedC.name, partial(PackedC, case)
     else:
-        assert bench.card
+        assert bench.gpu
         yield _ours(case, "gpu")
-        if side <= _LARGEST_IN_BYTES_ON_A_CARD:
+        if side <= _LARGEST_IN_BYTES_ON_A_GPU:
             yield CupyRoll.name, partial(CupyRoll, case)
-            yield ByteKernel.name, partial(ByteKernel, case, bench.card)
+            yield ByteKernel.name, partial(ByteKernel, case, bench.gpu)
         if side <= _LARGEST_PACKED:
-            yield PackedKernel.name, partial(PackedKernel, case, bench.card)
+            yield PackedKernel.name, partial(PackedKernel, case, bench.gpu)
 
 
 def sizes(bench: Bench, hardware: str) -> None:
@@ -62,7 +61,7 @@ def sizes(bench: Bench, hardware: str) -> None:
 
 def _largest_side(bench: Bench, hardware: str) -> int:
     """In two buffers, in four fifths of the free memory."""
-    free = bench.card.free_bytes() if bench.card and hardware == "gpu" else free_host_memory()[0]
+    free = bench.gpu.free_bytes() if bench.gpu and hardware == "gpu" else free_host_memory()[0]
     return math.isqrt(free * 4 * 4 // 5) // 4096 * 4096
 
 
@@ -70,7 +69,7 @@ def single_generations(bench: Bench, hardware: str) -> None:
     for side in bench.scope.single_sides:
         case = Case.square(side, singly=True)
         entries = list(_everyone(bench, case, hardware))
-        if case.cells <= LARGEST_SMALL_GRID and (hardware == "gpu" or not bench.card):
+        if case.cells <= LARGEST_SMALL_GRID and (hardware == "gpu" or not bench.gpu):
             entries += [(name, partial(Gpulife, case, name)) for name in ("auto", "numpy")]
             entries += [_ours(case, "cpu", usable_cores())] * (hardware == "gpu")
         bench.heat("one generation a call", entries)

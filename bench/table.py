@@ -15,7 +15,7 @@ def _percent(share: float) -> str:
 
 def _hardware(hardware: Hardware) -> str:
     kind, threads = hardware
-    return "card" if kind == "gpu" else f"{threads} thread{'s' * (threads > 1)}"
+    return "GPU" if kind == "gpu" else f"{threads} thread{'s' * (threads > 1)}"
 
 
 def print_key() -> None:

@@ -13,12 +13,12 @@ _LEADS = (("numpy roll", 4096, 100), ("bgolly", 4096, 25), ("packed C", 32768, 3
 _SHARES_OF_LIFE = {**dict.fromkeys(ISOTROPIC_RULES, 0.25), RANDOM_MAP_RULE: 0.1}
 
 
-def targets_for(results: list[Result], scope: Scope, card_name: str) -> Iterator[Target]:
+def targets_for(results: list[Result], scope: Scope, gpu_name: str) -> Iterator[Target]:
     def sweep(name: str, *contenders: str) -> list[Result]:
         return [each for each in results if each.sweep == name and each.name.startswith(contenders or "")]
 
     yield from _one_core([each for each in sweep("size") if each.hardware == ("cpu", 1)])
-    yield from _card(sweep("size", "gpulife cuda"), scope.variant_side["gpu"], card_name)
+    yield from _gpu(sweep("size", "gpulife cuda"), scope.variant_side["gpu"], gpu_name)
     yield from _threads(sweep("threads"))
     for name in ("rule", "edges"):
         for (engine, _), (life, *others) in groupby(
@@ -45,9 +45,9 @@ def _one_core(results: list[Result]) -> Iterator[Target]:
             yield Target(f"one core, {side}x{side}: times {peer}", lead, low=factor)
 
 
-def _card(results: list[Result], large_side: int, card_name: str) -> Iterator[Target]:
+def _gpu(results: list[Result], large_side: int, gpu_name: str) -> Iterator[Target]:
     for large in (result for result in results if result.case.grid.width == large_side):
-        if "H100" in card_name:
+        if "H100" in gpu_name:
             yield Target(
                 f"H100, {large.case.grid}: 1e12 cell updates/s",
                 large.rates.median / 1e12,
@@ -56,7 +56,7 @@ def _card(results: list[Result], large_side: int, card_name: str) -> Iterator[Ta
         for result in results:
             if result.case.grid.width >= 4096 and result is not large:
                 share = result.rates.median / large.rates.median
-                yield Target(f"card: {result.case.grid} / {large.case.grid}", share, low=0.5)
+                yield Target(f"GPU: {result.case.grid} / {large.case.grid}", share, low=0.5)
 
 
 def _threads(results: list[Result]) -> Iterator[Target]:

@@ -15,27 +15,27 @@ from bench.race import Samples, race
 from bench.results import Target
 from bench.scope import Scope
 from bench.watching import Viewing, any_canvas, describe_renderer, viewing_on
-from gpulife.pictures.camera import Camera
-from gpulife.pictures.painting import photograph, rendered
-from gpulife.pictures.themes import DENSITY
-from gpulife.world import World
+from gpulife.api.world import World
+from gpulife.render.camera import Camera
+from gpulife.render.painting import render_frame, rendered
+from gpulife.render.themes import DENSITY
 
 _CLOSE_UP = Fraction(4)
 _TIMINGS_IN_ONE = 10  # a timing must span many frames
 
 
 def viewer_targets(kind: str, scope: Scope) -> Iterator[Target]:
-    engine, on_card = "cuda" if kind == "gpu" else "cpu", kind == "gpu"
+    engine, on_gpu = "cuda" if kind == "gpu" else "cpu", kind == "gpu"
     seconds, case = _TIMINGS_IN_ONE * scope.seconds, Case.square(scope.viewed_side[kind])
-    with contextlib.closing(any_canvas(scope.window, on_card)) as canvas:
+    with contextlib.closing(any_canvas(scope.window, on_gpu)) as canvas:
         with viewing_on(canvas, case.soup_on(engine), scope.window) as viewing:
             running, kept = _running(viewing, seconds, scope.rounds)
             paused = _zooming(viewing, seconds, scope.rounds)
             _check_pixels(viewing)
             name = f"{viewing.display.engine_in_words}, {case.grid} in view"
-        yield Target(f"{name} on {describe_renderer(canvas)}: frames/s", running, low=60 if on_card else 30)
-        yield Target(f"{name}: share of bare throughput", kept, low=0.8 if on_card else None)
-        yield Target(f"{name}: frames/s, paused and zooming", paused, low=120 if on_card else None)
+        yield Target(f"{name} on {describe_renderer(canvas)}: frames/s", running, low=60 if on_gpu else 30)
+        yield Target(f"{name}: share of bare throughput", kept, low=0.8 if on_gpu else None)
+        yield Target(f"{name}: frames/s, paused and zooming", paused, low=120 if on_gpu else None)
         small, large = (Case.square(side).soup_on(engine) for side in scope.close_up_sides)
         cost = _close_ups(small, large, scope)
         yield Target(f"{engine}: rendering a close-up of {large._grid} / {small._grid}", cost, high=1.25)
@@ -99,5 +99,5 @@ def _close_ups(small: World, large: World, scope: Scope) -> float:
 
 def _check_pixels(viewing: Viewing) -> None:
     drawn = viewing.fresh_pixels()
-    entries, palette, *_ = photograph(viewing.controls.camera, DENSITY, viewing.world._space.render)
+    entries, palette, *_ = render_frame(viewing.controls.camera, DENSITY, viewing.world._space.render)
     checks.require(np.array_equal(drawn, palette[entries]), "the host's picture")

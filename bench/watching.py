@@ -9,14 +9,14 @@ from typing import Any
 
 from bench import egl
 from bench.case import broken
+from gpulife.api.world import World
 from gpulife.errors import EngineError
-from gpulife.pictures.camera import Camera, Pair
-from gpulife.pictures.themes import DENSITY
-from gpulife.viewer.canvas import NoWindowError, open_canvas
+from gpulife.render.camera import Camera, Pair
+from gpulife.render.themes import DENSITY
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.simulation import Simulation
-from gpulife.world import World
+from gpulife.viewer.window.canvas import NoWindowError, open_canvas
 
 _SCENE = Scene(generations=None, interval=0, zoom=None, size=None, theme=DENSITY, paused=True)
 _LONGEST_WAIT_SECONDS = 60
@@ -26,7 +26,7 @@ class Viewing:
     """The window's own display and simulation, with this in place of its event loop."""
 
     def __init__(self, canvas: Any, world: World, size: Pair) -> None:
-        from gpulife.viewer.display import Display
+        from gpulife.viewer.window.display import Display
 
         self._canvas, self._news, self.world = canvas, threading.Event(), world
         self.simulation = Simulation(world, _SCENE, self._news.set)
@@ -55,7 +55,7 @@ class Viewing:
         return frames / (time.perf_counter() - start)
 
     def do(self, order: Callable[[], None]) -> None:
-        self.simulation.order(order)
+        self.simulation.command(order)
         while self.simulation.backlog:
             self.simulation.raise_any_failure()
             time.sleep(0.001)
@@ -84,22 +84,22 @@ def viewing_on(canvas: Any, world: World, size: Pair) -> Iterator[Viewing]:
         yield viewing
 
 
-def any_canvas(size: Pair, on_card: bool) -> Any:
+def any_canvas(size: Pair, on_gpu: bool) -> Any:
     try:
         canvas = open_canvas(size, vsync=False)
     except NoWindowError:
-        return headless_canvas(size, on_card)
+        return headless_canvas(size, on_gpu)
     canvas.show()
     return canvas
 
 
-def headless_canvas(size: Pair, on_card: bool) -> Any:
-    if not on_card:
+def headless_canvas(size: Pair, on_gpu: bool) -> Any:
+    if not on_gpu:
         os.environ.setdefault("EGL_PLATFORM", "surfaceless")  # Mesa would look for a display
     try:
         from vispy import app
 
-        from gpulife.viewer.lettering import with_status
+        from gpulife.viewer.window.lettering import with_status
 
         egl.fall_back_to_the_first_device()
         return app.Canvas(size=with_status(size), app="egl", dpi=96)

@@ -1,30 +1,30 @@
-"""Conway's Life and its two-state relatives, on NVIDIA cards or the CPU's vector units."""
+"""Conway's Life and its two-state relatives, on NVIDIA GPUs or the CPU's vector units."""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from gpulife import forks as _forks  # noqa: F401  # before anything that a fork could interrupt
-from gpulife.version import __version__ as __version__
+from gpulife.system import forks as _forks  # noqa: F401  # before anything that a fork could interrupt
+from gpulife.system.packages import __version__ as __version__
 
 if _TYPE_CHECKING:
+    from gpulife.analysis.ensembles import Soups, soups
     from gpulife.analysis.series import observe
-    from gpulife.analysis.soups import Soups, soups
     from gpulife.analysis.stability import Stability, until_stable
-    from gpulife.loading import load, pattern
-    from gpulife.patterns.pattern import Pattern
-    from gpulife.world import World
+    from gpulife.api.loading import load, pattern
+    from gpulife.api.world import World
+    from gpulife.cells.pattern import Pattern
 
 __all__ = ["Pattern", "Soups", "Stability", "World", "load", "observe", "pattern", "soups", "until_stable"]
 
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
 _HOMES = {
-    "Pattern": "patterns.pattern",
-    "World": "world",
-    "load": "loading",
-    "pattern": "loading",
+    "Pattern": "cells.pattern",
+    "World": "api.world",
+    "load": "api.loading",
+    "pattern": "api.loading",
     "observe": "analysis.series",
-    "Soups": "analysis.soups",
-    "soups": "analysis.soups",
+    "Soups": "analysis.ensembles",
+    "soups": "analysis.ensembles",
     "Stability": "analysis.stability",
     "until_stable": "analysis.stability",
 }

@@ -6,8 +6,8 @@ import signal
 import sys
 import time
 
-from gpulife.cluster.launch import Launch, launch
-from gpulife.signals import warnings_to_end
+from gpulife.distributed.launch import Launch, launch
+from gpulife.system.signals import warnings_to_end
 
 _SECONDS_FOR_RANK_0 = 2
 _SHARED_COMMANDS = {"run", "soups", "view"}
@@ -43,22 +43,22 @@ def _first_gpu(arguments: list[str]) -> int | None:
 def _run_as_a_rank(started: Launch) -> None:
     # A rank that left politely now would leave the others waiting. One that is killed ends the job.
     on_ctrl_c = signal.signal(signal.SIGINT, signal.SIG_DFL)
-    from gpulife.cluster.team import join
+    from gpulife.distributed.communicator import join
     from gpulife.errors import GpulifeError
 
     try:
-        team = join(started, _first_gpu(sys.argv[2:]))
+        communicator = join(started, _first_gpu(sys.argv[2:]))
     except GpulifeError as error:
         if started.rank:  # the first rank to fail may end the job, so rank 0 is given time to say why
             time.sleep(_SECONDS_FOR_RANK_0)
         sys.exit(1 if started.rank else f"Error: {error}")
-    if team.rank:
-        return team.serve()
+    if communicator.rank:
+        return communicator.serve()
     try:
         signal.signal(signal.SIGINT, on_ctrl_c)
         return _run()
     finally:
-        team.dismiss()
+        communicator.dismiss()
 
 
 def main() -> None:

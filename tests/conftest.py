@@ -1,11 +1,12 @@
 import gc
 import os
+import signal
 from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.engines import why_no_card
+from tests.engines import why_no_gpu
 
 # The same examples on every run. HYPOTHESIS_PROFILE=thorough draws many new ones.
 settings.register_profile(
@@ -18,6 +19,9 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("quick"), max_examples=1000, derandomize=False)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+# A shell ignores Ctrl-C for a job in the background, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_finish():
@@ -43,6 +47,6 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def skip_without_a_card(request):
-    if request.node.get_closest_marker("gpu") and (reason := why_no_card()):
-        pytest.skip(f"needs a card: {reason}")
+def skip_without_a_gpu(request):
+    if request.node.get_closest_marker("gpu") and (reason := why_no_gpu()):
+        pytest.skip(f"needs a GPU: {reason}")

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from gpulife import World
-from gpulife.engines.cpu.target import INSTRUCTION_SETS, runnable_here
-from gpulife.engines.cuda.cupy_device import open_card
-from gpulife.engines.cuda.march_plan import best_march
-from gpulife.engines.cuda.tile_plan import Tiling
+from gpulife.backends.cpu.target import INSTRUCTION_SETS, runnable_here
+from gpulife.backends.cuda.cupy_device import open_gpu
+from gpulife.backends.cuda.planning.march_plan import best_march
+from gpulife.backends.cuda.planning.tile_plan import Tiling
 from gpulife.errors import UnavailableError
 from tests.emulator import Emulator, needs_emulator
 
@@ -28,19 +28,19 @@ CPUS = [
     for isa in INSTRUCTION_SETS
 ]
 EMULATED = [pytest.param(f"emulated:{kernel}", marks=needs_emulator) for kernel in _KERNELS]
-CARDS = [
+GPUS = [
     pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", *(f"cuda:{kernel}" for kernel in _KERNELS))
 ]
-FAST = CPUS + EMULATED + CARDS
-# The plane has one kernel for a card.
+FAST = CPUS + EMULATED + GPUS
+# The plane has one kernel for a GPU.
 PLANES = [*CPUS, pytest.param("emulated", marks=needs_emulator), pytest.param("cuda", marks=pytest.mark.gpu)]
 ALL = ["numpy", *FAST]
 
 
 @cache
-def why_no_card():
+def why_no_gpu():
     try:
-        open_card(0)
+        open_gpu(0)
     except UnavailableError as error:
         return str(error)
     return None
@@ -51,8 +51,8 @@ def emulator(multiprocessors=2):
     return Emulator(multiprocessors)
 
 
-def card_is(device):
-    return patch("gpulife.engines.cuda.cupy_device.open_card", lambda index: device)
+def gpu_is(device):
+    return patch("gpulife.backends.cuda.cupy_device.open_gpu", lambda index: device)
 
 
 @contextlib.contextmanager
@@ -62,16 +62,16 @@ def using(engine):
     with contextlib.ExitStack() as stack:
         if name == "emulated":
             name = "cuda"
-            stack.enter_context(card_is(emulator()))
+            stack.enter_context(gpu_is(emulator()))
         if variant and name == "cuda":
 
             def choose(device, rule, work, buffers):
                 return _KERNELS[variant](work)
 
-            stack.enter_context(patch("gpulife.engines.cuda.tuning.choose", choose))
+            stack.enter_context(patch("gpulife.backends.cuda.tuning.choose", choose))
         elif variant:
             only = [isa for isa in INSTRUCTION_SETS if isa.name == variant]
-            stack.enter_context(patch("gpulife.engines.cpu.target.runnable_here", lambda: only))
+            stack.enter_context(patch("gpulife.backends.cpu.target.runnable_here", lambda: only))
         yield name
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gpulife.patterns.catalogue import CATALOGUE
+from gpulife.formats.catalogue import CATALOGUE
 from tests.command import gpulife_command, invoke
 from tests.test_cli import report, scratch_folder  # noqa: F401
 

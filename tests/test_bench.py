@@ -28,13 +28,13 @@ from bench.results import Findings, Result, Target
 from bench.scope import SHORT
 from bench.targets import targets_for
 from gpulife import World
-from gpulife.engines.cpu.target import optimise, runnable_here
-from gpulife.engines.cuda.cupy_device import open_card
-from gpulife.geometry import Grid
-from gpulife.viewer.canvas import NoWindowError
+from gpulife.backends.cpu.target import optimise, runnable_here
+from gpulife.backends.cuda.cupy_device import open_gpu
+from gpulife.cells.geometry import Grid
+from gpulife.viewer.window.canvas import NoWindowError
 from tests import strategies as some
 from tests.emulator import needs_emulator
-from tests.engines import card_is, emulator, why_no_card
+from tests.engines import emulator, gpu_is, why_no_gpu
 from tests.test_against_golly import needs_golly
 
 TINY = replace(
@@ -61,7 +61,7 @@ TINY = replace(
     plane_generations={"soup": 20, "breeder": 300, "gosper-gun": 3000},
 )
 PARTS = [*sweeps.SWEEPS, "chores"]
-CARD = pytest.mark.gpu
+GPU = pytest.mark.gpu
 
 
 def needs(present, name):
@@ -77,9 +77,9 @@ CONTENDERS = [
     pytest.param(partial(QuickLife, generations=7, unbounded=True), id="golly-plane", marks=needs_golly),
     pytest.param(lambda case: ByteKernel(case, emulator()), id="bytes-emulated", marks=needs_emulator),
     pytest.param(lambda case: PackedKernel(case, emulator()), id="packed-emulated", marks=needs_emulator),
-    pytest.param(lambda case: ByteKernel(case, open_card(0)), id="bytes-card", marks=CARD),
-    pytest.param(lambda case: PackedKernel(case, open_card(0)), id="packed-card", marks=CARD),
-    pytest.param(CupyRoll, id="cupy", marks=CARD),
+    pytest.param(lambda case: ByteKernel(case, open_gpu(0)), id="bytes-gpu", marks=GPU),
+    pytest.param(lambda case: PackedKernel(case, open_gpu(0)), id="packed-gpu", marks=GPU),
+    pytest.param(CupyRoll, id="cupy", marks=GPU),
 ]
 
 
@@ -137,7 +137,7 @@ def test_skipped_generations_do_not_hide_in_settled_ash():
         def step(self, generations):
             super().step(generations // 2)
 
-    case, bench = Case(Grid(64, 16, "torus")), Bench(TINY, card=None)
+    case, bench = Case(Grid(64, 16, "torus")), Bench(TINY, gpu=None)
     lazy = Lazy(case)
     lazy.run(2400)
     assert lazy.check(2400)
@@ -193,11 +193,11 @@ def test_a_whole_run_on_both_kinds_of_hardware(monkeypatch, tmp_path):
         raise MissingError("the emulator runs kernels only")
 
     monkeypatch.setattr(CupyRoll, "__init__", no_arrays)
-    with card_is(emulator()):
+    with gpu_is(emulator()):
         run(TINY, PARTS, ["gpu", "cpu"], tmp_path)
     found = json.loads((tmp_path / "results.json").read_text())
     assert found["wrong"] == []
-    assert found["machine"]["card"]["multiprocessors"] == 2
+    assert found["machine"]["gpu"]["multiprocessors"] == 2
     assert found["versions"]["numpy"] == np.__version__
     for sweep in ("size", "one generation a call", "rule", "edges"):
         names = {result["contender"] for result in found["results"] if result["sweep"] == sweep}
@@ -223,8 +223,8 @@ def test_the_files_part_runs_and_notices_other_cells(monkeypatch):
 @needs_golly
 @needs_emulator
 def test_the_plane_s_part_runs_and_notices_other_cells(monkeypatch):
-    with card_is(emulator()):
-        targets = [*plane.beside_golly(TINY), *plane.on_the_card(replace(TINY, peer_side=32))]
+    with gpu_is(emulator()):
+        targets = [*plane.beside_golly(TINY), *plane.on_the_gpu(replace(TINY, peer_side=32))]
     assert [target.low for target in targets] == [10, 1, 1, *[None] * 4]
     step = World.step
     monkeypatch.setattr(World, "step", lambda world, generations: step(world, generations + 1))
@@ -243,7 +243,7 @@ def test_the_analyses_part_runs_and_notices_other_figures(monkeypatch):
 
 @needs_emulator
 def test_the_parts_on_huge_grids_run_and_notice_other_cells(monkeypatch):
-    with card_is(emulator()):
+    with gpu_is(emulator()):
         targets = [*huge.in_place("cpu", TINY), *huge.in_place("gpu", TINY), *huge.checkpoints(TINY)]
     assert [target.low for target in targets] == [0.9, 0.9, *[None] * 4]
     monkeypatch.setattr(huge._InPlace, "step", lambda world, generations: None)
@@ -269,19 +269,19 @@ def test_the_viewers_part_runs_and_notices_wrong_pixels(monkeypatch, tmp_path):
         raise NoWindowError
 
     def findings():
-        with card_is(emulator()):
+        with gpu_is(emulator()):
             run(TINY, ["view"], ["gpu", "cpu"], tmp_path)
         return json.loads((tmp_path / "results.json").read_text())
 
     monkeypatch.setattr("bench.watching.open_canvas", no_window)
-    if why_no_card():  # the emulator passes for one, but it is Mesa that draws
+    if why_no_gpu():  # the emulator passes for one, but it is Mesa that draws
         monkeypatch.setenv("EGL_PLATFORM", "surfaceless")
     if reason := (found := findings())["skipped"].get("view"):
         pytest.skip(reason)
     assert (found["wrong"], len(found["targets"])) == ([], 8)
     assert all(target["figure"] >= 0 for target in found["targets"])
     assert "OpenGL interop" in found["targets"][0]["name"]
-    monkeypatch.setattr("gpulife.viewer.screen.Screen.upload_from_buffer", lambda *arguments: None)
+    monkeypatch.setattr("gpulife.viewer.window.screen.Screen.upload_from_buffer", lambda *arguments: None)
     assert len(findings()["wrong"]) == 1
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import gpulife
+from gpulife.backends.cpu.engine import CpuEngine
 from gpulife.cli.values import parse_count, parse_density, parse_size
-from gpulife.engines.cpu.engine import CpuEngine
 from tests.command import command_line, gpulife_command, invoke
 from tests.engines import assert_same, world_on
 

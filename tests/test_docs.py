@@ -24,7 +24,7 @@ SMALLER = {
 
 @pytest.fixture(autouse=True)
 def quick_doctor(monkeypatch):
-    monkeypatch.setattr("gpulife.diagnosis._TIMED_SECONDS", 0)
+    monkeypatch.setattr("gpulife.api.doctor._TIMED_SECONDS", 0)
 
 
 def run_line(line):
@@ -45,7 +45,7 @@ def run_line(line):
             bench_parser().parse_args(arguments)
         case ["python", "-m", "bench.round.gather", *arguments]:  # it needs the network
             gather_parser().parse_args(arguments)
-        case ["bench/card_round.sh", *arguments]:  # it needs a GPU, and test_round runs its parts
+        case ["bench/gpu_round.sh", *arguments]:  # it needs a GPU, and test_round runs its parts
             round_parser().parse_args(arguments)
         case ["pip", "install", extra]:
             assert re.fullmatch(r"\.\[(\w+)\]", extra)[1] in PROJECT["optional-dependencies"]

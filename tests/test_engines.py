@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.engines.soup import Soup
-from gpulife.geometry import Box
+from gpulife.cells.geometry import Box
+from gpulife.cells.soup import Soup
 from tests import strategies as some
 from tests.engines import ALL, FAST, assert_same, picture, soup_pair, world_on
 from tests.strategies import PARITY, WIDTH_BOUNDARIES

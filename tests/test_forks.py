@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import gpulife
-from gpulife.forks import cached_property
-from gpulife.signals import deferred_signals
+from gpulife.system.forks import cached_property
+from gpulife.system.signals import deferred_signals
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs fork"),
@@ -39,7 +39,7 @@ def is_placed_rightly(pattern=None):
 def spilled(tmp_path):
     np.save(tmp_path / "a.npy", CELLS)
     with (
-        patch("gpulife.patterns.pattern._MOST_BYTES_IN_MEMORY", 0),
+        patch("gpulife.cells.pattern._MOST_BYTES_IN_MEMORY", 0),
         patch("gpulife.formats.npy.BAND_CELLS", 704),
     ):
         return gpulife.pattern(tmp_path / "a.npy")

@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 
 import gpulife
-from gpulife import atomic
 from gpulife.formats.notes import Notes
 from gpulife.formats.reading import open_source
+from gpulife.system import atomic
 from tests.command import command_line, invoke, is_writing_in
 from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401
 
@@ -91,7 +91,7 @@ def test_a_table_that_another_run_is_writing_is_refused():
 
 WRITING = """
 import pathlib, sys, time
-from gpulife import atomic
+from gpulife.system import atomic
 if sys.argv[1] == "named":
     atomic._nameless_in = lambda folder: None
 with atomic.atomic_write(pathlib.Path("a.rle")) as file:

@@ -11,7 +11,7 @@ import pytest
 
 from tests.command import invoke
 from tests.emulator import needs_emulator
-from tests.engines import card_is, emulator
+from tests.engines import emulator, gpu_is
 from tests.test_cli import scratch_folder  # noqa: F401
 
 # Those that decide the cells. Each of the others comes with a file that it must leave, if it has one.
@@ -86,7 +86,7 @@ def test_every_pair(command, monkeypatch):
         if len({option.split()[0] for option in pair} - {"-o"}) == 1 and "-o" not in " ".join(pair).split():
             continue  # two values of one option
         empty_the_folder()
-        with card_is(emulator()):
+        with gpu_is(emulator()):
             if pair in REFUSED:
                 result = invoke(f"{command} {' '.join(pair)}")
                 assert (result.exit_code, len(result.stderr.splitlines())) == (2, 1)

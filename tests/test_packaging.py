@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from gpulife import extras
+from gpulife.system import packages
 
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -58,9 +58,9 @@ def test_the_dependencies_are_what_the_code_imports():
 @pytest.mark.skipif(sys.platform == "win32", reason="its shell quotes differently")
 def test_the_command_for_an_extra_suits_a_clone_and_an_installed_copy(tmp_path, monkeypatch):
     folder = tmp_path / "it's $HOME"
-    monkeypatch.setattr(extras, "__file__", str(folder / "gpulife" / "extras.py"))
+    monkeypatch.setattr(packages, "__file__", str(folder / "gpulife" / "system" / "packages.py"))
     pip = [sys.executable, "-m", "pip", "install"]
-    assert shlex.split(extras.install_command("mpi")) == [*pip, "gpulife[mpi]"]
+    assert shlex.split(packages.install_command("mpi")) == [*pip, "gpulife[mpi]"]
     folder.mkdir()
     (folder / "pyproject.toml").touch()
-    assert shlex.split(extras.install_command("mpi")) == [*pip, "-e", f"{folder}[mpi]"]
+    assert shlex.split(packages.install_command("mpi")) == [*pip, "-e", f"{folder}[mpi]"]

@@ -10,8 +10,7 @@ import pytest
 import typer
 
 import gpulife
-from gpulife.cli.app import app
-from gpulife.cli.parsing import syntax_of
+from gpulife.cli.app import app, syntax_of
 from tests.command import invoke
 
 PINNED = Path(__file__).with_name("public_surface.txt")
@@ -82,7 +81,7 @@ def keys(value, path):
 def surface(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("surface"))
-        patch.setattr("gpulife.diagnosis._TIMED_SECONDS", 0)
+        patch.setattr("gpulife.api.doctor._TIMED_SECONDS", 0)
         lines = [*python_surface(), *flags()]
         assert invoke("run glider --size 8 -g 0 -o glider.rle --stats run.csv").exit_code == 0
         assert invoke("soups --count 1 --size 8 -o soups.csv").exit_code == 0

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpulife
-from gpulife.patterns.catalogue import CATALOGUE
+from gpulife.formats.catalogue import CATALOGUE
 
 
 def populations(name, side, engine, generations):

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.engines.cuda import rendering
+from gpulife.backends.cuda import rendering
+from gpulife.cells.geometry import Box, ceil_div
 from gpulife.errors import EngineError
-from gpulife.geometry import Box, ceil_div
-from gpulife.viewport import FULL, GLOW_LEVELS, Viewport
+from gpulife.render.viewport import FULL, GLOW_LEVELS, Viewport
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import ALL, FAST, card_is, soup_pair, world_on
+from tests.engines import ALL, FAST, gpu_is, soup_pair, world_on
 
 # The CPU's planes and loads, and the CUDA kernel's groups and teams.
 block_sides = st.integers(1, 9) | some.around((16, 56, 64, 128, 256)) | st.integers(1, 1200)
@@ -110,7 +110,7 @@ def test_counts_past_32_bits():
 def test_a_kernel_that_shades_wrongly_is_refused(monkeypatch, glows, right, wrong):
     source = rendering.drawing_source
     monkeypatch.setattr(rendering, "drawing_source", lambda *which: source(*which).replace(right, wrong))
-    with card_is(Emulator()):
+    with gpu_is(Emulator()):
         world = gpulife.World(width=8, height=8, engine="cuda")
     with pytest.raises(EngineError, match="wrong pixels"):
         rendered(world, whole(world, 1)._replace(glows=glows))

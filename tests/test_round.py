@@ -192,7 +192,7 @@ def test_the_verdict_on_a_real_pytest(tmp_path, monkeypatch, body, needs_interop
 
 def test_the_script_takes_single_steps_and_stops_without_a_gpu(tmp_path):
     variables = os.environ | {"PYTHON": sys.executable, "WHEELS": "none", "CUDA_VISIBLE_DEVICES": ""}
-    command = [ROOT / "bench" / "card_round.sh", "logs", "--only", "ncu", "doctor"]
+    command = [ROOT / "bench" / "gpu_round.sh", "logs", "--only", "ncu", "doctor"]
     assert subprocess.run(command, cwd=tmp_path, env=variables).returncode == 1
     summary = (tmp_path / "logs" / "summary.txt").read_text()
     headings = [line.split(" (")[0] for line in summary.splitlines()[1:] if line[0] != " "]

@@ -12,7 +12,7 @@ from bench.ours import Gpulife
 from bench.round import SKIPPED_EXIT_STATUS
 from bench.round.report import Status
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import card_is, emulator, using
+from tests.engines import emulator, gpu_is, using
 from tests.test_bench import TINY
 from tests.test_round import real_step
 
@@ -38,8 +38,8 @@ esac"""
 @needs_emulator
 def test_the_headline_names_the_gpu_and_can_miss_its_target(tmp_path, capsys):
     gpu = Emulator()
-    gpu.card = replace(gpu.card, name="An H100")
-    with card_is(gpu):
+    gpu.properties = replace(gpu.properties, name="An H100")
+    with gpu_is(gpu):
         assert headline.measure(TINY) == 3
     _, lines = real_step("headline", tmp_path).read(Status.MISSED, capsys.readouterr().out.splitlines())
     assert lines[0].endswith("on An H100: Life, 128x128 torus, right cells (target 50e12: MISSED)")
@@ -53,7 +53,7 @@ def test_wrong_cells_give_no_headline(monkeypatch, capsys):
         self.world.place(1 - self.world.read(x=5, y=5, width=1, height=1), x=5, y=5)
 
     monkeypatch.setattr(Gpulife, "step", flawed)
-    with card_is(emulator()), pytest.raises(WrongCellsError):
+    with gpu_is(emulator()), pytest.raises(WrongCellsError):
         headline.measure(TINY)
     assert not capsys.readouterr().out
 

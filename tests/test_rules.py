@@ -4,14 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpulife.cells.geometry import Grid
 from gpulife.errors import InputError
-from gpulife.geometry import Grid
-from gpulife.rules.circuit import circuit_for, implements
-from gpulife.rules.decomposition import decompose
-from gpulife.rules.netlist import NetlistBuilder, evaluate, input_tables, truth_table
-from gpulife.rules.parsing import NAMED_RULES, parse_rule
+from gpulife.rules.circuits.circuit import circuit_for, implements
+from gpulife.rules.circuits.decomposition import decompose
+from gpulife.rules.circuits.netlist import NetlistBuilder, evaluate, input_tables, truth_table
+from gpulife.rules.parsing import NAMED_RULES, parse_grid, parse_rule
 from gpulife.rules.rule import LIFE
-from gpulife.rules.suffix import parse_grid
 from tests import strategies as some
 
 LIFE_AS_A_MAP = "MAPARYXfhZofugWaH7oaIDogBZofuhogOiAaIDogIAAgAAWaH7oaIDogGiA6ICAAIAAaIDogIAAgACAAIAAAAAAAA"
@@ -157,7 +156,7 @@ def test_every_rule_that_counts_has_a_short_circuit(spelling):
     ids=lambda value: str(value)[:16],
 )
 def test_searched_circuits_are_short(spelling, most):
-    for phase in parse_rule(spelling).phases:
+    for phase in parse_rule(spelling).by_parity:
         assert circuit_for(phase).gates_per_word <= most
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bench import checks
 from bench.case import Case, Stepper, broken, optional_module
-from gpulife.engines.cuda.cupy_device import import_cupy
+from gpulife.backends.cuda.cupy_device import import_cupy
 
 
 class _Bytes(Stepper):

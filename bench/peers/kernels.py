@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from bench import checks
 from bench.case import Case, Stepper, source_text
 from bench.peers.packed import packed_soup
-from gpulife.engines.cuda.device import BLOCK_THREADS, Device, ints
-from gpulife.geometry import ceil_div
+from gpulife.backends.cuda.device import BLOCK_THREADS, Device, ints
+from gpulife.cells.geometry import ceil_div
 
 _PACKED_ROWS = 16
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from bench import checks
 from bench.case import Case, MissingError, Stepper, broken, source_text
-from gpulife.bitmap import Words
-from gpulife.engines.cpu.buffers import buffer_pair
-from gpulife.geometry import bands
+from gpulife.backends.cpu.buffers import buffer_pair
+from gpulife.cells.bitmap import Words
+from gpulife.cells.geometry import bands
 
 FLAGS = ("-O3", "-march=native")
 

@@ -23,7 +23,7 @@ _OPEN_MPI = {
 
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="bench/card_round.sh",
+        prog="bench/gpu_round.sh",
         description=__doc__,
         epilog=f"WHEELS names a folder of wheels and OpenGL loaders. The default is {offline.FOLDER.name}/, "
         "if `python -m bench.round.gather` has made it. The exit status is 1 if a step failed, and 3 if "

@@ -9,12 +9,12 @@ from bench.round.report import HEADLINE
 from bench.round.runner import Step
 
 _MODULE = (sys.executable, "-m")
-_OPEN_GPU = "from gpulife.engines.cuda.cupy_device import open_card; gpu = open_card(0)"
+_OPEN_GPU = "from gpulife.backends.cuda.cupy_device import open_gpu; gpu = open_gpu(0)"
 
 # Without a GPU the tests would skip and `doctor` would pass.
 FIND_GPU = Step(
     "gpu",
-    [sys.executable, "-c", f"{_OPEN_GPU}; print(gpu.card)"],
+    [sys.executable, "-c", f"{_OPEN_GPU}; print(gpu.properties)"],
     25,
     lambda status, log: (status, log[-1:]),
     is_essential=True,

@@ -12,11 +12,11 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpulife.engines.protocol import Copy
+from gpulife.api.world import World
+from gpulife.backends.protocol import Copy
+from gpulife.cells.geometry import round_up
 from gpulife.errors import TooLargeError
-from gpulife.geometry import round_up
-from gpulife.signals import deferred_signals
-from gpulife.world import World
+from gpulife.system.signals import deferred_signals
 
 # A hash costs a large grid 2 to 5 generations. On a small one or the plane, Python's share makes it dearer.
 _FIRST_STRIDE, _FIRST_STRIDE_IF_DEAR = 32, 128
@@ -47,7 +47,7 @@ def least_period(world: World, here: Copy, multiple: int, longest: float = math.
     low = [factor for factor in range(1, math.isqrt(multiple) + 1) if multiple % factor == 0]
     for period in sorted({*low, *(multiple // factor for factor in low)}):
         # Under a rule of two phases, the generation's parity is part of the state.
-        if period % len(world._rule.phases) == 0 and period <= longest:
+        if period % world._rule.period == 0 and period <= longest:
             world.step(start + period - world.generation)
             if world._space.matches(here):
                 moved = box and world.bounding_box
@@ -105,7 +105,7 @@ class CycleSearch:
             for _ in range(self._stride):
                 world.step()
                 first = first_seen.get(self._fingerprint())
-                if first is not None and (world.generation - first) % len(world._rule.phases) == 0:
+                if first is not None and (world.generation - first) % world._rule.period == 0:
                     repeats.append((first, world.generation - first))
         finally:
             self._go_to(here)
@@ -115,7 +115,7 @@ class CycleSearch:
         return self._trace_back(first - multiple - self._stride, first, multiple)
 
     def _fingerprint(self) -> int:
-        return self._space.survey().fingerprint
+        return self._space.stats().fingerprint
 
     def _marked(self, old: _Mark | None) -> _Mark:
         return _Mark(self._world.generation, self._space.copy(old.copy if old else None))
@@ -154,7 +154,7 @@ class CycleSearch:
         ):
             self._bisect(within, here.generation)
         self._go_to(self._older)
-        is_extinct = period == 2 and not self._space.survey().population
+        is_extinct = period == 2 and not self._space.stats().population
         return Cycle(world.generation, 1 if is_extinct else period, displacement)
 
     def _lies_before_the_cycle(self, generation: int, period: int) -> bool:

@@ -1,8 +1,12 @@
-"""Three ways to settle some soups, which all give the same results: alone, in a batch, or side by side."""
+"""Three ways to settle some soups, which all give the same results: alone, in a batch, or side by side.
 
+Soups dealt out to the ranks.
+"""
+
+import contextlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple, Protocol
 
@@ -12,19 +16,19 @@ from gpulife.analysis.escapes.search import EscapeSearch, periods_of
 from gpulife.analysis.escapes.side_by_side import tiles_of_grids
 from gpulife.analysis.objects.census import census_of_grids, census_of_world, census_on_plane
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
-from gpulife.analysis.stability import Settling
-from gpulife.bitmap import Words
-from gpulife.cores import usable_cores
-from gpulife.engines.batches import UNSETTLED, Batches, Outcomes
-from gpulife.engines.selection.batches import open_batches
-from gpulife.engines.soup import Soup, keys_of, words_of
-from gpulife.errors import notices
-from gpulife.geometry import Grid, Plane, Surface
-from gpulife.integers import Numbers
-from gpulife.loading import Recipe
+from gpulife.analysis.stability import StabilitySearch
+from gpulife.api.loading import Recipe
+from gpulife.api.world import World
+from gpulife.backends.batches import UNSETTLED, Batches, Outcomes
+from gpulife.backends.old_batches import open_batches
+from gpulife.cells.bitmap import Numbers, Words
+from gpulife.cells.geometry import Grid, Plane, Topology
+from gpulife.cells.soup import Soup, keys_of, words_of
+from gpulife.cells.tiles import SIDE
+from gpulife.distributed.communicator import Communicator, current_communicator, describe_ranks
+from gpulife.errors import GpulifeError, notices
 from gpulife.rules.rule import Rule
-from gpulife.tiles import SIDE
-from gpulife.world import World
+from gpulife.system.resources import usable_cores
 
 _CELLS_IN_A_BATCH, _PARTS = 1 << 30, 8
 _CELLS_IN_A_CENSUS = 1 << 24  # of the grids, for one thread at a time
@@ -57,7 +61,7 @@ class Runner(Protocol):
 
 @dataclass(frozen=True)
 class SoupKind:
-    surface: Surface
+    surface: Topology
     rule: Rule
     limit: int
     census: bool
@@ -102,7 +106,7 @@ class Alone:
         for place in missing.tolist():
             world = self.open_world()
             world.randomize(density, int(seeds[place]))
-            cycle = Settling(world, self.limit).run(partial(self._step, world))
+            cycle = StabilitySearch(world, self.limit).run(partial(self._step, world))
             results.stable_at[place], results.period[place] = cycle[:2] if cycle else (UNSETTLED, 0)
             results.population[place] = world.population
             if cycle and self.census:
@@ -219,3 +223,38 @@ class OnOnePlane:
             world.step(search.next_look - world.generation)
             search.look()
         return at_limit
+
+
+class SharedOut:
+    def __init__(self, kind: SoupKind) -> None:
+        self._communicator = communicator = current_communicator()
+        fewests, mosts, seconds, hardware = zip(*communicator.ask_each(partial(_open, kind)), strict=True)
+        self.fewest: int = sum(fewests)
+        self.most: int = communicator.size * min(mosts)
+        self.seconds: float = max(seconds)
+        self.hardware = hardware[0][0], describe_ranks(device for _, device in hardware)
+
+    def settle(self, seeds: Words, density: float) -> Results:
+        places = [
+            each for each in np.array_split(np.arange(len(seeds)), self._communicator.size) if len(each)
+        ]
+        found = self._communicator.ask(
+            {rank: partial(_settle, seeds[each], density) for rank, each in enumerate(places)}
+        )
+        stable_at, period, population, tallies = zip(*found, strict=True)
+        tally = merged(map(renumbered, tallies, places))
+        return Results(np.concatenate(stable_at), np.concatenate(period), np.concatenate(population), tally)
+
+
+def _open(kind: SoupKind, communicator: Communicator) -> tuple[int, int, float, tuple[str, str]]:
+    kind = replace(kind, threads=kind.threads or communicator.threads)
+    if kind.engine in ("auto", "cuda"):
+        with contextlib.suppress(GpulifeError):  # opening the engine will say why
+            kind = replace(kind, device=communicator.take_gpu(kind.device))
+    communicator.work = runner = kind.open_runner()
+    return runner.fewest, runner.most, runner.seconds, runner.hardware
+
+
+def _settle(seeds: Words, density: float, communicator: Communicator) -> Results:
+    results: Results = communicator.work.settle(seeds, density)
+    return results

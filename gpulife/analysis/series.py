@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.engines.protocol import Survey
+from gpulife.api.world import World
+from gpulife.backends.protocol import Stats
+from gpulife.cells.geometry import Box, Grid
 from gpulife.errors import whole_number
-from gpulife.geometry import Box, Grid
-from gpulife.memory import require_host_memory
-from gpulife.world import World
+from gpulife.system.resources import require_host_memory
 
 
 class Row(NamedTuple):
@@ -42,7 +42,7 @@ class Observer:
             self._world._prepare(length)
 
     def start(self) -> None:
-        self._report(self._world._space.survey())
+        self._report(self._world._space.stats())
 
     def step(self, generations: int) -> None:
         world = self._world
@@ -51,16 +51,14 @@ class Observer:
             due := self._every - (world.generation - self._start) % self._every
         ) <= last - world.generation:
             world.step(due - 1)
-            self._report(world._space.step_and_survey(world.generation % 2 == 1))
+            self._report(world._space.step_with_stats(world.generation % 2 == 1))
         world.step(last - world.generation)
 
-    def _report(self, survey: Survey) -> None:
-        world, box = self._world, survey.box or Box(0, 0, 0, 0)
+    def _report(self, stats: Stats) -> None:
+        world, box = self._world, stats.box or Box(0, 0, 0, 0)
         whole = world._grid if isinstance(world._grid, Grid) else box
-        density = survey.population and survey.population / (whole.width * whole.height)
-        self._take(
-            Row(world.generation, survey.population, float(density), survey.births, survey.deaths, *box)
-        )
+        density = stats.population and stats.population / (whole.width * whole.height)
+        self._take(Row(world.generation, stats.population, float(density), stats.births, stats.deaths, *box))
 
 
 def observe(world: World, generations: int, *, every: int = 1) -> NDArray[Any]:

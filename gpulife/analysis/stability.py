@@ -7,9 +7,9 @@ from gpulife.analysis.cycles import Cycle, CycleSearch
 from gpulife.analysis.escapes.search import EscapeSearch
 from gpulife.analysis.objects.census import census_of_world
 from gpulife.analysis.objects.tally import counts_of
-from gpulife.defaults import DEFAULT_LIMIT
+from gpulife.api.world import World
 from gpulife.errors import whole_number
-from gpulife.world import World
+from gpulife.system.defaults import DEFAULT_LIMIT
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,7 @@ class Stability:
     census: dict[str, int] | None = None
 
 
-class Settling:
+class StabilitySearch:
     def __init__(self, world: World, limit: int) -> None:
         """Compiles, and takes its memory, so that a refusal comes before any step."""
         self._world, self._last = world, world.generation + whole_number("limit", limit, 0)
@@ -77,7 +77,7 @@ def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = Fal
 
     If its first period has not ended within `limit` generations, it is left there, and the result is None.
     """
-    cycle = Settling(world, limit).run(world.step)
+    cycle = StabilitySearch(world, limit).run(world.step)
     if cycle is None:
         return None
     objects = counts_of(census_of_world(world, cycle.period)) if census else None

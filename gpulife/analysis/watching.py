@@ -6,8 +6,8 @@ from collections import deque
 from typing import NamedTuple
 
 from gpulife.analysis.cycles import least_period
-from gpulife.engines.protocol import Survey
-from gpulife.world import World
+from gpulife.api.world import World
+from gpulife.backends.protocol import Stats
 
 _MOST_HASHES = 4096
 _LARGEST_COPY = 1 << 28  # in cells
@@ -34,8 +34,8 @@ class Watch:
         self._populations = deque[int](maxlen=_RECENT_POPULATIONS)
         self._recurrences, self._next_proof = 0, 0.0
 
-    def glimpse(self, survey: Survey, generation_seconds: float, is_last: bool) -> Verdict | None:
-        """Whether the world has settled, given its survey. It leaves the world as it finds it.
+    def glimpse(self, stats: Stats, generation_seconds: float, is_last: bool) -> Verdict | None:
+        """Whether the world has settled, given its stats. It leaves the world as it finds it.
 
         With `is_last`, no more glimpses will come, so it steps ahead to see for itself.
         """
@@ -46,8 +46,8 @@ class Watch:
         with contextlib.suppress(MemoryError):
             if self._verdict is None and world.generation != self._generation:
                 self._generation = world.generation
-                self._verdict = self._if_seen_before(survey, longest) or self._if_escaping(survey)
-            if self._verdict is None and is_last and survey.population <= _MOST_CELLS_TO_TRY:
+                self._verdict = self._if_seen_before(stats, longest) or self._if_escaping(stats)
+            if self._verdict is None and is_last and stats.population <= _MOST_CELLS_TO_TRY:
                 self._verdict = (
                     self._if_proved(False)
                     if world._grid.is_infinite
@@ -55,8 +55,8 @@ class Watch:
                 )
         return self._verdict
 
-    def _if_seen_before(self, survey: Survey, longest: float) -> Verdict | None:
-        key = survey.fingerprint, self._generation % len(self._world._rule.phases)
+    def _if_seen_before(self, stats: Stats, longest: float) -> Verdict | None:
+        key = stats.fingerprint, self._generation % self._world._rule.period
         if key not in self._seen:
             if len(self._seen) == _MOST_HASHES:  # the older that they are, the sparser they get
                 self._seen = dict(list(self._seen.items())[::2])
@@ -76,9 +76,9 @@ class Watch:
             world._rewind(here, self._generation)
         return Verdict(*found) if found else None
 
-    def _if_escaping(self, survey: Survey) -> Verdict | None:
-        self._recurrences = self._recurrences + 1 if survey.population in self._populations else 0
-        self._populations.append(survey.population)
+    def _if_escaping(self, stats: Stats) -> Verdict | None:
+        self._recurrences = self._recurrences + 1 if stats.population in self._populations else 0
+        self._populations.append(stats.population)
         if (
             not self._world._grid.is_infinite
             or self._recurrences < 2

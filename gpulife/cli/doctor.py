@@ -8,8 +8,8 @@ import typer
 from gpulife.cli import options
 from gpulife.cli.hardware import Device, HardwareOptions, Threads
 from gpulife.cli.output import FAILED, print_table
-from gpulife.extras import install_command
-from gpulife.rates import describe_rate
+from gpulife.system.packages import install_command
+from gpulife.system.timing import describe_rate
 
 
 def doctor(threads: Threads = None, device: Device = None, as_json: options.Json = False) -> None:
@@ -20,7 +20,7 @@ def doctor(threads: Threads = None, device: Device = None, as_json: options.Json
       gpulife doctor
       gpulife doctor --threads 1 --json
     """
-    from gpulife.diagnosis import diagnose
+    from gpulife.api.doctor import diagnose
 
     report = diagnose(*HardwareOptions(threads=threads, device=device).parsed()[1:])
     if as_json:
@@ -43,7 +43,7 @@ def _print_report(report: dict[str, Any]) -> None:
             ("CuPy", cuda["cupy"] or "not found"),
             ("NVRTC", cuda["nvrtc"] or "not found"),
             ("NVIDIA driver", f"for CUDA {cuda['driver']}" if cuda["driver"] else no_driver),
-            ("Cards", ", ".join(cuda["cards"]) or "none found"),
+            ("GPUs", ", ".join(cuda["cards"]) or "none found"),
             ("mpi4py, for MPI", _describe_extra(report, "mpi")),
             ("PyAV, for MP4", _describe_extra(report, "video")),
         ]

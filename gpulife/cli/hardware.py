@@ -9,15 +9,15 @@ from gpulife.cli import options
 from gpulife.cli.output import say
 from gpulife.cli.progress import activity
 from gpulife.cli.values import parse_whole
-from gpulife.cluster.launch import launch
+from gpulife.distributed.launch import launch
 from gpulife.errors import InputError
 
 if TYPE_CHECKING:
-    from gpulife.loading import Recipe
-    from gpulife.world import World
+    from gpulife.api.loading import Recipe
+    from gpulife.api.world import World
 
 Threads = Annotated[str | None, typer.Option(metavar="N", help="CPU threads. Default: all usable cores.")]
-Device = Annotated[str | None, typer.Option(metavar="N", help="Which card, from 0. Default: the first.")]
+Device = Annotated[str | None, typer.Option(metavar="N", help="Which GPU, from 0. Default: the first.")]
 
 
 class Hardware(NamedTuple):
@@ -26,13 +26,13 @@ class Hardware(NamedTuple):
     device: int | None
 
     def build(self, recipe: "Recipe") -> "World":
-        from gpulife.world import World
+        from gpulife.api.world import World
 
         grid, kind = recipe.grid, World
         if launch() and grid.is_infinite:
             say("The infinite plane runs on rank 0 alone. The other ranks are idle.")
         elif launch():
-            from gpulife.cluster.world import SpreadWorld
+            from gpulife.distributed.world import SpreadWorld
 
             kind = SpreadWorld
         with activity(lambda: f"Preparing the {grid}" if grid.is_infinite else f"Preparing a {grid} grid"):
@@ -42,7 +42,7 @@ class Hardware(NamedTuple):
 @dataclass(frozen=True)
 class HardwareOptions:
     engine: Annotated[
-        str, options.choice("auto|cuda|cpu|numpy", "auto takes the card if it can, except for a small grid.")
+        str, options.choice("auto|cuda|cpu|numpy", "auto takes the GPU if it can, except for a small grid.")
     ] = "auto"
     threads: Threads = None
     device: Device = None
@@ -51,7 +51,7 @@ class HardwareOptions:
         """An ensemble's census takes threads whatever the engine."""
         engine = self.engine.lower()
         if self.device is not None and self.device.lower().startswith(("cuda", "gpu", "cpu")):
-            raise InputError("--device is a card's number, such as 0. To run on cuda or cpu, use --engine.")
+            raise InputError("--device is a GPU's number, such as 0. To run on cuda or cpu, use --engine.")
         threads = None if self.threads is None else parse_whole(self.threads, "--threads")
         device = None if self.device is None else parse_whole(self.device, "--device")
         if threads is not None and (engine == "numpy" or (engine == "cuda" and not has_census)):

@@ -1,4 +1,7 @@
-"""`gpulife info`."""
+"""`gpulife info`.
+
+`gpulife patterns`.
+"""
 
 import json
 from dataclasses import asdict
@@ -7,6 +10,7 @@ from typing import Annotated, Any
 from gpulife.cli import options
 from gpulife.cli.output import describe_grid, print_table
 from gpulife.cli.world_options import read_source
+from gpulife.errors import shorten
 
 
 def info(
@@ -20,7 +24,7 @@ def info(
       gpulife info acorn
       gpulife info xq4_153 --json
     """
-    from gpulife.settings import own_grid, resolve_rule
+    from gpulife.universes.recipe import own_grid, resolve_rule
 
     source = read_source(pattern)
     rule, grid, cells = resolve_rule(None, source), own_grid(source), source.pattern
@@ -50,4 +54,22 @@ def _print_facts(facts: dict[str, Any]) -> None:
         ("Generation", f"{facts['generation']:,}"),
     ]
     rows += [("" if index else "Comments", comment) for index, comment in enumerate(facts["comments"])]
+    print_table(rows)
+
+
+def patterns() -> None:
+    """List the built-in patterns.
+
+    \b
+    Examples:
+      gpulife patterns
+      gpulife view copperhead
+    """
+    from gpulife.formats.catalogue import CATALOGUE
+
+    rows: list[tuple[str, ...]] = [("Name", "Size", "Cells", "Found by", "What it is")]
+    for name, entry in CATALOGUE.items():
+        pattern = entry.pattern()
+        size, finder = f"{pattern.width}x{pattern.height}", shorten(entry.discoverer or "", 20)
+        rows.append((name, size, str(pattern.population), finder, entry.description))
     print_table(rows)

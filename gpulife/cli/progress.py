@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
-from gpulife.cluster.launch import launch, launcher_has_a_terminal
-from gpulife.rates import describe_rate
+from gpulife.distributed.launch import launch, launcher_has_a_terminal
+from gpulife.system.timing import describe_rate
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from gpulife.world import World
+    from gpulife.api.world import World
 
 _QUIET_SECONDS = 0.3  # anything quicker shows nothing
 _YEAR = 365 * 86400

@@ -7,7 +7,6 @@ import typer
 
 from gpulife.cli import options
 from gpulife.cli.hardware import HardwareOptions
-from gpulife.cli.interruptions import Interruptions
 from gpulife.cli.output import (
     FAILED,
     INTERRUPTED,
@@ -16,16 +15,17 @@ from gpulife.cli.output import (
     say,
 )
 from gpulife.cli.progress import activity
+from gpulife.cli.reports import print_summary, result_of, stability_of
 from gpulife.cli.run_files import FileOptions
-from gpulife.cli.run_report import print_summary, result_of, stability_of
-from gpulife.cli.running import Run
 from gpulife.cli.values import parse_count
 from gpulife.cli.world_options import WorldOptions
-from gpulife.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT
 from gpulife.errors import InputError, quote
+from gpulife.runs.loop import Run
+from gpulife.system.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT
+from gpulife.system.signals import Interruptions
 
 if TYPE_CHECKING:
-    from gpulife.world import World
+    from gpulife.api.world import World
 
 
 def run(

@@ -10,11 +10,11 @@ from gpulife.cli.advice import about_output
 from gpulife.cli.values import parse_count, parse_interval
 from gpulife.cli.world_options import refuse_to_replace
 from gpulife.errors import InputError, quote_path
-from gpulife.templates import fits_template, names_each_generation
+from gpulife.system.templates import fits_template, names_each_generation
 
 if TYPE_CHECKING:
-    from gpulife.cli.checkpoints import Checkpoint
-    from gpulife.cli.observing import Observations
+    from gpulife.runs.checkpoints import Checkpoint
+    from gpulife.runs.outputs import Observations
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class FileOptions:
                     "--every is for --stats, --plot, or an output such as 'frames/{generation}.rle'."
                 )
             return None
-        from gpulife.cli.observing import Observations
+        from gpulife.runs.outputs import Observations
 
         for option, name in (("--plot", self.plot), ("--stats", self.stats)):
             refuse_to_replace(pattern, option, name)
@@ -80,7 +80,7 @@ class FileOptions:
             if interval is not None:
                 raise InputError("--checkpoint-every needs --checkpoint, to name the file.")
             return None
-        from gpulife.cli.checkpoints import Checkpoint
+        from gpulife.runs.checkpoints import Checkpoint
 
         templates = observations.templates if observations else []
         if pattern is not None and _are_one_file(pattern, name):

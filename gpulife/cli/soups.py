@@ -8,7 +8,6 @@ import typer
 
 from gpulife.cli import options
 from gpulife.cli.hardware import HardwareOptions
-from gpulife.cli.interruptions import Interruptions
 from gpulife.cli.output import (
     FAILED,
     INTERRUPTED,
@@ -18,10 +17,11 @@ from gpulife.cli.output import (
     print_result,
 )
 from gpulife.cli.progress import activity
-from gpulife.cli.soup_report import print_report
+from gpulife.cli.reports import print_report
 from gpulife.cli.values import parse_count, parse_density, parse_size, parse_whole
-from gpulife.cluster.launch import launch
-from gpulife.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
+from gpulife.distributed.launch import launch
+from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
+from gpulife.system.signals import Interruptions
 
 if TYPE_CHECKING:
     from gpulife.analysis.runners import Runner, SoupKind
@@ -66,10 +66,10 @@ def soups(
       gpulife soups --density 0.1,0.2,0.3,0.4,0.5,0.6,0.7 --plot sweep.png
       gpulife soups --count 200 --edges infinite --census
     """
-    from gpulife.analysis.csv_stream import CsvStream, check_csv
-    from gpulife.analysis.plots import check_plot, plot_sweep
-    from gpulife.analysis.soups import COLUMNS, Ensemble
-    from gpulife.cli.harvest import Harvest
+    from gpulife.analysis.ensembles import COLUMNS, Ensemble
+    from gpulife.runs.csv_stream import CsvStream, check_csv
+    from gpulife.runs.plots import check_plot, plot_sweep
+    from gpulife.runs.soups import Accumulator
 
     width, height = (None, None) if size is None else parse_size(size)
     number, limit = parse_count(count, "--count", least=1), parse_count(generations)
@@ -95,13 +95,13 @@ def soups(
         )
     with Interruptions() as interruptions:
         table = None if output is None else CsvStream(Path(output), COLUMNS)
-        harvest = Harvest(ensemble, table)
-        is_whole = harvest.gather(interruptions)
-        result = harvest.result(census)
+        accumulator = Accumulator(ensemble, table)
+        is_whole = accumulator.gather(interruptions)
+        result = accumulator.result(census)
         if table:
             is_whole &= attempt(table.close)
-        if plot is not None and harvest.done:
-            title = f"{harvest.done:,} soups: {describe_world(*(result[key] for key in WORLD_KEYS))}"
+        if plot is not None and accumulator.done:
+            title = f"{accumulator.done:,} soups: {describe_world(*(result[key] for key in WORLD_KEYS))}"
             on_plane = result["edges"] == "infinite"
             is_whole &= attempt(partial(plot_sweep, Path(plot), result["densities"], title, on_plane))
     print_result(result, as_json, print_report, was_interrupted=bool(interruptions.count))
@@ -112,6 +112,6 @@ def soups(
 def _open_runner(kind: "SoupKind") -> "Runner":
     if not launch():
         return kind.open_runner()
-    from gpulife.cluster.soups import SharedOut
+    from gpulife.analysis.runners import SharedOut
 
     return SharedOut(kind)

@@ -8,17 +8,17 @@ import typer
 
 from gpulife.cli import options
 from gpulife.cli.hardware import HardwareOptions
-from gpulife.cli.interruptions import Interruptions
 from gpulife.cli.output import FAILED, INTERRUPTED, describe_outgrowing, say
 from gpulife.cli.progress import progress_bar
 from gpulife.cli.values import parse_count, parse_interval, parse_size, parse_zoom
 from gpulife.cli.world_options import WorldOptions, refuse_to_replace
-from gpulife.defaults import DEFAULT_GENERATIONS
 from gpulife.errors import InputError
+from gpulife.system.defaults import DEFAULT_GENERATIONS
+from gpulife.system.signals import Interruptions
 
 if TYPE_CHECKING:
+    from gpulife.api.world import World
     from gpulife.viewer.scene import Scene
-    from gpulife.world import World
 
 
 def view(
@@ -68,8 +68,8 @@ def view(
       gpulife view --size 50x50 --interval 150ms --theme paper
       gpulife view gosper-gun --size 80x50 --edges dead -g 300 --record gun.gif
     """
-    from gpulife.rules.suffix import parse_grid
-    from gpulife.viewer.films import check_film
+    from gpulife.render.recording import check_recording
+    from gpulife.rules.parsing import parse_grid
     from gpulife.viewer.scene import Scene
     from gpulife.viewer.showing import show
 
@@ -92,7 +92,7 @@ def view(
             f"--record shows nothing, so it cannot go with --{'paused' if paused else 'terminal'}."
         )
     else:
-        check_film(Path(record))
+        check_recording(Path(record))
         refuse_to_replace(start.pattern, "--record", record)
     if terminal and (zoom or window):
         say(f"--{'zoom' if zoom else 'window'} has no effect in a terminal, where the grid is fitted.")
@@ -106,7 +106,7 @@ def view(
 
 
 def _record(world: "World", scene: "Scene", path: Path, every: int | None) -> None:
-    from gpulife.viewer.recording import record
+    from gpulife.viewer.showing import record
 
     first = world.generation
     count = DEFAULT_GENERATIONS if scene.generations is None else scene.generations

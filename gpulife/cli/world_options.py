@@ -13,13 +13,13 @@ from gpulife.cli.advice import about_pattern
 from gpulife.cli.output import say
 from gpulife.cli.progress import activity
 from gpulife.cli.values import parse_density, parse_size, parse_whole
-from gpulife.defaults import DEFAULT_DENSITY, DEFAULT_RULE, DEFAULT_SOUP_SIZE
 from gpulife.errors import InputError, quote, quote_path
+from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_RULE, DEFAULT_SOUP_SIZE
 
 if TYPE_CHECKING:
+    from gpulife.api.loading import Recipe
+    from gpulife.cells.geometry import Topology
     from gpulife.formats.records import Source
-    from gpulife.geometry import Surface
-    from gpulife.loading import Recipe
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class WorldOptions:
 
     def recipe(self, outputs: Sequence[str] = ()) -> "Recipe":
         """It makes sure that the world can be written to each of `outputs`."""
+        from gpulife.api.loading import Recipe
         from gpulife.formats.writing import check_output
-        from gpulife.loading import Recipe
-        from gpulife.settings import resolve_rule
+        from gpulife.universes.recipe import resolve_rule
 
         size = None if self.size is None else parse_size(self.size)
         seed = None if self.seed is None else parse_whole(self.seed, "--seed")
@@ -71,8 +71,8 @@ class WorldOptions:
             say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
         return Recipe(grid, rule, source, density, seed)
 
-    def _grid(self, size: tuple[int, int] | None, source: "Source | None", has_soup: bool) -> "Surface":
-        from gpulife.settings import NoSizeError, resolve_grid
+    def _grid(self, size: tuple[int, int] | None, source: "Source | None", has_soup: bool) -> "Topology":
+        from gpulife.universes.recipe import NoSizeError, resolve_grid
 
         (width, height), edges = size or (None, None), self.edges and self.edges.lower()
         try:

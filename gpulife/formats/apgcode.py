@@ -5,14 +5,14 @@ import string
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap, Cells
+from gpulife.cells.bitmap import Bitmap, Cells
+from gpulife.cells.geometry import Box
+from gpulife.cells.pattern import Pattern, framed
 from gpulife.errors import InputError, quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text, numbered_matches
-from gpulife.geometry import Box
-from gpulife.patterns.pattern import Pattern, framed
 
 NAME = "apgcode"
 FORM = re.compile(r"(x[spq][0-9]+|yl[0-9]+|zz|ov)_\w*$", re.IGNORECASE)

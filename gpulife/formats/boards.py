@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.pattern import Piece, framed
+from gpulife.cells.run_lengths import Runs
 from gpulife.errors import InputError, either, quote
 from gpulife.formats.alphabets import Alphabet, alphabet_of, can_be_cells, may_lack_live_cells
 from gpulife.formats.head import Head, is_comment
@@ -13,9 +16,6 @@ from gpulife.formats.header import Header
 from gpulife.formats.picture_rows import Lines
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
-from gpulife.integers import Numbers
-from gpulife.patterns.pattern import Piece, framed
-from gpulife.patterns.runs import Runs
 
 COMMENT = re.compile(r"^ *[!#].*", re.MULTILINE)
 _LETTER_MARK = re.compile(r"#[A-Za-z]$")

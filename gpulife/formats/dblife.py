@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.run_lengths import Runs
 from gpulife.formats.boards import COMMENT, lines_of, read_rows
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
@@ -13,7 +14,6 @@ from gpulife.formats.picture_rows import Lines
 from gpulife.formats.records import Source
 from gpulife.formats.rle_tokens import COUNT_DIGITS, code_table, decode
 from gpulife.formats.text import Text
-from gpulife.patterns.runs import Runs
 
 NAME = "dblife"
 

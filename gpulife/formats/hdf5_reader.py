@@ -12,18 +12,17 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap, last_word_mask
+from gpulife.cells.bitmap import Bitmap, last_word_mask
+from gpulife.cells.geometry import BAND_CELLS, Box, Grid, Plane, bands, ceil_div, enclosing, overlap
+from gpulife.cells.pattern import pattern_of
+from gpulife.cells.spill import Spilled
+from gpulife.cells.tiles import SIDE, Tiles
 from gpulife.errors import GpulifeError, InputError, shorten
 from gpulife.formats.hdf5_writer import FORMAT, VERSION
 from gpulife.formats.notes import Notes
 from gpulife.formats.records import Source
-from gpulife.geometry import BAND_CELLS, Box, Grid, Plane, bands, ceil_div, enclosing, overlap
-from gpulife.patterns.pattern import pattern_of
-from gpulife.patterns.shelf import Shelved
-from gpulife.rules.parsing import parse_rule
-from gpulife.rules.suffix import spell
-from gpulife.tiles import SIDE, Tiles
-from gpulife.version import __version__
+from gpulife.rules.parsing import parse_rule, spell
+from gpulife.system.packages import __version__
 
 MAGIC, NAME = b"\x89HDF\r\n\x1a\n", "checkpoint"
 
@@ -98,7 +97,7 @@ class _Checkpoint:
             0 < self._population <= box.width * box.height or not any((*box, self._population)),
             "its population makes no sense",
         )
-        cells = Shelved(
+        cells = Spilled(
             box,
             self._population,
             lambda: self._checked(self._bitmaps(grid) if isinstance(grid, Grid) else self._tiles()),

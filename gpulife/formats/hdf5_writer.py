@@ -12,12 +12,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap
-from gpulife.cores import usable_cores
-from gpulife.formats.records import Snapshot
-from gpulife.geometry import BAND_CELLS, Box, Grid, ceil_div, overlap, round_up
-from gpulife.signals import deferred_signals
-from gpulife.tiles import SIDE
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import BAND_CELLS, Box, Grid, ceil_div, overlap, round_up
+from gpulife.cells.tiles import SIDE
+from gpulife.formats.records import Export
+from gpulife.system.resources import usable_cores
+from gpulife.system.signals import deferred_signals
 
 SUFFIXES = (".h5", ".hdf5")
 FORMAT, VERSION = b"gpulife checkpoint", 1
@@ -30,10 +30,10 @@ _SAMPLE_BYTES, _WORTH_PACKING = 1 << 14, 0.8
 _SKIPS_GZIP = 1  # a mask of filters
 
 
-def write(file: BinaryIO, snapshot: Snapshot) -> None:
+def write(file: BinaryIO, export: Export) -> None:
     import h5py
 
-    careful, box, grid = _Careful(file), snapshot.bounding_box(), snapshot.grid
+    careful, box, grid = _Careful(file), export.bounding_box(), export.grid
     # From 1.10 on, HDF5's own structures have checksums, except for strings of varying length.
     with deferred_signals() as deliver_signals, h5py.File(careful, "w", libver=("v110", "v110")) as root:
 
@@ -43,20 +43,20 @@ def write(file: BinaryIO, snapshot: Snapshot) -> None:
 
         if isinstance(grid, Grid):
             root.attrs.update(width=grid.width, height=grid.height)
-            population = _write_grid(root, snapshot.read, grid, box, pause)
+            population = _write_grid(root, export.read, grid, box, pause)
         else:
-            population = _write_plane(root, snapshot, pause)
+            population = _write_plane(root, export, pause)
         words = {
             "format": FORMAT,
-            "rule": str(snapshot.rule),
+            "rule": str(export.rule),
             "edges": grid.edges,
-            "generation": str(snapshot.generation),
+            "generation": str(export.generation),
         }
         root.attrs.update({name: np.bytes_(text) for name, text in words.items()})
         root.attrs.update(
             version=VERSION, population=population, bounding_box=np.array(box or (0, 0, 0, 0), "<i8")
         )
-        about = json.dumps({**asdict(snapshot.notes), "run": snapshot.run}).encode()
+        about = json.dumps({**asdict(export.notes), "run": export.run}).encode()
         root.create_dataset("about", data=np.frombuffer(about, np.uint8), **_FILTERS)
     careful.raise_any_error()
 
@@ -126,16 +126,16 @@ def fletcher32(data: bytes) -> bytes:
     return (high << 16 | low).to_bytes(4, "little")
 
 
-def _write_plane(root: Any, snapshot: Snapshot, pause: Callable[[], None]) -> int:
+def _write_plane(root: Any, export: Export, pause: Callable[[], None]) -> int:
     corners, patches = (
         root.create_dataset(
             name, (0, *shape), kind, maxshape=(None, *shape), chunks=(_PATCHES_PER_CHUNK, *shape), **_FILTERS
         )
         for name, shape, kind in (("corners", (2,), "<i8"), ("patches", (SIDE, SIDE // 8), "u1"))
     )
-    assert snapshot.tiles
+    assert export.tiles
     population = 0
-    for tiles in filter(len, snapshot.tiles()):
+    for tiles in filter(len, export.tiles()):
         places, rows = SIDE * np.stack((tiles.x, tiles.y), axis=1), tiles.rows[..., None].view(np.uint8)
         for dataset, values in ((corners, places), (patches, rows[..., : SIDE // 8])):
             dataset.resize(len(dataset) + len(values), axis=0)

@@ -2,12 +2,12 @@
 
 import re
 
+from gpulife.cells.geometry import Box
+from gpulife.cells.pattern import Pattern
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.notes import Notes
 from gpulife.formats.records import Source
 from gpulife.formats.text import LONGEST_LINE, Text, TooManyWordsError, numbered_matches
-from gpulife.geometry import Box
-from gpulife.patterns.pattern import Pattern
 from gpulife.rules.parsing import parse_rule
 
 RLE, PLAINTEXT, LIFE_105, LIFE_106, MACROCELL = "RLE", "plaintext", "Life 1.05", "Life 1.06", "macrocell"

@@ -4,6 +4,9 @@ import re
 
 import numpy as np
 
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.pattern import framed
+from gpulife.cells.run_lengths import Runs
 from gpulife.errors import quote
 from gpulife.formats.alphabets import PLAINTEXT
 from gpulife.formats.head import Claim, Head
@@ -11,9 +14,6 @@ from gpulife.formats.header import LIFE_105, LIFE_MARK, Header
 from gpulife.formats.picture_rows import ROW, PictureReader
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
-from gpulife.integers import Numbers
-from gpulife.patterns.pattern import framed
-from gpulife.patterns.runs import Runs
 
 _MOST_PICTURES = 1_000_000
 _BLOCK_MARK = re.compile(r" *#P(?![a-z]).*", re.IGNORECASE)

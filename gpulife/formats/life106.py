@@ -5,16 +5,16 @@ from typing import BinaryIO
 
 import numpy as np
 
+from gpulife.cells.pattern import framed
+from gpulife.cells.run_lengths import Runs
 from gpulife.errors import quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import LIFE_106, LIFE_MARK, Header
 from gpulife.formats.numbers import LineForm, parse_numbers, spell_rows
 from gpulife.formats.picture_rows import ROW
-from gpulife.formats.records import Snapshot, Source
+from gpulife.formats.records import Export, Source
 from gpulife.formats.text import Text
-from gpulife.patterns.pattern import framed
-from gpulife.patterns.runs import Runs
-from gpulife.rules.suffix import spell
+from gpulife.rules.parsing import spell
 
 COORDINATES = re.compile(r"([+-]?[0-9]{1,40})[ ,;]+([+-]?[0-9]{1,40})$")
 
@@ -59,11 +59,11 @@ def _read(text: Text, header: Header) -> Source:
     return header.source(pattern, frame)
 
 
-def write(file: BinaryIO, snapshot: Snapshot) -> None:
+def write(file: BinaryIO, export: Export) -> None:
     """The format has no place for words or a rule. They are written as in Life 1.05, which Golly accepts."""
-    file.write(b"#Life 1.06\n" + snapshot.notes.encoded("#D Name: ", "#D Author: ", "#D "))
-    file.write(f"#R {spell(snapshot.rule, snapshot.grid)}\n".encode())
-    if box := snapshot.bounding_box():
-        for runs in snapshot.runs(box):
+    file.write(b"#Life 1.06\n" + export.notes.encoded("#D Name: ", "#D Author: ", "#D "))
+    file.write(f"#R {spell(export.rule, export.grid)}\n".encode())
+    if box := export.bounding_box():
+        for runs in export.runs(box):
             for cells in runs.cells():
-                file.write(spell_rows(cells + np.array(snapshot.corner)))
+                file.write(spell_rows(cells + np.array(export.corner)))

@@ -5,16 +5,16 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.pattern import framed
+from gpulife.cells.quadtree import LEAF_LEVEL, Quadtree
 from gpulife.errors import InputError
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import MACROCELL, WALL_STATE, Header
 from gpulife.formats.numbers import LineForm, parse_numbers
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
-from gpulife.integers import Numbers
-from gpulife.memory import require_host_memory
-from gpulife.patterns.pattern import framed
-from gpulife.patterns.quadtree import LEAF_LEVEL, Quadtree
+from gpulife.system.resources import require_host_memory
 
 HIGHEST_LEVEL = 500
 _BYTES_PER_NODE = 250  # at the peak of measuring the tree

@@ -10,15 +10,14 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.bitmap import Bitmap, cut_columns
+from gpulife.cells.bitmap import Bitmap, Numbers, cut_columns, distinct_rows
+from gpulife.cells.geometry import Box, overlap
+from gpulife.cells.quadtree import LEAF_LEVEL, leaves_of
+from gpulife.cells.tiles import SIDE, Tiles
 from gpulife.formats.numbers import spell_rows
-from gpulife.formats.records import Snapshot
-from gpulife.geometry import Box, overlap
-from gpulife.integers import Numbers, distinct_rows
-from gpulife.patterns.quadtree import LEAF_LEVEL, leaves_of
-from gpulife.rules.suffix import spell
-from gpulife.tiles import SIDE, Tiles
-from gpulife.version import __version__
+from gpulife.formats.records import Export
+from gpulife.rules.parsing import spell
+from gpulife.system.packages import __version__
 
 _SQUARE_LEVEL, _SCATTERED_SQUARE_LEVEL = 11, 7
 _LEAVES_AT_A_TIME = 1 << 18
@@ -39,26 +38,26 @@ class _Placed(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def write(file: BinaryIO, snapshot: Snapshot) -> None:
-    file.write(f"[M2] (gpulife {__version__})\n#R {spell(snapshot.rule, snapshot.grid)}\n".encode())
-    if snapshot.generation:
-        file.write(f"#G {snapshot.generation}\n".encode())
-    file.write(snapshot.notes.encoded("#N ", "#O ", "#C "))
-    box, tree = snapshot.bounding_box(), _Tree(file)
+def write(file: BinaryIO, export: Export) -> None:
+    file.write(f"[M2] (gpulife {__version__})\n#R {spell(export.rule, export.grid)}\n".encode())
+    if export.generation:
+        file.write(f"#G {export.generation}\n".encode())
+    file.write(export.notes.encoded("#N ", "#O ", "#C "))
+    box, tree = export.bounding_box(), _Tree(file)
     if box is None:
         file.write(b"$\n4 0 0 0 1\n")  # Golly wants a root
         return
     # The root's south-east quarter starts at Golly's (0, 1).
-    x, y = -snapshot.corner[0], 1 - snapshot.corner[1]
+    x, y = -export.corner[0], 1 - export.corner[1]
     reach = max(x - box.x, y - box.y, box.x + box.width - x, box.y + box.height - y)
     root_level = max(LEAF_LEVEL, (reach - 1).bit_length()) + 1
     root = Box(x - (1 << root_level - 1), y - (1 << root_level - 1), 1 << root_level, 1 << root_level)
-    if snapshot.tiles:
+    if export.tiles:
         level = min(_SCATTERED_SQUARE_LEVEL, root_level)
-        batches = _scattered(snapshot.tiles(), root, 1 << level)
+        batches = _scattered(export.tiles(), root, 1 << level)
     else:
         level = min(_SQUARE_LEVEL, root_level)
-        batches = _batches(snapshot, box, root, 1 << level)
+        batches = _batches(export, box, root, 1 << level)
     squares = [tree.add_parents(tree.add_leaves(batch), LEAF_LEVEL, level) for batch in batches]
     tree.add_parents(_Placed.joined(squares), level, root_level)
 
@@ -96,7 +95,7 @@ def _merged(parts: list[_Placed]) -> _Placed:
     return _Placed(places[:, 0], places[:, 1], merged)
 
 
-def _batches(snapshot: Snapshot, box: Box, root: Box, side: int) -> Iterator[_Placed]:
+def _batches(export: Export, box: Box, root: Box, side: int) -> Iterator[_Placed]:
     """The leaves that have live cells, in whole squares of the tree."""
     batch: list[_Placed] = []
     count = 0
@@ -107,7 +106,7 @@ def _batches(snapshot: Snapshot, box: Box, root: Box, side: int) -> Iterator[_Pl
         part = overlap(Box(left, top, side, side), box)
         square = Bitmap.empty(Box(left, top, side, side))
         words = cut_columns(
-            snapshot.read(part).words, -((part.x - left) % 64), (part.x - left) % 64 + part.width
+            export.read(part).words, -((part.x - left) % 64), (part.x - left) % 64 + part.width
         )
         square.words[part.y - top :, (part.x - left) // 64 :][: part.height, : words.shape[1]] = words
         leaves = leaves_of(square)

@@ -6,16 +6,16 @@ from typing import BinaryIO
 
 import numpy as np
 
+from gpulife.cells.geometry import bands
+from gpulife.cells.run_lengths import Runs
 from gpulife.formats import life106
 from gpulife.formats.alphabets import BINARY
 from gpulife.formats.boards import Board, NotACellError, Split, Translator, board_at, lines_of, read_rows
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
 from gpulife.formats.picture_rows import Lines, PictureReader
-from gpulife.formats.records import Snapshot, Source
+from gpulife.formats.records import Export, Source
 from gpulife.formats.text import LONGEST_LINE, Text
-from gpulife.geometry import bands
-from gpulife.patterns.runs import Runs
 
 NAME = "matrix"
 WIDEST = LONGEST_LINE // 2
@@ -143,12 +143,12 @@ def _read(board: Board, split: Split, text: Text, header: Header) -> Source:
     return read_rows(text, header, decode, keeps_tabs=True)
 
 
-def write(file: BinaryIO, snapshot: Snapshot) -> None:
-    box = snapshot.whole_box()
+def write(file: BinaryIO, export: Export) -> None:
+    box = export.whole_box()
     # Two columns of whole numbers would be read back as each cell's x and y.
     field = np.frombuffer(b"0.0," if box.width == 2 else b"0,", np.uint8)
     for band in bands(box, WIDEST):
         text = np.tile(field, (band.height, band.width))
-        text[:, :: len(field)] += snapshot.read(band).unpack()
+        text[:, :: len(field)] += export.read(band).unpack()
         text[:, -1] = ord("\n")
         file.write(text.data)

@@ -6,12 +6,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from gpulife.arrays import check_form, pack_checked
-from gpulife.bitmap import Bitmap
+from gpulife.cells.bitmap import Bitmap, check_form, pack_checked
+from gpulife.cells.geometry import BAND_CELLS, Box, Grid, bands
 from gpulife.errors import InputError, notices
-from gpulife.formats.records import Snapshot, Source, whole_grid
-from gpulife.geometry import BAND_CELLS, Box, Grid, bands
-from gpulife.memory import require_host_memory
+from gpulife.formats.records import Export, Source, whole_grid
+from gpulife.system.resources import require_host_memory
 
 MAGIC = np.lib.format.MAGIC_PREFIX
 
@@ -54,9 +53,9 @@ def _bitmaps(file: BinaryIO, grid: Grid, by_columns: bool, dtype: np.dtype[Any])
         yield pack_checked(cells.T, box.y, box.x) if by_columns else pack_checked(cells, box.x, box.y)
 
 
-def write(file: BinaryIO, snapshot: Snapshot) -> None:
-    box = snapshot.whole_box()
+def write(file: BinaryIO, export: Export) -> None:
+    box = export.whole_box()
     header = {"descr": "|u1", "fortran_order": False, "shape": (box.height, box.width)}
     np.lib.format.write_array_header_1_0(file, header)
     for band in bands(box):
-        file.write(snapshot.read(band).unpack().data)
+        file.write(export.read(band).unpack().data)

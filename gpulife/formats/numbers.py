@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
+from gpulife.cells.bitmap import Numbers
 from gpulife.errors import quote
 from gpulife.formats.text import Text
-from gpulife.integers import Numbers
 
 
 class LineForm:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.cells.run_lengths import Runs
 from gpulife.errors import quote
 from gpulife.formats.alphabets import PLAINTEXT
 from gpulife.formats.text import Text
-from gpulife.patterns.runs import Runs
 
 _LIVE = PLAINTEXT.live
 ROW = re.compile(f"[.{_LIVE} ]+$")

@@ -5,15 +5,15 @@ from typing import BinaryIO
 
 import numpy as np
 
+from gpulife.cells.geometry import Box, bands
+from gpulife.cells.run_lengths import Runs
 from gpulife.formats import alphabets
 from gpulife.formats.boards import COMMENT, Board, Translator, board_at, lines_of, read_rows
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import PLAINTEXT, Header
 from gpulife.formats.picture_rows import ROW, Lines, PictureReader
-from gpulife.formats.records import Snapshot, Source
+from gpulife.formats.records import Export, Source
 from gpulife.formats.text import LONGEST_LINE, Text
-from gpulife.geometry import Box, bands
-from gpulife.patterns.runs import Runs
 
 
 def probe(head: Head, start: int) -> Claim | None:
@@ -53,9 +53,9 @@ def _read(board: Board | None, text: Text, header: Header) -> Source:
     return read_rows(text, header, decode)
 
 
-def write(file: BinaryIO, snapshot: Snapshot) -> None:
-    file.write(snapshot.notes.encoded("!Name: ", "!Author: ", "! "))
-    for band in bands(snapshot.bounding_box() or Box(0, 0, 1, 1), LONGEST_LINE):
+def write(file: BinaryIO, export: Export) -> None:
+    file.write(export.notes.encoded("!Name: ", "!Author: ", "! "))
+    for band in bands(export.bounding_box() or Box(0, 0, 1, 1), LONGEST_LINE):
         lines = np.full((band.height, band.width + 1), ord("\n"), np.uint8)
-        lines[:, :-1] = snapshot.read(band).unpack() * np.uint8(ord("O") - ord(".")) + np.uint8(ord("."))
+        lines[:, :-1] = export.read(band).unpack() * np.uint8(ord("O") - ord(".")) + np.uint8(ord("."))
         file.write(lines.data)

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from gpulife.bitmap import Bitmap
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import Box, Grid, bands
 from gpulife.errors import InputError, TooLargeError, notices
 from gpulife.formats.png_writer import zoom_for
 from gpulife.formats.records import Source, whole_grid
-from gpulife.geometry import Box, Grid, bands
-from gpulife.memory import require_host_memory
-from gpulife.pictures.camera import MAX_ZOOM
-from gpulife.pictures.painting import DARK_KEY, ZOOM_KEY
-from gpulife.pictures.themes import GAP, PAPER
-from gpulife.viewport import FULL
+from gpulife.render.camera import MAX_ZOOM
+from gpulife.render.painting import DARK_KEY, ZOOM_KEY
+from gpulife.render.themes import GAP, PAPER
+from gpulife.render.viewport import FULL
+from gpulife.system.resources import require_host_memory
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -3,12 +3,12 @@
 from fractions import Fraction
 from typing import BinaryIO
 
+from gpulife.cells.geometry import Box
 from gpulife.errors import TooLargeError, notices
-from gpulife.formats.records import Snapshot
-from gpulife.geometry import Box
-from gpulife.pictures.camera import Camera, zoom_to_fit
-from gpulife.pictures.painting import photograph
-from gpulife.pictures.themes import PAPER
+from gpulife.formats.records import Export
+from gpulife.render.camera import Camera, zoom_to_fit
+from gpulife.render.painting import render_frame
+from gpulife.render.themes import PAPER
 
 _MAGNIFIED_SIDE, _LARGEST_EXACT_SIDE, _SCALED_DOWN_SIDE = 1024, 8192, 4096
 _LARGEST_ZOOM = Fraction(32)
@@ -20,27 +20,27 @@ def zoom_for(longest: int) -> Fraction:
     return _zoom_within(longest, side)
 
 
-def write(file: BinaryIO, snapshot: Snapshot) -> None:
-    box = snapshot.whole_box()
+def write(file: BinaryIO, export: Export) -> None:
+    box = export.whole_box()
     try:
-        _write(file, snapshot, box, zoom_for(max(box.width, box.height)))
+        _write(file, export, box, zoom_for(max(box.width, box.height)))
     except TooLargeError:
-        if not snapshot.tiles:
+        if not export.tiles:
             raise
         # On the plane that is to be expected, after a run that has outgrown memory.
         notices.warning("Memory is short, so the picture is at most %s pixels a side.", _MAGNIFIED_SIDE)
-        write_within(file, snapshot, _MAGNIFIED_SIDE)
+        write_within(file, export, _MAGNIFIED_SIDE)
 
 
-def write_within(file: BinaryIO, snapshot: Snapshot, side: int) -> None:
-    box = snapshot.whole_box()
-    _write(file, snapshot, box, _zoom_within(max(box.width, box.height), side))
+def write_within(file: BinaryIO, export: Export, side: int) -> None:
+    box = export.whole_box()
+    _write(file, export, box, _zoom_within(max(box.width, box.height), side))
 
 
 def _zoom_within(longest: int, side: int) -> Fraction:
     return min(zoom_to_fit(longest, longest, (side, side)), _LARGEST_ZOOM)
 
 
-def _write(file: BinaryIO, snapshot: Snapshot, box: Box, zoom: Fraction) -> None:
-    camera = Camera.showing_just(snapshot.grid, box, zoom)
-    photograph(camera, PAPER, snapshot.render).write_png(file)
+def _write(file: BinaryIO, export: Export, box: Box, zoom: Fraction) -> None:
+    camera = Camera.showing_just(export.grid, box, zoom)
+    render_frame(camera, PAPER, export.render).write_png(file)

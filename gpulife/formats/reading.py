@@ -7,12 +7,12 @@ from typing import BinaryIO
 
 from gpulife.errors import InputError, either, quote_path
 from gpulife.formats import apgcode, compression, hdf5_reader, npy, png_reader
+from gpulife.formats.catalogue import CATALOGUE, look_up, nearest_names
 from gpulife.formats.notes import Notes
 from gpulife.formats.records import PathLike, Source
 from gpulife.formats.sniffing import read_text
 from gpulife.formats.streams import peek
 from gpulife.formats.text import Text
-from gpulife.patterns.catalogue import CATALOGUE, look_up, nearest_names
 
 _UNREADABLE = {
     (b"PK\x03\x04",): "a zip or .npz archive. Unpack it first",

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from gpulife.bitmap import Bitmap
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import Box, Grid, Topology
+from gpulife.cells.pattern import Pattern, framed
+from gpulife.cells.run_lengths import Runs
+from gpulife.cells.tiles import Tiles
 from gpulife.formats.notes import Notes
-from gpulife.geometry import Box, Grid, Surface
-from gpulife.patterns.pattern import Pattern, framed
-from gpulife.patterns.runs import Runs
+from gpulife.render.viewport import Render
 from gpulife.rules.rule import Rule
-from gpulife.tiles import Tiles
-from gpulife.viewport import Render
 
 PathLike = str | os.PathLike[str]
 
@@ -44,10 +44,10 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class Export:
     """A world to be written."""
 
-    grid: Surface
+    grid: Topology
     rule: Rule
     generation: int
     notes: Notes

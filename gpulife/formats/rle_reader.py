@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gpulife.cells.pattern import Piece, framed
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import RLE, RLE_HEADER, Header
 from gpulife.formats.records import Source
 from gpulife.formats.rle_tokens import COUNT_DIGITS, INVALID, LongCountError, code_table, decode
 from gpulife.formats.text import Text, TooManyWordsError, numbered_matches, tidied
-from gpulife.patterns.pattern import Piece, framed
 
 _FARTHEST = 1 << 60
 _WORDS = re.compile(r"\S.*")

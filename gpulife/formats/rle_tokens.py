@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.bitmap import Bitmap, Words, word_count
-from gpulife.geometry import Box
-from gpulife.integers import Numbers
-from gpulife.patterns.runs import Runs
+from gpulife.cells.bitmap import Bitmap, Numbers, Words, word_count
+from gpulife.cells.geometry import Box
+from gpulife.cells.run_lengths import Runs
 
 # The codes of characters. A digit's is its value.
 DEAD, ALIVE, NEW_ROW, INVALID = 10, 11, 12, 13

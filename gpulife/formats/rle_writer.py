@@ -5,25 +5,25 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.formats.records import Snapshot
-from gpulife.geometry import Box
-from gpulife.integers import Numbers
-from gpulife.rules.suffix import spell
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.geometry import Box
+from gpulife.formats.records import Export
+from gpulife.rules.parsing import spell
 
 _LINE = 70
 _TAGS = np.frombuffer(b"$bo", np.uint8)
 
 
-def write(file: BinaryIO, snapshot: Snapshot) -> None:
-    grid = snapshot.grid
-    left, top = snapshot.corner
-    box = snapshot.bounding_box() or Box(-left, -top, 0, 0)
-    generation = f" Gen={snapshot.generation}" if snapshot.generation else ""
+def write(file: BinaryIO, export: Export) -> None:
+    grid = export.grid
+    left, top = export.corner
+    box = export.bounding_box() or Box(-left, -top, 0, 0)
+    generation = f" Gen={export.generation}" if export.generation else ""
     file.write(f"#CXRLE Pos={left + box.x},{top + box.y}{generation}\n".encode())
-    file.write(snapshot.notes.encoded("#N ", "#O ", "#C "))
-    file.write(f"x = {box.width}, y = {box.height}, rule = {spell(snapshot.rule, grid)}\n".encode())
+    file.write(export.notes.encoded("#N ", "#O ", "#C "))
+    file.write(f"x = {box.width}, y = {box.height}, rule = {spell(export.rule, grid)}\n".encode())
     x, y, column = box.x, box.y, 0
-    for runs in snapshot.runs(box):
+    for runs in export.runs(box):
         # Each run is up to three tokens: rows down, dead cells across, live cells.
         down = np.diff(runs.y, prepend=y)
         across = runs.start - np.where(down, box.x, np.concatenate(([x], runs.end[:-1])))

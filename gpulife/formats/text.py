@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from gpulife.errors import InputError, notices
-from gpulife.memory import require_host_memory
+from gpulife.system.resources import require_host_memory
 
 LONGEST_LINE = 1 << 24
 _CHUNK = 1 << 17  # characters; small enough that a block's arrays stay in cache

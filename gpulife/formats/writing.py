@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from gpulife.atomic import atomic_write, check_writable
+from gpulife.cells.geometry import MAX_SIDE, Box, Grid, Topology
 from gpulife.errors import InputError, notices, quote_path
 from gpulife.formats import (
     hdf5_writer,
@@ -20,13 +20,13 @@ from gpulife.formats import (
 )
 from gpulife.formats.compression import compressing
 from gpulife.formats.header import GENERATION_DIGITS, MOST_COMMENT_LINES
-from gpulife.formats.records import PathLike, Snapshot
+from gpulife.formats.records import Export, PathLike
 from gpulife.formats.rle_tokens import COUNT_DIGITS
 from gpulife.formats.text import LONGEST_LINE
-from gpulife.geometry import MAX_SIDE, Box, Grid, Surface
 from gpulife.rules.rule import LIFE
+from gpulife.system.atomic import atomic_write, check_writable
 
-Writer = Callable[[BinaryIO, Snapshot], None]
+Writer = Callable[[BinaryIO, Export], None]
 
 _LARGEST_DENSE_BOX = 1 << 32
 _FIRST_UNREADABLE_GENERATION = 10**GENERATION_DIGITS
@@ -54,7 +54,7 @@ def check_name(where: PathLike) -> None:
     _writer(Path(where))
 
 
-def check_output(where: PathLike, grid: Surface | None = None) -> None:
+def check_output(where: PathLike, grid: Topology | None = None) -> None:
     """Refuse a path that cannot be written and, given a grid, a format or disk that cannot hold it."""
     _check(Path(where), grid.box if isinstance(grid, Grid) else None)
 
@@ -84,14 +84,14 @@ def _check_spread(path: Path, box: Box) -> None:
     _check(path, box)
 
 
-def _check_readable(path: Path, snapshot: Snapshot) -> None:
+def _check_readable(path: Path, export: Export) -> None:
     """Refuse to write a position or a generation that would not be read back."""
     if _writer(path) in (rle_writer.write, macrocell_writer.write, hdf5_writer.write):
-        if snapshot.generation >= _FIRST_UNREADABLE_GENERATION:
+        if export.generation >= _FIRST_UNREADABLE_GENERATION:
             raise InputError(
                 f"Cannot write {quote_path(path)}: its generation can have {GENERATION_DIGITS:,} digits."
             )
-        if not snapshot.grid.holds(box := snapshot.whole_box(), snapshot.generation):
+        if not export.grid.holds(box := export.whole_box(), export.generation):
             raise _unfit(path, box, "that is past the plane's end", ".cells, which has no position")
 
 
@@ -102,31 +102,31 @@ def _unfit(path: Path, box: Box, limit: str, others: str) -> InputError:
     )
 
 
-def write_file(where: PathLike, snapshot: Snapshot, is_only_writer: bool = False) -> None:
+def write_file(where: PathLike, export: Export, is_only_writer: bool = False) -> None:
     path = Path(where)
-    (_check if isinstance(snapshot.grid, Grid) else _check_spread)(path, snapshot.whole_box())
-    _check_readable(path, snapshot)
-    notes = snapshot.notes.within(MOST_COMMENT_LINES - _HEADER_LINES, LONGEST_LINE - _HEADER_BYTES)
-    if notes != snapshot.notes and _writer(path) in _WITH_NOTES:
+    (_check if isinstance(export.grid, Grid) else _check_spread)(path, export.whole_box())
+    _check_readable(path, export)
+    notes = export.notes.within(MOST_COMMENT_LINES - _HEADER_LINES, LONGEST_LINE - _HEADER_BYTES)
+    if notes != export.notes and _writer(path) in _WITH_NOTES:
         notices.warning("%s cannot hold all the comments, so the last are left out.", quote_path(path))
-        snapshot = replace(snapshot, notes=notes)
+        export = replace(export, notes=notes)
     with (
         atomic_write(path, is_only_writer) as raw,
         compressing(raw) if _is_gzip(path) else contextlib.nullcontext(raw) as file,
     ):
-        _writer(path)(file, snapshot)
-    if lost := _loss(_writer(path), snapshot):
+        _writer(path)(file, export)
+    if lost := _loss(_writer(path), export):
         notices.warning("%s cannot hold %s. RLE can.", quote_path(path), lost)
 
 
-def _loss(writer: Writer, snapshot: Snapshot) -> str | None:
+def _loss(writer: Writer, export: Export) -> str | None:
     """What a pattern file would need, and lacks, to run on as the world does."""
     if writer in (plaintext.write, matrix.write):
-        has_rule, has_grid = snapshot.rule != LIFE, isinstance(snapshot.grid, Grid)
+        has_rule, has_grid = export.rule != LIFE, isinstance(export.grid, Grid)
         lost = " or ".join(["a rule"] * has_rule + ["a grid"] * has_grid)
         instead = " ".join(["under Life"] * has_rule + ["on the infinite plane"] * has_grid)
         return lost and f"{lost}, so by default it will open {instead}"
-    if writer is life106.write and len(snapshot.rule.phases) == 2 and snapshot.generation % 2:
+    if writer is life106.write and export.rule.period == 2 and export.generation % 2:
         return "the generation, and this B0 rule steps odd ones differently"
     return None
 

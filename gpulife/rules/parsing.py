@@ -1,9 +1,13 @@
-"""Read a rule in any of Golly's spellings, or by its common name."""
+"""Read a rule in any of Golly's spellings, or by its common name.
+
+The grid that Golly names after a rule: `:T30,20` or `:P8`.
+"""
 
 import base64
 import difflib
 import re
 
+from gpulife.cells.geometry import Grid, Plane, Topology
 from gpulife.errors import InputError, quote
 from gpulife.rules.canonical import NEIGHBOURHOOD_LETTERS, wolfram_table
 from gpulife.rules.neighbourhoods import CELL, MOORE, blocks_of, with_count, with_letters
@@ -166,3 +170,36 @@ def _unknown(name: str, text: str) -> InputError:
             "mostly multi-state, are not supported. Give birth and survival counts, as in B3/S23."
         )
     return InputError(f"{quote(name)} is not a rule. Give birth and survival counts, as in B3/S23.")
+
+
+_OTHER_SURFACES = {"k": "a Klein bottle", "c": "a cross-surface", "s": "a sphere"}
+_SIDE = r"([0-9]{0,18})(?:[+-]0+)?"  # a shift of nothing is no shift
+
+
+def parse_grid(spelling: str) -> Grid | None:
+    """Read the grid in a rule's suffix, or None if it names none."""
+    suffix = "".join(spelling.partition(":")[2].split())
+    if not suffix:
+        return None
+    if match := re.fullmatch(rf"([tp]){_SIDE}(?:,{_SIDE})?", suffix.lower()):
+        width, height = int(match[2] or 0), int(match[3] or match[2] or 0)
+        if width == height == 0:  # Golly's way to say unbounded
+            return None
+        if width and height:
+            return Grid(width, height, "torus" if match[1] == "t" else "dead")
+        surface = f"a {'tube' if match[1] == 't' else 'strip'}, unbounded in one direction"
+    elif re.fullmatch(r"t[0-9,]*[+-][0-9,]*", suffix.lower()):
+        surface = "a shifted torus"
+    else:
+        surface = _OTHER_SURFACES.get(suffix[0].lower(), "not one that can be read")
+    raise InputError(
+        f"The grid {quote(':' + suffix)} is {surface}. "
+        "The supported ones are a torus, as in :T30,20, and a plane with dead edges, as in :P30,20."
+    )
+
+
+def spell(rule: Rule, grid: Topology) -> str:
+    """The rule with its grid, as Golly writes it."""
+    if isinstance(grid, Plane):
+        return str(rule)
+    return f"{rule}:{'T' if grid.wraps else 'P'}{grid.width},{grid.height}"

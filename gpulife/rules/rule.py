@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
-from gpulife.forks import cached_property
 from gpulife.rules.canonical import canonical_spelling
 from gpulife.rules.neighbourhoods import BLOCKS, CELL, with_count
+from gpulife.system.forks import cached_property
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,13 @@ class Rule:
     def lives(self, block: int) -> bool:
         return bool(self.table >> block & 1)
 
+    @property
+    def period(self) -> int:
+        """The number of generations after which the rule acts alike again: 2 if its background flashes."""
+        return len(self.by_parity)
+
     @cached_property
-    def phases(self) -> "Phases":
+    def by_parity(self) -> "ParityRules":
         """The rules without B0 that stand in for this one: for even generations, and for odd if it differs.
 
         With B0, empty space comes alive. As in Golly, a world holds each cell's difference from that
@@ -41,5 +46,5 @@ class Rule:
         return Rule.of(lambda block: not self.lives(block)), Rule.of(lambda block: self.lives(511 - block))
 
 
-Phases = tuple[Rule, ...]
+ParityRules = tuple[Rule, ...]
 LIFE = Rule(with_count(3) | (with_count(2) | with_count(3)) << CELL)

@@ -87,6 +87,6 @@ class Clock:
         budget = max(_SHARE_OF_A_FRAME * self.pace.frame_seconds - other_work, 2 * other_work)
         fitting = max(1, min(int(generations * min(4, budget / max(end - start, 1e-9))), _LARGEST_BATCH))
         if generations >= self._batch or fitting < generations:
-            # Whole passes are the fastest, and a card compiles a kernel for each power of two below them.
+            # Whole passes are the fastest, and a GPU compiles a kernel for each power of two below them.
             whole = fitting - fitting % self._depth
             self._batch = whole or 1 << fitting.bit_length() - 1

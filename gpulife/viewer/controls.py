@@ -1,15 +1,24 @@
-"""What keys and the mouse do, in a window or a terminal. The keys are Golly's wherever it has one."""
+"""What keys and the mouse do, in a window or a terminal. The keys are Golly's wherever it has one.
 
-from collections.abc import Callable
+What the save and picture keys write. They take new names in the current folder, and replace nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-from gpulife.geometry import Box
-from gpulife.pictures.camera import Camera, Pair
-from gpulife.pictures.themes import THEMES, Theme
-from gpulife.viewer.saving import save_pattern, save_picture
-from gpulife.viewer.simulation import Order, Simulation
+from gpulife.cells.geometry import Box
+from gpulife.cells.run_lengths import Runs
+from gpulife.errors import InputError, TooLargeError, quote_path
+from gpulife.formats.writing import write_file
+from gpulife.render.camera import Camera, Pair
+from gpulife.render.painting import render_frame
+from gpulife.render.themes import THEMES, Theme
+from gpulife.system.atomic import atomic_write, unused_name
+from gpulife.viewer.simulation import Command, Simulation
 
 _ARROWS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 _ZOOM_KEYS = {"1": 1, "2": 2, "4": 4, "8": 8, "6": 16, "3": 32}
@@ -43,8 +52,8 @@ class Controls:
     def _bindings(self) -> list[Binding]:
         simulation = self._simulation
 
-        def orders(order: Order, *keys: str) -> dict[str, Callable[[], None]]:
-            return dict.fromkeys(keys, partial(simulation.order, order))
+        def commands(command: Command, *keys: str) -> dict[str, Callable[[], None]]:
+            return dict.fromkeys(keys, partial(simulation.command, command))
 
         def flips(flag: str, *keys: str) -> dict[str, Callable[[], None]]:
             return dict.fromkeys(keys, lambda: setattr(self, flag, not getattr(self, flag)))
@@ -52,17 +61,19 @@ class Controls:
         pens = {"f2": partial(self._take_pen, True), "f5": partial(self._take_pen, False)}
         return [
             Binding(
-                "Enter", "Start or stop", orders(simulation.start_or_stop, "enter") | {"escape": self._escape}
+                "Enter",
+                "Start or stop",
+                commands(simulation.start_or_stop, "enter") | {"escape": self._escape},
             ),
-            Binding("Space", "Stop, or step one generation", orders(simulation.stop_or_step, " ")),
+            Binding("Space", "Stop, or step one generation", commands(simulation.stop_or_step, " ")),
             Binding(
                 "+  -",
                 "Faster, slower",
-                orders(simulation.faster, "+", "=") | orders(simulation.slower, "-", "_"),
+                commands(simulation.faster, "+", "=") | commands(simulation.slower, "-", "_"),
             ),
-            Binding("r, Ctrl-R", "Reset to the start", orders(simulation.reset, "r", "ctrl-r")),
-            Binding("n, Ctrl-5", "New random soup", orders(simulation.reseed, "n", "ctrl-5")),
-            Binding("Ctrl-N", "Clear the grid", orders(simulation.clear, "ctrl-n")),
+            Binding("r, Ctrl-R", "Reset to the start", commands(simulation.reset, "r", "ctrl-r")),
+            Binding("n, Ctrl-5", "New random soup", commands(simulation.reseed, "n", "ctrl-5")),
+            Binding("Ctrl-N", "Clear the grid", commands(simulation.clear, "ctrl-n")),
             Binding("Drag", "Pan", {}, needs_mouse=True),
             Binding("Wheel", "Zoom about the pointer", {}, needs_mouse=True),
             Binding("Right or Shift drag", "Draw; from a live cell, erase", {}, needs_mouse=True),
@@ -77,7 +88,7 @@ class Controls:
                 {key: partial(self._zoom_to, zoom) for key, zoom in _ZOOM_KEYS.items()},
             ),
             Binding(
-                "f  F", "Fit the grid, or the live cells", {"f": self._fit, **orders(self._find_cells, "F")}
+                "f  F", "Fit the grid, or the live cells", {"f": self._fit, **commands(self._find_cells, "F")}
             ),
             *[Binding("t", "Follow the live cells, or stop", {"t": self._switch_following})]
             * self.camera.grid.is_infinite,
@@ -85,7 +96,7 @@ class Controls:
             Binding("b", "Next theme", {"b": self._next_theme}),
             Binding(";", "Show or hide the status line", flips("shows_status", ";")),
             Binding(
-                "s, Ctrl-S", "Save the pattern", orders(partial(save_pattern, simulation), "s", "ctrl-s")
+                "s, Ctrl-S", "Save the pattern", commands(partial(save_pattern, simulation), "s", "ctrl-s")
             ),
             Binding("p", "Save a picture of the view", {"p": self._save_picture}),
             Binding("?  h  F1", "Show or hide this list", flips("shows_help", "?", "h", "f1")),
@@ -94,7 +105,7 @@ class Controls:
 
     def press(self, key: str, repeated: bool = False) -> None:
         if repeated and (key not in _REPEATING or (key == " " and self._simulation.backlog)):
-            return  # a held key must not pile up orders faster than they are carried out
+            return  # a held key must not pile up commands faster than they are carried out
         if action := self._actions.get(key) or self._actions.get(key.lower()):  # Caps Lock may be on
             action()
 
@@ -145,7 +156,7 @@ class Controls:
 
     def _fit(self) -> None:
         if self.camera.grid.is_infinite:
-            self._simulation.order(self._find_cells)
+            self._simulation.command(self._find_cells)
         else:
             self.camera = Camera.fitting(self.camera.grid, self.camera.size)
 
@@ -165,4 +176,44 @@ class Controls:
         self.theme = THEMES[(THEMES.index(self.theme) + 1) % len(THEMES)]
 
     def _save_picture(self) -> None:
-        self._simulation.order(partial(save_picture, self._simulation, self.camera, self.theme))
+        self._simulation.command(partial(save_picture, self._simulation, self.camera, self.theme))
+
+
+def save_pattern(simulation: Simulation) -> str:
+    snapshot = simulation.world._snapshot()
+
+    def write(path: Path) -> None:
+        def all_runs(box: Box) -> Iterator[Runs]:  # a huge soup takes minutes
+            for runs in snapshot.all_runs(box):
+                if simulation.gives_up_saving:
+                    raise InterruptedError(0, "It was given up")
+                if len(runs):
+                    share = (int(runs.y[0]) - box.y) / box.height
+                    simulation.say(f"Saving {quote_path(path)}: {share:.0%}. Esc gives up", lasting=True)
+                simulation.keep_up()
+                yield runs
+
+        write_file(path, replace(snapshot, all_runs=all_runs))
+
+    return _save(simulation, ".rle", write)
+
+
+def save_picture(simulation: Simulation, camera: Camera, theme: Theme) -> str:
+    def write(path: Path) -> None:
+        with atomic_write(path) as file:
+            render_frame(camera, theme, simulation.world._space.render).write_png(file)
+
+    return _save(simulation, ".png", write)
+
+
+def _save(simulation: Simulation, suffix: str, write: Callable[[Path], None]) -> str:
+    try:
+        with unused_name(Path(f"gpulife-{simulation.world.generation}{suffix}")) as path:
+            write(path)
+        outcome = f"Saved {quote_path(path)}"
+    except OSError as error:
+        outcome = f"Not saved: {error.strerror}."
+    except (InputError, TooLargeError) as error:
+        outcome = f"Not saved: {error}"
+    simulation.outcomes.append(outcome)
+    return outcome

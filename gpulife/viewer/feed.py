@@ -7,8 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
+from gpulife.render.viewport import Render, Shades, Viewport
 from gpulife.viewer.simulation import Simulation
-from gpulife.viewport import Render, Shades, Viewport
 
 
 class Transfer(Protocol):

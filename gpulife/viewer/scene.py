@@ -5,13 +5,13 @@ from fractions import Fraction
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
+from gpulife.cells.geometry import MAX_SIDE, Box, Grid
 from gpulife.errors import InputError, notices, quote, whole_number
-from gpulife.geometry import MAX_SIDE, Box, Grid
-from gpulife.pictures.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
-from gpulife.pictures.themes import Theme, theme_named
+from gpulife.render.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
+from gpulife.render.themes import Theme, theme_named
 
 if TYPE_CHECKING:
-    from gpulife.world import World
+    from gpulife.api.world import World
 
 DEFAULT_SIZE = (1280, 720)
 FOLLOWABLE_INTERVAL = 0.05

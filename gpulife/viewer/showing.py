@@ -1,17 +1,24 @@
-"""Chooses where a world is shown: a notebook, a window, a terminal, or a pipe."""
+"""Chooses where a world is shown: a notebook, a window, a terminal, or a pipe.
+
+A scene, from its first generation to its last, into a file. It needs no display.
+"""
 
 import contextlib
 import io
+import math
 import sys
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpulife.errors import notices
-from gpulife.pictures.painting import photograph
-from gpulife.viewer.canvas import NoWindowError, open_canvas
-from gpulife.viewer.scene import DEFAULT_SIZE, Scene
+from gpulife.render.painting import render_frame
+from gpulife.render.recording import Recording, describe_files, open_recording
+from gpulife.viewer.scene import DEFAULT_SIZE, FOLLOWABLE_INTERVAL, LONGEST_INTERVAL, Scene, live_box_on_plane
+from gpulife.viewer.window.canvas import NoWindowError, open_canvas
 
 if TYPE_CHECKING:
-    from gpulife.world import World
+    from gpulife.api.world import World
 
 
 def show(world: "World", scene: Scene, terminal: bool) -> None:
@@ -23,12 +30,11 @@ def show(world: "World", scene: Scene, terminal: bool) -> None:
         except NoWindowError as error:
             notices.warning("%s Using the terminal.", error)
         else:
-            from gpulife.viewer.window import Window
+            from gpulife.viewer.window.window import Window
 
             with contextlib.closing(canvas):
                 return Window(canvas, world, scene).run()
-    from gpulife.viewer.printing import print_frames
-    from gpulife.viewer.terminal import animate, can_animate
+    from gpulife.viewer.terminal.animation import animate, can_animate, print_frames
 
     return (animate if can_animate() else print_frames)(world, scene)
 
@@ -42,5 +48,43 @@ def _show_in_notebook(world: "World", scene: Scene) -> None:
     from IPython.display import display
 
     picture = io.BytesIO()
-    photograph(scene.still_camera(world), scene.theme, world._space.render).write_png(picture)
+    render_frame(scene.still_camera(world), scene.theme, world._space.render).write_png(picture)
     display({"image/png": picture.getvalue(), "text/plain": repr(world)}, raw=True)
+
+
+if TYPE_CHECKING:
+    from gpulife.api.world import World
+
+_SHORTEST_FRAME = 0.02  # browsers play a GIF with shorter frames slowly
+
+
+def record(
+    world: "World",
+    scene: Scene,
+    path: Path,
+    generations: int,
+    every: int | None,
+    interruptible: Callable[[], contextlib.AbstractContextManager[None]],
+) -> tuple[int, str, MemoryError | None]:
+    """Returns how many frames, where, and any lack of memory that ended it early.
+
+    That keeps the frames so far, and so does Ctrl-C inside `interruptible`.
+    """
+    if every is None:  # a quick pace skips generations rather than slow down
+        every = math.ceil(round(_SHORTEST_FRAME / scene.interval, 6)) if scene.interval else 1
+    seconds = FOLLOWABLE_INTERVAL if scene.interval is None else every * scene.interval
+    seconds = min(max(seconds, _SHORTEST_FRAME), LONGEST_INTERVAL)
+    camera, last = scene.still_camera(world), world.generation + generations
+    recording = Recording(path, camera.size, seconds, world.generation, last)
+    frames, shown, outgrown = 0, None, None
+    with open_recording(recording) as add_frame:
+        while world.generation != shown:
+            shown, frames = world.generation, frames + 1
+            camera = camera.following(live_box_on_plane(world), not scene.fixes_zoom)
+            add_frame(render_frame(camera, scene.theme, world._space.render), shown)
+            try:
+                with contextlib.suppress(KeyboardInterrupt), interruptible():
+                    world.step(0 if outgrown else min(every, last - shown))
+            except MemoryError as error:
+                outgrown = error
+    return frames, describe_files(recording, world.generation), outgrown

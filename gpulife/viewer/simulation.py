@@ -1,6 +1,8 @@
-"""A thread that owns the world: it steps by the clock, and between steps draws frames and takes orders.
+"""A thread that owns the world: it steps by the clock, and between steps draws frames and takes commands.
 
 Whoever shows the frames never touches the engine, and so never waits for a generation.
+
+Where a viewing began, and so where reset goes and `-g` ends.
 """
 
 import math
@@ -12,17 +14,16 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from gpulife.analysis.watching import Verdict, Watch
-from gpulife.errors import notices
-from gpulife.geometry import Box
+from gpulife.cells.geometry import Box
+from gpulife.errors import TooLargeError, notices
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
 from gpulife.viewer.scene import Scene
-from gpulife.viewer.start import Start
 
 if TYPE_CHECKING:
-    from gpulife.world import World
+    from gpulife.api.world import World
 
-# What an order returns is a message for the user.
-Order = Callable[[], str | None]
+# What an command returns is a message for the user.
+Command = Callable[[], str | None]
 
 _MESSAGE_SECONDS = 4
 _SLOW_SECONDS = 0.1
@@ -60,13 +61,13 @@ class Simulation:
         self._paused = scene.paused or scene.generations == 0
         self._version = self._counted_version = 0  # goes up with each change
         self._count_after = self._render_seconds = self._generation_seconds = 0.0
-        self._orders: deque[Order] = deque()
+        self._commands: deque[Command] = deque()
         self._request: _Request | None = None
         self._failure: BaseException | None = None
         self._closing, self._started = False, False
         self._poked, self._ended = threading.Event(), threading.Event()
         self._watch, self._has_run = Watch(world), False
-        world._space.survey()  # it may compile, which must not put off the next count
+        world._space.stats()  # it may compile, which must not put off the next count
         self._count()
 
     def __enter__(self) -> Self:
@@ -74,11 +75,11 @@ class Simulation:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        """Orders already given, such as a save, are carried out, unless the program is being ended."""
+        """Commands already given, such as a save, are carried out, unless the program is being ended."""
         self._closing, self._abandoned = True, exception[0] is SystemExit
         self._poked.set()
         try:
-            if not self._ended.wait(_SILENT_WAIT_SECONDS) and self._orders and not self._abandoned:
+            if not self._ended.wait(_SILENT_WAIT_SECONDS) and self._commands and not self._abandoned:
                 notices.warning("Finishing what was asked, such as a save. Ctrl-C gives up.")
             while not self._ended.wait(_SILENT_WAIT_SECONDS):  # on Windows, Ctrl-C does not end a wait
                 pass
@@ -98,8 +99,8 @@ class Simulation:
 
     @property
     def backlog(self) -> int:
-        """Orders not yet finished."""
-        return len(self._orders)
+        """Commands not yet finished."""
+        return len(self._commands)
 
     @property
     def gives_up_saving(self) -> bool:
@@ -111,8 +112,8 @@ class Simulation:
         seconds = max(self._generation_seconds, self._clock.pace.frame_seconds)
         return not self._paused and seconds > _SLOW_SECONDS
 
-    def order(self, order: Order) -> None:
-        self._orders.append(order)
+    def command(self, command: Command) -> None:
+        self._commands.append(command)
         self._poked.set()
 
     def stop_everything(self) -> None:
@@ -123,7 +124,7 @@ class Simulation:
             self._stopping = False
 
         self._stopping = True
-        self.order(stop)
+        self.command(stop)
 
     def request_frame(self, render: Callable[[], None], version_in_hand: int | None) -> Future[int]:
         """Call `render` as soon as the world is at another version, and answer with that version.
@@ -143,7 +144,7 @@ class Simulation:
         self._message = message, math.inf if lasting else time.perf_counter() + _MESSAGE_SECONDS
         self._wake()
 
-    # These are orders, for the simulation's own thread.
+    # These are commands, for the simulation's own thread.
 
     def pause(self) -> None:
         self._paused = True
@@ -177,22 +178,22 @@ class Simulation:
         self.start, self._paused = self.start.anew(), True
 
     def keep_up(self) -> None:
-        """For a long order that leaves the cells alone, so that the picture and figures stay true."""
+        """For a long command that leaves the cells alone, so that the picture and figures stay true."""
         if self._counted_version != self._version:
             self._count()
         self._render()
 
     def _serve(self) -> None:
         try:
-            while not self._abandoned and (self._orders or not self._closing):
+            while not self._abandoned and (self._commands or not self._closing):
                 self._poked.clear()
-                self._take_orders()
+                self._run_commands()
                 if self._closing:
                     continue
                 if self._seconds_to_count() == 0:
                     self._count()
                 self._render()
-                if not self._step() and not self._orders:
+                if not self._step() and not self._commands:
                     self._poked.wait(self._idle_seconds())
         except BaseException as error:
             self._failure = error
@@ -200,15 +201,15 @@ class Simulation:
         finally:
             self._ended.set()
 
-    def _take_orders(self) -> None:
+    def _run_commands(self) -> None:
         deadline = time.perf_counter() + FRAME_SECONDS
-        while self._orders and time.perf_counter() < deadline:
+        while self._commands and time.perf_counter() < deadline:
             try:
-                if message := self._orders[0]():
+                if message := self._commands[0]():
                     self.say(message)
             except MemoryError as error:
                 self._run_out_of_memory(error)
-            self._orders.popleft()
+            self._commands.popleft()
             self._version += 1
 
     def _seconds_to_count(self) -> float | None:
@@ -219,17 +220,17 @@ class Simulation:
 
     def _count(self) -> None:
         world, start = self.world, time.perf_counter()
-        survey = world._space.survey()
+        stats = world._space.stats()
         has_just_stopped, self._has_run = self._paused and self._has_run, self._has_run and not self._paused
         end, rate = time.perf_counter(), 0 if self._paused else self._clock.meter.rate
         self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
         self._counted_version = self._version
         live, verdict = (
-            survey.box if world._grid.is_infinite else None,
-            self._watch.glimpse(survey, self._generation_seconds, has_just_stopped),
+            stats.box if world._grid.is_infinite else None,
+            self._watch.glimpse(stats, self._generation_seconds, has_just_stopped),
         )
         self.figures = Figures(
-            world.generation, survey.population, rate, self._clock.pace, self._paused, live, verdict
+            world.generation, stats.population, rate, self._clock.pace, self._paused, live, verdict
         )
         self._wake()
 
@@ -284,3 +285,32 @@ class Simulation:
             None if self._paused or not self._request else self._clock.seconds_to_wait(time.perf_counter())
         )
         return min((each for each in (stepping, self._seconds_to_count()) if each is not None), default=None)
+
+
+if TYPE_CHECKING:
+    from gpulife.api.world import World
+
+
+class Start:
+    def __init__(self, world: "World", generations: int | None) -> None:
+        self._world, self._generations, self._generation = world, generations, world.generation
+        self.last_generation = None if generations is None else world.generation + generations
+        self._restore: Callable[[], str | None] = lambda: None
+
+    def anew(self) -> "Start":
+        """For a world that has been filled again."""
+        return Start(self._world, self._generations)
+
+    def leave(self) -> None:
+        """Call it before stepping. As in Golly, what is drawn before the first step is part of the start."""
+        if self._world.generation == self._generation:
+            self._restore = lambda: None  # frees the last copy first
+            try:
+                self._restore = self._world._remember()
+            except TooLargeError as error:
+                excuse = f"The start was not kept. {error}"
+                self._restore = lambda: excuse
+
+    def go_back(self) -> str | None:
+        """Returns why not, if it cannot."""
+        return self._restore() if self._world.generation != self._generation else None

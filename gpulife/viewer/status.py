@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from gpulife.analysis.watching import Verdict
 from gpulife.errors import shorten
-from gpulife.rates import describe_rate
+from gpulife.system.timing import describe_rate
 from gpulife.viewer.clock import Pace
 from gpulife.viewer.simulation import Figures
 
 if TYPE_CHECKING:
-    from gpulife.world import World
+    from gpulife.api.world import World
 
 Rows = tuple[tuple[str, ...], ...]
 

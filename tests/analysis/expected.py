@@ -15,7 +15,7 @@ def soup(density, seed, engine="numpy", **arguments):
 
 def first_repeat(world, limit):
     """`stable_at` and the period, or None; then the cells where the run ends. The plane's may have moved."""
-    seen, history, phases, start = {}, [], len(parse_rule(world.rule).phases), world.generation
+    seen, history, phases, start = {}, [], len(parse_rule(world.rule).by_parity), world.generation
     for age in range(limit + 1):
         history.append(cells := world.to_numpy())
         first = seen.setdefault((cells.shape, cells.tobytes(), cells.any() and age % phases), age)

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpulife
+from gpulife.analysis.objects.cell_list import CellList, influence_groups
 from gpulife.analysis.objects.common_names import COMMON_NAMES
-from gpulife.analysis.objects.scatter import Scatter, influence_groups
+from gpulife.cells.geometry import Grid
 from gpulife.errors import UnavailableError
 from gpulife.formats.apgcode import decode, encode
-from gpulife.geometry import Grid
 from tests import strategies as some
 from tests.analysis.expected import shuttle, soup
 from tests.engines import picture, trimmed
@@ -144,7 +144,7 @@ def test_the_sieve_changes_nothing_but_the_speed(edges, rule):
         return gpulife.soups(150, width=70, height=33, edges=edges, rule=rule, seed=1, census=True)
 
     quick = run()
-    with patch("gpulife.engines.cpu.islands.best_here", side_effect=UnavailableError):
+    with patch("gpulife.backends.cpu.islands.best_here", side_effect=UnavailableError):
         slow = run()
     assert (quick.census, quick.first_found) == (slow.census, slow.first_found)
 
@@ -184,11 +184,11 @@ def test_cells_are_grouped_by_their_distances(width, height, wraps, data):
     linked = (apart <= (0, 2, 2)).all(axis=2)
     for _ in range(6):
         linked = linked @ linked
-    group = influence_groups(Scatter(*cells.T), Grid(width, height, "torus") if wraps else None)
+    group = influence_groups(CellList(*cells.T), Grid(width, height, "torus") if wraps else None)
     np.testing.assert_array_equal(group[:, None] == group, linked)
 
 
 @pytest.mark.parametrize("y", [(0, 19), (19, 0)])
 def test_cells_meet_across_a_torus_s_corner(y):
-    cells = Scatter(np.array([0, 0]), np.array([0, 29]), np.array(y))
+    cells = CellList(np.array([0, 0]), np.array([0, 29]), np.array(y))
     assert influence_groups(cells, Grid(30, 20, "torus")).tolist() == [0, 0]

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.analysis.plots import Sample
 from gpulife.analysis.series import Row
+from gpulife.runs.plots import Sample
 from tests import strategies as some
 from tests.analysis.expected import live_cells, soup
 from tests.engines import ALL, PLANES, assert_same, soup_pair, world_on
@@ -77,15 +77,15 @@ def test_a_grid_of_many_tasks_is_counted_whole(width, height, threads):
 @given(some.widths, some.heights, some.edges, st.data())
 def test_one_cell_changes_the_hash_and_a_copy_brings_it_back(engine, width, height, edges, data):
     world, oracle = soup_pair(engine, width=width, height=height, edges=edges, rule=some.PARITY)
-    space, copy, fingerprint = world._space, world._space.copy(), world._space.survey().fingerprint
+    space, copy, fingerprint = world._space, world._space.copy(), world._space.stats().fingerprint
     x, y = (data.draw(st.sampled_from([0, side - 1]) | st.integers(0, side - 1)) for side in (width, height))
     world.place(1 - world.read(x=x, y=y, width=1, height=1), x=x, y=y)
     assert not space.matches(copy)
-    assert space.survey().fingerprint != fingerprint
+    assert space.stats().fingerprint != fingerprint
     world.step(9)
     world.place(oracle.to_numpy())  # the same cells, with other junk in the padding
     assert space.matches(copy)
-    assert space.survey().fingerprint == fingerprint
+    assert space.stats().fingerprint == fingerprint
     world.step(9)
     world._rewind(copy, 0)
     for each in (world, oracle):
@@ -99,10 +99,10 @@ def test_the_plane_s_hash_follows_the_cells_wherever_they_lie(x, y, seed):
     here, there = gpulife.World(engine="cpu"), gpulife.World(engine="cpu")
     here.place(cells)
     there.place(cells, x=x, y=y)
-    assert here._space.survey().fingerprint == there._space.survey().fingerprint
+    assert here._space.stats().fingerprint == there._space.stats().fingerprint
     assert here._space.matches(there._space.copy())
     there.place(cells[::-1], x=x, y=y)
-    assert here._space.survey().fingerprint != there._space.survey().fingerprint
+    assert here._space.stats().fingerprint != there._space.stats().fingerprint
     assert not here._space.matches(there._space.copy())
 
 

@@ -12,19 +12,19 @@ import gpulife
 from bench.sass import H100
 from gpulife.analysis import runners
 from gpulife.analysis.runners import InBatches
-from gpulife.bitmap import Bitmap
-from gpulife.engines.cuda.batches import CudaBatches, checked_batches
-from gpulife.engines.selection.batches import open_batches
-from gpulife.engines.soup import Soup, keys_of
+from gpulife.backends.cuda.batches import CudaBatches, checked_batches
+from gpulife.backends.old_batches import open_batches
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import Grid
+from gpulife.cells.soup import Soup, keys_of
 from gpulife.errors import TooLargeError
-from gpulife.geometry import Grid
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
 from tests.analysis.expected import first_repeat, soup
 from tests.emulator import Emulator, needs_emulator
 from tests.engines import PLANES as BATCHES
-from tests.engines import card_is, emulator, using
+from tests.engines import emulator, gpu_is, using
 
 
 def assert_batch_is_right(engine, grid, rule, density, seeds, limit):
@@ -94,11 +94,11 @@ def test_a_long_period_that_begins_late_is_found_at_the_very_limit(engine):
 
 @needs_emulator
 def test_a_wrong_kernel_is_caught_by_its_self_check():
-    card = Emulator()
-    compile_truly = card.compile
-    card.compile = lambda source, name: compile_truly(source.replace("gate<0xDA>", "gate<0xDB>"), name)
+    gpu = Emulator()
+    compile_truly = gpu.compile
+    gpu.compile = lambda source, name: compile_truly(source.replace("gate<0xDA>", "gate<0xDB>"), name)
     with pytest.raises(RuntimeError, match="self-check"):
-        checked_batches(card, Grid(16, 16, "torus"), LIFE)
+        checked_batches(gpu, Grid(16, 16, "torus"), LIFE)
 
 
 def everything(ensemble):
@@ -120,7 +120,7 @@ def test_results_depend_on_neither_engine_nor_threads_nor_batches(engine, edges,
     }
     expected = gpulife.soups(10, **arguments, census=True, engine="cpu", threads=1)
     assert {0, 1, 2} <= set(expected.rows["period"])
-    with using(engine) as name, patch("gpulife.analysis.soups._FIRST_BATCH", 1):
+    with using(engine) as name, patch("gpulife.analysis.ensembles._FIRST_BATCH", 1):
         assert everything(gpulife.soups(10, **arguments, census=True, engine=name, threads=3)) == everything(
             expected
         )
@@ -139,10 +139,10 @@ def test_soups_side_by_side_on_the_plane_give_what_they_give_alone(rule, side, l
 
 
 @needs_emulator
-def test_a_card_hands_on_soups_too_long_lived_or_large_for_a_warp():
+def test_a_gpu_hands_on_soups_too_long_lived_or_large_for_a_warp():
     for arguments in ({"width": 12, "height": 12}, {"width": 300, "height": 3, "limit": 40}):
         expected = gpulife.soups(4, **arguments, seed=1, census=True, engine="cpu")
-        with card_is(emulator()), patch("gpulife.engines.cuda.batches._MOST_GENERATIONS", 20):
+        with gpu_is(emulator()), patch("gpulife.backends.cuda.batches._MOST_GENERATIONS", 20):
             assert everything(
                 gpulife.soups(4, **arguments, seed=1, census=True, engine="cuda")
             ) == everything(expected)
@@ -203,11 +203,11 @@ def test_the_census_on_the_plane_is_catagolue_s():
         assert census[code] == pytest.approx(total / one_in, abs=3.5 * spread), code
 
 
-def test_auto_passes_over_a_card_that_is_full(monkeypatch):
-    def open_card(index):
+def test_auto_passes_over_a_gpu_that_is_full(monkeypatch):
+    def open_gpu(index):
         raise TooLargeError("It is full.")
 
-    monkeypatch.setattr("gpulife.engines.cuda.cupy_device.open_card", open_card)
+    monkeypatch.setattr("gpulife.backends.cuda.cupy_device.open_gpu", open_gpu)
     rows = [
         gpulife.soups(3, width=8, height=8, seed=1, **options).rows
         for options in ({"device": 0}, {"engine": "numpy"})
@@ -215,10 +215,10 @@ def test_auto_passes_over_a_card_that_is_full(monkeypatch):
     assert rows[0].tolist() == rows[1].tolist()
 
 
-def test_a_card_gets_a_wave_of_soups_and_a_shorter_launch_for_dearer_ones():
-    card = SimpleNamespace(card=H100, compile=lambda source, name: None)
+def test_a_gpu_gets_a_wave_of_soups_and_a_shorter_launch_for_dearer_ones():
+    gpu = SimpleNamespace(gpu=H100, compile=lambda source, name: None)
     small, large, dear = (
-        CudaBatches(card, Grid(side, side, "torus"), parse_rule(rule))
+        CudaBatches(gpu, Grid(side, side, "torus"), parse_rule(rule))
         for side, rule in ((64, "Life"), (256, "Life"), (256, "B3-ej6e/S234i"))
     )
     assert small.longest > large.longest >= 100_000 > 2 * dear.longest

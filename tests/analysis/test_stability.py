@@ -14,16 +14,16 @@ from gpulife import Stability, until_stable
 from gpulife.analysis import cycles
 from gpulife.analysis.escapes.encounters import encounters
 from gpulife.analysis.escapes.tracing import Tracer
-from gpulife.analysis.objects.bodies import Setting, body_of, trimmed
+from gpulife.analysis.objects.bodies import Conditions, body_of, trimmed
 from gpulife.analysis.objects.forecast import Forecast, Kinds
 from gpulife.analysis.objects.proximity import may_overlap
 from gpulife.rules.rule import LIFE, Rule
 from tests import strategies as some
 from tests.analysis.expected import first_repeat, live_cells, settling_of_a_life_soup, shuttle, soup
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import CARDS, EMULATED, PLANES, card_is, using, world_on
+from tests.engines import EMULATED, GPUS, PLANES, gpu_is, using, world_on
 
-GRIDS = ["cpu", *EMULATED[::2], *CARDS]
+GRIDS = ["cpu", *EMULATED[::2], *GPUS]
 # Life; long cycles of odd length; and a background that flashes.
 RULES = st.sampled_from(["B3/S23", some.PARITY, "B0246/S1357"])
 
@@ -129,9 +129,9 @@ def test_memory_does_not_grow_with_the_run():
 
 @needs_emulator
 def test_copies_that_do_not_fit_are_refused_before_any_step():
-    with card_is(card := Emulator()):
+    with gpu_is(gpu := Emulator()):
         world = soup(0.4, 1, "cuda", width=64, height=64)
-    card._free_bytes = 1000
+    gpu._free_bytes = 1000
     with pytest.raises(MemoryError, match="A copy of the 64x64 grid"):
         until_stable(world)
     assert world.generation == 0
@@ -139,7 +139,7 @@ def test_copies_that_do_not_fit_are_refused_before_any_step():
 
 def test_a_start_too_large_for_the_host_is_kept_on_the_engine():
     worlds = [gpulife.load("r-pentomino", width=20, height=21, engine="cpu") for _ in range(2)]
-    with patch("gpulife.spaces.copies._LARGEST_COPY", 0):
+    with patch("gpulife.universes.universe._LARGEST_COPY", 0):
         assert_settles_as_history_says(*worlds, 5000)
 
 
@@ -268,7 +268,7 @@ def test_encounters_are_those_of_trying_every_pair_at_every_generation(things, s
             ("loafer", 1),
         ]
     ]
-    kinds = Kinds([body_of(shape, Setting(LIFE, 0, 16)) for shape in shapes])
+    kinds = Kinds([body_of(shape, Conditions(LIFE, 0, 16)) for shape in shapes])
     kind, owner, x, y = np.array(things, np.int64).reshape(-1, 4).T
     forecast = Forecast(kinds, kind, owner, np.stack((x, y), axis=1) + far, 0 * kind)
     expected = set()

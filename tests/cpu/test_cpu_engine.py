@@ -15,18 +15,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from llvmlite.binding.ffi import ObjectRef
 
-from gpulife.engines.cpu.batch_worker import generate_batch_worker
-from gpulife.engines.cpu.fill import generate_fill
-from gpulife.engines.cpu.gates import from_two_input_operations
-from gpulife.engines.cpu.plane_worker import generate_plane_worker
-from gpulife.engines.cpu.planner import MAX_DEPTH, best_depth, plan_pass, threads_worth_waking
-from gpulife.engines.cpu.render import generate_shader
-from gpulife.engines.cpu.rows import RowTask
-from gpulife.engines.cpu.survey import generate_survey
-from gpulife.engines.cpu.target import INSTRUCTION_SETS, best_here, compile_here, optimise, runnable_here
-from gpulife.engines.cpu.tiles import TileTask
-from gpulife.engines.cpu.worker import generate_worker
-from gpulife.geometry import Grid
+from gpulife.backends.cpu.batches import generate_batch_worker
+from gpulife.backends.cpu.fill import generate_fill
+from gpulife.backends.cpu.gates import from_two_input_operations
+from gpulife.backends.cpu.planner import MAX_DEPTH, best_depth, plan_pass, threads_worth_waking
+from gpulife.backends.cpu.render import generate_shader
+from gpulife.backends.cpu.rows import RowTask
+from gpulife.backends.cpu.stats import generate_stats
+from gpulife.backends.cpu.target import INSTRUCTION_SETS, best_here, compile_here, optimise, runnable_here
+from gpulife.backends.cpu.tile_store import generate_plane_worker
+from gpulife.backends.cpu.tiles import TileTask
+from gpulife.backends.cpu.worker import generate_worker
+from gpulife.cells.geometry import Grid
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
 from tests.engines import CPUS, assert_same, soup_pair, world_on
@@ -43,16 +43,16 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
     if isa.has_ternary_logic and runnable_here()[0].architecture != isa.architecture:
         pytest.skip("llvmlite parses inline assembly for the host alone")
     workers = [
-        generate_worker(isa, LIFE.phases, wraps, kind)
+        generate_worker(isa, LIFE.by_parity, wraps, kind)
         for wraps in (True, False)
         for kind in (TileTask, RowTask)
     ]
     for function in (
         *workers,
-        generate_plane_worker(isa, LIFE.phases),
+        generate_plane_worker(isa, LIFE.by_parity),
         generate_fill(isa),
-        generate_survey(isa),
-        generate_batch_worker(isa, LIFE.phases, Grid(100, 70, "dead")),
+        generate_stats(isa),
+        generate_batch_worker(isa, LIFE.by_parity, Grid(100, 70, "dead")),
         generate_shader(isa, 6),
     ):
         module, machine = optimise(function, isa, f"{isa.architecture}-{system}")
@@ -75,7 +75,7 @@ def test_any_number_of_threads_gives_the_same_cells(engine, width, height, edges
     world, oracle = soup_pair(
         engine, width=width, height=height, edges=edges, rule=some.PARITY, threads=threads
     )
-    with patch("gpulife.engines.cpu.planner._COST_OF_WAKING_A_THREAD", 1):
+    with patch("gpulife.backends.cpu.planner._COST_OF_WAKING_A_THREAD", 1):
         world.step(generations)
     oracle.step(generations)
     assert_same(world, oracle)
@@ -87,7 +87,7 @@ def test_any_number_of_threads_gives_the_same_cells(engine, width, height, edges
     some.widths, st.integers(1, 300), some.edges, st.integers(1, MAX_DEPTH) | st.sampled_from([1, MAX_DEPTH])
 )
 def test_passes_of_every_depth(engine, width, height, edges, depth):
-    with patch("gpulife.engines.cpu.engine.best_depth", lambda grid, threads: depth):
+    with patch("gpulife.backends.cpu.engine.best_depth", lambda grid, threads: depth):
         world, oracle = soup_pair(engine, width=width, height=height, edges=edges, rule=some.PARITY)
     for each in (world, oracle):
         each.step(2 * depth)

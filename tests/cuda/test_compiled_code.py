@@ -1,4 +1,4 @@
-"""The kernels compile for every card, and are fast on paper."""
+"""The kernels compile for every GPU, and are fast on paper."""
 
 import math
 
@@ -6,20 +6,20 @@ import pytest
 
 from bench import limits, sass, scope
 from bench.peers.kernels import kernel_source
-from gpulife.engines.cuda.layout import KERNEL_FILES
-from gpulife.engines.cuda.march_plan import March, shapes_for
-from gpulife.engines.cuda.planner import ranked
-from gpulife.engines.cuda.rendering import TRIALS
-from gpulife.engines.cuda.sources import (
+from gpulife.backends.cuda.layout import KERNEL_FILES
+from gpulife.backends.cuda.planning.march_plan import March, shapes_for
+from gpulife.backends.cuda.planning.planner import ranked
+from gpulife.backends.cuda.planning.problem import Problem
+from gpulife.backends.cuda.planning.tile_plan import ROWS, Tiling, rows_for
+from gpulife.backends.cuda.rendering import TRIALS
+from gpulife.backends.cuda.sources import (
     batch_source,
     drawing_source,
     helper_source,
     plane_source,
     stepping_source,
 )
-from gpulife.engines.cuda.tile_plan import ROWS, Tiling, rows_for
-from gpulife.engines.cuda.workload import Workload
-from gpulife.geometry import Grid
+from gpulife.cells.geometry import Grid
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
@@ -42,12 +42,12 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
     sources = [helper_source(file, words) for file in set(KERNEL_FILES.values()) for words in (2, 4)]
     sources += [
         helper_source("table", 2),
-        plane_source(LIFE.phases),
-        batch_source(LIFE.phases, Grid(64, 64, "torus")),
-        batch_source(LIFE.phases, Grid(20, 50, "dead")),
+        plane_source(LIFE.by_parity),
+        batch_source(LIFE.by_parity, Grid(64, 64, "torus")),
+        batch_source(LIFE.by_parity, Grid(20, 50, "dead")),
         *(drawing_source(name, words) for name in TRIALS for words in (2, 4)),
-        stepping_source(LIFE.phases, March(4, 8), TORUS),
-        stepping_source(LIFE.phases, March(2, 16), Grid(1001, 1001, "dead")),
+        stepping_source(LIFE.by_parity, March(4, 8), TORUS),
+        stepping_source(LIFE.by_parity, March(2, 16), Grid(1001, 1001, "dead")),
         stepping_source(DEAREST_RULE.phases, March(4, 1), Grid(1002, 1001, "dead")),
         stepping_source(DEAREST_RULE.phases, Tiling(ROWS[-1], 8, 32), Grid(1001, 1001, "dead")),
     ]
@@ -58,7 +58,7 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
 
 
 def test_the_hot_loop_for_life_is_within_budget():
-    shape = ranked(Workload(TORUS, sass.H100, 8))[0]
+    shape = ranked(Problem(TORUS, sass.H100, 8))[0]
     compiled, loop = sass.measure(shape, TORUS)
     assert compiled.local_bytes == 0
     assert loop.instructions["LOP3"] == 8 * 4 * shape.words * shape.depth
@@ -78,7 +78,7 @@ def test_dead_edges_and_ragged_widths_cost_little(width, edges):
     [
         (rule, shape)
         for rule in (LIFE, DEAREST_RULE)
-        for shape in shapes_for(Workload.of(TORUS, sass.H100, rule))
+        for shape in shapes_for(Problem.of(TORUS, sass.H100, rule))
     ],
     ids=str,
 )
@@ -101,10 +101,10 @@ def test_no_shape_on_offer_spills(rule, shape):
 )
 def test_other_families_of_rules_do_not_spill_and_keep_their_share_of_life_s_rate(spelling, share):
     rule, grid = parse_rule(spelling), Grid(65537, 65536, "dead")
-    work = Workload.of(grid, sass.H100, rule)
+    work = Problem.of(grid, sass.H100, rule)
     compiled, loop = sass.measure(March(*max(shapes_for(work), key=math.prod)), grid, rule)
-    tiles = sass.compile_for(stepping_source(rule.phases, Tiling(rows_for(work)[-1], 8, 32), grid), 90)
-    plane = sass.compile_for(plane_source(rule.phases), 90)
+    tiles = sass.compile_for(stepping_source(rule.by_parity, Tiling(rows_for(work)[-1], 8, 32), grid), 90)
+    plane = sass.compile_for(plane_source(rule.by_parity), 90)
     assert compiled.local_bytes == tiles.local_bytes == plane.local_bytes == 0
     assert share * loop.alu_per_word <= sass.measure(March(4, 8), TORUS)[1].alu_per_word
 
@@ -133,5 +133,5 @@ def test_tiles_spend_little_beside_their_gates(rows):
 def test_the_benchmarks_kernels_compile_and_its_gates_are_all_there(architecture):
     for name in ("bytes", "packed"):
         assert sass.compile_for(kernel_source(name), architecture).local_bytes == 0
-    listing = sass.disassemble(sass.compile_for(limits.card_source(), architecture))
+    listing = sass.disassemble(sass.compile_for(limits.gpu_source(), architecture))
     assert 0 <= listing.count("LOP3") - limits.CHAINS * limits.ROUNDS <= 4

@@ -1,4 +1,4 @@
-"""As much of the CuPy layer as runs without a card."""
+"""As much of the CuPy layer as runs without a GPU."""
 
 import contextlib
 import gc
@@ -17,18 +17,18 @@ import pytest
 
 from bench.sass import CUPY_OPTIONS
 from gpulife import World
-from gpulife.diagnosis import version_warnings
-from gpulife.engines.cuda.cupy_device import (
+from gpulife.api.doctor import version_warnings
+from gpulife.backends.cuda.cupy_device import (
     CupyDevice,
     _InUse,
-    count_cards,
-    explain_missing_card,
+    count_gpus,
+    explain_missing_gpu,
     import_cupy,
 )
-from gpulife.engines.cuda.march_plan import March
-from gpulife.engines.cuda.sources import stepping_source
+from gpulife.backends.cuda.planning.march_plan import March
+from gpulife.backends.cuda.sources import stepping_source
+from gpulife.cells.geometry import Grid
 from gpulife.errors import TooLargeError, UnavailableError
-from gpulife.geometry import Grid
 from gpulife.rules.rule import LIFE
 from tests.command import gpulife_command
 
@@ -39,14 +39,14 @@ needs_cupy = pytest.mark.skipif(not importlib.util.find_spec("cupy"), reason="Cu
     ("driver", "status", "words"),
     [
         (0, 35, "no NVIDIA driver"),
-        (13000, 100, "sees no card"),
+        (13000, 100, "sees no GPU"),
         (12040, 35, "supports CUDA 12.4, but CuPy and its NVRTC are for CUDA 13"),
         (13000, 3, "A forked process cannot use CUDA"),
         (13000, 803, "fails to start (the cause)"),
     ],
 )
 def test_each_cause_is_named(driver, status, words):
-    assert words in explain_missing_card(driver, 13020, status, "the cause")
+    assert words in explain_missing_gpu(driver, 13020, status, "the cause")
 
 
 def test_an_nvrtc_newer_than_the_driver_is_named_if_the_engine_fails():
@@ -85,7 +85,7 @@ def test_running_out_of_memory_frees_the_buffers_at_once():
     [
         (
             "raise ModuleNotFoundError(name='cupy')",
-            "CuPy is not installed. To use an NVIDIA card, run .* -m pip install .*cuda13",
+            "CuPy is not installed. To use an NVIDIA GPU, run .* -m pip install .*cuda13",
         ),
         ("raise ImportError('two\\nlines')", r"CuPy fails to load \(two lines\)"),
     ],
@@ -105,7 +105,7 @@ def test_without_cupy_auto_says_so_and_cuda_fails(tmp_path, cupy, words):
 
 @needs_cupy
 @pytest.mark.parametrize("is_blank", [False, True])
-def test_real_cupy_with_no_card_and_no_cache_folder(tmp_path, is_blank):
+def test_real_cupy_with_no_gpu_and_no_cache_folder(tmp_path, is_blank):
     (tmp_path / "file").touch()
     cache = tmp_path / "file" / "cache"
     result = gpulife_command(
@@ -116,7 +116,7 @@ def test_real_cupy_with_no_card_and_no_cache_folder(tmp_path, is_blank):
     )
     (line,) = result.stderr.splitlines()
     assert result.returncode == 0
-    assert "no NVIDIA driver" in line or "sees no card" in line
+    assert "no NVIDIA driver" in line or "sees no GPU" in line
 
 
 @needs_cupy
@@ -124,7 +124,7 @@ def test_cupy_compiles_the_kernel_with_the_options_that_the_budget_assumes():
     cupy = import_cupy()
     options = cupy._core.core.assemble_cupy_compiler_options(())  # fails without the CUDA headers
     assert {option for option in options if not option.startswith("-I")} <= set(CUPY_OPTIONS)
-    source = stepping_source(LIFE.phases, March(4, 2), Grid(64, 64, "dead"))
+    source = stepping_source(LIFE.by_parity, March(4, 2), Grid(64, 64, "dead"))
     try:
         cubin, _ = cupy.cuda.compiler.compile_using_nvrtc(source, options, arch="90")
     except cupy.cuda.runtime.CUDARuntimeError:
@@ -209,8 +209,8 @@ def engines_in_a_child():
 @pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=pytest.mark.gpu)])
 def test_a_child_of_a_process_that_has_used_cuda_is_told_and_takes_the_cpu(monkeypatch, is_real):
     if not is_real:
-        monkeypatch.setattr("gpulife.engines.cuda.cupy_device.import_cupy", stand_in_for_cupy)
-        monkeypatch.setattr("gpulife.engines.cuda.cupy_device._process_with_cuda", None)
-    assert count_cards()
+        monkeypatch.setattr("gpulife.backends.cuda.cupy_device.import_cupy", stand_in_for_cupy)
+        monkeypatch.setattr("gpulife.backends.cuda.cupy_device._process_with_cuda", None)
+    assert count_gpus()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(engines_in_a_child).get(60) == "cpu"

@@ -8,23 +8,24 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.bitmap import Bitmap
-from gpulife.engines.cpu.engine import CpuEngine
-from gpulife.engines.cuda import layout, march_plan, passes, sources
-from gpulife.engines.cuda.cupy_device import open_card
-from gpulife.engines.cuda.engine import CudaEngine
-from gpulife.engines.cuda.march_plan import SHAPES, March
-from gpulife.engines.cuda.tile_plan import LANES, ROWS, Tiling
-from gpulife.engines.numpy import NumpyEngine
-from gpulife.engines.soup import Soup
-from gpulife.geometry import Box, Grid, bands
+from gpulife.backends.cpu.engine import CpuEngine
+from gpulife.backends.cuda import layout, passes, sources
+from gpulife.backends.cuda.cupy_device import open_gpu
+from gpulife.backends.cuda.engine import CudaEngine
+from gpulife.backends.cuda.planning import march_plan
+from gpulife.backends.cuda.planning.march_plan import SHAPES, March
+from gpulife.backends.cuda.planning.tile_plan import LANES, ROWS, Tiling
+from gpulife.backends.numpy.engines import NumpyEngine
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import Box, Grid, bands
+from gpulife.cells.soup import Soup
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import assert_same, card_is, emulator, soup_pair
+from tests.engines import assert_same, emulator, gpu_is, soup_pair
 
-DEVICES = [pytest.param("emulated", marks=needs_emulator), pytest.param("card", marks=pytest.mark.gpu)]
+DEVICES = [pytest.param("emulated", marks=needs_emulator), pytest.param("gpu", marks=pytest.mark.gpu)]
 
 
 def check_against_numpy(device, grid, choice, generations):
@@ -48,8 +49,8 @@ def check_against_numpy(device, grid, choice, generations):
     st.integers(1, 4),
     st.integers(1, 40),
 )
-def test_every_shape_on_small_and_large_cards(device, shape, width, height, edges, sms, load, generations):
-    device = emulator(sms) if device == "emulated" else open_card(0)
+def test_every_shape_on_small_and_large_gpus(device, shape, width, height, edges, sms, load, generations):
+    device = emulator(sms) if device == "emulated" else open_gpu(0)
     check_against_numpy(device, Grid(width, height, edges), March(*shape, load), generations)
 
 
@@ -65,7 +66,7 @@ def test_every_shape_on_small_and_large_cards(device, shape, width, height, edge
     st.integers(1, 70),
 )
 def test_every_tiling(device, rows, width, height, edges, lanes, depth, generations):
-    device, tiles = emulator() if device == "emulated" else open_card(0), Tiling(rows, lanes, depth)
+    device, tiles = emulator() if device == "emulated" else open_gpu(0), Tiling(rows, lanes, depth)
     assume(tiles.height > depth)
     check_against_numpy(device, Grid(width, height, edges), tiles, generations)
 
@@ -89,13 +90,13 @@ def test_long_work_is_split_into_launches_with_waits_between(monkeypatch, edges)
     ("device", "side"),
     [
         pytest.param("emulated", 2048, marks=needs_emulator),
-        pytest.param("card", 32768, marks=pytest.mark.gpu),
+        pytest.param("gpu", 32768, marks=pytest.mark.gpu),
     ],
 )
 @pytest.mark.parametrize(("more_width", "edges"), [(0, "torus"), (1, "torus"), (1, "dead")])
 def test_long_bands_in_split_launches_equal_the_cpu_engine(monkeypatch, device, side, more_width, edges):
     monkeypatch.setattr(march_plan, "LAUNCH_SECONDS", 1e-6)
-    device, grid = emulator() if device == "emulated" else open_card(0), Grid(side + more_width, side, edges)
+    device, grid = emulator() if device == "emulated" else open_gpu(0), Grid(side + more_width, side, edges)
 
     def cells_after_a_while(engine):
         engine.fill(Soup.of(0.4, seed=3))
@@ -113,7 +114,7 @@ def test_long_bands_in_split_launches_equal_the_cpu_engine(monkeypatch, device, 
 def test_a_long_run_never_queues_much(monkeypatch):
     device, grid = Emulator(1), Grid(128, 8, "torus")
     engine = CudaEngine(grid, LIFE, device, March(4, 4, 1))
-    monkeypatch.setattr("gpulife.engines.cuda.engine.LAUNCH_SECONDS", 1e-4)
+    monkeypatch.setattr("gpulife.backends.cuda.engine.LAUNCH_SECONDS", 1e-4)
     device.calls.clear()
     engine.step(400)
     queues = [stretch.count("march") for stretch in " ".join(device.calls).split("synchronize")]
@@ -130,7 +131,7 @@ class CornersOnly(Emulator):
         if name == "march" and arguments[4] > 1000:
             interior_blocks, first_block = arguments[9], arguments[12]
             return everything[everything + first_block >= interior_blocks - 2]
-        if name in ("fill", "survey", "ghosts") and arguments[1] > 1000:
+        if name in ("fill", "stats", "ghosts") and arguments[1] > 1000:
             top, rows = arguments[2:4] if name == "fill" else arguments[3:5]
             if top + rows == self.height:
                 return everything[-1:] if name == "fill" else everything
@@ -175,7 +176,7 @@ def test_a_kernel_that_computes_wrongly_is_refused(monkeypatch, caplog):
     monkeypatch.setattr(
         passes, "stepping_source", lambda *a: sources.stepping_source(*a).replace("0x4C", "0x4E")
     )
-    with card_is(Emulator()):
+    with gpu_is(Emulator()):
         with pytest.raises(RuntimeError, match="wrong cells in its self-check"):
             gpulife.World(width=64, height=64, engine="cuda")
         assert gpulife.World(width=64, height=64, device=0).engine == "cpu"
@@ -183,9 +184,9 @@ def test_a_kernel_that_computes_wrongly_is_refused(monkeypatch, caplog):
 
 
 @needs_emulator
-def test_a_grid_too_large_for_the_card_is_refused_before_allocating(caplog):
+def test_a_grid_too_large_for_the_gpu_is_refused_before_allocating(caplog):
     device = Emulator(free_bytes=80 << 20)
-    with card_is(device):
+    with gpu_is(device):
         with pytest.raises(
             MemoryError,
             match=r"one bit a cell, needs 98.5 MiB \(103,325,696 bytes\).*83,886,080 bytes\) free",
@@ -197,9 +198,9 @@ def test_a_grid_too_large_for_the_card_is_refused_before_allocating(caplog):
 
 
 @needs_emulator
-def test_auto_leaves_small_grids_to_the_cpu_unless_a_card_is_named():
+def test_auto_leaves_small_grids_to_the_cpu_unless_a_gpu_is_named():
     device = Emulator()
-    with card_is(device):
+    with gpu_is(device):
         assert gpulife.World(width=1024, height=1024).engine == "cpu"
         assert device.calls == []
         assert gpulife.World(width=1024, height=1025).engine == "cuda"
@@ -210,10 +211,10 @@ def test_auto_leaves_small_grids_to_the_cpu_unless_a_card_is_named():
 @pytest.mark.parametrize("width", [1024, 1001])
 def test_first_use_times_the_finalists_and_later_use_does_not(monkeypatch, tmp_path, width):
     monkeypatch.setenv("GPULIFE_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr("gpulife.engines.cuda.tuning.SMALLEST_TIMED_GRID", 0)
-    monkeypatch.setattr("gpulife.engines.cuda.tuning._SECONDS_PER_TIMING", 1e-9)
+    monkeypatch.setattr("gpulife.backends.cuda.tuning.SMALLEST_TIMED_GRID", 0)
+    monkeypatch.setattr("gpulife.backends.cuda.tuning._SECONDS_PER_TIMING", 1e-9)
     device = Emulator()
-    with card_is(device):
+    with gpu_is(device):
         assert (
             gpulife.World(width=width, height=100, engine="cuda").population == 0
         )  # the timing's soup is gone

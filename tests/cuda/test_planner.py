@@ -5,17 +5,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.sass import H100
-from gpulife.engines.cuda import tuning
-from gpulife.engines.cuda.device import Card
-from gpulife.engines.cuda.march_plan import March
-from gpulife.engines.cuda.planner import finalists, ranked
-from gpulife.engines.cuda.tile_plan import Tiling
-from gpulife.engines.cuda.workload import LAUNCH_SECONDS, Workload
-from gpulife.geometry import MAX_SIDE, Grid
+from gpulife.backends.cuda import tuning
+from gpulife.backends.cuda.device import GpuProperties
+from gpulife.backends.cuda.planning.march_plan import March
+from gpulife.backends.cuda.planning.planner import finalists, ranked
+from gpulife.backends.cuda.planning.problem import LAUNCH_SECONDS, Problem
+from gpulife.backends.cuda.planning.tile_plan import Tiling
+from gpulife.cells.geometry import MAX_SIDE, Grid
 from tests import strategies as some
 
-DESKTOP = Card("many gates, less bandwidth", 128, 2.5e9, 1.0e12, 72 << 20)
-LAPTOP = Card("small", 14, 1.3e9, 0.11e12, 1 << 20)
+DESKTOP = GpuProperties("many gates, less bandwidth", 128, 2.5e9, 1.0e12, 72 << 20)
+LAPTOP = GpuProperties("small", 14, 1.3e9, 0.11e12, 1 << 20)
 LARGE = Grid(65536, 65536, "torus")
 
 sides = st.integers(1, 100) | st.integers(0, 30).flatmap(lambda bits: st.integers(2**bits // 2 + 1, 2**bits))
@@ -23,9 +23,9 @@ sides = st.integers(1, 100) | st.integers(0, 30).flatmap(lambda bits: st.integer
 
 @settings(max_examples=5 * settings().max_examples)
 @given(sides, sides, some.edges, st.sampled_from([H100, DESKTOP, LAPTOP]), st.integers(8, 16))
-def test_every_plan_is_one_that_the_kernel_can_run(width, height, edges, card, gates):
+def test_every_plan_is_one_that_the_kernel_can_run(width, height, edges, gpu, gates):
     height = min(height, 2**41 // max(width, 128), MAX_SIDE)
-    work = Workload(Grid(width, height, edges), card, gates)
+    work = Problem(Grid(width, height, edges), gpu, gates)
     choices = ranked(work)
     for choice in finalists(work) + [choice for choice in choices if isinstance(choice, March)]:
         for each in (choice, *choice.remainder(work, choice.depth - 1)):
@@ -51,11 +51,11 @@ def check_bands(plan, depth, height):
     assert 0 <= plan.rim_bands * plan.rim_rows + plan.interior_rows - height < 2
 
 
-def first_choice(grid, card):
-    return ranked(Workload(grid, card, 8))[0]
+def first_choice(grid, gpu):
+    return ranked(Problem(grid, gpu, 8))[0]
 
 
-def test_the_kernel_follows_the_card_and_the_grid():
+def test_the_kernel_follows_the_gpu_and_the_grid():
     assert first_choice(LARGE, H100).trial == March(4, 8)
     assert first_choice(LARGE, DESKTOP).trial == March(2, 16)
     assert isinstance(first_choice(Grid(4096, 4096, "torus"), H100), Tiling)
@@ -63,14 +63,14 @@ def test_the_kernel_follows_the_card_and_the_grid():
 
 
 def test_a_ragged_torus_is_charged_for_its_ghosts():
-    aligned, ragged = (Workload(Grid(width, 4096, "torus"), H100, 8) for width in (4096, 3999))
+    aligned, ragged = (Problem(Grid(width, 4096, "torus"), H100, 8) for width in (4096, 3999))
     assert ragged.with_launches(1e-4, 32) == ragged.with_launches(1e-4, 20) > ragged.with_launches(1e-4, 16)
     assert ragged.with_launches(1e-4, 16) > aligned.with_launches(1e-4, 16)
 
 
 @pytest.mark.parametrize("side", [4096, 8192, 65536, 1 << 19])
-def test_the_card_is_kept_full(side):
-    work = Workload(Grid(side, side, "torus"), H100, 8)
+def test_the_gpu_is_kept_full(side):
+    work = Problem(Grid(side, side, "torus"), H100, 8)
     choice = ranked(work)[0]
     blocks = choice.blocks(work.grid) if isinstance(choice, Tiling) else choice.bands(work).interior_blocks
     assert blocks / (132 * -(-blocks // 132)) > 0.8
@@ -79,7 +79,7 @@ def test_the_card_is_kept_full(side):
 @pytest.mark.parametrize("choice", [March(2, 16), March(4, 6), Tiling(2, 2, 32)], ids=str)
 def test_remainders_add_up(choice):
     for generations in range(1, choice.depth):
-        passes = choice.remainder(Workload(LARGE, H100, 8), generations)
+        passes = choice.remainder(Problem(LARGE, H100, 8), generations)
         assert sum(each.depth for each in passes) == generations
         assert {each.words for each in passes} == {choice.words}
 
@@ -90,18 +90,18 @@ class TestRemembering:
         monkeypatch.setenv("GPULIFE_CACHE_DIR", str(tmp_path / "cache"))
         self.timings = 0
 
-    def choose(self, card=H100, grid=LARGE):
+    def choose(self, gpu=H100, grid=LARGE):
         def last_wins(choices):
             self.timings += 1
             assert 3 <= len(set(choices)) == len(choices) <= 6
             return choices[-1]
 
-        return tuning.remembered(Workload(grid, card, 8), last_wins)
+        return tuning.remembered(Problem(grid, gpu, 8), last_wins)
 
-    def test_each_card_and_size_is_timed_once(self):
+    def test_each_gpu_and_size_is_timed_once(self):
         assert self.choose() == self.choose() != first_choice(LARGE, H100)
         assert self.timings == 1
-        self.choose(card=DESKTOP)
+        self.choose(gpu=DESKTOP)
         self.choose(grid=Grid(4096, 4096, "torus"))
         assert self.timings == 3
 

@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gpulife.engines.cuda.device import Card
-from gpulife.geometry import round_up
+from gpulife.backends.cuda.device import GpuProperties
+from gpulife.cells.geometry import round_up
 from tests.emulator.gl_sharing import SharedBuffer
 
 needs_emulator = pytest.mark.skipif(
@@ -102,8 +102,8 @@ class Buffer:
 
 class Emulator:
     def __init__(self, multiprocessors=2, free_bytes=1 << 30):
-        self.card = Card(
-            f"Emulated card of {multiprocessors} SMs", multiprocessors, 2e9, 2e10 * multiprocessors, 0
+        self.properties = GpuProperties(
+            f"Emulated GPU of {multiprocessors} SMs", multiprocessors, 2e9, 2e10 * multiprocessors, 0
         )
         self.identity, self._free_bytes = "emulated", free_bytes
         self._random = np.random.default_rng(0)

@@ -3,8 +3,8 @@
 import numpy as np
 
 import gpulife
-from gpulife.geometry import Box, ceil_div
-from gpulife.viewport import Viewport
+from gpulife.cells.geometry import Box, ceil_div
+from gpulife.render.viewport import Viewport
 from tests.engines import assert_same
 
 

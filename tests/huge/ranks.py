@@ -13,12 +13,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from gpulife import __main__, until_stable
-from gpulife.cluster.launch import launch
-from gpulife.cluster.team import current_team, join
-from gpulife.cluster.world import SpreadWorld
-from gpulife.engines.cpu.strip import CpuStrip
-from gpulife.engines.cuda import cupy_device
-from gpulife.engines.strips import StripPlan
+from gpulife.backends.cpu.strip import CpuStrip
+from gpulife.backends.cuda import cupy_device
+from gpulife.backends.strips import StripPlan
+from gpulife.distributed.communicator import current_communicator, join
+from gpulife.distributed.launch import launch
+from gpulife.distributed.world import SpreadWorld
 from tests.analysis.expected import first_repeat, soup
 from tests.engines import emulator, using
 from tests.huge.exercise import exercise
@@ -51,13 +51,13 @@ def try_each_option():
 def note_the_start(rank):
     before_mpi = [None]
 
-    def open_card(index):
+    def open_gpu(index):
         if "mpi4py.MPI" not in sys.modules:
             before_mpi.append(index)
         return emulator()
 
     with (
-        patch.multiple(cupy_device, count_cards=lambda: 4, open_card=open_card),
+        patch.multiple(cupy_device, count_gpus=lambda: 4, open_gpu=open_gpu),
         contextlib.suppress(SystemExit),
     ):
         __main__.main()
@@ -65,25 +65,25 @@ def note_the_start(rank):
     Path(f"{rank}.json").write_text(json.dumps([before_mpi[-1], mpi.Query_thread() == mpi.THREAD_SERIALIZED]))
 
 
-def gib_taken(team):
-    return len(team.work.engine._memory._rows.bytes) / 2**30
+def gib_taken(communicator):
+    return len(communicator.work.engine._memory._rows.bytes) / 2**30
 
 
-def take_separate_gpus(team):
-    emulator().identity = f"GPU {team.rank}"
+def take_separate_gpus(communicator):
+    emulator().identity = f"GPU {communicator.rank}"
 
 
 def share_memory():
-    team = current_team()
+    communicator = current_communicator()
     SpreadWorld(width=1 << 19, height=1 << 20, engine="cuda")
-    print(team.ask_each(gib_taken))
+    print(communicator.ask_each(gib_taken))
     try:
         SpreadWorld(width=1 << 20, height=1 << 20, engine="cuda")
     except MemoryError as error:
         print(error)
-    team.ask_each(take_separate_gpus)
+    communicator.ask_each(take_separate_gpus)
     SpreadWorld(width=1 << 19, height=1 << 20, engine="cuda")
-    print(team.ask_each(gib_taken))
+    print(communicator.ask_each(gib_taken))
 
 
 def main():
@@ -92,7 +92,7 @@ def main():
         return note_the_start(rank)
     if engine == "shares":
         __main__._run, emulator()._free_bytes = share_memory, 78 << 30
-        with using("emulated:4x8"), patch.object(cupy_device, "count_cards", return_value=1):
+        with using("emulated:4x8"), patch.object(cupy_device, "count_gpus", return_value=1):
             return __main__._run_as_a_rank(launch())
     if engine == "options":
         __main__._run = try_each_option
@@ -103,19 +103,19 @@ def main():
     with contextlib.ExitStack() as stack:
         name = stack.enter_context(using(engine))
         if engine.startswith("emulated"):
-            stack.enter_context(patch("gpulife.engines.cuda.cupy_device.count_cards", return_value=1))
+            stack.enter_context(patch("gpulife.backends.cuda.cupy_device.count_gpus", return_value=1))
         if rank % 2:  # whether to step in place is each rank's own affair
             stack.enter_context(
                 patch.object(
                     StripPlan, "of", lambda height, depth, in_place: StripPlan(height, depth, 1 + height // 4)
                 )
             )
-        if (team := join(launch())).rank:
-            return team.serve()
+        if (communicator := join(launch())).rank:
+            return communicator.serve()
         try:
             return exercise_all(name)
         finally:
-            team.dismiss()
+            communicator.dismiss()
 
 
 main()

@@ -12,19 +12,19 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.engines import strips
-from gpulife.engines.cpu.engine import CpuEngine
-from gpulife.engines.cpu.strip import CpuStrip
-from gpulife.engines.cuda.engine import CudaEngine
-from gpulife.engines.cuda.strip import CudaStrip
-from gpulife.engines.cuda.workload import row_bytes
-from gpulife.engines.strips import Share, StripPlan
+from gpulife.backends import strips
+from gpulife.backends.cpu.engine import CpuEngine
+from gpulife.backends.cpu.strip import CpuStrip
+from gpulife.backends.cuda.engine import CudaEngine
+from gpulife.backends.cuda.planning.problem import row_bytes
+from gpulife.backends.cuda.strip import CudaStrip
+from gpulife.backends.strips import Share, StripPlan
+from gpulife.cells.geometry import Grid
+from gpulife.cells.spill import Spilled
 from gpulife.errors import TooLargeError
-from gpulife.geometry import Grid
-from gpulife.patterns.shelf import Shelved
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import CARDS, EMULATED, assert_same, card_is, soup_pair, world_on
+from tests.engines import EMULATED, GPUS, assert_same, gpu_is, soup_pair, world_on
 from tests.huge.exercise import exercise
 from tests.test_cli import on_linux, scratch_folder  # noqa: F401
 
@@ -41,7 +41,7 @@ def in_place():
         yield
 
 
-@pytest.mark.parametrize("engine", ["cpu", *EMULATED, *CARDS])
+@pytest.mark.parametrize("engine", ["cpu", *EMULATED, *GPUS])
 @settings(max_examples=settings().max_examples // 4)
 @given(
     some.around([64, 128]) | st.integers(1, 600),
@@ -59,7 +59,7 @@ def test_in_place_it_does_all_that_numpy_does(in_place, engine, width, height, e
     exercise(world, step_counts)
 
 
-@pytest.mark.parametrize("engine", ["cpu", *EMULATED[:1], *CARDS])
+@pytest.mark.parametrize("engine", ["cpu", *EMULATED[:1], *GPUS])
 def test_shallow_passes_and_a_rule_of_two_phases(in_place, engine):
     with patch.object(strips, "_FREE_BYTES", 0):
         world = world_on(engine, width=200, height=150, edges="dead", rule="B0246/S1357")
@@ -95,7 +95,7 @@ def test_the_plan_keeps_to_a_tenth_of_a_bit_more(power, height, edges):
 )
 def test_an_h100_holds_2_to_the_39_cells_and_an_h200_twice_that(free, height, kind):
     try:
-        with card_is(Emulator(free_bytes=free * GIB)):
+        with gpu_is(Emulator(free_bytes=free * GIB)):
             world = world_on("cuda:4x8", width=1 << 20, height=height)
     except OSError:
         pytest.skip("this system will not reserve so much address space")
@@ -106,8 +106,9 @@ def test_an_h100_holds_2_to_the_39_cells_and_an_h200_twice_that(free, height, ki
 
 PEAK = """
 import sys
-from gpulife import __main__, memory
-memory.memory_headroom = lambda: [700 << 20]
+from gpulife import __main__
+from gpulife.system import resources
+resources.memory_headroom = lambda: [700 << 20]
 try:
     __main__.main()
 finally:
@@ -135,13 +136,13 @@ def test_a_pattern_too_large_to_hold_twice_goes_through_a_temporary_file(suffix,
     world.place(np.zeros((300, 3000)), y=500)
     world.place([[1]] * 300, x=2999, y=500)
     world.save(f"w.{suffix}")
-    with patch("gpulife.patterns.pattern._MOST_BYTES_IN_MEMORY", 100_000):
-        assert isinstance(gpulife.pattern(f"w.{suffix}")._pieces[-1], Shelved)
+    with patch("gpulife.cells.pattern._MOST_BYTES_IN_MEMORY", 100_000):
+        assert isinstance(gpulife.pattern(f"w.{suffix}")._pieces[-1], Spilled)
         again = gpulife.load(
             f"w.{suffix}", edges=edges, **{"width": 3000, "height": 900} if edges == "torus" else {}
         )
         with (
-            patch("gpulife.patterns.shelf._ROOM_LEFT_ON_THE_DISK", 1 << 60),
+            patch("gpulife.cells.spill._ROOM_LEFT_ON_THE_DISK", 1 << 60),
             pytest.raises(MemoryError, match="TMPDIR"),
         ):
             gpulife.pattern(f"w.{suffix}")

@@ -17,8 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.cluster.post import _is_cuda_aware
-from gpulife.engines.halos import routes, strip_tops
+from gpulife.backends.strips import routes, strip_tops
+from gpulife.distributed.halo_exchange import _is_cuda_aware
 from tests.command import command_line, gpulife_command, invoke
 from tests.emulator import needs_emulator
 from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401
@@ -230,5 +230,5 @@ def test_ranks_that_share_a_gpu_divide_its_memory():
     assert result.returncode == 0, result.stderr
     shared, refusal, apart = result.stdout.splitlines()
     assert all(32 < gib < 39 for gib in json.loads(shared))  # in place
-    assert "each of the 2 ranks on Emulated card of 2 SMs has 39.0 GiB" in refusal
+    assert "each of the 2 ranks on Emulated GPU of 2 SMs has 39.0 GiB" in refusal
     assert all(64 < gib < 78 for gib in json.loads(apart))  # in two buffers

@@ -14,7 +14,7 @@ import h5py
 import pytest
 
 import gpulife
-from gpulife.cli import running
+from gpulife.runs import loop
 from tests.analysis.expected import soup
 from tests.command import command_line, gpulife_command, invoke, is_writing_in
 from tests.emulator import needs_emulator
@@ -153,9 +153,11 @@ def test_a_search_that_is_picked_up_finds_the_same_beginning(world, stops, is_sm
     for stop in stops:
         Path("c.h5").unlink(missing_ok=True)
         # It is stopped there, before the search has seen that it is in a cycle.
-        with patch("gpulife.analysis.stability.Settling.run", lambda self, step, stop=stop: step(stop)):
+        with patch(
+            "gpulife.analysis.stability.StabilitySearch.run", lambda self, step, stop=stop: step(stop)
+        ):
             assert outcome(f"{arguments} --checkpoint c.h5")[0][0] == stop
-        with patch.object(running, "_MOST_UPDATES_TO_REPEAT", 2**60 * is_small):
+        with patch.object(loop, "_MOST_UPDATES_TO_REPEAT", 2**60 * is_small):
             assert (
                 outcome(f"{arguments} --checkpoint c.h5")
                 == outcome(f"{arguments} --checkpoint c.h5")
@@ -170,7 +172,7 @@ def test_a_period_longer_than_the_rest_of_the_limit_is_still_found():
 
 
 def test_the_plot_of_a_resumed_run_has_all_its_rows():
-    with patch("gpulife.cli.observing.plot_series") as plot:
+    with patch("gpulife.runs.outputs.plot_series") as plot:
         for generations in (20, 50):
             report(f"acorn -g {generations} --every 10 --plot p.png --checkpoint c.h5")
     assert [row.generation for row in plot.call_args.args[1]] == [0, 10, 20, 30, 40, 50]
@@ -225,7 +227,7 @@ def test_stats_cannot_be_dropped_by_mistake():
 
 
 @pytest.mark.filterwarnings("error::ResourceWarning", "error::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("failing", ["gpulife.analysis.csv_stream.CsvStream.flush", "gpulife.World.save"])
+@pytest.mark.parametrize("failing", ["gpulife.runs.csv_stream.CsvStream.flush", "gpulife.World.save"])
 def test_rows_and_frames_that_could_not_be_written_are_made_up_for(failing):
     arguments = "acorn --size 64 --every 5 -o 'f/{generation}.rle'"
     outcome(f"{arguments} -g 10 --checkpoint c.h5")
@@ -239,7 +241,7 @@ def test_rows_and_frames_that_could_not_be_written_are_made_up_for(failing):
 def test_rows_are_not_cut_back_until_the_checkpoint_is():
     arguments = "glider --size 30x31 --until-stable --every 1000"
     outcome(f"{arguments} -g 3000 --checkpoint c.h5")
-    with patch("gpulife.cli.checkpoints.write_file", side_effect=OSError(28, "No space left on device")):
+    with patch("gpulife.runs.checkpoints.write_file", side_effect=OSError(28, "No space left on device")):
         assert invoke(f"run {arguments} --stats s.csv --checkpoint c.h5").exit_code == 1
     assert outcome(f"{arguments} --checkpoint c.h5") == outcome(arguments)
 

@@ -13,14 +13,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife import memory
-from gpulife.engines.cuda import plane_store, sources
-from gpulife.engines.plane.index import Index
+from gpulife.backends.cuda import sources, tile_store
+from gpulife.backends.tiled.engine import Index
+from gpulife.cells.tiles import REACH, SIDE
 from gpulife.errors import EngineError
-from gpulife.tiles import REACH, SIDE
+from gpulife.system import resources
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import PLANES, assert_same, card_is, emulator, picture, soup_pair, world_on
+from tests.engines import PLANES, assert_same, emulator, gpu_is, picture, soup_pair, world_on
 
 # Near a tile's edge, near the edge of its neighbour's reach, or anywhere.
 offsets = st.builds(int.__add__, st.sampled_from([0, REACH, -REACH]), st.integers(-4, 3)) | st.integers(
@@ -159,8 +159,8 @@ def test_a_cell_that_dies_at_once_does_not_come_back(engine):
 @on_every_engine
 def test_a_soup_that_moves_house_several_times(engine):
     with (
-        patch("gpulife.engines.plane.tiled._SMALLEST_CAPACITY", 8),
-        patch("gpulife.engines.plane.tiled._TILES_AT_A_TIME", 5),
+        patch("gpulife.backends.tiled.engine._SMALLEST_CAPACITY", 8),
+        patch("gpulife.backends.tiled.engine._TILES_AT_A_TIME", 5),
     ):
         pair = Pair(engine, width=30, height=20, edges="infinite", rule="B2/S")
         for world in pair.worlds:
@@ -225,7 +225,7 @@ def test_the_index_finds_just_what_was_added(places):
 def test_a_pattern_that_outgrows_memory_stops_whole_and_can_go_on(engine, monkeypatch):
     world, roomy = (gpulife.load("r-pentomino", rule="B1/S", engine=name) for name in (engine, "cpu"))
     with monkeypatch.context() as patches, pytest.raises(MemoryError, match=r"needs .* free"):
-        patches.setattr(memory, "memory_headroom", lambda: [0])
+        patches.setattr(resources, "memory_headroom", lambda: [0])
         world.step(2000)
     roomy.step(world.generation)
     assert_same(world, roomy)
@@ -239,8 +239,8 @@ def test_a_pattern_that_outgrows_memory_stops_whole_and_can_go_on(engine, monkey
 )
 def test_a_failed_allocation_at_any_point_leaves_no_wrong_cell(victim, monkeypatch):
     """This rule fills a square that grows by a cell all round."""
-    monkeypatch.setattr("gpulife.engines.plane.tiled._SMALLEST_CAPACITY", 8)
-    real = pkgutil.resolve_name(name := f"gpulife.engines.plane.{victim}")
+    monkeypatch.setattr("gpulife.backends.tiled.engine._SMALLEST_CAPACITY", 8)
+    real = pkgutil.resolve_name(name := f"gpulife.backends.tiled.{victim}")
     for failing_call in range(1, 9):
         world, calls = world_on("cpu", rule="B12345678/S012345678"), itertools.count(1)
         world.place([[1]])
@@ -259,7 +259,7 @@ def test_a_failed_allocation_at_any_point_leaves_no_wrong_cell(victim, monkeypat
 def test_a_stamp_that_does_not_fit_changes_nothing(monkeypatch):
     world, stamp = gpulife.load("acorn", engine="cpu"), np.zeros((9000, 4000), bool)
     stamp[::48, ::48] = True
-    monkeypatch.setattr(memory, "memory_headroom", lambda: [100 << 20])
+    monkeypatch.setattr(resources, "memory_headroom", lambda: [100 << 20])
     with pytest.raises(MemoryError):
         world.place(stamp)
     assert world.population == 7
@@ -295,10 +295,10 @@ def test_ctrl_c_leaves_a_whole_generation(threads):
 
 
 @needs_emulator
-def test_auto_moves_a_pattern_to_the_card_when_it_gets_busy(monkeypatch):
-    monkeypatch.setattr("gpulife.engines.selection.plane.FEWEST_TILES_FOR_A_CARD", 30)
-    monkeypatch.setattr("gpulife.engines.plane.tiled._SMALLEST_CAPACITY", 8)
-    with card_is(emulator()):
+def test_auto_moves_a_pattern_to_the_gpu_when_it_gets_busy(monkeypatch):
+    monkeypatch.setattr("gpulife.backends.old_plane.FEWEST_TILES_FOR_A_GPU", 30)
+    monkeypatch.setattr("gpulife.backends.tiled.engine._SMALLEST_CAPACITY", 8)
+    with gpu_is(emulator()):
         world, oracle = soup_pair("auto", width=20, height=20, edges="infinite", rule="B1/S")
         assert world.engine == "cpu"
         world.step(240), oracle.step(240)
@@ -307,9 +307,9 @@ def test_auto_moves_a_pattern_to_the_card_when_it_gets_busy(monkeypatch):
 
 
 @needs_emulator
-def test_auto_starts_a_large_soup_on_the_card_unless_it_has_no_room():
+def test_auto_starts_a_large_soup_on_the_gpu_unless_it_has_no_room():
     for device, expected in ((emulator(), "cuda"), (Emulator(free_bytes=70 << 20), "cpu")):
-        with card_is(device):
+        with gpu_is(device):
             world = gpulife.World(width=48 * 50, height=48 * 50, edges="infinite")
             world.randomize(seed=1)
         assert world.engine == expected
@@ -318,7 +318,7 @@ def test_auto_starts_a_large_soup_on_the_card_unless_it_has_no_room():
 @needs_emulator
 def test_a_wrong_kernel_fails_its_self_check(monkeypatch):
     monkeypatch.setattr(
-        plane_store, "plane_source", lambda phases: sources.plane_source(phases).replace("0x4C", "0x4E")
+        tile_store, "plane_source", lambda phases: sources.plane_source(phases).replace("0x4C", "0x4E")
     )
-    with card_is(Emulator()), pytest.raises(EngineError, match="plane's kernel for B3/S23 gave wrong cells"):
+    with gpu_is(Emulator()), pytest.raises(EngineError, match="plane's kernel for B3/S23 gave wrong cells"):
         gpulife.World(engine="cuda")

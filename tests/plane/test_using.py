@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import gpulife
-from gpulife.geometry import Box, Plane
-from gpulife.pictures.camera import Camera
-from gpulife.pictures.painting import rendered
-from gpulife.viewport import Viewport
+from gpulife.cells.geometry import Box, Plane
+from gpulife.render.camera import Camera
+from gpulife.render.painting import rendered
+from gpulife.render.viewport import Viewport
 from tests import strategies as some
 from tests.command import invoke
 from tests.engines import assert_same, world_on
@@ -90,8 +90,8 @@ def test_a_file_with_a_grid_goes_to_the_plane_if_asked(caplog):
 @given(engines, origins, places, places, st.sampled_from([70, 10**9]), some.seeds)
 def test_position_and_generation_are_kept(suffix, engine, origin, x, y, apart, seed):
     with (
-        patch("gpulife.engines.plane.tiled._TILES_AT_A_TIME", 2),
-        patch("gpulife.spaces.plane._TILES_OF_RUNS_AT_A_TIME", 1),
+        patch("gpulife.backends.tiled.engine._TILES_AT_A_TIME", 2),
+        patch("gpulife.universes.plane._TILES_OF_RUNS_AT_A_TIME", 1),
         patch("gpulife.formats.macrocell_writer._LEAVES_AT_A_TIME", 9),
         patch("gpulife.formats.macrocell_writer._SCATTERED_SQUARE_LEVEL", 5),
     ):
@@ -193,7 +193,7 @@ def test_published_values_need_no_size():
 
 
 def test_an_allocation_that_fails_before_the_first_pass_keeps_the_outputs(tmp_path):
-    with patch("gpulife.engines.plane.tiled.TiledPlane._wake", side_effect=MemoryError):
+    with patch("gpulife.backends.tiled.engine.TiledPlane._wake", side_effect=MemoryError):
         result = invoke(f"run glider --engine cpu -o {tmp_path}/a.rle")
     assert result.exit_code == 1
     assert "Stopped at generation 0" in result.stderr

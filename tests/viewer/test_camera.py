@@ -4,11 +4,11 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gpulife.geometry import Box, Grid
-from gpulife.pictures.camera import MAX_ZOOM, Camera
-from gpulife.pictures.painting import photograph
-from gpulife.pictures.themes import GREEN, THEMES
-from gpulife.viewport import FULL, GLOW_LEVELS, Viewport
+from gpulife.cells.geometry import Box, Grid
+from gpulife.render.camera import MAX_ZOOM, Camera
+from gpulife.render.painting import render_frame
+from gpulife.render.themes import GREEN, THEMES
+from gpulife.render.viewport import FULL, GLOW_LEVELS, Viewport
 from tests import strategies as some
 from tests.engines import world_on
 from tests.viewer.expected import picture_of
@@ -77,7 +77,7 @@ def test_cells_are_exact_squares(width, height, edges, zoom, right, down):
     camera = Camera(world._grid, (150, 101), Fraction(zoom)).panned(-moved[0], -moved[1])
     expected = picture_of(world.to_numpy(), zoom, camera.size, moved=moved, wraps=edges == "torus")
     np.testing.assert_array_equal(
-        photograph(camera, GREEN, world._engine.render).image().convert("RGB"), expected
+        render_frame(camera, GREEN, world._engine.render).image().convert("RGB"), expected
     )
 
 

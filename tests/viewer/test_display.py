@@ -1,4 +1,4 @@
-"""From each engine to OpenGL's pixels, through EGL: it needs no display, so it also runs on a bare card."""
+"""From each engine to OpenGL's pixels, through EGL: it needs no display, so it also runs on a bare GPU."""
 
 import contextlib
 import subprocess
@@ -18,14 +18,14 @@ from bench.round import ROOT
 from bench.viewing import _zooming
 from bench.watching import headless_canvas, viewing_on
 from gpulife.errors import EngineError
-from gpulife.pictures.camera import Camera
-from gpulife.pictures.painting import photograph
-from gpulife.pictures.themes import GREEN, THEMES
+from gpulife.render.camera import Camera
+from gpulife.render.painting import render_frame
+from gpulife.render.themes import GREEN, THEMES
+from gpulife.render.viewport import FULL
 from gpulife.viewer.simulation import Simulation
-from gpulife.viewport import FULL
 from tests import strategies as some
 from tests.emulator import needs_emulator
-from tests.engines import soup_pair, why_no_card, world_on
+from tests.engines import soup_pair, why_no_gpu, world_on
 from tests.viewer.desktop import without_display
 from tests.viewer.expected import GREEN as GREENS
 from tests.viewer.expected import eventually, picture_of, soup
@@ -38,7 +38,7 @@ ON_CUDA = [pytest.param("emulated:4x8", marks=needs_emulator), pytest.param("cud
 @pytest.fixture(scope="module")
 def canvas():
     try:
-        canvas = headless_canvas(SIZE, on_card=not why_no_card())
+        canvas = headless_canvas(SIZE, on_gpu=not why_no_gpu())
     except MissingError as error:
         pytest.skip(str(error))
     with contextlib.closing(canvas):
@@ -69,7 +69,7 @@ def test_the_shader_paints_what_the_host_does(canvas, engine, width, height, edg
     with viewing_on(canvas, world, SIZE) as viewing:
         for zoom, right, down, theme in views:
             camera = Camera(world._grid, SIZE, zoom).panned(right, down)
-            expected = photograph(camera, theme, oracle._space.render).image().convert("RGB")
+            expected = render_frame(camera, theme, oracle._space.render).image().convert("RGB")
             np.testing.assert_array_equal(drawn_by(viewing, camera, theme), expected)
 
 
@@ -85,7 +85,7 @@ def test_cells_a_billion_along_are_exact(canvas):
 @contextlib.contextmanager
 def stalled(viewing):
     started, released = threading.Event(), threading.Event()
-    viewing.simulation.order(lambda: started.set() or (released.wait(60) and None))
+    viewing.simulation.command(lambda: started.set() or (released.wait(60) and None))
     started.wait()
     try:
         yield
@@ -145,7 +145,7 @@ def test_the_benchmark_does_not_wait_for_ever_for_a_frame(canvas, monkeypatch):
 
 @pytest.mark.parametrize("engine", ON_CUDA)
 @pytest.mark.parametrize("failing", [None, "share", "map"])
-def test_frames_stay_on_the_card_unless_sharing_fails(canvas, monkeypatch, caplog, engine, failing):
+def test_frames_stay_on_the_gpu_unless_sharing_fails(canvas, monkeypatch, caplog, engine, failing):
     def refuse(*arguments):
         raise EngineError("refused")
 

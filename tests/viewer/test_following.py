@@ -5,11 +5,11 @@ import pytest
 from PIL import Image
 
 import gpulife
-from gpulife import memory
-from gpulife.pictures.themes import GREEN
+from gpulife.render.themes import GREEN
+from gpulife.system import resources
 from gpulife.viewer.controls import Controls
-from gpulife.viewer.mouse import Mouse
 from gpulife.viewer.simulation import Simulation
+from gpulife.viewer.window.mouse import Mouse
 from tests.command import invoke
 from tests.viewer.expected import eventually
 from tests.viewer.test_simulation import carry_out, scene, watch
@@ -27,7 +27,7 @@ def viewing():
             for key in keys:
                 controls.press(key)
             generation = world.generation + generations
-            simulation.order(lambda: world.step(generations))
+            simulation.command(lambda: world.step(generations))
             assert eventually(lambda: not simulation.backlog and simulation.figures.generation == generation)
             controls.update(SIZE)
             return controls.camera._sees(world.bounding_box)
@@ -48,7 +48,7 @@ def test_the_camera_follows_until_the_user_pans_and_again_when_asked(viewing):
 
 def test_it_zooms_out_to_the_whole_pattern_unless_the_user_has_zoomed(viewing):
     world, simulation, controls, after = viewing
-    simulation.order(lambda: world.place(gpulife.pattern("block"), x=-(10**9)))
+    simulation.command(lambda: world.place(gpulife.pattern("block"), x=-(10**9)))
     assert not after(4, "8")
     assert after(0, "F") and controls.camera.zoom < 200 / 10**9
 
@@ -74,7 +74,7 @@ def test_reset_goes_back_and_a_new_soup_has_the_soup_s_size():
 
 def test_outgrowing_memory_pauses_and_says_so(monkeypatch, caplog):
     world = gpulife.load("block", rule="B1/S")
-    monkeypatch.setattr(memory, "memory_headroom", lambda: [0])
+    monkeypatch.setattr(resources, "memory_headroom", lambda: [0])
     with Simulation(world, scene()) as simulation:
         watch(simulation, lambda: simulation.figures.paused)
         assert "outgrown memory" in simulation.message

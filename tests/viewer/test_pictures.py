@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 import gpulife
-from gpulife.extras import install_command
+from gpulife.system.packages import install_command
 from tests.command import command_line, gpulife_command, invoke, is_writing_in
 from tests.viewer.expected import PAPER, eventually, picture_of, soup
 
@@ -111,7 +111,7 @@ def test_an_mp4_of_an_odd_size_plays_every_generation():
 
 
 def test_an_mp4_names_its_extra(monkeypatch):
-    monkeypatch.setattr("gpulife.viewer.films.find_spec", lambda name: None)
+    monkeypatch.setattr("gpulife.render.recording.find_spec", lambda name: None)
     result = invoke(f"{BOARD} --record a.mp4")
     assert (result.exit_code, install_command("video") in result.stderr) == (1, True)
 

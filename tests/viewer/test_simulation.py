@@ -1,4 +1,4 @@
-"""The thread that owns the world, and the orders that it takes."""
+"""The thread that owns the world, and the commands that it takes."""
 
 import time
 from functools import partial
@@ -10,15 +10,14 @@ import pytest
 import gpulife
 from gpulife.analysis.watching import Watch
 from gpulife.errors import EngineError
-from gpulife.pictures.camera import Camera
-from gpulife.pictures.themes import GREEN
-from gpulife.viewer.controls import Controls
+from gpulife.render.camera import Camera
+from gpulife.render.themes import GREEN
+from gpulife.viewer.controls import Controls, save_pattern
 from gpulife.viewer.feed import Feed, HostTransfer
-from gpulife.viewer.mouse import Mouse
-from gpulife.viewer.saving import save_pattern
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.status import status_rows
+from gpulife.viewer.window.mouse import Mouse
 from tests.emulator import needs_emulator
 from tests.engines import world_on
 from tests.viewer.expected import eventually, soup
@@ -43,7 +42,7 @@ def watch(simulation, until):
 def carry_out(world, *names):
     with Simulation(world, scene(paused=True)) as simulation:
         for name in names:
-            simulation.order(getattr(simulation, name) if isinstance(name, str) else name)
+            simulation.command(getattr(simulation, name) if isinstance(name, str) else name)
     return simulation
 
 
@@ -52,7 +51,7 @@ def test_full_speed_stops_exactly_at_the_last_generation_and_can_go_on():
         watch(simulation, lambda: simulation.figures.paused)
         np.testing.assert_array_equal(world.to_numpy(), cells := soup(40, 30, 1234))
         assert simulation.figures[:2] == (1234, cells.sum())
-        simulation.order(simulation.start_or_stop)
+        simulation.command(simulation.start_or_stop)
         watch(simulation, lambda: world.generation > 2000)
 
 
@@ -75,13 +74,13 @@ def test_the_status_line_says_when_a_world_has_settled_until_it_is_changed(name,
         feed = Feed(simulation, HostTransfer(world._space.render, lambda shades: None))
         viewport = Camera(world._grid, (40, 30), 1).viewport()
         assert eventually(lambda: feed.update(viewport) is None or simulation.figures.verdict)
-        simulation.order(simulation.pause)
+        simulation.command(simulation.pause)
         assert eventually(lambda: simulation.figures.paused)
         assert last_field() == words
         assert world.generation >= {"diehard": 130, "r-pentomino": 1103}.get(name, 0)
         plain.step(world.generation)
         assert (world.population, world.bounding_box) == (plain.population, plain.bounding_box)
-        simulation.order(partial(world.place, gpulife.pattern("r-pentomino"), x=3, y=3))
+        simulation.command(partial(world.place, gpulife.pattern("r-pentomino"), x=3, y=3))
         assert eventually(lambda: last_field() == "Paused")
 
 
@@ -123,7 +122,7 @@ def test_reset_goes_back_to_the_cells_and_generation_first_shown(engine, steps_b
 
 
 def test_a_fresh_soup_needs_no_copy_and_a_copy_too_large_is_explained(monkeypatch):
-    monkeypatch.setattr("gpulife.spaces.copies._LARGEST_COPY", 100)
+    monkeypatch.setattr("gpulife.universes.universe._LARGEST_COPY", 100)
     carry_out(world := new_soup(), "stop_or_step", "reset")
     np.testing.assert_array_equal(world.to_numpy(), soup(40, 30))
     world.step()
@@ -144,10 +143,10 @@ def test_a_new_soup_keeps_the_density_reports_its_seed_and_becomes_the_start():
 
 def test_an_engine_that_fails_is_reported_to_whoever_watches(monkeypatch):
     def fail(generations, odd):
-        raise EngineError("lost the card")
+        raise EngineError("lost the GPU")
 
     monkeypatch.setattr((world := new_soup())._engine, "step", fail)
-    with pytest.raises(EngineError, match="lost the card"), Simulation(world, scene()) as simulation:
+    with pytest.raises(EngineError, match="lost the GPU"), Simulation(world, scene()) as simulation:
         watch(simulation, lambda: False)
 
 
@@ -166,7 +165,9 @@ def test_a_save_keeps_frames_coming_and_escape_gives_up_only_that_one(tmp_path, 
     controls = Controls(simulation, Camera.fitting(world._grid, (40, 30)), GREEN)
     for key in ("s", "escape"):
         controls.press(key)
-    simulation.order(lambda: simulation.request_frame(lambda: said.append(simulation.message), None) and None)
+    simulation.command(
+        lambda: simulation.request_frame(lambda: said.append(simulation.message), None) and None
+    )
     controls.press("S")
     simulation._closing = True  # so that only the save can render
     with simulation:
@@ -178,7 +179,7 @@ def test_a_save_keeps_frames_coming_and_escape_gives_up_only_that_one(tmp_path, 
 def test_the_last_generation_is_counted_from_a_new_soup():
     (world := new_soup()).step(100)
     with Simulation(world, scene(10, paused=True)) as simulation:
-        simulation.order(simulation.reseed)
+        simulation.command(simulation.reseed)
     assert simulation.start.last_generation == 10
 
 
@@ -197,7 +198,7 @@ def test_only_a_slow_generation_that_is_running_counts_as_slow(monkeypatch):
     with Simulation(world, scene()) as simulation:
         assert not simulation.is_slow
         watch(simulation, lambda: simulation.is_slow)
-        simulation.order(simulation.pause)
+        simulation.command(simulation.pause)
         watch(simulation, lambda: not simulation.is_slow)
 
 

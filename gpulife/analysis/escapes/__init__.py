@@ -1,1 +1,1 @@
-"""Settling on the infinite plane, where ships fly off and the whole never repeats."""
+"""StabilitySearch on the infinite plane, where ships fly off and the whole never repeats."""

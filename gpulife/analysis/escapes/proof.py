@@ -5,30 +5,29 @@ from itertools import islice
 
 import numpy as np
 
-from gpulife.analysis.escapes.encounters import encounters
-from gpulife.analysis.escapes.near_misses import disturbances
-from gpulife.analysis.objects.bodies import SHORT_HORIZON, Setting, body_of
+from gpulife.analysis.escapes.encounters import disturbances, encounters
+from gpulife.analysis.objects.bodies import SHORT_HORIZON, Conditions, body_of
+from gpulife.analysis.objects.cell_list import CellList, Flags, components, influence_groups, links_within
 from gpulife.analysis.objects.clusters import Clusters, cut_out, mended
 from gpulife.analysis.objects.entanglement import with_partners
 from gpulife.analysis.objects.forecast import Forecast
-from gpulife.analysis.objects.scatter import Flags, Scatter, components, influence_groups, links_within
 
 _MOST_PUZZLES = 12  # shapes that are worth a long horizon. A world with more is still busy
 
 
-def prove(cells: Scatter, count: int, setting: Setting, age: int) -> tuple[Flags, Forecast]:
+def prove(cells: CellList, count: int, conditions: Conditions, age: int) -> tuple[Flags, Forecast]:
     """Which of so many owners are settled, and their bodies. A long horizon is for one owner alone."""
     is_settled, group = np.ones(count, bool), influence_groups(cells)
-    is_body, is_thorough = partial(body_of, setting=setting), setting.horizon > SHORT_HORIZON
+    is_body, is_thorough = partial(body_of, conditions=conditions), conditions.horizon > SHORT_HORIZON
     while True:
         # Every cluster must repeat itself alone.
         clusters = cut_out(cells, group)
-        if count == 1 and _is_busy(clusters, setting):
-            return ~is_settled, Forecast.of(clusters, np.zeros(len(clusters.kind), bool), setting, age)
+        if count == 1 and _is_busy(clusters, conditions):
+            return ~is_settled, Forecast.of(clusters, np.zeros(len(clusters.kind), bool), conditions, age)
         if is_thorough:
-            clusters = with_partners(cells, mended(cells, clusters, None, is_body), None, setting)
+            clusters = with_partners(cells, mended(cells, clusters, None, is_body), None, conditions)
         is_settled[clusters.owner[~clusters.whose_shape(is_body)]] = False
-        forecast = Forecast.of(clusters, is_kept := is_settled[clusters.owner], setting, age)
+        forecast = Forecast.of(clusters, is_kept := is_settled[clusters.owner], conditions, age)
 
         # Bodies that keep near one another are tried again as one.
         still = np.flatnonzero(~forecast.is_ship)
@@ -39,7 +38,9 @@ def prove(cells: Scatter, count: int, setting: Setting, age: int) -> tuple[Flags
             # A ship that will pass something must be shown to leave it alone. It is cheaper to wait and see.
             passing = found.where(~found.is_convoy)
             if is_thorough:
-                is_settled[disturbances(forecast, passing, setting.rule, setting.parity - age)[0]] = False
+                is_settled[disturbances(forecast, passing, conditions.rule, conditions.parity - age)[0]] = (
+                    False
+                )
             else:
                 is_settled[forecast.owner[passing.ship]] = False
             if not is_settled.any():
@@ -51,8 +52,8 @@ def prove(cells: Scatter, count: int, setting: Setting, age: int) -> tuple[Flags
         group = np.unique(joined, return_inverse=True)[1]
 
 
-def _is_busy(clusters: Clusters, setting: Setting) -> bool:
+def _is_busy(clusters: Clusters, conditions: Conditions) -> bool:
     """A huge busy world has too many shapes to try them all."""
-    briefly = setting._replace(horizon=SHORT_HORIZON)
+    briefly = conditions._replace(horizon=SHORT_HORIZON)
     puzzles = (shape for shape in clusters.shapes if not body_of(shape, briefly))
     return len(list(islice(puzzles, _MOST_PUZZLES + 1))) > _MOST_PUZZLES

@@ -9,13 +9,13 @@ from gpulife.analysis.cycles import Cycle, Motion
 from gpulife.analysis.escapes.proof import prove
 from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
 from gpulife.analysis.escapes.tracing import Past, Tracer
-from gpulife.analysis.objects.bodies import LONG_HORIZON, SHORT_HORIZON, Setting
+from gpulife.analysis.objects.bodies import LONG_HORIZON, SHORT_HORIZON, Conditions
+from gpulife.analysis.objects.cell_list import Flags
 from gpulife.analysis.objects.forecast import Forecast
-from gpulife.analysis.objects.scatter import Flags
-from gpulife.geometry import round_up
-from gpulife.integers import Numbers
-from gpulife.tiles import Tiles
-from gpulife.world import World
+from gpulife.api.world import World
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.geometry import round_up
+from gpulife.cells.tiles import Tiles
 
 _FIRST_INTERVAL = 120  # a multiple of all the common periods
 _LOOKS_PER_INTERVAL = 32  # then it doubles
@@ -58,9 +58,9 @@ class EscapeSearch:
         if not is_due.any():
             return
         world, owners, age = self._world, self.layout.owners, self._world.generation - self._start
-        setting = Setting.at(world._rule, world.generation, horizon)
+        conditions = Conditions.at(world._rule, world.generation, horizon)
         is_settled, forecast = prove(
-            self.layout.cells(tiles[is_due[owners(tiles)]]), self.layout.count, setting, age
+            self.layout.cells(tiles[is_due[owners(tiles)]]), self.layout.count, conditions, age
         )
         is_settled &= is_due
         self.is_open, self.proved_at[is_settled] = self.is_open & ~is_settled, age
@@ -111,8 +111,8 @@ def periods_of(forecast: Forecast, count: int) -> Numbers:
 
 def motion_if_settled(world: World, is_thorough: bool) -> Motion | None:
     """By its present cells alone."""
-    setting = Setting.at(world._rule, world.generation, LONG_HORIZON if is_thorough else SHORT_HORIZON)
-    is_settled, forecast = prove(SideBySide(1).cells(world._space.copy()), 1, setting, 0)
+    conditions = Conditions.at(world._rule, world.generation, LONG_HORIZON if is_thorough else SHORT_HORIZON)
+    is_settled, forecast = prove(SideBySide(1).cells(world._space.copy()), 1, conditions, 0)
     return motion_of(forecast) if is_settled[0] else None
 
 

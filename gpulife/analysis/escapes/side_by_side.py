@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from gpulife.analysis.objects.scatter import Scatter
-from gpulife.bitmap import Bitmap, Words
-from gpulife.geometry import Box, ceil_div
-from gpulife.integers import Numbers
-from gpulife.tiles import SIDE, Tiles
+from gpulife.analysis.objects.cell_list import CellList
+from gpulife.cells.bitmap import Bitmap, Numbers, Words
+from gpulife.cells.geometry import Box, ceil_div
+from gpulife.cells.tiles import SIDE, Tiles
 
 _SPACING = 1 << 24  # in tiles
 
@@ -24,13 +23,13 @@ class SideBySide:
         np.add.at(populations, self.owners(tiles), np.bitwise_count(tiles.rows).sum(axis=1, dtype=np.int64))
         return populations
 
-    def cells(self, tiles: Tiles) -> Scatter:
+    def cells(self, tiles: Tiles) -> CellList:
         x, y = tiles.cells()
         owner = (x + SIDE * _SPACING // 2) // (SIDE * _SPACING) * (self.count > 1)
-        return Scatter(owner, x - owner * (SIDE * _SPACING), y)
+        return CellList(owner, x - owner * (SIDE * _SPACING), y)
 
 
-def tiles_of_cells(cells: Scatter) -> Tiles:
+def tiles_of_cells(cells: CellList) -> Tiles:
     return Tiles.of_words(
         cells.x + cells.owner * (SIDE * _SPACING), cells.y, np.ones(len(cells.x), np.uint64)
     )

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.analysis.escapes.encounters import encounters
-from gpulife.analysis.escapes.near_misses import disturbances
+from gpulife.analysis.escapes.encounters import disturbances, encounters
 from gpulife.analysis.escapes.side_by_side import SideBySide
+from gpulife.analysis.objects.cell_list import Flags, owners_that_differ
 from gpulife.analysis.objects.forecast import Forecast
-from gpulife.analysis.objects.scatter import Flags, owners_that_differ
-from gpulife.integers import Numbers
-from gpulife.tiles import Tiles
-from gpulife.world import World
+from gpulife.api.world import World
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.tiles import Tiles
 
 
 class Past(NamedTuple):

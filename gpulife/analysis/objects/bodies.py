@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.bitmap import Cells
-from gpulife.engines.lookup import Lookup
-from gpulife.forks import cached_property
-from gpulife.integers import Numbers
+from gpulife.backends.numpy.engines import Lookup
+from gpulife.cells.bitmap import Cells, Numbers
 from gpulife.rules.rule import Rule
+from gpulife.system.forks import cached_property
 
 # How many generations a shape is given to come back. The short horizon takes in a pentadecathlon.
 SHORT_HORIZON, LONG_HORIZON = 16, 1024
@@ -67,7 +66,7 @@ class Body:
         return [np.argwhere(shape.cells.T) + np.array((x, y)) for shape, x, y in self.phases]
 
 
-class Setting(NamedTuple):
+class Conditions(NamedTuple):
     """All that decides whether a shape counts as a body."""
 
     rule: Rule
@@ -75,8 +74,8 @@ class Setting(NamedTuple):
     horizon: int
 
     @classmethod
-    def at(cls, rule: Rule, generation: int, horizon: int) -> "Setting":
-        return cls(rule, generation % len(rule.phases), horizon)
+    def at(cls, rule: Rule, generation: int, horizon: int) -> "Conditions":
+        return cls(rule, generation % rule.period, horizon)
 
     def next_cells(self, cells: Cells, age: int) -> Cells:
         """Of all but the outermost cells."""
@@ -95,10 +94,12 @@ _lookup = cache(Lookup)
 
 
 @lru_cache(maxsize=CACHED_SHAPES)
-def body_of(shape: Shape, setting: Setting) -> Body | None:
-    phases, seen, updates, unit = [Phase(shape, 0, 0)], set(), 0, len(setting.rule.phases)
-    while len(phases) <= setting.horizon and phases[-1].shape != NO_SHAPE and updates <= _MOST_CELL_UPDATES:
-        phase = setting.after(phases[-1], len(phases) - 1)
+def body_of(shape: Shape, conditions: Conditions) -> Body | None:
+    phases, seen, updates, unit = [Phase(shape, 0, 0)], set(), 0, conditions.rule.period
+    while (
+        len(phases) <= conditions.horizon and phases[-1].shape != NO_SHAPE and updates <= _MOST_CELL_UPDATES
+    ):
+        phase = conditions.after(phases[-1], len(phases) - 1)
         if len(phases) % unit == 0:
             if phase.shape == shape:
                 return Body(tuple(phases), (phase.x, phase.y))

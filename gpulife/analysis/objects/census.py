@@ -1,21 +1,26 @@
-"""Count the objects in settled worlds."""
+"""Count the objects in settled worlds.
+
+The quick way with ash of period 1 or 2, where nearly every island is a small object that stands alone.
+"""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
 
-from gpulife.analysis.objects.bodies import LONG_HORIZON, Setting
-from gpulife.analysis.objects.identifying import identify
-from gpulife.analysis.objects.scatter import Scatter
-from gpulife.analysis.objects.sieve import sieve
-from gpulife.analysis.objects.tally import Tally, merged, renumbered
-from gpulife.bitmap import Words, word_count
-from gpulife.geometry import Grid, bands
-from gpulife.integers import Numbers
-from gpulife.memory import require_host_memory
+from gpulife.analysis.objects.bodies import CACHED_SHAPES, LONG_HORIZON, Conditions, body_of, trimmed
+from gpulife.analysis.objects.cell_list import INFLUENCE, CellList, pairs_of_one_owner, ranges
+from gpulife.analysis.objects.clusters import SQUARE, square_cells, within
+from gpulife.analysis.objects.identifying import codes_in, identify
+from gpulife.analysis.objects.tally import Tally, merged, renumbered, tally_of
+from gpulife.api.world import World
+from gpulife.backends.selection import loading_llvmlite
+from gpulife.cells.bitmap import Numbers, Words, distinct_rows, word_count
+from gpulife.cells.geometry import Grid, bands
+from gpulife.errors import UnavailableError
 from gpulife.rules.rule import Rule
-from gpulife.world import World
+from gpulife.system.resources import require_host_memory
 
 _BYTES_PER_LIVE_CELL = 200
 _LONGEST_LIKELY_SHIP = 128  # the plane's period leaves out those of the ships that escape
@@ -29,7 +34,7 @@ def census_of_world(world: World, period: int) -> Tally:
     packed_bytes = 4 * 8 * word_count(grid.width) * grid.height if isinstance(grid, Grid) else 0
     require_host_memory(f"A census of {population:,} cells", _BYTES_PER_LIVE_CELL * population + packed_bytes)
     if not isinstance(grid, Grid):
-        return census_on_plane(Scatter(np.zeros(population, np.int64), *space.copy().cells()), *facts)
+        return census_on_plane(CellList(np.zeros(population, np.int64), *space.copy().cells()), *facts)
     ash, start = np.empty((1, 2, grid.height, word_count(grid.width)), np.uint64), space.copy()
     try:
         for rows in ash[0]:
@@ -44,26 +49,66 @@ def census_of_world(world: World, period: int) -> Tally:
 def census_of_grids(ash: Words, grid: Grid, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
     """The ash is two generations of each world. Those whose period is 0 are left out."""
     tallies = []
-    for chosen, setting in _by_setting(rule, generations, periods):
+    for chosen, conditions in _by_conditions(rule, generations, periods):
         tally, rest = (
-            sieve(ash[chosen], grid, setting)
-            if setting.horizon == 2
-            else ({}, Scatter.of_grids(ash[chosen, 0]))
+            sieve(ash[chosen], grid, conditions)
+            if conditions.horizon == 2
+            else ({}, CellList.of_grids(ash[chosen, 0]))
         )
-        tallies.append(renumbered(merged((tally, identify(rest, grid, setting))), chosen))
+        tallies.append(renumbered(merged((tally, identify(rest, grid, conditions))), chosen))
     return merged(tallies)
 
 
-def census_on_plane(cells: Scatter, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
-    groups = _by_setting(rule, generations, np.maximum(periods, _LONGEST_LIKELY_SHIP))
+def census_on_plane(cells: CellList, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
+    groups = _by_conditions(rule, generations, np.maximum(periods, _LONGEST_LIKELY_SHIP))
     return merged(
-        identify(cells.where(np.isin(cells.owner, chosen)), None, setting) for chosen, setting in groups
+        identify(cells.where(np.isin(cells.owner, chosen)), None, conditions) for chosen, conditions in groups
     )
 
 
-def _by_setting(rule: Rule, generations: Numbers, periods: Numbers) -> Iterator[tuple[Numbers, Setting]]:
+def _by_conditions(
+    rule: Rule, generations: Numbers, periods: Numbers
+) -> Iterator[tuple[Numbers, Conditions]]:
     """An object's period divides its world's. Few horizons are used, so that each shape is studied seldom."""
     horizons = _HORIZONS[np.searchsorted(_HORIZONS[:-1], periods)] * (periods > 0)
-    for horizon, parity in product(_HORIZONS.tolist(), range(len(rule.phases))):
-        if len(chosen := np.flatnonzero((horizons == horizon) & (generations % len(rule.phases) == parity))):
-            yield chosen, Setting(rule, parity, horizon)
+    for horizon, parity in product(_HORIZONS.tolist(), range(rule.period)):
+        if len(chosen := np.flatnonzero((horizons == horizon) & (generations % rule.period == parity))):
+            yield chosen, Conditions(rule, parity, horizon)
+
+
+def sieve(ash: Words, grid: Grid, conditions: Conditions) -> tuple[Tally, CellList]:
+    """Counts those islands, and returns the other cells. `ash` is as in the engines' `Outcomes`."""
+    try:
+        with loading_llvmlite():
+            from gpulife.backends.cpu.islands import find_islands
+        islands = find_islands(ash, grid)
+    except UnavailableError:
+        return {}, CellList.of_grids(ash[:, 0])
+    width, height = islands.size.T
+    is_small = (width <= min(SQUARE, grid.width - grid.wraps)) & (
+        height <= min(SQUARE, grid.height - grid.wraps)
+    )
+    squares, kind = distinct_rows(islands.squares * is_small[:, None])
+    codes = [_codes_if_alone(now, either, conditions) for now, either in squares.tolist()]
+    is_left = ~np.array(list(map(bool, codes)), bool)[kind]
+    # An island that cannot stand alone may lean on one that can, as a table does on a block.
+    for pair in pairs_of_one_owner(islands.owner, np.flatnonzero(is_left), np.arange(len(kind))):
+        is_left[within(INFLUENCE, pair, islands.corner, islands.size, grid if grid.wraps else None)[1]] = True
+
+    island, cell = ranges(islands.first_cell[is_left], islands.cell_count[is_left])
+    owner, (x, y) = islands.owner[is_left][island], (islands.cells[cell] % (grid.width, grid.height)).T
+    is_alive = ash[owner, 0, y, x // 64] >> (x % 64).astype(np.uint64) & 1 != 0
+    return tally_of(kind[~is_left], islands.owner[~is_left], codes), CellList(owner, x, y).where(is_alive)
+
+
+@lru_cache(maxsize=CACHED_SHAPES)
+def _codes_if_alone(now: int, either: int, conditions: Conditions) -> tuple[str, ...]:
+    shape, x, y = trimmed(square_cells(now))
+    if not (body := body_of(shape, conditions)) or body.displacement != (0, 0):
+        return ()
+    own = {(x + dx, y + dy) for places in body.places for dx, dy in places.tolist()}
+    return (
+        codes_in(shape, conditions)
+        if own == set(map(tuple, np.argwhere(square_cells(either).T).tolist()))
+        else ()
+    )

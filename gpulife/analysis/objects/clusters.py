@@ -8,18 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.analysis.objects.bodies import CACHED_SHAPES, LARGEST_AREA, NO_SHAPE, Shape, trimmed
-from gpulife.analysis.objects.proximity import Rectangles, may_overlap
-from gpulife.analysis.objects.scatter import (
+from gpulife.analysis.objects.cell_list import (
     PAIRS_AT_A_TIME,
+    CellList,
     Flags,
     Links,
-    Scatter,
     components,
     pairs_of_one_owner,
 )
-from gpulife.bitmap import Cells
-from gpulife.geometry import Grid
-from gpulife.integers import Numbers
+from gpulife.analysis.objects.proximity import Rectangles, may_overlap
+from gpulife.cells.bitmap import Cells, Numbers
+from gpulife.cells.geometry import Grid
 
 SQUARE = 8  # a shape of this side fits one word
 # How far apart the pieces of one object may lie: a pentadecathlon's halves, or a shuttle and its blocks.
@@ -41,7 +40,7 @@ class Clusters(NamedTuple):
         return np.logical_and(passes[self.kind], among)
 
 
-def cut_out(cells: Scatter, group: Numbers, torus: Grid | None = None) -> Clusters:
+def cut_out(cells: CellList, group: Numbers, torus: Grid | None = None) -> Clusters:
     count = int(group.max(initial=-1)) + 1
     member = np.empty(count, np.int64)
     member[group] = np.arange(len(group))
@@ -105,7 +104,7 @@ def _start(places: Numbers, ring: int) -> int:
 
 
 def mended(
-    cells: Scatter, clusters: Clusters, grid: Grid | None, is_known: Callable[[Shape], object]
+    cells: CellList, clusters: Clusters, grid: Grid | None, is_known: Callable[[Shape], object]
 ) -> Clusters:
     """Join each unknown cluster to those around it, wherever that makes a known one."""
     torus = grid if grid and grid.wraps else None
@@ -133,7 +132,7 @@ def mended(
 
 def joined_where(
     is_whole: Callable[[Shape], object],
-    cells: Scatter,
+    cells: CellList,
     clusters: Clusters,
     links: list[Links],
     torus: Grid | None,

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.analysis.objects.bodies import Body, Setting, body_of
+from gpulife.analysis.objects.bodies import Body, Conditions, body_of
+from gpulife.analysis.objects.cell_list import CellList, Flags, ranges
 from gpulife.analysis.objects.clusters import Clusters
-from gpulife.analysis.objects.scatter import Flags, Scatter, ranges
-from gpulife.forks import cached_property
-from gpulife.integers import Numbers, distinct_rows
+from gpulife.cells.bitmap import Numbers, distinct_rows
+from gpulife.system.forks import cached_property
 
 
 class Kinds:
@@ -51,10 +51,10 @@ class Forecast:
         return Forecast(self.kinds, self.kind[which], self.owner[which], self.corner[which], self.age[which])
 
     @classmethod
-    def of(cls, clusters: Clusters, is_kept: Flags, setting: Setting, age: int) -> "Forecast":
+    def of(cls, clusters: Clusters, is_kept: Flags, conditions: Conditions, age: int) -> "Forecast":
         """Those that are kept must be bodies."""
         used, kind = np.unique(clusters.kind[is_kept], return_inverse=True)
-        bodies = [body for each in used.tolist() if (body := body_of(clusters.shapes[each], setting))]
+        bodies = [body for each in used.tolist() if (body := body_of(clusters.shapes[each], conditions))]
         corner = np.stack((clusters.x[is_kept], clusters.y[is_kept]), axis=1)
         return cls(Kinds(bodies), kind, clusters.owner[is_kept], corner, np.full(len(kind), age))
 
@@ -82,15 +82,15 @@ class Forecast:
         np.add.at(populations, self.owner, self.kinds.population[self._laps_and_phases(ages[self.owner])[1]])
         return populations
 
-    def cells_at(self, ages: Numbers) -> Scatter:
+    def cells_at(self, ages: Numbers) -> CellList:
         """At an age for each body."""
         kinds, (laps, phase) = self.kinds, self._laps_and_phases(ages)
         body, cell = ranges(kinds.first_cell[phase], kinds.population[phase])
         corner = self.corner + laps[:, None] * kinds.displacement[self.kind]
         x, y = (corner[:, axis][body] + kinds.places[:, axis][cell] for axis in (0, 1))
-        return Scatter(self.owner[body], x, y)
+        return CellList(self.owner[body], x, y)
 
-    def footprints(self, flight: int = 0) -> tuple[Numbers, Scatter]:
+    def footprints(self, flight: int = 0) -> tuple[Numbers, CellList]:
         """Every cell of every phase, and whose it is. Ships are followed for so long either way."""
         body, age = ranges(
             self.age - flight * self.is_ship, self.kinds.period[self.kind] + 2 * flight * self.is_ship

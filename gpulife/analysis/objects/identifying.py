@@ -1,45 +1,61 @@
-"""Name the objects among any cells that repeat themselves."""
+"""Name the objects among any cells that repeat themselves.
 
-from functools import lru_cache, partial
+An object's canonical apgcode.
+"""
 
-from gpulife.analysis.objects.bodies import CACHED_SHAPES, NO_SHAPE, SHORT_HORIZON, Setting, Shape, body_of
+from collections.abc import Iterator
+from functools import cache, lru_cache, partial
+
+import numpy as np
+
+from gpulife.analysis.objects.bodies import (
+    CACHED_SHAPES,
+    NO_SHAPE,
+    SHORT_HORIZON,
+    Body,
+    Conditions,
+    Shape,
+    body_of,
+)
+from gpulife.analysis.objects.cell_list import CellList, influence_groups
 from gpulife.analysis.objects.clusters import cut_out, mended
 from gpulife.analysis.objects.entanglement import with_partners
-from gpulife.analysis.objects.naming import apgcode_of
-from gpulife.analysis.objects.scatter import Scatter, influence_groups
 from gpulife.analysis.objects.separation import pieces_of
 from gpulife.analysis.objects.tally import Tally, tally_of
-from gpulife.geometry import Grid
+from gpulife.cells.bitmap import Cells
+from gpulife.cells.geometry import Grid
+from gpulife.formats.apgcode import encode
+from gpulife.rules.rule import Rule
 
 UNIDENTIFIED = "unidentified"
 
 
-def identify(cells: Scatter, grid: Grid | None, setting: Setting) -> Tally:
+def identify(cells: CellList, grid: Grid | None, conditions: Conditions) -> Tally:
     """With no grid, they are on the plane."""
     torus = grid if grid and grid.wraps else None
     clusters = cut_out(cells, influence_groups(cells, torus), torus)
-    clusters = mended(cells, clusters, grid, partial(_is_explained, setting=setting))
-    if setting.horizon > SHORT_HORIZON:
-        suspects = clusters.whose_shape(lambda shape: not _are_quiet(codes_in(shape, setting)))
-        clusters = with_partners(cells, clusters, torus, setting, suspects)
-    codes = [codes_in(shape, setting) or (UNIDENTIFIED,) for shape in clusters.shapes]
+    clusters = mended(cells, clusters, grid, partial(_is_explained, conditions=conditions))
+    if conditions.horizon > SHORT_HORIZON:
+        suspects = clusters.whose_shape(lambda shape: not _are_quiet(codes_in(shape, conditions)))
+        clusters = with_partners(cells, clusters, torus, conditions, suspects)
+    codes = [codes_in(shape, conditions) or (UNIDENTIFIED,) for shape in clusters.shapes]
     return tally_of(clusters.kind, clusters.owner, codes)
 
 
 @lru_cache(maxsize=CACHED_SHAPES)
-def codes_in(shape: Shape, setting: Setting) -> tuple[str, ...]:
+def codes_in(shape: Shape, conditions: Conditions) -> tuple[str, ...]:
     """Of the objects in a cluster. There are none if any of it would not repeat itself alone on the plane."""
     if shape == NO_SHAPE:
         return ()
-    briefly = setting._replace(horizon=min(setting.horizon, SHORT_HORIZON))
+    briefly = conditions._replace(horizon=min(conditions.horizon, SHORT_HORIZON))
     body = body_of(shape, briefly)
     # With no short period, it is most likely a ship that is passing something still or of period 2.
-    passing = () if body else _codes_of_pieces(shape, setting, briefly.horizon)
+    passing = () if body else _codes_of_pieces(shape, conditions, briefly.horizon)
     if _are_quiet(passing):
         return passing
-    if not (body := body or body_of(shape, setting)):
+    if not (body := body or body_of(shape, conditions)):
         return passing
-    return _codes_of_pieces(shape, setting, body.period) or (apgcode_of(body, setting),)
+    return _codes_of_pieces(shape, conditions, body.period) or (apgcode_of(body, conditions),)
 
 
 def _are_quiet(codes: tuple[str, ...]) -> bool:
@@ -47,10 +63,39 @@ def _are_quiet(codes: tuple[str, ...]) -> bool:
     return bool(codes) and all(code.startswith(("xs", "xp2_", "xq")) for code in codes)
 
 
-def _is_explained(shape: Shape, setting: Setting) -> bool:
-    return _are_quiet(codes_in(shape, setting)) or bool(body_of(shape, setting))
+def _is_explained(shape: Shape, conditions: Conditions) -> bool:
+    return _are_quiet(codes_in(shape, conditions)) or bool(body_of(shape, conditions))
 
 
-def _codes_of_pieces(shape: Shape, setting: Setting, generations: int) -> tuple[str, ...]:
-    codes = [codes_in(piece, setting) for piece in pieces_of(shape, setting, generations)]
+def _codes_of_pieces(shape: Shape, conditions: Conditions, generations: int) -> tuple[str, ...]:
+    codes = [codes_in(piece, conditions) for piece in pieces_of(shape, conditions, generations)]
     return tuple(code for some in codes for code in some) if all(codes) else ()
+
+
+def apgcode_of(body: Body, conditions: Conditions) -> str:
+    """Of the spellings that would run as the body does from generation 0, the shortest, then the first."""
+    phases = [phase.shape.cells for phase in body.phases[conditions.parity :: conditions.rule.period]]
+    views = (
+        view
+        for cells in phases
+        for view, is_same in zip(_views(cells), _symmetries(conditions.rule), strict=True)
+        if is_same
+    )
+    spelling = min(map(encode, views), key=lambda code: (len(code), code))
+    if body.displacement != (0, 0):
+        return f"xq{body.period}_{spelling}"
+    return f"xs{phases[0].sum()}_{spelling}" if body.period == 1 else f"xp{body.period}_{spelling}"
+
+
+def _views(cells: Cells) -> Iterator[Cells]:
+    """The last two axes, turned and mirrored in all eight ways."""
+    for view in (cells, cells.swapaxes(-1, -2)):
+        yield from (view, view[..., ::-1], view[..., ::-1, :], view[..., ::-1, ::-1])
+
+
+@cache
+def _symmetries(rule: Rule) -> list[bool]:
+    """For each view, whether the rule looks the same in it."""
+    bits, table = 1 << np.arange(9).reshape(3, 3), np.array([rule.lives(block) for block in range(512)])
+    blocks = (np.arange(512)[:, None, None] & bits != 0).view(np.uint8)
+    return [np.array_equal(table[(view * bits).sum(axis=(1, 2))], table) for view in _views(blocks)]

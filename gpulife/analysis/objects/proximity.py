@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.analysis.objects.scatter import Flags, Links, ranges
-from gpulife.integers import Numbers, distinct_rows
+from gpulife.analysis.objects.cell_list import Flags, Links, ranges
+from gpulife.cells.bitmap import Numbers, distinct_rows
 
 _STRIP = 16  # cells across
 

@@ -5,10 +5,9 @@ from itertools import chain, combinations, islice, pairwise, product
 
 import numpy as np
 
-from gpulife.analysis.objects.bodies import Phase, Setting, Shape, trimmed
-from gpulife.analysis.objects.scatter import components
-from gpulife.bitmap import Cells
-from gpulife.integers import Numbers
+from gpulife.analysis.objects.bodies import Conditions, Phase, Shape, trimmed
+from gpulife.analysis.objects.cell_list import components
+from gpulife.cells.bitmap import Cells, Numbers
 
 _MOST_TRIES = 256  # enough for every way to halve nine islands
 _MARGIN = 2
@@ -16,9 +15,9 @@ _MARGIN = 2
 _STEPS = np.array([step for step in product((0, 1), (-1, 0, 1), (-1, 0, 1)) if step > (0, 0, 0)])
 
 
-def pieces_of(shape: Shape, setting: Setting, generations: int) -> list[Shape]:
+def pieces_of(shape: Shape, conditions: Conditions, generations: int) -> list[Shape]:
     """Those that stay independent for so many generations. There are none if it is all one."""
-    history = _history(shape, setting, generations)
+    history = _history(shape, conditions, generations)
     island = _islands(history)
     islands = range(1, int(island.max()) + 1)
     if len(islands) < 2:
@@ -32,7 +31,7 @@ def pieces_of(shape: Shape, setting: Setting, generations: int) -> list[Shape]:
     def stands_alone(chosen: tuple[int, ...]) -> bool:
         steps = enumerate(pairwise(cells_of(chosen)))
         return all(
-            np.array_equal(setting.next_cells(now, age), after[1:-1, 1:-1]) for age, (now, after) in steps
+            np.array_equal(conditions.next_cells(now, age), after[1:-1, 1:-1]) for age, (now, after) in steps
         )
 
     def ways() -> Iterator[list[tuple[int, ...]]]:
@@ -47,11 +46,11 @@ def pieces_of(shape: Shape, setting: Setting, generations: int) -> list[Shape]:
     return []
 
 
-def _history(shape: Shape, setting: Setting, generations: int) -> Cells:
+def _history(shape: Shape, conditions: Conditions, generations: int) -> Cells:
     """Indexed [age, y, x], with an empty margin."""
     phases = [Phase(shape, 0, 0)]
     for age in range(generations):
-        phases.append(setting.after(phases[-1], age))
+        phases.append(conditions.after(phases[-1], age))
     left, top = min(phase.x for phase in phases) - _MARGIN, min(phase.y for phase in phases) - _MARGIN
     right = max(phase.x + phase.shape.width for phase in phases) + _MARGIN
     bottom = max(phase.y + phase.shape.height for phase in phases) + _MARGIN

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.integers import Numbers
+from gpulife.cells.bitmap import Numbers
 
 
 class Find(NamedTuple):

@@ -1,0 +1,229 @@
+"""Many soups, each run until it settles.
+
+Means over the soups of one density. The sums are exact, so that batching has no effect on them.
+"""
+
+import math
+import operator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.analysis.objects.tally import Tally, counts_of, merged, renumbered
+from gpulife.analysis.runners import Runner, SoupKind
+from gpulife.backends.selection import checked_options
+from gpulife.cells.geometry import Grid, Plane
+from gpulife.cells.soup import Soup, fresh_seed
+from gpulife.errors import InputError, whole_number
+from gpulife.rules.parsing import parse_rule
+from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
+from gpulife.system.resources import require_host_memory
+from gpulife.universes.recipe import resolve_grid
+
+COLUMNS = {"seed": "u8", "density": "f8", "stable_at": "i8", "period": "i8", "population": "i8"}
+_ROW_TYPE = list(COLUMNS.items())  # not a dtype, whose fields a caller could rename for good
+
+_DEFAULT_GRID, _DEFAULT_ON_PLANE = (64, 64), (16, 16)
+_MOST_SOUPS, _HIGHEST_LIMIT = 10**14, 10**18
+_SEED_BITS = 48  # a spreadsheet keeps 15 digits
+_FIRST_BATCH = 16
+
+
+class Batch(NamedTuple):
+    rows: NDArray[Any]
+    tally: Tally  # its owners are counted from the ensemble's first soup
+
+
+class Ensemble:
+    """The arguments are those of `soups`. They are checked, and the engine opened, before any soup is run."""
+
+    def __init__(
+        self,
+        count: int,
+        *,
+        width: int | None,
+        height: int | None,
+        densities: list[float],
+        seed: int | None,
+        rule: str,
+        edges: str | None,
+        limit: int,
+        census: bool,
+        engine: str,
+        threads: int | None,
+        device: int | None,
+        open_runner: Callable[[SoupKind], Runner] = SoupKind.open_runner,
+    ) -> None:
+        self.count = whole_number("number of soups", count, 1, _MOST_SOUPS // max(1, len(densities)))
+        self.limit = whole_number("limit", limit, 0, _HIGHEST_LIMIT)
+        self.seed = fresh_seed() if seed is None else whole_number("seed", seed)
+        # Scrambled, so that the ensembles of seeds 1 and 2 are not nearly the same soups.
+        self._first_seed = Soup.of(0, self.seed).key >> 64 - _SEED_BITS
+        for density in densities:
+            Soup.of(density, 0)
+        self.densities = [float(density) for density in densities]
+        if not densities or len(set(self.densities)) < len(densities):
+            raise InputError("Give at least one density, and none twice.")
+        self.total, self.rule = self.count * len(densities), parse_rule(rule)
+        if edges == Plane.edges and width is None and height is None:
+            width, height = _DEFAULT_ON_PLANE
+        self.surface = surface = resolve_grid(width, height, edges, rule, default_size=_DEFAULT_GRID)
+        self.width, self.height = (surface.box if isinstance(surface, Grid) else surface.soup_box)[2:]
+        checked_options(engine, threads, device)
+        self._runner = open_runner(
+            SoupKind(surface, self.rule, self.limit, census, engine, threads, device, self.total)
+        )
+        self.hardware = self._runner.hardware
+
+    def soup_at(self, place: int) -> tuple[int, float]:
+        """Its seed and density."""
+        return self._first_seed + place, self.densities[place // self.count]
+
+    def __iter__(self) -> Iterator[Batch]:
+        """In order. The size of a batch follows the clock, and has no effect on its rows."""
+        place = 0
+        while place < self.total:
+            if place % self.count == 0:
+                size = max(_FIRST_BATCH, self._runner.fewest)
+            size = min(size, self._runner.most)
+            rows = np.empty(min(size, self.count - place % self.count), _ROW_TYPE)
+            first_seed, density = self.soup_at(place)
+            seeds, start = first_seed + np.arange(len(rows), dtype=np.uint64), time.perf_counter()
+            *columns, tally = self._runner.settle(seeds, density)
+            if (seconds := time.perf_counter() - start) < self._runner.seconds:
+                size *= 8 if seconds < self._runner.seconds / 8 else 2
+            for name, column in zip(COLUMNS, (seeds, density, *columns), strict=True):
+                rows[name] = column
+            self.hardware = self._runner.hardware
+            yield Batch(rows, renumbered(tally, range(place, place + len(rows))))
+            place += len(rows)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Soups:
+    """What became of some soups.
+
+    Attributes:
+        rows: A structured array of `seed`, `density`, `stable_at`, `period` and `population`. A soup that
+            reached the limit has a `stable_at` of -1, a period of 0, and its population there.
+        seed: The one that the soups' own were made from.
+        census: How many of each apgcode the settled soups left, commonest first, if that was asked for.
+        first_found: For each of those apgcodes, the index of the first row that has it.
+    """
+
+    rows: NDArray[Any]
+    seed: int
+    census: dict[str, int] | None
+    first_found: dict[str, int] | None
+
+
+def soups(
+    count: int,
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    density: float | Iterable[float] = ENSEMBLE_DENSITY,
+    seed: int | None = None,
+    rule: str = DEFAULT_RULE,
+    edges: str | None = None,
+    limit: int = DEFAULT_LIMIT,
+    census: bool = False,
+    engine: str = "auto",
+    threads: int | None = None,
+    device: int | None = None,
+) -> Soups:
+    """Run `count` soups at each density, each as `until_stable` would run it alone.
+
+    They are on a 64x64 torus unless the arguments, which are those of `World`, say otherwise. With infinite
+    edges the default is 16x16. The results depend on neither the engine nor the threads.
+    """
+    densities = list(density) if isinstance(density, Iterable) and not isinstance(density, str) else [density]
+    ensemble = Ensemble(
+        count,
+        width=width,
+        height=height,
+        densities=densities,
+        seed=seed,
+        rule=rule,
+        edges=edges,
+        limit=limit,
+        census=census,
+        engine=engine,
+        threads=threads,
+        device=device,
+    )
+    advice = "`gpulife soups` writes its rows as they come."
+    require_host_memory(f"A table of {ensemble.total:,} soups", ensemble.total * 8 * len(COLUMNS), advice)
+    rows, tally, done = np.empty(ensemble.total, _ROW_TYPE), Tally(), 0
+    for batch in ensemble:
+        rows[done : done + len(batch.rows)] = batch.rows
+        tally, done = merged((tally, batch.tally)), done + len(batch.rows)
+    counts = counts_of(tally)
+    first_found = {code: tally[code].first_owner for code in counts}
+    return Soups(
+        rows=rows,
+        seed=ensemble.seed,
+        census=counts if census else None,
+        first_found=first_found if census else None,
+    )
+
+
+@dataclass
+class Mean:
+    count: int = 0
+    total: int = 0
+    squares: int = 0
+
+    def add(self, values: list[int]) -> None:
+        self.count += len(values)
+        self.total += sum(values)
+        self.squares += sum(map(operator.mul, values, values))
+
+    def with_error(self, unit: int = 1) -> tuple[float | None, float | None]:
+        """The standard error needs two values."""
+        spread = self.count * self.squares - self.total**2
+        error = math.sqrt(spread / (self.count - 1)) / self.count / unit if self.count > 1 else None
+        return self.total / self.count / unit if self.count else None, error
+
+
+@dataclass
+class Point:
+    density: float
+    lifetime: Mean = field(default_factory=Mean)  # of the soups that settled
+    population: Mean = field(default_factory=Mean)  # of them all
+    longest: dict[str, int] | None = None
+
+    @property
+    def unsettled(self) -> int:
+        return self.population.count - self.lifetime.count
+
+    def add(self, rows: NDArray[Any]) -> None:
+        self.lifetime.add(rows["stable_at"][rows["period"] > 0].tolist())
+        self.population.add(rows["population"].tolist())
+        best = rows[rows["stable_at"].argmax()]
+        if best["stable_at"] > (self.longest["stable_at"] if self.longest else -1):
+            self.longest = {"seed": int(best["seed"]), "stable_at": int(best["stable_at"])}
+
+    def as_json(self, area: int) -> dict[str, Any]:
+        return {
+            "density": self.density,
+            "count": self.population.count,
+            "unsettled": self.unsettled,
+            **dict(zip(("lifetime", "lifetime_error"), self.lifetime.with_error(), strict=True)),
+            **dict(
+                zip(("final_density", "final_density_error"), self.population.with_error(area), strict=True)
+            ),
+            **dict(
+                zip(("final_population", "final_population_error"), self.population.with_error(), strict=True)
+            ),
+            "longest": self.longest,
+        }
+
+
+def final_figure(on_plane: bool) -> str:
+    """Return the key of the mean that says how soups end. The plane has no area to give a density."""
+    return "final_population" if on_plane else "final_density"

@@ -1,0 +1,144 @@
+"""The live cells of many worlds as one list, and which of them lie together."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.cells.bitmap import Numbers, Words, set_bits
+from gpulife.cells.geometry import Grid
+
+INFLUENCE = 2  # cells that are further apart than this share no neighbour
+
+Flags = NDArray[np.bool_]
+Links = tuple[Numbers, Numbers]
+
+PAIRS_AT_A_TIME = 1 << 18
+
+
+class CellList(NamedTuple):
+    owner: Numbers  # which world
+    x: Numbers
+    y: Numbers
+
+    @classmethod
+    def of_grids(cls, words: Words) -> "CellList":
+        """From packed rows, indexed [world, row, word]."""
+        places = set_bits(words.ravel())
+        word, bit = places >> 6, places & 63
+        row = word // words.shape[2]
+        owner = row // words.shape[1]
+        return cls(owner, 64 * (word - row * words.shape[2]) + bit, row - owner * words.shape[1])
+
+    @classmethod
+    def joined(cls, parts: Iterable["CellList"]) -> "CellList":
+        return cls(*map(np.concatenate, zip([np.empty(0, np.int64)] * 3, *parts, strict=True)))
+
+    def where(self, which: Any) -> "CellList":
+        return CellList(self.owner[which], self.x[which], self.y[which])
+
+    def keys(self) -> tuple[Numbers, int]:
+        """Numbers in reading order, that differ as x does along a row; and what they gain from row to row.
+
+        Distances are kept only as far as INFLUENCE.
+        """
+        x, y = (each - each.min(initial=0) for each in (self.x, self.y))
+        if (int(self.owner.max(initial=0)) + 1) * _extent(x) * _extent(y) >= 1 << 62:
+            x, y = _squeezed(x), _squeezed(y)
+        return (self.owner * _extent(y) + y) * _extent(x) + x, _extent(x)
+
+
+def _extent(places: Numbers) -> int:
+    return int(places.max(initial=0)) + 2 * INFLUENCE + 1
+
+
+def _squeezed(places: Numbers) -> Numbers:
+    distinct, which = np.unique(places, return_inverse=True)
+    squeezed: Numbers = np.cumsum(np.minimum(np.diff(distinct, prepend=distinct[0]), INFLUENCE + 1))[which]
+    return squeezed
+
+
+def owners_that_differ(a: CellList, b: CellList, count: int) -> Flags:
+    differs: Flags = np.bincount(a.owner, minlength=count) != np.bincount(b.owner, minlength=count)
+    a, b = (cells.where(~differs[cells.owner]) for cells in (a, b))
+    ours, theirs = np.sort(CellList.joined((a, b)).keys()[0].reshape(2, -1))
+    differs[np.sort(a.owner)[ours != theirs]] = True
+    return differs
+
+
+def components(count: int, links: Iterable[Links]) -> Numbers:
+    """For each of so many things, the number of its group. Groups are numbered by their first members."""
+    parent = np.arange(count)
+    a, b = map(np.concatenate, zip((parent[:0], parent[:0]), *links, strict=True))
+    while len(a):
+        parent[np.maximum(a, b)] = np.minimum(a, b)  # of several links, one wins, and the others come again
+        while not np.array_equal(grandparent := parent[parent], parent):
+            parent = grandparent
+        a, b = parent[a], parent[b]
+        apart = np.flatnonzero(a != b)
+        a, b = a[apart], b[apart]
+    groups: Numbers = (np.cumsum(parent == np.arange(count)) - 1)[parent]
+    return groups
+
+
+def influence_groups(cells: CellList, torus: Grid | None = None) -> Numbers:
+    """For each cell, the number of a group whose next generation depends on no other."""
+    stretch, links = _stretches(cells)
+    if torus:
+        x, y = cells.x + INFLUENCE, cells.y + INFLUENCE
+        at_sides = (x < 2 * INFLUENCE) | (x >= torus.width)
+        at_ends = (y < 2 * INFLUENCE) | (y >= torus.height)
+        # Rolled, the cells at a seam lie together.
+        for chosen, dx, dy in (
+            (at_sides, INFLUENCE, 0),
+            (at_ends, 0, INFLUENCE),
+            (at_sides & at_ends, INFLUENCE, INFLUENCE),
+        ):
+            owner, x, y = cells.where(index := np.flatnonzero(chosen))
+            rolled = influence_groups(CellList(owner, (x + dx) % torus.width, (y + dy) % torus.height))
+            links.append(links_within(rolled, stretch[index]))
+    return components(int(stretch.max(initial=-1)) + 1, links)[stretch]
+
+
+def links_within(group: Numbers, members: Numbers) -> Links:
+    """Enough links to join the members that are in one group."""
+    leader = np.empty_like(members)
+    leader[group] = members
+    others = np.flatnonzero(leader[group] != members)
+    return members[others], leader[group[others]]
+
+
+def _stretches(cells: CellList) -> tuple[Numbers, list[Links]]:
+    """Each cell's stretch of a row, with no gap wider than one; and which stretches are near."""
+    keys, pitch = cells.keys()
+    order = np.argsort(keys) if (keys[1:] < keys[:-1]).any() else slice(None)
+    keys, stretch = keys[order], np.empty_like(keys)
+    is_left = np.diff(keys, prepend=-INFLUENCE - 1) > INFLUENCE
+    stretch[order] = np.cumsum(is_left) - 1
+    starts = np.flatnonzero(is_left)
+    lefts, rights = np.append(keys[starts], np.iinfo(np.int64).max), np.roll(keys[starts - 1], -1)
+    links = []
+    for drop in range(pitch, INFLUENCE * pitch + 1, pitch):
+        upper, lower = np.arange(len(starts)), np.searchsorted(rights, lefts[:-1] + (drop - INFLUENCE))
+        while len(near := np.flatnonzero(lefts[lower] <= rights[upper] + (drop + INFLUENCE))):
+            links.append((upper[near], lower[near]))
+            upper, lower = links[-1][0], links[-1][1] + 1
+    return stretch, links
+
+
+def ranges(starts: Numbers, lengths: Numbers) -> Links:
+    """All the numbers of some ranges: which range each is in, and the number."""
+    which = np.repeat(np.arange(len(starts)), lengths)
+    return which, np.arange(len(which)) + (starts + lengths - np.cumsum(lengths))[which]
+
+
+def pairs_of_one_owner(owner: Numbers, these: Numbers, those: Numbers) -> Iterator[Links]:
+    """Each of these with each of those in the same world, some at a time."""
+    those = those[np.argsort(owner[those], kind="stable")]
+    starts, ends = (np.searchsorted(owner[those], owner[these], side) for side in ("left", "right"))
+    size = max(1, PAIRS_AT_A_TIME // int((ends - starts).max(initial=1) or 1))
+    for first in range(0, len(these), size):
+        some = slice(first, first + size)
+        which, place = ranges(starts[some], ends[some] - starts[some])
+        yield these[some][which], those[place]

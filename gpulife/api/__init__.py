@@ -1,0 +1,1 @@
+"""The public classes and functions. They check their arguments, and then delegate."""

@@ -1,0 +1,73 @@
+"""A run of passes, as the threads share it: the one structure known to both Python and the generated code."""
+
+import ctypes
+import sys
+from array import array
+from functools import cache
+from typing import Any
+
+from gpulife.backends.cpu.ir import Function, Value
+from gpulife.backends.cpu.planner import Plan
+from gpulife.cells.geometry import Grid
+
+_FIELDS = (
+    "first_buffer second_buffer pitch width height "  # the buffers point at cell (0, 0)
+    "depth band_rows tile_bytes columns tile_tasks ghost_rows ghost_tasks "
+    "tickets threads stamps yield_address "  # stamps points at a zeroed word for each task of a pass
+    "results stop"
+)
+
+
+def shared_words(fields: str, counters: str) -> list[tuple[str, Any]]:
+    """For a ctypes structure. The busy counters are kept off the cache lines of the other fields."""
+    quiet, busy = ([(name, ctypes.c_int64) for name in names.split()] for names in (fields, counters))
+    return [*quiet, ("_gap", ctypes.c_int64 * 8), *busy]
+
+
+class Job(ctypes.Structure):
+    """Each pass has two rules, its ghost tasks and then its tile tasks, and a ticket for each task."""
+
+    _fields_ = shared_words(_FIELDS, counters="drawn finished")
+
+    @classmethod
+    def template(cls, grid: Grid, pitch: int, plan: Plan) -> "Job":
+        planned = {name: value for name, value in plan._asdict().items() if name in _FIELDS.split()}
+        return cls(
+            pitch=pitch, width=grid.width, height=grid.height, yield_address=_yield_address(), **planned
+        )
+
+    def started(self, first_buffer: int, second_buffer: int, passes: int) -> "Job":
+        """A new job from a template."""
+        job, tasks = Job.from_buffer_copy(self), self.ghost_tasks + self.tile_tasks
+        job.first_buffer, job.second_buffer = first_buffer, second_buffer
+        job.keep_alive = stamps = array("q", bytes(8 * tasks))
+        job.tickets, job.stamps = passes * tasks, stamps.buffer_info()[0]
+        return job
+
+    @property
+    def passes_done(self) -> int:
+        return int(self.finished // (self.ghost_tasks + self.tile_tasks)) if self.finished else 0
+
+
+class JobFields:
+    """The generated code's view of a Job."""
+
+    def __init__(self, code: Function, address: Value) -> None:
+        self._address = address
+        self._values = {name: code.load(self.address_of(name)) for name in _FIELDS.split() if name != "stop"}
+
+    def address_of(self, name: str) -> Value:
+        return self._address + int(getattr(Job, name).offset)
+
+    def __getattr__(self, name: str) -> Value:
+        return self._values[name]
+
+
+@cache
+def _yield_address() -> int:
+    """The system's function for letting another thread run."""
+    if sys.platform == "win32":
+        function = ctypes.windll.kernel32.SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0

@@ -1,0 +1,105 @@
+"""The layout of a grid in memory, and its division into passes and tasks. Pure arithmetic.
+
+Rows are plain packed bits, each after one spare word. The 32 bits before a row's first cell and the 32
+after its last are ghosts: copies of its other end on a torus, and otherwise zeros. They are written only
+when a pass needs them, so readers must ignore the bits past the width.
+
+A tile is `tile_bytes` of each of `band_rows` rows. In a pass of several generations, a task is eight tiles.
+Each is read through a window that is `depth` cells larger all round, since junk eats in by one cell a
+generation. In a pass of one generation, a task is one wide tile.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+from gpulife.cells.bitmap import word_count
+from gpulife.cells.geometry import Grid, ceil_div, round_up
+
+WINDOW_BYTES = 64
+TILES_PER_TASK = 8
+MAX_DEPTH = 32
+ROWS_PER_TURN = 4  # of the hot loop
+WIDE_TILE_BYTES = 16384
+
+_TALLEST_BAND = 1024  # a task cannot be interrupted
+_WIDE_TASK_BYTES = 1 << 17
+_ROWS_PER_GHOST_TASK = 2048
+# In units of one row of eight tiles stepped one generation, which is about 15 ns.
+_COST_OF_A_VISIT = 4
+_COST_OF_A_TASK = 20
+_COST_OF_SHARING_A_PASS = 300
+_COST_OF_WAKING_A_THREAD = 25_000
+
+
+class Plan(NamedTuple):
+    depth: int
+    band_rows: int
+    tile_bytes: int
+    columns: int  # of tiles
+    tile_tasks: int
+    ghost_rows: int
+    ghost_tasks: int
+    threads: int
+    cost: int  # of a pass on one thread
+
+    @property
+    def duration(self) -> float:
+        turns = ceil_div(self.tile_tasks, self.threads)
+        return turns * self.cost / self.tile_tasks + _COST_OF_SHARING_A_PASS * math.sqrt(self.threads - 1)
+
+
+def row_words(grid: Grid) -> int:
+    """The words of a row that follow its spare word: never fewer than one window."""
+    return max(word_count(grid.width), WINDOW_BYTES // 8)
+
+
+@lru_cache(maxsize=256)
+def best_depth(grid: Grid, threads: int) -> int:
+    """A deeper pass moves cells in and out of the cache less often, but wastes more on halos."""
+    depths = range(8, MAX_DEPTH + 1, 8)
+    return min(depths, key=lambda depth: plan_pass(grid, depth, threads).duration / depth)
+
+
+@lru_cache(maxsize=256)
+def plan_pass(grid: Grid, depth: int, threads: int) -> Plan:
+    """Tall bands waste the least on halos, but there must be enough tasks to keep every thread busy."""
+    if depth == 1:
+        return _plan_one_generation(grid, threads)
+    tile_bytes = WINDOW_BYTES - 2 * ceil_div(depth, 8)
+    columns = ceil_div(grid.width, 8 * tile_bytes)
+    # A shallow pass is bound by memory, which likes to be read along rows.
+    fewest_bands = ceil_div(grid.height, min(_TALLEST_BAND, 64 * depth))
+
+    def plan(bands: int, threads: int) -> Plan:
+        rows = round_up(ceil_div(grid.height, bands) + 2 * depth, ROWS_PER_TURN) - 2 * depth
+        tasks = ceil_div(ceil_div(grid.height, rows) * columns, TILES_PER_TASK)
+        cost = tasks * ((rows + depth) * (depth + _COST_OF_A_VISIT) + _COST_OF_A_TASK)
+        ghost_rows, ghost_tasks = _ghost_phase(grid, threads) if grid.wraps else (0, 0)
+        return Plan(
+            depth, rows, tile_bytes, columns, tasks, ghost_rows, ghost_tasks, min(threads, tasks), cost
+        )
+
+    choices = range(fewest_bands, fewest_bands + TILES_PER_TASK * threads + 1)
+    return min((plan(bands, team) for team in (1, threads) for bands in choices), key=lambda p: p.duration)
+
+
+def _plan_one_generation(grid: Grid, threads: int) -> Plan:
+    row_bytes = 8 * row_words(grid)
+    tile_bytes = min(row_bytes, WIDE_TILE_BYTES)
+    rows, columns = round_up(_WIDE_TASK_BYTES // tile_bytes, 8), ceil_div(row_bytes, tile_bytes)
+    tasks = ceil_div(grid.height, rows) * columns
+    cost = 2 * ceil_div(row_bytes * grid.height, TILES_PER_TASK * WINDOW_BYTES)
+    return Plan(1, rows, tile_bytes, columns, tasks, *_ghost_phase(grid, threads), min(threads, tasks), cost)
+
+
+def _ghost_phase(grid: Grid, threads: int) -> tuple[int, int]:
+    """The rows of each task, and the number of tasks."""
+    rows = min(_ROWS_PER_GHOST_TASK, ceil_div(grid.height, threads))
+    return rows, ceil_div(grid.height, rows)
+
+
+def threads_worth_waking(alone: Plan, passes: int, threads: int) -> int:
+    """All of them or a power of two, so that there are few plans to make."""
+    worth = alone.cost * passes // _COST_OF_WAKING_A_THREAD
+    return threads if worth >= threads else 1 << (worth // 2).bit_length()

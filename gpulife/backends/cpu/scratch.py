@@ -1,0 +1,64 @@
+"""Where a thread keeps the rows of the eight tiles that it is stepping, and what it knows of each tile.
+
+A row is eight planes of 64 bytes. Even generations lie in one buffer of rows and odd ones in the other. A
+task works its way down both, and at the end of a lap moves the rows that it still needs back to the top.
+So the hot loop's addresses never wrap.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gpulife.backends.cpu.ir import Function, Operand, Value
+from gpulife.backends.cpu.planner import MAX_DEPTH, WINDOW_BYTES
+
+PLANE = WINDOW_BYTES
+ROW = 8 * PLANE
+CHUNK_ROWS = 24
+_LAP_ROWS = 5 * CHUNK_ROWS
+_KEPT_ROWS = MAX_DEPTH + 8
+
+# Half a row more, so that stores to one buffer never look, in their low 12 bits, like the loads beside them.
+_SHEET_SPACING = (_KEPT_ROWS + _LAP_ROWS) * ROW + ROW // 2
+_WALL_MASKS = 2 * _SHEET_SPACING
+_TABLE = _WALL_MASKS + 2 * PLANE
+LEFT, TOP, CORNER, NEXT_ROW, NEXT_OFFSET, WALL_ROW, WALL_ROW_MASK = _COLUMNS = range(7)
+_COLUMN_BYTES = 16 * 8
+SCRATCH_BYTES = _TABLE + len(_COLUMNS) * _COLUMN_BYTES
+
+
+class Scratch:
+    def __init__(self, code: Function, address: Value) -> None:
+        self._code, self._address = code, address
+        self._lap_top = code.scalar(0)
+        self.wall_masks = address + _WALL_MASKS  # a plane for the west wall, then one for the east
+
+    def get(self, column: int, index: Operand) -> Value:
+        return self._code.load(self._entry(column, index))
+
+    def set(self, column: int, index: Operand, value: Value) -> None:
+        self._code.store(self._entry(column, index), value)
+
+    def _entry(self, column: int, index: Operand) -> Value:
+        return self._address + (_TABLE + _COLUMN_BYTES * column) + 8 * index
+
+    def row(self, age: Operand, row: Value) -> Value:
+        """The address of a row of the present chunk, or of one that was kept from before it."""
+        return self._address + (age & 1) * _SHEET_SPACING + (row - self._lap_top + _KEPT_ROWS) * ROW
+
+    def start_chunk(self, chunk: Value, depth: Value) -> None:
+        code = self._code
+        self._lap_top = chunk - chunk % _LAP_ROWS
+        with (
+            code.when((chunk > 0) & chunk.equals(self._lap_top)),
+            code.loop(0, 2) as age,
+            code.loop(self.row(age, chunk - depth - 2), self.row(age, chunk), code.vector_bytes) as kept,
+        ):
+            code.store(kept, code.load(kept + _LAP_ROWS * ROW, code.vector))
+
+    @contextmanager
+    def across_plane(self) -> Iterator[Value]:
+        if self._code.vector_bytes == PLANE:
+            yield self._code.scalar(0)
+        else:
+            with self._code.loop(0, PLANE, self._code.vector_bytes) as offset:
+                yield offset

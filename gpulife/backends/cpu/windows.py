@@ -1,0 +1,122 @@
+"""Generates the code that moves rows between the grid and a task's eight windows.
+
+A row of each window is loaded, and the 8x8 bits at every byte position are transposed:
+
+    window j, byte b, bit k   ->   plane k, byte b, bit j          (cell 8b + k of that window)
+
+Rows are counted from the top of the window, which is `depth` rows above the tile.
+"""
+
+from gpulife.backends.cpu.gates import SELECT, Logic
+from gpulife.backends.cpu.ir import Function, Operand, Value
+from gpulife.backends.cpu.job import JobFields
+from gpulife.backends.cpu.planner import MAX_DEPTH, TILES_PER_TASK, WINDOW_BYTES
+from gpulife.backends.cpu.scratch import CORNER, LEFT, NEXT_OFFSET, NEXT_ROW, PLANE, ROW, TOP, Scratch
+
+_TILES = range(TILES_PER_TASK)
+
+
+class Windows:
+    def __init__(self, code: Function, logic: Logic, job: JobFields, scratch: Scratch) -> None:
+        self._code, self._logic, self._job, self._scratch = code, logic, job, scratch
+        self.halo_bytes = (WINDOW_BYTES - job.tile_bytes) // 2
+
+    def locate(self, task: Value, sides_first: bool) -> None:
+        """Any tile that would stick out moves back over its neighbour."""
+        code, job, scratch = self._code, self._job, self._scratch
+        last_left = code.max((job.width + 7) // 8 - job.tile_bytes, 0)
+        last_top = code.max(job.height - job.band_rows, 0)
+        with code.loop(0, TILES_PER_TASK) as tile:
+            band, column = self._place_of(task * TILES_PER_TASK + tile, sides_first)
+            left, top = code.min(column * job.tile_bytes, last_left), code.min(band * job.band_rows, last_top)
+            scratch.set(LEFT, tile, left)
+            scratch.set(TOP, tile, top)
+            scratch.set(CORNER, tile, top * job.pitch + left - self.halo_bytes)
+            self._go_to(tile, (top + MAX_DEPTH * job.height - job.depth) % job.height)
+
+    def _place_of(self, number: Value, sides_first: bool) -> tuple[Value, Value]:
+        """A tile's band and column. Memory likes reading order; walls cost least if few tasks have any."""
+        code, job = self._code, self._job
+        if not sides_first:
+            return number // job.columns, number % job.columns
+        bands = (job.height + job.band_rows - 1) // job.band_rows
+        inner, inner_columns = code.max(number - 2 * bands, 0), code.max(job.columns - 2, 1)
+        return (
+            code.select(number < 2 * bands, number % bands, inner // inner_columns),
+            code.select(number < 2 * bands, number // bands * (job.columns - 1), 1 + inner % inner_columns),
+        )
+
+    def _go_to(self, tile: Value, y: Value) -> None:
+        scratch = self._scratch
+        scratch.set(NEXT_ROW, tile, y)
+        scratch.set(NEXT_OFFSET, tile, y * self._job.pitch + scratch.get(LEFT, tile) - self.halo_bytes)
+
+    def load(self, source: Value, start: Value, end: Value) -> None:
+        """The windows' next rows, in stretches that end where any window wraps to the top of the grid."""
+        code, job, scratch = self._code, self._job, self._scratch
+        row = code.variable(start)
+        with code.repeat_while(lambda: row.value < end):
+            rows = end - row.value
+            for tile in _TILES:
+                rows = code.min(rows, job.height - scratch.get(NEXT_ROW, tile))
+            self._load_stretch(source, scratch.row(0, row.value), rows)
+            row.value += rows
+            with code.loop(0, TILES_PER_TASK) as each:
+                below = scratch.get(NEXT_ROW, each) + rows
+                self._go_to(each, code.select(below < job.height, below, 0))
+
+    def _load_stretch(self, source: Value, first: Value, rows: Value) -> None:
+        code, line = self._code, self._code.variable(source)
+        offsets = [self._scratch.get(NEXT_OFFSET, tile) for tile in _TILES]
+        with code.loop(first, first + rows * ROW, ROW) as planes:
+            with self._scratch.across_plane() as across:
+                windows = [code.load(line.value + across + offset, code.vector) for offset in offsets]
+                for k, plane in enumerate(self._transpose(windows)):
+                    code.store(planes + across + k * PLANE, plane)
+            line.value += self._job.pitch
+
+    def store(self, target: Value, start: Value, end: Value) -> None:
+        """Those of these rows, at their last generation, that belong to the tiles."""
+        code, job, scratch, size = self._code, self._job, self._scratch, self._code.vector_bytes
+        start, end = code.max(start, job.depth), code.min(end, job.depth + job.height)
+        line = code.variable(target + (start - job.depth) * job.pitch)
+        corners = [scratch.get(CORNER, tile) for tile in _TILES]
+        inside = (1 << job.tile_bytes) - 1 << self.halo_bytes
+        with code.loop(scratch.row(job.depth, start), scratch.row(job.depth, end), ROW) as planes:
+
+            def windows(offset: Operand) -> list[Value]:
+                return self._transpose(
+                    [code.load(planes + offset + k * PLANE, code.vector) for k in range(8)]
+                )
+
+            if size == WINDOW_BYTES:
+                for corner, window in zip(corners, windows(0), strict=True):
+                    code.store_bytes(line.value + corner, window, inside)
+            else:
+                with code.loop(0, job.tile_bytes, size) as unclipped:
+                    offset = code.min(unclipped, job.tile_bytes - size) + self.halo_bytes
+                    for corner, window in zip(corners, windows(offset), strict=True):
+                        code.store(line.value + offset + corner, window)
+            line.value += job.pitch
+
+    def prefetch(self, source: Value, target: Value, next_stored: Value, start: Value, end: Value) -> None:
+        """Some of the rows that will next be loaded and stored, so that memory works during the gates."""
+        code, job, scratch = self._code, self._job, self._scratch
+        with code.loop(start, end) as row:
+            reads, writes = source + row * job.pitch, target + (next_stored + row - job.depth) * job.pitch
+            for line, column in ((reads, NEXT_OFFSET), (writes, CORNER)):
+                # A window lies on two lines of the cache, but the first is the last of the window before.
+                code.prefetch(line + scratch.get(column, 0))
+                for tile in _TILES:
+                    code.prefetch(line + scratch.get(column, tile) + (WINDOW_BYTES - 1))
+
+    def _transpose(self, vectors: list[Value]) -> list[Value]:
+        """Swap bit k of each byte of vector j with bit j of that byte of vector k."""
+        vectors, gate = list(vectors), self._logic.gate
+        for shift, low_bits in ((1, 0x55), (2, 0x33), (4, 0x0F)):
+            mask = self._code.splat(low_bits * 0x0101010101010101)
+            for j in (j for j in range(8) if not j & shift):
+                a, b = vectors[j], vectors[j + shift]
+                vectors[j] = gate(SELECT, mask, a, self._logic.newest(b << shift))
+                vectors[j + shift] = gate(SELECT, mask, self._logic.newest(a >> shift), b)
+        return vectors

@@ -1,0 +1,92 @@
+"""Generates the loop that every thread runs: draw a ticket, wait for its phase to begin, do one task of it.
+
+Threads meet between rules without going back to Python. A ticket waits only for tickets drawn before it,
+so the job finishes with any number of threads, however late they arrive.
+
+A ticket is for any task of its phase. Each thread starts looking at its own part of the grid, so rows
+stay in one core's caches from pass to pass, and moves on to the other parts only when its own is done.
+
+Generates the code that writes the ghost cells at both ends of some rows.
+"""
+
+from gpulife.backends.cpu.gates import Logic
+from gpulife.backends.cpu.ir import I8, I32, Function, Value
+from gpulife.backends.cpu.job import JobFields
+from gpulife.backends.cpu.planner import MAX_DEPTH
+from gpulife.backends.cpu.rows import RowTask
+from gpulife.backends.cpu.target import InstructionSet
+from gpulife.backends.cpu.tiles import TileTask
+from gpulife.rules.rule import ParityRules
+
+TaskKind = type[TileTask] | type[RowTask]
+
+
+def generate_worker(isa: InstructionSet, rules: ParityRules, wraps: bool, kind: TaskKind) -> Function:
+    """work(job, thread, scratch, task_limit) returns 1 if it stopped at the limit, 0 if nothing is left."""
+    code = Function("work", 4, isa.vector_bytes)
+    job_address, thread, scratch, task_limit = code.arguments
+    job = JobFields(code, job_address)
+    tile_task = kind(code, [Logic(code, isa, rule) for rule in rules], wraps, job, scratch)
+    tasks_per_pass = job.ghost_tasks + job.tile_tasks
+    current_phase, task = code.variable(-1), code.variable(0)
+    with code.loop(0, task_limit):
+        with code.when(code.load_acquire(job.address_of("stop")).differs(0)):
+            code.give_back(0)
+        ticket = code.increment_atomically(job.address_of("drawn"))
+        with code.when(ticket >= job.tickets):
+            code.give_back(0)
+        passes_before = ticket // tasks_per_pass
+        is_tile_phase = ticket % tasks_per_pass >= job.ghost_tasks
+        tasks_before = code.select(is_tile_phase, job.ghost_tasks, 0)
+        tasks = code.select(is_tile_phase, job.tile_tasks, job.ghost_tasks)
+        phase = passes_before * tasks_per_pass + tasks_before  # named by its first ticket
+        with code.repeat_while(lambda: code.load_acquire(job.address_of("finished")) < phase):
+            code.call_address(job.yield_address)
+
+        with code.when(phase.differs(current_phase.value)):
+            current_phase.value, task.value = phase, thread * tasks // job.threads
+        stamps = job.stamps + 8 * tasks_before
+        with code.repeat_while(lambda: ~_stamp(code, stamps + 8 * task.value, passes_before + 1)):
+            task.value = code.select(task.value + 1 < tasks, task.value + 1, 0)
+
+        odd_pass = (passes_before & 1).differs(0)
+        source = code.select(odd_pass, job.second_buffer, job.first_buffer)
+        with code.when(is_tile_phase):
+            tile_task.emit(task.value, source, code.select(odd_pass, job.first_buffer, job.second_buffer))
+        if wraps or issubclass(kind, RowTask):
+            with code.when(~is_tile_phase):
+                refresh_ghosts(code, job, wraps, task.value, source)
+        code.increment_atomically(job.address_of("finished"))
+    code.give_back(1)
+    return code
+
+
+def _stamp(code: Function, address: Value, stamp: Value) -> Value:
+    """Take a task by stamping it with the pass. False if it has that stamp already."""
+    old = code.variable(code.load_acquire(address))
+    with code.when(old.value.differs(stamp)):  # looking first leaves the cache line shared
+        old.value = code.exchange_atomically(address, stamp)
+    return old.value.differs(stamp)
+
+
+def refresh_ghosts(code: Function, job: JobFields, wraps: bool, task: Value, cells: Value) -> None:
+    # A row narrower than its ghosts goes round more than once: multiplying by `copies` repeats it.
+    head_mask = (1 << code.min(job.width, MAX_DEPTH)) - 1
+    copies = code.variable(0)
+    with code.loop(0, MAX_DEPTH) as _:
+        copies.value = copies.value << code.min(job.width, MAX_DEPTH) | 1
+    last_byte = (job.width - 1) // 8
+    last_bits = job.width - 8 * last_byte
+    tail = (job.width - 1) * MAX_DEPTH % job.width  # -MAX_DEPTH, round the torus
+    top = task * job.ghost_rows
+    with code.loop(top, code.min(top + job.ghost_rows, job.height)) as y:
+        row = cells + y * job.pitch
+        head = (code.load(row, I32) & head_mask) * copies.value if wraps else code.scalar(0)
+        end = code.load(row + last_byte, I8) & (1 << last_bits) - 1 | head << last_bits
+        # Where the tail runs into the east ghosts, `end` has them: a load would wait for the stores below.
+        before_end = 8 * last_byte - tail
+        west = code.load(row + tail // 8) >> tail % 8 & (1 << code.max(before_end, 0)) - 1
+        west |= end << code.max(before_end, 0) >> code.max(0 - before_end, 0)
+        code.store(row + last_byte, end, I8)
+        code.store(row + last_byte + 1, end >> 8, I32)
+        code.store(row - MAX_DEPTH // 8, west if wraps else head, I32)

@@ -1,0 +1,102 @@
+"""The one seam between the CUDA engine and a GPU: allocate, copy, compile, launch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.errors import EngineError
+
+BLOCK_THREADS = 128
+
+
+@dataclass(frozen=True)
+class GpuProperties:
+    name: str
+    multiprocessors: int
+    clock_hz: float
+    memory_bytes_per_second: float
+    cache_bytes: int
+
+
+class Buffer(Protocol):
+    """Device memory, freed with its last reference."""
+
+
+# Scalars are numpy's, so that their width is never guessed.
+Argument = Buffer | np.int32 | np.uint64
+
+
+class Kernel(Protocol):
+    def __call__(self, blocks: int, arguments: Sequence[Argument], /) -> None:
+        """Queue a launch of `blocks` blocks of BLOCK_THREADS threads."""
+
+
+class SharedBuffer(Protocol):
+    """An OpenGL buffer. Every call is for the thread whose OpenGL context is current."""
+
+    def map(self) -> Buffer:
+        """Take it from OpenGL. Until `unmap`, any thread may launch kernels that write it."""
+
+    def unmap(self) -> None:
+        """Hand it back. Those kernels must have finished."""
+
+    def close(self) -> None: ...
+
+
+class Device(Protocol):
+    """Work is done in the order in which it is asked for."""
+
+    properties: GpuProperties
+    identity: str  # the same in every process of a machine, however each numbers its GPUs
+
+    def __hash__(self) -> int:
+        """Compiled kernels are kept for each device."""
+
+    def stay_current(self) -> None:
+        """Make it this thread's GPU between calls too, for the sake of other libraries."""
+
+    def free_bytes(self) -> int: ...
+
+    def allocate(self, size: int) -> Buffer:
+        """Uninitialised memory."""
+
+    def view(self, buffer: Buffer, offset: int, size: int) -> Buffer:
+        """Part of a buffer, which it keeps alive."""
+
+    def address(self, buffer: Buffer) -> int: ...
+
+    def allocate_pinned(self, size: int) -> NDArray[np.uint8]:
+        """Host memory that the GPU can copy to directly."""
+
+    def share(self, gl_buffer: int) -> SharedBuffer:
+        """Raises EngineError where CUDA cannot reach OpenGL's memory."""
+
+    def zero(self, buffer: Buffer) -> None: ...
+
+    def copy(self, source: Buffer, target: Buffer) -> None:
+        """They are of one size, and do not overlap."""
+
+    def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        """Copy a contiguous array to the start of the buffer."""
+
+    def download(self, buffer: Buffer, array: NDArray[Any]) -> None:
+        """Wait for queued work, then fill a contiguous array from the start of the buffer."""
+
+    def compile(self, source: str, name: str) -> Kernel: ...
+
+    def synchronize(self) -> None:
+        """Wait for the work that was asked of this object, and for no one else's."""
+
+
+def self_check_failure(device: Device, complaint: str) -> EngineError:
+    return EngineError(
+        f"{complaint} in its self-check on {device.properties.name}. "
+        "Use the cpu engine, and please report this with the output of `gpulife doctor`."
+    )
+
+
+def ints(*values: int) -> tuple[np.int32, ...]:
+    return tuple(map(np.int32, values))

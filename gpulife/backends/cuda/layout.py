@@ -1,0 +1,82 @@
+"""Everything done to cells on the device but stepping: fill, count, read, write, and wrap."""
+
+from functools import cache
+
+import numpy as np
+
+from gpulife.backends.cuda.device import BLOCK_THREADS, Argument, Buffer, Device, Kernel, ints
+from gpulife.backends.cuda.planning.problem import groups_per_row, row_bytes
+from gpulife.backends.cuda.sources import helper_source
+from gpulife.backends.protocol import Stats
+from gpulife.cells.bitmap import Bitmap, word_count
+from gpulife.cells.geometry import BAND_CELLS, Box, Grid, ceil_div
+from gpulife.cells.soup import Soup
+
+CELLS_PER_LAUNCH = 1 << 31  # keeps a launch short, and its thread indices 32-bit
+KERNEL_FILES = {
+    "fill": "fill",
+    "ghosts": "ghosts",
+    "stats": "stats",
+    "read_rectangle": "rectangle",
+    "write_rectangle": "rectangle",
+}
+
+_STATS = np.dtype("u8, u8, u8, u8, i4, i4, i4, i4")  # as in stats.cu
+_GROUPS_PER_STATS_THREAD = 32
+
+
+@cache
+def _kernel(device: Device, name: str, words: int) -> Kernel:
+    return device.compile(helper_source(KERNEL_FILES[name], words), name)
+
+
+class Layout:
+    """A grid's cells as layout.cuh arranges them, in any buffer that it is handed."""
+
+    def __init__(self, device: Device, grid: Grid, words: int) -> None:
+        self._device, self._grid, self._words = device, grid, words
+        self._groups = groups_per_row(grid, words)
+        largest_bitmap = min(BAND_CELLS // 8, 8 * word_count(grid.width) * grid.height)
+        self._staging = device.allocate(max(largest_bitmap, _STATS.itemsize))
+
+    def fill(self, cells: Buffer, soup: Soup) -> None:
+        for top, rows in self._slabs():
+            arguments = (*ints(self._groups, top, rows), np.uint64(soup.key), np.uint64(soup.threshold))
+            self._launch("fill", rows * self._groups, cells, *arguments)
+            self._device.synchronize()  # a long queue would hold up Ctrl-C
+
+    def refresh_ghosts(self, cells: Buffer) -> None:
+        for top, rows in self._slabs():
+            self._launch("ghosts", rows, cells, *ints(self._groups, self._grid.width, top, rows))
+
+    def stats(self, cells: Buffer, others: Buffer) -> Stats:
+        total = np.array([(0, 0, 0, 0, self._grid.width, self._grid.height, -1, -1)], _STATS)
+        self._device.upload(self._staging, total)
+        for top, rows in self._slabs():
+            threads = ceil_div(rows * self._groups, _GROUPS_PER_STATS_THREAD)
+            shape = ints(self._groups, self._grid.width, top, rows)
+            self._launch("stats", threads, cells, *shape, others, self._staging)
+        self._device.download(self._staging, total)
+        population, births, deaths, fingerprint, left, top, right, bottom = total.item()
+        box = Box(left, top, right - left + 1, bottom - top + 1) if population else None
+        return Stats(population, box, births, deaths, fingerprint)
+
+    def read(self, cells: Buffer, box: Box) -> Bitmap:
+        bitmap, pitch = Bitmap.empty(box), 2 * word_count(box.width)
+        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch))
+        self._launch("read_rectangle", box.height * pitch, cells, *arguments)
+        self._device.download(self._staging, bitmap.words)
+        return bitmap
+
+    def write(self, cells: Buffer, bitmap: Bitmap, merge: bool) -> None:
+        box, pitch = bitmap.box, 2 * word_count(bitmap.box.width)
+        self._device.upload(self._staging, np.ascontiguousarray(bitmap.words))
+        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch, merge))
+        self._launch("write_rectangle", box.height * (pitch + 1), cells, *arguments)
+
+    def _slabs(self) -> list[tuple[int, int]]:
+        height, rows = self._grid.height, max(1, CELLS_PER_LAUNCH // (8 * row_bytes(self._grid)))
+        return [(top, min(rows, height - top)) for top in range(0, height, rows)]
+
+    def _launch(self, name: str, threads: int, *arguments: Argument) -> None:
+        _kernel(self._device, name, self._words)(ceil_div(threads, BLOCK_THREADS), arguments)

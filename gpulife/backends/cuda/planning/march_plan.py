@@ -1,0 +1,164 @@
+"""Plans for march.cu: its shape, and the bands that it cuts a grid into. Pure arithmetic."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import ClassVar, NamedTuple
+
+from gpulife.backends.cuda.device import BLOCK_THREADS
+from gpulife.backends.cuda.planning.problem import (
+    LAUNCH_SECONDS,
+    Launch,
+    Problem,
+    groups_per_row,
+    resident_blocks,
+    row_bytes,
+)
+from gpulife.cells.geometry import ceil_div, round_up
+
+_ENTRIES_PER_BLOCK = BLOCK_THREADS // 32 * 31
+_LONGEST_BAND = 4096  # a block cannot be split between launches
+_RIM_SLOWDOWN = 1.3
+
+# Words and depth. Four words need the fewest instructions. Two leave registers for twice the depth, which
+# halves the memory traffic: the better trade on GPUs with little bandwidth per gate.
+SHAPES = ((4, 8), (4, 6), (4, 4), (2, 16), (2, 12), (2, 8))
+
+
+class Bands(NamedTuple):
+    """One pass over a grid. The fields are the kernel's arguments of the same names."""
+
+    groups: int
+    interior_top: int
+    interior_rows: int
+    band_rows: int
+    rim_rows: int
+    rim_bands: int
+
+    @property
+    def interior_bands(self) -> int:
+        return ceil_div(self.interior_rows, self.band_rows)
+
+    @property
+    def interior_blocks(self) -> int:
+        return _blocks(self.interior_bands, self.groups)
+
+    @property
+    def rim_blocks(self) -> int:
+        return _blocks(self.rim_bands, self.groups)
+
+    @property
+    def blocks(self) -> int:
+        return self.interior_blocks + self.rim_blocks
+
+
+@dataclass(frozen=True)
+class March:
+    words: int  # 32-bit words a lane holds of each row; it fixes the layout in memory
+    depth: int  # generations a pass
+    blocks_per_sm: int = 1
+
+    kernel: ClassVar[str] = "march"
+    trial_height: ClassVar[int] = 75
+
+    @property
+    def constants(self) -> dict[str, int]:
+        return {"DEPTH": self.depth}
+
+    @property
+    def trial(self) -> "March":
+        return March(self.words, self.depth)
+
+    def remainder(self, work: Problem, generations: int) -> list["March"]:
+        """Each depth is compiled apart, so fewer generations than a pass go in powers of two."""
+        depths = [1 << bit for bit in reversed(range(generations.bit_length())) if generations >> bit & 1]
+        return [best_march(work, self.words, depth) for depth in depths]
+
+    def seconds(self, work: Problem) -> float:
+        return self._seconds(work, self.bands(work))
+
+    def launches(self, work: Problem) -> list[Launch]:
+        """Each is as many whole waves of blocks as fit in LAUNCH_SECONDS."""
+        bands = self.bands(work)
+        count, wave = (
+            self._seconds(work, bands) / LAUNCH_SECONDS,
+            work.gpu.multiprocessors * self.resident(work),
+        )
+        blocks = bands.blocks if count <= 1 else wave * max(1, int(bands.interior_blocks / count / wave))
+        arguments = (
+            *(bands.groups, work.grid.width, work.grid.height, bands.interior_top, bands.interior_rows),
+            *(bands.band_rows, bands.interior_bands, bands.interior_blocks, bands.rim_rows, bands.rim_bands),
+        )
+        return [
+            Launch(min(blocks, bands.blocks - first), (*arguments, first))
+            for first in range(0, bands.blocks, blocks)
+        ]
+
+    def resident(self, work: Problem) -> int:
+        held = 2.1 * work.terms * self.words * self.depth  # fitted to the compiler's counts
+        return resident_blocks(held + 50 + work.registers_for_gates)
+
+    def bands(self, work: Problem) -> Bands:
+        groups, height = groups_per_row(work.grid, self.words), work.grid.height
+        rim = round_up(self.depth + 2, 2)  # the interior loop reads this far past its band
+        interior = height - 2 * rim
+        if interior < 4:
+            return Bands(groups, 0, 0, 2, 2, ceil_div(height, 2))
+        options = []
+        for rim_rows, leave_room in product((rim, 2), (False, True)):
+            rim_bands = 2 * rim // rim_rows
+            blocks = self.blocks_per_sm * work.gpu.multiprocessors - leave_room * _blocks(rim_bands, groups)
+            count = max(1, blocks * _ENTRIES_PER_BLOCK // (groups + 1))
+            rows = min(ceil_div(interior, count), _LONGEST_BAND)
+            rows += -(rows + 2 * self.depth) % 4  # the loop takes four rows a turn
+            if rows > interior:
+                rows -= 4
+            options.append(Bands(groups, rim, interior, rows, rim_rows, rim_bands))
+        return min(options, key=lambda bands: self._seconds(work, bands))
+
+    def _seconds(self, work: Problem, bands: Bands) -> float:
+        """The longest of arithmetic, memory traffic and memory latency."""
+        words, depth, multiprocessors = self.words, self.depth, work.gpu.multiprocessors
+        instructions_per_pair = 2 * (depth * (words * work.gates_per_word + 2) + words + 4)
+
+        def busy(blocks: int, rows: int) -> float:
+            per_sm = ceil_div(blocks, multiprocessors)
+            issue = work.seconds_to_compute(instructions_per_pair, per_sm) if blocks else 0
+            return (
+                (rows + 2 * depth) / 2 * max(issue, work.load_latency * ceil_div(per_sm, self.resident(work)))
+            )
+
+        interior = busy(bands.interior_blocks, bands.band_rows)
+        rim = busy(bands.rim_blocks, bands.rim_rows) * _RIM_SLOWDOWN
+        rim_has_room = bands.blocks <= round_up(bands.interior_blocks, multiprocessors)
+        arithmetic = max(interior, rim) if rim_has_room else interior + rim
+        rows_moved = 2 * work.grid.height + 2 * depth * bands.interior_bands
+        traffic = work.seconds_to_move(rows_moved * row_bytes(work.grid))
+        return work.with_launches(max(arithmetic, traffic), depth)
+
+
+def shapes_for(work: Problem) -> list[tuple[int, int]]:
+    """Those that do not spill. The deepest leave registers for Life's 8 gates alone.
+
+    A long circuit needs no deep pipeline to be bound by its gates, and would take seconds to compile in one.
+    """
+    if work.is_long:
+        return [(2, 4)]
+    most = 16 if work.is_wide else 24 if work.gates_per_word > 8 else 32
+    return [(words, depth) for words, depth in SHAPES if words * depth <= most]
+
+
+def marches(work: Problem, words: int, depth: int) -> list[March]:
+    """The fewest whole waves that keep bands short, twice that, and for a small grid a GPU part full."""
+    multiprocessors = work.gpu.multiprocessors
+    fewest_blocks = _blocks(ceil_div(work.grid.height, _LONGEST_BAND), groups_per_row(work.grid, words))
+    fewest = round_up(ceil_div(fewest_blocks, multiprocessors), March(words, depth).resident(work))
+    loads = {fewest, 2 * fewest} | ({1, 2} if fewest_blocks <= multiprocessors else set())
+    return [March(words, depth, load) for load in sorted(loads)]
+
+
+def best_march(work: Problem, words: int, depth: int) -> March:
+    return min(marches(work, words, depth), key=lambda march: march.seconds(work))
+
+
+def _blocks(bands: int, groups: int) -> int:
+    return ceil_div(bands * (groups + 1), _ENTRIES_PER_BLOCK)

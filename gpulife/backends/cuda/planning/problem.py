@@ -1,0 +1,96 @@
+"""A grid, a rule's cost and a GPU: what a plan is made from, and the costs that all plans share."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from gpulife.backends.cuda.device import BLOCK_THREADS, GpuProperties
+from gpulife.cells.geometry import Grid, round_up
+from gpulife.rules.circuits.circuit import circuit_for
+from gpulife.rules.rule import Rule
+
+GHOST_CELLS = 32
+# Short enough for Ctrl-C, and far from the two seconds after which a desktop resets its GPU.
+LAUNCH_SECONDS = 0.04
+
+# Assumed, not measured. `python -m bench.shapes` sets the predictions beside a GPU's timings.
+_SECONDS_BETWEEN_KERNELS = 2.5e-6
+_SECONDS_FOR_PYTHON_TO_LAUNCH = 10e-6
+_LONE_WARP_SLOWDOWN = 1.2  # it cannot hide its stalls
+
+
+class Launch(NamedTuple):
+    blocks: int
+    arguments: tuple[int, ...]  # those after the two buffers
+
+
+def needs_ghosts(grid: Grid) -> bool:
+    return grid.wraps and grid.width % 128 != 0
+
+
+def passes_per_refresh(depth: int) -> int:
+    return GHOST_CELLS // depth
+
+
+def row_bytes(grid: Grid) -> int:
+    """A row with its padding, in whole groups of either layout."""
+    padding = 2 * GHOST_CELLS if needs_ghosts(grid) else 0 if grid.wraps else 1
+    return round_up(grid.width + padding, 128) // 8
+
+
+def groups_per_row(grid: Grid, words: int) -> int:
+    return row_bytes(grid) // (4 * words)
+
+
+def resident_blocks(registers: float) -> int:
+    """How many blocks an SM's 65,536 registers hold."""
+    return min(8, int(65536 / BLOCK_THREADS / min(256, registers)))
+
+
+@dataclass(frozen=True)
+class Problem:
+    grid: Grid
+    gpu: GpuProperties
+    gates_per_word: float
+    terms: int = 3  # the registers that a word of a row takes while it is held
+
+    @classmethod
+    def of(cls, grid: Grid, gpu: GpuProperties, rule: Rule) -> Self:
+        circuits = [circuit_for(phase) for phase in rule.by_parity]
+        gates, terms = zip(*((each.gates_per_word, len(each.used_terms)) for each in circuits), strict=True)
+        return cls(grid, gpu, max(gates), max(3, *terms))
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the circuit needs more registers than that of any rule that counts eight neighbours."""
+        return self.terms > 3 or self.gates_per_word > 15
+
+    @property
+    def is_long(self) -> bool:
+        return self.gates_per_word > 24
+
+    @property
+    def registers_for_gates(self) -> float:
+        """Beyond what Life needs."""
+        return 2.5 * max(0, self.gates_per_word - 15)
+
+    @property
+    def _in_cache(self) -> bool:
+        return 2 * row_bytes(self.grid) * self.grid.height <= self.gpu.cache_bytes // 2
+
+    @property
+    def load_latency(self) -> float:
+        return 250e-9 if self._in_cache else 600e-9
+
+    def seconds_to_move(self, size: int) -> float:
+        return size / (self.gpu.memory_bytes_per_second * (3 if self._in_cache else 0.85))
+
+    def seconds_to_compute(self, instructions: float, blocks_per_sm: int) -> float:
+        """A block has a warp on each of an SM's four schedulers, and an ALU instruction takes two cycles."""
+        return 2 * instructions * max(blocks_per_sm, _LONE_WARP_SLOWDOWN) / self.gpu.clock_hz
+
+    def with_launches(self, seconds: float, depth: int) -> float:
+        """A pass with its share of ghost kernels. Python queues each launch while the GPU runs the last."""
+        refreshes = 1 / passes_per_refresh(depth) if needs_ghosts(self.grid) else 0
+        seconds += refreshes * (4 * self.load_latency + self.seconds_to_move(128 * self.grid.height))
+        launches = 1 + refreshes
+        return max(seconds + launches * _SECONDS_BETWEEN_KERNELS, launches * _SECONDS_FOR_PYTHON_TO_LAUNCH)

@@ -1,0 +1,95 @@
+"""Plans for tile.cu: the rows of a thread, the width of a tile, and the depth. Pure arithmetic."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import ClassVar
+
+from gpulife.backends.cuda.device import BLOCK_THREADS
+from gpulife.backends.cuda.planning.problem import (
+    LAUNCH_SECONDS,
+    Launch,
+    Problem,
+    groups_per_row,
+    resident_blocks,
+)
+from gpulife.cells.geometry import Grid, ceil_div
+
+ROWS = range(2, 29, 2)
+LANES = (2, 4, 8, 16, 32)
+DEPTHS = range(8, 33, 4)  # junk must not reach the half of a group that is written
+
+_INSTRUCTIONS_TO_MOVE_A_ROW = 30
+_INSTRUCTIONS_TO_HAND_DOWN = 20
+_FEWEST_CYCLES_A_GENERATION = 160  # a shuffle, shared memory and a barrier, one after another
+
+
+@dataclass(frozen=True)
+class Tiling:
+    rows: int
+    lanes: int
+    depth: int
+
+    kernel: ClassVar[str] = "tile"
+    words: ClassVar[int] = 2  # four would double the overlap of tiles
+
+    @property
+    def constants(self) -> dict[str, int]:
+        return {"ROWS": self.rows}
+
+    @property
+    def trial(self) -> "Tiling":
+        return Tiling(self.rows, lanes=4, depth=7)
+
+    @property
+    def trial_height(self) -> int:
+        return self.height + 11
+
+    @property
+    def height(self) -> int:
+        """The rows that a tile writes."""
+        return BLOCK_THREADS // self.lanes * self.rows - 2 * self.depth
+
+    def remainder(self, work: Problem, generations: int) -> list["Tiling"]:
+        """The depth is an argument, so one pass of the same kernel will do."""
+        options = [Tiling(self.rows, lanes, generations) for lanes in LANES]
+        return [min((tiles for tiles in options if tiles.height > 0), key=lambda tiles: tiles.seconds(work))]
+
+    def seconds(self, work: Problem) -> float:
+        blocks = self.blocks(work.grid)
+        per_sm = ceil_div(blocks, work.gpu.multiprocessors)
+        registers_a_row = 6.5 if work.gates_per_word <= 8 else 9  # fitted to the compiler's counts
+        waves = ceil_div(per_sm, resident_blocks(registers_a_row * self.rows + 26 + work.registers_for_gates))
+        row = self.words * work.gates_per_word + (2 if work.grid.wraps else 5)
+        generation = max(
+            work.seconds_to_compute(self.rows * row + _INSTRUCTIONS_TO_HAND_DOWN, per_sm),
+            waves * _FEWEST_CYCLES_A_GENERATION / work.gpu.clock_hz,
+        )
+        # Blocks keep step with one another, so memory is not counted on to work during the gates.
+        moving = (
+            work.seconds_to_compute(self.rows * _INSTRUCTIONS_TO_MOVE_A_ROW, per_sm)
+            + work.seconds_to_move(2 * blocks * BLOCK_THREADS * self.rows * 4 * self.words)
+            + waves * work.load_latency
+        )
+        return work.with_launches(self.depth * generation + moving, self.depth)
+
+    def launches(self, work: Problem) -> list[Launch]:
+        grid = work.grid
+        size = groups_per_row(grid, self.words), grid.width, grid.height
+        return [Launch(self.blocks(grid), (*size, self.depth, self.lanes, self._columns(grid)))]
+
+    def blocks(self, grid: Grid) -> int:
+        return self._columns(grid) * ceil_div(grid.height, self.height)
+
+    def _columns(self, grid: Grid) -> int:
+        return ceil_div(groups_per_row(grid, self.words), self.lanes - 1)
+
+
+def rows_for(work: Problem) -> range:
+    """Those that do not spill."""
+    return range(2, 7 if work.is_long else 13 if work.is_wide else ROWS.stop, 2)
+
+
+def tilings(work: Problem) -> list[Tiling]:
+    """Those that are short enough for one launch. A larger grid is better marched."""
+    options = (Tiling(*values) for values in product(rows_for(work), LANES, DEPTHS))
+    return [tiles for tiles in options if tiles.height > 0 and tiles.seconds(work) <= LAUNCH_SECONDS]

@@ -1,0 +1,96 @@
+"""The text handed to the CUDA compiler: a few constants, the rule's circuit, and the shipped files."""
+
+from functools import cache
+from importlib.resources import files
+
+from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
+from gpulife.backends.cuda.device import BLOCK_THREADS
+from gpulife.backends.cuda.planning.planner import Choice
+from gpulife.backends.tiled.store import DIRECTIONS, ITSELF, OCCUPIED, SECOND_SIDE
+from gpulife.cells.geometry import Grid
+from gpulife.cells.tiles import REACH, SIDE
+from gpulife.render.viewport import FULL, GLOW_LEVELS, GLOW_REACH
+from gpulife.rules.circuits.circuit import circuit_for
+from gpulife.rules.circuits.netlist import Netlist
+from gpulife.rules.rule import ParityRules
+
+
+def helper_source(name: str, words: int) -> str:
+    """One of the kernel files that depend on nothing but the layout."""
+    return _defines(WORDS=words) + _shipped("layout.cuh") + _shipped("soup.cuh") + _shipped(f"{name}.cu")
+
+
+def drawing_source(name: str, words: int) -> str:
+    return _defines(FULL=FULL, GLOW_REACH=GLOW_REACH, GLOW_LEVELS=GLOW_LEVELS) + helper_source(name, words)
+
+
+def gate_source(words: int = 4, **constants: int) -> str:
+    """What a kernel needs before it can use gates."""
+    return (
+        _defines(WORDS=words, BLOCK=BLOCK_THREADS, **constants)
+        + _shipped("layout.cuh")
+        + _shipped("gate.cuh")
+    )
+
+
+def stepping_source(rules: ParityRules, choice: Choice, grid: Grid) -> str:
+    walls = {"DEAD_EDGES": int(not grid.wraps), "WALL_WORD": 0 if grid.wraps else grid.width % choice.words}
+    headers = gate_source(choice.words, **walls, **choice.constants)
+    return headers + _circuit_source(rules) + _shipped("lanes.cuh") + _shipped(f"{choice.kernel}.cu")
+
+
+def plane_source(rules: ParityRules) -> str:
+    states = {"DIRECTIONS": DIRECTIONS, "ITSELF": ITSELF, "SECOND_SIDE": SECOND_SIDE, "OCCUPIED": OCCUPIED}
+    return gate_source(SIDE=SIDE, REACH=REACH, **states) + _circuit_source(rules) + _shipped("plane.cu")
+
+
+def batch_source(rules: ParityRules, grid: Grid) -> str:
+    shape = {"WIDTH": grid.width, "HEIGHT": grid.height, "DEAD_EDGES": int(not grid.wraps)}
+    headers = gate_source(**shape, SHORTEST_INTERVAL=SHORTEST_INTERVAL, UNSETTLED=UNSETTLED)
+    return headers + _circuit_source(rules) + _shipped("soup.cuh") + _shipped("batch.cu")
+
+
+def _circuit_source(rules: ParityRules) -> str:
+    circuits = [circuit_for(rule) for rule in rules]
+    (row,) = {circuit.row for circuit in circuits}
+    terms = range(len(row.outputs))
+    row_terms = _function(
+        "row_terms(u32 west, u32 cell, u32 east, u32* terms)",
+        _statements(row, ["west", "cell", "east"], [f"terms[{term}]" for term in terms]),
+    )
+    inputs, lines = [f"{name}[{term}]" for name in "abcd" for term in terms], []
+    for phase, circuit in enumerate(circuits):
+        lines += [f"if (phase == {phase}) {{", *_statements(circuit.pair, inputs, ["upper", "lower"]), "}"]
+    next_rows = _function(
+        "next_rows(int phase, const u32* a, const u32* b, const u32* c, const u32* d, "
+        "u32& upper, u32& lower)",
+        lines,
+    )
+    return f'{_defines(TERMS=len(terms), RULES=len(rules))}#line 1 "circuit"\n{row_terms}{next_rows}'
+
+
+def _defines(**constants: int) -> str:
+    return "".join(f"#define {name} {value}\n" for name, value in constants.items())
+
+
+@cache
+def _shipped(name: str) -> str:
+    # Pasted rather than included, because CuPy's cache does not notice when an included file changes.
+    return f'#line 1 "{name}"\n' + (files(__package__) / "kernels" / name).read_text("ascii")
+
+
+def _statements(netlist: Netlist, inputs: list[str], outputs: list[str]) -> list[str]:
+    lines: list[str] = []
+
+    def gate(table: int, a: str, b: str, c: str) -> str:
+        name = f"g{len(lines)}"
+        lines.append(f"const u32 {name} = gate<0x{table:02X}>({a}, {b}, {c});")
+        return name
+
+    results = netlist.apply(inputs, gate)
+    return lines + [f"{output} = {result};" for output, result in zip(outputs, results, strict=True)]
+
+
+def _function(signature: str, lines: list[str]) -> str:
+    body = "".join(f"    {line}\n" for line in lines)
+    return f"__device__ __forceinline__ void {signature} {{\n{body}}}\n"

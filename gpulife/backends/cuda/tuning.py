@@ -1,0 +1,90 @@
+"""Settle between the planner's best choices by timing them, and remember the winner for this GPU."""
+
+import contextlib
+import hashlib
+import json
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+from gpulife.backends.cuda.device import Buffer, Device
+from gpulife.backends.cuda.layout import Layout
+from gpulife.backends.cuda.passes import checked_pass
+from gpulife.backends.cuda.planning import planner
+from gpulife.backends.cuda.planning.planner import Choice
+from gpulife.backends.cuda.planning.problem import Problem, needs_ghosts, passes_per_refresh
+from gpulife.backends.cuda.sources import stepping_source
+from gpulife.cells.soup import Soup
+from gpulife.rules.rule import LIFE, Rule
+from gpulife.system.atomic import atomic_write
+
+# Below this a pass is mostly the cost of its launch, and a timing would measure noise.
+SMALLEST_TIMED_GRID = 1 << 22
+_ROUNDS = 3
+_SECONDS_PER_TIMING = 0.005
+
+
+def choose(device: Device, rule: Rule, work: Problem, buffers: tuple[Buffer, Buffer]) -> Choice:
+    """The choice to run with. It may leave anything in the buffers."""
+    if work.grid.width * work.grid.height < SMALLEST_TIMED_GRID:
+        return planner.ranked(work)[0]
+    return remembered(work, lambda finalists: _fastest(device, rule, work, finalists, buffers))
+
+
+def remembered(work: Problem, time_them: Callable[[list[Choice]], Choice]) -> Choice:
+    finalists = planner.finalists(work)
+    path = _record_path(work, finalists[0])
+    with contextlib.suppress(OSError, ValueError):
+        record = json.loads(path.read_text())
+        for choice in finalists:
+            if record == _record(work, choice):
+                return choice
+    winner = time_them(finalists)
+    with contextlib.suppress(OSError):  # a cache that cannot be written must not stop a run
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(json.dumps(_record(work, winner)).encode())
+    return winner
+
+
+def _record(work: Problem, choice: Choice) -> dict[str, object]:
+    return {"gpu": work.gpu.name, "kernel": choice.kernel, **asdict(choice)}
+
+
+def _record_path(work: Problem, favourite: Choice) -> Path:
+    """One file for each GPU, kernel, cost of rule, kind of edge, and size to the nearest power of two."""
+    grid = work.grid
+    kernel = stepping_source(LIFE.by_parity, favourite, grid)
+    size = [round(math.log2(side)) for side in (grid.width, grid.height)]
+    facts = work.gpu, kernel, work.gates_per_word, work.terms, size, needs_ghosts(grid)
+    key = hashlib.sha256(repr(facts).encode()).hexdigest()
+    folder = os.environ.get("GPULIFE_CACHE_DIR")
+    if not folder:
+        import platformdirs
+
+        folder = platformdirs.user_cache_dir("gpulife", appauthor=False)
+    return Path(folder) / "tuning" / f"{key[:32]}.json"
+
+
+def _fastest(
+    device: Device, rule: Rule, work: Problem, finalists: list[Choice], buffers: tuple[Buffer, Buffer]
+) -> Choice:
+    passes = {choice: checked_pass(device, rule.by_parity, work, choice) for choice in finalists}
+    # A GPU draws less power on zeros, and may then run faster than it will on cells. Any layout will do.
+    layout = Layout(device, work.grid, finalists[0].words)
+    layout.fill(buffers[0], Soup.of(density=0.5, seed=1))
+    best = dict.fromkeys(finalists, math.inf)
+    for _ in range(_ROUNDS):  # interleaved, so that a clock still rising favours nobody
+        for choice, one_pass in passes.items():
+            repeats = math.ceil(_SECONDS_PER_TIMING / one_pass.seconds)
+            start = time.perf_counter()
+            for turn in range(repeats):
+                if needs_ghosts(work.grid) and turn % passes_per_refresh(choice.depth) == 0:
+                    layout.refresh_ghosts(buffers[0])
+                one_pass.run(*buffers)
+            device.synchronize()
+            best[choice] = min(best[choice], (time.perf_counter() - start) / (repeats * choice.depth))
+    return min(finalists, key=best.__getitem__)

@@ -1,0 +1,1 @@
+"""The numpy back end, which is the oracle for the others."""

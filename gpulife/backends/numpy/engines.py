@@ -1,0 +1,201 @@
+"""The oracle: a byte a cell, and each 3x3 block looked up in a table. It shares no logic with circuits.
+
+A rule as both oracles apply it: to the true cells, with no circuit and no stand-in rules for B0.
+
+The plane's oracle: a list of live cells, each of which adds its bit to the blocks of 3x3 that it is in.
+
+It has no tiles and nothing sleeps.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.backends.protocol import Stats
+from gpulife.cells.bitmap import Bitmap, Cells, distinct_rows
+from gpulife.cells.geometry import BAND_CELLS, Box, Grid, are_inside, bands, enclosing
+from gpulife.cells.soup import Soup
+from gpulife.cells.tiles import SIDE, Tiles, tiles_under
+from gpulife.render.viewport import Shades, Viewport, render_glowing, shade
+from gpulife.rules.rule import Rule
+from gpulife.system.resources import require_host_memory
+
+
+class NumpyEngine:
+    name = "numpy"
+    device = "CPU, 1 thread"
+    depth = 1
+    is_frugal = False
+
+    def __init__(self, grid: Grid, rule: Rule) -> None:
+        cells = grid.width * grid.height
+        working = 16 * min(cells, max(BAND_CELLS, 3 * grid.width))
+        require_host_memory(
+            f"A {grid} grid on the numpy engine, at two bytes a cell,",
+            2 * cells + working,
+            "Use a smaller grid, or the cpu engine, which needs an eighth of that.",
+        )
+        self._grid = grid
+        self._lookup = Lookup(rule)
+        # One attribute, so that Ctrl-C cannot come between the cells and their generation.
+        self._state: tuple[int, Cells] = (0, np.zeros((grid.height, grid.width), np.uint8))
+
+    @property
+    def generation(self) -> int:
+        return self._state[0]
+
+    def prepare(self, generations: int, odd: bool = False) -> None:
+        pass
+
+    def step(self, generations: int, odd: bool = False) -> None:
+        for age in range(odd, odd + generations):
+            generation, cells = self._state
+            after = np.empty_like(cells)
+            rows = max(1, BAND_CELLS // self._grid.width)  # bands keep memory low and Ctrl-C prompt
+            for top in range(0, len(cells), rows):
+                after[top : top + rows] = self._next_rows(cells, top, min(top + rows, len(cells)), age % 2)
+            self._state = (generation + 1, after)
+
+    def _next_rows(self, cells: Cells, top: int, bottom: int, parity: int) -> Cells:
+        height, width = cells.shape
+        y = np.arange(top - 1, bottom + 1)
+        band = cells[y % height]
+        if not self._grid.wraps:
+            band[(y < 0) | (y >= height)] = 0
+            band = np.pad(band, ((0, 0), (0, 1)))  # one dead column lies past both sides
+        threes = (4 * np.roll(band, 1, axis=1) + 2 * band + np.roll(band, -1, axis=1)).astype(np.uint16)
+        blocks = 64 * threes[:-2] + 8 * threes[1:-1] + threes[2:]
+        return self._lookup.next_cells(blocks[:, :width], parity)
+
+    def fill(self, soup: Soup) -> None:
+        for box in bands(self._grid.box):
+            self.write(soup.bitmap(box), merge=False)
+
+    def population(self) -> int:
+        return int(np.count_nonzero(self._state[1]))
+
+    def bounding_box(self) -> Box | None:
+        return enclosing(self.read(box).live_box() for box in bands(self._grid.box))
+
+    def stats(self, against: Cells | None = None) -> Stats:
+        cells, births, deaths = self._state[1], 0, 0
+        if against is not None:
+            for box in bands(self._grid.box):
+                now, other = self._view(box), against[box.y : box.y + box.height, box.x : box.x + box.width]
+                births += int(np.count_nonzero(now > other))
+                deaths += int(np.count_nonzero(now < other))
+        fingerprint = int.from_bytes(hashlib.blake2b(cells.data, digest_size=8).digest())
+        return Stats(self.population(), self.bounding_box(), births, deaths, fingerprint)
+
+    def step_with_stats(self, odd: bool) -> Stats:
+        before = self._state[1]
+        self.step(1, odd)
+        return self.stats(before)
+
+    def copy(self, into: Cells | None = None) -> Cells:
+        if into is None:
+            require_host_memory(f"A copy of the {self._grid} grid", self._state[1].nbytes)
+            return self._state[1].copy()
+        np.copyto(into, self._state[1])
+        return into
+
+    def restore(self, copy: Cells) -> None:
+        np.copyto(self._state[1], copy)
+
+    def read(self, box: Box) -> Bitmap:
+        return Bitmap.pack(self._view(box), box.x, box.y)
+
+    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+        view = self._view(bitmap.box)
+        view[:] = view | bitmap.unpack() if merge else bitmap.unpack()
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        if viewport.glows:
+            return render_glowing(self.render, self._grid, viewport.blocks, out)
+        side = viewport.cells_per_block
+        for box, shades in viewport.pieces(self._grid, out):
+            cells, lefts = self._view(box), np.arange(0, box.width, side)
+            widths = np.minimum(side, box.width - lefts)
+            for row, top in enumerate(range(0, box.height, side)):
+                band = cells[top : top + side]
+                shades[row] = shade(np.add.reduceat(band.sum(axis=0), lefts), widths * len(band))
+
+    def _view(self, box: Box) -> Cells:
+        return self._state[1][box.y : box.y + box.height, box.x : box.x + box.width]
+
+
+class Lookup:
+    def __init__(self, rule: Rule) -> None:
+        self._table = np.array([rule.lives(block) for block in range(512)], np.uint8)
+        # The state of empty space on even and on odd generations. Cells are held as differences from it.
+        self._backgrounds = int(rule.lives(0) and rule.lives(511)), int(rule.lives(0))
+
+    def next_cells(self, blocks: NDArray[Any], parity: int) -> Cells:
+        """The middle cells of these blocks of 3x3, a generation after one of that parity."""
+        now, after = self._backgrounds[parity], self._backgrounds[1 - parity]
+        cells: Cells = self._table[blocks ^ 511 * now] ^ after
+        return cells
+
+
+# A cell is the north-west one, and so the highest bit, of the block to its south-east.
+_TO_BLOCKS = np.array([(dx, dy) for dy in (1, 0, -1) for dx in (1, 0, -1)])
+_BITS = 1 << np.arange(8, -1, -1)
+_BYTES_PER_CELL = 700  # while it is stepped
+_ADVICE = "The cpu engine needs far less."
+
+
+class NumpyPlane:
+    name = "numpy"
+    device = "CPU, 1 thread"
+    depth = 1
+
+    def __init__(self, rule: Rule) -> None:
+        self._lookup = Lookup(rule)
+        # One attribute, so that Ctrl-C cannot come between the cells and their generation.
+        self._state = (0, np.empty((0, 2), np.int64))
+        self.updates = self.area = 0
+
+    @property
+    def generation(self) -> int:
+        return self._state[0]
+
+    def prepare(self, generations: int, odd: bool = False) -> None:
+        pass
+
+    def step(self, generations: int, odd: bool = False) -> None:
+        for age in range(odd, odd + generations):
+            generation, cells = self._state
+            job = f"Stepping {len(cells):,} cells on the numpy engine"
+            require_host_memory(job, _BYTES_PER_CELL * len(cells), _ADVICE)
+            places, place = distinct_rows((cells[:, None] + _TO_BLOCKS).reshape(-1, 2))
+            blocks = np.bincount(place, np.tile(_BITS, len(cells))).astype(int)
+            self._state = (generation + 1, places[self._lookup.next_cells(blocks, age % 2) == 1])
+            self.updates, self.area = self.updates + len(places), len(places)
+
+    def reserve(self, count: int) -> None:
+        require_host_memory(
+            f"A pattern of {count:,} tiles on the numpy engine", _BYTES_PER_CELL * count, _ADVICE
+        )
+
+    def add(self, tiles: Tiles) -> None:
+        generation, cells = self._state
+        count = len(cells) + tiles.population()
+        require_host_memory(f"{count:,} cells on the numpy engine", _BYTES_PER_CELL // 9 * count, _ADVICE)
+        added = np.stack(tiles.cells(), axis=1)
+        self._state = (generation, distinct_rows(np.concatenate((cells, added)))[0])
+
+    def erase(self, box: Box) -> None:
+        generation, cells = self._state
+        self._state = (generation, cells[~are_inside(box, *cells.T)])
+
+    def clear(self, room: int = 0) -> None:
+        self.reserve(room)
+        self._state = (self.generation, self._state[1][:0])
+
+    def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
+        cells = self._state[1]
+        x, y = (cells[are_inside(tiles_under(box), *cells.T // SIDE)] if box else cells).T
+        yield Tiles.of_words(x, y, np.ones(len(x), np.uint64))

@@ -1,0 +1,164 @@
+"""Packed rectangles of cells: the one form in which cells pass between engines, patterns and files.
+
+A row is a whole number of little-endian 64-bit words. Cell x of the rectangle is bit x % 64 of word
+x // 64, and the bits past its width are zero.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.cells.geometry import Box, bands, ceil_div
+from gpulife.errors import InputError
+
+Words = NDArray[np.uint64]
+Cells = NDArray[np.uint8]
+Numbers = NDArray[np.int64]
+
+
+def word_count(width: int) -> int:
+    return ceil_div(width, 64)
+
+
+def last_word_mask(width: int) -> np.uint64:
+    """The bits of a row's last word that are cells."""
+    return np.uint64((1 << (width % 64 or 64)) - 1)
+
+
+def low_bits(counts: Numbers) -> Words:
+    """The counts may lie outside 0 to 64."""
+    return (np.uint64(1) << np.clip(counts, 0, 64).astype(np.uint64)) - np.uint64(1)  # a shift by 64 gives 0
+
+
+def set_bits(words: Words) -> Numbers:
+    """The places of the bits that are set in a row of words, in order."""
+    octets = words.view(np.uint8)
+    live = np.flatnonzero(octets != 0)
+    bits = np.flatnonzero(np.unpackbits(octets[live], bitorder="little").view(bool))
+    places: Numbers = live[bits >> 3] << 3 | bits & 7
+    return places
+
+
+def cut_columns(words: Words, start: int, width: int) -> Words:
+    """Copy `width` columns from bit `start` on. `start` may be as low as -63; bits off the ends are zero."""
+    first, shift = divmod(start, 64)
+    count = word_count(width)
+    source = np.zeros((len(words), count + 1), np.uint64)
+    present = words[:, max(first, 0) : first + count + 1]
+    source[:, max(-first, 0) :][:, : present.shape[1]] = present
+    cut = source[:, :-1] >> np.uint64(shift)
+    if shift:
+        cut |= source[:, 1:] << np.uint64(64 - shift)
+    cut[:, -1] &= last_word_mask(width)
+    return cut
+
+
+@dataclass(frozen=True, eq=False)
+class Bitmap:
+    """The cells of `box`, one bit each."""
+
+    box: Box
+    words: Words
+
+    @classmethod
+    def empty(cls, box: Box) -> Self:
+        return cls(box, np.zeros((box.height, word_count(box.width)), np.uint64))
+
+    @classmethod
+    def pack(cls, cells: NDArray[Any], x: int = 0, y: int = 0) -> Self:
+        """Pack an array of booleans, or of 0 and 1, whose top-left cell is at (x, y)."""
+        bitmap = cls.empty(Box(x, y, cells.shape[1], cells.shape[0]))
+        packed = np.packbits(cells, axis=1, bitorder="little")
+        bitmap.words.view(np.uint8)[:, : packed.shape[1]] = packed
+        return bitmap
+
+    def unpack(self) -> Cells:
+        return np.unpackbits(self.words.view(np.uint8), axis=1, count=self.box.width, bitorder="little")
+
+    def moved(self, dx: int, dy: int) -> "Bitmap":
+        return Bitmap(self.box._replace(x=self.box.x + dx, y=self.box.y + dy), self.words)
+
+    def crop(self, box: Box) -> "Bitmap":
+        """The part of this bitmap under `box`, which must lie inside it."""
+        if box == self.box:
+            return self
+        rows = self.words[box.y - self.box.y :][: box.height]
+        return Bitmap(box, cut_columns(rows, box.x - self.box.x, box.width))
+
+    def trimmed(self) -> "list[Bitmap]":
+        """Cut to its live cells, or nothing if it has none."""
+        return [self.crop(live)] if (live := self.live_box()) else []
+
+    def population(self) -> int:
+        return int(np.bitwise_count(self.words).sum(dtype=np.int64))
+
+    def live_box(self) -> Box | None:
+        """The bounding box of the live cells."""
+        rows = np.flatnonzero(self.words.any(axis=1))
+        if not len(rows):
+            return None
+        columns = int.from_bytes(np.bitwise_or.reduce(self.words, axis=0).tobytes(), "little")
+        left, top = (columns & -columns).bit_length() - 1, int(rows[0])
+        return Box(self.box.x + left, self.box.y + top, columns.bit_length() - left, int(rows[-1]) - top + 1)
+
+
+
+
+def distinct_rows(rows: Numbers) -> tuple[Numbers, Numbers]:
+    """The different rows of an array, sorted by the last column first, and which of them each row is.
+
+    `np.unique` with an axis is several times slower.
+    """
+    order = np.lexsort(rows.T)
+    ordered, is_new = rows[order], np.zeros(len(rows), bool)
+    is_new[:1] = True
+    for column in ordered.T:
+        is_new[1:] |= column[1:] != column[:-1]
+    which = np.empty(len(rows), np.int64)
+    which[order] = np.cumsum(is_new) - 1
+    return ordered[is_new], which
+
+
+_DLPACK_CPU = 1
+
+
+def host_array(cells: Any) -> NDArray[Any]:
+    """`cells` as a numpy array of a shape and type that can hold a grid. An array on a GPU is copied."""
+    try:
+        if isinstance(cells, np.ndarray) or not hasattr(cells, "__dlpack__"):
+            array = np.asarray(cells)
+        elif cells.__dlpack_device__()[0] == _DLPACK_CPU:
+            array = np.from_dlpack(cells)
+        else:
+            array = np.from_dlpack(cells, device="cpu")
+    except (ValueError, TypeError, BufferError, RuntimeError) as error:
+        raise InputError(f"The cells cannot be read as an array: {error}") from error
+    check_form(array.shape, array.dtype)
+    return array
+
+
+def check_form(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+    if len(shape) != 2 or min(shape) < 1:
+        raise InputError(f"The cells must be a 2-D array of rows and columns, not one of shape {shape}.")
+    if dtype.kind not in "biuf":
+        raise InputError(f"The cells must be booleans or the numbers 0 and 1, not of type {dtype.name}.")
+
+
+def pack_checked(cells: NDArray[Any], x: int, y: int) -> Bitmap:
+    """Pack the part of an array that starts at (x, y), refusing values other than 0 and 1."""
+    alive = cells == 1
+    if np.count_nonzero(alive) != np.count_nonzero(cells):
+        row, column = np.argwhere(cells != alive)[0]
+        raise InputError(
+            f"The cell at row {y + row}, column {x + column} is {cells[row, column]}, not 0 or 1. "
+            "If every other value means alive, use `cells != 0`."
+        )
+    return Bitmap.pack(alive, x, y)
+
+
+def bitmaps_of(cells: NDArray[Any]) -> Iterator[Bitmap]:
+    for x, y, width, height in bands(Box(0, 0, cells.shape[1], cells.shape[0])):
+        yield pack_checked(cells[y : y + height, x : x + width], x, y)

@@ -1,0 +1,189 @@
+"""Scattered squares of cells: the one form in which cells pass to and from the infinite plane.
+
+Tile (x, y) has the SIDE by SIDE cells from (SIDE * x, SIDE * y) on. Each of its rows is a word, with the
+westmost cell in bit 0. With REACH cells all round, a tile is 64 words of 64 bits, and that is all that it
+needs to be stepped REACH generations.
+
+Compare and hash the plane's cells, at a cost that follows their tiles.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from gpulife.cells.bitmap import (
+    Bitmap,
+    Numbers,
+    Words,
+    cut_columns,
+    distinct_rows,
+    low_bits,
+    set_bits,
+    word_count,
+)
+from gpulife.cells.geometry import Box, ceil_div
+
+SIDE, REACH = 48, 8
+ROW_MASK = (1 << SIDE) - 1
+
+
+_ROW_BYTES = SIDE // 8
+
+
+def in_whole_rows(items: Numbers, y: Numbers, size: int) -> list[Numbers]:
+    """Cut items that are sorted by `y` into batches of about that size, and never inside a row."""
+    return np.split(items, np.unique(np.searchsorted(y, y[::size]))[1:]) if len(items) else []
+
+
+def tiles_under(box: Box) -> Box:
+    x, y = box.x // SIDE, box.y // SIDE
+    return Box(x, y, ceil_div(box.x + box.width, SIDE) - x, ceil_div(box.y + box.height, SIDE) - y)
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """No two are at one place."""
+
+    x: Numbers
+    y: Numbers
+    rows: Words
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, which: Any) -> "Tiles":
+        return Tiles(self.x[which], self.y[which], self.rows[which])
+
+    @classmethod
+    def joined(cls, batches: Iterable["Tiles"]) -> Self:
+        nothing = np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, SIDE), np.uint64)
+        parts = zip(nothing, *((tiles.x, tiles.y, tiles.rows) for tiles in batches), strict=True)
+        return cls(*map(np.concatenate, parts))
+
+    @classmethod
+    def of_bitmap(cls, bitmap: Bitmap) -> "Tiles":
+        box, under = bitmap.box, tiles_under(bitmap.box)
+        shifted = cut_columns(bitmap.words, -(box.x % SIDE), SIDE * under.width).view(np.uint8)
+        rows = np.zeros((under.height * SIDE, under.width, 8), np.uint8)
+        rows[box.y % SIDE :][: box.height, :, :_ROW_BYTES] = shifted[:, : _ROW_BYTES * under.width].reshape(
+            box.height, under.width, _ROW_BYTES
+        )
+        tiles = rows.view(np.uint64).reshape(under.height, SIDE, under.width).transpose(0, 2, 1)
+        y, x = np.nonzero(tiles.any(axis=2))
+        return cls(x + under.x, y + under.y, tiles[y, x])
+
+    @classmethod
+    def of_words(cls, x: Numbers, y: Numbers, words: Words) -> Self:
+        """Each word has up to SIDE cells of row y, from x on."""
+        column, shift = x // SIDE, (x % SIDE).astype(np.uint64)
+        parts = np.concatenate((words << shift & np.uint64(ROW_MASK), words >> np.uint64(SIDE) - shift))
+        live = np.flatnonzero(parts)
+        column, y = np.concatenate((column, column + 1))[live], np.concatenate((y, y))[live]
+        places, tile = distinct_rows(np.stack((column, y // SIDE), axis=1))
+        rows = np.zeros(len(places) * SIDE, np.uint64)
+        np.bitwise_or.at(rows, tile * SIDE + y % SIDE, parts[live])
+        return cls(places[:, 0], places[:, 1], rows.reshape(-1, SIDE))
+
+    def words(self) -> tuple[Numbers, Numbers, Words]:
+        """The inverse of `of_words`: the rows that have live cells."""
+        tile, row = np.divmod(np.flatnonzero(self.rows), SIDE)
+        return SIDE * self.x[tile], SIDE * self.y[tile] + row, self.rows[tile, row]
+
+    def cells(self) -> tuple[Numbers, Numbers]:
+        """The x and y of each live cell."""
+        x, y, words = self.words()
+        places = set_bits(words)
+        word, bit = places >> 6, places & 63
+        return x[word] + bit, y[word]
+
+    def at_origin(self) -> "Tiles":
+        """Moved so that their bounding box starts at (0, 0)."""
+        box = self.live_box() or Box(0, 0, 0, 0)
+        return self.moved(-box.x, -box.y)
+
+    def moved(self, dx: int, dy: int) -> "Tiles":
+        if dx % SIDE == dy % SIDE == 0:
+            return Tiles(self.x + dx // SIDE, self.y + dy // SIDE, self.rows)
+        x, y, words = self.words()
+        return Tiles.of_words(x + dx, y + dy, words)
+
+    def bitmaps(self) -> Iterator[Bitmap]:
+        """One for each, cut to its live cells."""
+        for x, y, rows in zip(self.x.tolist(), self.y.tolist(), self.rows, strict=True):
+            yield from Bitmap(Box(SIDE * x, SIDE * y, SIDE, SIDE), rows[:, None]).trimmed()
+
+    def mask(self, box: Box) -> Words:
+        """Rows like these, with the cells under the box set."""
+        left, y = box.x - SIDE * self.x, SIDE * self.y[:, None] + np.arange(SIDE)
+        columns = low_bits(np.minimum(left + box.width, SIDE)) & ~low_bits(left)
+        return np.where((y >= box.y) & (y < box.y + box.height), columns[:, None], np.uint64(0))
+
+    def population(self) -> int:
+        return int(np.bitwise_count(self.rows).sum(dtype=np.int64))
+
+    def live_box(self) -> Box | None:
+        """There must be no empty tile among them."""
+        if not len(self):
+            return None
+        left, right, top, bottom = (int(end(each)) for each in (self.x, self.y) for end in (np.min, np.max))
+        west, east = (int(np.bitwise_or.reduce(self.rows[self.x == x], axis=None)) for x in (left, right))
+        north, south = (np.flatnonzero(self.rows[self.y == y].any(axis=0)) for y in (top, bottom))
+        x, y = SIDE * left + (west & -west).bit_length() - 1, SIDE * top + int(north[0])
+        return Box(x, y, SIDE * right + east.bit_length() - x, SIDE * bottom + int(south[-1]) + 1 - y)
+
+
+def assembled(box: Box, batches: Iterator[Tiles]) -> Bitmap:
+    """The cells under a box, from tiles that all meet it."""
+    under = tiles_under(box)
+    rows = np.zeros((under.height * SIDE, 8 * word_count(SIDE * under.width)), np.uint8)
+    by_tile = rows[:, : _ROW_BYTES * under.width].reshape(under.height, SIDE, under.width, _ROW_BYTES)
+    for tiles in batches:
+        by_tile[tiles.y - under.y, :, tiles.x - under.x] = tiles.rows[..., None].view(np.uint8)[
+            ..., :_ROW_BYTES
+        ]
+    whole = Box(SIDE * under.x, SIDE * under.y, SIDE * under.width, SIDE * under.height)
+    return Bitmap(whole, rows.view(np.uint64)).crop(box)
+
+
+# The largest prime below 2^32, so that products fit a word. The powers of 2 run through all its remainders.
+PRIME = (1 << 32) - 5
+_ROW_FACTOR = 0x9E3779B9
+_ROW_WEIGHTS = np.array([pow(_ROW_FACTOR, row, PRIME) for row in range(SIDE)], np.uint64)
+
+
+def changes(now: Tiles, before: Tiles) -> tuple[int, int]:
+    """The births and the deaths."""
+    if np.array_equal(now.x, before.x) and np.array_equal(now.y, before.y):
+        kept = now.rows & before.rows
+    else:
+        both = [np.stack((tiles.x, tiles.y), axis=1) for tiles in (now, before)]
+        place = distinct_rows(np.concatenate(both))[1]
+        _, ours, theirs = np.intersect1d(
+            place[: len(now)], place[len(now) :], assume_unique=True, return_indices=True
+        )
+        kept = now.rows[ours] & before.rows[theirs]
+    survivors = int(np.bitwise_count(kept).sum(dtype=np.int64))
+    return now.population() - survivors, before.population() - survivors
+
+
+def remainder(tiles: Tiles, box: Box) -> int:
+    """The sum over live cells of 2^x times a factor^y, counted from the box's corner, modulo a prime.
+
+    Checkpoints store it, so it can never change.
+    """
+    halves = tiles.rows.view(np.uint32).reshape(-1, SIDE, 2)
+    # Each term is under 2^49, once the weights are split in two.
+    rows = halves[..., 0] + halves[..., 1] * np.uint64((1 << 32) % PRIME)
+    low, high = (rows @ weights % PRIME for weights in (_ROW_WEIGHTS & 0xFFFF, _ROW_WEIGHTS >> 16))
+    sums = (low + (high << 16)) % PRIME
+    for base, exponents in ((2, SIDE * tiles.x - box.x), (_ROW_FACTOR, SIDE * tiles.y - box.y)):
+        sums = sums * _powers(base, exponents) % PRIME
+    return int(sums.sum() % PRIME)
+
+
+def _powers(base: int, exponents: Numbers) -> Words:
+    distinct, which = np.unique(exponents, return_inverse=True)
+    powers = np.array([pow(base, exponent, PRIME) for exponent in distinct.tolist()], np.uint64)
+    return powers[which]

@@ -1,0 +1,142 @@
+"""The result of `gpulife run`: its JSON, and the same in words.
+
+The results of `gpulife soups`, and a census, as tables.
+"""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from gpulife.cli.output import WORLD_KEYS, describe_world, print_table
+from gpulife.system.timing import describe_rate
+
+if TYPE_CHECKING:
+    from gpulife.analysis.cycles import Cycle
+    from gpulife.api.world import World
+
+
+def result_of(world: "World", seconds: float) -> dict[str, Any]:
+    box = world.bounding_box
+    return {
+        "engine": world.engine,
+        "device": world.device,
+        "rule": world.rule,
+        "edges": world.edges,
+        "width": world.width,
+        "height": world.height,
+        "seed": world.seed,
+        "generation": world.generation,
+        "population": world.population,
+        "bounding_box": box._asdict() if box else None,
+        "seconds": seconds,
+        "cell_updates_per_second": world._space.updates / seconds if world._space.updates else 0.0,
+    }
+
+
+def stability_of(cycle: "Cycle | None") -> dict[str, Any]:
+    stable_at, period, displacement = cycle or (None, None, None)
+    moves = dict(zip("xy", displacement, strict=True)) if displacement else None
+    return {"stable_at": stable_at, "period": period, "displacement": moves}
+
+
+def print_summary(result: dict[str, Any]) -> None:
+    world = describe_world(*(result[key] for key in WORLD_KEYS))
+    box, rate = result["bounding_box"], result["cell_updates_per_second"]
+    rows: list[tuple[str, ...]] = [
+        ("World", world),
+        ("Generation", f"{result['generation']:,}"),
+        *([("Settled", _describe_settling(result))] if "stable_at" in result else []),
+        ("Population", f"{result['population']:,}"),
+        ("Bounding box", "{width}x{height} at ({x}, {y})".format(**box) if box else "none"),
+        ("Engine", f"{result['engine']} ({result['device']})"),
+    ]
+    if rate:
+        decimals = 3 if result["seconds"] > 0.01 else 6
+        rows.append(("Speed", f"{describe_rate(rate)}, for {result['seconds']:,.{decimals}f} s"))
+    print_table(rows)
+    if result.get("census") is not None:
+        print()
+        print_census(result["census"])
+
+
+def _describe_settling(result: dict[str, Any]) -> str:
+    if result["stable_at"] is None:
+        return "not by this generation"
+    if not result["population"]:
+        return "yes: it has died out"
+    period, moves = f"yes, with period {result['period']:,}", result["displacement"]
+    if moves is None:
+        return f"{period}, and ships that escape"
+    return (
+        f"{period}, as a spaceship that moves by ({moves['x']}, {moves['y']})"
+        if any(moves.values())
+        else period
+    )
+
+
+def print_report(result: dict[str, Any]) -> None:
+    from gpulife.analysis.ensembles import final_figure
+
+    world = describe_world(*(result[key] for key in WORLD_KEYS))
+    rows: list[tuple[str, ...]] = [
+        ("World", world),
+        ("Soups", f"{result['count']:,}"),
+        ("Unsettled", f"{result['unsettled']:,}, at the limit of {result['limit']:,} generations"),
+        ("Engine", f"{result['engine']} ({result['device']})"),
+    ]
+    if not result["count"]:
+        return print_table(rows)
+    rates = [describe_rate(result["count"] / result["seconds"], "soups")]
+    rates += [describe_rate(rate)] if (rate := result["cell_updates_per_second"]) else []
+    print_table([*rows, ("Speed", f"{', '.join(rates)}, for {result['seconds']:,.3f} s")])
+    print()
+    final = final_figure(on_plane=result["edges"] == "infinite")
+    heading = (
+        "Density",
+        "Soups",
+        "Unsettled",
+        "Lifetime",
+        final.replace("final_", "Final "),
+        "Longest",
+        "Its seed",
+    )
+    print_table([heading, *(_density_row(point, final) for point in result["densities"])])
+    if "census" in result:
+        print()
+        many = len(result["densities"]) > 1
+        seeds = {
+            code: f"{find['seed']}" + f" at {find['density']}" * many
+            for code, find in result["finds"].items()
+        }
+        print_census(result["census"], seeds)
+        if result["unsettled"]:
+            print(f"The census leaves out the soups that did not settle: {result['unsettled']:,}.")
+    return None
+
+
+def _density_row(point: dict[str, Any], final: str) -> tuple[str, ...]:
+    means = (_with_error(point[name], point[f"{name}_error"]) for name in ("lifetime", final))
+    longest = (f"{best['stable_at']:,}", str(best["seed"])) if (best := point["longest"]) else ("-", "-")
+    return repr(point["density"]), f"{point['count']:,}", f"{point['unsettled']:,}", *means, *longest
+
+
+def _with_error(mean: float | None, error: float | None) -> str:
+    if mean is None or not error:
+        return "-" if mean is None else f"{mean:,.6g}"
+    decimals = max(0, 1 - math.floor(math.log10(error)))
+    return f"{mean:,.{decimals}f} +/- {error:,.{decimals}f}"
+
+
+def print_census(counts: dict[str, int], seeds: dict[str, str] | None = None) -> None:
+    """The apgcode comes last, since it can be long."""
+    from gpulife.analysis.objects.common_names import COMMON_NAMES
+
+    if not counts:
+        return print("No objects were found.")
+    total = sum(counts.values())
+    rows = [("Count", "One in", "Name", *(["First seed"] if seeds else []), "apgcode")]
+    for code, count in counts.items():
+        one_in = f"{float(f'{total / count:.3g}'):,.12g}"
+        rows.append(
+            (f"{count:,}", one_in, COMMON_NAMES.get(code, ""), *([seeds[code]] if seeds else []), code)
+        )
+    return print_table(rows)

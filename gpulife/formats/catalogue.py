@@ -1,0 +1,173 @@
+"""The built-in patterns. Credits and figures are as the Life Lexicon and LifeWiki give them."""
+
+import difflib
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.pattern import Pattern, pattern_of
+
+
+class Entry(NamedTuple):
+    description: str
+    picture: str  # rows of . and O, split by white space
+    discoverer: str | None = None
+    rule: str | None = None
+
+    def pattern(self) -> Pattern:
+        bitmap = Bitmap.pack(np.array([[cell == "O" for cell in row] for row in self.picture.split()]))
+        return pattern_of(bitmap.box, [bitmap])
+
+
+CATALOGUE = {
+    "block": Entry("still life", "OO OO"),
+    "beehive": Entry("still life", ".OO. O..O .OO."),
+    "blinker": Entry("oscillator of period 2", "OOO", "John Conway"),
+    "toad": Entry("oscillator of period 2", ".OOO OOO.", "Simon Norton"),
+    "beacon": Entry("oscillator of period 2", "OO.. O... ...O ..OO", "John Conway"),
+    "pulsar": Entry(
+        "oscillator of period 3",
+        """
+        ..OOO...OOO..
+        .............
+        O....O.O....O
+        O....O.O....O
+        O....O.O....O
+        ..OOO...OOO..
+        .............
+        ..OOO...OOO..
+        O....O.O....O
+        O....O.O....O
+        O....O.O....O
+        .............
+        ..OOO...OOO..
+        """,
+        "John Conway",
+    ),
+    "pentadecathlon": Entry("oscillator of period 15", "..O....O.. OO.OOOO.OO ..O....O..", "John Conway"),
+    "glider": Entry("spaceship: one cell south-east in 4 generations", ".O. ..O OOO", "Richard Guy"),
+    "lwss": Entry(
+        "lightweight spaceship: two cells west in 4 generations", ".O..O O.... O...O OOOO.", "John Conway"
+    ),
+    "mwss": Entry(
+        "middleweight spaceship: the same speed", "...O.. .O...O O..... O....O OOOOO.", "John Conway"
+    ),
+    "hwss": Entry(
+        "heavyweight spaceship: the same speed", "...OO.. .O....O O...... O.....O OOOOOO.", "John Conway"
+    ),
+    "loafer": Entry(
+        "spaceship: one cell west in 7 generations",
+        ".OO..O.OO O..O..OO. .O.O..... ..O...... ........O ......OOO .....O... ......O.. .......OO",
+        "Josh Ball",
+    ),
+    "copperhead": Entry(
+        "spaceship: one cell north in 10 generations",
+        ".OOOO. ...... .O..O. O.OO.O O....O ...... O....O OO..OO OOOOOO .O..O. ..OO.. ..OO..",
+        "zdr",
+    ),
+    "puffer": Entry(
+        "the puffer train: goes north at half the speed of light, and leaves debris",
+        ".OOO...........OOO O..O..........O..O ...O....OOO......O ...O....O..O.....O ..O....O........O.",
+        "Bill Gosper",
+    ),
+    "gosper-gun": Entry(
+        "fires a glider every 30 generations",
+        """
+        ........................O...........
+        ......................O.O...........
+        ............OO......OO............OO
+        ...........O...O....OO............OO
+        OO........O.....O...OO..............
+        OO........O...O.OO....O.O...........
+        ..........O.....O.......O...........
+        ...........O...O....................
+        ............OO......................
+        """,
+        "Bill Gosper",
+    ),
+    "simkin-gun": Entry(
+        "fires a glider every 120 generations",
+        """
+        OO.....OO........................
+        OO.....OO........................
+        .................................
+        ....OO...........................
+        ....OO...........................
+        .................................
+        .................................
+        .................................
+        .................................
+        ......................OO.OO......
+        .....................O.....O.....
+        .....................O......O..OO
+        .....................OOO...O...OO
+        ..........................O......
+        .................................
+        .................................
+        .................................
+        ....................OO...........
+        ....................O............
+        .....................OOO.........
+        .......................O.........
+        """,
+        "Michael Simkin",
+    ),
+    "r-pentomino": Entry("settles at generation 1103, with 116 cells", ".OO OO. .O.", "John Conway"),
+    "acorn": Entry(
+        "settles at generation 5206, with 633 cells", ".O..... ...O... OO..OOO", "Charles Corderman"
+    ),
+    "rabbits": Entry(
+        "settles at generation 17331, with 1744 cells", "O...OOO OOO..O. .O.....", "Andrew Trevorrow"
+    ),
+    "diehard": Entry("is gone at generation 130", "......O. OO...... .O...OOO"),
+    "garden-of-eden": Entry(
+        "has no parent: it can only be generation 0",
+        """
+        .O.OOO.O..
+        ..O.O.O..O
+        O.OOO..OO.
+        .O.OOOOO.O
+        O..O..OOOO
+        OOOO..O..O
+        O.OOOOO.O.
+        .OO..OOO.O
+        O..O.O.O..
+        ..O.OOO.O.
+        """,
+        "Marijn Heule, Christiaan Hartman, Kees Kwekkeboom and Alain Noels",
+    ),
+    "replicator": Entry(
+        "in HighLife, becomes two copies of itself in 12 generations",
+        "..OOO .O..O O...O O..O. OOO..",
+        "Nathan Thompson",
+        rule="B36/S23",
+    ),
+}
+_OTHER_NAMES = {
+    "gosper-glider-gun": "gosper-gun",
+    "simkin-glider-gun": "simkin-gun",
+    "puffer-train": "puffer",
+    "lightweight-spaceship": "lwss",
+    "middleweight-spaceship": "mwss",
+    "heavyweight-spaceship": "hwss",
+}
+
+
+def _plain(name: str) -> str:
+    return name.lower().translate(str.maketrans("", "", " -_"))
+
+
+_BY_PLAIN_NAME = {_plain(name): _OTHER_NAMES.get(name, name) for name in (*CATALOGUE, *_OTHER_NAMES)}
+
+
+def look_up(name: str) -> str | None:
+    """The catalogue's own name for it. Case, spaces and hyphens do not matter."""
+    return _BY_PLAIN_NAME.get(_plain(name))
+
+
+def nearest_names(name: str) -> list[str]:
+    plain = _plain(name)
+    close = [known for known in _BY_PLAIN_NAME if len(plain) > 2 and plain in known]
+    close += difflib.get_close_matches(plain, _BY_PLAIN_NAME, cutoff=0.7)
+    return list(dict.fromkeys(map(_BY_PLAIN_NAME.__getitem__, close)))[:3]

@@ -1,0 +1,198 @@
+"""Which cells lie under which pixels. Pure arithmetic.
+
+A zoom is pixels for each cell: a whole number, or one over a whole number. So its numerator is a block's side
+in pixels, and its denominator a block's side in cells. A torus is never shown twice: where it is smaller than
+the window it keeps to the middle, and panning rolls its cells round. The infinite plane has no
+margins, and its middle is the origin.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import NamedTuple, Self
+
+from gpulife.cells.geometry import FARTHEST, PLANE_END, Box, Grid, Plane, Topology, ceil_div
+from gpulife.render.viewport import Viewport
+
+Pair = tuple[int, int]
+
+MAX_ZOOM = 256
+GAPS_FROM_ZOOM = 8
+
+_HALF = Fraction(1, 2)
+_KEPT_IN_VIEW = 32  # pixels of a grid with dead edges
+_CLOSEST_FIT, _ROOM = Fraction(16), Fraction(3, 2)  # on the plane
+_RUNGS = sorted({factor << power for factor in (1, 3) for power in range(63)})
+_ZOOMS = {Fraction(1, rung) for rung in _RUNGS} | {Fraction(rung) for rung in _RUNGS if rung <= MAX_ZOOM}
+
+
+def zoom_at_most(pixels_per_cell: Fraction) -> Fraction:
+    if pixels_per_cell >= 1:
+        return Fraction(min(math.floor(pixels_per_cell), MAX_ZOOM))
+    return Fraction(1, math.ceil(1 / pixels_per_cell))
+
+
+def zoom_to_fit(width: int, height: int, size: Pair) -> Fraction:
+    return zoom_at_most(min(Fraction(size[0], width), Fraction(size[1], height)))
+
+
+class ScreenAxis(NamedTuple):
+    """How the grid's picture lies along one side of the window, in pixels."""
+
+    start: int  # in the window
+    length: int
+    first: int  # the picture's pixel that shows at `start`
+    blocks: int  # in the whole picture
+
+
+@dataclass(frozen=True)
+class Camera:
+    grid: Topology
+    size: Pair
+    zoom: Fraction
+    # Pixels from the centred position. Fractions are kept, so that zooming out and in again goes back.
+    pan: tuple[Fraction, ...] = (Fraction(0), Fraction(0))
+
+    @classmethod
+    def fitting(cls, grid: Topology, size: Pair, live: Box | None = None) -> Self:
+        """All of a grid, or the plane's live cells with room round them."""
+        if isinstance(grid, Grid):
+            return cls(grid, size, zoom_to_fit(grid.width, grid.height, size))
+        camera = cls(grid, size, _CLOSEST_FIT)
+        return camera._with_room_for(live).centred_on(live) if live else camera
+
+    @classmethod
+    def showing_just(cls, grid: Topology, box: Box, zoom: Fraction) -> Self:
+        """The box must be all of a grid, or on the plane."""
+        side, cells = zoom.numerator, zoom.denominator
+        left, top = box.x // cells * side, box.y // cells * side
+        size = (
+            ceil_div(box.x + box.width, cells) * side - left,
+            ceil_div(box.y + box.height, cells) * side - top,
+        )
+        camera = cls(grid, size, zoom)
+        return camera.panned(left + size[0] // 2, top + size[1] // 2) if camera.grid.is_infinite else camera
+
+    def following(self, live: Box | None, may_zoom: bool) -> Self:
+        """Unmoved while it sees all the live cells, or if it cannot."""
+        if live is None or self._sees(live):
+            return self
+        moved = (self._with_room_for(live) if may_zoom else self).centred_on(live)
+        return moved if may_zoom or moved._sees(live) else self
+
+    def _with_room_for(self, box: Box) -> Self:
+        zoom = zoom_to_fit(math.ceil(box.width * _ROOM), math.ceil(box.height * _ROOM), self.size)
+        return replace(self, zoom=min(zoom, self.zoom))
+
+    def _sees(self, box: Box) -> bool:
+        return all(
+            axis.first <= start * self.zoom and (start + length) * self.zoom <= axis.first + axis.length
+            for axis, start, length in zip(self.axes, box[:2], box[2:], strict=True)
+        )
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.zoom >= GAPS_FROM_ZOOM
+
+    @property
+    def axes(self) -> tuple[ScreenAxis, ScreenAxis]:
+        return self._axis(0), self._axis(1)
+
+    def cropped(self) -> Self:
+        """Without the margins around a centred grid."""
+        across, down = self.axes
+        return replace(self, size=(across.length, down.length))
+
+    def resized(self, size: Pair) -> Self:
+        return replace(self, size=size).panned(0, 0)
+
+    def panned(self, right: int, down: int) -> Self:
+        """Move the camera that many pixels, so that the cells move the other way."""
+        return self._at([self.pan[0] + right, self.pan[1] + down])
+
+    def centred(self) -> Self:
+        return self._at([Fraction(0), Fraction(0)])
+
+    def centred_on(self, box: Box) -> Self:
+        if isinstance(self.grid, Grid) and box == self.grid.box:
+            return self.centred()
+        middles = box.x + Fraction(box.width, 2), box.y + Fraction(box.height, 2)
+        return self._at([middles[n] * self.zoom - Fraction(self._extent(n), 2) for n in (0, 1)])
+
+    def framing(self, box: Box) -> Self:
+        return replace(self, zoom=zoom_to_fit(box.width, box.height, self.size)).centred_on(box)
+
+    def zoomed_to(self, zoom: Fraction, about: Pair | None = None) -> Self:
+        """The cell under `about`, by default the window's middle, stays there."""
+        after, pan = replace(self, zoom=zoom), []
+        for n, axis in enumerate(self.axes):
+            pixel = about[n] + _HALF if about else Fraction(self.size[n], 2)
+            pixel = min(max(pixel, axis.start + _HALF), axis.start + axis.length - _HALF)
+            in_picture = pixel - self._margin(n) + self.pan[n]
+            if not self.grid.is_infinite:
+                in_picture %= self._extent(n)
+            pan.append(in_picture * zoom / self.zoom - pixel + after._margin(n))
+        return after._at(pan)
+
+    def zoomed_by(self, steps: int, about: Pair | None = None) -> Self:
+        """In, or out if negative. Out ends where the grid takes about a quarter of the window's side."""
+        sides = (self.grid.width, self.grid.height) if isinstance(self.grid, Grid) else (FARTHEST, FARTHEST)
+        fit = zoom_to_fit(*sides, self.size)
+        zooms = sorted({zoom for zoom in _ZOOMS if zoom >= fit / 4} | {fit, self.zoom})
+        return self.zoomed_to(zooms[min(max(zooms.index(self.zoom) + steps, 0), len(zooms) - 1)], about)
+
+    def cell_at(self, pixel: Pair) -> Pair | None:
+        """The top-left cell of the block there, or None off the grid or past the plane's end."""
+        cell = []
+        for position, axis in zip(pixel, self.axes, strict=True):
+            if not 0 <= position - axis.start < axis.length:
+                return None
+            block = (axis.first + position - axis.start) // self.zoom.numerator
+            cell.append((block if self.grid.is_infinite else block % axis.blocks) * self.zoom.denominator)
+        x, y = cell
+        return None if self.grid.is_infinite and not self.grid.holds(Box(x, y, 1, 1)) else (x, y)
+
+    def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
+        """The blocks in view, and those within `border` windows of them. Only single cells can glow."""
+        side, spans = self.zoom.numerator, []
+        for window, axis in zip(self.size, self.axes, strict=True):
+            more = int(border * window)
+            low, high = (axis.first - more) // side, ceil_div(axis.first + axis.length + more, side)
+            if self.grid.is_infinite:
+                spans.append((low, high - low))
+                continue
+            if not self.grid.wraps:
+                low, high = max(low, 0), min(high, axis.blocks)
+            spans.append((low % axis.blocks, high - low) if high - low < axis.blocks else (0, axis.blocks))
+        (x, width), (y, height) = spans
+        return Viewport(self.zoom.denominator, Box(x, y, width, height), glow and self.zoom >= 1)
+
+    def _extent(self, n: int) -> int:
+        if isinstance(self.grid, Plane):
+            return 0
+        return ceil_div((self.grid.width, self.grid.height)[n], self.zoom.denominator) * self.zoom.numerator
+
+    def _margin(self, n: int) -> int:
+        return (self.size[n] - self._extent(n)) // 2
+
+    def _axis(self, n: int) -> ScreenAxis:
+        window, extent, margin = self.size[n], self._extent(n), self._margin(n)
+        corner, blocks = margin - math.floor(self.pan[n] + _HALF), extent // self.zoom.numerator
+        if self.grid.is_infinite:
+            return ScreenAxis(0, window, -corner, PLANE_END)
+        if self.grid.wraps:
+            return ScreenAxis(max(margin, 0), min(window, extent), (max(margin, 0) - corner) % extent, blocks)
+        start = max(corner, 0)
+        return ScreenAxis(start, min(window, corner + extent) - start, start - corner, blocks)
+
+    def _at(self, pan: list[Fraction]) -> Self:
+        for n in (0, 1):
+            window, extent, margin = self.size[n], self._extent(n), self._margin(n)
+            if self.grid.is_infinite:
+                pan[n] = min(max(pan[n], -PLANE_END * self.zoom), PLANE_END * self.zoom)
+            elif self.grid.wraps:
+                pan[n] %= extent
+            else:
+                kept = min(_KEPT_IN_VIEW, window, extent)
+                pan[n] = min(max(pan[n], Fraction(margin - window + kept)), Fraction(margin + extent - kept))
+        return replace(self, pan=tuple(pan))

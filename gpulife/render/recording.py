@@ -1,0 +1,165 @@
+"""GIF, MP4 and numbered PNGs, written a frame at a time."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gpulife.cells.geometry import round_up
+from gpulife.errors import InputError, UnavailableError, quote_path
+from gpulife.render.camera import Pair
+from gpulife.render.painting import Entries, Frame
+from gpulife.render.themes import MARGIN, TEXT
+from gpulife.system.atomic import atomic_write, check_writable
+from gpulife.system.packages import install_command
+from gpulife.system.templates import generations_on_disk, make_folder, name_at, names_each_generation
+
+AddFrame = Callable[[Frame, int], None]  # with its generation
+
+_UNCHANGED = TEXT  # a recording has no text, so in a GIF that entry is transparent
+_BT_601 = 6  # FFmpeg's number for it
+_FEWEST_DIGITS = 4
+
+
+class Recording(NamedTuple):
+    path: Path
+    size: Pair
+    frame_seconds: float
+    first_generation: int
+    last_generation: int
+
+
+def check_recording(path: Path) -> None:
+    """Raise now whatever would stop the recording from being written."""
+    suffix = path.suffix.lower()
+    if suffix not in _WRITERS:
+        raise InputError(
+            f"Cannot tell a format from the name {quote_path(path)}. End it in .gif, .mp4 or .png."
+        )
+    if suffix == ".mp4" and not find_spec("av"):
+        raise UnavailableError(f"MP4 needs PyAV. Record a .gif, or run {install_command('video')}")
+    if not names_each_generation(str(path)):
+        check_writable(path)
+    elif suffix != ".png":
+        raise InputError(
+            f"A {suffix} is one file, so its name cannot have a generation. Frames are .png files."
+        )
+    elif (frame := Path(name_at(str(path), 0, _FEWEST_DIGITS))).parent.is_dir():
+        check_writable(frame)  # a missing folder is made with the first frame
+
+
+def open_recording(recording: Recording) -> contextlib.AbstractContextManager[AddFrame]:
+    return _WRITERS[recording.path.suffix.lower()](recording)
+
+
+def describe_files(recording: Recording, last_generation: int) -> str:
+    if recording.path.suffix.lower() != ".png":
+        return quote_path(recording.path)
+    return " to ".join(
+        quote_path(_numbered(recording, each))
+        for each in sorted({recording.first_generation, last_generation})
+    )
+
+
+def _digits(recording: Recording) -> int:
+    """Numbers are padded with zeros, so that the names sort."""
+    return max(_FEWEST_DIGITS, len(str(recording.last_generation)))
+
+
+def _template(path: Path) -> str:
+    return str(path if names_each_generation(str(path)) else path.with_stem(f"{path.stem}-{{generation}}"))
+
+
+def _numbered(recording: Recording, generation: int) -> Path:
+    return Path(name_at(_template(recording.path), generation, _digits(recording)))
+
+
+def _refuse_to_replace_frames(recording: Recording) -> None:
+    """Nobody named these files, so nobody asked for them to be replaced."""
+    for generation, path in sorted(
+        generations_on_disk(_template(recording.path), _digits(recording)).items()
+    ):
+        if recording.first_generation <= generation <= recording.last_generation:
+            raise InputError(f"{quote_path(path)} exists. Move the old frames away, or give another name.")
+
+
+@contextlib.contextmanager
+def _pngs(recording: Recording) -> Iterator[AddFrame]:
+    _refuse_to_replace_frames(recording)
+
+    def add(frame: Frame, generation: int) -> None:
+        make_folder(path := _numbered(recording, generation))
+        with atomic_write(path) as file:
+            frame.write_png(file)
+
+    yield add
+
+
+@contextlib.contextmanager
+def _gif(recording: Recording) -> Iterator[AddFrame]:
+    """Pillow's `save` would hold every frame in memory, so this strings its pieces together."""
+    from PIL.GifImagePlugin import getdata, getheader
+
+    before: Entries | None = None
+    frames = 0
+
+    def add(frame: Frame, generation: int) -> None:
+        nonlocal before, frames
+        entries = frame.entries
+        changes, corner = entries, (0, 0)
+        if before is None:
+            file.writelines(getheader(frame.image(), info={"loop": 0, "optimize": False})[0])
+        else:
+            changes, corner = _changes(before, entries)
+        # Delays are whole hundredths of a second. Rounding the total keeps the pace.
+        delay = round((frames + 1) * recording.frame_seconds * 100) - round(
+            frames * recording.frame_seconds * 100
+        )
+        timing = {"duration": 10 * delay, "disposal": 1, "transparency": _UNCHANGED}
+        file.writelines(getdata(frame._replace(entries=changes).image(), corner, **timing))
+        before, frames = entries, frames + 1
+
+    with atomic_write(recording.path) as file:
+        yield add
+        file.write(b";")
+
+
+def _changes(before: Entries, after: Entries) -> tuple[Entries, Pair]:
+    """The smallest rectangle that holds them, and its corner."""
+    changed = before != after
+    rows, columns = (np.flatnonzero(changed.any(axis=axis)).tolist() or [0] for axis in (1, 0))
+    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    return np.where(changed[box], after[box], np.uint8(_UNCHANGED)), (columns[0], rows[0])
+
+
+@contextlib.contextmanager
+def _mp4(recording: Recording) -> Iterator[AddFrame]:
+    import av
+
+    width, height = recording.size
+    padding = (0, height % 2), (0, width % 2)  # H.264 as players know it has even sides
+    rate = 1 / Fraction(recording.frame_seconds).limit_denominator(10_000)
+    # By name: PyAV reports a failure in a Python file's `write` with a traceback of its own.
+    with (
+        atomic_write(recording.path) as file,
+        av.open(f"file:{file.name}", "w", "mp4", {"movflags": "faststart"}) as container,
+    ):
+        stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "veryfast"})
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = round_up(width, 2), round_up(height, 2), "yuv420p"
+        # Untagged, a large picture would be decoded with another matrix than it was encoded with.
+        codec.colorspace = _BT_601
+
+        def add(frame: Frame, generation: int) -> None:
+            colours = frame.palette.take(np.pad(frame.entries, padding, constant_values=MARGIN), axis=0)
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(colours, "rgb24")))
+
+        yield add
+        container.mux(stream.encode(None))
+
+
+_WRITERS = {".gif": _gif, ".mp4": _mp4, ".png": _pngs}

@@ -1,0 +1,110 @@
+"""What an engine is asked to draw, and the shades that it answers with.
+
+At a scale of k, a grid is a picture of square blocks of k by k cells, counted from its top-left corner. The
+last column and row of blocks may be cut short. A block's shade is one byte: 0 if it is empty, FULL if all its
+cells are alive, and in between by the square root of its density, which spreads out the thin ash of Life.
+
+At a scale of 1, a viewport may glow instead. A cell's heat is a sum over the live cells within GLOW_REACH,
+weighted 1 2 3 4 5 4 3 2 1 along each axis. Its shade is half its heat, kept below GLOW_LEVELS, plus
+GLOW_LEVELS if it is alive itself.
+
+A glowing viewport, as `viewport` defines it, from a plain one. For the engines that run on the host.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.cells.geometry import Box, Grid, Plane, Topology, ceil_div, cut_at_seam
+
+Shades = NDArray[np.uint8]
+
+FULL = 252  # leaves a palette of 256 room for what is not cells
+GLOW_REACH, GLOW_LEVELS = 4, FULL // 2
+
+
+class Viewport(NamedTuple):
+    """A rectangle of blocks. It starts inside the picture and is no larger, but may run round a torus."""
+
+    cells_per_block: int
+    blocks: Box
+    glows: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.blocks.height, self.blocks.width
+
+    @property
+    def size(self) -> int:
+        return self.blocks.width * self.blocks.height
+
+    def pieces(self, grid: Grid, out: Shades) -> Iterator[tuple[Box, Shades]]:
+        """Cut at the seams. Gives the cells of each piece, and its part of `out`."""
+        side, box, _ = self
+        columns, rows = ceil_div(grid.width, side), ceil_div(grid.height, side)
+        for (y, height), (x, width) in product(
+            cut_at_seam(box.y, box.height, rows), cut_at_seam(box.x, box.width, columns)
+        ):
+            left, top = x % columns * side, y % rows * side
+            cells = Box(
+                left, top, min(width * side, grid.width - left), min(height * side, grid.height - top)
+            )
+            if width and height:
+                yield cells, out[y - box.y :, x - box.x :][:height, :width]
+
+
+Render = Callable[[Viewport, Shades], None]
+
+
+def shade(alive: NDArray[Any], cells: NDArray[Any]) -> Shades:
+    """Each operation is in single precision and correctly rounded, so that every engine can match it."""
+    density = alive.astype(np.float32) / cells.astype(np.float32)
+    shades: Shades = (np.sqrt(density) * np.float32(FULL - 1)).astype(np.uint8) + (alive > 0)
+    return shades
+
+
+_ROWS_IN_CACHE = 64
+
+
+def render_glowing(render: Render, grid: Topology, box: Box, out: Shades) -> None:
+    cells = _with_surroundings(render, grid, box)
+    for top in range(0, box.height, _ROWS_IN_CACHE):
+        _glow(cells[top : top + _ROWS_IN_CACHE + 2 * GLOW_REACH], out[top : top + _ROWS_IN_CACHE])
+
+
+def _glow(cells: Shades, out: Shades) -> None:
+    # A pyramid of weights is two square windows, one after the other. Only the last sum outgrows a byte.
+    heat = _sums_down(_sums_down(_sums_down(_sums_down(cells).T).T).astype(np.uint16).T).T
+    out[:] = (heat >> 1).clip(np.uint16(0), np.uint16(GLOW_LEVELS - 1))
+    out += cells[GLOW_REACH:-GLOW_REACH, GLOW_REACH:-GLOW_REACH] * np.uint8(GLOW_LEVELS)
+
+
+def _with_surroundings(render: Render, grid: Topology, box: Box) -> Shades:
+    """The box's cells as 0 and 1, with those within reach of it."""
+    if isinstance(grid, Plane):
+        more = 2 * GLOW_REACH
+        wider = Viewport(1, Box(box.x - GLOW_REACH, box.y - GLOW_REACH, box.width + more, box.height + more))
+        render(wider, shades := np.empty(wider.shape, np.uint8))
+        return (shades > 0).view(np.uint8)
+    spans, padding = [], []
+    for start, length, side in ((box.y, box.height, grid.height), (box.x, box.width, grid.width)):
+        low, high = start - GLOW_REACH, start + length + GLOW_REACH
+        first, end = (low, min(high, low + side)) if grid.wraps else (max(low, 0), min(high, side))
+        spans.append((first % side, end - first))
+        padding.append((first - low, high - end))
+    (y, height), (x, width) = spans
+    shades = np.empty((height, width), np.uint8)
+    render(Viewport(1, Box(x, y, width, height)), shades)
+    return np.pad((shades > 0).view(np.uint8), padding, "wrap" if grid.wraps else "constant")
+
+
+def _sums_down(values: NDArray[Any]) -> NDArray[Any]:
+    """Of each GLOW_REACH + 1 consecutive rows."""
+    rows = len(values) - GLOW_REACH
+    sums: NDArray[Any] = values[:rows] + values[1 : rows + 1]
+    for offset in range(2, GLOW_REACH + 1):
+        sums += values[offset : rows + offset]
+    return sums

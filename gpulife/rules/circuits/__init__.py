@@ -1,0 +1,1 @@
+"""Circuits of three-input gates, which the CUDA and CPU back ends both compile."""

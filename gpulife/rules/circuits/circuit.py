@@ -1,0 +1,161 @@
+"""A rule as a circuit of three-input gates, which the CUDA and CPU engines both compile.
+
+The circuit steps two rows at once, so that they share the work on the rows that both of them see:
+
+    row a   terms -+
+    row b   terms -+-> next b
+    row c   terms -+-> next c
+    row d   terms -+
+
+A row's terms are computed once from each cell and its two side neighbours. For a rule that counts eight
+neighbours they are the cell itself, and the low and high bits of the number of live cells among the three.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from gpulife.rules.canonical import counts_eight_neighbours
+from gpulife.rules.circuits.netlist import (
+    AND2,
+    AND_NOT,
+    MAJORITY,
+    OR2,
+    XOR2,
+    XOR3,
+    Netlist,
+    NetlistBuilder,
+    evaluate,
+    input_tables,
+    truth_table,
+)
+from gpulife.rules.circuits.synthesis import synthesise
+from gpulife.rules.neighbourhoods import CELL, with_count
+from gpulife.rules.rule import LIFE, Rule
+from gpulife.system.forks import cached_property
+
+_CELL, _LOW, _HIGH = range(3)
+
+
+@dataclass(frozen=True)
+class Circuit:
+    row: Netlist  # west, cell, east -> the row's terms
+    pair: Netlist  # the terms of rows a, b, c and d -> next b, next c
+
+    @property
+    def terms(self) -> int:
+        return len(self.row.outputs)
+
+    @cached_property
+    def used_terms(self) -> set[int]:
+        return {wire % self.terms for wire in self.pair.needed_wires() if wire < self.pair.inputs}
+
+    @cached_property
+    def gates_per_word(self) -> float:
+        row = replace(self.row, outputs=tuple(self.row.outputs[term] for term in self.used_terms))
+        return len(row.pruned().gates) + len(self.pair.gates) / 2
+
+
+def _row_sums() -> Netlist:
+    row = NetlistBuilder(3)
+    west, cell, east = row.inputs
+    return row.build(cell, row.gate(XOR3, west, cell, east), row.gate(MAJORITY, west, cell, east))
+
+
+ROW_SUMS = _row_sums()
+
+
+def circuit_for(rule: Rule, *, two_inputs: bool = False) -> Circuit:
+    """`two_inputs` is for a machine that must build each three-input gate from several operations."""
+    return _checked_circuit(rule, two_inputs and rule == LIFE)
+
+
+@lru_cache(maxsize=1024)
+def _checked_circuit(rule: Rule, two_inputs: bool) -> Circuit:
+    if rule == LIFE:
+        circuit = Circuit(ROW_SUMS, _life_pair_of_two_inputs() if two_inputs else _life_pair())
+    elif counts_eight_neighbours(rule.table):
+        circuit = Circuit(ROW_SUMS, _totalistic_pair(rule))
+    else:
+        from gpulife.rules.circuits.searched import CELLS_AND_SUMS, searched_pair
+
+        circuit = Circuit(CELLS_AND_SUMS, searched_pair(rule))
+    if not implements(circuit, rule):
+        raise AssertionError(f"The circuit made for {rule} is wrong. Please report this.")
+    return circuit
+
+
+def implements(circuit: Circuit, rule: Rule) -> bool:
+    """Try the circuit on all 4,096 blocks of three columns by four rows."""
+    cells = input_tables(12)[::-1]
+    terms = [term for top in range(0, 12, 3) for term in circuit.row.apply(cells[top : top + 3], evaluate)]
+    upper, lower = (output % (1 << 4096) for output in circuit.pair.apply(terms, evaluate))
+    return (upper, lower) == (
+        truth_table(12, lambda block: rule.lives(block >> 3)),
+        truth_table(12, lambda block: rule.lives(block % 512)),
+    )
+
+
+def _start_pair() -> tuple[NetlistBuilder, list[range]]:
+    pair = NetlistBuilder(12)
+    return pair, [pair.inputs[first : first + 3] for first in range(0, 12, 3)]
+
+
+def _life_pair() -> Netlist:
+    """Twelve gates for two rows. The tables come from a SAT search and have no tidy meaning."""
+    pair, (a, b, c, d) = _start_pair()
+    gate = pair.gate
+    carry, ones = gate(AND2, b[_LOW], c[_LOW]), gate(XOR2, b[_LOW], c[_LOW])
+    fours, mixed = gate(MAJORITY, b[_HIGH], c[_HIGH], carry), gate(0x7E, b[_HIGH], c[_HIGH], carry)
+
+    def finish(outer: range, cell: int) -> int:
+        low, high = gate(0xDA, outer[_LOW], cell, ones), gate(0xD6, outer[_HIGH], fours, mixed)
+        return gate(0x98, cell, high, gate(0x4C, fours, low, high))
+
+    return pair.build(finish(a, b[_CELL]), finish(d, c[_CELL]))
+
+
+def _life_pair_of_two_inputs() -> Netlist:
+    """Twenty-four operations for two rows, found by simulated annealing."""
+    pair, (a, b, c, d) = _start_pair()
+    gate = pair.gate
+    both_high, one_high = gate(AND2, b[_HIGH], c[_HIGH]), gate(XOR2, b[_HIGH], c[_HIGH])
+    one_low, crossed = gate(XOR2, b[_LOW], c[_LOW]), gate(XOR2, one_high, c[_LOW])
+
+    def finish(outer: range, cell: int) -> int:
+        other_low, odd_highs = gate(XOR2, outer[_LOW], c[_LOW]), gate(XOR2, outer[_HIGH], one_high)
+        odd_or_alive = gate(OR2, gate(XOR2, other_low, b[_LOW]), cell)
+        mismatch = gate(XOR2, gate(OR2, other_low, one_low), odd_highs)
+        in_range = gate(XOR2, gate(OR2, crossed, odd_highs), both_high)
+        return gate(AND2, gate(AND_NOT, in_range, mismatch), odd_or_alive)
+
+    return pair.build(finish(a, b[_CELL]), finish(d, c[_CELL]))
+
+
+def _totalistic_pair(rule: Rule) -> Netlist:
+    """Add up the nine cells, then decide from the total and the cell."""
+    pair, (a, b, c, d) = _start_pair()
+    gate = pair.gate
+    carry, ones = gate(AND2, b[_LOW], c[_LOW]), gate(XOR2, b[_LOW], c[_LOW])
+    twos, fours = gate(XOR3, b[_HIGH], c[_HIGH], carry), gate(MAJORITY, b[_HIGH], c[_HIGH], carry)
+    decision = _decision(rule)
+
+    def finish(outer: range, cell: int) -> int:
+        carry, total_ones = gate(AND2, outer[_LOW], ones), gate(XOR2, outer[_LOW], ones)
+        total_twos, more_fours = (gate(table, outer[_HIGH], twos, carry) for table in (XOR3, MAJORITY))
+        return decision.apply([cell, total_ones, total_twos, more_fours, fours], gate)[0]
+
+    return pair.build(finish(a, b[_CELL]), finish(d, c[_CELL]))
+
+
+def _decision(rule: Rule) -> Netlist:
+    """The next cell from the cell and the total's digits, which are worth 1, 2, 4 and 4."""
+    on = off = 0
+    for setting in range(32):
+        cell, *digits = (setting >> bit & 1 for bit in range(5))
+        neighbours = sum(digit * worth for digit, worth in zip(digits, (1, 2, 4, 4), strict=True)) - cell
+        if 0 <= neighbours <= 8:
+            if rule.table >> cell * CELL & with_count(neighbours):
+                on |= 1 << setting
+            else:
+                off |= 1 << setting
+    return synthesise(input_tables(5), on, off)

@@ -1,0 +1,79 @@
+"""What `gpulife soups` keeps of its batches as they come."""
+
+import time
+from typing import Any
+
+from gpulife.analysis.ensembles import Batch, Ensemble, Point
+from gpulife.analysis.objects.common_names import COMMON_NAMES
+from gpulife.analysis.objects.tally import Tally, counts_of, merged
+from gpulife.cli.output import describe_error, say
+from gpulife.cli.progress import counting_bar
+from gpulife.errors import GpulifeError
+from gpulife.runs.csv_stream import CsvStream
+from gpulife.system.signals import Interruptions, deferred_signals
+
+
+class Accumulator:
+    """The table, the means and the census, which always hold the same soups."""
+
+    def __init__(self, ensemble: Ensemble, table: CsvStream | None) -> None:
+        self._ensemble, self._table, self._tally = ensemble, table, Tally()
+        self._points = [Point(density) for density in ensemble.densities]
+        self.done, self._seconds = 0, 0.0
+
+    def gather(self, interruptions: Interruptions) -> bool:
+        """Returns False if it had to stop for an error."""
+        start, total = time.perf_counter(), self._ensemble.total
+        try:
+            with counting_bar(lambda: self.done, total, lambda: self.done, "soups"), interruptions.stepping():
+                for batch in self._ensemble:
+                    with deferred_signals():
+                        self._take(batch)
+                        self._seconds = time.perf_counter() - start
+        except KeyboardInterrupt:
+            say(f"Interrupted after {self.done:,} of {total:,} soups.")
+        except (GpulifeError, MemoryError, OSError) as error:
+            say(f"{describe_error(error)} Stopped after {self.done:,} of {total:,} soups.")
+            return False
+        return True
+
+    def _take(self, batch: Batch) -> None:
+        if self._table:
+            density = repr(float(batch.rows["density"][0]))
+            self._table.add(
+                "".join(
+                    f"{seed},{density},{f'{stable_at},{period}' if period else ','},{population}\n"
+                    for seed, _, stable_at, period, population in batch.rows.tolist()
+                )
+            )
+            self._table.flush()
+        self._points[self.done // self._ensemble.count].add(batch.rows)
+        self._tally, self.done = merged((self._tally, batch.tally)), self.done + len(batch.rows)
+
+    def result(self, census: bool) -> dict[str, Any]:
+        ensemble, seconds = self._ensemble, self._seconds
+        area, unsettled = ensemble.width * ensemble.height, sum(point.unsettled for point in self._points)
+        updates = area * (sum(point.lifetime.total for point in self._points) + unsettled * ensemble.limit)
+        rate = seconds and updates / seconds
+        result: dict[str, Any] = {
+            **dict(zip(("engine", "device"), ensemble.hardware, strict=True)),
+            "rule": str(ensemble.rule),
+            "edges": ensemble.surface.edges,
+            "width": ensemble.width,
+            "height": ensemble.height,
+            "seed": ensemble.seed,
+            "limit": ensemble.limit,
+            "count": self.done,
+            "unsettled": unsettled,
+            "seconds": seconds,
+            "cell_updates_per_second": None if ensemble.surface.is_infinite else rate,
+            "densities": [point.as_json(area) for point in self._points if point.population.count],
+        }
+        if census:
+            result["census"] = counts = counts_of(self._tally)
+            firsts = {code: ensemble.soup_at(self._tally[code].first_owner) for code in counts}
+            result["finds"] = {
+                code: {"name": COMMON_NAMES.get(code), "seed": seed, "density": density}
+                for code, (seed, density) in firsts.items()
+            }
+        return result

@@ -1,0 +1,1 @@
+"""What the operating system and the installation give: memory, cores, signals, files and packages."""

@@ -1,0 +1,35 @@
+"""Cut a long run into stretches by the clock, so that there is a chance to look up between them.
+
+Rates, in words.
+"""
+
+import time
+from collections.abc import Iterator
+
+_MOMENT = 0.5  # seconds
+
+
+class Pacer:
+    """Cuts a long run into stretches of whole passes that take a moment each."""
+
+    def __init__(self, depth: int) -> None:
+        self._depth, self._passes = depth, 1
+
+    def stretches(self, generations: int) -> Iterator[int]:
+        while generations:
+            stretch, self._start = min(generations, self._passes * self._depth), time.perf_counter()
+            yield stretch
+            seconds, generations = time.perf_counter() - self._start, generations - stretch
+            if seconds > _MOMENT or stretch == self._passes * self._depth:
+                self._passes = max(1, int(self._passes * min(4, _MOMENT / max(seconds, 1e-9))))
+
+    def restart_the_clock(self) -> None:
+        self._start = time.perf_counter()
+
+
+def describe_rate(per_second: float, things: str = "cell updates") -> str:
+    rounded = float(f"{per_second:.3g}")
+    for word, size in (("trillion", 1e12), ("billion", 1e9), ("million", 1e6)):
+        if rounded >= size:
+            return f"{rounded / size:g} {word} {things}/s"
+    return f"{rounded:,g} {things}/s"

@@ -1,0 +1,1 @@
+"""The viewer in a terminal, or as plain frames in a pipe."""
