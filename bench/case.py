@@ -9,8 +9,8 @@ from importlib.resources import files
 from typing import Any
 
 from gpulife import World
-from gpulife.cells.geometry import Grid
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.errors import shorten
 
 DENSITY, SEED = 0.3, 1

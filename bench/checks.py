@@ -77,7 +77,7 @@ def against_numpy(case: Case, generations: int, world: World) -> str:
         oracle.step(generations)
         return require(np.array_equal(world.to_numpy(), oracle.to_numpy()), "numpy")
     # On a torus the corner patch straddles both seams. The other is where no seam or edge is.
-    corner = -_PATCH // 2 if grid.wraps else 0
+    corner = -_PATCH // 2 if grid.edges == "torus" else 0
     places = ((corner, corner), ((grid.width - _PATCH) // 2, (grid.height - _PATCH) // 2))
     same = (
         np.array_equal(world.read(x=x, y=y, width=_PATCH, height=_PATCH), _patch(case, generations, x, y))
@@ -89,7 +89,9 @@ def against_numpy(case: Case, generations: int, world: World) -> str:
 def _patch(case: Case, generations: int, x: int, y: int) -> Cells:
     """A patch depends only on the cells within `generations` of it."""
     grid = case.grid
-    left, top = (start - generations if grid.wraps else max(0, start - generations) for start in (x, y))
+    left, top = (
+        start - generations if grid.edges == "torus" else max(0, start - generations) for start in (x, y)
+    )
     cells = _soup_cells(case, left, top, x + _PATCH + generations, y + _PATCH + generations)
     oracle = World.from_array(cells, rule=case.rule, edges="dead", engine="numpy")
     oracle.step(generations)

@@ -26,7 +26,8 @@ from gpulife.backends.cuda.strip import CudaStrip
 from gpulife.backends.protocol import Engine
 from gpulife.backends.selection import checked_options
 from gpulife.backends.strips import Share
-from gpulife.cells.geometry import Grid, bands
+from gpulife.cells.geometry import bands
+from gpulife.cells.topology import Grid
 
 # Of a run of ranks: enough that the first touch of memory is a small part.
 _GENERATIONS, _UPDATES = 96, 1 << 41

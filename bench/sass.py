@@ -20,8 +20,8 @@ from gpulife.backends.cuda.planning.planner import Choice, ranked, seconds_per_g
 from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.tile_plan import Tiling
 from gpulife.backends.cuda.sources import batch_source, plane_source, stepping_source
-from gpulife.cells.geometry import Grid
 from gpulife.cells.tiles import SIDE
+from gpulife.cells.topology import Grid
 from gpulife.rules.rule import LIFE, Rule
 
 # What CuPy passes for a RawKernel, less the include paths, which these kernels do not use.

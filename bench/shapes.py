@@ -19,7 +19,8 @@ from gpulife.backends.cuda.planning.planner import (
     seconds_per_generation,
 )
 from gpulife.backends.cuda.planning.problem import Problem
-from gpulife.cells.geometry import Grid, bands
+from gpulife.cells.geometry import bands
+from gpulife.cells.topology import Grid
 from gpulife.errors import EngineError, GpulifeError
 from gpulife.rules.rule import LIFE
 

@@ -13,7 +13,7 @@ from bench.peers.golly import QuickLife
 from bench.peers.kernels import ByteKernel, PackedKernel
 from bench.peers.packed import PackedC
 from gpulife.backends.selection import LARGEST_SMALL_GRID
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 from gpulife.system.resources import free_host_memory, usable_cores
 
 GPU_PEERS = (CupyRoll, ByteKernel, PackedKernel)

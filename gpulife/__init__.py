@@ -10,18 +10,18 @@ if _TYPE_CHECKING:
     from gpulife.analysis.ensembles import Soups, soups
     from gpulife.analysis.series import observe
     from gpulife.analysis.stability import Stability, until_stable
-    from gpulife.api.loading import load, pattern
+    from gpulife.api.loading import load
+    from gpulife.api.pattern import Pattern, pattern
     from gpulife.api.world import World
-    from gpulife.cells.pattern import Pattern
 
 __all__ = ["Pattern", "Soups", "Stability", "World", "load", "observe", "pattern", "soups", "until_stable"]
 
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
 _HOMES = {
-    "Pattern": "cells.pattern",
+    "Pattern": "api.pattern",
     "World": "api.world",
     "load": "api.loading",
-    "pattern": "api.loading",
+    "pattern": "api.pattern",
     "observe": "analysis.series",
     "Soups": "analysis.ensembles",
     "soups": "analysis.ensembles",

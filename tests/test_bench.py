@@ -30,7 +30,7 @@ from bench.targets import targets_for
 from gpulife import World
 from gpulife.backends.cpu.target import optimise, runnable_here
 from gpulife.backends.cuda.cupy_device import open_gpu
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 from gpulife.viewer.window.canvas import NoWindowError
 from tests import strategies as some
 from tests.emulator import needs_emulator

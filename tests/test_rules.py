@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 from gpulife.errors import InputError
 from gpulife.rules.circuits.circuit import circuit_for, implements
 from gpulife.rules.circuits.decomposition import decompose

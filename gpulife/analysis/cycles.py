@@ -43,7 +43,7 @@ class _Mark(NamedTuple):
 
 def least_period(world: World, here: Copy, multiple: int, longest: float = math.inf) -> Motion | None:
     """Steps on from `here`, which is a copy of the world, to the first factor at which it matches again."""
-    start, box = world.generation, world.bounding_box if world._grid.is_infinite else None
+    start, box = world.generation, world.bounding_box if (not world._grid.bounds) else None
     low = [factor for factor in range(1, math.isqrt(multiple) + 1) if multiple % factor == 0]
     for period in sorted({*low, *(multiple // factor for factor in low)}):
         # Under a rule of two phases, the generation's parity is part of the state.
@@ -59,9 +59,7 @@ class CycleSearch:
     def __init__(self, world: World, limit: int) -> None:
         """The copies are made now, so that a refusal comes before any step."""
         self._world, self._space, self._start = world, world._space, world.generation
-        is_cheap = (
-            not world._grid.is_infinite and self._space.area >= _SMALLEST_CHEAP_GRID and limit < _FAR_LIMIT
-        )
+        is_cheap = world._grid.bounds and self._space.area >= _SMALLEST_CHEAP_GRID and limit < _FAR_LIMIT
         self._stride = round_up(
             _FIRST_STRIDE if is_cheap else _FIRST_STRIDE_IF_DEAR, math.lcm(2, world._engine.depth)
         )
@@ -130,7 +128,7 @@ class CycleSearch:
 
     def _trace_back(self, before: int, within: int, multiple: int) -> Cycle | None:
         """By the hashes, it begins after `before` and by `within`, and its period divides `multiple`."""
-        if not self._world._grid.is_infinite and self._space.area > _LARGEST_THIRD_COPY:
+        if self._world._grid.bounds and self._space.area > _LARGEST_THIRD_COPY:
             with deferred_signals():  # so large a world has a short period, and this is soon done
                 return self._find_beginning(before, within, multiple)
         here = self._marked(None)

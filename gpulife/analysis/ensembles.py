@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from gpulife.analysis.objects.tally import Tally, counts_of, merged, renumbered
 from gpulife.analysis.runners import Runner, SoupKind
 from gpulife.backends.selection import checked_options
-from gpulife.cells.geometry import Grid, Plane
 from gpulife.cells.soup import Soup, fresh_seed
+from gpulife.cells.topology import Grid, Plane
 from gpulife.errors import InputError, whole_number
 from gpulife.rules.parsing import parse_rule
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY

@@ -22,9 +22,9 @@ from gpulife.api.world import World
 from gpulife.backends.batches import UNSETTLED, Batches, Outcomes
 from gpulife.backends.old_batches import open_batches
 from gpulife.cells.bitmap import Numbers, Words
-from gpulife.cells.geometry import Grid, Plane, Topology
 from gpulife.cells.soup import Soup, keys_of, words_of
 from gpulife.cells.tiles import SIDE
+from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.distributed.communicator import Communicator, current_communicator, describe_ranks
 from gpulife.errors import GpulifeError, notices
 from gpulife.rules.rule import Rule

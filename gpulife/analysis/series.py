@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from gpulife.api.world import World
 from gpulife.backends.protocol import Stats
-from gpulife.cells.geometry import Box, Grid
+from gpulife.cells.geometry import Box
+from gpulife.cells.topology import Grid
 from gpulife.errors import whole_number
 from gpulife.system.resources import require_host_memory
 

@@ -35,7 +35,7 @@ class StabilitySearch:
         """Compiles, and takes its memory, so that a refusal comes before any step."""
         self._world, self._last = world, world.generation + whole_number("limit", limit, 0)
         self._cycles = CycleSearch(world, limit)
-        self._escapes = EscapeSearch(world) if world._grid.is_infinite else None
+        self._escapes = EscapeSearch(world) if (not world._grid.bounds) else None
         self.go_to_start = self._cycles.go_to_start
         self.first_repeated: int | None = None  # known even if the period runs past the limit
 

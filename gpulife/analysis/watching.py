@@ -50,7 +50,7 @@ class Watch:
             if self._verdict is None and is_last and stats.population <= _MOST_CELLS_TO_TRY:
                 self._verdict = (
                     self._if_proved(False)
-                    if world._grid.is_infinite
+                    if (not world._grid.bounds)
                     else self._if_repeating(_COMMON_PERIODS, longest)
                 )
         return self._verdict
@@ -67,7 +67,7 @@ class Watch:
 
     def _if_repeating(self, multiple: int, longest: float) -> Verdict | None:
         world = self._world
-        if not world._grid.is_infinite and world._space.area > _LARGEST_COPY:
+        if world._grid.bounds and world._space.area > _LARGEST_COPY:
             return None
         here = world._space.copy()
         try:
@@ -79,11 +79,7 @@ class Watch:
     def _if_escaping(self, stats: Stats) -> Verdict | None:
         self._recurrences = self._recurrences + 1 if stats.population in self._populations else 0
         self._populations.append(stats.population)
-        if (
-            not self._world._grid.is_infinite
-            or self._recurrences < 2
-            or time.perf_counter() < self._next_proof
-        ):
+        if self._world._grid.bounds or self._recurrences < 2 or time.perf_counter() < self._next_proof:
             return None
         return self._if_proved(is_thorough=self._recurrences > _RECENT_POPULATIONS)
 

@@ -3,22 +3,13 @@
 from dataclasses import dataclass
 
 from gpulife.api.world import World
-from gpulife.cells.geometry import Grid, Topology
-from gpulife.cells.pattern import Pattern, bitmaps_at, framed
+from gpulife.cells.geometry import centred
 from gpulife.cells.soup import Soup
-from gpulife.formats import hdf5_reader
+from gpulife.cells.topology import Grid, Topology
 from gpulife.formats.reading import open_source
-from gpulife.formats.records import PathLike, Source, centred
+from gpulife.formats.records import PathLike, Source
 from gpulife.system.forks import cached_property
 from gpulife.universes.recipe import resolve_corner, resolve_corner_on_plane, resolve_grid, resolve_rule
-
-
-def pattern(name: PathLike) -> Pattern:
-    """A built-in pattern such as "glider", an apgcode, or a file's live cells, cut to their bounding box."""
-    source = open_source(name)
-    if source.format == hdf5_reader.NAME:  # whose cells are still in the file, and would keep it open
-        return framed(bitmaps_at(source.pattern, 0, 0))[0]
-    return source.pattern
 
 
 def load(

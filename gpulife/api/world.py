@@ -9,13 +9,15 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, Self
 
+from gpulife.api.pattern import Pattern
 from gpulife.backends.old_plane import open_plane
 from gpulife.backends.protocol import Copy, Engine, Stepper
 from gpulife.backends.selection import open_engine
 from gpulife.cells.bitmap import Cells, bitmaps_of, host_array
-from gpulife.cells.geometry import Box, Grid
-from gpulife.cells.pattern import Pattern, pattern_of
+from gpulife.cells.geometry import Box
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup, fresh_seed
+from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, whole_number
 from gpulife.formats import png_writer
 from gpulife.formats.notes import Notes
@@ -101,7 +103,7 @@ class World:
         return world
 
     def __repr__(self) -> str:
-        surface = self._grid if self._grid.is_infinite else f"{self._grid} {self.edges}"
+        surface = self._grid if (not self._grid.bounds) else f"{self._grid} {self.edges}"
         return f"<World {surface}, {self.rule}, generation {self.generation}, on {self.engine}>"
 
     def __reduce__(self) -> Any:
@@ -168,18 +170,20 @@ class World:
         self._seed, self._density, self._generation_offset = int(seed), density, -self._engine.generation
         self._notes = Notes()
 
-    def place(self, pattern: Pattern | Any, *, x: int = 0, y: int = 0) -> None:
+    def place(self, pattern: Any, *, x: int = 0, y: int = 0) -> None:
         """Stamp a pattern or a 2-D array, dead cells included, with its top-left corner at (x, y).
 
         It wraps on a torus. A pattern that would cross a dead edge or overlap itself is refused.
         """
         if isinstance(pattern, str | os.PathLike):
             raise InputError("place() takes a pattern, not its name: pass gpulife.pattern(name).")
-        if not isinstance(pattern, Pattern):
+        if isinstance(pattern, Pattern):
+            pattern = pattern.__wrapped__
+        elif not isinstance(pattern, PackedPattern):
             array = host_array(pattern)
-            pattern = pattern_of(Box(0, 0, array.shape[1], array.shape[0]), bitmaps_of(array))
+            pattern = PackedPattern(Box(0, 0, array.shape[1], array.shape[0]), tuple(bitmaps_of(array)))
         box = Box(whole_number("x", x), whole_number("y", y), pattern.width, pattern.height)
-        if self._grid.is_infinite and not self._grid.holds(box, self.generation):
+        if (not self._grid.bounds) and not self._grid.holds(box, self.generation):
             raise InputError(
                 "The pattern reaches more than 2^61 cells from the origin, past the plane's end."
             )

@@ -4,7 +4,7 @@ import contextlib
 
 from gpulife.backends.batches import Batches
 from gpulife.backends.selection import checked_options, loading_llvmlite, unless_the_gpu_fails
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 from gpulife.errors import UnavailableError
 from gpulife.rules.rule import Rule
 

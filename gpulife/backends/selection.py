@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from gpulife.backends.protocol import Engine
 from gpulife.backends.strips import Share
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 from gpulife.errors import (
     EngineError,
     InputError,

@@ -22,6 +22,7 @@ from typing import NamedTuple, Protocol
 
 from gpulife.backends.protocol import Stats, combined
 from gpulife.cells.geometry import ceil_div
+from gpulife.cells.topology import Axis, Edge
 
 _SLABS = 20  # so the spare room is 5% of the grid
 _RIM_DEPTHS = 6
@@ -116,8 +117,8 @@ class StripPlan(NamedTuple):
 
 
 class Strip:
-    def __init__(self, plan: StripPlan, memory: Memory, share: Share, wraps: bool) -> None:
-        self._plan, self._memory, self._share, self._wraps = plan, memory, share, wraps
+    def __init__(self, plan: StripPlan, memory: Memory, share: Share, edge: Edge) -> None:
+        self._plan, self._memory, self._share, self._edge = plan, memory, share, edge
         self._routes: dict[int, list[Route]] = {}
 
     def step(self, side: int, depth: int, step_rows: StepRows, surveys: bool = False) -> Stats | None:
@@ -130,7 +131,7 @@ class Strip:
             if surveys and top < bottom:
                 found.append((top, memory.stats(target + top, before, bottom - top)))
 
-        above, below = halo_rows(self._share.tops, self._share.rank, self._wraps, depth)
+        above, below = halo_rows(self._share.tops, self._share.rank, self._edge, depth)
         is_thin = height <= 4 * depth
         own = height if is_thin else 4 * depth
         ends = (
@@ -165,7 +166,7 @@ class Strip:
         memory, (tops, post, _), rank = self._memory, self._share, self._share.rank
         if depth not in self._routes:
             self._routes[depth] = [
-                each for each in routes(tops, self._wraps, depth) if rank in (each.sender, each.receiver)
+                each for each in routes(tops, self._edge, depth) if rank in (each.sender, each.receiver)
             ]
 
         def place(row: int) -> int:
@@ -209,18 +210,19 @@ def strip_tops(height: int, ranks: int) -> list[int]:
     return [height * rank // ranks for rank in range(ranks + 1)]
 
 
-def halo_rows(tops: Sequence[int], rank: int, wraps: bool, depth: int) -> tuple[int, int]:
+def halo_rows(tops: Sequence[int], rank: int, edge: Edge, depth: int) -> tuple[int, int]:
     """Above and below. A halo stops at a dead edge, where the kernel's own wall takes over."""
-    return (depth, depth) if wraps else (min(depth, tops[rank]), min(depth, tops[-1] - tops[rank + 1]))
+    low, high = Axis(tops[-1], edge).clip(tops[rank] - depth, tops[rank + 1] + depth)
+    return tops[rank] - low, high - tops[rank + 1]
 
 
-def routes(tops: Sequence[int], wraps: bool, depth: int) -> Iterator[Route]:
+def routes(tops: Sequence[int], edge: Edge, depth: int) -> Iterator[Route]:
     """A halo may span several thin strips, and go round a short torus more than once."""
     for receiver in range(len(tops) - 1):
         top, bottom, (above, below) = (
             tops[receiver],
             tops[receiver + 1],
-            halo_rows(tops, receiver, wraps, depth),
+            halo_rows(tops, receiver, edge, depth),
         )
         for y, end in ((top - above, top), (bottom, bottom + below)):
             while y < end:

@@ -105,8 +105,6 @@ class Bitmap:
         return Box(self.box.x + left, self.box.y + top, columns.bit_length() - left, int(rows[-1]) - top + 1)
 
 
-
-
 def distinct_rows(rows: Numbers) -> tuple[Numbers, Numbers]:
     """The different rows of an array, sorted by the last column first, and which of them each row is.
 

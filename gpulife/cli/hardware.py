@@ -29,13 +29,13 @@ class Hardware(NamedTuple):
         from gpulife.api.world import World
 
         grid, kind = recipe.grid, World
-        if launch() and grid.is_infinite:
+        if launch() and (not grid.bounds):
             say("The infinite plane runs on rank 0 alone. The other ranks are idle.")
         elif launch():
             from gpulife.distributed.world import SpreadWorld
 
             kind = SpreadWorld
-        with activity(lambda: f"Preparing the {grid}" if grid.is_infinite else f"Preparing a {grid} grid"):
+        with activity(lambda: f"Preparing the {grid}" if (not grid.bounds) else f"Preparing a {grid} grid"):
             return recipe.build(kind, *self)
 
 

@@ -18,7 +18,7 @@ from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_RULE, DEFAULT_SOUP_
 
 if TYPE_CHECKING:
     from gpulife.api.loading import Recipe
-    from gpulife.cells.geometry import Topology
+    from gpulife.cells.topology import Topology
     from gpulife.formats.records import Source
 
 
@@ -67,7 +67,7 @@ class WorldOptions:
             check_output(path, grid)
         if seed is not None and density is None:
             say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
-        if size and density is None and grid.is_infinite:
+        if size and density is None and (not grid.bounds):
             say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
         return Recipe(grid, rule, source, density, seed)
 

@@ -17,8 +17,9 @@ from gpulife.backends.protocol import Copy, Engine, Stats, combined
 from gpulife.backends.selection import checked_options, open_packed, prefers_cpu, unless_the_gpu_fails
 from gpulife.backends.strips import Allowance, Share, strip_tops
 from gpulife.cells.bitmap import Bitmap, Numbers, low_bits
-from gpulife.cells.geometry import Box, Grid, bands, ceil_div, overlap
+from gpulife.cells.geometry import Box, bands, ceil_div, overlap
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.distributed.communicator import Communicator, describe_ranks
 from gpulife.distributed.halo_exchange import MpiPost
 from gpulife.errors import InputError

@@ -2,7 +2,7 @@
 
 from gpulife.api.world import World
 from gpulife.backends.protocol import Engine
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 from gpulife.distributed.communicator import current_communicator
 from gpulife.distributed.engine import open_spread
 

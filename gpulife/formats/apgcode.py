@@ -7,7 +7,7 @@ import numpy as np
 
 from gpulife.cells.bitmap import Bitmap, Cells
 from gpulife.cells.geometry import Box
-from gpulife.cells.pattern import Pattern, framed
+from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
@@ -22,7 +22,7 @@ _STRIP_ROWS = 5
 _DIGITS = string.digits + string.ascii_lowercase
 
 
-def decode(code: str) -> Pattern:
+def decode(code: str) -> PackedPattern:
     if len(code) > _LONGEST:
         raise InputError(f"The apgcode {quote(code)} has more than {_LONGEST:,} characters.")
     match = re.fullmatch("x([spq])([0-9]{1,9})_(.*)", code.lower())
@@ -39,7 +39,7 @@ def decode(code: str) -> Pattern:
         columns = np.array([int(column, 32) for column in strip], np.uint8)
         bitmap = Bitmap.pack(columns >> np.arange(_STRIP_ROWS)[:, None] & 1, 0, _STRIP_ROWS * index)
         bitmaps += bitmap.trimmed()
-    pattern, _ = framed(bitmaps)
+    pattern = PackedPattern.of(bitmaps)
     if match[1] == "s" and pattern.population != int(match[2]):
         raise InputError(
             f"The apgcode {quote(code)} is damaged or cut short: it spells {pattern.population} cells, "

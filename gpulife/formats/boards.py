@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.cells.bitmap import Numbers
-from gpulife.cells.pattern import Piece, framed
+from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.errors import InputError, either, quote
 from gpulife.formats.alphabets import Alphabet, alphabet_of, can_be_cells, may_lack_live_cells
@@ -163,7 +163,8 @@ def read_rows(
             rows, width = int(row_of_line[-1]) + 1, max(width, lines.longest)
             height = int(drawn[-1]) + 1 if len(drawn) else height
 
-    pattern, frame = framed(pieces())
+    pattern = PackedPattern.of(pieces())
+    frame = pattern.frame
     if spacing.is_double and not is_single_spaced:
         doubt = "Every second line is empty. Each is read as an empty row: if it is only spacing, delete it."
         text.notice(first_line + 1, doubt)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.pattern import Pattern, pattern_of
+from gpulife.cells.pattern import PackedPattern
 
 
 class Entry(NamedTuple):
@@ -15,9 +15,9 @@ class Entry(NamedTuple):
     discoverer: str | None = None
     rule: str | None = None
 
-    def pattern(self) -> Pattern:
+    def pattern(self) -> PackedPattern:
         bitmap = Bitmap.pack(np.array([[cell == "O" for cell in row] for row in self.picture.split()]))
-        return pattern_of(bitmap.box, [bitmap])
+        return PackedPattern(bitmap.box, (bitmap,))
 
 
 CATALOGUE = {

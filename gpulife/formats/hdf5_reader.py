@@ -13,10 +13,11 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from gpulife.cells.bitmap import Bitmap, last_word_mask
-from gpulife.cells.geometry import BAND_CELLS, Box, Grid, Plane, bands, ceil_div, enclosing, overlap
-from gpulife.cells.pattern import pattern_of
+from gpulife.cells.geometry import BAND_CELLS, Box, bands, ceil_div, enclosing, overlap
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.spill import Spilled
 from gpulife.cells.tiles import SIDE, Tiles
+from gpulife.cells.topology import Grid, Plane
 from gpulife.errors import GpulifeError, InputError, shorten
 from gpulife.formats.hdf5_writer import FORMAT, VERSION
 from gpulife.formats.notes import Notes
@@ -103,7 +104,7 @@ class _Checkpoint:
             lambda: self._checked(self._bitmaps(grid) if isinstance(grid, Grid) else self._tiles()),
         )
         return Source(
-            *(self._name, NAME, pattern_of(box, [cells]), (box.x, box.y)),
+            *(self._name, NAME, PackedPattern(box, (cells,)), (box.x, box.y)),
             extent=grid.box[2:] if isinstance(grid, Grid) else (0, 0),
             generation=generation,
             rule=spell(rule, grid),

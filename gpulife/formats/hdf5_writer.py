@@ -13,8 +13,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.geometry import BAND_CELLS, Box, Grid, ceil_div, overlap, round_up
+from gpulife.cells.geometry import BAND_CELLS, Box, ceil_div, overlap, round_up
 from gpulife.cells.tiles import SIDE
+from gpulife.cells.topology import Grid
 from gpulife.formats.records import Export
 from gpulife.system.resources import usable_cores
 from gpulife.system.signals import deferred_signals

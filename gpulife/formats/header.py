@@ -3,7 +3,7 @@
 import re
 
 from gpulife.cells.geometry import Box
-from gpulife.cells.pattern import Pattern
+from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.notes import Notes
 from gpulife.formats.records import Source
@@ -143,7 +143,7 @@ class Header:
             else:
                 self.generation = int(value[1].replace(",", ""))
 
-    def doubt_if_empty(self, pattern: Pattern) -> None:
+    def doubt_if_empty(self, pattern: PackedPattern) -> None:
         """For the formats that have no mark at their end."""
         if not pattern.width:
             self._text.notice(max(1, self._text.line - 1), "The file has no cells, so it may be cut short.")
@@ -156,7 +156,7 @@ class Header:
             return self._text.error(self.rule_line, str(error))
         return self._text.error(number, f"{cause} Patterns with more than two states are not supported.")
 
-    def source(self, pattern: Pattern, frame: Box, extent: tuple[int, int] = (0, 0)) -> Source:
+    def source(self, pattern: PackedPattern, frame: Box, extent: tuple[int, int] = (0, 0)) -> Source:
         """`extent` is the size to centre on a grid, for a file whose `frame` is not a position."""
         name, rule = self._text.name, self.rule
         if rule and (annotated := _ANNOTATED.fullmatch(rule)):

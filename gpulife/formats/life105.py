@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from gpulife.cells.bitmap import Numbers
-from gpulife.cells.pattern import framed
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.errors import quote
 from gpulife.formats.alphabets import PLAINTEXT
@@ -69,7 +69,8 @@ def _read(text: Text, header: Header) -> Source:
         found.append(Runs(tops[picture] + rows_above[runs.y], runs.start + left, runs.end + left))
         ends_in_mark = not lines.is_drawn[firsts[-1] :].any() and (ends_in_mark or len(firsts) > 1)
         x, y = int(lefts[-1]), int(tops[-1] + lines.is_drawn.sum())
-    pattern, frame = framed(Runs.union(found).compacted())
+    pattern = PackedPattern.of(Runs.union(found).compacted())
+    frame = pattern.frame
     header.doubt_if_empty(pattern)
     if ends_in_mark and pattern.width:
         text.notice(text.line - 1, "The last #P has no rows, so the file may be cut short.")

@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from gpulife.cells.pattern import framed
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.errors import quote
 from gpulife.formats.head import Claim, Head
@@ -54,7 +54,8 @@ def _read(text: Text, header: Header) -> Source:
         _CELL.check(text, number, block)
         x, y = parse_numbers(block.replace(",", " ").replace(";", " "), columns=2).T
         found.append(Runs.union([Runs(y, x, x + 1)]))
-    pattern, frame = framed(Runs.union(found).compacted())
+    pattern = PackedPattern.of(Runs.union(found).compacted())
+    frame = pattern.frame
     header.doubt_if_empty(pattern)
     return header.source(pattern, frame)
 

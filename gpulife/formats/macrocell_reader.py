@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Numbers
-from gpulife.cells.pattern import framed
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import LEAF_LEVEL, Quadtree
 from gpulife.errors import InputError
 from gpulife.formats.head import Claim, Head
@@ -41,7 +41,8 @@ def _read(text: Text, header: Header) -> Source:
     # The root's south-east quarter starts at (0, 1).
     half = (1 << level) // 2
     tree = Quadtree(nodes.levels, nodes.children, nodes.leaves, -half, 1 - half)
-    pattern, frame = framed([tree] if tree.population() else [])
+    pattern = PackedPattern.of([tree] if tree.population() else [])
+    frame = pattern.frame
     header.doubt_if_empty(pattern)
     return header.source(pattern, frame)
 

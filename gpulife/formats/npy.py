@@ -7,7 +7,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from gpulife.cells.bitmap import Bitmap, check_form, pack_checked
-from gpulife.cells.geometry import BAND_CELLS, Box, Grid, bands
+from gpulife.cells.geometry import BAND_CELLS, Box, bands
+from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, notices
 from gpulife.formats.records import Export, Source, whole_grid
 from gpulife.system.resources import require_host_memory

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import numpy as np
 
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.geometry import Box, Grid, bands
+from gpulife.cells.geometry import Box, bands
+from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, TooLargeError, notices
 from gpulife.formats.png_writer import zoom_for
 from gpulife.formats.records import Source, whole_grid

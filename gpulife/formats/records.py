@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.geometry import Box, Grid, Topology
-from gpulife.cells.pattern import Pattern, framed
+from gpulife.cells.geometry import Box, centred
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.tiles import Tiles
+from gpulife.cells.topology import Grid, Topology
 from gpulife.formats.notes import Notes
 from gpulife.render.viewport import Render
 from gpulife.rules.rule import Rule
@@ -25,7 +26,7 @@ class Source:
 
     name: str  # for messages, already quoted
     format: str
-    pattern: Pattern
+    pattern: PackedPattern
     corner_on_plane: tuple[int, int] = (0, 0)  # of the pattern, as the file has it
     extent: tuple[int, int] = (0, 0)  # what is centred on a grid, if the file has no position
     generation: int = 0
@@ -61,11 +62,11 @@ class Export:
     @property
     def corner(self) -> tuple[int, int]:
         """Cell (0, 0) in Golly's coordinates."""
-        return centred(self.grid.width, self.grid.height) if isinstance(self.grid, Grid) else (0, 0)
+        return self.grid.origin
 
     def whole_box(self) -> Box:
         """What an array or a picture shows: all of a grid, or the plane's live cells."""
-        return self.grid.box if isinstance(self.grid, Grid) else self.bounding_box() or Box(0, 0, 1, 1)
+        return self.grid.bounds or self.bounding_box() or Box(0, 0, 1, 1)
 
     def runs(self, box: Box) -> Iterator[Runs]:
         """In reading order, some at a time."""
@@ -76,11 +77,7 @@ class Export:
 
 def whole_grid(name: str, form: str, grid: Grid, bitmaps: Iterable[Bitmap]) -> Source:
     """For a format that holds every cell of a grid, and nothing else."""
-    pattern, frame = framed(piece for bitmap in bitmaps for piece in bitmap.trimmed())
+    pattern = PackedPattern.of(piece for bitmap in bitmaps for piece in bitmap.trimmed())
+    frame = pattern.frame
     size = grid.width, grid.height
     return Source(name, form, pattern, (frame.x, frame.y), extent=size, size=size)
-
-
-def centred(width: int, height: int) -> tuple[int, int]:
-    """Where Golly has the top-left corner of a grid, or of a pattern with no position, of this size."""
-    return -(width // 2), -(height // 2)

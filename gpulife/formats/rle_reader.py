@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gpulife.cells.pattern import Piece, framed
+from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import RLE, RLE_HEADER, Header
@@ -53,7 +53,8 @@ def _read_header(text: Text, header: Header) -> Source:
 
 
 def _read(text: Text, header: Header) -> Source:
-    pattern, frame = framed(_Reader(text, header).read())
+    pattern = PackedPattern.of(_Reader(text, header).read())
+    frame = pattern.frame
     if header.position:
         return header.source(
             pattern, frame._replace(x=frame.x + header.position[0], y=frame.y + header.position[1])

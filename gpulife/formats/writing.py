@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from gpulife.cells.geometry import MAX_SIDE, Box, Grid, Topology
+from gpulife.cells.geometry import Box
+from gpulife.cells.topology import MAX_SIDE, Grid, Topology
 from gpulife.errors import InputError, notices, quote_path
 from gpulife.formats import (
     hdf5_writer,

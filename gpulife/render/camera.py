@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple, Self
 
-from gpulife.cells.geometry import FARTHEST, PLANE_END, Box, Grid, Plane, Topology, ceil_div
+from gpulife.cells.geometry import Box, ceil_div
+from gpulife.cells.topology import FARTHEST, PLANE_END, Axis, Edge, Topology
 from gpulife.render.viewport import Viewport
 
 Pair = tuple[int, int]
@@ -43,26 +44,27 @@ class ScreenAxis(NamedTuple):
     length: int
     first: int  # the picture's pixel that shows at `start`
     blocks: int  # in the whole picture
+    edge: Edge
 
 
 @dataclass(frozen=True)
 class Camera:
-    grid: Topology
+    topology: Topology
     size: Pair
     zoom: Fraction
     # Pixels from the centred position. Fractions are kept, so that zooming out and in again goes back.
     pan: tuple[Fraction, ...] = (Fraction(0), Fraction(0))
 
     @classmethod
-    def fitting(cls, grid: Topology, size: Pair, live: Box | None = None) -> Self:
+    def fitting(cls, topology: Topology, size: Pair, live: Box | None = None) -> Self:
         """All of a grid, or the plane's live cells with room round them."""
-        if isinstance(grid, Grid):
-            return cls(grid, size, zoom_to_fit(grid.width, grid.height, size))
-        camera = cls(grid, size, _CLOSEST_FIT)
-        return camera._with_room_for(live).centred_on(live) if live else camera
+        if bounds := topology.bounds:
+            return cls(topology, size, zoom_to_fit(bounds.width, bounds.height, size))
+        camera = cls(topology, size, _CLOSEST_FIT)
+        return camera.with_room_for(live).centred_on(live) if live else camera
 
     @classmethod
-    def showing_just(cls, grid: Topology, box: Box, zoom: Fraction) -> Self:
+    def showing_just(cls, topology: Topology, box: Box, zoom: Fraction) -> Self:
         """The box must be all of a grid, or on the plane."""
         side, cells = zoom.numerator, zoom.denominator
         left, top = box.x // cells * side, box.y // cells * side
@@ -70,21 +72,21 @@ class Camera:
             ceil_div(box.x + box.width, cells) * side - left,
             ceil_div(box.y + box.height, cells) * side - top,
         )
-        camera = cls(grid, size, zoom)
-        return camera.panned(left + size[0] // 2, top + size[1] // 2) if camera.grid.is_infinite else camera
+        camera = cls(topology, size, zoom)
+        return camera if topology.bounds else camera.panned(left + size[0] // 2, top + size[1] // 2)
 
     def following(self, live: Box | None, may_zoom: bool) -> Self:
         """Unmoved while it sees all the live cells, or if it cannot."""
-        if live is None or self._sees(live):
+        if live is None or self.sees(live):
             return self
-        moved = (self._with_room_for(live) if may_zoom else self).centred_on(live)
-        return moved if may_zoom or moved._sees(live) else self
+        moved = (self.with_room_for(live) if may_zoom else self).centred_on(live)
+        return moved if may_zoom or moved.sees(live) else self
 
-    def _with_room_for(self, box: Box) -> Self:
+    def with_room_for(self, box: Box) -> Self:
         zoom = zoom_to_fit(math.ceil(box.width * _ROOM), math.ceil(box.height * _ROOM), self.size)
         return replace(self, zoom=min(zoom, self.zoom))
 
-    def _sees(self, box: Box) -> bool:
+    def sees(self, box: Box) -> bool:
         return all(
             axis.first <= start * self.zoom and (start + length) * self.zoom <= axis.first + axis.length
             for axis, start, length in zip(self.axes, box[:2], box[2:], strict=True)
@@ -108,16 +110,16 @@ class Camera:
 
     def panned(self, right: int, down: int) -> Self:
         """Move the camera that many pixels, so that the cells move the other way."""
-        return self._at([self.pan[0] + right, self.pan[1] + down])
+        return self.panned_to([self.pan[0] + right, self.pan[1] + down])
 
     def centred(self) -> Self:
-        return self._at([Fraction(0), Fraction(0)])
+        return self.panned_to([Fraction(0), Fraction(0)])
 
     def centred_on(self, box: Box) -> Self:
-        if isinstance(self.grid, Grid) and box == self.grid.box:
+        if box == self.topology.bounds:
             return self.centred()
         middles = box.x + Fraction(box.width, 2), box.y + Fraction(box.height, 2)
-        return self._at([middles[n] * self.zoom - Fraction(self._extent(n), 2) for n in (0, 1)])
+        return self.panned_to([middles[n] * self.zoom - Fraction(self._extent(n), 2) for n in (0, 1)])
 
     def framing(self, box: Box) -> Self:
         return replace(self, zoom=zoom_to_fit(box.width, box.height, self.size)).centred_on(box)
@@ -128,16 +130,16 @@ class Camera:
         for n, axis in enumerate(self.axes):
             pixel = about[n] + _HALF if about else Fraction(self.size[n], 2)
             pixel = min(max(pixel, axis.start + _HALF), axis.start + axis.length - _HALF)
-            in_picture = pixel - self._margin(n) + self.pan[n]
-            if not self.grid.is_infinite:
-                in_picture %= self._extent(n)
-            pan.append(in_picture * zoom / self.zoom - pixel + after._margin(n))
-        return after._at(pan)
+            in_picture = pixel - self.margin(n) + self.pan[n]
+            if extent := self._extent(n):
+                in_picture %= extent
+            pan.append(in_picture * zoom / self.zoom - pixel + after.margin(n))
+        return after.panned_to(pan)
 
     def zoomed_by(self, steps: int, about: Pair | None = None) -> Self:
         """In, or out if negative. Out ends where the grid takes about a quarter of the window's side."""
-        sides = (self.grid.width, self.grid.height) if isinstance(self.grid, Grid) else (FARTHEST, FARTHEST)
-        fit = zoom_to_fit(*sides, self.size)
+        width, height = (axis.length or FARTHEST for axis in self.topology.axes)
+        fit = zoom_to_fit(width, height, self.size)
         zooms = sorted({zoom for zoom in _ZOOMS if zoom >= fit / 4} | {fit, self.zoom})
         return self.zoomed_to(zooms[min(max(zooms.index(self.zoom) + steps, 0), len(zooms) - 1)], about)
 
@@ -148,9 +150,11 @@ class Camera:
             if not 0 <= position - axis.start < axis.length:
                 return None
             block = (axis.first + position - axis.start) // self.zoom.numerator
-            cell.append((block if self.grid.is_infinite else block % axis.blocks) * self.zoom.denominator)
+            cell.append(
+                (block % axis.blocks if axis.edge is Edge.PERIODIC else block) * self.zoom.denominator
+            )
         x, y = cell
-        return None if self.grid.is_infinite and not self.grid.holds(Box(x, y, 1, 1)) else (x, y)
+        return (x, y) if self.topology.holds(Box(x, y, 1, 1)) else None
 
     def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
         """The blocks in view, and those within `border` windows of them. Only single cells can glow."""
@@ -158,39 +162,40 @@ class Camera:
         for window, axis in zip(self.size, self.axes, strict=True):
             more = int(border * window)
             low, high = (axis.first - more) // side, ceil_div(axis.first + axis.length + more, side)
-            if self.grid.is_infinite:
+            low, high = Axis(axis.blocks, axis.edge).clip(low, high)
+            if axis.edge is not Edge.PERIODIC:
                 spans.append((low, high - low))
-                continue
-            if not self.grid.wraps:
-                low, high = max(low, 0), min(high, axis.blocks)
-            spans.append((low % axis.blocks, high - low) if high - low < axis.blocks else (0, axis.blocks))
+            else:
+                spans.append(
+                    (low % axis.blocks, high - low) if high - low < axis.blocks else (0, axis.blocks)
+                )
         (x, width), (y, height) = spans
         return Viewport(self.zoom.denominator, Box(x, y, width, height), glow and self.zoom >= 1)
 
     def _extent(self, n: int) -> int:
-        if isinstance(self.grid, Plane):
-            return 0
-        return ceil_div((self.grid.width, self.grid.height)[n], self.zoom.denominator) * self.zoom.numerator
+        return ceil_div(self.topology.axes[n].length, self.zoom.denominator) * self.zoom.numerator
 
-    def _margin(self, n: int) -> int:
+    def margin(self, n: int) -> int:
         return (self.size[n] - self._extent(n)) // 2
 
     def _axis(self, n: int) -> ScreenAxis:
-        window, extent, margin = self.size[n], self._extent(n), self._margin(n)
+        window, extent, margin = self.size[n], self._extent(n), self.margin(n)
         corner, blocks = margin - math.floor(self.pan[n] + _HALF), extent // self.zoom.numerator
-        if self.grid.is_infinite:
-            return ScreenAxis(0, window, -corner, PLANE_END)
-        if self.grid.wraps:
-            return ScreenAxis(max(margin, 0), min(window, extent), (max(margin, 0) - corner) % extent, blocks)
+        if (edge := self.topology.axes[n].edge) is Edge.UNBOUNDED:
+            return ScreenAxis(0, window, -corner, PLANE_END, edge)
+        if edge is Edge.PERIODIC:
+            return ScreenAxis(
+                max(margin, 0), min(window, extent), (max(margin, 0) - corner) % extent, blocks, edge
+            )
         start = max(corner, 0)
-        return ScreenAxis(start, min(window, corner + extent) - start, start - corner, blocks)
+        return ScreenAxis(start, min(window, corner + extent) - start, start - corner, blocks, edge)
 
-    def _at(self, pan: list[Fraction]) -> Self:
-        for n in (0, 1):
-            window, extent, margin = self.size[n], self._extent(n), self._margin(n)
-            if self.grid.is_infinite:
+    def panned_to(self, pan: list[Fraction]) -> Self:
+        for n, (_, edge) in enumerate(self.topology.axes):
+            window, extent, margin = self.size[n], self._extent(n), self.margin(n)
+            if edge is Edge.UNBOUNDED:
                 pan[n] = min(max(pan[n], -PLANE_END * self.zoom), PLANE_END * self.zoom)
-            elif self.grid.wraps:
+            elif edge is Edge.PERIODIC:
                 pan[n] %= extent
             else:
                 kept = min(_KEPT_IN_VIEW, window, extent)

@@ -7,8 +7,6 @@ cells are alive, and in between by the square root of its density, which spreads
 At a scale of 1, a viewport may glow instead. A cell's heat is a sum over the live cells within GLOW_REACH,
 weighted 1 2 3 4 5 4 3 2 1 along each axis. Its shade is half its heat, kept below GLOW_LEVELS, plus
 GLOW_LEVELS if it is alive itself.
-
-A glowing viewport, as `viewport` defines it, from a plain one. For the engines that run on the host.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.cells.geometry import Box, Grid, Plane, Topology, ceil_div, cut_at_seam
+from gpulife.cells.geometry import Box, ceil_div, cut_at_seam
+from gpulife.cells.topology import Grid, Topology
 
 Shades = NDArray[np.uint8]
 
@@ -69,8 +68,9 @@ def shade(alive: NDArray[Any], cells: NDArray[Any]) -> Shades:
 _ROWS_IN_CACHE = 64
 
 
-def render_glowing(render: Render, grid: Topology, box: Box, out: Shades) -> None:
-    cells = _with_surroundings(render, grid, box)
+def render_glowing(render: Render, topology: Topology, box: Box, out: Shades) -> None:
+    """Make a glowing viewport from a plain one, for the engines that run on the host."""
+    cells = _with_surroundings(render, topology, box)
     for top in range(0, box.height, _ROWS_IN_CACHE):
         _glow(cells[top : top + _ROWS_IN_CACHE + 2 * GLOW_REACH], out[top : top + _ROWS_IN_CACHE])
 
@@ -82,23 +82,22 @@ def _glow(cells: Shades, out: Shades) -> None:
     out += cells[GLOW_REACH:-GLOW_REACH, GLOW_REACH:-GLOW_REACH] * np.uint8(GLOW_LEVELS)
 
 
-def _with_surroundings(render: Render, grid: Topology, box: Box) -> Shades:
+def _with_surroundings(render: Render, topology: Topology, box: Box) -> Shades:
     """The box's cells as 0 and 1, with those within reach of it."""
-    if isinstance(grid, Plane):
-        more = 2 * GLOW_REACH
-        wider = Viewport(1, Box(box.x - GLOW_REACH, box.y - GLOW_REACH, box.width + more, box.height + more))
-        render(wider, shades := np.empty(wider.shape, np.uint8))
-        return (shades > 0).view(np.uint8)
     spans, padding = [], []
-    for start, length, side in ((box.y, box.height, grid.height), (box.x, box.width, grid.width)):
+    for axis, start, length in zip(topology.axes, box[:2], box[2:], strict=True):
         low, high = start - GLOW_REACH, start + length + GLOW_REACH
-        first, end = (low, min(high, low + side)) if grid.wraps else (max(low, 0), min(high, side))
-        spans.append((first % side, end - first))
+        first, end = axis.clip(low, high)
         padding.append((first - low, high - end))
-    (y, height), (x, width) = spans
-    shades = np.empty((height, width), np.uint8)
-    render(Viewport(1, Box(x, y, width, height)), shades)
-    return np.pad((shades > 0).view(np.uint8), padding, "wrap" if grid.wraps else "constant")
+        spans.append(
+            (first % axis.period, min(end - first, axis.period)) if axis.period else (first, end - first)
+        )
+    (x, width), (y, height) = spans
+    render(Viewport(1, Box(x, y, width, height)), shades := np.empty((height, width), np.uint8))
+    cells = np.pad((shades > 0).view(np.uint8), padding[::-1])
+    # What is still missing lies round a ring that is shorter than the box and its surroundings.
+    missing = np.array([box.height, box.width]) + 2 * GLOW_REACH - cells.shape
+    return np.pad(cells, [(0, count) for count in missing], "wrap") if missing.any() else cells
 
 
 def _sums_down(values: NDArray[Any]) -> NDArray[Any]:

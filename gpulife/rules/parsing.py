@@ -7,11 +7,11 @@ import base64
 import difflib
 import re
 
-from gpulife.cells.geometry import Grid, Plane, Topology
+from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import InputError, quote
 from gpulife.rules.canonical import NEIGHBOURHOOD_LETTERS, wolfram_table
 from gpulife.rules.neighbourhoods import CELL, MOORE, blocks_of, with_count, with_letters
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, TwoStateRule
 
 NAMED_RULES = {
     "Life": "B3/S23",
@@ -98,7 +98,7 @@ def parse_rule(spelling: str) -> Rule:
         if match := re.fullmatch(f"{form}(?P<neighbourhood>[hv]?)", text):
             neighbourhood = NEIGHBOURHOOD_LETTERS[match["neighbourhood"].upper()]
             births, survivals = (_half(name, match[h] or "", neighbourhood) for h in ("births", "survivals"))
-            return Rule(births | survivals << CELL)
+            return TwoStateRule(births | survivals << CELL)
     raise _unknown(name, text)
 
 
@@ -142,7 +142,7 @@ def _map(name: str, digits: str) -> Rule:
         if re.fullmatch(f"[A-Za-z0-9+/]{{{len(blocks) // 6 + 1}}}", digits):
             bits = f"{int.from_bytes(base64.b64decode(digits + '==')):0{len(blocks)}b}"
             living = {block for block, bit in zip(blocks, bits, strict=True) if bit == "1"}
-            return Rule.of(lambda block: block & blocks[-1] in living)  # noqa: B023 (called at once)
+            return TwoStateRule.of(lambda block: block & blocks[-1] in living)  # noqa: B023 (called at once)
     raise InputError(
         f"{quote(name)} is not a MAP rule: MAP must be followed by 86, 22 or 6 base64 characters "
         f"(letters, digits, + and /), and here there are {len(digits)} characters."
@@ -152,7 +152,7 @@ def _map(name: str, digits: str) -> Rule:
 def _one_dimensional(name: str, number: int) -> Rule:
     if number % 2 or number > 254:
         raise InputError(f"The one-dimensional rule {quote(name)} must have an even number from 0 to 254.")
-    return Rule(wolfram_table(number))
+    return TwoStateRule(wolfram_table(number))
 
 
 def _unknown(name: str, text: str) -> InputError:
@@ -172,6 +172,7 @@ def _unknown(name: str, text: str) -> InputError:
     return InputError(f"{quote(name)} is not a rule. Give birth and survival counts, as in B3/S23.")
 
 
+_GRID_LETTERS = {"torus": "T", "dead": "P"}
 _OTHER_SURFACES = {"k": "a Klein bottle", "c": "a cross-surface", "s": "a sphere"}
 _SIDE = r"([0-9]{0,18})(?:[+-]0+)?"  # a shift of nothing is no shift
 
@@ -202,4 +203,4 @@ def spell(rule: Rule, grid: Topology) -> str:
     """The rule with its grid, as Golly writes it."""
     if isinstance(grid, Plane):
         return str(rule)
-    return f"{rule}:{'T' if grid.wraps else 'P'}{grid.width},{grid.height}"
+    return f"{rule}:{_GRID_LETTERS[grid.edges]}{grid.width},{grid.height}"

@@ -1,8 +1,8 @@
-"""A two-state rule: what becomes of the middle cell of each block of 3x3."""
+"""The families of rules. There is one so far: two states, and any function of a cell's block of 3x3."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 from gpulife.rules.canonical import canonical_spelling
 from gpulife.rules.neighbourhoods import BLOCKS, CELL, with_count
@@ -10,8 +10,11 @@ from gpulife.system.forks import cached_property
 
 
 @dataclass(frozen=True)
-class Rule:
+class TwoStateRule:
     table: int  # bit n is the next state of block n
+
+    states: ClassVar[int] = 2
+    radius: ClassVar[int] = 1
 
     @classmethod
     def of(cls, lives: Callable[[int], object]) -> Self:
@@ -42,9 +45,13 @@ class Rule:
         if not self.lives(0):
             return (self,)
         if self.lives(511):
-            return (Rule.of(lambda block: not self.lives(511 - block)),)
-        return Rule.of(lambda block: not self.lives(block)), Rule.of(lambda block: self.lives(511 - block))
+            return (self.of(lambda block: not self.lives(511 - block)),)
+        return self.of(lambda block: not self.lives(block)), self.of(lambda block: self.lives(511 - block))
 
 
-ParityRules = tuple[Rule, ...]
-LIFE = Rule(with_count(3) | (with_count(2) | with_count(3)) << CELL)
+# The union of all families. Each has `states`, `radius`, `period` and its canonical spelling as `str`.
+# Code that needs the table asks for a TwoStateRule, so mypy will list every place that a new family misses.
+Rule = TwoStateRule
+ParityRules = tuple[TwoStateRule, ...]
+
+LIFE = TwoStateRule(with_count(3) | (with_count(2) | with_count(3)) << CELL)

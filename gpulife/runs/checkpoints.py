@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gpulife.analysis.cycles import Cycle
 from gpulife.api.loading import Recipe
-from gpulife.cells.geometry import Box, Grid
-from gpulife.cells.pattern import tiles_at
+from gpulife.cells.geometry import Box
 from gpulife.cells.tiles import PRIME, remainder
+from gpulife.cells.topology import Grid
 from gpulife.cli.output import attempt, say
 from gpulife.cli.progress import activity
 from gpulife.errors import InputError, quote_path
@@ -161,5 +161,5 @@ def _identity(recipe: Recipe) -> dict[str, Any]:
 
 
 def _digest(recipe: Recipe) -> int:
-    batches = tiles_at(recipe.source.pattern, 0, 0) if recipe.source else ()
+    batches = recipe.source.pattern.tiles_at(0, 0) if recipe.source else ()
     return sum(remainder(tiles, Box(0, 0, 0, 0)) for tiles in batches) % PRIME

@@ -66,7 +66,7 @@ class Accumulator:
             "count": self.done,
             "unsettled": unsettled,
             "seconds": seconds,
-            "cell_updates_per_second": None if ensemble.surface.is_infinite else rate,
+            "cell_updates_per_second": None if (not ensemble.surface.bounds) else rate,
             "densities": [point.as_json(area) for point in self._points if point.population.count],
         }
         if census:

@@ -7,10 +7,11 @@ import numpy as np
 
 from gpulife.backends.protocol import Copy, Engine
 from gpulife.cells.bitmap import Bitmap, Cells
-from gpulife.cells.geometry import Box, Grid, bands, cut_at_seam, enclosing
-from gpulife.cells.pattern import Pattern, bitmaps_at
+from gpulife.cells.geometry import Box, bands, cut_at_seam, enclosing
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.errors import InputError
 from gpulife.universes.universe import check_array, check_copy
 
@@ -64,7 +65,10 @@ class BoundedSpace:
         grid, size = self.grid, f"{box.width}x{box.height}"
         if box.width > grid.width or box.height > grid.height:
             raise InputError(f"The {what} is {size}, which does not fit the {grid} grid.")
-        if not grid.wraps and not grid.holds(box):
+        if any(
+            axis.clip(start, start + length) != (start, start + length)
+            for axis, start, length in zip(grid.axes, box[:2], box[2:], strict=True)
+        ):
             raise InputError(f"A {size} {what} at ({box.x}, {box.y}) crosses a dead edge of the {grid} grid.")
 
     def rest_from(self, x: int, y: int) -> tuple[int, int]:
@@ -83,12 +87,12 @@ class BoundedSpace:
         """In reading order."""
         return (Runs.of(self.engine.read(band)) for band in bands(box, _CELLS_OF_RUNS_AT_A_TIME))
 
-    def place(self, pattern: Pattern, box: Box) -> None:
+    def place(self, pattern: PackedPattern, box: Box) -> None:
         self._require_room(box, "pattern")
         is_empty = (self._soup, self._filled_at, self._edited) == (NO_SOUP, self.engine.generation, None)
         for _, on_grid in () if is_empty else self._parts(box):
             self._write(Bitmap.empty(on_grid), merge=False)
-        self.add(bitmaps_at(pattern, box.x, box.y))
+        self.add(pattern.bitmaps_at(box.x, box.y))
 
     def add(self, bitmaps: Iterable[Bitmap]) -> None:
         for bitmap in bitmaps:

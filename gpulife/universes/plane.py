@@ -7,11 +7,12 @@ import numpy as np
 
 from gpulife.backends.protocol import PlaneEngine, Stats
 from gpulife.cells.bitmap import Bitmap, Cells, Numbers, distinct_rows, low_bits
-from gpulife.cells.geometry import Box, Plane, bands, enclosing
-from gpulife.cells.pattern import Pattern, fewest_tiles, tiles_at
+from gpulife.cells.geometry import Box, bands, enclosing
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import DIGITS, Soup
 from gpulife.cells.tiles import SIDE, Tiles, assembled, changes, in_whole_rows, remainder, tiles_under
+from gpulife.cells.topology import Plane
 from gpulife.errors import InputError
 from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade
 from gpulife.universes.universe import check_array, check_copy
@@ -71,18 +72,18 @@ class PlaneSpace:
         self._engine.step(1, odd)
         return self.stats(before)
 
-    def place(self, pattern: Pattern, box: Box) -> None:
+    def place(self, pattern: PackedPattern, box: Box) -> None:
         self._reserve_for(pattern, box)
         self._engine.erase(box)
-        for tiles in tiles_at(pattern, box.x, box.y):
+        for tiles in pattern.tiles_at(box.x, box.y):
             self._engine.add(tiles)
 
-    def _reserve_for(self, pattern: Pattern, box: Box) -> None:
+    def _reserve_for(self, pattern: PackedPattern, box: Box) -> None:
         """So that a refusal comes before any change."""
         under = tiles_under(box)
         if (count := under.width * under.height) > _FEW_TILES:
-            self._engine.reserve(fewest_tiles(pattern))
-            places = [np.stack((tiles.x, tiles.y), axis=1) for tiles in tiles_at(pattern, box.x, box.y)]
+            self._engine.reserve(pattern.fewest_tiles())
+            places = [np.stack((tiles.x, tiles.y), axis=1) for tiles in pattern.tiles_at(box.x, box.y)]
             count = len(distinct_rows(np.concatenate(places))[0]) if places else 0
         self._engine.reserve(count)
 

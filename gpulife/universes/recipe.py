@@ -1,8 +1,9 @@
 """Settle a world's grid and rule from the arguments, the rule's suffix, the file and the defaults."""
 
-from gpulife.cells.geometry import Box, Grid, Plane, Topology
+from gpulife.cells.geometry import Box, centred
+from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import InputError, notices, quote
-from gpulife.formats.records import Source, centred
+from gpulife.formats.records import Source
 from gpulife.rules.parsing import parse_grid, parse_rule
 from gpulife.system.defaults import DEFAULT_RULE
 

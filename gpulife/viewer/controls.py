@@ -39,7 +39,7 @@ class Controls:
         self.shows_help, self.shows_status, self.pen_in_hand, self.wants_to_quit = False, True, False, False
         self._box_to_frame: Box | None = None
         # On the plane the camera keeps the live cells in view, until the user pans. Their zoom is kept too.
-        self._follows, self._may_zoom = camera.grid.is_infinite, may_zoom
+        self._follows, self._may_zoom = (not camera.topology.bounds), may_zoom
         self._followed = simulation.figures.generation
         self.bindings = self._bindings()
         self._actions = {key: action for each in self.bindings for key, action in each.actions.items()}
@@ -91,7 +91,7 @@ class Controls:
                 "f  F", "Fit the grid, or the live cells", {"f": self._fit, **commands(self._find_cells, "F")}
             ),
             *[Binding("t", "Follow the live cells, or stop", {"t": self._switch_following})]
-            * self.camera.grid.is_infinite,
+            * (not self.camera.topology.bounds),
             Binding("m", "Go to the middle", {"m": self._to_middle}),
             Binding("b", "Next theme", {"b": self._next_theme}),
             Binding(";", "Show or hide the status line", flips("shows_status", ";")),
@@ -113,12 +113,12 @@ class Controls:
         """Call it before each frame. A fitted grid stays fitted when the window changes."""
         camera = self.camera
         if size != camera.size:
-            was_fitted = not camera.grid.is_infinite and camera == Camera.fitting(camera.grid, camera.size)
-            self.camera = Camera.fitting(camera.grid, size) if was_fitted else camera.resized(size)
+            was_fitted = camera.topology.bounds and camera == Camera.fitting(camera.topology, camera.size)
+            self.camera = Camera.fitting(camera.topology, size) if was_fitted else camera.resized(size)
         if box := self._box_to_frame:
             self._box_to_frame = None
-            if camera.grid.is_infinite:
-                self.camera = Camera.fitting(camera.grid, size, box)
+            if not camera.topology.bounds:
+                self.camera = Camera.fitting(camera.topology, size, box)
                 self._follows = self._may_zoom = True
             else:
                 self.camera = self.camera.framing(box)
@@ -155,10 +155,10 @@ class Controls:
         self.camera, self._may_zoom = self.camera.zoomed_to(Fraction(zoom)), False
 
     def _fit(self) -> None:
-        if self.camera.grid.is_infinite:
+        if not self.camera.topology.bounds:
             self._simulation.command(self._find_cells)
         else:
-            self.camera = Camera.fitting(self.camera.grid, self.camera.size)
+            self.camera = Camera.fitting(self.camera.topology, self.camera.size)
 
     def _switch_following(self) -> None:
         self._follows, self._followed = not self._follows, -1

@@ -5,7 +5,8 @@ from fractions import Fraction
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Self
 
-from gpulife.cells.geometry import MAX_SIDE, Box, Grid
+from gpulife.cells.geometry import Box
+from gpulife.cells.topology import MAX_SIDE, Grid
 from gpulife.errors import InputError, notices, quote, whole_number
 from gpulife.render.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
 from gpulife.render.themes import Theme, theme_named
@@ -78,12 +79,14 @@ class Scene:
     def terminal_camera(self, world: "World", size: Pair) -> Camera:
         """A zoom meant for a window would leave a terminal a handful of cells."""
         camera = _at_zoom(world, size, Fraction(1)) if self.close_up else _fitting(world, size)
-        return _at_zoom(world, size, Fraction(1)) if camera.grid.is_infinite and camera.zoom > 1 else camera
+        return (
+            _at_zoom(world, size, Fraction(1)) if (not camera.topology.bounds) and camera.zoom > 1 else camera
+        )
 
 
 def live_box_on_plane(world: "World") -> Box | None:
     """A camera needs it only there, and on a huge grid it takes a while."""
-    return world.bounding_box if world._grid.is_infinite else None
+    return world.bounding_box if (not world._grid.bounds) else None
 
 
 def _fitting(world: "World", size: Pair) -> Camera:

@@ -226,7 +226,7 @@ class Simulation:
         self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
         self._counted_version = self._version
         live, verdict = (
-            stats.box if world._grid.is_infinite else None,
+            stats.box if (not world._grid.bounds) else None,
             self._watch.glimpse(stats, self._generation_seconds, has_just_stopped),
         )
         self.figures = Figures(

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 import gpulife
 from gpulife.analysis.objects.cell_list import CellList, influence_groups
 from gpulife.analysis.objects.common_names import COMMON_NAMES
-from gpulife.cells.geometry import Grid
+from gpulife.cells.geometry import Box
+from gpulife.cells.topology import Grid
 from gpulife.errors import UnavailableError
 from gpulife.formats.apgcode import decode, encode
 from tests import strategies as some
@@ -184,7 +185,7 @@ def test_cells_are_grouped_by_their_distances(width, height, wraps, data):
     linked = (apart <= (0, 2, 2)).all(axis=2)
     for _ in range(6):
         linked = linked @ linked
-    group = influence_groups(CellList(*cells.T), Grid(width, height, "torus") if wraps else None)
+    group = influence_groups(CellList(*cells.T), Box(0, 0, width, height) if wraps else None)
     np.testing.assert_array_equal(group[:, None] == group, linked)
 
 

@@ -15,8 +15,8 @@ from gpulife.analysis.runners import InBatches
 from gpulife.backends.cuda.batches import CudaBatches, checked_batches
 from gpulife.backends.old_batches import open_batches
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.geometry import Grid
 from gpulife.cells.soup import Soup, keys_of
+from gpulife.cells.topology import Grid
 from gpulife.errors import TooLargeError
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE

@@ -17,7 +17,7 @@ from gpulife.analysis.escapes.tracing import Tracer
 from gpulife.analysis.objects.bodies import Conditions, body_of, trimmed
 from gpulife.analysis.objects.forecast import Forecast, Kinds
 from gpulife.analysis.objects.proximity import may_overlap
-from gpulife.rules.rule import LIFE, Rule
+from gpulife.rules.rule import LIFE, TwoStateRule
 from tests import strategies as some
 from tests.analysis.expected import first_repeat, live_cells, settling_of_a_life_soup, shuttle, soup
 from tests.emulator import Emulator, needs_emulator
@@ -338,7 +338,7 @@ def test_a_spark_that_harms_nothing_still_counts(distance):
     numbers, outcomes = blocks @ (1 << np.arange(8, -1, -1)), film[1:, 1:-1, 1:-1].ravel()
     births = set(numbers[outcomes == 1].tolist())
     assert not births & set(numbers[outcomes == 0].tolist())
-    world = gpulife.World(rule=str(Rule.of(births.__contains__)), engine="cpu")
+    world = gpulife.World(rule=str(TwoStateRule.of(births.__contains__)), engine="cpu")
     world.place([[1], [1]])
     world.place([[1]], x=distance, y=3)
     assert until_stable(world) == Stability(stable_at=distance + 2, period=1, displacement=None)

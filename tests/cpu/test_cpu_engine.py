@@ -26,7 +26,7 @@ from gpulife.backends.cpu.target import INSTRUCTION_SETS, best_here, compile_her
 from gpulife.backends.cpu.tile_store import generate_plane_worker
 from gpulife.backends.cpu.tiles import TileTask
 from gpulife.backends.cpu.worker import generate_worker
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Boundary, Edge, Grid
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
 from tests.engines import CPUS, assert_same, soup_pair, world_on
@@ -43,8 +43,8 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
     if isa.has_ternary_logic and runnable_here()[0].architecture != isa.architecture:
         pytest.skip("llvmlite parses inline assembly for the host alone")
     workers = [
-        generate_worker(isa, LIFE.by_parity, wraps, kind)
-        for wraps in (True, False)
+        generate_worker(isa, LIFE.by_parity, Boundary(edge, edge), kind)
+        for edge in (Edge.PERIODIC, Edge.DEAD)
         for kind in (TileTask, RowTask)
     ]
     for function in (

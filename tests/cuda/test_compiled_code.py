@@ -19,7 +19,7 @@ from gpulife.backends.cuda.sources import (
     plane_source,
     stepping_source,
 )
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE
 from tests import strategies as some

@@ -27,7 +27,7 @@ from gpulife.backends.cuda.cupy_device import (
 )
 from gpulife.backends.cuda.planning.march_plan import March
 from gpulife.backends.cuda.sources import stepping_source
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 from gpulife.errors import TooLargeError, UnavailableError
 from gpulife.rules.rule import LIFE
 from tests.command import gpulife_command

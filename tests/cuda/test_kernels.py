@@ -17,8 +17,9 @@ from gpulife.backends.cuda.planning.march_plan import SHAPES, March
 from gpulife.backends.cuda.planning.tile_plan import LANES, ROWS, Tiling
 from gpulife.backends.numpy.engines import NumpyEngine
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.geometry import Box, Grid, bands
+from gpulife.cells.geometry import Box, bands
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE
 from tests import strategies as some

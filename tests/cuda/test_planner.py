@@ -11,7 +11,7 @@ from gpulife.backends.cuda.planning.march_plan import March
 from gpulife.backends.cuda.planning.planner import finalists, ranked
 from gpulife.backends.cuda.planning.problem import LAUNCH_SECONDS, Problem
 from gpulife.backends.cuda.planning.tile_plan import Tiling
-from gpulife.cells.geometry import MAX_SIDE, Grid
+from gpulife.cells.topology import MAX_SIDE, Grid
 from tests import strategies as some
 
 DESKTOP = GpuProperties("many gates, less bandwidth", 128, 2.5e9, 1.0e12, 72 << 20)

@@ -19,8 +19,8 @@ from gpulife.backends.cuda.engine import CudaEngine
 from gpulife.backends.cuda.planning.problem import row_bytes
 from gpulife.backends.cuda.strip import CudaStrip
 from gpulife.backends.strips import Share, StripPlan
-from gpulife.cells.geometry import Grid
 from gpulife.cells.spill import Spilled
+from gpulife.cells.topology import Grid
 from gpulife.errors import TooLargeError
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator

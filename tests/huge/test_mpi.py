@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.backends.strips import routes, strip_tops
+from gpulife.cells.topology import Edge
 from gpulife.distributed.halo_exchange import _is_cuda_aware
 from tests.command import command_line, gpulife_command, invoke
 from tests.emulator import needs_emulator
@@ -49,7 +50,9 @@ def test_routes_bring_each_halo_row_once_from_its_owner(height, ranks, wraps, de
     tops = strip_tops(height, ranks)
     brought = [
         (receiver, tops[receiver] + received + row, tops[sender] + sent + row)
-        for sender, sent, receiver, received, rows in routes(tops, wraps, depth)
+        for sender, sent, receiver, received, rows in routes(
+            tops, Edge.PERIODIC if wraps else Edge.DEAD, depth
+        )
         for row in range(rows)
         if 0 <= sent + row < tops[sender + 1] - tops[sender]
     ]

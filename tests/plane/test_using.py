@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import gpulife
-from gpulife.cells.geometry import Box, Plane
+from gpulife.cells.geometry import Box
+from gpulife.cells.topology import Plane
 from gpulife.render.camera import Camera
 from gpulife.render.painting import rendered
 from gpulife.render.viewport import Viewport

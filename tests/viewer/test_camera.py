@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gpulife.cells.geometry import Box, Grid
+from gpulife.cells.geometry import Box
+from gpulife.cells.topology import Grid
 from gpulife.render.camera import MAX_ZOOM, Camera
 from gpulife.render.painting import render_frame
 from gpulife.render.themes import GREEN, THEMES
@@ -42,7 +43,7 @@ def test_zooming_keeps_the_cell_under_the_pointer(camera, zoom, data):
     after = camera.zoomed_to(zoom, pixel)
     # Not so where a grid is held in view, or a torus is centred away from the pointer.
     assume(all(axis.length > 32 for axis in after.axes) and after.cell_at(pixel))
-    sides = camera.grid.width, camera.grid.height
+    sides = camera.topology.width, camera.topology.height
     for old, new, side in zip(camera.cell_at(pixel), after.cell_at(pixel), sides, strict=True):
         if old + camera.zoom.denominator <= side:  # a block that is cut short ends in no cell at all
             assert old < new + zoom.denominator
@@ -66,7 +67,7 @@ def test_the_viewport_holds_what_is_seen_and_little_else(camera, border, data):
         assert 0 <= start < axis.blocks >= length
         assert (position // side - start) % axis.blocks < length
         assert length <= (1 + 2 * border) * window / camera.zoom.numerator + 2
-        assert camera.grid.wraps or start + length <= axis.blocks
+        assert camera.topology.edges == "torus" or start + length <= axis.blocks
 
 
 @given(st.integers(1, 30), st.integers(1, 30), some.edges, st.integers(1, 12), distances, distances)

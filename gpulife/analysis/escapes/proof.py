@@ -11,6 +11,7 @@ from gpulife.analysis.objects.cell_list import CellList, Flags, components, infl
 from gpulife.analysis.objects.clusters import Clusters, cut_out, mended
 from gpulife.analysis.objects.entanglement import with_partners
 from gpulife.analysis.objects.forecast import Forecast
+from gpulife.cells.topology import Plane
 
 _MOST_PUZZLES = 12  # shapes that are worth a long horizon. A world with more is still busy
 
@@ -25,7 +26,7 @@ def prove(cells: CellList, count: int, conditions: Conditions, age: int) -> tupl
         if count == 1 and _is_busy(clusters, conditions):
             return ~is_settled, Forecast.of(clusters, np.zeros(len(clusters.kind), bool), conditions, age)
         if is_thorough:
-            clusters = with_partners(cells, mended(cells, clusters, None, is_body), None, conditions)
+            clusters = with_partners(cells, mended(cells, clusters, Plane(), is_body), None, conditions)
         is_settled[clusters.owner[~clusters.whose_shape(is_body)]] = False
         forecast = Forecast.of(clusters, is_kept := is_settled[clusters.owner], conditions, age)
 

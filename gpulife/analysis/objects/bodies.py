@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulife.backends.numpy.engines import Lookup
 from gpulife.cells.bitmap import Cells, Numbers
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 from gpulife.system.forks import cached_property
 
 # How many generations a shape is given to come back. The short horizon takes in a pentadecathlon.
@@ -69,12 +69,12 @@ class Body:
 class Conditions(NamedTuple):
     """All that decides whether a shape counts as a body."""
 
-    rule: Rule
+    rule: TwoStateRule
     parity: int  # of the generation, if the rule has two phases
     horizon: int
 
     @classmethod
-    def at(cls, rule: Rule, generation: int, horizon: int) -> "Conditions":
+    def at(cls, rule: TwoStateRule, generation: int, horizon: int) -> "Conditions":
         return cls(rule, generation % rule.period, horizon)
 
     def next_cells(self, cells: Cells, age: int) -> Cells:

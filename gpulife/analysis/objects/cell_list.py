@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Numbers, Words, set_bits
-from gpulife.cells.geometry import Grid
+from gpulife.cells.geometry import Box
 
 INFLUENCE = 2  # cells that are further apart than this share no neighbour
 
@@ -82,7 +82,7 @@ def components(count: int, links: Iterable[Links]) -> Numbers:
     return groups
 
 
-def influence_groups(cells: CellList, torus: Grid | None = None) -> Numbers:
+def influence_groups(cells: CellList, torus: Box | None = None) -> Numbers:
     """For each cell, the number of a group whose next generation depends on no other."""
     stretch, links = _stretches(cells)
     if torus:

@@ -11,15 +11,16 @@ import numpy as np
 
 from gpulife.analysis.objects.bodies import CACHED_SHAPES, LONG_HORIZON, Conditions, body_of, trimmed
 from gpulife.analysis.objects.cell_list import INFLUENCE, CellList, pairs_of_one_owner, ranges
-from gpulife.analysis.objects.clusters import SQUARE, square_cells, within
+from gpulife.analysis.objects.clusters import SQUARE, as_torus, square_cells, within
 from gpulife.analysis.objects.identifying import codes_in, identify
 from gpulife.analysis.objects.tally import Tally, merged, renumbered, tally_of
 from gpulife.api.world import World
 from gpulife.backends.selection import loading_llvmlite
 from gpulife.cells.bitmap import Numbers, Words, distinct_rows, word_count
-from gpulife.cells.geometry import Grid, bands
+from gpulife.cells.geometry import bands
+from gpulife.cells.topology import Grid, Plane
 from gpulife.errors import UnavailableError
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 from gpulife.system.resources import require_host_memory
 
 _BYTES_PER_LIVE_CELL = 200
@@ -46,7 +47,9 @@ def census_of_world(world: World, period: int) -> Tally:
     return census_of_grids(ash, grid, *facts)
 
 
-def census_of_grids(ash: Words, grid: Grid, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
+def census_of_grids(
+    ash: Words, grid: Grid, rule: TwoStateRule, generations: Numbers, periods: Numbers
+) -> Tally:
     """The ash is two generations of each world. Those whose period is 0 are left out."""
     tallies = []
     for chosen, conditions in _by_conditions(rule, generations, periods):
@@ -59,15 +62,16 @@ def census_of_grids(ash: Words, grid: Grid, rule: Rule, generations: Numbers, pe
     return merged(tallies)
 
 
-def census_on_plane(cells: CellList, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
+def census_on_plane(cells: CellList, rule: TwoStateRule, generations: Numbers, periods: Numbers) -> Tally:
     groups = _by_conditions(rule, generations, np.maximum(periods, _LONGEST_LIKELY_SHIP))
     return merged(
-        identify(cells.where(np.isin(cells.owner, chosen)), None, conditions) for chosen, conditions in groups
+        identify(cells.where(np.isin(cells.owner, chosen)), Plane(), conditions)
+        for chosen, conditions in groups
     )
 
 
 def _by_conditions(
-    rule: Rule, generations: Numbers, periods: Numbers
+    rule: TwoStateRule, generations: Numbers, periods: Numbers
 ) -> Iterator[tuple[Numbers, Conditions]]:
     """An object's period divides its world's. Few horizons are used, so that each shape is studied seldom."""
     horizons = _HORIZONS[np.searchsorted(_HORIZONS[:-1], periods)] * (periods > 0)
@@ -84,16 +88,17 @@ def sieve(ash: Words, grid: Grid, conditions: Conditions) -> tuple[Tally, CellLi
         islands = find_islands(ash, grid)
     except UnavailableError:
         return {}, CellList.of_grids(ash[:, 0])
-    width, height = islands.size.T
-    is_small = (width <= min(SQUARE, grid.width - grid.wraps)) & (
-        height <= min(SQUARE, grid.height - grid.wraps)
+    (width, height), (widest, tallest) = (
+        islands.size.T,
+        (min(SQUARE, axis.length - bool(axis.period)) for axis in grid.axes),
     )
+    is_small = (width <= widest) & (height <= tallest)
     squares, kind = distinct_rows(islands.squares * is_small[:, None])
     codes = [_codes_if_alone(now, either, conditions) for now, either in squares.tolist()]
     is_left = ~np.array(list(map(bool, codes)), bool)[kind]
     # An island that cannot stand alone may lean on one that can, as a table does on a block.
     for pair in pairs_of_one_owner(islands.owner, np.flatnonzero(is_left), np.arange(len(kind))):
-        is_left[within(INFLUENCE, pair, islands.corner, islands.size, grid if grid.wraps else None)[1]] = True
+        is_left[within(INFLUENCE, pair, islands.corner, islands.size, as_torus(grid))[1]] = True
 
     island, cell = ranges(islands.first_cell[is_left], islands.cell_count[is_left])
     owner, (x, y) = islands.owner[is_left][island], (islands.cells[cell] % (grid.width, grid.height)).T

@@ -18,7 +18,8 @@ from gpulife.analysis.objects.cell_list import (
 )
 from gpulife.analysis.objects.proximity import Rectangles, may_overlap
 from gpulife.cells.bitmap import Cells, Numbers
-from gpulife.cells.geometry import Grid
+from gpulife.cells.geometry import Box
+from gpulife.cells.topology import Topology
 
 SQUARE = 8  # a shape of this side fits one word
 # How far apart the pieces of one object may lie: a pentadecathlon's halves, or a shuttle and its blocks.
@@ -40,7 +41,12 @@ class Clusters(NamedTuple):
         return np.logical_and(passes[self.kind], among)
 
 
-def cut_out(cells: CellList, group: Numbers, torus: Grid | None = None) -> Clusters:
+def as_torus(topology: Topology) -> Box | None:
+    """Return the grid's box if distances must be measured round both of its axes."""
+    return topology.bounds if all(axis.period for axis in topology.axes) else None
+
+
+def cut_out(cells: CellList, group: Numbers, torus: Box | None = None) -> Clusters:
     count = int(group.max(initial=-1)) + 1
     member = np.empty(count, np.int64)
     member[group] = np.arange(len(group))
@@ -104,15 +110,17 @@ def _start(places: Numbers, ring: int) -> int:
 
 
 def mended(
-    cells: CellList, clusters: Clusters, grid: Grid | None, is_known: Callable[[Shape], object]
+    cells: CellList, clusters: Clusters, topology: Topology, is_known: Callable[[Shape], object]
 ) -> Clusters:
     """Join each unknown cluster to those around it, wherever that makes a known one."""
-    torus = grid if grid and grid.wraps else None
+    torus = as_torus(topology)
     for reach in _REACHES:
         corner = np.stack((clusters.x, clusters.y), axis=1)
         size = np.array([shape[:2] for shape in clusters.shapes], np.int64).reshape(-1, 2)[clusters.kind]
         is_broken = ~clusters.whose_shape(is_known) & size.all(axis=1)
-        if grid and not torus:  # what leans on a dead edge is no object, whatever lies beside it
+        if (
+            grid := topology.bounds
+        ) and not torus:  # what leans on a dead edge is no object, whatever lies beside it
             is_broken &= ((corner > 0) & (corner + size < (grid.width, grid.height))).all(axis=1)
         if not is_broken.any():
             break
@@ -135,7 +143,7 @@ def joined_where(
     cells: CellList,
     clusters: Clusters,
     links: list[Links],
-    torus: Grid | None,
+    torus: Box | None,
 ) -> Clusters:
     joined = components(len(clusters.kind), links)
     is_kept = cut_out(cells, joined[clusters.of_cell], torus).whose_shape(is_whole, np.bincount(joined) > 1)[
@@ -145,7 +153,7 @@ def joined_where(
     return cut_out(cells, kept[clusters.of_cell], torus)
 
 
-def within(reach: int, pair: Links, corner: Numbers, size: Numbers, torus: Grid | None) -> Links:
+def within(reach: int, pair: Links, corner: Numbers, size: Numbers, torus: Box | None) -> Links:
     """Those pairs of boxes whose cells may be so near."""
     a, b = pair
     # From where b would first be within reach of a.

@@ -6,7 +6,7 @@ from gpulife.analysis.objects.bodies import Conditions, Shape, body_of
 from gpulife.analysis.objects.cell_list import CellList, Flags, influence_groups, links_within
 from gpulife.analysis.objects.clusters import Clusters, joined_where
 from gpulife.analysis.objects.forecast import Forecast
-from gpulife.cells.geometry import Grid
+from gpulife.cells.geometry import Box
 
 _FLIGHT = 96  # generations either way, in which a ship may meet what turns it round
 
@@ -14,7 +14,7 @@ _FLIGHT = 96  # generations either way, in which a ship may meet what turns it r
 def with_partners(
     cells: CellList,
     clusters: Clusters,
-    torus: Grid | None,
+    torus: Box | None,
     conditions: Conditions,
     suspects: Flags | bool = True,
 ) -> Clusters:

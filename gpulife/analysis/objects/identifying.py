@@ -18,23 +18,22 @@ from gpulife.analysis.objects.bodies import (
     body_of,
 )
 from gpulife.analysis.objects.cell_list import CellList, influence_groups
-from gpulife.analysis.objects.clusters import cut_out, mended
+from gpulife.analysis.objects.clusters import as_torus, cut_out, mended
 from gpulife.analysis.objects.entanglement import with_partners
 from gpulife.analysis.objects.separation import pieces_of
 from gpulife.analysis.objects.tally import Tally, tally_of
 from gpulife.cells.bitmap import Cells
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Topology
 from gpulife.formats.apgcode import encode
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 
 UNIDENTIFIED = "unidentified"
 
 
-def identify(cells: CellList, grid: Grid | None, conditions: Conditions) -> Tally:
-    """With no grid, they are on the plane."""
-    torus = grid if grid and grid.wraps else None
+def identify(cells: CellList, topology: Topology, conditions: Conditions) -> Tally:
+    torus = as_torus(topology)
     clusters = cut_out(cells, influence_groups(cells, torus), torus)
-    clusters = mended(cells, clusters, grid, partial(_is_explained, conditions=conditions))
+    clusters = mended(cells, clusters, topology, partial(_is_explained, conditions=conditions))
     if conditions.horizon > SHORT_HORIZON:
         suspects = clusters.whose_shape(lambda shape: not _are_quiet(codes_in(shape, conditions)))
         clusters = with_partners(cells, clusters, torus, conditions, suspects)
@@ -94,7 +93,7 @@ def _views(cells: Cells) -> Iterator[Cells]:
 
 
 @cache
-def _symmetries(rule: Rule) -> list[bool]:
+def _symmetries(rule: TwoStateRule) -> list[bool]:
     """For each view, whether the rule looks the same in it."""
     bits, table = 1 << np.arange(9).reshape(3, 3), np.array([rule.lives(block) for block in range(512)])
     blocks = (np.arange(512)[:, None, None] & bits != 0).view(np.uint8)

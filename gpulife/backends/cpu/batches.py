@@ -16,8 +16,8 @@ from gpulife.backends.cpu.small_grid import VECTOR, SmallGrid, buffer_bytes
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import run_aside
 from gpulife.cells.bitmap import Words, word_count
-from gpulife.cells.geometry import Grid
-from gpulife.rules.rule import ParityRules, Rule
+from gpulife.cells.topology import Grid
+from gpulife.rules.rule import ParityRules, TwoStateRule
 
 _LARGEST_BUFFER = 160 << 10  # a little over 1024x1024 cells
 
@@ -30,7 +30,7 @@ class CpuBatches:
     name = "cpu"
     longest = 1 << 61
 
-    def __init__(self, grid: Grid, rule: Rule, isa: InstructionSet, threads: int) -> None:
+    def __init__(self, grid: Grid, rule: TwoStateRule, isa: InstructionSet, threads: int) -> None:
         self.device, self._grid, self._threads = isa.describe(threads), grid, threads
         self.wave = threads
         self._work = compiled(generate_batch_worker, isa, rule.by_parity, grid)
@@ -136,7 +136,7 @@ class _Worker:
                 with code.when(~is_new & (age.value - saved_at.value & self._rules - 1).equals(0)):
                     period.value, next_save.value = age.value - saved_at.value, code.scalar(0)
                 with code.when(~has_changed & (age.value >= 2)):
-                    # Under a rule of two rules, only empty space has a period of 1.
+                    # Under a rule whose background flashes, only empty space has a period of 1.
                     is_still = (
                         ~cells.differ(now, before) if self._rules == 1 else cells.population(now).equals(0)
                     )

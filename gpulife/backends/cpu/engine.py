@@ -19,10 +19,11 @@ from gpulife.backends.cpu.threads import map_unordered, run_together
 from gpulife.backends.cpu.worker import generate_worker
 from gpulife.backends.protocol import Stats, schedule
 from gpulife.cells.bitmap import Bitmap, Words, cut_columns, last_word_mask, word_count
-from gpulife.cells.geometry import BAND_CELLS, Box, Grid, bands, enclosing
+from gpulife.cells.geometry import BAND_CELLS, Box, bands, enclosing
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing
-from gpulife.rules.rule import ParityRules, Rule
+from gpulife.rules.rule import ParityRules, TwoStateRule
 from gpulife.system.forks import cached_property
 from gpulife.system.resources import require_host_memory
 
@@ -72,7 +73,9 @@ class CpuEngine:
     name = "cpu"
     is_frugal = False
 
-    def __init__(self, grid: Grid, rule: Rule, threads: int, isa: InstructionSet | None = None) -> None:
+    def __init__(
+        self, grid: Grid, rule: TwoStateRule, threads: int, isa: InstructionSet | None = None
+    ) -> None:
         self._isa = isa or best_here()
         self.device = self._isa.describe(threads)
         self._grid, self._rules, self._threads = grid, rule.by_parity, threads
@@ -127,7 +130,7 @@ class CpuEngine:
                     generate_worker,
                     self._isa,
                     rules,
-                    grid.wraps,
+                    grid.boundary,
                     rows.RowTask if depth == 1 else tiles.TileTask,
                 ),
                 _ROW_SCRATCH if depth == 1 else _TILE_SCRATCH,
@@ -183,7 +186,7 @@ class CpuEngine:
         # On a small grid, a second reading costs less than compiling.
         if one_pass.plan.columns == 1 and one_pass.plan.tile_tasks > _MOST_TASKS_IN_CACHE:
             results = np.empty((one_pass.plan.tile_tasks, RESULT_WORDS), np.int64)
-            worker = compiled(generate_worker, self._isa, rules, self._grid.wraps, CountingRowTask)
+            worker = compiled(generate_worker, self._isa, rules, self._grid.boundary, CountingRowTask)
             self._run(one_pass._replace(worker=worker), 1, results.ctypes.data)
             return total_of(results)
         self.step(1, odd)

@@ -10,7 +10,7 @@ from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.rules.circuits.circuit import ROW_SUMS, circuit_for
 from gpulife.rules.circuits.netlist import XOR2, evaluate
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 
 SELECT = 0xCA  # a ? b : c
 
@@ -24,7 +24,7 @@ _OPERATIONS: tuple[Callable[[Any, Any], Any], ...] = (
 
 
 class Logic:
-    def __init__(self, code: Function, isa: InstructionSet, rule: Rule) -> None:
+    def __init__(self, code: Function, isa: InstructionSet, rule: TwoStateRule) -> None:
         self._code, self._isa = code, isa
         self._circuit = circuit_for(rule, two_inputs=not isa.has_ternary_logic)
         self._born: dict[Value, int] = {}

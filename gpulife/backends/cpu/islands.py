@@ -8,7 +8,7 @@ import numpy as np
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.target import InstructionSet, best_here, compiled
 from gpulife.cells.bitmap import Numbers, Words, word_count
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 
 _FIELDS = 9  # of an island
 
@@ -31,15 +31,15 @@ def find_islands(grids: Words, grid: Grid) -> Islands:
     most = int(np.bitwise_count(unvisited).sum()) + 1
     cells, islands = np.empty((most, 2), np.int64), np.empty((most, _FIELDS), np.int64)
     addresses = (array.ctypes.data for array in (grids, unvisited, cells, islands))
-    shape = len(grids), grid.width, grid.height, word_count(grid.width), grid.wraps
+    shape = len(grids), grid.width, grid.height, word_count(grid.width), *(axis.period for axis in grid.axes)
     found = islands[: compiled(generate_islands, best_here())(*addresses, *shape)]
     return Islands(found[:, 0], found[:, 1:3], found[:, 3:5], found[:, 5:7], found[:, 7], found[:, 8], cells)
 
 
 def generate_islands(isa: InstructionSet) -> Function:
     """Returns the number of islands."""
-    code = Function("islands", 9, isa.vector_bytes)
-    grids, unvisited, cells, islands, count, width, height, pitch, wraps = code.arguments
+    code = Function("islands", 10, isa.vector_bytes)
+    grids, unvisited, cells, islands, count, width, height, pitch, period_x, period_y = code.arguments
     found, end, words = code.variable(0), code.variable(0), height * pitch
 
     def on_grid(cell: Value) -> tuple[Value, Value, Value, Value]:
@@ -57,9 +57,9 @@ def generate_islands(isa: InstructionSet) -> Function:
         code.store(cells + 16 * end.value + 8, y)
         end.value += is_new
 
-    def beside(place: Value, step: int, ring: Value) -> tuple[Value, Value]:
+    def beside(place: Value, step: int, ring: Value, period: Value) -> tuple[Value, Value]:
         is_inside = (place + step >= 0) & (place + step < ring)
-        return code.select(is_inside, place + step, ring - 1 - place), is_inside | wraps.differs(0)
+        return code.select(is_inside, place + step, ring - 1 - place), is_inside | period.differs(0)
 
     with code.loop(0, count) as owner, code.loop(0, words) as word:
         rows, first_rows = unvisited + 8 * owner * words, grids + 16 * owner * words
@@ -74,8 +74,8 @@ def generate_islands(isa: InstructionSet) -> Function:
                 top.value, bottom.value = code.min(y, top.value), code.max(y, bottom.value)
                 for dx, dy in product((-1, 0, 1), repeat=2):
                     (to_column, is_across), (to_row, is_down) = (
-                        beside(column, dx, width),
-                        beside(row, dy, height),
+                        beside(column, dx, width, period_x),
+                        beside(row, dy, height, period_y),
                     )
                     if dx or dy:
                         visit(rows, x + dx, y + dy, to_column, to_row, is_across & is_down)

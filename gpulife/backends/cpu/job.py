@@ -8,7 +8,7 @@ from typing import Any
 
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.planner import Plan
-from gpulife.cells.geometry import Grid
+from gpulife.cells.topology import Grid
 
 _FIELDS = (
     "first_buffer second_buffer pitch width height "  # the buffers point at cell (0, 0)
@@ -25,7 +25,7 @@ def shared_words(fields: str, counters: str) -> list[tuple[str, Any]]:
 
 
 class Job(ctypes.Structure):
-    """Each pass has two rules, its ghost tasks and then its tile tasks, and a ticket for each task."""
+    """Each pass has two phases, its ghost tasks and then its tile tasks, and a ticket for each task."""
 
     _fields_ = shared_words(_FIELDS, counters="drawn finished")
 

@@ -14,7 +14,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gpulife.cells.bitmap import word_count
-from gpulife.cells.geometry import Grid, ceil_div, round_up
+from gpulife.cells.geometry import ceil_div, round_up
+from gpulife.cells.topology import Edge, Grid
 
 WINDOW_BYTES = 64
 TILES_PER_TASK = 8
@@ -75,13 +76,13 @@ def plan_pass(grid: Grid, depth: int, threads: int) -> Plan:
         rows = round_up(ceil_div(grid.height, bands) + 2 * depth, ROWS_PER_TURN) - 2 * depth
         tasks = ceil_div(ceil_div(grid.height, rows) * columns, TILES_PER_TASK)
         cost = tasks * ((rows + depth) * (depth + _COST_OF_A_VISIT) + _COST_OF_A_TASK)
-        ghost_rows, ghost_tasks = _ghost_phase(grid, threads) if grid.wraps else (0, 0)
+        ghost_rows, ghost_tasks = _ghost_phase(grid, threads) if grid.boundary.x is Edge.PERIODIC else (0, 0)
         return Plan(
             depth, rows, tile_bytes, columns, tasks, ghost_rows, ghost_tasks, min(threads, tasks), cost
         )
 
     choices = range(fewest_bands, fewest_bands + TILES_PER_TASK * threads + 1)
-    return min((plan(bands, team) for team in (1, threads) for bands in choices), key=lambda p: p.duration)
+    return min((plan(bands, count) for count in (1, threads) for bands in choices), key=lambda p: p.duration)
 
 
 def _plan_one_generation(grid: Grid, threads: int) -> Plan:

@@ -8,6 +8,7 @@ from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import WIDE_TILE_BYTES
+from gpulife.cells.topology import Boundary, Edge
 
 # Rows stepped side by side. More share more sums, but a processor follows only so many streams of memory.
 _STRIP_ROWS = 4
@@ -21,9 +22,9 @@ SCRATCH_BYTES = _DISCARD + WIDE_TILE_BYTES
 
 class RowTask:
     def __init__(
-        self, code: Function, rules: list[Logic], wraps: bool, job: JobFields, scratch: Value
+        self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
     ) -> None:
-        self._code, self._wraps, self._job, self._scratch = code, wraps, job, scratch
+        self._code, self._edge, self._job, self._scratch = code, boundary.y, job, scratch
         (self._logic,) = rules
 
     def emit(self, task: Value, source: Value, target: Value) -> None:
@@ -53,7 +54,7 @@ class RowTask:
 
     def _input_line(self, cells: Value, y: Value) -> Value:
         code, job = self._code, self._job
-        if self._wraps:  # rows below the first one past the bottom feed only discarded ones
+        if self._edge is Edge.PERIODIC:  # rows below the first one past the bottom feed only discarded ones
             return cells + code.select(y < 0, job.height - 1, code.select(y < job.height, y, 0)) * job.pitch
         return code.select((y >= 0) & (y < job.height), cells + y * job.pitch, self._scratch + _ZEROS)
 

@@ -11,8 +11,9 @@ from gpulife.backends.cpu.fill import draw_words
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import Function, Operand, Value
 from gpulife.cells.bitmap import last_word_mask, word_count
-from gpulife.cells.geometry import Grid, round_up
+from gpulife.cells.geometry import round_up
 from gpulife.cells.soup import DIGITS, GAMMA, mix
+from gpulife.cells.topology import Edge, Grid
 
 VECTOR, _LANES = 64, 8  # bytes, and words
 _MOST_UNROLLED = 8  # vectors of a column
@@ -54,7 +55,7 @@ class SmallGrid:
         code, grid = self._code, self._grid
         if grid.width % 64:
             cells &= code.splat(code.select(column < self._columns - 1, -1, int(last_word_mask(grid.width))))
-        if not grid.wraps and grid.height < _LANES * self._rows:
+        if grid.boundary.y is Edge.DEAD and grid.height < _LANES * self._rows:
             cells = code.select(self._is_on_grid(row), cells, code.splat(0))
         return cells
 
@@ -62,7 +63,9 @@ class SmallGrid:
         code, height, rows = self._code, self._grid.height, self._rows
         for end, beside, wrapped in ((-1, rows - 1, height - 1), (rows, 0, _LANES * rows % height)):
             lane, vector = divmod(wrapped, rows)
-            outer = self._load(buffer, column, vector) if self._grid.wraps else code.splat(0)
+            outer = (
+                code.splat(0) if self._grid.boundary.y is Edge.DEAD else self._load(buffer, column, vector)
+            )
             lanes = [_LANES + lane, *range(_LANES - 1)] if end < 0 else [*range(1, _LANES), _LANES + lane]
             code.store(
                 self._at(buffer, column, end), code.shuffle(self._load(buffer, column, beside), outer, lanes)
@@ -113,7 +116,7 @@ class SmallGrid:
         is_first, is_last, cells = column.equals(0), column.equals(last), self._load(buffer, column, row)
         before = self._load(buffer, code.select(is_first, last, column - 1), row)
         after = self._load(buffer, code.select(is_last, 0, column + 1), row)
-        if not self._grid.wraps:
+        if self._grid.boundary.x is Edge.DEAD:
             before &= code.splat(code.select(is_first, 0, -1))
             after &= code.splat(code.select(is_last, 0, -1))
         west = cells << 1 | before >> code.splat(code.select(is_first, last_bit, 63))

@@ -8,8 +8,9 @@ from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import map_unordered
 from gpulife.backends.protocol import Stats
 from gpulife.cells.bitmap import Numbers
-from gpulife.cells.geometry import Box, Grid
+from gpulife.cells.geometry import Box
 from gpulife.cells.soup import GAMMA, mix
+from gpulife.cells.topology import Grid
 
 _CELLS_PER_TASK = 1 << 23
 _SUMS = 4  # population, births, deaths, fingerprint. Left, top, right and bottom follow them

@@ -14,8 +14,8 @@ from gpulife.backends.cpu.target import InstructionSet
 from gpulife.backends.protocol import Stats, schedule
 from gpulife.backends.strips import Share, Stretch, Strip, StripPlan
 from gpulife.cells.bitmap import Words
-from gpulife.cells.geometry import Grid
-from gpulife.rules.rule import ParityRules, Rule
+from gpulife.cells.topology import Grid
+from gpulife.rules.rule import ParityRules, TwoStateRule
 from gpulife.system.resources import require_host_memory
 from gpulife.system.signals import deferred_signals
 
@@ -24,13 +24,19 @@ class CpuStrip(CpuEngine):
     is_frugal = True
 
     def __init__(
-        self, grid: Grid, rule: Rule, threads: int, share: Share, in_place: bool, shape: int | None = None
+        self,
+        grid: Grid,
+        rule: TwoStateRule,
+        threads: int,
+        share: Share,
+        in_place: bool,
+        shape: int | None = None,
     ) -> None:
         """All the strips of a grid must have one `shape`."""
         self.shape = shape or min(best_depth(grid, threads), share.deepest(8 * row_words(grid)))
         self._share, self._plan = share, StripPlan.of(grid.height, self.shape, in_place)
         super().__init__(grid, rule, threads)
-        self.depth, self._strip = self.shape, Strip(self._plan, self._memory, share, grid.wraps)
+        self.depth, self._strip = self.shape, Strip(self._plan, self._memory, share, grid.boundary.y)
 
     def _allocate(self, pitch_words: int) -> list[Words]:
         first, second = self._plan.places

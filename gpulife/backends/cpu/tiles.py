@@ -16,16 +16,17 @@ from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import ROWS_PER_TURN, TILES_PER_TASK, WINDOW_BYTES
 from gpulife.backends.cpu.scratch import CHUNK_ROWS, LEFT, PLANE, ROW, TOP, WALL_ROW, WALL_ROW_MASK, Scratch
 from gpulife.backends.cpu.windows import Windows
+from gpulife.cells.topology import Boundary, Edge
 
 
 class TileTask:
     def __init__(
-        self, code: Function, rules: list[Logic], wraps: bool, job: JobFields, scratch: Value
+        self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
     ) -> None:
         self._code, self._rules, self._job = code, rules, job
         self._scratch = Scratch(code, scratch)
         self._windows = Windows(code, rules[0], job, self._scratch)
-        self._walls = None if wraps else Walls(code, job, self._scratch)
+        self._walls = Walls(code, job, self._scratch) if Edge.DEAD in boundary else None
 
     def emit(self, task: Value, source: Value, target: Value) -> None:
         code, depth, windows = self._code, self._job.depth, self._windows

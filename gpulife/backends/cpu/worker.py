@@ -1,12 +1,10 @@
 """Generates the loop that every thread runs: draw a ticket, wait for its phase to begin, do one task of it.
 
-Threads meet between rules without going back to Python. A ticket waits only for tickets drawn before it,
+Threads meet between phases without going back to Python. A ticket waits only for tickets drawn before it,
 so the job finishes with any number of threads, however late they arrive.
 
 A ticket is for any task of its phase. Each thread starts looking at its own part of the grid, so rows
 stay in one core's caches from pass to pass, and moves on to the other parts only when its own is done.
-
-Generates the code that writes the ghost cells at both ends of some rows.
 """
 
 from gpulife.backends.cpu.gates import Logic
@@ -16,17 +14,18 @@ from gpulife.backends.cpu.planner import MAX_DEPTH
 from gpulife.backends.cpu.rows import RowTask
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.backends.cpu.tiles import TileTask
+from gpulife.cells.topology import Boundary, Edge
 from gpulife.rules.rule import ParityRules
 
 TaskKind = type[TileTask] | type[RowTask]
 
 
-def generate_worker(isa: InstructionSet, rules: ParityRules, wraps: bool, kind: TaskKind) -> Function:
+def generate_worker(isa: InstructionSet, rules: ParityRules, boundary: Boundary, kind: TaskKind) -> Function:
     """work(job, thread, scratch, task_limit) returns 1 if it stopped at the limit, 0 if nothing is left."""
     code = Function("work", 4, isa.vector_bytes)
     job_address, thread, scratch, task_limit = code.arguments
     job = JobFields(code, job_address)
-    tile_task = kind(code, [Logic(code, isa, rule) for rule in rules], wraps, job, scratch)
+    tile_task = kind(code, [Logic(code, isa, rule) for rule in rules], boundary, job, scratch)
     tasks_per_pass = job.ghost_tasks + job.tile_tasks
     current_phase, task = code.variable(-1), code.variable(0)
     with code.loop(0, task_limit):
@@ -53,9 +52,9 @@ def generate_worker(isa: InstructionSet, rules: ParityRules, wraps: bool, kind: 
         source = code.select(odd_pass, job.second_buffer, job.first_buffer)
         with code.when(is_tile_phase):
             tile_task.emit(task.value, source, code.select(odd_pass, job.first_buffer, job.second_buffer))
-        if wraps or issubclass(kind, RowTask):
+        if boundary.x is Edge.PERIODIC or issubclass(kind, RowTask):
             with code.when(~is_tile_phase):
-                refresh_ghosts(code, job, wraps, task.value, source)
+                refresh_ghosts(code, job, boundary.x, task.value, source)
         code.increment_atomically(job.address_of("finished"))
     code.give_back(1)
     return code
@@ -69,7 +68,8 @@ def _stamp(code: Function, address: Value, stamp: Value) -> Value:
     return old.value.differs(stamp)
 
 
-def refresh_ghosts(code: Function, job: JobFields, wraps: bool, task: Value, cells: Value) -> None:
+def refresh_ghosts(code: Function, job: JobFields, edge: Edge, task: Value, cells: Value) -> None:
+    """Generate the code that writes the ghost cells at both ends of a task's rows."""
     # A row narrower than its ghosts goes round more than once: multiplying by `copies` repeats it.
     head_mask = (1 << code.min(job.width, MAX_DEPTH)) - 1
     copies = code.variable(0)
@@ -81,7 +81,7 @@ def refresh_ghosts(code: Function, job: JobFields, wraps: bool, task: Value, cel
     top = task * job.ghost_rows
     with code.loop(top, code.min(top + job.ghost_rows, job.height)) as y:
         row = cells + y * job.pitch
-        head = (code.load(row, I32) & head_mask) * copies.value if wraps else code.scalar(0)
+        head = (code.load(row, I32) & head_mask) * copies.value if edge is Edge.PERIODIC else code.scalar(0)
         end = code.load(row + last_byte, I8) & (1 << last_bits) - 1 | head << last_bits
         # Where the tail runs into the east ghosts, `end` has them: a load would wait for the stores below.
         before_end = 8 * last_byte - tail
@@ -89,4 +89,4 @@ def refresh_ghosts(code: Function, job: JobFields, wraps: bool, task: Value, cel
         west |= end << code.max(before_end, 0) >> code.max(0 - before_end, 0)
         code.store(row + last_byte, end, I8)
         code.store(row + last_byte + 1, end >> 8, I32)
-        code.store(row - MAX_DEPTH // 8, west if wraps else head, I32)
+        code.store(row - MAX_DEPTH // 8, west if edge is Edge.PERIODIC else head, I32)

@@ -10,10 +10,11 @@ from gpulife.backends.cuda.sources import batch_source
 from gpulife.backends.cuda.tile_store import zeros
 from gpulife.backends.numpy.engines import NumpyEngine
 from gpulife.cells.bitmap import Words, word_count
-from gpulife.cells.geometry import Grid, ceil_div
+from gpulife.cells.geometry import ceil_div
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.rules.circuits.circuit import circuit_for
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 
 # At 256x256 cells, three generations and the terms of four rows fill a lane's 255 registers.
 _WIDEST, _MOST_WORDS_A_LANE = 256, 64
@@ -35,7 +36,7 @@ def _words_a_lane(grid: Grid) -> int:
 class CudaBatches:
     name = "cuda"
 
-    def __init__(self, device: Device, grid: Grid, rule: Rule) -> None:
+    def __init__(self, device: Device, grid: Grid, rule: TwoStateRule) -> None:
         self.device, self._gpu, self._grid = device.properties.name, device, grid
         self._kernel = device.compile(batch_source(rule.by_parity, grid), "batch")
         self.wave = BLOCK_THREADS // 32 * device.properties.multiprocessors
@@ -59,7 +60,7 @@ class CudaBatches:
 
 
 @cache
-def checked_batches(device: Device, grid: Grid, rule: Rule) -> CudaBatches:
+def checked_batches(device: Device, grid: Grid, rule: TwoStateRule) -> CudaBatches:
     """Compile, then run a few soups beside numpy, so that a faulty compiler or GPU is never silent."""
     batches = CudaBatches(device, grid, rule)
     for density in (0.03, 0.4):  # under most rules, one that settles at once and one that does not

@@ -17,10 +17,11 @@ from gpulife.backends.cuda.planning.problem import (
 from gpulife.backends.protocol import Stats, schedule
 from gpulife.backends.strips import Allowance
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.geometry import Box, Grid
+from gpulife.cells.geometry import Box
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.render.viewport import Shades, Viewport
-from gpulife.rules.rule import ParityRules, Rule
+from gpulife.rules.rule import ParityRules, TwoStateRule
 from gpulife.system.resources import WORKING_ROOM, refuse_if_over
 
 
@@ -37,7 +38,7 @@ class CudaEngine:
     name = "cuda"
     is_frugal = False
 
-    def __init__(self, grid: Grid, rule: Rule, device: Device, choice: Choice | None = None) -> None:
+    def __init__(self, grid: Grid, rule: TwoStateRule, device: Device, choice: Choice | None = None) -> None:
         self.device = device.properties.name
         self.gpu, self._rules = device, rule.by_parity
         self._needs_ghosts = needs_ghosts(grid)
@@ -60,7 +61,7 @@ class CudaEngine:
         self._require_room(f"A {grid} grid, at two bits a cell,", 2 * size)
         return self.gpu.allocate(size), self.gpu.allocate(size)
 
-    def _choose(self, rule: Rule, buffers: tuple[Buffer, Buffer]) -> Choice:
+    def _choose(self, rule: TwoStateRule, buffers: tuple[Buffer, Buffer]) -> Choice:
         return tuning.choose(self.gpu, rule, self._work, buffers)
 
     @property

@@ -9,8 +9,9 @@ from gpulife.backends.cuda.planning.problem import groups_per_row, row_bytes
 from gpulife.backends.cuda.sources import helper_source
 from gpulife.backends.protocol import Stats
 from gpulife.cells.bitmap import Bitmap, word_count
-from gpulife.cells.geometry import BAND_CELLS, Box, Grid, ceil_div
+from gpulife.cells.geometry import BAND_CELLS, Box, ceil_div
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 
 CELLS_PER_LAUNCH = 1 << 31  # keeps a launch short, and its thread indices 32-bit
 KERNEL_FILES = {

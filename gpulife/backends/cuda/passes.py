@@ -9,11 +9,11 @@ from gpulife.backends.cuda.device import Buffer, Device, Kernel, ints, self_chec
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.cuda.planning.problem import LAUNCH_SECONDS, Problem, needs_ghosts, row_bytes
-from gpulife.backends.cuda.sources import stepping_source
+from gpulife.backends.cuda.sources import stepping_source, wall_word
 from gpulife.backends.numpy.engines import NumpyEngine
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.geometry import Grid
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.rules.rule import ParityRules
 
 
@@ -39,7 +39,7 @@ class Pass:
 def checked_pass(device: Device, rules: ParityRules, work: Problem, choice: Choice) -> Pass:
     grid, trial = work.grid, choice.trial
     # With the same edges and the wall in the same word, the trial grid has the real one's kernel.
-    small = Grid(332 + (0 if grid.wraps else grid.width % trial.words), trial.trial_height, grid.edges)
+    small = Grid(332 + wall_word(grid, trial.words), trial.trial_height, grid.edges)
     return Pass(device, _checked_kernel(device, rules, replace(work, grid=small), trial), work, choice)
 
 

@@ -9,8 +9,9 @@ from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.planning.problem import groups_per_row, row_bytes
 from gpulife.backends.cuda.sources import drawing_source
 from gpulife.backends.numpy.engines import NumpyEngine
-from gpulife.cells.geometry import Box, Grid, ceil_div
+from gpulife.cells.geometry import Box, ceil_div
 from gpulife.cells.soup import Soup
+from gpulife.cells.topology import Grid
 from gpulife.render.viewport import Viewport
 from gpulife.rules.rule import LIFE
 
@@ -33,11 +34,11 @@ def _launch(
     kernel: Kernel, grid: Grid, words: int, cells: Buffer, viewport: Viewport, shades: Buffer
 ) -> None:
     side, blocks, glows = viewport
-    team = 1 if side <= _LARGEST_BLOCK_FOR_A_THREAD else _WARP
-    across = min(team, 1 << (min(side, grid.width) // (32 * words)).bit_length())
-    details = (grid.wraps, *blocks) if glows else (side, *blocks, team, across)
+    lanes = 1 if side <= _LARGEST_BLOCK_FOR_A_THREAD else _WARP
+    across = min(lanes, 1 << (min(side, grid.width) // (32 * words)).bit_length())
+    details = (*(edge.value for edge in grid.boundary), *blocks) if glows else (side, *blocks, lanes, across)
     arguments = ints(groups_per_row(grid, words), grid.width, grid.height, *details)
-    kernel(ceil_div(viewport.size * team, BLOCK_THREADS), (cells, *arguments, shades))
+    kernel(ceil_div(viewport.size * lanes, BLOCK_THREADS), (cells, *arguments, shades))
 
 
 @cache

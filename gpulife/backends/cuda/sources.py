@@ -7,12 +7,14 @@ from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.tiled.store import DIRECTIONS, ITSELF, OCCUPIED, SECOND_SIDE
-from gpulife.cells.geometry import Grid
 from gpulife.cells.tiles import REACH, SIDE
+from gpulife.cells.topology import Edge, Grid
 from gpulife.render.viewport import FULL, GLOW_LEVELS, GLOW_REACH
 from gpulife.rules.circuits.circuit import circuit_for
 from gpulife.rules.circuits.netlist import Netlist
 from gpulife.rules.rule import ParityRules
+
+_EDGE_NAMES = {edge.name: edge.value for edge in Edge}
 
 
 def helper_source(name: str, words: int) -> str:
@@ -21,7 +23,9 @@ def helper_source(name: str, words: int) -> str:
 
 
 def drawing_source(name: str, words: int) -> str:
-    return _defines(FULL=FULL, GLOW_REACH=GLOW_REACH, GLOW_LEVELS=GLOW_LEVELS) + helper_source(name, words)
+    return _defines(FULL=FULL, GLOW_REACH=GLOW_REACH, GLOW_LEVELS=GLOW_LEVELS, **_EDGE_NAMES) + helper_source(
+        name, words
+    )
 
 
 def gate_source(words: int = 4, **constants: int) -> str:
@@ -34,8 +38,9 @@ def gate_source(words: int = 4, **constants: int) -> str:
 
 
 def stepping_source(rules: ParityRules, choice: Choice, grid: Grid) -> str:
-    walls = {"DEAD_EDGES": int(not grid.wraps), "WALL_WORD": 0 if grid.wraps else grid.width % choice.words}
-    headers = gate_source(choice.words, **walls, **choice.constants)
+    headers = gate_source(
+        choice.words, **_edges(grid), WALL_WORD=wall_word(grid, choice.words), **choice.constants
+    )
     return headers + _circuit_source(rules) + _shipped("lanes.cuh") + _shipped(f"{choice.kernel}.cu")
 
 
@@ -45,9 +50,18 @@ def plane_source(rules: ParityRules) -> str:
 
 
 def batch_source(rules: ParityRules, grid: Grid) -> str:
-    shape = {"WIDTH": grid.width, "HEIGHT": grid.height, "DEAD_EDGES": int(not grid.wraps)}
+    shape = {"WIDTH": grid.width, "HEIGHT": grid.height, **_edges(grid)}
     headers = gate_source(**shape, SHORTEST_INTERVAL=SHORTEST_INTERVAL, UNSETTLED=UNSETTLED)
     return headers + _circuit_source(rules) + _shipped("soup.cuh") + _shipped("batch.cu")
+
+
+def wall_word(grid: Grid, words: int) -> int:
+    """Return which word of a group holds the dead cell past a row's east end, or 0 if there is none."""
+    return grid.width % words if grid.boundary.x is Edge.DEAD else 0
+
+
+def _edges(grid: Grid) -> dict[str, int]:
+    return {"EDGE_X": grid.boundary.x.value, "EDGE_Y": grid.boundary.y.value, **_EDGE_NAMES}
 
 
 def _circuit_source(rules: ParityRules) -> str:

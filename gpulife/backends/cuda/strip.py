@@ -15,8 +15,8 @@ from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.cuda.planning.problem import GHOST_CELLS, LAUNCH_SECONDS, Problem, row_bytes
 from gpulife.backends.protocol import Stats
 from gpulife.backends.strips import Share, Stretch, Strip, StripPlan
-from gpulife.cells.geometry import Grid
-from gpulife.rules.rule import Rule
+from gpulife.cells.topology import Grid
+from gpulife.rules.rule import TwoStateRule
 from gpulife.system.signals import deferred_signals
 
 
@@ -26,7 +26,7 @@ class CudaStrip(CudaEngine):
     def __init__(
         self,
         grid: Grid,
-        rule: Rule,
+        rule: TwoStateRule,
         device: Device,
         share: Share,
         in_place: bool,
@@ -38,7 +38,7 @@ class CudaStrip(CudaEngine):
         super().__init__(grid, rule, device, shape)
         self.shape, self._sides = self._choice, (self._state.now, self._state.spare)
         self._memory.words = self.shape.words
-        self._strip = Strip(self._plan, self._memory, share, grid.wraps)
+        self._strip = Strip(self._plan, self._memory, share, grid.boundary.y)
         self._pieces: dict[tuple[Pass, int], Pass] = {}
         self._queued_seconds = 0.0
 
@@ -51,7 +51,7 @@ class CudaStrip(CudaEngine):
         first, second = (self._memory.view(place, plan.height) for place in plan.places)
         return first, second
 
-    def _choose(self, rule: Rule, buffers: tuple[Buffer, Buffer]) -> Choice:
+    def _choose(self, rule: TwoStateRule, buffers: tuple[Buffer, Buffer]) -> Choice:
         """The kernel is chosen for a slab, since that is what it will be handed."""
         plan, rows = self._plan, self._plan.places[1] - self._plan.places[0]
         first, second = (self._memory.view(place, rows) for place in plan.places)

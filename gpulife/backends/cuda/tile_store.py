@@ -20,7 +20,7 @@ from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box, ceil_div
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import SIDE, Tiles, assembled
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 
 _TILES_PER_BATCH = 1 << 24  # some hundredths of a second, and all that Ctrl-C has to wait for
 _MOST_PASSES = 32  # in a batch. Those after one that is blocked are launched for nothing
@@ -82,7 +82,7 @@ class CudaStore:
 
 
 @cache
-def checked_kernels(device: Device, rule: Rule) -> tuple[Kernel, ...]:
+def checked_kernels(device: Device, rule: TwoStateRule) -> tuple[Kernel, ...]:
     """Compile, then step a small soup beside numpy, so that a faulty compiler or GPU is never silent."""
     kernels = tuple(device.compile(plane_source(rule.by_parity), name) for name in ("step_tiles", "settle"))
     soup, found = Tiles.of_bitmap(Soup.of(density=0.4, seed=1).bitmap(Box(0, 0, 90, 60))), []

@@ -18,7 +18,7 @@ from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.cuda.planning.problem import Problem, needs_ghosts, passes_per_refresh
 from gpulife.backends.cuda.sources import stepping_source
 from gpulife.cells.soup import Soup
-from gpulife.rules.rule import LIFE, Rule
+from gpulife.rules.rule import LIFE, TwoStateRule
 from gpulife.system.atomic import atomic_write
 
 # Below this a pass is mostly the cost of its launch, and a timing would measure noise.
@@ -27,7 +27,7 @@ _ROUNDS = 3
 _SECONDS_PER_TIMING = 0.005
 
 
-def choose(device: Device, rule: Rule, work: Problem, buffers: tuple[Buffer, Buffer]) -> Choice:
+def choose(device: Device, rule: TwoStateRule, work: Problem, buffers: tuple[Buffer, Buffer]) -> Choice:
     """The choice to run with. It may leave anything in the buffers."""
     if work.grid.width * work.grid.height < SMALLEST_TIMED_GRID:
         return planner.ranked(work)[0]
@@ -70,7 +70,7 @@ def _record_path(work: Problem, favourite: Choice) -> Path:
 
 
 def _fastest(
-    device: Device, rule: Rule, work: Problem, finalists: list[Choice], buffers: tuple[Buffer, Buffer]
+    device: Device, rule: TwoStateRule, work: Problem, finalists: list[Choice], buffers: tuple[Buffer, Buffer]
 ) -> Choice:
     passes = {choice: checked_pass(device, rule.by_parity, work, choice) for choice in finalists}
     # A GPU draws less power on zeros, and may then run faster than it will on cells. Any layout will do.

@@ -16,11 +16,12 @@ from numpy.typing import NDArray
 
 from gpulife.backends.protocol import Stats
 from gpulife.cells.bitmap import Bitmap, Cells, distinct_rows
-from gpulife.cells.geometry import BAND_CELLS, Box, Grid, are_inside, bands, enclosing
+from gpulife.cells.geometry import BAND_CELLS, Box, are_inside, bands, enclosing
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import SIDE, Tiles, tiles_under
+from gpulife.cells.topology import Grid
 from gpulife.render.viewport import Shades, Viewport, render_glowing, shade
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 from gpulife.system.resources import require_host_memory
 
 
@@ -30,7 +31,7 @@ class NumpyEngine:
     depth = 1
     is_frugal = False
 
-    def __init__(self, grid: Grid, rule: Rule) -> None:
+    def __init__(self, grid: Grid, rule: TwoStateRule) -> None:
         cells = grid.width * grid.height
         working = 16 * min(cells, max(BAND_CELLS, 3 * grid.width))
         require_host_memory(
@@ -60,15 +61,17 @@ class NumpyEngine:
             self._state = (generation + 1, after)
 
     def _next_rows(self, cells: Cells, top: int, bottom: int, parity: int) -> Cells:
-        height, width = cells.shape
-        y = np.arange(top - 1, bottom + 1)
-        band = cells[y % height]
-        if not self._grid.wraps:
-            band[(y < 0) | (y >= height)] = 0
-            band = np.pad(band, ((0, 0), (0, 1)))  # one dead column lies past both sides
-        threes = (4 * np.roll(band, 1, axis=1) + 2 * band + np.roll(band, -1, axis=1)).astype(np.uint16)
+        across, down = self._grid.axes
+        y, beside = (
+            down.source_of(np.arange(top - 1, bottom + 1)),
+            across.source_of(np.array([-1, across.length])),
+        )
+        band = cells[y] * (y >= 0)[:, None]
+        west, east = (band[:, beside] * (beside >= 0)).T
+        band = np.column_stack((west, band, east))
+        threes = (4 * band[:, :-2] + 2 * band[:, 1:-1] + band[:, 2:]).astype(np.uint16)
         blocks = 64 * threes[:-2] + 8 * threes[1:-1] + threes[2:]
-        return self._lookup.next_cells(blocks[:, :width], parity)
+        return self._lookup.next_cells(blocks, parity)
 
     def fill(self, soup: Soup) -> None:
         for box in bands(self._grid.box):
@@ -128,7 +131,7 @@ class NumpyEngine:
 
 
 class Lookup:
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: TwoStateRule) -> None:
         self._table = np.array([rule.lives(block) for block in range(512)], np.uint8)
         # The state of empty space on even and on odd generations. Cells are held as differences from it.
         self._backgrounds = int(rule.lives(0) and rule.lives(511)), int(rule.lives(0))
@@ -152,7 +155,7 @@ class NumpyPlane:
     device = "CPU, 1 thread"
     depth = 1
 
-    def __init__(self, rule: Rule) -> None:
+    def __init__(self, rule: TwoStateRule) -> None:
         self._lookup = Lookup(rule)
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
         self._state = (0, np.empty((0, 2), np.int64))

@@ -30,7 +30,7 @@ from gpulife.rules.circuits.netlist import (
 )
 from gpulife.rules.circuits.synthesis import synthesise
 from gpulife.rules.neighbourhoods import CELL, with_count
-from gpulife.rules.rule import LIFE, Rule
+from gpulife.rules.rule import LIFE, TwoStateRule
 from gpulife.system.forks import cached_property
 
 _CELL, _LOW, _HIGH = range(3)
@@ -64,13 +64,13 @@ def _row_sums() -> Netlist:
 ROW_SUMS = _row_sums()
 
 
-def circuit_for(rule: Rule, *, two_inputs: bool = False) -> Circuit:
+def circuit_for(rule: TwoStateRule, *, two_inputs: bool = False) -> Circuit:
     """`two_inputs` is for a machine that must build each three-input gate from several operations."""
     return _checked_circuit(rule, two_inputs and rule == LIFE)
 
 
 @lru_cache(maxsize=1024)
-def _checked_circuit(rule: Rule, two_inputs: bool) -> Circuit:
+def _checked_circuit(rule: TwoStateRule, two_inputs: bool) -> Circuit:
     if rule == LIFE:
         circuit = Circuit(ROW_SUMS, _life_pair_of_two_inputs() if two_inputs else _life_pair())
     elif counts_eight_neighbours(rule.table):
@@ -84,7 +84,7 @@ def _checked_circuit(rule: Rule, two_inputs: bool) -> Circuit:
     return circuit
 
 
-def implements(circuit: Circuit, rule: Rule) -> bool:
+def implements(circuit: Circuit, rule: TwoStateRule) -> bool:
     """Try the circuit on all 4,096 blocks of three columns by four rows."""
     cells = input_tables(12)[::-1]
     terms = [term for top in range(0, 12, 3) for term in circuit.row.apply(cells[top : top + 3], evaluate)]
@@ -131,7 +131,7 @@ def _life_pair_of_two_inputs() -> Netlist:
     return pair.build(finish(a, b[_CELL]), finish(d, c[_CELL]))
 
 
-def _totalistic_pair(rule: Rule) -> Netlist:
+def _totalistic_pair(rule: TwoStateRule) -> Netlist:
     """Add up the nine cells, then decide from the total and the cell."""
     pair, (a, b, c, d) = _start_pair()
     gate = pair.gate
@@ -147,7 +147,7 @@ def _totalistic_pair(rule: Rule) -> Netlist:
     return pair.build(finish(a, b[_CELL]), finish(d, c[_CELL]))
 
 
-def _decision(rule: Rule) -> Netlist:
+def _decision(rule: TwoStateRule) -> Netlist:
     """The next cell from the cell and the total's digits, which are worth 1, 2, 4 and 4."""
     on = off = 0
     for setting in range(32):

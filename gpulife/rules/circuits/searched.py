@@ -15,7 +15,7 @@ from gpulife.rules.circuits.netlist import (
     input_tables,
 )
 from gpulife.rules.neighbourhoods import BLOCKS, NE, SW, upside_down
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, TwoStateRule
 
 _TRIES = 6  # with each set of hints
 _TERMS = 5
@@ -30,7 +30,7 @@ def _row() -> Netlist:
 CELLS_AND_SUMS = _row()
 
 
-def searched_pair(rule: Rule) -> Netlist:
+def searched_pair(rule: TwoStateRule) -> Netlist:
     signals = _terms(input_tables(9)[::-1])
     is_hexagonal = rule == Rule.of(lambda block: rule.lives(block & ~(NE | SW)))
     choices = [_hexagon_sums()] if is_hexagonal else [_block_sums(rings=False), _block_sums(rings=True)]

@@ -138,7 +138,7 @@ _PLANE_ROWS = 40  # of cells, at two to a line
 
 def print_frames(world: "World", scene: Scene) -> None:
     columns = shutil.get_terminal_size().columns
-    camera = scene.terminal_camera(world, (columns, _PLANE_ROWS if world._grid.is_infinite else columns))
+    camera = scene.terminal_camera(world, (columns, _PLANE_ROWS if (not world._grid.bounds) else columns))
     camera = replace(camera, zoom=min(camera.zoom, Fraction(1))).cropped()
     generations, interval = 0 if scene.paused else scene.generations, scene.interval
     if interval is None:

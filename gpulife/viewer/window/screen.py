@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from vispy import gloo
 from vispy.gloo import gl
 
-from gpulife.cells.geometry import Box, Grid, ceil_div, round_up
+from gpulife.cells.geometry import Box, ceil_div, round_up
+from gpulife.cells.topology import Grid
 from gpulife.render.camera import Camera, Pair
 from gpulife.render.themes import GAP, PAPER, Palette, Theme
 from gpulife.render.viewport import Shades, Viewport
@@ -66,12 +67,12 @@ class Screen:
         if (palette := theme.palette(frame)) is not self._palette_held:
             self._palette.set_data(palette[np.newaxis])
             self._palette_held = palette
-        grid, side, (across, down) = camera.grid, camera.zoom.numerator, camera.axes
+        side, (across, down) = camera.zoom.numerator, camera.axes
         ratio, offsets, periods = Fraction(camera.zoom.denominator, frame.cells_per_block), [], []
         for n, (axis, start) in enumerate(((across, frame.blocks.x), (down, frame.blocks.y))):
             offset, period = axis.first // side * ratio - start, _FAR
-            if isinstance(grid, Grid) and grid.wraps:
-                period = ceil_div((grid.width, grid.height)[n], frame.cells_per_block)
+            if ring := camera.topology.axes[n].period:
+                period = ceil_div(ring, frame.cells_per_block)
                 offset = (offset + period // 2) % period - period // 2
             offsets.append(min(max(float(offset), -_FAR / 2), _FAR / 2))
             periods.append(min(period, _FAR))

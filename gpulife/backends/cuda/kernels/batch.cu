@@ -1,5 +1,5 @@
-// Runs small soups until they settle, a warp to a soup, as engines/batches.py describes it. The engine defines
-// WIDTH, HEIGHT, DEAD_EDGES, SHORTEST_INTERVAL, UNSETTLED and the rule's circuit.
+// Runs small soups until they settle, a warp to a soup, as backends/batches.py describes it. The engine defines
+// WIDTH, HEIGHT, EDGE_X, EDGE_Y, SHORTEST_INTERVAL, UNSETTLED and the rule's circuit.
 //
 // Lane n holds ROWS rows from n * ROWS on, in registers, as plain words. Every branch is the same for a warp.
 constexpr int ROWS = (HEIGHT + 63) / 64 * 2, COLUMNS = (WIDTH + 31) / 32, LAST_BIT = (WIDTH - 1) % 32;
@@ -13,7 +13,7 @@ struct RowTerms { u32 of_word[COLUMNS][TERMS]; };
 __device__ __forceinline__ int y_of(int row) { return threadIdx.x % 32 * ROWS + row; }
 
 __device__ __forceinline__ u32 clipped(u32 cells, int row, int column) {
-    if (DEAD_EDGES && HEIGHT < 32 * ROWS && y_of(row) >= HEIGHT) return 0;
+    if (EDGE_Y == DEAD && HEIGHT < 32 * ROWS && y_of(row) >= HEIGHT) return 0;
     return cells & low_bits(WIDTH - 32 * column);
 }
 
@@ -31,7 +31,7 @@ __device__ __forceinline__ void fill(Cells& cells, u64 key, u64 threshold) {
 }
 
 __device__ __forceinline__ RowTerms terms_of(const Row& row) {
-    const u32 first = DEAD_EDGES ? 0 : row.word[0], last = DEAD_EDGES ? 0 : row.word[COLUMNS - 1];
+    const u32 first = EDGE_X == DEAD ? 0 : row.word[0], last = EDGE_X == DEAD ? 0 : row.word[COLUMNS - 1];
     RowTerms terms;
 #pragma unroll
     for (int k = 0; k < COLUMNS; k++) {
@@ -53,8 +53,9 @@ template <int SIDE> __device__ __forceinline__ Row row_beside(const Cells& cells
 #pragma unroll
     for (int k = 0; k < COLUMNS; k++) {
         row.word[k] = __shfl_sync(ALL_LANES, cells.row[NEAREST].word[k], is_outermost ? WRAPPED / ROWS : lane + SIDE);
-        if (DEAD_EDGES || WRAPPED % ROWS != NEAREST) {
-            const u32 outer = DEAD_EDGES ? 0 : __shfl_sync(ALL_LANES, cells.row[WRAPPED % ROWS].word[k], WRAPPED / ROWS);
+        if (EDGE_Y == DEAD || WRAPPED % ROWS != NEAREST) {
+            const u32 outer =
+                EDGE_Y == DEAD ? 0 : __shfl_sync(ALL_LANES, cells.row[WRAPPED % ROWS].word[k], WRAPPED / ROWS);
             if (is_outermost) row.word[k] = outer;
         }
     }

@@ -1,5 +1,5 @@
-// What both stepping kernels do in a lane, which holds one group of a row. The engine defines DEAD_EDGES
-// and WALL_WORD, and the rule's circuit: TERMS, row_terms(), and next_rows() for each of its RULES.
+// What both stepping kernels do in a lane, which holds one group of a row. The engine defines EDGE_X,
+// EDGE_Y and WALL_WORD, and the rule's circuit: TERMS, row_terms(), and next_rows() for each of its RULES.
 //
 // A kernel sees every row as a ring of whole groups. A torus of any other width has ghost cells in its
 // padding (ghosts.cu). Dead edges are two walls, at x = -1 and x = width, cleared before every generation.
@@ -39,10 +39,10 @@ __device__ __forceinline__ Lane lane_at(int column, bool west, bool east, int wi
 }
 
 __device__ __forceinline__ RowTerms terms_of(Group row, const Lane& self) {
-    if (DEAD_EDGES) row.word[WALL_WORD] &= self.open_bits;
+    if (EDGE_X == DEAD) row.word[WALL_WORD] &= self.open_bits;
     const u32 first = row.word[0], last = row.word[WORDS - 1];
     u32 from_west = __shfl_up_sync(ALL_LANES, last, 1);
-    if (DEAD_EDGES) from_west *= self.open_west;
+    if (EDGE_X == DEAD) from_west *= self.open_west;
     const u32 west = __funnelshift_l(from_west, last, 1);
     const u32 east = __funnelshift_r(first, __shfl_down_sync(ALL_LANES, first, 1), 1);
     RowTerms terms;

@@ -80,8 +80,8 @@ __device__ __forceinline__ void march_rim(
         Group upper = load(), lower = load();
 #pragma unroll
         for (int t = 0; t < DEPTH; t++) {
-            if (DEAD_EDGES && (u32)(y + DEPTH - t) >= (u32)height) upper = Group{};
-            if (DEAD_EDGES && (u32)(y + DEPTH - t + 1) >= (u32)height) lower = Group{};
+            if (EDGE_Y == DEAD && (u32)(y + DEPTH - t) >= (u32)height) upper = Group{};
+            if (EDGE_Y == DEAD && (u32)(y + DEPTH - t + 1) >= (u32)height) lower = Group{};
             advance(t, stages[t], upper, lower, self);
         }
         const i64 target = (i64)y * groups + self.column;

@@ -1,4 +1,4 @@
-// A pass over the infinite plane's tiles, as engines/plane/store.py describes it: `step_tiles`, then `settle`.
+// A pass over the infinite plane's tiles, as backends/tiled/store.py describes it: `step_tiles`, then `settle`.
 // The engine defines SIDE, REACH, the constants of store.py and the rule's circuit.
 //
 // Eight lanes hold a tile's window of 64 rows of 64 cells, eight rows each. Lane 0 has the last rows of the

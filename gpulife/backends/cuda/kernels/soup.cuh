@@ -1,4 +1,4 @@
-// A seeded soup, as engines/soup.py defines it.
+// A seeded soup, as cells/soup.py defines it.
 constexpr u64 GAMMA = 0x9E3779B97F4A7C15ull;
 
 __device__ __forceinline__ u64 mix(u64 state) {

@@ -43,7 +43,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
     }
 
     const auto step = [&](int age, int phase) {
-        if (const u32 walls = DEAD_EDGES ? row_bit(-1, top) | row_bit(height, top) : 0) {
+        if (const u32 walls = EDGE_Y == DEAD ? row_bit(-1, top) | row_bit(height, top) : 0) {
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
                 if (walls >> i & 1) rows[i] = Group{};

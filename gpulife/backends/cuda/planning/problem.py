@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from gpulife.backends.cuda.device import BLOCK_THREADS, GpuProperties
-from gpulife.cells.geometry import Grid, round_up
+from gpulife.cells.geometry import round_up
+from gpulife.cells.topology import Edge, Grid
 from gpulife.rules.circuits.circuit import circuit_for
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 
 GHOST_CELLS = 32
 # Short enough for Ctrl-C, and far from the two seconds after which a desktop resets its GPU.
@@ -24,7 +25,7 @@ class Launch(NamedTuple):
 
 
 def needs_ghosts(grid: Grid) -> bool:
-    return grid.wraps and grid.width % 128 != 0
+    return grid.boundary.x is Edge.PERIODIC and grid.width % 128 != 0
 
 
 def passes_per_refresh(depth: int) -> int:
@@ -33,7 +34,7 @@ def passes_per_refresh(depth: int) -> int:
 
 def row_bytes(grid: Grid) -> int:
     """A row with its padding, in whole groups of either layout."""
-    padding = 2 * GHOST_CELLS if needs_ghosts(grid) else 0 if grid.wraps else 1
+    padding = 2 * GHOST_CELLS if needs_ghosts(grid) else int(grid.boundary.x is Edge.DEAD)
     return round_up(grid.width + padding, 128) // 8
 
 
@@ -54,7 +55,7 @@ class Problem:
     terms: int = 3  # the registers that a word of a row takes while it is held
 
     @classmethod
-    def of(cls, grid: Grid, gpu: GpuProperties, rule: Rule) -> Self:
+    def of(cls, grid: Grid, gpu: GpuProperties, rule: TwoStateRule) -> Self:
         circuits = [circuit_for(phase) for phase in rule.by_parity]
         gates, terms = zip(*((each.gates_per_word, len(each.used_terms)) for each in circuits), strict=True)
         return cls(grid, gpu, max(gates), max(3, *terms))

@@ -12,7 +12,8 @@ from gpulife.backends.cuda.planning.problem import (
     groups_per_row,
     resident_blocks,
 )
-from gpulife.cells.geometry import Grid, ceil_div
+from gpulife.cells.geometry import ceil_div
+from gpulife.cells.topology import Edge, Grid
 
 ROWS = range(2, 29, 2)
 LANES = (2, 4, 8, 16, 32)
@@ -59,7 +60,7 @@ class Tiling:
         per_sm = ceil_div(blocks, work.gpu.multiprocessors)
         registers_a_row = 6.5 if work.gates_per_word <= 8 else 9  # fitted to the compiler's counts
         waves = ceil_div(per_sm, resident_blocks(registers_a_row * self.rows + 26 + work.registers_for_gates))
-        row = self.words * work.gates_per_word + (2 if work.grid.wraps else 5)
+        row = self.words * work.gates_per_word + (5 if Edge.DEAD in work.grid.boundary else 2)
         generation = max(
             work.seconds_to_compute(self.rows * row + _INSTRUCTIONS_TO_HAND_DOWN, per_sm),
             waves * _FEWEST_CYCLES_A_GENERATION / work.gpu.clock_hz,
