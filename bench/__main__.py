@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import analyses, chores, commands, files, huge, machine, plane, plot, table, viewing
-from bench.case import DENSITY, SEED, Case, MissingError, optional_module
+from bench.case import DENSITY, SEED, Case, MissingError, first_gpu, optional_module
 from bench.checks import WrongCellsError
 from bench.heats import Bench
 from bench.peers.packed import FLAGS
@@ -18,7 +18,6 @@ from bench.results import Findings
 from bench.scope import LONG, SHORT, Scope
 from bench.sweeps import GPU_PEERS, SWEEPS
 from bench.targets import targets_for
-from gpulife.backends.cuda import cupy_device
 from gpulife.errors import GpulifeError, TooLargeError, UnavailableError, notices
 from gpulife.system.atomic import atomic_write, check_writable
 from gpulife.system.resources import usable_cores
@@ -53,7 +52,7 @@ def run(scope: Scope, parts: list[str], hardware: list[str], folder: Path) -> in
     findings = bench.findings
     if "gpu" in hardware:
         try:
-            bench.gpu = cupy_device.open_gpu(0)
+            bench.gpu = first_gpu()
         except UnavailableError as error:
             if hardware == ["gpu"]:
                 raise

@@ -17,8 +17,11 @@ from bench.results import Target
 from bench.scope import Scope
 from gpulife.analysis.objects.bodies import body_of
 from gpulife.analysis.objects.identifying import codes_in
-from gpulife.runs.loop import Run
+from gpulife.api.world import universe_of
+from gpulife.runs.options import RunOptions
 from gpulife.runs.outputs import Observations
+from gpulife.runs.reporting import Reporter
+from gpulife.runs.stepping import Stepping
 from gpulife.system.signals import Interruptions
 
 _EVERY = 100
@@ -34,18 +37,26 @@ def analysis_targets(hardware: str, scope: Scope) -> Iterator[Target]:
     yield from _soups(large, scope.soups[hardware], scope)
 
 
+def _raise(error: Exception) -> None:
+    raise error
+
+
 def _rate(
     world: gpulife.World, generations: int, until_stable: bool = False, stats: Path | None = None
 ) -> float:
-    """Generations a second, as `gpulife run` steps them, with its writing and its allocation of copies."""
-    world.randomize(DENSITY, SEED)
-    world._prepare(generations)
-    observations = Observations(str(stats), None, [], _EVERY, pattern=None) if stats else None
+    """Return the generations a second of the loop of `gpulife run`, with its writing and its allocations."""
+    universe, reporter = universe_of(world), Reporter(on_failure=_raise)
+    options = RunOptions(
+        generations=generations, until_stable=until_stable, stats=str(stats) if stats else None, every=_EVERY
+    )
+    universe.randomize(DENSITY, SEED)
+    universe.prepare(generations)
+    observations = Observations(options, reporter) if stats else None
     start = time.perf_counter()
-    Run(world, generations, until_stable, observations).go(Interruptions())
+    Stepping(universe, options, reporter, Interruptions(), observations, checkpoint=None).go()
     if observations:
-        observations.finish(world, None)
-    return world.generation / (time.perf_counter() - start)
+        observations.finish(stable_at=None, may_cut=False)
+    return universe.generation / (time.perf_counter() - start)
 
 
 def _watching(world: gpulife.World, scope: Scope) -> Iterator[Target]:
@@ -105,7 +116,7 @@ def _soups(large: gpulife.World, count: int, scope: Scope) -> Iterator[Target]:
         return useful / (time.perf_counter() - start)
 
     probes: dict[str, Probe] = {
-        "large": lambda: large._space.area * _rate(large, scope.watched_generations // 2),
+        "large": lambda: universe_of(large).area * _rate(large, scope.watched_generations // 2),
         "soups": partial(rate, False),
         **({"census": partial(rate, True)} if engine == "cpu" else {}),
     }

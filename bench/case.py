@@ -9,6 +9,9 @@ from importlib.resources import files
 from typing import Any
 
 from gpulife import World
+from gpulife.backends.cuda.backend import CudaBackend
+from gpulife.backends.cuda.device import Device
+from gpulife.backends.selection import Hardware
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid
 from gpulife.errors import shorten
@@ -31,6 +34,13 @@ def optional_module(name: str) -> Any:
         return import_module(name)
     except ImportError as error:
         raise MissingError(f"{error}. pip install '.[bench]' brings it") from None
+
+
+def first_gpu() -> Device:
+    """Return the GPU that the cuda back end runs on, or raise UnavailableError."""
+    backend = Hardware("cuda").backend("cuda")
+    assert isinstance(backend, CudaBackend)
+    return backend.gpu
 
 
 def source_text(name: str) -> str:

@@ -13,8 +13,10 @@ import numpy as np
 
 from bench.case import SOUP, Case
 from gpulife import World
+from gpulife.api.world import universe_of
 from gpulife.cells.bitmap import Bitmap, Cells, Words
 from gpulife.cells.geometry import Box, bands, round_up
+from gpulife.cells.topology import Grid
 
 # A small soup soon settles, and then looks the same after too few generations. Up to here it is still young.
 YOUNG = 192
@@ -48,16 +50,19 @@ def _rows_of(path: Path) -> Iterator[bytes]:
     yield row
 
 
+def are_same(grid: Grid, read: Callable[[Box], Bitmap], read_other: Callable[[Box], Bitmap]) -> bool:
+    """Compare two grids band by band, so that neither is copied whole."""
+    return all(np.array_equal(read(box).words, read_other(box).words) for box in bands(grid.box))
+
+
 def against_cpu_engine(
     case: Case, generations: int, read: Callable[[Box], Bitmap], *, singly: bool = False
 ) -> str:
     reference = case.soup_on("cpu")
     for length in [1] * generations if singly else [generations]:
         reference.step(length)
-    same = (
-        np.array_equal(read(box).words, reference._space.bitmap(box).words) for box in bands(case.grid.box)
-    )
-    return require(all(same), "the cpu engine" + ", a generation at a time" * singly)
+    same = are_same(case.grid, read, universe_of(reference).bitmap)
+    return require(same, "the cpu engine" + ", a generation at a time" * singly)
 
 
 def array_against_cpu_engine(case: Case, generations: int, cells: Cells | Words) -> str:

@@ -14,7 +14,7 @@ def fall_back_to_the_first_device() -> None:
     try:
         egl.eglInitialize(egl.eglGetDisplay())
     except RuntimeError:
-        display = ctypes.c_void_p(_first_device_display(egl._lib))
+        display = ctypes.c_void_p(_first_device_display(egl._lib))  # noqa: SLF001
         egl.eglGetDisplay = lambda: display
 
 

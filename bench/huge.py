@@ -20,48 +20,39 @@ from bench.commands import GPULIFE
 from bench.race import race
 from bench.results import Target
 from bench.scope import Scope
-from gpulife.backends.cpu.strip import CpuStrip
-from gpulife.backends.cuda import cupy_device
-from gpulife.backends.cuda.strip import CudaStrip
-from gpulife.backends.protocol import Engine
-from gpulife.backends.selection import checked_options
-from gpulife.backends.strips import Share
-from gpulife.cells.geometry import bands
+from gpulife.api.world import universe_of, world_of
+from gpulife.backends.selection import Hardware
+from gpulife.backends.strips import StripEngine, StripRequest
 from gpulife.cells.topology import Grid
+from gpulife.rules.rule import LIFE
+from gpulife.universes.dense import DenseUniverse
 
 # Of a run of ranks: enough that the first touch of memory is a small part.
 _GENERATIONS, _UPDATES = 96, 1 << 41
 _ASH_SIDE, _ASH_AGE = 1024, 5000
 
 
-class _InPlace(gpulife.World):
-    """Even where two buffers would fit."""
-
-    def _open_engine(self, name: str, grid: Grid, threads: int | None, device: int | None) -> Engine:
-        share, (threads, device) = Share((0, grid.height)), checked_options(name, threads, device)
-        if name == "cuda":
-            return CudaStrip(grid, self._rule, cupy_device.open_gpu(device), share, in_place=True)
-        return CpuStrip(grid, self._rule, threads, share, in_place=True)
+def soup_in_place(grid: Grid, engine: str) -> gpulife.World:
+    """Make a soup that steps in one buffer, even where two would fit."""
+    rows = Hardware(engine).backend(engine).row_buffer(StripRequest.in_one_buffer(grid, LIFE))
+    world = world_of(DenseUniverse(grid, LIFE, StripEngine(rows)))
+    world.randomize(DENSITY, SEED)
+    return world
 
 
-def _require_same(ours: gpulife.World, other: gpulife.World, name: str) -> None:
-    assert isinstance(ours._grid, Grid)
-    pairs = ((ours._space.bitmap(box), other._space.bitmap(box)) for box in bands(ours._grid.box))
-    checks.require(all(np.array_equal(a.words, b.words) for a, b in pairs), name)
+def _require_same(case: Case, ours: gpulife.World, other: gpulife.World, name: str) -> None:
+    checks.require(checks.are_same(case.grid, universe_of(ours).bitmap, universe_of(other).bitmap), name)
 
 
 def in_place(hardware: str, scope: Scope) -> Iterator[Target]:
     engine, side = "cuda" if hardware == "gpu" else "cpu", scope.in_place_side[hardware]
-    worlds = {
-        "two": Case.square(side).soup_on(engine),
-        "one": _InPlace(width=side, height=side, engine=engine),
-    }
-    worlds["one"].randomize(DENSITY, SEED)
+    case = Case.square(side)
+    worlds = {"two": case.soup_on(engine), "one": soup_in_place(case.grid, engine)}
     steps = {name: partial(seconds_for, world.step, _GENERATIONS) for name, world in worlds.items()}
     for step in steps.values():
         step()
     seconds = race(steps, scope.analysis_rounds, thins_slow_ones=False)
-    _require_same(worlds["one"], worlds["two"], "two buffers")
+    _require_same(case, worlds["one"], worlds["two"], "two buffers")
     yield Target(
         f"{engine}, {side}x{side}: in place / two buffers", seconds["two"].over(seconds["one"]), low=0.9
     )
@@ -94,7 +85,7 @@ def checkpoints(scope: Scope) -> Iterator[Target]:
                 scope.analysis_rounds,
                 False,
             )
-            _require_same(load(), world, "the world that was saved")
+            _require_same(Case.square(side), load(), world, "the world that was saved")
             saving, loading = (len(packed) / seconds[key].median / 1e6 for key in ("save", "load"))
             title = f"checkpoint of {name}, {side}x{side}"
             yield Target(

@@ -15,6 +15,7 @@ from pathlib import Path
 from bench.case import Case, MissingError
 from bench.round import SKIPPED_EXIT_STATUS
 from bench.scope import SHORT
+from gpulife.api.world import universe_of
 
 _SECTIONS = (
     *("SpeedOfLight", "LaunchStats", "Occupancy", "ComputeWorkloadAnalysis", "MemoryWorkloadAnalysis"),
@@ -44,7 +45,7 @@ def one_pass(side: int, profiling: Callable[[], AbstractContextManager[object]])
     """Tune, compile and warm up, and then step one pass, and nothing else, inside `profiling`."""
     case = Case.square(side)
     world = case.soup_on("cuda")
-    depth = world._engine.depth
+    depth = universe_of(world).engine.depth
     world.step(4 * depth)
     with profiling():
         world.step(depth)

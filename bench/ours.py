@@ -2,6 +2,7 @@
 
 from bench import checks
 from bench.case import DENSITY, SEED, Case, Stepper
+from gpulife.api.world import universe_of
 from gpulife.backends.cpu.planner import best_depth
 from gpulife.system.resources import usable_cores
 
@@ -20,7 +21,7 @@ class Gpulife(Stepper):
         self.unit = 1 if case.singly else best_depth(case.grid, self.threads) if chosen == "cpu" else 96
         if case.cells > _LARGEST_COPY:
             self.most = checks.YOUNG
-        self.world._prepare(self.unit)
+        universe_of(self.world).prepare(self.unit)
 
     def reset(self) -> None:
         self.world.randomize(DENSITY, SEED)
@@ -33,7 +34,9 @@ class Gpulife(Stepper):
         checks.require(world.generation == generations, f"generation {generations}")
         if case.cells <= _LARGEST_COPY:
             singly = world.engine == "cpu" and not case.singly
-            judges.append(checks.against_cpu_engine(case, generations, world._space.bitmap, singly=singly))
+            judges.append(
+                checks.against_cpu_engine(case, generations, universe_of(world).bitmap, singly=singly)
+            )
         if generations <= checks.YOUNG and world.engine != "numpy":
             judges.append(checks.against_numpy(case, generations, world))
         return "; ".join(judges)

@@ -12,6 +12,7 @@ from bench.peers.golly import time_quicklife
 from bench.race import race
 from bench.results import Target
 from bench.scope import Scope
+from gpulife.api.world import universe_of
 
 _GOLLYS_PATTERNS = Path("/usr/share/golly/Patterns/Life")
 _FILES = {
@@ -64,5 +65,5 @@ def on_the_gpu(scope: Scope) -> Iterator[Target]:
         gpu, cores = (_start("soup", side, engine) for engine in ("cuda", "cpu"))
         on_gpu, on_cores = (seconds_for(world.step, generations) for world in (gpu, cores))
         checks.require((gpu.to_numpy() == cores.to_numpy()).all().item(), "the cpu engine")
-        rate = gpu._space.updates / on_gpu / 1e9
+        rate = universe_of(gpu).updates / on_gpu / 1e9
         yield Target(f"plane, {side}x{side} soup, {rate:,.0f}e9 a second: GPU / all cores", on_cores / on_gpu)

@@ -7,12 +7,12 @@ import sys
 
 import numpy as np
 
-from bench.case import SOUP, seconds_for
-from gpulife.backends.cuda.cupy_device import open_gpu
+from bench.case import SOUP, first_gpu, seconds_for
 from gpulife.backends.cuda.device import Device
 from gpulife.backends.cuda.engine import CudaEngine
 from gpulife.backends.cuda.planning.march_plan import March
 from gpulife.backends.cuda.planning.planner import (
+    Choice,
     best_of_each_kernel,
     finalists,
     ranked,
@@ -29,6 +29,10 @@ _CHECKED_GENERATIONS = 96
 _BEST_FEW = 3
 
 
+def _engine_with(choice: Choice, grid: Grid, device: Device) -> CudaEngine:
+    return CudaEngine(grid, LIFE, device, choose=lambda *_: choice)
+
+
 def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
     """Every march, and the best tilings. Each must give the same cells as the first."""
     grid = Grid(side, side, "torus")
@@ -41,10 +45,10 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
     print(f"{'':45}predicted  measured")
     expected, rates = None, {}
     for choice in (each for each in choices if isinstance(each, March) or each in tiles + favourites):
-        engine, predicted = CudaEngine(grid, LIFE, device, choice), seconds_per_generation(work, choice)
-        engine.fill(SOUP)
+        engine, predicted = _engine_with(choice, grid, device), seconds_per_generation(work, choice)
+        engine.cells.fill(SOUP)
         engine.step(_CHECKED_GENERATIONS)
-        found = engine.population(), engine.read(next(bands(grid.box))).words
+        found = engine.cells.population(), engine.cells.read(next(bands(grid.box))).words
         expected = expected or found
         if found[0] != expected[0] or not np.array_equal(found[1], expected[1]):
             raise EngineError(f"{choice} and {choices[0]} give different cells on {grid}.")
@@ -71,6 +75,6 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
 if __name__ == "__main__":
     try:
         for size in (65536, 16384, 8192, 4096):  # the headline's first, in case time runs out
-            sweep(open_gpu(0), size)
+            sweep(first_gpu(), size)
     except GpulifeError as error:
         sys.exit(str(error))

@@ -15,10 +15,11 @@ from bench.race import Samples, race
 from bench.results import Target
 from bench.scope import Scope
 from bench.watching import Viewing, any_canvas, describe_renderer, viewing_on
-from gpulife.api.world import World
+from gpulife.api.world import universe_of
 from gpulife.render.camera import Camera
 from gpulife.render.painting import render_frame, rendered
 from gpulife.render.themes import DENSITY
+from gpulife.universes.universe import Universe
 
 _CLOSE_UP = Fraction(4)
 _TIMINGS_IN_ONE = 10  # a timing must span many frames
@@ -36,9 +37,11 @@ def viewer_targets(kind: str, scope: Scope) -> Iterator[Target]:
         yield Target(f"{name} on {describe_renderer(canvas)}: frames/s", running, low=60 if on_gpu else 30)
         yield Target(f"{name}: share of bare throughput", kept, low=0.8 if on_gpu else None)
         yield Target(f"{name}: frames/s, paused and zooming", paused, low=120 if on_gpu else None)
-        small, large = (Case.square(side).soup_on(engine) for side in scope.close_up_sides)
+        small, large = (universe_of(Case.square(side).soup_on(engine)) for side in scope.close_up_sides)
         cost = _close_ups(small, large, scope)
-        yield Target(f"{engine}: rendering a close-up of {large._grid} / {small._grid}", cost, high=1.25)
+        yield Target(
+            f"{engine}: rendering a close-up of {large.topology} / {small.topology}", cost, high=1.25
+        )
 
 
 def _running(viewing: Viewing, seconds: float, rounds: int) -> tuple[float, float]:
@@ -61,7 +64,7 @@ def _running(viewing: Viewing, seconds: float, rounds: int) -> tuple[float, floa
     def bare() -> float:
         return rate_of(partial(viewing.do, partial(world.step, generations)))
 
-    generations = depth = world._engine.depth
+    generations = depth = universe_of(world).engine.depth
     for _ in range(3):  # compiles, and lets the batches grow
         watched()
         generations = depth * max(1, round(bare() * seconds / depth))
@@ -86,18 +89,18 @@ def _zooming(viewing: Viewing, seconds: float, rounds: int) -> float:
     ].median
 
 
-def _close_ups(small: World, large: World, scope: Scope) -> float:
+def _close_ups(small: Universe, large: Universe, scope: Scope) -> float:
     """The engine's part of a frame. OpenGL's part cannot depend on the grid, and would hide a difference."""
 
-    def seconds_to_render(world: World) -> float:
-        viewport = Camera(world._grid, scope.window, _CLOSE_UP).viewport(glow=True)
-        return min(seconds_for(rendered, viewport, world._space.render) for _ in range(_TIMINGS_IN_ONE))
+    def seconds_to_render(universe: Universe) -> float:
+        viewport = Camera(universe.topology, scope.window, _CLOSE_UP).viewport(glow=True)
+        return min(seconds_for(rendered, viewport, universe.render) for _ in range(_TIMINGS_IN_ONE))
 
-    seconds = race({world: partial(seconds_to_render, world) for world in (small, large)}, scope.rounds)
+    seconds = race({each: partial(seconds_to_render, each) for each in (small, large)}, scope.rounds)
     return seconds[large].over(seconds[small])
 
 
 def _check_pixels(viewing: Viewing) -> None:
     drawn = viewing.fresh_pixels()
-    entries, palette, *_ = render_frame(viewing.controls.camera, DENSITY, viewing.world._space.render)
+    entries, palette, *_ = render_frame(viewing.controls.camera, DENSITY, universe_of(viewing.world).render)
     checks.require(np.array_equal(drawn, palette[entries]), "the host's picture")

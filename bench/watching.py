@@ -9,7 +9,7 @@ from typing import Any
 
 from bench import egl
 from bench.case import broken
-from gpulife.api.world import World
+from gpulife.api.world import World, universe_of
 from gpulife.errors import EngineError
 from gpulife.render.camera import Camera, Pair
 from gpulife.render.themes import DENSITY
@@ -29,8 +29,9 @@ class Viewing:
         from gpulife.viewer.window.display import Display
 
         self._canvas, self._news, self.world = canvas, threading.Event(), world
-        self.simulation = Simulation(world, _SCENE, self._news.set)
-        self.controls = Controls(self.simulation, Camera.fitting(world._grid, size), DENSITY)
+        universe = universe_of(world)
+        self.simulation = Simulation(universe, _SCENE, self._news.set)
+        self.controls = Controls(self.simulation, Camera.fitting(universe.topology, size), DENSITY)
         self.display = Display(canvas, self.simulation, self.controls)
 
     def next_frame(self) -> None:

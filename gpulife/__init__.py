@@ -7,33 +7,38 @@ from gpulife.system import forks as _forks  # noqa: F401  # before anything that
 from gpulife.system.packages import __version__ as __version__
 
 if _TYPE_CHECKING:
-    from gpulife.analysis.ensembles import Soups, soups
-    from gpulife.analysis.series import observe
-    from gpulife.analysis.stability import Stability, until_stable
-    from gpulife.api.loading import load
+    from gpulife.api.analysis import Soups, Stability, observe, soups, until_stable
     from gpulife.api.pattern import Pattern, pattern
-    from gpulife.api.world import World
+    from gpulife.api.run import RunResult, run
+    from gpulife.api.world import World, load
 
-__all__ = ["Pattern", "Soups", "Stability", "World", "load", "observe", "pattern", "soups", "until_stable"]
+__all__ = [
+    "Pattern",
+    "RunResult",
+    "Soups",
+    "Stability",
+    "World",
+    "load",
+    "observe",
+    "pattern",
+    "run",
+    "soups",
+    "until_stable",
+]
 
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
 _HOMES = {
-    "Pattern": "api.pattern",
-    "World": "api.world",
-    "load": "api.loading",
-    "pattern": "api.pattern",
-    "observe": "analysis.series",
-    "Soups": "analysis.ensembles",
-    "soups": "analysis.ensembles",
-    "Stability": "analysis.stability",
-    "until_stable": "analysis.stability",
+    **dict.fromkeys(("World", "load"), "world"),
+    **dict.fromkeys(("Pattern", "pattern"), "pattern"),
+    **dict.fromkeys(("RunResult", "run"), "run"),
+    **dict.fromkeys(("Soups", "Stability", "observe", "soups", "until_stable"), "analysis"),
 }
 
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'gpulife' has no attribute {name!r}")
-    return getattr(_import_module(f"gpulife.{_HOMES[name]}"), name)
+    return getattr(_import_module(f"gpulife.api.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

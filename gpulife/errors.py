@@ -29,12 +29,16 @@ class UnavailableError(EngineError):
     """This machine lacks something that an engine needs."""
 
 
+class UnsupportedError(EngineError):
+    """A back end does not do that kind of work. Another one may."""
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + "..."
 
 
 def either(words: Sequence[str]) -> str:
-    """As in "a, b or c"."""
+    """Join words as in "a, b or c"."""
     return " or ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
@@ -44,7 +48,7 @@ def quote(text: object) -> str:
 
 
 def quote_path(path: object) -> str:
-    """The same for a path, which is shown whole, and on Windows without doubled backslashes."""
+    """Show a path in a message: whole, and on Windows without doubled backslashes."""
     text = str(path)
     return f"'{text}'" if text.isprintable() else repr(text)
 

@@ -1,15 +1,19 @@
 """Run the command line, as its own process or, where that would only be slower, in this one."""
 
 import contextlib
+import json
 import os
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from typer.testing import CliRunner
 
 from gpulife.cli.app import app
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's terminals and limits")
 
 
 def command_line(arguments):
@@ -47,3 +51,9 @@ def is_writing_in(folder, process):
 
 def invoke(arguments):
     return CliRunner().invoke(app, shlex.split(arguments), catch_exceptions=False)
+
+
+def report(arguments):
+    result = invoke(f"run {arguments} --json")
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import ROOT
 from tests.engines import why_no_gpu
 
 # The same examples on every run. HYPOTHESIS_PROFILE=thorough draws many new ones.
@@ -50,3 +51,10 @@ def private_cache(tmp_path_factory):
 def skip_without_a_gpu(request):
     if request.node.get_closest_marker("gpu") and (reason := why_no_gpu()):
         pytest.skip(f"needs a GPU: {reason}")
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    """Run each test in a folder of its own, with this checkout on the path of the programs that it starts."""
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)

@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 
 from gpulife import World
+from gpulife.backends.cpu.backend import CpuBackend
 from gpulife.backends.cpu.target import INSTRUCTION_SETS, runnable_here
+from gpulife.backends.cuda.backend import CudaBackend
 from gpulife.backends.cuda.cupy_device import open_gpu
 from gpulife.backends.cuda.planning.march_plan import best_march
 from gpulife.backends.cuda.planning.tile_plan import Tiling
-from gpulife.errors import UnavailableError
+from gpulife.backends.selection import BACKENDS
+from gpulife.errors import TooLargeError, UnavailableError
 from tests.emulator import Emulator, needs_emulator
 
 _KERNELS = {
@@ -52,12 +55,31 @@ def emulator(multiprocessors=2):
 
 
 def gpu_is(device):
-    return patch("gpulife.backends.cuda.cupy_device.open_gpu", lambda index: device)
+    """Inject a cuda back end on that device."""
+    return patch.dict(BACKENDS, cuda=lambda hardware: CudaBackend(device))
+
+
+def wrapping(name, wrap):
+    """Inject a back end that is made from the present one of that name."""
+    present = BACKENDS[name]
+    return patch.dict(BACKENDS, {name: lambda hardware: wrap(present(hardware))})
+
+
+class WithoutRoomForTwoBuffers:
+    def __init__(self, backend):
+        self.name, self.row_buffer, self.device_memory = (
+            backend.name,
+            backend.row_buffer,
+            backend.device_memory,
+        )
+
+    def grid(self, grid, rule):
+        raise TooLargeError
 
 
 @contextlib.contextmanager
-def using(engine):
-    """Gives the name to pass to World."""
+def using(engine, in_place=False):
+    """Inject that engine's back end, and give the name to pass to World."""
     name, _, variant = engine.partition(":")
     with contextlib.ExitStack() as stack:
         if name == "emulated":
@@ -65,24 +87,26 @@ def using(engine):
             stack.enter_context(gpu_is(emulator()))
         if variant and name == "cuda":
 
-            def choose(device, rule, work, buffers):
-                return _KERNELS[variant](work)
+            def choose(device, rule, problem, buffers):
+                return _KERNELS[variant](problem)
 
-            stack.enter_context(patch("gpulife.backends.cuda.tuning.choose", choose))
+            stack.enter_context(wrapping(name, lambda backend: CudaBackend(backend.gpu, choose)))
         elif variant:
-            only = [isa for isa in INSTRUCTION_SETS if isa.name == variant]
-            stack.enter_context(patch("gpulife.backends.cpu.target.runnable_here", lambda: only))
+            (isa,) = (isa for isa in INSTRUCTION_SETS if isa.name == variant)
+            stack.enter_context(patch.dict(BACKENDS, cpu=lambda hardware: CpuBackend(hardware.cores, isa)))
+        if in_place:
+            stack.enter_context(wrapping(name, WithoutRoomForTwoBuffers))
         yield name
 
 
-def world_on(engine, **arguments):
-    with using(engine) as name:
+def world_on(engine, in_place=False, **arguments):
+    with using(engine, in_place) as name:
         return World(engine=name, **arguments)
 
 
-def soup_pair(engine, density=0.4, seed=1, **arguments):
-    """The same soup on an engine and on numpy."""
-    worlds = world_on(engine, **arguments), world_on("numpy", **arguments)
+def soup_pair(engine, density=0.4, seed=1, in_place=False, **arguments):
+    """Return the same soup on an engine and on numpy."""
+    worlds = world_on(engine, in_place, **arguments), world_on("numpy", **arguments)
     for world in worlds:
         world.randomize(density, seed)
     return worlds

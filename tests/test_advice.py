@@ -10,7 +10,7 @@ import pytest
 
 from gpulife.formats.catalogue import CATALOGUE
 from tests.command import gpulife_command, invoke
-from tests.test_cli import report, scratch_folder  # noqa: F401
+from tests.command import report
 
 ADVICE = {
     "help run": "Try: gpulife run --help",

@@ -13,6 +13,7 @@ import numpy as np
 
 from bench import checks
 from bench.case import Case, MissingError, Stepper, broken, source_text
+from gpulife.api.world import universe_of
 from gpulife.backends.cpu.buffers import buffer_pair
 from gpulife.cells.bitmap import Words
 from gpulife.cells.geometry import bands
@@ -41,8 +42,8 @@ def _library() -> Any:
 
 def packed_soup(case: Case) -> Words:
     assert case.grid.width % 64 == 0
-    space = case.soup_on("cpu")._space
-    return np.concatenate([space.bitmap(box).words for box in bands(case.grid.box)])
+    universe = universe_of(case.soup_on("cpu"))
+    return np.concatenate([universe.bitmap(box).words for box in bands(case.grid.box)])
 
 
 class PackedC(Stepper):

@@ -18,10 +18,10 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers() -> int:
     """Allow 2 GiB a worker, since each has a CUDA context and some tests take over a GiB."""
-    from gpulife.backends.cuda import cupy_device
+    from bench.case import first_gpu
     from gpulife.system.resources import usable_cores
 
-    return max(1, min(8, usable_cores(), cupy_device.open_gpu(0).free_bytes() >> 31))
+    return max(1, min(8, usable_cores(), first_gpu().free_bytes() >> 31))
 
 
 class _Recorder:

@@ -9,7 +9,7 @@ from bench.round.report import HEADLINE
 from bench.round.runner import Step
 
 _MODULE = (sys.executable, "-m")
-_OPEN_GPU = "from gpulife.backends.cuda.cupy_device import open_gpu; gpu = open_gpu(0)"
+_OPEN_GPU = "from bench.case import first_gpu; gpu = first_gpu()"
 
 # Without a GPU the tests would skip and `doctor` would pass.
 FIND_GPU = Step(
@@ -22,7 +22,7 @@ FIND_GPU = Step(
 
 # These few tests reach every kernel, at a length that the sanitizer's slowdown allows.
 _SANITIZED = (
-    *("tests/test_engines.py", "tests/test_rendering.py", "tests/plane"),
+    *("tests/backends/test_engines.py", "tests/backends/test_rendering.py", "tests/plane"),
     *("tests/analysis/test_soups.py", "tests/huge/test_in_place.py"),
     "-k",
     "(dead_edge or short_height or ghost or between_steps or lone_glider) and (4x8 or 2x16 or tiles) "

@@ -1,4 +1,4 @@
-"""Finds exactly when a world's cells first repeat: on the plane, wherever they have moved to.
+"""Find exactly when a world's cells first repeat: on the plane, wherever they have moved to.
 
 The cells are hashed once in a stride of generations. When a hash comes again, its distance is a multiple of
 the period, and the cycle began in the stride before its first sighting. From there the world goes back to a
@@ -12,11 +12,10 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpulife.api.world import World
-from gpulife.backends.protocol import Copy
 from gpulife.cells.geometry import round_up
 from gpulife.errors import TooLargeError
 from gpulife.system.signals import deferred_signals
+from gpulife.universes.universe import Snapshot, Universe
 
 # A hash costs a large grid 2 to 5 generations. On a small one or the plane, Python's share makes it dearer.
 _FIRST_STRIDE, _FIRST_STRIDE_IF_DEAR = 32, 128
@@ -36,51 +35,48 @@ class Cycle(NamedTuple):
     displacement: tuple[int, int] | None
 
 
-class _Mark(NamedTuple):
-    generation: int
-    copy: Copy
-
-
-def least_period(world: World, here: Copy, multiple: int, longest: float = math.inf) -> Motion | None:
-    """Steps on from `here`, which is a copy of the world, to the first factor at which it matches again."""
-    start, box = world.generation, world.bounding_box if (not world._grid.bounds) else None
+def least_period(
+    universe: Universe, here: Snapshot, multiple: int, longest: float = math.inf
+) -> Motion | None:
+    """Step on from `here`, a snapshot of the present, to the first factor at which the cells match again."""
+    start, box = universe.generation, None if universe.topology.bounds else universe.bounding_box()
     low = [factor for factor in range(1, math.isqrt(multiple) + 1) if multiple % factor == 0]
     for period in sorted({*low, *(multiple // factor for factor in low)}):
-        # Under a rule of two phases, the generation's parity is part of the state.
-        if period % world._rule.period == 0 and period <= longest:
-            world.step(start + period - world.generation)
-            if world._space.matches(here):
-                moved = box and world.bounding_box
+        # If the background flashes, the generation's parity is part of the state.
+        if period % universe.rule.period == 0 and period <= longest:
+            universe.step(start + period - universe.generation)
+            if universe.matches(here):
+                moved = box and universe.bounding_box()
                 return period, (moved.x - box.x, moved.y - box.y) if box and moved else (0, 0)
     return None
 
 
 class CycleSearch:
-    def __init__(self, world: World, limit: int) -> None:
-        """The copies are made now, so that a refusal comes before any step."""
-        self._world, self._space, self._start = world, world._space, world.generation
-        is_cheap = world._grid.bounds and self._space.area >= _SMALLEST_CHEAP_GRID and limit < _FAR_LIMIT
+    def __init__(self, universe: Universe, limit: int) -> None:
+        """Take the snapshots now, so that a refusal comes before any step."""
+        self._universe, self._start = universe, universe.generation
+        is_cheap = universe.topology.bounds and universe.area >= _SMALLEST_CHEAP_GRID and limit < _FAR_LIMIT
         self._stride = round_up(
-            _FIRST_STRIDE if is_cheap else _FIRST_STRIDE_IF_DEAR, math.lcm(2, world._engine.depth)
+            _FIRST_STRIDE if is_cheap else _FIRST_STRIDE_IF_DEAR, math.lcm(2, universe.engine.depth)
         )
         self.go_to_start = self._way_to_start()
-        self._older, self._newer = self._marked(None), self._marked(None)
+        self._older, self._newer = self._universe.snapshot(), self._universe.snapshot()
         self._first_seen = {self._fingerprint(): self._start}
 
     def _way_to_start(self) -> Callable[[], None]:
         try:
-            return self._world._remember()  # a fresh soup takes no memory
+            return self._universe.bookmark()  # a fresh soup takes no memory
         except TooLargeError:
-            start = self._marked(None)
+            start = self._universe.snapshot()
             return lambda: self._go_to(start)
 
     @property
     def next_look(self) -> int:
-        return self._start + round_up(self._world.generation - self._start + 1, self._stride)
+        return self._start + round_up(self._universe.generation - self._start + 1, self._stride)
 
     def look(self) -> Cycle | None:
-        """At the generation that `next_look` gave. If there is a cycle, the world is left where it begins."""
-        now = self._world.generation
+        """Look for a cycle, at the generation that `next_look` gave. If there is one, go to its start."""
+        now = self._universe.generation
         first = self._first_seen.setdefault(self._fingerprint(), now)
         if first != now and (cycle := self._trace_back(first - self._stride, first, now - first)):
             return cycle
@@ -96,15 +92,15 @@ class CycleSearch:
         return cycle
 
     def sweep(self) -> Cycle | None:
-        """Finds the cycle for sure if the present cells have been seen before. Otherwise the world stays."""
-        world, here, repeats = self._world, self._mark(), []
+        """Find the cycle for sure if the present cells have been seen before, and otherwise stay here."""
+        universe, here, repeats = self._universe, self._mark(), []
         first_seen = {self._fingerprint(): here.generation} | self._first_seen
         try:
             for _ in range(self._stride):
-                world.step()
+                universe.step()
                 first = first_seen.get(self._fingerprint())
-                if first is not None and (world.generation - first) % world._rule.period == 0:
-                    repeats.append((first, world.generation - first))
+                if first is not None and (universe.generation - first) % universe.rule.period == 0:
+                    repeats.append((first, universe.generation - first))
         finally:
             self._go_to(here)
         if not repeats:
@@ -113,25 +109,22 @@ class CycleSearch:
         return self._trace_back(first - multiple - self._stride, first, multiple)
 
     def _fingerprint(self) -> int:
-        return self._space.stats().fingerprint
+        return self._universe.stats().fingerprint
 
-    def _marked(self, old: _Mark | None) -> _Mark:
-        return _Mark(self._world.generation, self._space.copy(old.copy if old else None))
-
-    def _mark(self) -> _Mark:
-        self._older, self._newer = self._newer, self._marked(self._older)
+    def _mark(self) -> Snapshot:
+        self._older, self._newer = self._newer, self._universe.snapshot(self._older)
         return self._newer
 
-    def _go_to(self, mark: _Mark, further: int = 0) -> None:
-        self._world._rewind(mark.copy, mark.generation)
-        self._world.step(further)
+    def _go_to(self, mark: Snapshot, further: int = 0) -> None:
+        self._universe.restore(mark)
+        self._universe.step(further)
 
     def _trace_back(self, before: int, within: int, multiple: int) -> Cycle | None:
-        """By the hashes, it begins after `before` and by `within`, and its period divides `multiple`."""
-        if self._world._grid.bounds and self._space.area > _LARGEST_THIRD_COPY:
+        """Find a cycle that should begin after `before` and by `within`, and repeat in `multiple`."""
+        if self._universe.topology.bounds and self._universe.area > _LARGEST_THIRD_COPY:
             with deferred_signals():  # so large a world has a short period, and this is soon done
                 return self._find_beginning(before, within, multiple)
-        here = self._marked(None)
+        here = self._universe.snapshot()
         try:
             return self._find_beginning(before, within, multiple)
         except BaseException:
@@ -139,11 +132,11 @@ class CycleSearch:
             raise
 
     def _find_beginning(self, before: int, within: int, multiple: int) -> Cycle | None:
-        world, before = self._world, max(before, self._start)
+        universe, before = self._universe, max(before, self._start)
         if self._newer.generation > before:  # then it is the one to give up
             self._older, self._newer = self._newer, self._older
         here = self._mark()
-        if not (motion := least_period(world, here.copy, multiple)):
+        if not (motion := least_period(universe, here, multiple)):
             self._go_to(here)
             return None
         period, displacement = motion
@@ -152,23 +145,23 @@ class CycleSearch:
         ):
             self._bisect(within, here.generation)
         self._go_to(self._older)
-        is_extinct = period == 2 and not self._space.stats().population
-        return Cycle(world.generation, 1 if is_extinct else period, displacement)
+        is_extinct = period == 2 and not self._universe.stats().population
+        return Cycle(universe.generation, 1 if is_extinct else period, displacement)
 
     def _lies_before_the_cycle(self, generation: int, period: int) -> bool:
-        """Leaves the older mark at that generation, and the newer one a period later."""
+        """Tell whether that generation fails to repeat. The marks are left there and a period later."""
         if self._older.generation <= generation:
             self._go_to(self._older)
         else:
             self.go_to_start()
-        self._world.step(generation - self._world.generation)
+        self._universe.step(generation - self._universe.generation)
         self._mark()
-        self._world.step(period)
+        self._universe.step(period)
         self._mark()
-        return not self._space.matches(self._older.copy)
+        return not self._universe.matches(self._older)
 
     def _bisect(self, likely: int, certain: int) -> None:
-        """Moves both marks on until they match, as they will by these generations of the older."""
+        """Move both marks on until they match, as they will by these generations of the older."""
         while True:
             while (distance := (likely - self._older.generation) // 2) > 0:
                 self._go_to(self._older, distance)
@@ -180,12 +173,12 @@ class CycleSearch:
                     self._keep_both(distance)
             self._go_to(self._newer, 1)
             self._keep_both(1)
-            if self._space.matches(self._newer.copy):
+            if self._universe.matches(self._newer):
                 return
             likely = certain  # two hashes were equal by chance
 
     def _keep_both(self, distance: int) -> None:
-        """The world is that far past the newer mark. It ends as far past the older."""
-        self._newer = self._marked(self._newer)
+        """Move both marks on by that distance, which the universe must already be past the newer one."""
+        self._newer = self._universe.snapshot(self._newer)
         self._go_to(self._older, distance)
-        self._older = self._marked(self._older)
+        self._older = self._universe.snapshot(self._older)

@@ -1,35 +1,30 @@
-"""Many soups, each run until it settles.
-
-Means over the soups of one density. The sums are exact, so that batching has no effect on them.
-"""
+"""Many soups, each run until it settles, and the means over those of one density."""
 
 import math
 import operator
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.analysis.objects.tally import Tally, counts_of, merged, renumbered
-from gpulife.analysis.runners import Runner, SoupKind
-from gpulife.backends.selection import checked_options
+from gpulife.analysis.objects.tally import Tally, renumbered
+from gpulife.analysis.runners import SoupKind, open_runner
+from gpulife.backends.selection import Hardware
 from gpulife.cells.soup import Soup, fresh_seed
-from gpulife.cells.topology import Grid, Plane
+from gpulife.cells.topology import Plane
 from gpulife.errors import InputError, whole_number
 from gpulife.rules.parsing import parse_rule
-from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
-from gpulife.system.resources import require_host_memory
-from gpulife.universes.recipe import resolve_grid
+from gpulife.universes.recipe import resolve_topology
 
 COLUMNS = {"seed": "u8", "density": "f8", "stable_at": "i8", "period": "i8", "population": "i8"}
 _ROW_TYPE = list(COLUMNS.items())  # not a dtype, whose fields a caller could rename for good
 
 _DEFAULT_GRID, _DEFAULT_ON_PLANE = (64, 64), (16, 16)
 _MOST_SOUPS, _HIGHEST_LIMIT = 10**14, 10**18
-_SEED_BITS = 48  # a spreadsheet keeps 15 digits
+_SEED_BITS = 48  # a scaled_variancesheet keeps 15 digits
 _FIRST_BATCH = 16
 
 
@@ -53,10 +48,7 @@ class Ensemble:
         edges: str | None,
         limit: int,
         census: bool,
-        engine: str,
-        threads: int | None,
-        device: int | None,
-        open_runner: Callable[[SoupKind], Runner] = SoupKind.open_runner,
+        hardware: Hardware,
     ) -> None:
         self.count = whole_number("number of soups", count, 1, _MOST_SOUPS // max(1, len(densities)))
         self.limit = whole_number("limit", limit, 0, _HIGHEST_LIMIT)
@@ -71,20 +63,19 @@ class Ensemble:
         self.total, self.rule = self.count * len(densities), parse_rule(rule)
         if edges == Plane.edges and width is None and height is None:
             width, height = _DEFAULT_ON_PLANE
-        self.surface = surface = resolve_grid(width, height, edges, rule, default_size=_DEFAULT_GRID)
-        self.width, self.height = (surface.box if isinstance(surface, Grid) else surface.soup_box)[2:]
-        checked_options(engine, threads, device)
+        self.topology = resolve_topology(width, height, edges, rule, default_size=_DEFAULT_GRID)
+        self.width, self.height = self.topology.soup_box[2:]
         self._runner = open_runner(
-            SoupKind(surface, self.rule, self.limit, census, engine, threads, device, self.total)
+            SoupKind(self.topology, self.rule, self.limit, census, hardware, self.total)
         )
         self.hardware = self._runner.hardware
 
     def soup_at(self, place: int) -> tuple[int, float]:
-        """Its seed and density."""
+        """Return the seed and density of the soup at that place in the ensemble."""
         return self._first_seed + place, self.densities[place // self.count]
 
     def __iter__(self) -> Iterator[Batch]:
-        """In order. The size of a batch follows the clock, and has no effect on its rows."""
+        """Yield the soups in order. A batch's size follows the clock, and has no effect on its rows."""
         place = 0
         while place < self.total:
             if place % self.count == 0:
@@ -103,77 +94,10 @@ class Ensemble:
             place += len(rows)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Soups:
-    """What became of some soups.
-
-    Attributes:
-        rows: A structured array of `seed`, `density`, `stable_at`, `period` and `population`. A soup that
-            reached the limit has a `stable_at` of -1, a period of 0, and its population there.
-        seed: The one that the soups' own were made from.
-        census: How many of each apgcode the settled soups left, commonest first, if that was asked for.
-        first_found: For each of those apgcodes, the index of the first row that has it.
-    """
-
-    rows: NDArray[Any]
-    seed: int
-    census: dict[str, int] | None
-    first_found: dict[str, int] | None
-
-
-def soups(
-    count: int,
-    *,
-    width: int | None = None,
-    height: int | None = None,
-    density: float | Iterable[float] = ENSEMBLE_DENSITY,
-    seed: int | None = None,
-    rule: str = DEFAULT_RULE,
-    edges: str | None = None,
-    limit: int = DEFAULT_LIMIT,
-    census: bool = False,
-    engine: str = "auto",
-    threads: int | None = None,
-    device: int | None = None,
-) -> Soups:
-    """Run `count` soups at each density, each as `until_stable` would run it alone.
-
-    They are on a 64x64 torus unless the arguments, which are those of `World`, say otherwise. With infinite
-    edges the default is 16x16. The results depend on neither the engine nor the threads.
-    """
-    densities = list(density) if isinstance(density, Iterable) and not isinstance(density, str) else [density]
-    ensemble = Ensemble(
-        count,
-        width=width,
-        height=height,
-        densities=densities,
-        seed=seed,
-        rule=rule,
-        edges=edges,
-        limit=limit,
-        census=census,
-        engine=engine,
-        threads=threads,
-        device=device,
-    )
-    advice = "`gpulife soups` writes its rows as they come."
-    require_host_memory(f"A table of {ensemble.total:,} soups", ensemble.total * 8 * len(COLUMNS), advice)
-    rows, tally, done = np.empty(ensemble.total, _ROW_TYPE), Tally(), 0
-    for batch in ensemble:
-        rows[done : done + len(batch.rows)] = batch.rows
-        tally, done = merged((tally, batch.tally)), done + len(batch.rows)
-    counts = counts_of(tally)
-    first_found = {code: tally[code].first_owner for code in counts}
-    return Soups(
-        rows=rows,
-        seed=ensemble.seed,
-        census=counts if census else None,
-        first_found=first_found if census else None,
-    )
-
-
 @dataclass
 class Mean:
+    """Its sums are exact, so that batching has no effect on them."""
+
     count: int = 0
     total: int = 0
     squares: int = 0
@@ -184,9 +108,9 @@ class Mean:
         self.squares += sum(map(operator.mul, values, values))
 
     def with_error(self, unit: int = 1) -> tuple[float | None, float | None]:
-        """The standard error needs two values."""
-        spread = self.count * self.squares - self.total**2
-        error = math.sqrt(spread / (self.count - 1)) / self.count / unit if self.count > 1 else None
+        """Return the mean and its standard error, which needs two values."""
+        scaled_variance = self.count * self.squares - self.total**2
+        error = math.sqrt(scaled_variance / (self.count - 1)) / self.count / unit if self.count > 1 else None
         return self.total / self.count / unit if self.count else None, error
 
 

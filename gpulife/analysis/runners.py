@@ -1,9 +1,8 @@
-"""Three ways to settle some soups, which all give the same results: alone, in a batch, or side by side.
+"""The ways to settle some soups: alone, in a batch, side by side on one plane, or dealt out to ranks.
 
-Soups dealt out to the ranks.
+They all give the same results.
 """
 
-import contextlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -14,21 +13,21 @@ import numpy as np
 
 from gpulife.analysis.escapes.search import EscapeSearch, periods_of
 from gpulife.analysis.escapes.side_by_side import tiles_of_grids
-from gpulife.analysis.objects.census import census_of_grids, census_of_world, census_on_plane
+from gpulife.analysis.objects.census import census_of_grids, census_of_universe, census_on_plane
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import StabilitySearch
-from gpulife.api.loading import Recipe
-from gpulife.api.world import World
 from gpulife.backends.batches import UNSETTLED, Batches, Outcomes
-from gpulife.backends.old_batches import open_batches
+from gpulife.backends.selection import Hardware, open_batches
 from gpulife.cells.bitmap import Numbers, Words
 from gpulife.cells.soup import Soup, keys_of, words_of
 from gpulife.cells.tiles import SIDE
 from gpulife.cells.topology import Grid, Plane, Topology
-from gpulife.distributed.communicator import Communicator, current_communicator, describe_ranks
-from gpulife.errors import GpulifeError, notices
+from gpulife.distributed.communicator import Communicator, describe_ranks, joined_communicator
+from gpulife.errors import notices
 from gpulife.rules.rule import Rule
-from gpulife.system.resources import usable_cores
+from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.recipe import open_universe
+from gpulife.universes.universe import Universe
 
 _CELLS_IN_A_BATCH, _PARTS = 1 << 30, 8
 _CELLS_IN_A_CENSUS = 1 << 24  # of the grids, for one thread at a time
@@ -39,7 +38,7 @@ _EXPLODED = 100_000  # cells. In Life, a switch engine leaves about a tenth of t
 
 
 class Results(NamedTuple):
-    """Like the engines' `Outcomes`. The tally's owners are places in these arrays."""
+    """The arrays are as in a batch's `Outcomes`, and the tally's owners are places in them."""
 
     stable_at: Numbers
     period: Numbers
@@ -61,41 +60,41 @@ class Runner(Protocol):
 
 @dataclass(frozen=True)
 class SoupKind:
-    surface: Topology
+    topology: Topology
     rule: Rule
     limit: int
     census: bool
-    engine: str
-    threads: int | None
-    device: int | None
+    hardware: Hardware
     total: int
 
-    def open_runner(self) -> Runner:
-        """The quickest that there is for them."""
-        surface, options = self.surface, (self.threads, self.device)
-        open_world = cache(partial(Recipe(surface, str(self.rule), None).build, World, self.engine, *options))
-        alone = Alone(open_world, self.limit, self.census)
-        if isinstance(surface, Plane):
-            return (
-                OnOnePlane(surface, alone)
-                if OnOnePlane.suits(surface) and open_world().engine != "numpy"
-                else alone
-            )
-        if batches := open_batches(self.engine, surface, self.rule, *options, self.total):
-            return InBatches(batches, surface, self.rule, self.threads or usable_cores(), alone)
-        return alone
+
+def open_runner(kind: SoupKind) -> Runner:
+    communicator = joined_communicator()
+    return AcrossRanks(communicator, kind) if communicator else _quickest_here(kind)
+
+
+def _quickest_here(kind: SoupKind) -> Runner:
+    topology, rule, hardware = kind.topology, kind.rule, kind.hardware
+    alone = Alone(cache(partial(open_universe, topology, rule, hardware)), kind.limit, kind.census)
+    if isinstance(topology, Grid):
+        batches = open_batches(hardware, topology, rule, kind.total)
+        return InBatches(batches, topology, rule, hardware.cores, alone) if batches else alone
+    plane = alone.open_universe()
+    if isinstance(plane, PlaneUniverse) and OnOnePlane.suits(topology) and plane.engine.name != "numpy":
+        return OnOnePlane(plane, alone)
+    return alone
 
 
 class Alone:
     fewest, most, seconds = 1, 1, 0.0
 
-    def __init__(self, open_world: Callable[[], World], limit: int, census: bool) -> None:
-        self.open_world, self.limit, self.census = open_world, limit, census
+    def __init__(self, open_universe: Callable[[], Universe], limit: int, census: bool) -> None:
+        self.open_universe, self.limit, self.census = open_universe, limit, census
         self._has_warned = False
 
     @property
     def hardware(self) -> tuple[str, str]:
-        return self.open_world().engine, self.open_world().device
+        return self.open_universe().engine.name, self.open_universe().engine.device
 
     def settle(self, seeds: Words, density: float) -> Results:
         stable_at, period, population = np.empty((3, len(seeds)), np.int64)
@@ -104,27 +103,27 @@ class Alone:
     def finish(self, results: Results, missing: Numbers, seeds: Words, density: float) -> Results:
         tallies = [results.tally]
         for place in missing.tolist():
-            world = self.open_world()
-            world.randomize(density, int(seeds[place]))
-            cycle = StabilitySearch(world, self.limit).run(partial(self._step, world))
+            universe = self.open_universe()
+            universe.randomize(density, int(seeds[place]))
+            cycle = StabilitySearch(universe, self.limit).run(partial(self._step, universe))
             results.stable_at[place], results.period[place] = cycle[:2] if cycle else (UNSETTLED, 0)
-            results.population[place] = world.population
+            results.population[place] = universe.population()
             if cycle and self.census:
-                tallies.append(renumbered(census_of_world(world, cycle.period), [place]))
+                tallies.append(renumbered(census_of_universe(universe, cycle.period), [place]))
         return results._replace(tally=merged(tallies))
 
-    def _step(self, world: World, generations: int) -> None:
-        world.step(generations)
-        if isinstance(plane := world._grid, Plane) and not self._has_warned:
-            population, soup = world.population, plane.soup_box
+    def _step(self, universe: Universe, generations: int) -> None:
+        universe.step(generations)
+        if not universe.topology.bounds and not self._has_warned:
+            population, soup = universe.population(), universe.topology.soup_box
             if population > _EXPLODED + soup.width * soup.height:
                 self._has_warned = True
                 notices.warning(
                     "Soups are exploding under %s: one has %s cells by generation %s. "
                     "Running them to the limit of %s may take hours, or outgrow memory. "
                     "Give a lower limit, such as -g 1000, or a grid, such as --edges torus.",
-                    world.rule,
-                    *(f"{number:,}" for number in (population, world.generation, self.limit)),
+                    universe.rule,
+                    *(f"{number:,}" for number in (population, universe.generation, self.limit)),
                 )
 
 
@@ -166,8 +165,8 @@ class OnOnePlane:
     fewest = 1
     seconds = 1.5  # much of a batch's cost is the same for any number
 
-    def __init__(self, plane: Plane, alone: Alone) -> None:
-        self._box, self._alone = plane.soup_box, alone
+    def __init__(self, plane: PlaneUniverse, alone: Alone) -> None:
+        self._plane, self._box, self._alone = plane, plane.topology.soup_box, alone
         self.most = max(
             1, _TILES_SIDE_BY_SIDE // ((self._box.width // SIDE + 2) * (self._box.height // SIDE + 2))
         )
@@ -181,11 +180,13 @@ class OnOnePlane:
         return self._alone.hardware
 
     def settle(self, seeds: Words, density: float) -> Results:
-        alone, world, count = self._alone, self._alone.open_world(), len(seeds)
+        alone, universe, count = self._alone, self._plane, len(seeds)
         words = words_of(keys_of(seeds), Soup.of(density, 0).threshold, self._box)
-        world._rewind(tiles_of_grids(words, self._box.width), 0)
-        search = EscapeSearch(world, count)
-        results = Results(np.full(count, UNSETTLED), np.zeros(count, np.int64), self._run(world, search), {})
+        universe.set_tiles(tiles_of_grids(words, self._box.width), 0)
+        search = EscapeSearch(universe, count)
+        results = Results(
+            np.full(count, UNSETTLED), np.zeros(count, np.int64), self._run(universe, search), {}
+        )
         # A soup is known if this run gives what it would give alone. The rest are run again that way.
         is_known = ~search.is_open
         if is_known.any():
@@ -203,31 +204,33 @@ class OnOnePlane:
             results.population[is_settled] = forecast.populations_at(ages)[is_settled]
             if alone.census:
                 cells = forecast.cells_at(ages[forecast.owner])
-                results = results._replace(tally=census_on_plane(cells, world._rule, ages, periods))
+                results = results._replace(tally=census_on_plane(cells, universe.rule, ages, periods))
         return alone.finish(results, np.flatnonzero(~is_known), seeds, density)
 
-    def _run(self, world: World, search: EscapeSearch) -> Numbers:
-        """Returns the populations at the limit. It goes on from there, to show that a soup settles later."""
+    def _run(self, universe: PlaneUniverse, search: EscapeSearch) -> Numbers:
+        """Return the populations at the limit, and go on from there to show that a soup settles later."""
         limit, layout = self._alone.limit, search.layout
         at_limit, present = np.zeros(layout.count, np.int64), layout.count
-        while (left := int(search.is_open.sum())) and world.generation < _OLDEST_SIDE_BY_SIDE:
+        while (left := int(search.is_open.sum())) and universe.generation < _OLDEST_SIDE_BY_SIDE:
             if left < 0.7 * present:  # the ships of those that are done would fly on
-                world._rewind(search.latest[search.is_open[layout.owners(search.latest)]], world.generation)
+                universe.set_tiles(
+                    search.latest[search.is_open[layout.owners(search.latest)]], universe.generation
+                )
                 present = left
-            elif world._space.area > present * _LARGEST_SIDE_BY_SIDE:
+            elif universe.area > present * _LARGEST_SIDE_BY_SIDE:
                 break
-            if world.generation <= limit < search.next_look:
-                world.step(limit - world.generation)
-                at_limit = layout.populations(world._space.copy())
+            if universe.generation <= limit < search.next_look:
+                universe.step(limit - universe.generation)
+                at_limit = layout.populations(universe.tiles())
                 search.look(insist=True)
-            world.step(search.next_look - world.generation)
+            universe.step(search.next_look - universe.generation)
             search.look()
         return at_limit
 
 
-class SharedOut:
-    def __init__(self, kind: SoupKind) -> None:
-        self._communicator = communicator = current_communicator()
+class AcrossRanks:
+    def __init__(self, communicator: Communicator, kind: SoupKind) -> None:
+        self._communicator = communicator
         fewests, mosts, seconds, hardware = zip(*communicator.ask_each(partial(_open, kind)), strict=True)
         self.fewest: int = sum(fewests)
         self.most: int = communicator.size * min(mosts)
@@ -247,14 +250,12 @@ class SharedOut:
 
 
 def _open(kind: SoupKind, communicator: Communicator) -> tuple[int, int, float, tuple[str, str]]:
-    kind = replace(kind, threads=kind.threads or communicator.threads)
-    if kind.engine in ("auto", "cuda"):
-        with contextlib.suppress(GpulifeError):  # opening the engine will say why
-            kind = replace(kind, device=communicator.take_gpu(kind.device))
-    communicator.work = runner = kind.open_runner()
+    communicator.state = runner = _quickest_here(
+        replace(kind, hardware=communicator.own_part_of(kind.hardware))
+    )
     return runner.fewest, runner.most, runner.seconds, runner.hardware
 
 
 def _settle(seeds: Words, density: float, communicator: Communicator) -> Results:
-    results: Results = communicator.work.settle(seeds, density)
+    results: Results = communicator.state.settle(seeds, density)
     return results

@@ -6,8 +6,9 @@ from collections import deque
 from typing import NamedTuple
 
 from gpulife.analysis.cycles import least_period
-from gpulife.api.world import World
-from gpulife.backends.protocol import Stats
+from gpulife.backends.engine import Stats
+from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.universe import Universe
 
 _MOST_HASHES = 4096
 _LARGEST_COPY = 1 << 28  # in cells
@@ -23,40 +24,40 @@ class Verdict(NamedTuple):
 
 
 class Watch:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, universe: Universe) -> None:
+        self._universe = universe
         self._forget()
 
     def _forget(self) -> None:
-        self._edits, self._generation = self._world._edits, -1
+        self._edits, self._generation = self._universe.edits, -1
         self._verdict: Verdict | None = None
         self._seen: dict[tuple[int, int], int] = {}
         self._populations = deque[int](maxlen=_RECENT_POPULATIONS)
         self._recurrences, self._next_proof = 0, 0.0
 
     def glimpse(self, stats: Stats, generation_seconds: float, is_last: bool) -> Verdict | None:
-        """Whether the world has settled, given its stats. It leaves the world as it finds it.
+        """Tell whether the universe has settled, given its stats, and leave it as it was.
 
         With `is_last`, no more glimpses will come, so it steps ahead to see for itself.
         """
-        world = self._world
-        if world._edits != self._edits:
+        universe = self._universe
+        if universe.edits != self._edits:
             self._forget()
         longest = _LONGEST_PAUSE / max(generation_seconds, 1e-9)
         with contextlib.suppress(MemoryError):
-            if self._verdict is None and world.generation != self._generation:
-                self._generation = world.generation
+            if self._verdict is None and universe.generation != self._generation:
+                self._generation = universe.generation
                 self._verdict = self._if_seen_before(stats, longest) or self._if_escaping(stats)
             if self._verdict is None and is_last and stats.population <= _MOST_CELLS_TO_TRY:
                 self._verdict = (
-                    self._if_proved(False)
-                    if (not world._grid.bounds)
+                    self._if_proved(universe, False)
+                    if isinstance(universe, PlaneUniverse)
                     else self._if_repeating(_COMMON_PERIODS, longest)
                 )
         return self._verdict
 
     def _if_seen_before(self, stats: Stats, longest: float) -> Verdict | None:
-        key = stats.fingerprint, self._generation % self._world._rule.period
+        key = stats.fingerprint, self._generation % self._universe.rule.period
         if key not in self._seen:
             if len(self._seen) == _MOST_HASHES:  # the older that they are, the sparser they get
                 self._seen = dict(list(self._seen.items())[::2])
@@ -66,26 +67,30 @@ class Watch:
         return self._if_repeating(self._generation - self._seen[key], longest) or self._verdict
 
     def _if_repeating(self, multiple: int, longest: float) -> Verdict | None:
-        world = self._world
-        if world._grid.bounds and world._space.area > _LARGEST_COPY:
+        universe = self._universe
+        if universe.topology.bounds and universe.area > _LARGEST_COPY:
             return None
-        here = world._space.copy()
+        here = universe.snapshot()
         try:
-            found = least_period(world, here, multiple, longest)
+            found = least_period(universe, here, multiple, longest)
         finally:
-            world._rewind(here, self._generation)
+            universe.restore(here)
         return Verdict(*found) if found else None
 
     def _if_escaping(self, stats: Stats) -> Verdict | None:
         self._recurrences = self._recurrences + 1 if stats.population in self._populations else 0
         self._populations.append(stats.population)
-        if self._world._grid.bounds or self._recurrences < 2 or time.perf_counter() < self._next_proof:
+        if (
+            not isinstance(self._universe, PlaneUniverse)
+            or self._recurrences < 2
+            or time.perf_counter() < self._next_proof
+        ):
             return None
-        return self._if_proved(is_thorough=self._recurrences > _RECENT_POPULATIONS)
+        return self._if_proved(self._universe, is_thorough=self._recurrences > _RECENT_POPULATIONS)
 
-    def _if_proved(self, is_thorough: bool) -> Verdict | None:
+    def _if_proved(self, universe: PlaneUniverse, is_thorough: bool) -> Verdict | None:
         from gpulife.analysis.escapes.search import motion_if_settled
 
-        start, motion = time.perf_counter(), motion_if_settled(self._world, is_thorough)
+        start, motion = time.perf_counter(), motion_if_settled(universe, is_thorough)
         self._next_proof = (end := time.perf_counter()) + _WAIT_PER_PROOF * (end - start)
         return Verdict(*motion) if motion else None

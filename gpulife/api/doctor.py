@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.api.loading import load
-from gpulife.api.world import World
+from gpulife.api.world import World, load, universe_of
 from gpulife.backends.cuda.cupy_device import installation
-from gpulife.backends.selection import ENGINES
+from gpulife.backends.selection import BACKENDS
 from gpulife.errors import EngineError, TooLargeError, UnavailableError
 from gpulife.system.packages import __version__, install_command, pip_command
 from gpulife.system.resources import free_host_memory, usable_cores
@@ -24,14 +23,14 @@ _TRIALS = (
     ("B3/S23", 50, "infinite"),
 )
 _EXTRAS = {"mpi": "mpi4py", "video": "av"}
-_TIMED_SIDES = {"cuda": 32768, "cpu": 4096, "numpy": 1024}
+_TIMED_SIDES, _USUAL_TIMED_SIDE = {"cuda": 32768, "numpy": 1024}, 4096
 _TIMED_SECONDS = 0.2
 
 
 def diagnose(threads: int | None, device: int | None) -> dict[str, Any]:
     cuda = installation()
     engines = {
-        name: _examine(name, partial(World, engine=name, threads=threads, device=device)) for name in ENGINES
+        name: _examine(name, partial(World, engine=name, threads=threads, device=device)) for name in BACKENDS
     }
     return {
         "gpulife": __version__,
@@ -47,7 +46,7 @@ def diagnose(threads: int | None, device: int | None) -> dict[str, Any]:
 
 
 def _version_of(package: str) -> str | None:
-    """Without importing it, which for mpi4py would start MPI."""
+    """Find a package's version without importing it, which for mpi4py would start MPI."""
     try:
         return importlib.metadata.version(package)
     except importlib.metadata.PackageNotFoundError:
@@ -76,7 +75,7 @@ def _examine(name: str, new_world: Callable[..., World]) -> dict[str, Any]:
             _check_published_value()
         else:
             _check_against_numpy(new_world)
-        world = _largest_world(new_world, _TIMED_SIDES[name])
+        world = _largest_world(new_world, _TIMED_SIDES.get(name, _USUAL_TIMED_SIDE))
         timing = {"device": world.device, "timed_size": world.width, "cell_updates_per_second": _rate(world)}
     except UnavailableError as error:
         return findings | {"status": "unavailable", "reason": str(error)}
@@ -120,10 +119,10 @@ def _rate(world: World) -> float:
     world.randomize(seed=1)
     generations = 48
     while True:
-        world._prepare(generations)
+        universe_of(world).prepare(generations)
         start = time.perf_counter()
         world.step(generations)
         seconds = time.perf_counter() - start
         if seconds > _TIMED_SECONDS:
-            return world._space.area * generations / seconds
+            return universe_of(world).area * generations / seconds
         generations *= 2

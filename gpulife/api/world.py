@@ -1,34 +1,23 @@
-"""World: the one object that users hold.
-
-Some of its private members are for the rest of the package to use. `pyproject.toml` lists them, for ruff.
-"""
+"""World, the one object that users hold, and `load`, which makes one from a file."""
 
 import io
 import os
-from collections.abc import Callable
-from functools import cache, partial
 from typing import Any, Self
 
 from gpulife.api.pattern import Pattern
-from gpulife.backends.old_plane import open_plane
-from gpulife.backends.protocol import Copy, Engine, Stepper
-from gpulife.backends.selection import open_engine
+from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import Cells, bitmaps_of, host_array
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
-from gpulife.cells.soup import Soup, fresh_seed
-from gpulife.cells.topology import Grid
-from gpulife.errors import InputError, whole_number
+from gpulife.errors import InputError, quote, whole_number
 from gpulife.formats import png_writer
-from gpulife.formats.notes import Notes
-from gpulife.formats.records import Export, PathLike, Source
+from gpulife.formats.reading import open_source
+from gpulife.formats.records import PathLike
 from gpulife.formats.writing import write_file
 from gpulife.rules.parsing import parse_rule
 from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_RULE
-from gpulife.system.signals import deferred_signals
-from gpulife.universes.dense import NO_SOUP, BoundedSpace
-from gpulife.universes.plane import PlaneSpace
-from gpulife.universes.recipe import resolve_grid
+from gpulife.universes.recipe import Recipe, open_universe, resolve_rule, resolve_topology
+from gpulife.universes.universe import Universe
 
 _NOTEBOOK_PIXELS = 640
 
@@ -66,21 +55,8 @@ class World:
         threads: int | None = None,
         device: int | None = None,
     ) -> None:
-        self._rule = parse_rule(rule)
-        self._grid = resolve_grid(width, height, edges, rule)
-        self._engine: Stepper
-        self._space: BoundedSpace | PlaneSpace
-        if isinstance(self._grid, Grid):
-            self._engine = bounded = self._open_engine(engine, self._grid, threads, device)
-            self._space = BoundedSpace(self._grid, bounded)
-        else:
-            self._engine = endless = open_plane(engine, self._rule, threads, device)
-            self._space = PlaneSpace(self._grid, endless)
-        self._generation_offset = 0
-        self._edits = 0  # how often cells have changed other than by stepping
-        self._seed: int | None = None
-        self._density = DEFAULT_DENSITY
-        self._notes = Notes()  # of the file that the cells came from
+        parsed_rule, topology = parse_rule(rule), resolve_topology(width, height, edges, rule)
+        self.__wrapped__ = open_universe(topology, parsed_rule, Hardware(engine, threads, device))
 
     @classmethod
     def from_array(
@@ -99,12 +75,11 @@ class World:
         world = cls(
             width=width, height=height, rule=rule, edges=edges, engine=engine, threads=threads, device=device
         )
-        world._space.add(bitmaps_of(array))
+        world.__wrapped__.add(bitmaps_of(array))
         return world
 
     def __repr__(self) -> str:
-        surface = self._grid if (not self._grid.bounds) else f"{self._grid} {self.edges}"
-        return f"<World {surface}, {self.rule}, generation {self.generation}, on {self.engine}>"
+        return repr(self.__wrapped__)
 
     def __reduce__(self) -> Any:
         # A copy would share its engine, or the addresses of its buffers, with the original.
@@ -112,50 +87,50 @@ class World:
 
     @property
     def width(self) -> int | None:
-        """None on the infinite plane, like `height`."""
-        return self._grid.width if isinstance(self._grid, Grid) else None
+        """The grid's width. It is None on the infinite plane, and so is `height`."""
+        return self.__wrapped__.topology.axes[0].length or None
 
     @property
     def height(self) -> int | None:
-        return self._grid.height if isinstance(self._grid, Grid) else None
+        return self.__wrapped__.topology.axes[1].length or None
 
     @property
     def edges(self) -> str:
-        return self._grid.edges
+        return self.__wrapped__.topology.edges
 
     @property
     def rule(self) -> str:
         """The rule in its canonical spelling, without a grid."""
-        return str(self._rule)
+        return str(self.__wrapped__.rule)
 
     @property
     def engine(self) -> str:
-        """The engine in use: never "auto"."""
-        return self._engine.name
+        """The name of the engine in use, which is never "auto"."""
+        return self.__wrapped__.engine.name
 
     @property
     def device(self) -> str:
-        """The hardware in use, in words."""
-        return self._engine.device
+        """A description of the hardware in use, such as "NVIDIA H100"."""
+        return self.__wrapped__.engine.device
 
     @property
     def seed(self) -> int | None:
         """The seed of the last `randomize`."""
-        return self._seed
+        return self.__wrapped__.seed
 
     @property
     def generation(self) -> int:
         """Another thread may read this during `step`, to show progress."""
-        return self._generation_offset + self._engine.generation
+        return self.__wrapped__.generation
 
     @property
     def population(self) -> int:
-        return self._space.population()
+        return self.__wrapped__.population()
 
     @property
     def bounding_box(self) -> Box | None:
-        """(x, y, width, height) around the live cells, never across a seam. None if there are none."""
-        return self._space.bounding_box()
+        """The (x, y, width, height) around the live cells, never across a seam, or None if there are none."""
+        return self.__wrapped__.bounding_box()
 
     def randomize(self, density: float = DEFAULT_DENSITY, seed: int | None = None) -> None:
         """Start again at generation 0 from a random soup. With no seed, one is drawn and kept in `seed`.
@@ -163,14 +138,9 @@ class World:
         The same seed and density give the same cells on every engine and machine, in every release.
         On the plane, the soup's top-left cell is (0, 0).
         """
-        if seed is None:
-            seed = fresh_seed()
-        self._edits += 1
-        self._space.fill(Soup.of(density, seed))
-        self._seed, self._density, self._generation_offset = int(seed), density, -self._engine.generation
-        self._notes = Notes()
+        self.__wrapped__.randomize(density, seed)
 
-    def place(self, pattern: Any, *, x: int = 0, y: int = 0) -> None:
+    def place(self, pattern: Pattern | Any, *, x: int = 0, y: int = 0) -> None:
         """Stamp a pattern or a 2-D array, dead cells included, with its top-left corner at (x, y).
 
         It wraps on a torus. A pattern that would cross a dead edge or overlap itself is refused.
@@ -178,17 +148,11 @@ class World:
         if isinstance(pattern, str | os.PathLike):
             raise InputError("place() takes a pattern, not its name: pass gpulife.pattern(name).")
         if isinstance(pattern, Pattern):
-            pattern = pattern.__wrapped__
-        elif not isinstance(pattern, PackedPattern):
+            packed = pattern.__wrapped__
+        else:
             array = host_array(pattern)
-            pattern = PackedPattern(Box(0, 0, array.shape[1], array.shape[0]), tuple(bitmaps_of(array)))
-        box = Box(whole_number("x", x), whole_number("y", y), pattern.width, pattern.height)
-        if (not self._grid.bounds) and not self._grid.holds(box, self.generation):
-            raise InputError(
-                "The pattern reaches more than 2^61 cells from the origin, past the plane's end."
-            )
-        self._edits += 1
-        self._space.place(pattern, box)
+            packed = PackedPattern(Box(0, 0, array.shape[1], array.shape[0]), tuple(bitmaps_of(array)))
+        self.__wrapped__.place(packed, whole_number("x", x), whole_number("y", y))
 
     def step(self, generations: int = 1) -> None:
         """Run that many generations.
@@ -196,31 +160,29 @@ class World:
         After Ctrl-C, or a MemoryError from a pattern that outgrows memory, the world is whole, at whatever
         `generation` says.
         """
-        self._engine.step(whole_number("number of generations", generations, 0), self.generation % 2 == 1)
+        self.__wrapped__.step(whole_number("number of generations", generations, 0))
 
     def read(self, *, x: int = 0, y: int = 0, width: int | None = None, height: int | None = None) -> Cells:
-        """A rectangle as a new uint8 array, indexed [row, column], without unpacking the rest.
+        """Return a rectangle as a new uint8 array, indexed [row, column], without unpacking the rest.
 
         It wraps on a torus. With no width or height it reaches the grid's edge, or the last live cell.
         """
         x, y = whole_number("x", x), whole_number("y", y)
-        rest = self._space.rest_from(x, y) if width is None or height is None else (0, 0)
+        rest = self.__wrapped__.rest_from(x, y) if width is None or height is None else (0, 0)
         width = rest[0] if width is None else whole_number("width", width, 0)
         height = rest[1] if height is None else whole_number("height", height, 0)
-        return self._space.read(Box(x, y, width, height))
+        return self.__wrapped__.read(Box(x, y, width, height))
 
     def to_numpy(self) -> Cells:
-        """The whole grid, or the plane's `bounding_box`, as a new uint8 array, indexed [row, column]."""
-        if isinstance(self._grid, Grid):
-            return self.read()
-        return self._space.read(self.bounding_box or Box(0, 0, 0, 0))
+        """Return the whole grid, or the plane's `bounding_box`, as a uint8 array indexed [row, column]."""
+        return self.__wrapped__.read(self.__wrapped__.topology.bounds or self.bounding_box or Box(0, 0, 0, 0))
 
     def save(self, path: PathLike) -> None:
         """Write `.rle`, `.cells`, `.lif`, `.mc` or `.csv` (each also `.gz`), `.npy`, `.png` or `.h5`.
 
         The name gives the format. An older file is replaced whole or not at all.
         """
-        write_file(path, self._snapshot())
+        write_file(path, self.__wrapped__.export())
 
     def show(
         self,
@@ -250,52 +212,46 @@ class World:
         from gpulife.viewer.scene import Scene
         from gpulife.viewer.showing import show
 
-        show(self, Scene.checked(generations, interval, zoom, window, theme, paused), terminal)
+        show(self.__wrapped__, Scene.checked(generations, interval, zoom, window, theme, paused), terminal)
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
-        png_writer.write_within(picture, self._snapshot(), _NOTEBOOK_PIXELS)
+        png_writer.write_within(picture, self.__wrapped__.export(), _NOTEBOOK_PIXELS)
         return picture.getvalue()
 
-    def _open_engine(self, name: str, grid: Grid, threads: int | None, device: int | None) -> Engine:
-        return open_engine(name, grid, self._rule, threads, device)
 
-    def _prepare(self, generations: int) -> None:
-        """Compile what `step` will need, so that it can be timed alone."""
-        self._engine.prepare(generations, self.generation % 2 == 1)
+def load(
+    path: PathLike,
+    *,
+    width: int | None = None,
+    height: int | None = None,
+    rule: str | None = None,
+    edges: str | None = None,
+    engine: str = "auto",
+    threads: int | None = None,
+    device: int | None = None,
+) -> World:
+    """Make a world from a file in any format, a built-in pattern's name or an apgcode.
 
-    def _snapshot(self) -> Export:
-        space, facts = self._space, (self._grid, self._rule, self.generation, self._notes)
-        tiles = partial(space.tiles, in_rows=True) if isinstance(space, PlaneSpace) else None
-        return Export(*facts, cache(space.bounding_box), space.bitmap, space.render, space.runs, tiles)
+    The file's grid, rule, position and generation hold wherever the arguments, which are those of `World`,
+    say nothing. With no grid from either, the world is the infinite plane.
+    """
+    source = open_source(path)
+    parsed_rule, topology = resolve_rule(rule, source), resolve_topology(width, height, edges, rule, source)
+    recipe = Recipe(topology, parsed_rule).with_source(source)
+    return world_of(
+        recipe.applied_to(open_universe(topology, parsed_rule, Hardware(engine, threads, device)))
+    )
 
-    def _clear(self) -> None:
-        self._edits += 1
-        self._space.fill(NO_SOUP)
-        self._seed, self._notes, self._generation_offset = None, Notes(), -self._engine.generation
 
-    def _carry_on_from(self, source: Source) -> None:
-        """Take the generation and notes of the file that the cells are about to come from."""
-        self._generation_offset += source.generation
-        self._notes = source.notes
+def world_of(universe: Universe) -> World:
+    world = object.__new__(World)
+    world.__wrapped__ = universe
+    return world
 
-    def _credit_seed(self, seed: int | None) -> None:
-        """For cells that came from a checkpoint of that seed's soup."""
-        self._seed = seed
 
-    def _rewind(self, copy: Copy, generation: int) -> None:
-        with deferred_signals():
-            self._space.restore(copy)
-            self._generation_offset = generation - self._engine.generation
-
-    def _remember(self) -> Callable[[], None]:
-        """A function that brings back these cells and this generation."""
-        restore_cells, generation = self._space.remember(), self.generation
-
-        def restore() -> None:
-            with deferred_signals():
-                self._edits += 1
-                restore_cells()
-                self._generation_offset = generation - self._engine.generation
-
-        return restore
+def universe_of(world: World) -> Universe:
+    """Return what a World delegates to. It lies in `__wrapped__`, Python's own name for such a thing."""
+    if not isinstance(world, World):
+        raise TypeError(f"This takes a World, such as gpulife.load(name) gives, not {quote(world)}.")
+    return world.__wrapped__

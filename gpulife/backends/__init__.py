@@ -1,1 +1,1 @@
-"""The engines that hold and step a grid. Each is imported on first use, by `selection`."""
+"""The back ends that hold and step cells. `selection` chooses one, and imports it on first use."""

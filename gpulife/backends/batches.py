@@ -35,4 +35,4 @@ class Batches(Protocol):
     wave: int  # so many soups take no longer than one
 
     def settle(self, keys: Words, threshold: int, limit: int, keeps_ash: bool) -> Outcomes:
-        """The keys and the threshold are those of `Soup`."""
+        """Run a soup for each key until it settles. The keys and the threshold are those of `Soup`."""

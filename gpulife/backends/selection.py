@@ -1,21 +1,23 @@
-"""What choosing an engine is like for grids, the plane and batches of soups alike.
+"""The Backend protocol, the back ends that there are, and the one place that chooses among them."""
 
-An engine for a bounded grid, or for one rank's strip of it.
-"""
-
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-from gpulife.backends.protocol import Engine
-from gpulife.backends.strips import Share
+from gpulife.backends.batches import Batches
+from gpulife.backends.cpu import loading_llvmlite
+from gpulife.backends.engine import GridEngine, PlaneEngine
+from gpulife.backends.strips import DeviceMemory, RowBuffer, StripEngine, StripRequest
+from gpulife.backends.tiled.store import OpenStore, Store
 from gpulife.cells.topology import Grid
 from gpulife.errors import (
     EngineError,
     InputError,
     TooLargeError,
     UnavailableError,
+    UnsupportedError,
+    either,
     notices,
     quote,
     whole_number,
@@ -25,101 +27,175 @@ from gpulife.system.resources import MAX_THREADS, usable_cores
 
 Opened = TypeVar("Opened")
 
-ENGINES = ("cuda", "cpu", "numpy")
-
-
-def checked_options(name: str, threads: int | None, device: int | None) -> tuple[int, int]:
-    if name != "auto" and name not in ENGINES:
-        raise InputError(f"The engine must be auto, cuda, cpu or numpy, not {quote(name)}.")
-    return (
-        usable_cores() if threads is None else whole_number("number of threads", threads, 1, MAX_THREADS),
-        0 if device is None else whole_number("device", device, 0),
-    )
-
-
-@contextlib.contextmanager
-def loading_llvmlite() -> Iterator[None]:
-    try:
-        yield
-    except (ImportError, OSError) as error:
-        raise UnavailableError(f"llvmlite fails to load ({error}). Install it with pip.") from error
-
-
-@cache
-def notice_once(message: str) -> None:
-    notices.warning("%s", message)
-
-
-def unless_the_gpu_fails(open_it: Callable[[], Opened], if_too_large: str | None = None) -> Opened | None:
-    """`if_too_large` is for a caller that tries again and again, and would give new figures each time."""
-    try:
-        return open_it()
-    except (EngineError, TooLargeError) as error:
-        notice_once(f"Not using a GPU: {(isinstance(error, TooLargeError) and if_too_large) or error}")
-    return None
-
-
 # Up to here the CPU steps a generation in about the time of one round trip to a GPU, and a hundred
 # thousand in the time that a GPU takes to start.
 LARGEST_SMALL_GRID = 1024 * 1024
+# A pass over fewer takes one core about as long as launching it takes a GPU. It is assumed, not measured.
+FEWEST_TILES_FOR_A_GPU = 2048
+# The CPU settles soups of fewer cells in all in the time that a GPU takes to start.
+_FEWEST_SOUP_CELLS_FOR_A_GPU = 1 << 26
 
 
-def prefers_cpu(grid: Grid, device: int | None) -> bool:
-    return device is None and grid.width * grid.height <= LARGEST_SMALL_GRID
+class Backend(Protocol):
+    """One kind of hardware. It raises UnsupportedError for work that it does not do.
+
+    Whatever does not fit is refused with TooLargeError before anything is allocated.
+    """
+
+    name: str
+
+    def device_memory(self) -> DeviceMemory | None:
+        """Describe its own memory, or return None if it uses the host's."""
+
+    def grid(self, grid: Grid, rule: Rule) -> GridEngine:
+        """Make a grid in two buffers."""
+
+    def row_buffer(self, request: StripRequest) -> RowBuffer:
+        """Make the memory in which a StripEngine steps a grid in place, or one rank's strip of it."""
+
+    def plane(self, rule: Rule, open_store: OpenStore) -> PlaneEngine:
+        """Make an infinite plane. As it grows, it asks `open_store` for tile stores on any back end."""
+
+    def tile_store(self, rule: Rule, capacity: int) -> Store: ...
+
+    def batches(self, grid: Grid, rule: Rule) -> Batches:
+        """Make a runner for many small soups."""
 
 
-def open_engine(name: str, grid: Grid, rule: Rule, threads: int | None, device: int | None) -> Engine:
-    cores, gpu = checked_options(name, threads, device)
+@dataclass(frozen=True)
+class Hardware:
+    """What the user asked to run on. `local_rank` is an MPI rank's number on its own machine."""
 
-    def named(name: str) -> Engine:
-        if name == "numpy":
-            from gpulife.backends.numpy.engines import NumpyEngine
+    engine: str = "auto"
+    threads: int | None = None
+    device: int | None = None
+    local_rank: int | None = None
+    _opened: dict[str, Backend] = field(default_factory=dict, init=False, repr=False, compare=False)
 
-            return NumpyEngine(grid, rule)
-        engine: Engine = open_packed(name, grid, rule, cores, gpu)
-        return engine
+    def __post_init__(self) -> None:
+        if self.engine not in (names := ["auto", *BACKENDS]):
+            raise InputError(f"The engine must be {either(names)}, not {quote(self.engine)}.")
+        if self.threads is not None:
+            object.__setattr__(
+                self, "threads", whole_number("number of threads", self.threads, 1, MAX_THREADS)
+            )
+        if self.device is not None:
+            object.__setattr__(self, "device", whole_number("device", self.device, 0))
 
-    if name != "auto":
-        return named(name)
-    if prefers_cpu(grid, device):
-        with contextlib.suppress(UnavailableError):
-            return named("cpu")
-    if on_gpu := unless_the_gpu_fails(lambda: named("cuda")):
-        return on_gpu
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave the opened back ends behind, since another process must open its own."""
+        return Hardware, (self.engine, self.threads, self.device, self.local_rank)
+
+    @property
+    def cores(self) -> int:
+        return self.threads or usable_cores()
+
+    def backend(self, name: str) -> Backend:
+        if name not in self._opened:
+            self._opened[name] = BACKENDS[name](self)
+        return self._opened[name]
+
+
+def _cuda(hardware: Hardware) -> Backend:
+    from gpulife.backends.cuda.cupy_device import gpu_for
+
+    gpu = gpu_for(hardware.device or 0, hardware.local_rank)
+    from gpulife.backends.cuda.backend import CudaBackend
+
+    return CudaBackend(gpu)
+
+
+def _cpu(hardware: Hardware) -> Backend:
+    with loading_llvmlite():
+        from gpulife.backends.cpu.backend import CpuBackend
+    return CpuBackend(hardware.cores)
+
+
+def _numpy(hardware: Hardware) -> Backend:
+    from gpulife.backends.numpy.backend import NumpyBackend
+
+    return NumpyBackend()
+
+
+# The fastest comes first. Each function raises UnavailableError if this machine cannot run its back end.
+BACKENDS: dict[str, Callable[[Hardware], Backend]] = {"cuda": _cuda, "cpu": _cpu, "numpy": _numpy}
+_GPUS, _ORACLE = {"cuda"}, "numpy"
+
+
+@dataclass(frozen=True)
+class Workload(Generic[Opened]):
+    """Something to be made on a back end, and whether it is large enough to repay a GPU."""
+
+    open_on: Callable[[Backend], Opened]
+    suits_a_gpu: bool
+    if_too_large: str | None = None  # said in place of the figures, by a caller that asks again and again
+
+
+def select(hardware: Hardware, workload: Workload[Opened]) -> Opened:
+    """Open the workload on the back end that was named or, under `auto`, on the best one that works."""
+    if hardware.engine != "auto":
+        return workload.open_on(hardware.backend(hardware.engine))
+    wants_a_gpu = workload.suits_a_gpu or hardware.device is not None
+    names = [name for name in BACKENDS if name != _ORACLE]
+    why_slow = None
+    for name in names if wants_a_gpu else sorted(names, key=lambda name: name in _GPUS):
+        try:
+            return workload.open_on(hardware.backend(name))
+        except UnsupportedError:
+            pass
+        except (EngineError, TooLargeError) as error:
+            if name not in _GPUS and not isinstance(error, UnavailableError):
+                raise
+            if name not in _GPUS:
+                why_slow = str(error)
+            elif wants_a_gpu:
+                reason = (isinstance(error, TooLargeError) and workload.if_too_large) or error
+                _notice_once(f"Not using a GPU: {reason}")
+    opened = workload.open_on(hardware.backend(_ORACLE))
+    if why_slow:
+        _notice_once(f"Using the slow numpy engine: {why_slow}")
+    return opened
+
+
+@cache
+def _notice_once(message: str) -> None:
+    notices.warning("%s", message)
+
+
+def grid_workload(grid: Grid, open_on: Callable[[Backend], Opened]) -> Workload[Opened]:
+    return Workload(open_on, suits_a_gpu=grid.width * grid.height > LARGEST_SMALL_GRID)
+
+
+def open_grid(hardware: Hardware, grid: Grid, rule: Rule) -> GridEngine:
+    """Make a grid in two buffers if they fit, and otherwise in place."""
+
+    def open_on(backend: Backend) -> GridEngine:
+        try:
+            return backend.grid(grid, rule)
+        except TooLargeError as error:
+            refusal = str(error)  # the error itself would keep what had been allocated
+        try:
+            return StripEngine(backend.row_buffer(StripRequest.in_one_buffer(grid, rule)))
+        except UnsupportedError:
+            raise TooLargeError(refusal) from None
+
+    return select(hardware, grid_workload(grid, open_on))
+
+
+def open_plane(hardware: Hardware, rule: Rule) -> PlaneEngine:
+    """Make an infinite plane. Under `auto`, its tiles move to a GPU once enough of them are awake."""
+
+    def open_store(capacity: int, awake: int) -> Store:
+        is_busy, excuse = awake >= FEWEST_TILES_FOR_A_GPU, "The pattern is too large for it."
+        return select(hardware, Workload(lambda backend: backend.tile_store(rule, capacity), is_busy, excuse))
+
+    return select(hardware, Workload(lambda backend: backend.plane(rule, open_store), suits_a_gpu=False))
+
+
+def open_batches(hardware: Hardware, grid: Grid, rule: Rule, soups: int) -> Batches | None:
+    """Make a runner for so many soups, or return None if soups of that size must run one at a time."""
+    are_many = soups * grid.width * grid.height >= _FEWEST_SOUP_CELLS_FOR_A_GPU
     try:
-        return named("cpu")
-    except UnavailableError as error:
-        notice_once(f"Using the slow numpy engine: {error}")
-    return named("numpy")
-
-
-def open_packed(
-    name: str,
-    grid: Grid,
-    rule: Rule,
-    threads: int,
-    device: int,
-    share: Share | None = None,
-    shape: Any = None,
-) -> Any:
-    """The cuda or cpu engine: in two buffers if they fit, and else in place. With a `share`, for a strip."""
-    whole: Any
-    strip: Any
-    if name == "cuda":
-        from gpulife.backends.cuda.cupy_device import open_gpu
-
-        hardware: Any = open_gpu(device)
-        from gpulife.backends.cuda.engine import CudaEngine
-        from gpulife.backends.cuda.strip import CudaStrip
-
-        whole, strip = CudaEngine, CudaStrip
-    else:
-        with loading_llvmlite():
-            from gpulife.backends.cpu.engine import CpuEngine
-            from gpulife.backends.cpu.strip import CpuStrip
-        whole, strip, hardware = CpuEngine, CpuStrip, threads
-    with contextlib.suppress(TooLargeError):
-        if share:
-            return strip(grid, rule, hardware, share, in_place=False, shape=shape)
-        return whole(grid, rule, hardware)
-    return strip(grid, rule, hardware, share or Share((0, grid.height)), in_place=True, shape=shape)
+        return select(hardware, Workload(lambda backend: backend.batches(grid, rule), are_many))
+    except UnsupportedError:
+        return None

@@ -1,197 +1,260 @@
-"""Step a grid in pieces: in place, where two buffers do not fit, or as one of several processes' strips.
+"""Step a grid in pieces: in place, where two buffers do not fit, or as one of several ranks' strips.
 
-The kernels only step whole grids. Any stretch of rows can be handed to them as one, and then as many rows at
-each end as the pass is deep come out as junk. Everything here is built from that and from copying rows.
+The kernels only step whole grids. Any range of rows can be handed to them as one, and then a halo's worth of
+rows at each end comes out as junk. Everything here is built from that and from copying rows, in one buffer:
 
     rim        the strip's first and last rows, between the halos that come from above and below
     rim, next  the same, stepped
     saved      good rows that a slab's junk is about to land on
-    cells      at one of two places, `shift` rows apart
+    cells      at one of two places
 
 Each pass moves the cells to the other place, slab by slab, starting from the end that they move towards. So
 a slab lands on rows that have been read for the last time. With room for two buffers there is just one slab.
-
-Which rows each strip of a grid needs from the others, or from its own other end. Pure arithmetic.
 """
 
 import contextlib
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
-from gpulife.backends.protocol import Stats, combined
+from gpulife.backends.engine import GridCells, Stats, combined
 from gpulife.cells.geometry import ceil_div
-from gpulife.cells.topology import Axis, Edge
+from gpulife.cells.topology import Axis, Edge, Grid
+from gpulife.rules.rule import Rule
+from gpulife.system.signals import deferred_signals
 
 _SLABS = 20  # so the spare room is 5% of the grid
-_RIM_DEPTHS = 6
-_SPARE_DEPTHS = 2 * _RIM_DEPTHS + 3
-_FREE_BYTES, _ROWS_PER_DEPTH = 64 << 20, 512  # past the first, the spare rows are kept to 3% of the grid
+_RIM_HALOS = 6
+_SPARE_HALOS = 2 * _RIM_HALOS + 3
+_FREE_BYTES, _ROWS_PER_HALO_ROW = 64 << 20, 512  # past the first, the spare rows are kept to 3% of the grid
 
-# Steps so many rows, from one place to another.
-StepRows = Callable[[int, int, int], None]
-Stretch = tuple[int, int]  # a place, and a number of rows
-
-
-class Memory(Protocol):
-    """One allocation of rows, by their numbers."""
-
-    row_bytes: int
-
-    def copy(self, source: int, target: int, count: int) -> None: ...
-
-    def stats(self, now: int, before: int, count: int) -> Stats: ...
-
-    def mailbox(self, place: int) -> int:
-        """The address that another process's message about that row of the rim goes to or comes from."""
-
-    def send_out(self, stretches: list[Stretch]) -> None:
-        """Have them in their mailboxes, and all earlier work done."""
-
-    def take_in(self, stretches: list[Stretch]) -> None: ...
+RowRange = tuple[int, int]  # the first row in the buffer, and a number of rows
+Message = tuple[int, int, int]  # the other rank, an address, and a size in bytes
 
 
-class Post(Protocol):
-    """The processes that share a grid."""
+class HaloExchange(Protocol):
+    """The connection between the ranks that share a grid."""
 
     rank: int
     reaches_gpus: bool  # whether it takes a GPU's addresses
 
-    def swapping(
-        self, outgoing: list[tuple[int, int, int]], incoming: list[tuple[int, int, int]]
+    def exchanging(
+        self, outgoing: list[Message], incoming: list[Message]
     ) -> contextlib.AbstractContextManager[None]:
-        """Each is a rank, an address and a size. They travel during the block, and have arrived after it."""
+        """Let the messages travel during the block, and wait at its end until all have arrived."""
 
 
-class Allowance(NamedTuple):
-    """One process's part of the memory of a GPU that several use."""
-
-    size: int
-    sharers: int
-
-
-class Share(NamedTuple):
-    """One process's part of a grid."""
-
-    tops: Sequence[int]  # each strip's first row, and then the grid's height
-    post: Post | None = None
-    allowance: Allowance | None = None
-
-    @property
-    def rank(self) -> int:
-        return self.post.rank if self.post else 0
-
-    def deepest(self, row_bytes: int) -> int:
-        """The same for every process."""
-        rows = min(bottom - top for top, bottom in pairwise(self.tops))
-        return max(2, rows // _ROWS_PER_DEPTH, _FREE_BYTES // (_SPARE_DEPTHS * row_bytes)) // 2 * 2
+class DeviceMemory(NamedTuple):
+    identity: str  # the same in every process of a machine
+    free_bytes: int
+    sharers: int = 1  # if several ranks use it, `free_bytes` is the part that each may take
 
 
 class StripPlan(NamedTuple):
+    """Where things lie in the buffer, in rows."""
+
     height: int
-    depth: int  # at most
+    halo: int  # of the deepest pass
     slab_rows: int
     skew: int = 0  # more rows between the two places than there must be
 
-    @classmethod
-    def of(cls, height: int, depth: int, in_place: bool) -> "StripPlan":
-        return cls(height, depth, ceil_div(height, _SLABS) if in_place else height)
-
     @property
     def rim_rows(self) -> int:
-        return _RIM_DEPTHS * self.depth
+        return _RIM_HALOS * self.halo
 
     @property
     def places(self) -> tuple[int, int]:
-        first = 2 * self.rim_rows + self.depth
-        return first, first + min(self.height, self.slab_rows + 2 * self.depth) + self.skew
+        first = 2 * self.rim_rows + self.halo
+        return first, first + min(self.height, self.slab_rows + 2 * self.halo) + self.skew
 
     @property
     def rows(self) -> int:
         return self.places[1] + self.height
 
-    def describe(self, grid: object, share: Share) -> str:
-        cost = "at about one bit a cell" if self.slab_rows < self.height else "in two buffers"
-        return f"Its {grid} strip of the grid, {cost}," if share.post else f"A {grid} grid, {cost},"
+
+class StripRequest(NamedTuple):
+    """One strip of a grid, as it is asked of a back end. `grid` has the strip's own height."""
+
+    grid: Grid
+    rule: Rule
+    tops: Sequence[int]  # each strip's first row, and then the whole grid's height
+    in_place: bool
+    exchange: HaloExchange | None = None
+    memory: DeviceMemory | None = None
+    tuning: Hashable = None  # that of the first strip's RowBuffer, since ranks swap rows as they lie
+
+    @classmethod
+    def in_one_buffer(cls, grid: Grid, rule: Rule) -> "StripRequest":
+        return cls(grid, rule, (0, grid.height), in_place=True)
+
+    def deepest(self, row_bytes: int) -> int:
+        """Return the most generations in a pass whose halos take little memory. All ranks get the same."""
+        rows = min(bottom - top for top, bottom in pairwise(self.tops))
+        halo = max(rows // _ROWS_PER_HALO_ROW, _FREE_BYTES // (_SPARE_HALOS * row_bytes))
+        return max(2, halo // self.rule.radius) // 2 * 2
+
+    def plan(self, depth: int) -> StripPlan:
+        height = self.grid.height
+        return StripPlan(
+            height, self.rule.radius * depth, ceil_div(height, _SLABS) if self.in_place else height
+        )
+
+    def describe(self) -> str:
+        cost = "at about one bit a cell" if self.in_place else "in two buffers"
+        return (
+            f"Its {self.grid} strip of the grid, {cost}," if self.exchange else f"A {self.grid} grid, {cost},"
+        )
 
 
-class Strip:
-    def __init__(self, plan: StripPlan, memory: Memory, share: Share, edge: Edge) -> None:
-        self._plan, self._memory, self._share, self._edge = plan, memory, share, edge
+class RowPass(NamedTuple):
+    depth: int
+    run: Callable[[int, int, int], None]  # from a source row to a target row, for a number of rows
+
+
+class RowBuffer(Protocol):
+    """One allocation of rows on a back end, laid out by `plan`. The cells start empty, at its first place."""
+
+    name: str
+    device: str
+    depth: int
+    request: StripRequest
+    plan: StripPlan
+    row_bytes: int
+
+    @property
+    def tuning(self) -> Hashable:
+        """Whatever the back end has chosen that the other strips must share."""
+
+    def passes(self, first: int, generations: int) -> list[tuple[RowPass, int]]:
+        """Compile the passes of a step from generation `first`, and say how many times each is run."""
+
+    def cells(self, place: int, count: int) -> GridCells:
+        """Return a view of so many rows as a grid."""
+
+    def copy(self, source: int, target: int, count: int) -> None: ...
+
+    def message_address(self, place: int) -> int:
+        """Return the address that a message about that row of the rim is sent from or received at."""
+
+    def stage_out(self, ranges: list[RowRange]) -> None:
+        """Finish all earlier work, and bring these rows to their message addresses."""
+
+    def stage_in(self, ranges: list[RowRange]) -> None:
+        """Take these rows from their message addresses."""
+
+    def synchronize(self) -> None: ...
+
+
+class StripEngine:
+    """A grid or a strip in one back end's row buffer. A pass, once begun, is always finished."""
+
+    has_room_for_copies = False
+
+    def __init__(self, rows: RowBuffer) -> None:
+        self.rows, self.name, self.device, self.depth = rows, rows.name, rows.device, rows.depth
+        self.generation = self._side = 0
+        self._request, self._plan, self._edge = rows.request, rows.plan, rows.request.grid.boundary.y
+        self._rank = self._request.exchange.rank if self._request.exchange else 0
+        self._sides = [rows.cells(place, self._plan.height) for place in self._plan.places]
         self._routes: dict[int, list[Route]] = {}
 
-    def step(self, side: int, depth: int, step_rows: StepRows, surveys: bool = False) -> Stats | None:
-        """One pass, from the place of that number to the other. Once begun, it must be finished."""
-        plan, memory, height = self._plan, self._memory, self._plan.height
-        source, target, found = plan.places[side], plan.places[1 - side], []
+    @property
+    def cells(self) -> GridCells:
+        return self._sides[self._side]
 
-        def note(top: int, bottom: int, before: int) -> None:
-            """Those rows are done. `before` is where the first of them was."""
-            if surveys and top < bottom:
-                found.append((top, memory.stats(target + top, before, bottom - top)))
+    def set_generation(self, generation: int) -> None:
+        self.generation = generation
 
-        above, below = halo_rows(self._share.tops, self._share.rank, self._edge, depth)
-        is_thin = height <= 4 * depth
-        own = height if is_thin else 4 * depth
-        ends = (
-            [(0, height, above)]
-            if is_thin
-            else [(0, 2 * depth, above), (height - 2 * depth, height, above + 2 * depth)]
+    def prepare(self, generations: int) -> None:
+        self.rows.passes(self.generation, generations)
+
+    def step(self, generations: int) -> None:
+        with deferred_signals() as deliver_signals:
+            for one_pass, count in self.rows.passes(self.generation, generations):
+                for _ in range(count):
+                    self._run(one_pass)
+                    deliver_signals()
+            self.rows.synchronize()
+
+    def step_with_stats(self) -> Stats:
+        ((one_pass, _),) = self.rows.passes(self.generation, 1)
+        with deferred_signals():
+            return combined(self._run(one_pass, with_stats=True))
+
+    def _run(self, one_pass: RowPass, with_stats: bool = False) -> list[tuple[int, Stats]]:
+        """Step the cells from one place to the other. Stats are taken before the old rows are overwritten."""
+        plan, rows, height, halo = (
+            self._plan,
+            self.rows,
+            self._plan.height,
+            self._request.rule.radius * one_pass.depth,
         )
-        for top, bottom, place in ends:
-            memory.copy(source + top, place, bottom - top)
-        with self._swapping_halos(depth, above, own):
-            for top, bottom in () if is_thin else self._slabs(upwards=target > source):
-                first, last = max(top - depth, 0), min(bottom + depth, height)
-                done, count = (bottom, last - bottom) if target > source else (first, top - first)
-                memory.copy(target + done, 2 * plan.rim_rows, count)
-                step_rows(source + first, target + first, last - first)
-                memory.copy(2 * plan.rim_rows, target + done, count)
-                note(max(top, depth), min(bottom, height - depth), source + max(top, depth))
-        step_rows(0, plan.rim_rows, above + own + below)
+        source, target, stats = plan.places[self._side], plan.places[1 - self._side], []
+
+        def note_done(top: int, bottom: int, old_place: int) -> None:
+            if with_stats and top < bottom:
+                now, before = (rows.cells(place, bottom - top) for place in (target + top, old_place))
+                stats.append((top, now.stats(before)))
+
+        above, below = halo_rows(self._request.tops, self._rank, self._edge, halo)
+        is_thin = height <= 4 * halo  # then all of it goes through the rim
+        own = height if is_thin else 4 * halo
+        whole = [(0, height, above)]
         for top, bottom, place in (
-            ends if is_thin else [(0, depth, above), (height - depth, height, above + own - depth)]
+            whole if is_thin else [(0, 2 * halo, above), (height - 2 * halo, height, above + 2 * halo)]
         ):
-            memory.copy(plan.rim_rows + place, target + top, bottom - top)
-            note(top, bottom, place)
-        return combined(found) if surveys else None
+            rows.copy(source + top, place, bottom - top)
+        with self._exchanging_halos(halo, above, own):
+            for top, bottom in () if is_thin else self._slabs(upwards=target > source):
+                first, last = max(top - halo, 0), min(bottom + halo, height)
+                done, count = (bottom, last - bottom) if target > source else (first, top - first)
+                rows.copy(target + done, 2 * plan.rim_rows, count)
+                one_pass.run(source + first, target + first, last - first)
+                rows.copy(2 * plan.rim_rows, target + done, count)
+                note_done(max(top, halo), min(bottom, height - halo), source + max(top, halo))
+        one_pass.run(0, plan.rim_rows, above + own + below)
+        for top, bottom, place in (
+            whole if is_thin else [(0, halo, above), (height - halo, height, above + own - halo)]
+        ):
+            rows.copy(plan.rim_rows + place, target + top, bottom - top)
+            note_done(top, bottom, place)
+        self.generation, self._side = self.generation + one_pass.depth, 1 - self._side
+        return stats
 
     def _slabs(self, upwards: bool) -> list[tuple[int, int]]:
         height, rows = self._plan.height, self._plan.slab_rows
         return [(top, min(top + rows, height)) for top in range(0, height, rows)][:: -1 if upwards else 1]
 
     @contextlib.contextmanager
-    def _swapping_halos(self, depth: int, above: int, own: int) -> Iterator[None]:
-        memory, (tops, post, _), rank = self._memory, self._share, self._share.rank
-        if depth not in self._routes:
-            self._routes[depth] = [
-                each for each in routes(tops, self._edge, depth) if rank in (each.sender, each.receiver)
-            ]
+    def _exchanging_halos(self, halo: int, above: int, own: int) -> Iterator[None]:
+        rows, rank = self.rows, self._rank
+        if halo not in self._routes:
+            every = routes(self._request.tops, self._edge, halo)
+            self._routes[halo] = [route for route in every if rank in (route.sender, route.receiver)]
 
-        def place(row: int) -> int:
-            """In the rim, of one of the strip's own rows or one of its halos'."""
-            return above + (row if row < 2 * depth else row - self._plan.height + own)
+        def in_rim(row: int) -> int:
+            return above + (row if row < 2 * halo else row - self._plan.height + own)
 
         outgoing, incoming = [], []
-        for sender, sent, receiver, received, count in self._routes[depth]:
+        for sender, sent, receiver, received, count in self._routes[halo]:
             if sender == receiver:
-                memory.copy(place(sent), place(received), count)
+                rows.copy(in_rim(sent), in_rim(received), count)
             elif sender == rank:
-                outgoing.append((receiver, place(sent), count))
+                outgoing.append((receiver, in_rim(sent), count))
             else:
-                incoming.append((sender, place(received), count))
-        if not post:
+                incoming.append((sender, in_rim(received), count))
+        if not (exchange := self._request.exchange):
             yield
             return
-        memory.send_out([each[1:] for each in outgoing])
-        letters = [
-            [(other, memory.mailbox(row), count * memory.row_bytes) for other, row, count in some]
+        rows.stage_out([each[1:] for each in outgoing])
+        messages = [
+            [(other, rows.message_address(row), count * rows.row_bytes) for other, row, count in some]
             for some in (outgoing, incoming)
         ]
-        with post.swapping(*letters):
+        with exchange.exchanging(*messages):
             yield
-        memory.take_in([each[1:] for each in incoming])
+        rows.stage_in([each[1:] for each in incoming])
 
 
 class Route(NamedTuple):
@@ -205,25 +268,22 @@ class Route(NamedTuple):
 
 
 def strip_tops(height: int, ranks: int) -> list[int]:
-    """Each strip's first row, and then the height. None is empty, so there may be fewer than ranks."""
+    """Return each strip's first row, and then the height. No strip is empty, so some ranks may have none."""
     ranks = min(ranks, height)
     return [height * rank // ranks for rank in range(ranks + 1)]
 
 
-def halo_rows(tops: Sequence[int], rank: int, edge: Edge, depth: int) -> tuple[int, int]:
-    """Above and below. A halo stops at a dead edge, where the kernel's own wall takes over."""
-    low, high = Axis(tops[-1], edge).clip(tops[rank] - depth, tops[rank + 1] + depth)
+def halo_rows(tops: Sequence[int], rank: int, edge: Edge, halo: int) -> tuple[int, int]:
+    """Return the rows above and below a strip. They stop at a dead edge, which the kernel sees to."""
+    low, high = Axis(tops[-1], edge).clip(tops[rank] - halo, tops[rank + 1] + halo)
     return tops[rank] - low, high - tops[rank + 1]
 
 
-def routes(tops: Sequence[int], edge: Edge, depth: int) -> Iterator[Route]:
-    """A halo may span several thin strips, and go round a short torus more than once."""
+def routes(tops: Sequence[int], edge: Edge, halo: int) -> Iterator[Route]:
+    """Yield where each halo comes from. It may span several thin strips, or circle a short torus."""
     for receiver in range(len(tops) - 1):
-        top, bottom, (above, below) = (
-            tops[receiver],
-            tops[receiver + 1],
-            halo_rows(tops, receiver, edge, depth),
-        )
+        top, bottom = tops[receiver : receiver + 2]
+        above, below = halo_rows(tops, receiver, edge, halo)
         for y, end in ((top - above, top), (bottom, bottom + below)):
             while y < end:
                 row = y % tops[-1]

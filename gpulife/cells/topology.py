@@ -13,7 +13,6 @@ from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box, centred, overlap
 from gpulife.errors import InputError, quote, whole_number
 from gpulife.system.defaults import DEFAULT_SOUP_SIZE
-from gpulife.system.forks import cached_property
 
 # Coordinates inside the kernels are 32-bit, with room for halos; offsets into memory are 64-bit.
 MAX_SIDE = 1 << 30
@@ -82,7 +81,7 @@ class Grid:
     def boundary(self) -> Boundary:
         return _BOUNDARIES[self.edges]
 
-    @cached_property
+    @property
     def axes(self) -> tuple[Axis, Axis]:
         return Axis(self.width, self.boundary.x), Axis(self.height, self.boundary.y)
 

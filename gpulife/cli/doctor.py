@@ -22,7 +22,8 @@ def doctor(threads: Threads = None, device: Device = None, as_json: options.Json
     """
     from gpulife.api.doctor import diagnose
 
-    report = diagnose(*HardwareOptions(threads=threads, device=device).parsed()[1:])
+    hardware = HardwareOptions(threads=threads, device=device).parsed()
+    report = diagnose(hardware.threads, hardware.device)
     if as_json:
         print(json.dumps(report))
     else:

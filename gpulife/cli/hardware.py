@@ -1,7 +1,7 @@
 """The options that say what a world runs on."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,34 +9,23 @@ from gpulife.cli import options
 from gpulife.cli.output import say
 from gpulife.cli.progress import activity
 from gpulife.cli.values import parse_whole
-from gpulife.distributed.launch import launch
 from gpulife.errors import InputError
 
 if TYPE_CHECKING:
-    from gpulife.api.loading import Recipe
-    from gpulife.api.world import World
+    from gpulife.backends.selection import Hardware
+    from gpulife.universes.recipe import Recipe
+    from gpulife.universes.universe import Universe
 
 Threads = Annotated[str | None, typer.Option(metavar="N", help="CPU threads. Default: all usable cores.")]
 Device = Annotated[str | None, typer.Option(metavar="N", help="Which GPU, from 0. Default: the first.")]
 
 
-class Hardware(NamedTuple):
-    engine: str
-    threads: int | None
-    device: int | None
+def build(recipe: "Recipe", hardware: "Hardware") -> "Universe":
+    from gpulife.distributed.engine import open_across_ranks
 
-    def build(self, recipe: "Recipe") -> "World":
-        from gpulife.api.world import World
-
-        grid, kind = recipe.grid, World
-        if launch() and (not grid.bounds):
-            say("The infinite plane runs on rank 0 alone. The other ranks are idle.")
-        elif launch():
-            from gpulife.distributed.world import SpreadWorld
-
-            kind = SpreadWorld
-        with activity(lambda: f"Preparing the {grid}" if (not grid.bounds) else f"Preparing a {grid} grid"):
-            return recipe.build(kind, *self)
+    topology = recipe.topology
+    with activity(lambda: f"Preparing a {topology} grid" if topology.bounds else f"Preparing the {topology}"):
+        return recipe.applied_to(open_across_ranks(topology, recipe.rule, hardware))
 
 
 @dataclass(frozen=True)
@@ -47,8 +36,10 @@ class HardwareOptions:
     threads: Threads = None
     device: Device = None
 
-    def parsed(self, has_census: bool = False) -> Hardware:
+    def parsed(self, has_census: bool = False) -> "Hardware":
         """An ensemble's census takes threads whatever the engine."""
+        from gpulife.backends.selection import Hardware
+
         engine = self.engine.lower()
         if self.device is not None and self.device.lower().startswith(("cuda", "gpu", "cpu")):
             raise InputError("--device is a GPU's number, such as 0. To run on cuda or cpu, use --engine.")

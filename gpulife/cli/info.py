@@ -1,16 +1,14 @@
-"""`gpulife info`.
-
-`gpulife patterns`.
-"""
+"""`gpulife info` and `gpulife patterns`."""
 
 import json
 from dataclasses import asdict
 from typing import Annotated, Any
 
 from gpulife.cli import options
-from gpulife.cli.output import describe_grid, print_table
+from gpulife.cli.output import print_table
 from gpulife.cli.world_options import read_source
 from gpulife.errors import shorten
+from gpulife.runs.reporting import describe_grid
 
 
 def info(
@@ -27,7 +25,7 @@ def info(
     from gpulife.universes.recipe import own_grid, resolve_rule
 
     source = read_source(pattern)
-    rule, grid, cells = resolve_rule(None, source), own_grid(source), source.pattern
+    rule, grid, cells = str(resolve_rule(None, source)), own_grid(source), source.pattern
     facts = {
         "format": source.format,
         "rule": rule,

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
-from gpulife.errors import GpulifeError, InputError, quote_path
+import typer
+
+from gpulife.errors import GpulifeError, quote_path
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-
-WORLD_KEYS = ("width", "height", "edges", "rule", "seed")  # of a result, as `describe_world` takes them
 
 
 @contextlib.contextmanager
@@ -47,33 +47,6 @@ def describe_error(error: Exception) -> str:
     return "Error: The machine ran out of memory. Use a smaller grid or pattern."
 
 
-def attempt(write: Callable[[], None]) -> bool:
-    """One output that fails must not cost the others."""
-    try:
-        write()
-    except (OSError, InputError, MemoryError) as error:
-        say(describe_error(error))
-        return False
-    return True
-
-
-def describe_outgrowing(generation: int, error: MemoryError) -> str:
-    figures = f" {error}" if isinstance(error, GpulifeError) else ""
-    return f"Error: Stopped at generation {generation:,}, where the pattern outgrew memory.{figures}"
-
-
-def describe_grid(width: int | None, height: int | None, edges: str) -> str:
-    if edges == "infinite":
-        return "infinite plane"
-    return f"{width}x{height} {'torus' if edges == 'torus' else 'with dead edges'}"
-
-
-def describe_world(width: int | None, height: int | None, edges: str, rule: str, seed: int | None) -> str:
-    """On the infinite plane, a size is that of a soup."""
-    soup = f"{width}x{height} on the " if width and edges == "infinite" else ""
-    return f"{soup}{describe_grid(width, height, edges)}, {rule}{'' if seed is None else f', seed {seed}'}"
-
-
 def print_result(
     result: dict[str, Any], as_json: bool, in_words: Callable[[dict[str, Any]], None], was_interrupted: bool
 ) -> None:
@@ -89,3 +62,8 @@ def print_table(rows: list[tuple[str, ...]]) -> None:
     widths[-1] = 0
     for row in rows:
         print("  ".join(text.ljust(width) for text, width in zip(row, widths, strict=True)).rstrip())
+
+
+def exit_unless_whole(has_failed: bool, was_interrupted: bool) -> None:
+    if has_failed or was_interrupted:
+        raise typer.Exit(FAILED if has_failed else INTERRUPTED)

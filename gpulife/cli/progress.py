@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from gpulife.cli.output import describe_error, say
 from gpulife.distributed.launch import launch, launcher_has_a_terminal
+from gpulife.runs.reporting import Reporter
 from gpulife.system.timing import describe_rate
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from gpulife.api.world import World
+    from gpulife.universes.universe import Universe
 
 _QUIET_SECONDS = 0.3  # anything quicker shows nothing
 _YEAR = 365 * 86400
@@ -22,7 +24,7 @@ _ROOM_FOR_CTRL_C = 4  # the terminal's echo of it must not wrap the line, or the
 
 @contextlib.contextmanager
 def _live_line(draw: Callable[[float, int], "RenderableType"]) -> Iterator[None]:
-    """Calls `draw(seconds, columns)` from another thread, so the work is never cut up for its sake."""
+    """Call `draw(seconds, columns)` from another thread, so the work is never cut up for its sake."""
     is_relayed = bool(launch()) and launcher_has_a_terminal()
     if not sys.stderr.isatty() and not is_relayed:
         yield
@@ -41,7 +43,7 @@ def _live_line(draw: Callable[[float, int], "RenderableType"]) -> Iterator[None]
 
 
 def activity(describe: Callable[[], str]) -> contextlib.AbstractContextManager[None]:
-    """For work whose length is not known."""
+    """Show a line for work whose length is not known."""
 
     def draw(seconds: float, columns: int) -> "RenderableType":
         from rich.text import Text
@@ -49,15 +51,6 @@ def activity(describe: Callable[[], str]) -> contextlib.AbstractContextManager[N
         return Text(f"{describe()} ({seconds:.0f} s)"[:columns])
 
     return _live_line(draw)
-
-
-def progress_bar(world: "World", generations: int) -> contextlib.AbstractContextManager[None]:
-    first, updates_before = world.generation, world._space.updates
-    return counting_bar(
-        lambda: min(world.generation - first, generations),
-        generations,
-        lambda: world._space.updates - updates_before,
-    )
 
 
 def counting_bar(
@@ -82,3 +75,24 @@ def counting_bar(
         return row
 
     return _live_line(draw)
+
+
+class TerminalReporter(Reporter):
+    """It prints failures as they come, shows progress, and spells options as flags."""
+
+    def __init__(self) -> None:
+        super().__init__(lambda error: say(describe_error(error)))
+
+    def name_of(self, option: str) -> str:
+        return {"output": "-o", "generations": "-g"}.get(option, f"--{option.replace('_', '-')}")
+
+    def activity(self, describe: Callable[[], str]) -> contextlib.AbstractContextManager[None]:
+        return activity(describe)
+
+    def progress(self, universe: "Universe", generations: int) -> contextlib.AbstractContextManager[None]:
+        first, updates_before = universe.generation, universe.updates
+        return counting_bar(
+            lambda: min(universe.generation - first, generations),
+            generations,
+            lambda: universe.updates - updates_before,
+        )

@@ -1,45 +1,35 @@
-"""The result of `gpulife run`: its JSON, and the same in words.
-
-The results of `gpulife soups`, and a census, as tables.
-"""
+"""The results of `gpulife run` and `gpulife soups`, as JSON and in words."""
 
 import math
 from typing import TYPE_CHECKING, Any
 
-from gpulife.cli.output import WORLD_KEYS, describe_world, print_table
+from gpulife.cli.output import print_table
+from gpulife.runs.reporting import describe_world, facts_of
 from gpulife.system.timing import describe_rate
 
 if TYPE_CHECKING:
-    from gpulife.analysis.cycles import Cycle
-    from gpulife.api.world import World
+    from gpulife.runs.options import RunOptions
+    from gpulife.runs.run import RunOutcome
+    from gpulife.universes.universe import Universe
 
 
-def result_of(world: "World", seconds: float) -> dict[str, Any]:
-    box = world.bounding_box
-    return {
-        "engine": world.engine,
-        "device": world.device,
-        "rule": world.rule,
-        "edges": world.edges,
-        "width": world.width,
-        "height": world.height,
-        "seed": world.seed,
-        "generation": world.generation,
-        "population": world.population,
-        "bounding_box": box._asdict() if box else None,
-        "seconds": seconds,
-        "cell_updates_per_second": world._space.updates / seconds if world._space.updates else 0.0,
+def result_of(universe: "Universe", outcome: "RunOutcome", options: "RunOptions") -> dict[str, Any]:
+    result = facts_of(universe) | {
+        "generation": universe.generation,
+        "population": outcome.population,
+        "bounding_box": outcome.box and outcome.box._asdict(),
+        "seconds": outcome.seconds,
+        "cell_updates_per_second": outcome.updates / outcome.seconds if outcome.updates else 0.0,
     }
-
-
-def stability_of(cycle: "Cycle | None") -> dict[str, Any]:
-    stable_at, period, displacement = cycle or (None, None, None)
-    moves = dict(zip("xy", displacement, strict=True)) if displacement else None
-    return {"stable_at": stable_at, "period": period, "displacement": moves}
+    if options.until_stable:
+        stable_at, period, displacement = outcome.cycle or (None, None, None)
+        moves = dict(zip("xy", displacement, strict=True)) if displacement else None
+        result |= {"stable_at": stable_at, "period": period, "displacement": moves}
+    return result | ({"census": outcome.census} if options.census else {})
 
 
 def print_summary(result: dict[str, Any]) -> None:
-    world = describe_world(*(result[key] for key in WORLD_KEYS))
+    world = describe_world(result)
     box, rate = result["bounding_box"], result["cell_updates_per_second"]
     rows: list[tuple[str, ...]] = [
         ("World", world),
@@ -76,7 +66,7 @@ def _describe_settling(result: dict[str, Any]) -> str:
 def print_report(result: dict[str, Any]) -> None:
     from gpulife.analysis.ensembles import final_figure
 
-    world = describe_world(*(result[key] for key in WORLD_KEYS))
+    world = describe_world(result)
     rows: list[tuple[str, ...]] = [
         ("World", world),
         ("Soups", f"{result['count']:,}"),

@@ -1,31 +1,21 @@
 """`gpulife run`."""
 
-import contextlib
-from typing import TYPE_CHECKING, Annotated
+from functools import partial
+from typing import Annotated
 
 import typer
 
 from gpulife.cli import options
-from gpulife.cli.hardware import HardwareOptions
-from gpulife.cli.output import (
-    FAILED,
-    INTERRUPTED,
-    attempt,
-    print_result,
-    say,
-)
-from gpulife.cli.progress import activity
-from gpulife.cli.reports import print_summary, result_of, stability_of
-from gpulife.cli.run_files import FileOptions
-from gpulife.cli.values import parse_count
+from gpulife.cli.advice import about_output
+from gpulife.cli.hardware import HardwareOptions, build
+from gpulife.cli.output import exit_unless_whole, print_result
+from gpulife.cli.progress import TerminalReporter
+from gpulife.cli.reports import print_summary, result_of
+from gpulife.cli.values import parse_count, parse_interval
 from gpulife.cli.world_options import WorldOptions
-from gpulife.errors import InputError, quote
-from gpulife.runs.loop import Run
+from gpulife.errors import InputError
 from gpulife.system.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT
 from gpulife.system.signals import Interruptions
-
-if TYPE_CHECKING:
-    from gpulife.api.world import World
 
 
 def run(
@@ -48,7 +38,34 @@ def run(
     census: Annotated[
         bool, typer.Option("--census", help="With --until-stable, count the objects left.")
     ] = False,
-    files: FileOptions,
+    output: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="Save as .rle, .cells, .lif, .mc, .csv (each also .gz), .npy, .png or .h5. May be repeated. "
+            "With {generation} in the name, save as it goes.",
+        ),
+    ] = None,
+    stats: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.csv", help="Population, births, deaths and bounding box, as it goes."),
+    ] = None,
+    plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="A plot of the same.")] = None,
+    every: Annotated[
+        str | None, typer.Option(metavar="N", help="Generations between rows, and between files. Default: 1.")
+    ] = None,
+    checkpoint: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE.h5", help="Save as it goes. The same command, run again, picks up from there."
+        ),
+    ] = None,
+    checkpoint_every: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Between checkpoints: 90s, 10m, 1h. Default: 5m, or more if huge."),
+    ] = None,
     runs_on: HardwareOptions,
     as_json: options.Json = False,
 ) -> None:
@@ -63,57 +80,35 @@ def run(
       gpulife run --size 64k -g 1e6 --checkpoint soup.h5
       gpulife run acorn.rle --size 4096 --rule B36/S23 --json
     """
-    usual = DEFAULT_LIMIT if until_stable else DEFAULT_GENERATIONS
-    count = usual if generations is None else parse_count(generations)
-    outputs, observations = files.final_outputs(), files.observations(start.pattern)
-    if census and not until_stable:
-        raise InputError("--census counts what a settled world is made of, so it needs --until-stable.")
-    saver = files.saver(start.pattern, until_stable, observations)
-    hardware, recipe = runs_on.parsed(), start.recipe(outputs)
-    with contextlib.ExitStack() as stack:
-        world = (
-            stack.enter_context(saver).open_world(recipe, count, hardware)
-            if saver
-            else hardware.build(recipe)
-        )
+    from gpulife.runs.options import RunOptions
+    from gpulife.runs.run import Run
+
+    for advice in filter(None, map(about_output, output or [])):
+        raise InputError(advice)
+    interval = (
+        None
+        if checkpoint_every is None
+        else parse_interval(checkpoint_every, "--checkpoint-every", "90s or 10m")
+    )
+    asked = RunOptions(
+        generations=None if generations is None else parse_count(generations),
+        until_stable=until_stable,
+        census=census,
+        outputs=tuple(output or ()),
+        stats=stats,
+        plot=plot,
+        every=None if every is None else parse_count(every, "--every", least=1),
+        checkpoint=checkpoint,
+        checkpoint_seconds=interval,
+        input=start.pattern,
+    )
+    reporter, interruptions = TerminalReporter(), Interruptions(heeds_warnings=checkpoint is not None)
+    with Run(asked, reporter) as the_run:
+        make, recipe = partial(build, hardware=runs_on.parsed()), start.recipe()
+        the_run.check_outputs(recipe.topology)  # before a grid is allocated
+        universe = the_run.checkpoint.open(recipe, make) if the_run.checkpoint else make(recipe)
         del recipe  # a pattern may be large
-        interruptions = stack.enter_context(Interruptions(heeds_warnings=bool(saver)))
-        stepping = Run(world, count, until_stable, observations, saver)
-        stepping.go(interruptions)
-        if interruptions.count:
-            say(f"Interrupted at generation {world.generation:,}.")
-        cycle, done = stepping.cycle, [not stepping.has_outgrown]
-        done.append(is_saved := not saver or (not stepping.has_gone_back and saver.save(world, cycle)))
-        result = result_of(world, stepping.seconds) | (stability_of(cycle) if until_stable else {})
-        done += [_save(world, path, interruptions) for path in outputs]
-        if observations:
-            observations.finish(world, cycle.stable_at if cycle else None, may_cut=is_saved)
-            done.append(observations.all_written)
-        if census:
-            result["census"] = None
-            with contextlib.suppress(KeyboardInterrupt), interruptions.stepping():
-                done.append(attempt(lambda: result.update(census=cycle and _census(world, cycle.period))))
+        outcome = the_run.execute(universe, interruptions)
+    result = result_of(universe, outcome, asked)
     print_result(result, as_json, print_summary, was_interrupted=bool(interruptions.count))
-    if not all(done):
-        raise typer.Exit(FAILED)
-    if interruptions.count:
-        raise typer.Exit(INTERRUPTED)
-
-
-def _save(world: "World", path: str, interruptions: Interruptions) -> bool:
-    def describe() -> str:
-        return f"{'Press Ctrl-C again to give up saving' if interruptions.count else 'Saving'} {quote(path)}"
-
-    def save() -> None:
-        with activity(describe):
-            world.save(path)
-
-    return attempt(save)
-
-
-def _census(world: "World", period: int) -> dict[str, int]:
-    from gpulife.analysis.objects.census import census_of_world
-    from gpulife.analysis.objects.tally import counts_of
-
-    with activity(lambda: "Counting the objects"):
-        return counts_of(census_of_world(world, period))
+    exit_unless_whole(reporter.has_failed, bool(interruptions.count))

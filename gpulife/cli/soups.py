@@ -2,29 +2,20 @@
 
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from gpulife.cli import options
 from gpulife.cli.hardware import HardwareOptions
-from gpulife.cli.output import (
-    FAILED,
-    INTERRUPTED,
-    WORLD_KEYS,
-    attempt,
-    describe_world,
-    print_result,
-)
-from gpulife.cli.progress import activity
+from gpulife.cli.output import describe_error, exit_unless_whole, print_result, say
+from gpulife.cli.progress import TerminalReporter, activity, counting_bar
 from gpulife.cli.reports import print_report
 from gpulife.cli.values import parse_count, parse_density, parse_size, parse_whole
-from gpulife.distributed.launch import launch
+from gpulife.errors import GpulifeError
+from gpulife.runs.reporting import describe_world
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
 from gpulife.system.signals import Interruptions
-
-if TYPE_CHECKING:
-    from gpulife.analysis.runners import Runner, SoupKind
 
 
 def soups(
@@ -90,28 +81,28 @@ def soups(
             edges=edges and edges.lower(),
             limit=limit,
             census=census,
-            **hardware._asdict(),
-            open_runner=_open_runner,
+            hardware=hardware,
         )
+    reporter = TerminalReporter()
     with Interruptions() as interruptions:
         table = None if output is None else CsvStream(Path(output), COLUMNS)
-        accumulator = Accumulator(ensemble, table)
-        is_whole = accumulator.gather(interruptions)
-        result = accumulator.result(census)
+        found = Accumulator(ensemble, table)
+        try:
+            with (
+                counting_bar(lambda: found.done, ensemble.total, lambda: found.done, "soups"),
+                interruptions.stepping(),
+            ):
+                found.gather()
+        except KeyboardInterrupt:
+            say(f"Interrupted after {found.done:,} of {ensemble.total:,} soups.")
+        except (GpulifeError, MemoryError, OSError) as error:
+            say(f"{describe_error(error)} Stopped after {found.done:,} of {ensemble.total:,} soups.")
+            reporter.has_failed = True
+        result = found.result(census)
         if table:
-            is_whole &= attempt(table.close)
-        if plot is not None and accumulator.done:
-            title = f"{accumulator.done:,} soups: {describe_world(*(result[key] for key in WORLD_KEYS))}"
-            on_plane = result["edges"] == "infinite"
-            is_whole &= attempt(partial(plot_sweep, Path(plot), result["densities"], title, on_plane))
+            reporter.attempt(table.close)
+        if plot is not None and found.done:
+            title, on_plane = f"{found.done:,} soups: {describe_world(result)}", not ensemble.topology.bounds
+            reporter.attempt(partial(plot_sweep, Path(plot), result["densities"], title, on_plane))
     print_result(result, as_json, print_report, was_interrupted=bool(interruptions.count))
-    if not is_whole or interruptions.count:
-        raise typer.Exit(INTERRUPTED if is_whole else FAILED)
-
-
-def _open_runner(kind: "SoupKind") -> "Runner":
-    if not launch():
-        return kind.open_runner()
-    from gpulife.analysis.runners import SharedOut
-
-    return SharedOut(kind)
+    exit_unless_whole(reporter.has_failed, bool(interruptions.count))

@@ -7,17 +7,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpulife.cli import options
-from gpulife.cli.hardware import HardwareOptions
-from gpulife.cli.output import FAILED, INTERRUPTED, describe_outgrowing, say
-from gpulife.cli.progress import progress_bar
+from gpulife.cli.hardware import HardwareOptions, build
+from gpulife.cli.output import exit_unless_whole, say
+from gpulife.cli.progress import TerminalReporter
 from gpulife.cli.values import parse_count, parse_interval, parse_size, parse_zoom
-from gpulife.cli.world_options import WorldOptions, refuse_to_replace
+from gpulife.cli.world_options import WorldOptions
 from gpulife.errors import InputError
+from gpulife.runs.options import refuse_to_replace
+from gpulife.runs.reporting import outgrown
 from gpulife.system.defaults import DEFAULT_GENERATIONS
 from gpulife.system.signals import Interruptions
 
 if TYPE_CHECKING:
-    from gpulife.api.world import World
+    from gpulife.universes.universe import Universe
     from gpulife.viewer.scene import Scene
 
 
@@ -96,29 +98,26 @@ def view(
         refuse_to_replace(start.pattern, "--record", record)
     if terminal and (zoom or window):
         say(f"--{'zoom' if zoom else 'window'} has no effect in a terminal, where the grid is fitted.")
-    world = runs_on.parsed().build(start.recipe())
-    if start.seed is None and world.seed is not None:
-        say(f"The soup's seed is {world.seed}.")
+    hardware = runs_on.parsed()
+    universe = build(start.recipe(), hardware)
+    if start.seed is None and universe.seed is not None:
+        say(f"The soup's seed is {universe.seed}.")
     if record is None:
-        show(world, scene, terminal)
+        show(universe, scene, terminal)
     else:
-        _record(world, scene, Path(record), stride)
+        _record(universe, scene, Path(record), stride)
 
 
-def _record(world: "World", scene: "Scene", path: Path, every: int | None) -> None:
+def _record(universe: "Universe", scene: "Scene", path: Path, every: int | None) -> None:
     from gpulife.viewer.showing import record
 
-    first = world.generation
+    first = universe.generation
     count = DEFAULT_GENERATIONS if scene.generations is None else scene.generations
-    with (
-        Interruptions() as interruptions,
-        progress_bar(world, count),
-    ):
-        frames, where, outgrown = record(world, scene, path, count, every, interruptions.stepping)
-    span = f"generations {first:,} to {world.generation:,}"
+    reporter = TerminalReporter()
+    with Interruptions() as interruptions, reporter.progress(universe, count):
+        frames, where, lack_of_memory = record(universe, scene, path, count, every, interruptions.stepping)
+    span = f"generations {first:,} to {universe.generation:,}"
     print(f"Recorded {span} in {frames:,} frame{'s' * (frames > 1)}: {where}")
-    if outgrown:
-        say(describe_outgrowing(world.generation, outgrown))
-        raise typer.Exit(FAILED)
-    if interruptions.count:
-        raise typer.Exit(INTERRUPTED)
+    if lack_of_memory:
+        reporter.fail(outgrown(universe.generation, lack_of_memory))
+    exit_unless_whole(reporter.has_failed, bool(interruptions.count))

@@ -1,9 +1,6 @@
 """The options that say how a world starts, and the recipe that they make."""
 
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,13 +10,13 @@ from gpulife.cli.advice import about_pattern
 from gpulife.cli.output import say
 from gpulife.cli.progress import activity
 from gpulife.cli.values import parse_density, parse_size, parse_whole
-from gpulife.errors import InputError, quote, quote_path
+from gpulife.errors import InputError, quote
 from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_RULE, DEFAULT_SOUP_SIZE
 
 if TYPE_CHECKING:
-    from gpulife.api.loading import Recipe
     from gpulife.cells.topology import Topology
     from gpulife.formats.records import Source
+    from gpulife.universes.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -48,35 +45,31 @@ class WorldOptions:
         str | None, typer.Option(metavar="N", help="Of the soup. Default: drawn fresh, and reported.")
     ] = None
 
-    def recipe(self, outputs: Sequence[str] = ()) -> "Recipe":
-        """It makes sure that the world can be written to each of `outputs`."""
-        from gpulife.api.loading import Recipe
-        from gpulife.formats.writing import check_output
-        from gpulife.universes.recipe import resolve_rule
+    def recipe(self) -> "Recipe":
+        from gpulife.universes.recipe import Recipe, resolve_rule
 
         size = None if self.size is None else parse_size(self.size)
         seed = None if self.seed is None else parse_whole(self.seed, "--seed")
         usual_density = DEFAULT_DENSITY if self.pattern is None else None
         density = usual_density if self.density is None else parse_density(self.density)
-        for path in outputs:  # before a long read
-            check_output(path)
-
         source = None if self.pattern is None else read_source(self.pattern)
-        rule, grid = resolve_rule(self.rule, source), self._grid(size, source, has_soup=density is not None)
-        for path in outputs:
-            check_output(path, grid)
+        rule, topology = (
+            resolve_rule(self.rule, source),
+            self._topology(size, source, has_soup=density is not None),
+        )
         if seed is not None and density is None:
             say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
-        if size and density is None and (not grid.bounds):
+        if size and density is None and not topology.bounds:
             say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
-        return Recipe(grid, rule, source, density, seed)
+        recipe = Recipe(topology, rule, density, seed)
+        return recipe.with_source(source) if source else recipe
 
-    def _grid(self, size: tuple[int, int] | None, source: "Source | None", has_soup: bool) -> "Topology":
-        from gpulife.universes.recipe import NoSizeError, resolve_grid
+    def _topology(self, size: tuple[int, int] | None, source: "Source | None", has_soup: bool) -> "Topology":
+        from gpulife.universes.recipe import NoSizeError, resolve_topology
 
         (width, height), edges = size or (None, None), self.edges and self.edges.lower()
         try:
-            return resolve_grid(
+            return resolve_topology(
                 width, height, edges, self.rule, source, DEFAULT_SOUP_SIZE if has_soup else None
             )
         except NoSizeError:
@@ -87,22 +80,6 @@ class WorldOptions:
                 f"{source.name} is a {extent} pattern with no grid of its own, and {edges} edges need one. "
                 f"Give it one with --size, such as --size {side}."
             ) from None
-
-
-def refuse_to_replace(pattern: str | None, option: str, output: str | Path | None) -> None:
-    """Refuse an output that is the input under any name. Only `-o` may save a world over its own file."""
-    if pattern is None or output is None:
-        return
-    try:
-        is_input = os.path.samestat(
-            os.fstat(0) if pattern == "-" else Path(pattern).stat(), Path(output).stat()
-        )
-    except (OSError, ValueError):
-        return
-    if is_input:
-        raise InputError(
-            f"{option} would replace {quote_path(output)}, which is the input. Name another file."
-        )
 
 
 def read_source(pattern: str) -> "Source":

@@ -1,1 +1,1 @@
-"""One run shared by the processes of an MPI job. Rank 0 is the program, and the others take its orders."""
+"""One run shared by the processes of an MPI job. Rank 0 is the program, and the others serve its requests."""

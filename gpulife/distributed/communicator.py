@@ -1,4 +1,4 @@
-"""Rank 0's orders to the others, and their answers.
+"""Rank 0's requests to the other ranks, and their answers.
 
 MPI's own waits spin, which would take the cores of ranks and threads that have work to do.
 """
@@ -10,25 +10,30 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, NoReturn, TypeVar
 
+from gpulife.backends.selection import Hardware
 from gpulife.distributed.launch import Launch
 from gpulife.errors import EngineError, GpulifeError, UnavailableError, notices
 from gpulife.system.packages import install_command
 from gpulife.system.resources import allowed_cores, share_among, usable_cores
 from gpulife.system.signals import deferred_signals, warnings_to_end
 
+Result = TypeVar("Result")
 # It is pickled, and called with the rank's Communicator.
-Request = Callable[["Communicator"], Any]
+Request = Callable[["Communicator"], Result]
 
-_ORDERS = 1  # a tag
+_REQUESTS = 1  # a tag
 _SECONDS_FOR_LAST_WORDS = 0.3  # a launcher that is ending a job stops passing on its output
+_SPIN_SECONDS, _LONGEST_SLEEP = 0.001, 0.002
+_SLEEP_PER_WAIT = 0.02  # so a wait is overslept by at most this share of itself
 
 _joined: "Communicator | None" = None
 
 
-def current_communicator() -> "Communicator":
-    assert _joined
+def joined_communicator() -> "Communicator | None":
+    """Return this process's communicator if it has joined an MPI job, as only the command line does."""
     return _joined
 
 
@@ -38,7 +43,7 @@ def join(launch: Launch, first_gpu: int | None = None) -> "Communicator":
     if first_gpu is not None and launch.local_rank is not None:
         # UCX picks the network adapter that is nearest to the GPU that is current when MPI starts.
         with contextlib.suppress(GpulifeError):  # opening the engine will say why
-            _take_gpu(first_gpu, launch.local_rank)
+            Hardware("cuda", None, first_gpu, launch.local_rank).backend("cuda")
     try:
         import mpi4py
 
@@ -61,16 +66,6 @@ def join(launch: Launch, first_gpu: int | None = None) -> "Communicator":
     return _joined
 
 
-def _take_gpu(first: int, local_rank: int) -> int:
-    """Make a GPU current, and return its number. The ranks of a machine take those that they see in turn."""
-    from gpulife.backends.cuda import cupy_device
-
-    count = cupy_device.count_gpus()
-    index = first if first >= count else (first + local_rank) % count
-    cupy_device.open_gpu(index).stay_current()
-    return index
-
-
 def describe_ranks(devices: Iterable[str]) -> str:
     return "; ".join(f"{count} rank{'s' * (count > 1)} on {each}" for each, count in Counter(devices).items())
 
@@ -85,23 +80,23 @@ class Communicator:
         share_among(machine.size)
         # A launcher may give each rank its own cores, or let them all share the same.
         cores = allowed_cores()
-        self.threads = max(1, usable_cores() // int(machine.allgather(cores).count(cores)))
-        self.work: Any = None  # whatever the orders are about
+        self._threads = max(1, usable_cores() // int(machine.allgather(cores).count(cores)))
+        self.state: Any = None  # what requests keep on this rank from one to the next
         self._was_warned = False
 
-    def take_gpu(self, first: int | None) -> int:
-        """Make this rank's GPU current in this thread too, since MPI takes a halo's address to be on it."""
-        return _take_gpu(first or 0, self._local_rank)
+    def own_part_of(self, hardware: Hardware) -> Hardware:
+        """Narrow what the user asked for to this rank's cores and GPU."""
+        return replace(hardware, threads=hardware.threads or self._threads, local_rank=self._local_rank)
 
-    def ask(self, orders: dict[int, Request], are_joint: bool = False) -> list[Any]:
-        """The answers, by rank. Joint orders wait for one another, so if one fails the job must be ended."""
+    def ask(self, requests: dict[int, Request[Result]], are_collective: bool = False) -> list[Result]:
+        """Return the answers in order of rank. A collective request that fails ends the whole job."""
         with deferred_signals():
             try:
-                for rank in orders.keys() - {0}:
-                    self.world.send((orders[rank], are_joint), rank, _ORDERS)
+                for rank in requests.keys() - {0}:
+                    self.world.send((requests[rank], are_collective), rank, _REQUESTS)
                 replies = [
-                    self._receive(rank) if rank else self._obey(orders[0], are_joint)
-                    for rank in sorted(orders)
+                    self._receive(rank) if rank else self._carry_out(requests[0], are_collective)
+                    for rank in sorted(requests)
                 ]
             except BaseException as error:
                 self.abort(error)
@@ -113,36 +108,36 @@ class Communicator:
         return [answer for answer, *_ in replies]
 
     def ask_each(
-        self, order: Request, ranks: Iterable[int] | None = None, are_joint: bool = False
-    ) -> list[Any]:
-        return self.ask(dict.fromkeys(range(self.size) if ranks is None else ranks, order), are_joint)
+        self, request: Request[Result], ranks: Iterable[int] | None = None, are_collective: bool = False
+    ) -> list[Result]:
+        return self.ask(dict.fromkeys(range(self.size) if ranks is None else ranks, request), are_collective)
 
     def serve(self) -> None:
-        """Until dismissed. A launcher signals every rank, but it is for rank 0 to act."""
+        """Answer requests until dismissed. A launcher signals every rank, but it is for rank 0 to act."""
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         notices.disabled = True  # rank 0 gives the same
         for number in warnings_to_end():
             signal.signal(number, lambda *_: setattr(self, "_was_warned", True))
         try:
             while (message := self._receive(0))[0]:
-                self.world.send(self._obey(*message), 0, _ORDERS)
+                self.world.send(self._carry_out(*message), 0, _REQUESTS)
         except BaseException as error:
             self.abort(error)
 
     def dismiss(self) -> None:
         with deferred_signals():
             for rank in range(1, self.size):
-                self.world.send((None, False), rank, _ORDERS)
+                self.world.send((None, False), rank, _REQUESTS)
 
     def _receive(self, rank: int) -> Any:
-        return wait_for(lambda: self.world.improbe(rank, _ORDERS)).recv()
+        return wait_for(lambda: self.world.improbe(rank, _REQUESTS)).recv()
 
-    def _obey(self, order: Request, is_joint: bool) -> tuple[Any, Exception | None, bool]:
+    def _carry_out(self, request: Request[Any], is_collective: bool) -> tuple[Any, Exception | None, bool]:
         answer = failure = None
         try:
-            answer = order(self)
+            answer = request(self)
         except Exception as error:
-            if is_joint:
+            if is_collective:
                 raise
             failure = (type(error) if isinstance(error, GpulifeError) else EngineError)(self._blame(error))
         was_warned, self._was_warned = self._was_warned, False
@@ -157,12 +152,6 @@ class Communicator:
         time.sleep(_SECONDS_FOR_LAST_WORDS)
         self.world.Abort(1)
         os._exit(1)  # some libraries return from it
-
-
-Result = TypeVar("Result")
-
-_SPIN_SECONDS, _LONGEST_SLEEP = 0.001, 0.002
-_SLEEP_PER_WAIT = 0.02  # so a wait is overslept by at most this share of itself
 
 
 def wait_for(test: Callable[[], Result]) -> Result:

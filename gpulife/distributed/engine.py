@@ -1,116 +1,232 @@
-"""A grid in strips, one for each rank, that looks from rank 0 like any other engine's.
+"""A grid in strips, one for each rank. From rank 0 it looks like any other engine."""
 
-One rank's strip of a grid, and what it does with it.
-"""
-
+import contextlib
 import itertools
 import weakref
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar, Concatenate, ParamSpec
 
 import numpy as np
 
-from gpulife.backends.protocol import Copy, Engine, Stats, combined
-from gpulife.backends.selection import checked_options, open_packed, prefers_cpu, unless_the_gpu_fails
-from gpulife.backends.strips import Allowance, Share, strip_tops
-from gpulife.cells.bitmap import Bitmap, Numbers, low_bits
+from gpulife.backends.engine import GridCells, GridEngine, Stats, combined
+from gpulife.backends.selection import Backend, Hardware, grid_workload, select
+from gpulife.backends.strips import DeviceMemory, StripEngine, StripRequest, strip_tops
+from gpulife.cells.bitmap import Bitmap, Numbers, Words, low_bits
 from gpulife.cells.geometry import Box, bands, ceil_div, overlap
 from gpulife.cells.soup import Soup
-from gpulife.cells.topology import Grid
-from gpulife.distributed.communicator import Communicator, describe_ranks
-from gpulife.distributed.halo_exchange import MpiPost
-from gpulife.errors import InputError
+from gpulife.cells.topology import Grid, Topology
+from gpulife.distributed.communicator import (
+    Communicator,
+    Request,
+    Result,
+    describe_ranks,
+    joined_communicator,
+)
+from gpulife.distributed.halo_exchange import MpiExchange
+from gpulife.errors import InputError, TooLargeError, notices
 from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
 from gpulife.system.timing import Pacer
+from gpulife.universes.dense import DenseUniverse
+from gpulife.universes.recipe import open_universe
+from gpulife.universes.universe import Universe
+
+Arguments = ParamSpec("Arguments")
 
 _BLOCKS_AT_A_TIME = 1 << 20
+_PRESENT = 0  # the number of the cells that are stepped. Copies have the others
 
 
-def open_spread(
-    communicator: Communicator, name: str, grid: Grid, rule: Rule, threads: int | None, device: int | None
-) -> "SpreadEngine":
-    """Under `auto`, the ranks use GPUs only if all of them can."""
-    checked_options(name, threads, device)
-    if name == "numpy":
-        raise InputError(
-            "The numpy engine runs in one process only. Leave out mpiexec, or use another engine."
-        )
-    on = partial(SpreadEngine, communicator, grid=grid, rule=rule, threads=threads, device=device)
-    if name != "auto":
-        return on(name)
-    return (not prefers_cpu(grid, device) and unless_the_gpu_fails(lambda: on("cuda"))) or on("cpu")
+def open_across_ranks(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
+    """Share a grid among the ranks, if there are any. Under `auto`, they use GPUs only if all of them can."""
+    if not (communicator := joined_communicator()):
+        return open_universe(topology, rule, hardware)
+    if not isinstance(topology, Grid):
+        notices.warning("The infinite plane runs on rank 0 alone. The other ranks are idle.")
+        return open_universe(topology, rule, hardware)
+
+    def open_on(backend: Backend) -> GridEngine:
+        if backend.name == "numpy":
+            raise InputError(
+                "The numpy engine runs in one process only. Leave out mpiexec, or use another engine."
+            )
+        return DistributedEngine(communicator, replace(hardware, engine=backend.name), topology, rule)
+
+    engine = select(communicator.own_part_of(hardware), grid_workload(topology, open_on))
+    return DenseUniverse(topology, rule, engine)
 
 
-def _allowances(gpus: list[tuple[str, int]]) -> dict[int, Allowance]:
+class Strip:
+    """What one rank does with its strip when rank 0 asks. Boxes are in the whole grid's coordinates."""
+
+    def __init__(self, engine: StripEngine, top: int) -> None:
+        self.engine, self._top = engine, top
+        self._copies: dict[int, GridCells] = {}
+
+    def _cells(self, number: int) -> GridCells:
+        return self.engine.cells if number == _PRESENT else self._copies[number]
+
+    def prepare(self, generation: int, generations: int) -> None:
+        self.engine.set_generation(generation)
+        self.engine.prepare(generations)
+
+    def step(self, generation: int, generations: int) -> None:
+        self.engine.set_generation(generation)
+        self.engine.step(generations)
+
+    def step_with_stats(self, generation: int) -> tuple[int, Stats]:
+        self.engine.set_generation(generation)
+        return self._top, self.engine.step_with_stats()
+
+    def fill(self, number: int, soup: Soup) -> None:
+        self._cells(number).fill(soup.from_row(self._top))
+
+    def stats(self, number: int, against: int) -> tuple[int, Stats]:
+        return self._top, self._cells(number).stats(self._cells(against))
+
+    def copy(self, number: int, new: int, wanted: set[int]) -> None:
+        self._copies = {each: cells for each, cells in self._copies.items() if each in wanted}
+        self._copies[new] = self._cells(number).copy()
+
+    def copy_from(self, number: int, other: int) -> None:
+        self._cells(number).copy_from(self._cells(other))
+
+    def read(self, number: int, box: Box) -> Words:
+        return self._cells(number).read(box._replace(y=box.y - self._top)).words
+
+    def write(self, number: int, bitmap: Bitmap, merge: bool) -> None:
+        self._cells(number).write(bitmap.moved(0, -self._top), merge=merge)
+
+    def count_in_blocks(self, number: int, box: Box, side: int) -> Numbers:
+        """Count the box's live cells in each of the grid's blocks. Its west side must be a block's."""
+        first_row, last_row = (y // side for y in (box.y, box.y + box.height - 1))
+        counts = np.zeros((last_row - first_row + 1, ceil_div(box.width, side)), np.int64)
+        for band in bands(box):
+            words = np.pad(self.read(number, band), ((0, 0), (0, 1)))
+            edges = np.clip(box.x - band.x + side * np.arange(counts.shape[1] + 1), 0, band.width)
+            bits = np.bitwise_count(words)
+            before = (np.cumsum(bits, axis=1, dtype=np.int64) - bits)[:, edges // 64]
+            before += np.bitwise_count(words[:, edges // 64] & low_bits(edges % 64))
+            rows, starts = np.unique((band.y + np.arange(band.height)) // side, return_index=True)
+            counts[rows - first_row] += np.diff(np.add.reduceat(before, starts), axis=1)
+        return counts
+
+
+def _request(
+    method: Callable[Concatenate[Strip, Arguments], Result],
+    *arguments: Arguments.args,
+    **options: Arguments.kwargs,
+) -> Request[Result]:
+    """Make a request that calls one of Strip's methods on the rank that receives it."""
+    return partial(_call_on_strip, method, arguments, options)
+
+
+def _call_on_strip(
+    method: Callable[..., Result],
+    arguments: tuple[Any, ...],
+    options: dict[str, Any],
+    communicator: Communicator,
+) -> Result:
+    return method(communicator.state, *arguments, **options)
+
+
+def _device_memory(hardware: Hardware, communicator: Communicator) -> DeviceMemory | None:
+    communicator.state = None  # frees an earlier grid
+    memory = communicator.own_part_of(hardware).backend(hardware.engine).device_memory()
+    return memory and memory._replace(identity=f"{communicator.mpi.Get_processor_name()} {memory.identity}")
+
+
+def _divided(memories: Sequence[DeviceMemory | None]) -> list[DeviceMemory | None]:
     """Divide each GPU's memory before any rank allocates, or the first might take nearly all of it."""
     free = defaultdict[str, list[int]](list)
-    for gpu, size in gpus:
-        free[gpu].append(size)
-    return {
-        rank: Allowance(min(free[gpu]) // len(free[gpu]), len(free[gpu]))
-        for rank, (gpu, _) in enumerate(gpus)
-    }
+    for memory in filter(None, memories):
+        free[memory.identity].append(memory.free_bytes)
+    shares = {gpu: DeviceMemory(gpu, min(sizes) // len(sizes), len(sizes)) for gpu, sizes in free.items()}
+    return [memory and shares[memory.identity] for memory in memories]
 
 
-class _Copy:
-    """The ranks keep their parts of it for as long as this lives."""
+def _open_strip(
+    hardware: Hardware, request: StripRequest, communicator: Communicator
+) -> tuple[Hashable, int, str]:
+    """Open this rank's strip, in two buffers if they fit. Return its tuning, depth and device."""
+    backend, rows = communicator.own_part_of(hardware).backend(hardware.engine), None
+    request = request._replace(exchange=MpiExchange(communicator, is_for_gpus=request.memory is not None))
+    with contextlib.suppress(TooLargeError):
+        rows = backend.row_buffer(request)
+    rows = rows or backend.row_buffer(request._replace(in_place=True))
+    communicator.state = Strip(StripEngine(rows), request.tops[communicator.rank])
+    return rows.tuning, rows.depth, rows.device
 
-    _numbers = itertools.count()
 
-    def __init__(self) -> None:
-        self.number = next(self._numbers)
+class DistributedEngine:
+    has_room_for_copies = False
 
+    def __init__(self, communicator: Communicator, hardware: Hardware, grid: Grid, rule: Rule) -> None:
+        tops = strip_tops(grid.height, communicator.size)
+        self.name, self.generation = hardware.engine, 0
+        self._ask = partial(communicator.ask_each, ranks=range(len(tops) - 1))
+        memories = _divided(self._ask(partial(_device_memory, hardware)))
 
-class SpreadEngine:
-    is_frugal = True
+        def opening(rank: int, tuning: Hashable) -> Request[tuple[Hashable, int, str]]:
+            strip = replace(grid, height=tops[rank + 1] - tops[rank])
+            request = StripRequest(strip, rule, tops, in_place=False, memory=memories[rank], tuning=tuning)
+            return partial(_open_strip, hardware, request)
 
-    def __init__(
-        self,
-        communicator: Communicator,
-        name: str,
-        grid: Grid,
-        rule: Rule,
-        threads: int | None,
-        device: int | None,
-    ) -> None:
-        self.name, self._communicator, self._grid, self.generation = name, communicator, grid, 0
-        self._tops = strip_tops(grid.height, communicator.size)
-        self._ranks = range(len(self._tops) - 1)
-        gpus = communicator.ask_each(partial(find_gpu, device), self._ranks) if name == "cuda" else []
-        opening = partial(open_part, name, grid, rule, self._tops, threads, device, _allowances(gpus))
-        ((shape, own_device, depth),) = communicator.ask_each(partial(opening, None), [0])
-        others = communicator.ask_each(partial(opening, shape), self._ranks[1:])
-        self.device = describe_ranks([own_device, *(each[1] for each in others)])
-        self.depth: int = depth
+        ((tuning, self.depth, own_device),) = communicator.ask({0: opening(0, None)})
+        others = communicator.ask({rank: opening(rank, tuning) for rank in range(1, len(tops) - 1)})
+        self.device = describe_ranks([own_device, *(device for *_, device in others)])
+        self.cells = DistributedCells(communicator, grid, tops, _PRESENT)
         self._pacer = Pacer(self.depth)
-        self._copies = weakref.WeakSet[_Copy]()
 
-    def _each(self, method: str, *arguments: Any, are_joint: bool = False) -> list[Any]:
-        return self._communicator.ask_each(partial(on_part, method, arguments), self._ranks, are_joint)
+    def set_generation(self, generation: int) -> None:
+        self.generation = generation
 
-    def prepare(self, generations: int, odd: bool = False) -> None:
-        self._each("prepare", generations, odd)
+    def prepare(self, generations: int) -> None:
+        self._ask(_request(Strip.prepare, self.generation, generations))
 
-    def step(self, generations: int, odd: bool = False) -> None:
-        """In short stretches, so that the progress shows and Ctrl-C is seen."""
+    def step(self, generations: int) -> None:
+        """Step in short stretches, so that the progress shows and Ctrl-C is seen."""
         for stretch in self._pacer.stretches(generations):
             with deferred_signals():
-                self._each("step", stretch, odd, are_joint=True)
-                self.generation, odd = self.generation + stretch, odd != stretch % 2
+                self._ask(_request(Strip.step, self.generation, stretch), are_collective=True)
+                self.generation += stretch
 
-    def step_with_stats(self, odd: bool) -> Stats:
+    def step_with_stats(self) -> Stats:
         with deferred_signals():
-            surveys = self._each("step_with_stats", odd, are_joint=True)
+            parts = self._ask(_request(Strip.step_with_stats, self.generation), are_collective=True)
             self.generation += 1
-        return combined(list(zip(self._tops, surveys, strict=False)))
+        return combined(parts)
 
-    def stats(self, against: _Copy | None = None) -> Stats:
-        return combined(list(zip(self._tops, self._each("stats", against and against.number), strict=False)))
+
+class DistributedCells:
+    """Rank 0's handle on one generation. The ranks keep a copy's strips for as long as its handle lives."""
+
+    _numbers = itertools.count(_PRESENT + 1)
+    _handles: ClassVar[weakref.WeakSet["DistributedCells"]] = weakref.WeakSet()
+
+    def __init__(self, communicator: Communicator, grid: Grid, tops: Sequence[int], number: int) -> None:
+        self._communicator, self._grid, self._tops, self.number = communicator, grid, tops, number
+        self._handles.add(self)
+
+    def _ask_all(self, request: Request[Result]) -> list[Result]:
+        return self._communicator.ask_each(request, range(len(self._tops) - 1))
+
+    def _parts(self, box: Box) -> dict[int, Box]:
+        """Return the part of the box that each rank holds."""
+        strips = (
+            Box(0, top, self._grid.width, bottom - top) for top, bottom in itertools.pairwise(self._tops)
+        )
+        return {rank: part for rank, strip in enumerate(strips) if (part := overlap(box, strip)).height > 0}
+
+    def _ask_about(self, box: Box, request_for: Callable[[Box], Request[Result]]) -> list[Result]:
+        return self._communicator.ask({rank: request_for(part) for rank, part in self._parts(box).items()})
+
+    def fill(self, soup: Soup) -> None:
+        self._ask_all(_request(Strip.fill, self.number, soup))
 
     def population(self) -> int:
         return self.stats().population
@@ -118,42 +234,24 @@ class SpreadEngine:
     def bounding_box(self) -> Box | None:
         return self.stats().box
 
-    def fill(self, soup: Soup) -> None:
-        self._each("fill", soup)
+    def stats(self, against: "DistributedCells | None" = None) -> Stats:
+        return combined(self._ask_all(_request(Strip.stats, self.number, (against or self).number)))
 
-    def copy(self, into: _Copy | None = None) -> _Copy:
-        self._copies.add(into := into or _Copy())
-        self._each("copy", into.number, {each.number for each in self._copies})
-        return into
+    def copy(self) -> "DistributedCells":
+        twin = DistributedCells(self._communicator, self._grid, self._tops, next(self._numbers))
+        self._ask_all(_request(Strip.copy, self.number, twin.number, {each.number for each in self._handles}))
+        return twin
 
-    def restore(self, copy: _Copy) -> None:
-        self._each("restore", copy.number)
-
-    def _parts(self, box: Box) -> dict[int, Box]:
-        """By rank."""
-        strips = {
-            rank: Box(0, top, self._grid.width, bottom - top)
-            for rank, (top, bottom) in enumerate(itertools.pairwise(self._tops))
-        }
-        return {rank: part for rank, strip in strips.items() if (part := overlap(box, strip)).height > 0}
-
-    def _ask_about(self, parts: dict[int, Box], method: str, *others: Any) -> list[Any]:
-        boxes = {rank: part._replace(y=part.y - self._tops[rank]) for rank, part in parts.items()}
-        return self._communicator.ask(
-            {rank: partial(on_part, method, (box, *others)) for rank, box in boxes.items()}
-        )
+    def copy_from(self, other: "DistributedCells") -> None:
+        self._ask_all(_request(Strip.copy_from, self.number, other.number))
 
     def read(self, box: Box) -> Bitmap:
-        return Bitmap(box, np.concatenate([each.words for each in self._ask_about(self._parts(box), "read")]))
+        return Bitmap(
+            box, np.concatenate(self._ask_about(box, lambda part: _request(Strip.read, self.number, part)))
+        )
 
     def write(self, bitmap: Bitmap, *, merge: bool) -> None:
-        parts = {
-            rank: bitmap.crop(part).moved(0, -self._tops[rank])
-            for rank, part in self._parts(bitmap.box).items()
-        }
-        self._communicator.ask(
-            {rank: partial(on_part, "write", (part, merge)) for rank, part in parts.items()}
-        )
+        self._ask_about(bitmap.box, lambda part: _request(Strip.write, self.number, bitmap.crop(part), merge))
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         if viewport.glows:
@@ -168,83 +266,12 @@ class SpreadEngine:
         return None
 
     def _shades(self, box: Box, side: int) -> Shades:
-        """A block may lie in several strips."""
+        """Shade the box's blocks, each of which may lie in several strips."""
         heights, widths = (
             np.minimum(side, length - np.arange(0, length, side)) for length in (box.height, box.width)
         )
-        alive, parts = np.zeros((len(heights), len(widths)), np.int64), self._parts(box)
-        for part, counts in zip(parts.values(), self._ask_about(parts, "count_in_blocks", side), strict=True):
+        alive = np.zeros((len(heights), len(widths)), np.int64)
+        answers = self._ask_about(box, lambda part: _request(Strip.count_in_blocks, self.number, part, side))
+        for part, counts in zip(self._parts(box).values(), answers, strict=True):
             alive[(part.y - box.y) // side :][: len(counts)] += counts
         return shade(alive, np.outer(heights, widths))
-
-
-def find_gpu(device: int | None, communicator: Communicator) -> tuple[str, int]:
-    """Return a name for this rank's GPU that no other in the job has, and its free bytes."""
-    from gpulife.backends.cuda.cupy_device import open_gpu
-
-    communicator.work, gpu = None, open_gpu(communicator.take_gpu(device))
-    return f"{communicator.mpi.Get_processor_name()} {gpu.identity}", gpu.free_bytes()
-
-
-def open_part(
-    name: str,
-    grid: Grid,
-    rule: Rule,
-    tops: Sequence[int],
-    threads: int | None,
-    device: int | None,
-    allowances: dict[int, Allowance],
-    shape: Any,
-    communicator: Communicator,
-) -> tuple[Any, str, int]:
-    """Returns the engine's shape, device and depth."""
-    communicator.work, top = None, tops[communicator.rank]
-    share = Share(tops, MpiPost(communicator, name == "cuda"), allowances.get(communicator.rank))
-    strip = replace(grid, height=tops[communicator.rank + 1] - top)
-    gpu = communicator.take_gpu(device) if name == "cuda" else 0
-    engine = open_packed(name, strip, rule, threads or communicator.threads, gpu, share, shape)
-    communicator.work = Part(engine, top)
-    return engine.shape, engine.device, engine.depth
-
-
-def on_part(method: str, arguments: tuple[Any, ...], communicator: Communicator) -> Any:
-    part = communicator.work
-    return getattr(part if hasattr(Part, method) else part.engine, method)(*arguments)
-
-
-class Part:
-    """What it does not do differently is left to its engine. Boxes are in the strip's own coordinates."""
-
-    def __init__(self, engine: Engine, top: int) -> None:
-        self.engine, self._top = engine, top
-        self._copies: dict[int, Copy] = {}
-
-    def fill(self, soup: Soup) -> None:
-        self.engine.fill(soup.from_row(self._top))
-
-    def write(self, bitmap: Bitmap, merge: bool) -> None:
-        self.engine.write(bitmap, merge=merge)
-
-    def stats(self, against: int | None) -> Stats:
-        return self.engine.stats(None if against is None else self._copies[against])
-
-    def copy(self, number: int, wanted: set[int]) -> None:
-        self._copies = {each: copy for each, copy in self._copies.items() if each in wanted}
-        self._copies[number] = self.engine.copy(self._copies.get(number))
-
-    def restore(self, number: int) -> None:
-        self.engine.restore(self._copies[number])
-
-    def count_in_blocks(self, box: Box, side: int) -> Numbers:
-        """The box's live cells in each of the grid's blocks. Its west side must be that of a block."""
-        first_row, last_row = ((self._top + y) // side for y in (box.y, box.y + box.height - 1))
-        counts = np.zeros((last_row - first_row + 1, ceil_div(box.width, side)), np.int64)
-        for band in bands(box):
-            words = np.pad(self.engine.read(band).words, ((0, 0), (0, 1)))
-            edges = np.clip(box.x - band.x + side * np.arange(counts.shape[1] + 1), 0, band.width)
-            bits = np.bitwise_count(words)
-            before = (np.cumsum(bits, axis=1, dtype=np.int64) - bits)[:, edges // 64]
-            before += np.bitwise_count(words[:, edges // 64] & low_bits(edges % 64))
-            rows, starts = np.unique((self._top + band.y + np.arange(band.height)) // side, return_index=True)
-            counts[rows - first_row] += np.diff(np.add.reduceat(before, starts), axis=1)
-        return counts

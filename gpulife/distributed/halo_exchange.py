@@ -1,4 +1,4 @@
-"""Halos between ranks."""
+"""The halo exchange between ranks, over MPI."""
 
 import contextlib
 import ctypes
@@ -9,15 +9,16 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from gpulife.backends.strips import Message
 from gpulife.distributed.communicator import Communicator, wait_for
 
 _HALOS = 2  # a tag
 _LARGEST_MESSAGE = 1 << 30  # before MPI 4, counts are 32-bit
 _SECONDS_WORTH_A_THREAD = 0.003
-_SECONDS_BETWEEN_NUDGES = 0.001
+_SECONDS_BETWEEN_POLLS = 0.001
 
 
-class MpiPost:
+class MpiExchange:
     def __init__(self, communicator: Communicator, is_for_gpus: bool) -> None:
         self._mpi, self._world, self.rank = communicator.mpi, communicator.world, communicator.rank
         self._last_block = 0.0  # in seconds
@@ -28,9 +29,7 @@ class MpiPost:
         )
 
     @contextlib.contextmanager
-    def swapping(
-        self, outgoing: list[tuple[int, int, int]], incoming: list[tuple[int, int, int]]
-    ) -> Iterator[None]:
+    def exchanging(self, outgoing: list[Message], incoming: list[Message]) -> Iterator[None]:
         mpi = self._mpi
         # Messages between two ranks keep their order, and both list them alike.
         requests = [
@@ -39,13 +38,13 @@ class MpiPost:
                 rank,
                 _HALOS,
             )
-            for begin, letters in ((self._world.Irecv, incoming), (self._world.Isend, outgoing))
-            for rank, address, size in letters
+            for begin, messages in ((self._world.Irecv, incoming), (self._world.Isend, outgoing))
+            for rank, address, size in messages
             for done in range(0, size, _LARGEST_MESSAGE)
         ]
         start, is_long = time.perf_counter(), self._last_block > _SECONDS_WORTH_A_THREAD
         with (
-            _nudger(mpi).attending(requests)
+            _progress_thread(mpi).polling(requests)
             if is_long and self._allows_a_thread
             else contextlib.nullcontext()
         ):
@@ -54,7 +53,7 @@ class MpiPost:
         wait_for(lambda: mpi.Request.Testall(requests))
 
 
-class _Nudger:
+class _ProgressThread:
     """Most libraries move a message only while both its ranks are calling them, so a thread does."""
 
     def __init__(self, mpi: Any) -> None:
@@ -63,7 +62,7 @@ class _Nudger:
         threading.Thread(target=self._serve, name="gpulife halos", daemon=True).start()
 
     @contextlib.contextmanager
-    def attending(self, requests: list[Any]) -> Iterator[None]:
+    def polling(self, requests: list[Any]) -> Iterator[None]:
         with self._lock:
             self._requests = requests
             self._is_wanted.set()
@@ -78,10 +77,10 @@ class _Nudger:
             with self._lock:
                 if self._is_wanted.is_set() and self._mpi.Request.Testall(self._requests):
                     self._is_wanted.clear()
-            time.sleep(_SECONDS_BETWEEN_NUDGES)
+            time.sleep(_SECONDS_BETWEEN_POLLS)
 
 
-_nudger = cache(_Nudger)
+_progress_thread = cache(_ProgressThread)
 
 
 def _is_cuda_aware(mpi: Any) -> bool:

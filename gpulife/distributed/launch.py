@@ -30,7 +30,7 @@ class Launch(NamedTuple):
 
 
 def launch() -> Launch | None:
-    """None for a process that is alone, or that has been told to act so."""
+    """Return this process's place in its job, or None if it is alone or has been told to act so."""
     if os.environ.get("GPULIFE_MPI") == "0":
         return None
     for names in _VARIABLES:

@@ -5,7 +5,6 @@ import io
 import os
 import sys
 import time
-import weakref
 import zlib
 from collections.abc import Iterable
 from itertools import islice
@@ -52,10 +51,9 @@ def _replaced(path: Path, heading: str) -> io.FileIO:
 
 class CsvStream:
     def __init__(self, path: Path, columns: Iterable[str] | None) -> None:
-        """Any older file is replaced now or, with no columns, carried on. No other run can write it."""
+        """Replace any older file or, with no columns, carry it on. No other run can then write it."""
         self._path = path
         self._file = _locked(path) if columns is None else _replaced(path, f"{','.join(columns)}\n")
-        weakref.finalize(self, self._file.close)  # after a failed write it is dropped, not closed
         self._size = self._file.seek(0, os.SEEK_END)
         self._waiting: list[str] = []
         self._written_at = -_SECONDS_BETWEEN_WRITES
@@ -79,7 +77,7 @@ class CsvStream:
             self._size, self._written_at = self._file.tell(), time.monotonic()
 
     def keep(self, rows: int) -> None:
-        """Drop all after the first so many."""
+        """Drop all but the first so many rows."""
         self.flush()
         with self._path.open("rb") as lines:
             self._size = sum(map(len, islice(lines, 1 + rows)))
@@ -89,6 +87,10 @@ class CsvStream:
         self.flush()
         os.fsync(self._file.fileno())
 
+    def release(self) -> None:
+        """Let other runs have the file, without trying to write what is still waiting."""
+        self._file.close()
+
     def close(self) -> None:
         with self._file:
             self.sync()
@@ -97,7 +99,7 @@ class CsvStream:
 
 
 def checksum(path: Path, rows: int) -> int | None:
-    """Of the heading and the first so many rows, if it has them."""
+    """Return a checksum of the heading and the first so many rows, or None if there are fewer."""
     count = total = 0
     with contextlib.suppress(OSError), path.open("rb") as lines:
         for line in islice(lines, 1 + rows):

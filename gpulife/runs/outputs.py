@@ -1,4 +1,4 @@
-"""What `run` writes as it goes: `--stats`, `--plot`, and outputs with `{generation}` in their names."""
+"""What a run writes as it goes: its stats, its plot, and outputs with `{generation}` in their names."""
 
 import contextlib
 import logging
@@ -6,60 +6,63 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gpulife.analysis.series import Observer, Row
-from gpulife.cli.output import WORLD_KEYS, attempt, describe_world
-from gpulife.cli.world_options import refuse_to_replace
 from gpulife.errors import InputError, notices, quote_path
-from gpulife.formats.writing import check_name, check_output
+from gpulife.formats.writing import check_name, check_output, write_file
 from gpulife.runs.csv_stream import CsvStream, check_csv, checksum
+from gpulife.runs.options import RunOptions, refuse_to_replace
 from gpulife.runs.plots import Sample, check_plot, plot_series
+from gpulife.runs.reporting import Reporter, describe_world, facts_of
 from gpulife.system.templates import generations_on_disk, make_folder, name_at
-
-if TYPE_CHECKING:
-    from gpulife.api.world import World
+from gpulife.universes.universe import Universe
 
 
 class Observations:
-    def __init__(
-        self, stats: str | None, plot: str | None, templates: list[str], every: int, pattern: str | None
-    ) -> None:
-        """Checks what it can with no world, and writes nothing."""
-        self._stats_path, self._plot_path = (None if name is None else Path(name) for name in (stats, plot))
-        self.templates, self._every, self._pattern = templates, every, pattern
+    def __init__(self, options: RunOptions, reporter: Reporter) -> None:
+        """Check all that can be checked without a universe, and write nothing."""
+        self._stats_path, self._plot_path = (
+            None if name is None else Path(name) for name in (options.stats, options.plot)
+        )
+        self.templates, self._every, self._input = options.templates, options.every or 1, options.input
+        self._reporter, self._attempt = reporter, reporter.attempt
         self.seconds, self.all_written = 0.0, True
         self._stats: CsvStream | None = None
         self._sample = Sample()
-        self._world: World | None = None
+        self._universe: Universe | None = None
         self._first: int | None = None
         if self._stats_path:
             check_csv(self._stats_path)
         if self._plot_path:
             check_plot(self._plot_path)
-        for template in templates:
+        for template in self.templates:
             check_name(name_at(template, 0))
 
-    def check(self, world: "World", generations: int) -> None:
-        later = range(world.generation + self._every, world.generation + generations + 1, self._every)
+    def check(self, universe: "Universe", generations: int) -> None:
+        later = range(universe.generation + self._every, universe.generation + generations + 1, self._every)
         for template in self.templates:
-            for generation, path in generations_on_disk(template).items() if self._pattern else ():
+            for generation, path in generations_on_disk(template).items() if self._input else ():
                 if generation in later:
-                    refuse_to_replace(self._pattern, f"-o, at generation {generation:,},", path)
-            make_folder(path := Path(name_at(template, world.generation)))
-            check_output(path, world._grid)
+                    refuse_to_replace(
+                        self._input,
+                        f"{self._reporter.name_of('output')}, at generation {generation:,},",
+                        path,
+                    )
+            make_folder(path := Path(name_at(template, universe.generation)))
+            check_output(path, universe.topology)
 
-    def start(self, world: "World", generations: int) -> Observer:
-        self._world, is_resumed = world, self._first is not None
-        self._first = world.generation if self._first is None else self._first
-        observer = Observer(world, self._every, self._take, self._first)
+    def start(self, universe: "Universe", generations: int) -> Observer:
+        self._universe, is_resumed = universe, self._first is not None
+        self._first = universe.generation if self._first is None else self._first
+        observer = Observer(universe, self._every, self._take, self._first)
         observer.prepare(generations)
         if self._stats_path:
             self._stats = CsvStream(self._stats_path, None if is_resumed else Row._fields)
         if not is_resumed:
             observer.start()
         elif self._stats:
-            self._stats.keep(self._rows_by(world.generation))
+            self._stats.keep(self._rows_by(universe.generation))
         self.seconds = 0.0  # from here on, they are spent while the run is timed
         return observer
 
@@ -67,12 +70,12 @@ class Observations:
         assert self._first is not None
         return (generation - self._first) // self._every + 1
 
-    def record(self, world: "World") -> dict[str, Any]:
-        """What `resume` needs. The rows so far are on the disk when it returns."""
+    def record(self, universe: "Universe") -> dict[str, Any]:
+        """Return what `resume` needs. The rows so far are on the disk when it returns."""
         stats = None
         if self._stats and self._stats_path:
             self._stats.sync()
-            if (stats := checksum(self._stats_path, self._rows_by(world.generation))) is None:
+            if (stats := checksum(self._stats_path, self._rows_by(universe.generation))) is None:
                 raise InputError(
                     f"{quote_path(self._stats_path)} has lost rows, so the last checkpoint is kept."
                 )
@@ -80,11 +83,11 @@ class Observations:
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that a run must keep when it is picked up."""
+        """The options that a run must keep when it is picked up, under the names that checkpoints store."""
         return {"--every": self._every, "--stats": bool(self._stats_path)}
 
     def resume(self, record: dict[str, Any], first: int, generation: int, name: str) -> None:
-        """Checks that the rows of the run that made that checkpoint can be carried on. It writes nothing."""
+        """Check that the rows of the run that made that checkpoint can be carried on, and write nothing."""
         self._first, path = first, self._stats_path
         if path and checksum(path, self._rows_by(generation)) != record["stats"]:
             raise InputError(
@@ -98,37 +101,45 @@ class Observations:
         try:
             self._sample.add(row)
             line = "{},{},{:.9g},{},{},{},{},{},{}\n".format(*row)
-            if self._stats and not attempt(partial(self._stats.add, line)):
-                self._stats, self.all_written = None, False
+            if self._stats and not self._attempt(partial(self._stats.add, line)):
+                self.release()
+                self.all_written = False
             for template in tuple(self.templates):
-                if not attempt(partial(self._save, Path(name_at(template, row.generation)))):
+                if not self._attempt(partial(self._save, Path(name_at(template, row.generation)))):
                     self.templates.remove(template)
                     self.all_written = False
         finally:
             self.seconds += time.perf_counter() - start
 
     def _save(self, path: Path) -> None:
-        assert self._world
+        assert self._universe
         make_folder(path)
         # What the first two files cannot hold has been said.
-        with _silenced(notices) if self._rows_by(self._world.generation) > 2 else contextlib.nullcontext():
-            self._world.save(path)
+        with _silenced(notices) if self._rows_by(self._universe.generation) > 2 else contextlib.nullcontext():
+            write_file(path, self._universe.export())
 
-    def finish(self, world: "World", stable_at: int | None, may_cut: bool = True) -> None:
+    def finish(self, stable_at: int | None, may_cut: bool) -> None:
         def close(stats: CsvStream) -> None:
             if stable_at is not None and may_cut:  # the search has been past it
                 stats.keep(self._rows_by(stable_at))
             stats.close()
 
-        if not self._world:
+        if not (universe := self._universe):
             return
         if self._stats:
-            self.all_written &= attempt(partial(close, self._stats))
+            self._attempt(partial(close, self._stats))
         if self._plot_path:
-            title = describe_world(*(getattr(world, key) for key in WORLD_KEYS))
-            area = world.width * world.height if world.width and world.height else None
-            rows = self._sample.until(world.generation)
-            self.all_written &= attempt(partial(plot_series, self._plot_path, rows, title, area, stable_at))
+            title, area = (
+                describe_world(facts_of(universe)),
+                universe.area if universe.topology.bounds else None,
+            )
+            rows = self._sample.until(universe.generation)
+            self._attempt(partial(plot_series, self._plot_path, rows, title, area, stable_at))
+
+    def release(self) -> None:
+        if self._stats:
+            self._stats.release()
+        self._stats = None
 
 
 @contextlib.contextmanager

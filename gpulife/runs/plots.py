@@ -37,7 +37,7 @@ class Sample:
         self._seen, self._spacing = seen, spacing
 
     def state(self) -> tuple[Any, ...]:
-        """The arguments that make another like it."""
+        """Return the arguments that make another like it."""
         return self._rows, self._last, self._seen, self._spacing
 
     def add(self, row: Row) -> None:
@@ -53,7 +53,7 @@ class Sample:
 
 
 def plot_series(path: Path, rows: Sequence[Row], title: str, area: int | None, stable_at: int | None) -> None:
-    """`area` is the grid's, if there is one."""
+    """Plot a run's rows. `area` is that of the grid, if there is one."""
     figure, (top, middle, bottom) = _figure(title, 3)
     # An axis has floats, which cannot tell large generations apart, or even hold them.
     first = rows[0].generation if rows and rows[-1].generation > _LARGEST_ON_AN_AXIS else 0
@@ -94,7 +94,7 @@ def _abridged(number: int) -> str:
 
 
 def plot_sweep(path: Path, points: Sequence[dict[str, Any]], title: str, on_plane: bool) -> None:
-    """The points are those of `sweep.Point.as_json`."""
+    """Plot an ensemble's means against the density. The points are those of `Point.as_json`."""
     figure, panels = _figure(title, 2)
     points = sorted(points, key=lambda point: point["density"])
     means = "lifetime", final_figure(on_plane)

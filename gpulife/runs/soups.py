@@ -6,11 +6,8 @@ from typing import Any
 from gpulife.analysis.ensembles import Batch, Ensemble, Point
 from gpulife.analysis.objects.common_names import COMMON_NAMES
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
-from gpulife.cli.output import describe_error, say
-from gpulife.cli.progress import counting_bar
-from gpulife.errors import GpulifeError
 from gpulife.runs.csv_stream import CsvStream
-from gpulife.system.signals import Interruptions, deferred_signals
+from gpulife.system.signals import deferred_signals
 
 
 class Accumulator:
@@ -21,21 +18,13 @@ class Accumulator:
         self._points = [Point(density) for density in ensemble.densities]
         self.done, self._seconds = 0, 0.0
 
-    def gather(self, interruptions: Interruptions) -> bool:
-        """Returns False if it had to stop for an error."""
-        start, total = time.perf_counter(), self._ensemble.total
-        try:
-            with counting_bar(lambda: self.done, total, lambda: self.done, "soups"), interruptions.stepping():
-                for batch in self._ensemble:
-                    with deferred_signals():
-                        self._take(batch)
-                        self._seconds = time.perf_counter() - start
-        except KeyboardInterrupt:
-            say(f"Interrupted after {self.done:,} of {total:,} soups.")
-        except (GpulifeError, MemoryError, OSError) as error:
-            say(f"{describe_error(error)} Stopped after {self.done:,} of {total:,} soups.")
-            return False
-        return True
+    def gather(self) -> None:
+        """Run all the soups. After Ctrl-C or an error, those that are done still count."""
+        start = time.perf_counter()
+        for batch in self._ensemble:
+            with deferred_signals():
+                self._take(batch)
+                self._seconds = time.perf_counter() - start
 
     def _take(self, batch: Batch) -> None:
         if self._table:
@@ -58,7 +47,7 @@ class Accumulator:
         result: dict[str, Any] = {
             **dict(zip(("engine", "device"), ensemble.hardware, strict=True)),
             "rule": str(ensemble.rule),
-            "edges": ensemble.surface.edges,
+            "edges": ensemble.topology.edges,
             "width": ensemble.width,
             "height": ensemble.height,
             "seed": ensemble.seed,
@@ -66,7 +55,7 @@ class Accumulator:
             "count": self.done,
             "unsettled": unsettled,
             "seconds": seconds,
-            "cell_updates_per_second": None if (not ensemble.surface.bounds) else rate,
+            "cell_updates_per_second": rate if ensemble.topology.bounds else None,
             "densities": [point.as_json(area) for point in self._points if point.population.count],
         }
         if census:

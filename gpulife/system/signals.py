@@ -1,9 +1,7 @@
-"""Lets a loop choose where Ctrl-C and its kin strike.
+"""Let a loop choose where Ctrl-C and its kin strike.
 
 Raised just anywhere, their exceptions are lost inside a callback from C, or leave held a lock that the
 simulation's thread needs.
-
-What Ctrl-C means during a run.
 """
 
 import contextlib
@@ -20,14 +18,14 @@ _NAMES = ("SIGINT", "SIGQUIT", *_WARNINGS)
 
 
 def warnings_to_end() -> list[int]:
-    """What a scheduler, or a terminal that is closed, sends first. Those that are ignored stay so."""
+    """Return the signals that a scheduler or a closing terminal sends first, but for ignored ones."""
     numbers = [getattr(signal, name) for name in _WARNINGS if hasattr(signal, name)]
     return [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
 
 
 @contextlib.contextmanager
 def deferred_signals(even_fatal: bool = False) -> Iterator[Callable[[], None]]:
-    """Gives a function that runs the usual handlers of the signals that have come.
+    """Hold signals back, and give the block a function that runs the handlers of those that have come.
 
     With `even_fatal`, a signal that has no handler unwinds the block first, and then ends the process.
     """
@@ -70,18 +68,30 @@ class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
     # `timeout` and some launchers deliver one Ctrl-C twice: directly, and to the process group.
     _ECHO_SECONDS = 0.2
 
-    def __init__(self, heeds_warnings: bool = False) -> None:
-        """With `heeds_warnings`, SIGTERM and its kin are like a first Ctrl-C, however often they come."""
-        self._numbers = [signal.SIGINT, *(warnings_to_end() if heeds_warnings else ())]
-        self.count, self._first_at, self._stepping = 0, 0.0, False
+    def __init__(self, heeds_warnings: bool = False, ends_process: bool = True) -> None:
+        """With `heeds_warnings`, SIGTERM and its kin are like a first Ctrl-C, however often they come.
+
+        With `ends_process`, the signals are ignored after an interrupted block, while it is reported.
+        """
+        self._heeds_warnings, self._ends_process = heeds_warnings, ends_process
+        self.count, self._first, self._first_at, self._stepping = 0, 0, 0.0, False
 
     def __enter__(self) -> "Interruptions":
-        self._previous = {number: signal.signal(number, self._handle) for number in self._numbers}
+        numbers = [signal.SIGINT, *(warnings_to_end() if self._heeds_warnings else ())]
+        is_main = threading.current_thread() is threading.main_thread()  # signals reach no other
+        self._previous = {number: signal.signal(number, self._handle) for number in numbers if is_main}
         return self
 
     def __exit__(self, *exception: object) -> None:
         for number, previous in self._previous.items():
-            signal.signal(number, signal.SIG_IGN if self.count else previous)
+            signal.signal(
+                number, signal.SIG_IGN if self.count and self._ends_process else previous or signal.SIG_DFL
+            )
+
+    def pass_on(self) -> None:
+        """Give the signal that interrupted the block, if one did, to the handler that it was kept from."""
+        if self.count:
+            signal.raise_signal(self._first)
 
     @contextlib.contextmanager
     def stepping(self) -> Iterator[None]:
@@ -96,6 +106,6 @@ class Interruptions(contextlib.AbstractContextManager["Interruptions"]):
     def _handle(self, number: int, frame: object) -> None:
         if self.count and (number != signal.SIGINT or time.monotonic() - self._first_at < self._ECHO_SECONDS):
             return
-        self.count, self._first_at = self.count + 1, time.monotonic()
+        self.count, self._first, self._first_at = self.count + 1, self._first or number, time.monotonic()
         if self._stepping or self.count > 1:
             raise KeyboardInterrupt

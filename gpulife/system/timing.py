@@ -1,7 +1,4 @@
-"""Cut a long run into stretches by the clock, so that there is a chance to look up between them.
-
-Rates, in words.
-"""
+"""Pacing a long run by the clock, and rates in words."""
 
 import time
 from collections.abc import Iterator
@@ -10,7 +7,7 @@ _MOMENT = 0.5  # seconds
 
 
 class Pacer:
-    """Cuts a long run into stretches of whole passes that take a moment each."""
+    """It cuts a long run into stretches of whole passes that take a moment each."""
 
     def __init__(self, depth: int) -> None:
         self._depth, self._passes = depth, 1

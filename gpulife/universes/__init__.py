@@ -1,1 +1,1 @@
-"""How a world's cells are held on engines."""
+"""A universe is a rule, a topology and the cells of one generation. Everything above works through it."""

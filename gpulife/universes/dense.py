@@ -1,96 +1,74 @@
-"""One bounded grid on one engine: rectangles of any size, which on a torus may cross its seams."""
+"""A bounded grid of which every cell is held. Rectangles may cross a torus's seams."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
-import numpy as np
-
-from gpulife.backends.protocol import Copy, Engine
-from gpulife.cells.bitmap import Bitmap, Cells
+from gpulife.backends.engine import GridCells, GridEngine, Stats
+from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box, bands, cut_at_seam, enclosing
-from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError
-from gpulife.universes.universe import check_array, check_copy
+from gpulife.render.viewport import Shades, Viewport
+from gpulife.rules.rule import Rule
+from gpulife.system.signals import deferred_signals
+from gpulife.universes.universe import NO_SOUP, Snapshot, Universe, require_bookmark
 
 _CELLS_OF_RUNS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
-NO_SOUP = Soup.of(density=0, seed=0)
 
 
-class BoundedSpace:
-    def __init__(self, grid: Grid, engine: Engine) -> None:
-        self.grid, self.engine, self.area = grid, engine, grid.width * grid.height
-        # Until the engine steps on from `_filled_at`, the cells outside `_edited` are that soup's.
-        self._soup, self._filled_at = NO_SOUP, engine.generation
+class DenseUniverse(Universe):
+    topology: Grid
+    engine: GridEngine
+
+    def __init__(self, grid: Grid, rule: Rule, engine: GridEngine) -> None:
+        super().__init__(rule)
+        self.topology, self.engine = grid, engine
+        # Until the engine steps on from `_set_at`, the cells outside `_edited` are that soup's.
+        self._soup, self._set_at, self._earlier_updates = NO_SOUP, 0, 0
         self._edited: Box | None = None
-        self.population, self.bounding_box = engine.population, engine.bounding_box
-        self.bitmap, self.render = engine.read, engine.render
-        self.stats, self.step_with_stats, self.copy = engine.stats, engine.step_with_stats, engine.copy
+
+    @property
+    def area(self) -> int:
+        return self.topology.width * self.topology.height
 
     @property
     def updates(self) -> int:
-        return self.area * self.engine.generation
+        return self._earlier_updates + self.area * (self.generation - self._set_at)
 
-    def fill(self, soup: Soup) -> None:
-        self._edited = self.grid.box  # in case of Ctrl-C
-        self.engine.fill(soup)
-        self._soup, self._filled_at, self._edited = soup, self.engine.generation, None
+    def step_with_stats(self) -> Stats:
+        return self.engine.step_with_stats()
 
-    def remember(self) -> Callable[[], None]:
-        """A function that brings these cells back. A fresh soup of any size needs no copy."""
-        fresh = self.engine.generation == self._filled_at
-        soup = self._soup if fresh else NO_SOUP
-        box = self._edited if fresh and soup != NO_SOUP else self.engine.bounding_box()
-        check_copy(box.width * box.height // 8 if box else 0, self.engine.is_frugal)
-        bitmaps = [self.engine.read(band) for band in bands(box)] if box else []
+    def stats(self) -> Stats:
+        return self.engine.cells.stats()
 
-        def restore() -> None:
-            self.fill(soup)
-            for bitmap in bitmaps:
-                self._write(bitmap, merge=False)
+    def population(self) -> int:
+        return self.engine.cells.population()
 
-        return restore
+    def bounding_box(self) -> Box | None:
+        return self.engine.cells.bounding_box()
 
-    def restore(self, copy: Copy) -> None:
-        self._edited = self.grid.box
-        self.engine.restore(copy)
+    def _set_generation(self, generation: int) -> None:
+        self._earlier_updates, self._set_at = self.updates, generation
+        self.engine.set_generation(generation)
 
-    def matches(self, copy: Copy) -> bool:
-        stats = self.engine.stats(copy)
-        return not stats.births and not stats.deaths
+    def _fill(self, soup: Soup, generation: int) -> None:
+        if not (soup == NO_SOUP and self._is_untouched):
+            self._edited = self.topology.box  # in case of Ctrl-C
+            self.engine.cells.fill(soup)
+        self._set_generation(generation)
+        self._soup, self._edited = soup, None
 
-    def _require_room(self, box: Box, what: str) -> None:
-        grid, size = self.grid, f"{box.width}x{box.height}"
-        if box.width > grid.width or box.height > grid.height:
-            raise InputError(f"The {what} is {size}, which does not fit the {grid} grid.")
-        if any(
-            axis.clip(start, start + length) != (start, start + length)
-            for axis, start, length in zip(grid.axes, box[:2], box[2:], strict=True)
-        ):
-            raise InputError(f"A {size} {what} at ({box.x}, {box.y}) crosses a dead edge of the {grid} grid.")
+    @property
+    def _is_untouched(self) -> bool:
+        """Whether it is known to be empty. Then a huge grid's pages need not be touched to clear them."""
+        return (self._soup, self._set_at, self._edited) == (NO_SOUP, self.generation, None)
 
-    def rest_from(self, x: int, y: int) -> tuple[int, int]:
-        return self.grid.width - x % self.grid.width, self.grid.height - y % self.grid.height
-
-    def read(self, box: Box) -> Cells:
-        self._require_room(box, "rectangle")
-        check_array(box)
-        cells = np.empty((box.height, box.width), np.uint8)
-        for part, on_grid in self._parts(box):
-            view = cells[part.y - box.y :, part.x - box.x :]
-            view[: part.height, : part.width] = self.engine.read(on_grid).unpack()
-        return cells
-
-    def runs(self, box: Box) -> Iterator[Runs]:
-        """In reading order."""
-        return (Runs.of(self.engine.read(band)) for band in bands(box, _CELLS_OF_RUNS_AT_A_TIME))
-
-    def place(self, pattern: PackedPattern, box: Box) -> None:
-        self._require_room(box, "pattern")
-        is_empty = (self._soup, self._filled_at, self._edited) == (NO_SOUP, self.engine.generation, None)
-        for _, on_grid in () if is_empty else self._parts(box):
+    def _place(self, pattern: PackedPattern, box: Box) -> None:
+        parts = self._parts(box, "pattern")
+        for _, on_grid in () if self._is_untouched else parts:
             self._write(Bitmap.empty(on_grid), merge=False)
         self.add(pattern.bitmaps_at(box.x, box.y))
 
@@ -101,13 +79,70 @@ class BoundedSpace:
 
     def _write(self, bitmap: Bitmap, *, merge: bool) -> None:
         self._edited = enclosing([self._edited, bitmap.box])
-        self.engine.write(bitmap, merge=merge)
+        self.engine.cells.write(bitmap, merge=merge)
 
-    def _parts(self, box: Box) -> Iterator[tuple[Box, Box]]:
-        """Cut a box at the seams and into bands. Each part comes with its place on the grid."""
-        width, height = self.grid.width, self.grid.height
-        for (y, rows), (x, columns) in product(
-            cut_at_seam(box.y, box.height, height), cut_at_seam(box.x, box.width, width)
-        ):
-            for part in bands(Box(x, y, columns, rows)):
-                yield part, part._replace(x=part.x % width, y=part.y % height)
+    def _parts(self, box: Box, what: str = "rectangle") -> Iterable[tuple[Box, Box]]:
+        grid, size = self.topology, f"{box.width}x{box.height}"
+        if box.width > grid.width or box.height > grid.height:
+            raise InputError(f"The {what} is {size}, which does not fit the {grid} grid.")
+        for axis, start, length in zip(grid.axes, box[:2], box[2:], strict=True):
+            if axis.clip(start, start + length) != (start, start + length):
+                raise InputError(
+                    f"A {size} {what} at ({box.x}, {box.y}) crosses a dead edge of the {grid} grid."
+                )
+        across, down = cut_at_seam(box.x, box.width, grid.width), cut_at_seam(box.y, box.height, grid.height)
+        return (
+            (part, part._replace(x=part.x % grid.width, y=part.y % grid.height))
+            for (y, height), (x, width) in product(down, across)
+            for part in bands(Box(x, y, width, height))
+        )
+
+    def bitmap(self, box: Box) -> Bitmap:
+        return self.engine.cells.read(box)
+
+    def pieces(self) -> Iterator[Piece]:
+        if box := self.bounding_box():
+            for band in bands(box):
+                yield from self.bitmap(band).trimmed()
+
+    def rest_from(self, x: int, y: int) -> tuple[int, int]:
+        grid = self.topology
+        return grid.width - x % grid.width, grid.height - y % grid.height
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        self.engine.cells.render(viewport, out)
+
+    def snapshot(self, reusing: Snapshot | None = None) -> Snapshot:
+        if reusing is None:
+            return Snapshot(self.generation, self.engine.cells.copy())
+        cells: GridCells = reusing.cells
+        cells.copy_from(self.engine.cells)
+        return Snapshot(self.generation, cells)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        with deferred_signals():
+            self._edited = self.topology.box
+            self.engine.cells.copy_from(snapshot.cells)
+            self._set_generation(snapshot.generation)
+
+    def matches(self, snapshot: Snapshot) -> bool:
+        stats = self.engine.cells.stats(snapshot.cells)
+        return not stats.births and not stats.deaths
+
+    def _bookmark(self) -> Callable[[], None]:
+        """Keep only what differs from a soup, so that a fresh one of any size needs no copy."""
+        generation, soup, box = self.generation, self._soup, self._edited
+        if generation != self._set_at or soup == NO_SOUP or box == self.topology.box:
+            soup, box = NO_SOUP, self.bounding_box()
+        require_bookmark(box.width * box.height // 8 if box else 0, self.engine.has_room_for_copies)
+        bitmaps = [self.bitmap(band) for band in bands(box)] if box else []
+
+        def restore() -> None:
+            self._fill(soup, generation)
+            for bitmap in bitmaps:
+                self._write(bitmap, merge=False)
+
+        return restore
+
+    def _runs(self, bounding_box: Box) -> Iterator[Runs]:
+        return (Runs.of(self.bitmap(band)) for band in bands(bounding_box, _CELLS_OF_RUNS_AT_A_TIME))

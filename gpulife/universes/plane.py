@@ -1,124 +1,142 @@
 """The infinite plane on one engine. Costs follow the tiles that are occupied, not the boxes asked about."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from gpulife.backends.protocol import PlaneEngine, Stats
-from gpulife.cells.bitmap import Bitmap, Cells, Numbers, distinct_rows, low_bits
+from gpulife.backends.engine import PlaneEngine, Stats
+from gpulife.cells.bitmap import Bitmap, Numbers, distinct_rows, low_bits
 from gpulife.cells.geometry import Box, bands, enclosing
-from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import DIGITS, Soup
 from gpulife.cells.tiles import SIDE, Tiles, assembled, changes, in_whole_rows, remainder, tiles_under
 from gpulife.cells.topology import Plane
 from gpulife.errors import InputError
+from gpulife.formats.records import Export
 from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade
-from gpulife.universes.universe import check_array, check_copy
+from gpulife.rules.rule import Rule
+from gpulife.system.signals import deferred_signals
+from gpulife.universes.universe import Snapshot, Universe, require_bookmark
 
 _TILES_OF_RUNS_AT_A_TIME = 1 << 8
 _BLOCKS_AT_A_TIME = 1 << 20
 _FEW_TILES = 256
 
 
-class PlaneSpace:
-    def __init__(self, plane: Plane, engine: PlaneEngine) -> None:
-        self._plane, self._engine, self.tiles = plane, engine, engine.tiles
+class PlaneUniverse(Universe):
+    topology: Plane
+    engine: PlaneEngine
 
-    @property
-    def updates(self) -> int:
-        return self._engine.updates
+    def __init__(self, plane: Plane, rule: Rule, engine: PlaneEngine) -> None:
+        super().__init__(rule)
+        self.topology, self.engine = plane, engine
 
     @property
     def area(self) -> int:
-        return self._engine.area
+        return self.engine.area
 
-    def fill(self, soup: Soup) -> None:
-        box = self._plane.soup_box
+    @property
+    def updates(self) -> int:
+        return self.engine.updates
+
+    def tiles(self) -> Tiles:
+        """Return a copy of all the live tiles."""
+        return Tiles.joined(self.engine.tiles())
+
+    def step_with_stats(self) -> Stats:
+        """Step and compare. The result has no fingerprint."""
+        before = self.tiles()
+        self.step(1)
+        tiles = self.tiles()
+        return Stats(tiles.population(), tiles.live_box(), *changes(tiles, before), fingerprint=0)
+
+    def stats(self) -> Stats:
+        """Count and hash the cells. The fingerprint does not depend on where they lie."""
+        tiles = self.tiles()
+        population, box = tiles.population(), tiles.live_box()
+        return Stats(population, box, 0, 0, hash((population, box[2:], remainder(tiles, box))) if box else 0)
+
+    def population(self) -> int:
+        return sum(tiles.population() for tiles in self.engine.tiles())
+
+    def bounding_box(self) -> Box | None:
+        return enclosing(tiles.live_box() for tiles in self.engine.tiles())
+
+    def _fill(self, soup: Soup, generation: int) -> None:
+        box = self.topology.soup_box
         under, half_the_cells = tiles_under(box), box.width * box.height * soup.threshold >> DIGITS + 1
-        self._engine.clear(room=min(under.width * under.height, half_the_cells))
+        self.engine.clear(generation, room=min(under.width * under.height, half_the_cells))
         if soup.threshold:
             self.add(map(soup.bitmap, bands(box)))
 
-    def remember(self) -> Callable[[], None]:
-        """A function that brings these cells back."""
-        check_copy(sum(tiles.rows.nbytes for tiles in self._engine.tiles()))
-        return partial(self.restore, self.copy())
-
-    def copy(self, into: Tiles | None = None) -> Tiles:
-        """`into` is ignored: the number of tiles changes, so a new copy is always made."""
-        return Tiles.joined(self._engine.tiles())
-
-    def restore(self, copy: Tiles) -> None:
-        self._engine.clear()  # first, since there may be no room for both
-        self._engine.reserve(len(copy))
-        self._engine.add(copy)
-
-    def matches(self, copy: Tiles) -> bool:
-        """Wherever on the plane they lie."""
-        return not any(changes(self.copy().at_origin(), copy.at_origin()))
-
-    def stats(self, against: Tiles | None = None) -> Stats:
-        """The fingerprint does not depend on where the cells lie. A comparison has none."""
-        tiles = self.copy()
-        population, box = tiles.population(), tiles.live_box()
-        if against is not None:
-            return Stats(population, box, *changes(tiles, against), fingerprint=0)
-        return Stats(population, box, 0, 0, hash((population, box[2:], remainder(tiles, box))) if box else 0)
-
-    def step_with_stats(self, odd: bool) -> Stats:
-        before = self.copy()
-        self._engine.step(1, odd)
-        return self.stats(before)
-
-    def place(self, pattern: PackedPattern, box: Box) -> None:
+    def _place(self, pattern: PackedPattern, box: Box) -> None:
+        if not self.topology.holds(box, self.generation):
+            raise InputError(
+                "The pattern reaches more than 2^61 cells from the origin, past the plane's end."
+            )
         self._reserve_for(pattern, box)
-        self._engine.erase(box)
+        self.engine.erase(box)
         for tiles in pattern.tiles_at(box.x, box.y):
-            self._engine.add(tiles)
+            self.engine.add(tiles)
 
     def _reserve_for(self, pattern: PackedPattern, box: Box) -> None:
-        """So that a refusal comes before any change."""
+        """Make room first, so that a refusal comes before any change."""
         under = tiles_under(box)
         if (count := under.width * under.height) > _FEW_TILES:
-            self._engine.reserve(pattern.fewest_tiles())
+            self.engine.reserve(pattern.fewest_tiles())
             places = [np.stack((tiles.x, tiles.y), axis=1) for tiles in pattern.tiles_at(box.x, box.y)]
             count = len(distinct_rows(np.concatenate(places))[0]) if places else 0
-        self._engine.reserve(count)
+        self.engine.reserve(count)
 
     def add(self, bitmaps: Iterable[Bitmap]) -> None:
         for bitmap in bitmaps:
-            self._engine.add(Tiles.of_bitmap(bitmap))
+            self.engine.add(Tiles.of_bitmap(bitmap))
 
-    def population(self) -> int:
-        return sum(tiles.population() for tiles in self._engine.tiles())
-
-    def bounding_box(self) -> Box | None:
-        return enclosing(tiles.live_box() for tiles in self._engine.tiles())
+    def _parts(self, box: Box, what: str = "rectangle") -> Iterable[tuple[Box, Box]]:
+        if self.topology.clipped(box) != box:
+            raise InputError(
+                f"The {what} reaches far more than 2^61 cells from the origin, past the plane's end."
+            )
+        return ((band, band) for band in bands(box))
 
     def bitmap(self, box: Box) -> Bitmap:
-        return assembled(box, self._engine.tiles(box))
+        return assembled(box, self.engine.tiles(box))
+
+    def pieces(self) -> Iterator[Piece]:
+        return (bitmap for tiles in self.engine.tiles() for bitmap in tiles.bitmaps())
 
     def rest_from(self, x: int, y: int) -> tuple[int, int]:
         box = self.bounding_box() or Box(x, y, 0, 0)
         return max(0, box.x + box.width - x), max(0, box.y + box.height - y)
 
-    def read(self, box: Box) -> Cells:
-        if self._plane.clipped(box) != box:
-            raise InputError(
-                "The rectangle reaches far more than 2^61 cells from the origin, past the plane's end."
-            )
-        check_array(box)
-        cells = np.empty((box.height, box.width), np.uint8)
-        for band in bands(box):
-            view = cells[band.y - box.y :, band.x - box.x :]
-            view[: band.height, : band.width] = self.bitmap(band).unpack()
-        return cells
+    def snapshot(self, reusing: Snapshot | None = None) -> Snapshot:
+        return Snapshot(self.generation, self.tiles())
 
-    def runs(self, box: Box) -> Iterator[Runs]:
-        """In reading order. The box must hold all the live cells."""
-        for tiles in self._engine.tiles(in_rows=True):
+    def restore(self, snapshot: Snapshot) -> None:
+        self.set_tiles(snapshot.cells, snapshot.generation)
+
+    def set_tiles(self, tiles: Tiles, generation: int) -> None:
+        """Make these the only cells, as that generation. Like `restore`, it is no edit."""
+        with deferred_signals():
+            self.engine.clear(generation)  # first, since there may be no room for both
+            self.engine.reserve(len(tiles))
+            self.engine.add(tiles)
+
+    def matches(self, snapshot: Snapshot) -> bool:
+        return not any(changes(self.tiles().at_origin(), snapshot.cells.at_origin()))
+
+    def _bookmark(self) -> Callable[[], None]:
+        require_bookmark(sum(tiles.rows.nbytes for tiles in self.engine.tiles()))
+        return partial(self.restore, self.snapshot())
+
+    def export(self) -> Export:
+        return replace(super().export(), tiles=partial(self.engine.tiles, in_rows=True))
+
+    def _runs(self, bounding_box: Box) -> Iterator[Runs]:
+        for tiles in self.engine.tiles(in_rows=True):
             x, y, words = tiles.words()
             order = np.lexsort((x, y))
             # Some whole rows at a time, or a soup's runs would take far more memory than its tiles.
@@ -130,7 +148,7 @@ class PlaneSpace:
     def render(self, viewport: Viewport, out: Shades) -> None:
         side, blocks, glows = viewport
         if glows:
-            return render_glowing(self.render, self._plane, blocks, out)
+            return render_glowing(self.render, self.topology, blocks, out)
         for band in bands(blocks, _BLOCKS_AT_A_TIME):
             shades = out[band.y - blocks.y :, band.x - blocks.x :][: band.height, : band.width]
             if side == 1:
@@ -143,7 +161,7 @@ class PlaneSpace:
 
     def _count_in_blocks(self, side: int, blocks: Box) -> Numbers:
         counts = np.zeros(blocks.width * blocks.height, np.int64)
-        for tiles in self._engine.tiles(self._plane.clipped(Box(*(side * each for each in blocks)))):
+        for tiles in self.engine.tiles(self.topology.clipped(Box(*(side * each for each in blocks)))):
             x, y, words = tiles.words()
             column, row = x // side - blocks.x, y // side - blocks.y
             words[(row < 0) | (row >= blocks.height)] = 0

@@ -1,18 +1,87 @@
-"""Settle a world's grid and rule from the arguments, the rule's suffix, the file and the defaults."""
+"""How a universe starts, settled from the arguments, the rule's suffix, the file and the defaults."""
 
+from dataclasses import dataclass, field, replace
+
+from gpulife.backends.selection import Hardware, open_grid, open_plane
 from gpulife.cells.geometry import Box, centred
+from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import InputError, notices, quote
+from gpulife.formats.notes import Notes
 from gpulife.formats.records import Source
 from gpulife.rules.parsing import parse_grid, parse_rule
+from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_RULE
+from gpulife.universes.dense import DenseUniverse
+from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.universe import Universe
 
 
 class NoSizeError(InputError):
     """Nothing gives the grid a size. The command line has its own way to say so."""
 
 
-def resolve_grid(
+def open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
+    """Make an empty universe of the kind that suits the topology."""
+    if isinstance(topology, Grid):
+        return DenseUniverse(topology, rule, open_grid(hardware, topology, rule))
+    return PlaneUniverse(topology, rule, open_plane(hardware, rule))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A soup, a pattern, or the one stamped over the other. It is checked before any grid is allocated."""
+
+    topology: Topology
+    rule: Rule
+    density: float | None = None
+    seed: int | None = None
+    pattern: PackedPattern | None = None
+    corner: tuple[int, int] = (0, 0)  # where the pattern's top-left corner goes
+    generation: int = 0
+    notes: Notes = field(default_factory=Notes)
+
+    def __post_init__(self) -> None:
+        if self.density is not None:
+            Soup.of(self.density, self.seed or 0)
+
+    @classmethod
+    def of(cls, universe: Universe) -> "Recipe":
+        """Describe a universe as it stands. Unless it is a fresh soup, that takes a copy of its cells."""
+        if universe.is_fresh_soup:
+            seed = universe.seed if universe.is_seed_chosen else None
+            return cls(universe.topology, universe.rule, float(universe.density), seed)
+        pattern = PackedPattern.of(universe.pieces())
+        corner, generation = (pattern.frame.x, pattern.frame.y), universe.generation
+        return cls(universe.topology, universe.rule, None, None, pattern, corner, generation, universe.notes)
+
+    def with_source(self, source: Source) -> "Recipe":
+        """Add a file's pattern, generation and notes."""
+        if isinstance(self.topology, Grid):
+            corner = _corner_on_grid(source, self.topology)
+        elif self.density is None:
+            corner = _corner_on_plane(source, self.topology)
+        else:  # in the middle of the soup, as on a grid of its size
+            (x, y), (left, top) = source.corner, centred(*self.topology.soup_size)
+            corner = x - left, y - top
+        return replace(
+            self, pattern=source.pattern, corner=corner, generation=source.generation, notes=source.notes
+        )
+
+    def applied_to(self, universe: Universe) -> Universe:
+        """Replace all that the universe holds, and return it."""
+        if self.density is None:
+            universe.clear(self.generation)
+        else:
+            universe.randomize(self.density, self.seed, self.generation)
+        if self.pattern:
+            universe.place(self.pattern, *self.corner)
+        universe.notes = self.notes
+        return universe
+
+
+def resolve_topology(
     width: int | None,
     height: int | None,
     edges: str | None,
@@ -20,7 +89,7 @@ def resolve_grid(
     source: Source | None = None,
     default_size: tuple[int, int] | None = None,
 ) -> Topology:
-    """Arguments must agree with one another, and win over the file."""
+    """Return the grid or plane. Arguments must agree with one another, and win over the file."""
     if (width is None) != (height is None):
         raise InputError("Give both a width and a height.")
     size = None if width is None or height is None else (width, height)
@@ -48,25 +117,25 @@ def resolve_grid(
     return Grid(*size, edges)
 
 
-def resolve_rule(rule: str | None, source: Source | None) -> str:
-    """The canonical spelling, without a grid."""
+def resolve_rule(rule: str | None, source: Source | None) -> Rule:
+    """Return the rule that was asked for, or else the file's, or else the default."""
     if rule is not None or source is None or source.rule is None:
-        return str(parse_rule(DEFAULT_RULE if rule is None else rule))
+        return parse_rule(DEFAULT_RULE if rule is None else rule)
     try:
-        return str(parse_rule(source.rule))
+        return parse_rule(source.rule)
     except InputError as error:
         raise _on_rule_line(source, error) from None
 
 
-def resolve_corner(source: Source, grid: Grid) -> tuple[int, int]:
-    """Where the pattern goes: where Golly would put it or, if that is off this grid, in the middle."""
+def _corner_on_grid(source: Source, grid: Grid) -> tuple[int, int]:
+    """Put the pattern where Golly would or, if that is off this grid, in the middle."""
     width, height = source.pattern.width, source.pattern.height
     if width > grid.width or height > grid.height:
         raise InputError(
             f"The pattern in {source.name} is {width}x{height}, which does not fit the {grid} grid. "
             "Give a larger size."
         )
-    left, top = centred(grid.width, grid.height)
+    left, top = grid.origin
     x, y = source.corner[0] - left, source.corner[1] - top
     if grid.holds(Box(x, y, width, height)):
         return x, y
@@ -77,7 +146,7 @@ def resolve_corner(source: Source, grid: Grid) -> tuple[int, int]:
     return x - left, y - top
 
 
-def resolve_corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
+def _corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
     width, height = source.pattern.width, source.pattern.height
     if plane.holds(Box(*source.corner_on_plane, width, height), source.generation):
         return source.corner_on_plane

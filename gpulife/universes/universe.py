@@ -1,17 +1,198 @@
-"""Refuse a copy of cells that would not fit."""
+"""The interface between the engines and everything that uses a world. Arguments have been checked above."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpulife.backends.engine import Engine, Stats
+from gpulife.cells.bitmap import Bitmap, Cells
 from gpulife.cells.geometry import Box
+from gpulife.cells.pattern import PackedPattern, Piece
+from gpulife.cells.run_lengths import Runs
+from gpulife.cells.soup import Soup, fresh_seed
+from gpulife.cells.topology import Topology
 from gpulife.errors import TooLargeError
+from gpulife.formats.notes import Notes
+from gpulife.formats.records import Export
+from gpulife.render.viewport import Shades, Viewport
+from gpulife.rules.rule import Rule
+from gpulife.system.defaults import DEFAULT_DENSITY
 from gpulife.system.resources import describe_bytes, require_array, require_host_memory
+from gpulife.system.signals import deferred_signals
 
-_LARGEST_COPY, _LARGEST_FRUGAL_COPY = 1 << 30, 1 << 25  # bytes
+NO_SOUP = Soup.of(density=0, seed=0)
+
+_LARGEST_BOOKMARK, _LARGEST_BOOKMARK_WITHOUT_ROOM = 1 << 30, 1 << 25  # bytes
 
 
-def check_copy(size: int, is_frugal: bool = False) -> None:
-    if size > (_LARGEST_FRUGAL_COPY if is_frugal else _LARGEST_COPY):
+class Snapshot(NamedTuple):
+    generation: int
+    cells: Any  # in the form of the universe that made it, which alone can use them
+
+
+class Universe(ABC):
+    """It starts empty, at generation 0, and is for one thread at a time.
+
+    A subclass holds the cells in one way, on an engine from any back end.
+    """
+
+    topology: Topology
+    engine: Engine
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self.seed: int | None = None  # of the last soup
+        self.is_seed_chosen = False  # by the user, rather than drawn
+        self.density = DEFAULT_DENSITY
+        self.notes = Notes()  # of the file that the cells came from
+        self.edits = 0  # how often cells have changed other than by stepping
+        self._edits_at_soup: int | None = None
+
+    def __repr__(self) -> str:
+        topology = f"{self.topology} {self.topology.edges}" if self.topology.bounds else self.topology
+        return f"<World {topology}, {self.rule}, generation {self.generation}, on {self.engine.name}>"
+
+    @property
+    def generation(self) -> int:
+        """Another thread may read this during `step`, to show progress."""
+        return self.engine.generation
+
+    @property
+    def is_fresh_soup(self) -> bool:
+        """Whether `seed` and `density` describe the cells exactly."""
+        return (self.generation, self.edits) == (0, self._edits_at_soup)
+
+    @property
+    @abstractmethod
+    def area(self) -> int:
+        """About how many cells the next generation will update."""
+
+    @property
+    @abstractmethod
+    def updates(self) -> int:
+        """How many times one cell has been stepped by one generation."""
+
+    def prepare(self, generations: int) -> None:
+        """Compile what the same call of `step` will need, so that it can be timed alone."""
+        self.engine.prepare(generations)
+
+    def step(self, generations: int = 1) -> None:
+        self.engine.step(generations)
+
+    @abstractmethod
+    def step_with_stats(self) -> Stats:
+        """Step one generation, and compare it with the one before."""
+
+    @abstractmethod
+    def stats(self) -> Stats:
+        """Count and hash the cells. There are no births or deaths."""
+
+    @abstractmethod
+    def population(self) -> int: ...
+
+    @abstractmethod
+    def bounding_box(self) -> Box | None: ...
+
+    def clear(self, generation: int = 0) -> None:
+        self.edits += 1
+        self._fill(NO_SOUP, generation)
+        self.seed, self.notes = None, Notes()
+
+    def randomize(self, density: float, seed: int | None = None, generation: int = 0) -> None:
+        """Start again from a soup. With no seed, one is drawn."""
+        used = fresh_seed() if seed is None else seed
+        soup = Soup.of(density, used)
+        self.edits += 1
+        self._fill(soup, generation)
+        self.seed, self.is_seed_chosen, self.density = int(used), seed is not None, density
+        self.notes, self._edits_at_soup = Notes(), self.edits
+
+    @abstractmethod
+    def _fill(self, soup: Soup, generation: int) -> None: ...
+
+    def place(self, pattern: PackedPattern, x: int, y: int) -> None:
+        """Stamp a pattern, dead cells included. One that does not fit is refused before any change."""
+        self.edits += 1
+        self._place(pattern, Box(x, y, pattern.width, pattern.height))
+
+    @abstractmethod
+    def _place(self, pattern: PackedPattern, box: Box) -> None: ...
+
+    @abstractmethod
+    def add(self, bitmaps: Iterable[Bitmap]) -> None:
+        """Bring these cells to life in a universe that is being set up."""
+
+    def read(self, box: Box) -> Cells:
+        """Return a rectangle of any size as a byte a cell."""
+        parts = self._parts(box)
+        require_array(box.width, box.height, "Read a smaller rectangle, or save to a file.")
+        cells = np.empty((box.height, box.width), np.uint8)
+        for part, source in parts:
+            cells[part.y - box.y :, part.x - box.x :][: part.height, : part.width] = self.bitmap(
+                source
+            ).unpack()
+        return cells
+
+    @abstractmethod
+    def _parts(self, box: Box, what: str = "rectangle") -> Iterable[tuple[Box, Box]]:
+        """Refuse a box that does not fit, or cut it into bands. Each comes with where its cells are held."""
+
+    @abstractmethod
+    def bitmap(self, box: Box) -> Bitmap:
+        """Return the packed cells of a box that crosses no edge, and is no larger than one band."""
+
+    @abstractmethod
+    def pieces(self) -> Iterator[Piece]:
+        """Yield copies of all the live cells, each piece cut to its own."""
+
+    @abstractmethod
+    def rest_from(self, x: int, y: int) -> tuple[int, int]:
+        """Return the width and height from that cell to the far edges, or to the last live cells."""
+
+    @abstractmethod
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        """Fill a contiguous array of the viewport's shape, at a cost that follows what is in view."""
+
+    @abstractmethod
+    def snapshot(self, reusing: Snapshot | None = None) -> Snapshot:
+        """Copy the cells where they are held, or raise TooLargeError. The reused one may be overwritten."""
+
+    @abstractmethod
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot. This is no edit: it is for searches that move along one history."""
+
+    @abstractmethod
+    def matches(self, snapshot: Snapshot) -> bool:
+        """Tell whether the cells are the snapshot's. On the plane, they may have moved."""
+
+    def bookmark(self) -> Callable[[], None]:
+        """Keep the cells cheaply on the host, or raise TooLargeError. The result brings them back."""
+        restore = self._bookmark()
+
+        def go_back() -> None:
+            with deferred_signals():
+                self.edits += 1
+                restore()
+
+        return go_back
+
+    @abstractmethod
+    def _bookmark(self) -> Callable[[], None]: ...
+
+    def export(self) -> Export:
+        """Return what a format needs to write this generation. It is valid until the cells change."""
+        facts = self.topology, self.rule, self.generation, self.notes
+        return Export(*facts, cache(self.bounding_box), self.bitmap, self.render, self._runs, None)
+
+    @abstractmethod
+    def _runs(self, bounding_box: Box) -> Iterator[Runs]:
+        """Yield the runs of live cells in reading order."""
+
+
+def require_bookmark(size: int, has_room: bool = True) -> None:
+    if size > (_LARGEST_BOOKMARK if has_room else _LARGEST_BOOKMARK_WITHOUT_ROOM):
         raise TooLargeError(f"A copy of the cells would take {describe_bytes(size)}.")
     require_host_memory("A copy of the cells", size, "")
-
-
-def check_array(box: Box) -> None:
-    require_array(box.width, box.height, "Read a smaller rectangle, or save to a file.")

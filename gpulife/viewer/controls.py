@@ -1,7 +1,4 @@
-"""What keys and the mouse do, in a window or a terminal. The keys are Golly's wherever it has one.
-
-What the save and picture keys write. They take new names in the current folder, and replace nothing.
-"""
+"""What keys and the mouse do, in a window or a terminal. The keys are Golly's wherever it has one."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -165,8 +162,8 @@ class Controls:
         self._simulation.say("Following the live cells" if self._follows else "Not following")
 
     def _find_cells(self) -> str | None:
-        """On the simulation's thread, which leaves the camera alone."""
-        self._box_to_frame = box = self._simulation.world.bounding_box
+        """Note the box to frame. This runs on the simulation's thread, which leaves the camera alone."""
+        self._box_to_frame = box = self._simulation.universe.bounding_box()
         return None if box else "There are no live cells"
 
     def _to_middle(self) -> None:
@@ -180,11 +177,11 @@ class Controls:
 
 
 def save_pattern(simulation: Simulation) -> str:
-    snapshot = simulation.world._snapshot()
+    export = simulation.universe.export()
 
     def write(path: Path) -> None:
         def all_runs(box: Box) -> Iterator[Runs]:  # a huge soup takes minutes
-            for runs in snapshot.all_runs(box):
+            for runs in export.all_runs(box):
                 if simulation.gives_up_saving:
                     raise InterruptedError(0, "It was given up")
                 if len(runs):
@@ -193,7 +190,7 @@ def save_pattern(simulation: Simulation) -> str:
                 simulation.keep_up()
                 yield runs
 
-        write_file(path, replace(snapshot, all_runs=all_runs))
+        write_file(path, replace(export, all_runs=all_runs))
 
     return _save(simulation, ".rle", write)
 
@@ -201,14 +198,15 @@ def save_pattern(simulation: Simulation) -> str:
 def save_picture(simulation: Simulation, camera: Camera, theme: Theme) -> str:
     def write(path: Path) -> None:
         with atomic_write(path) as file:
-            render_frame(camera, theme, simulation.world._space.render).write_png(file)
+            render_frame(camera, theme, simulation.universe.render).write_png(file)
 
     return _save(simulation, ".png", write)
 
 
 def _save(simulation: Simulation, suffix: str, write: Callable[[Path], None]) -> str:
+    """Write a file under a new name in the current folder, so that nothing is replaced."""
     try:
-        with unused_name(Path(f"gpulife-{simulation.world.generation}{suffix}")) as path:
+        with unused_name(Path(f"gpulife-{simulation.universe.generation}{suffix}")) as path:
             write(path)
         outcome = f"Saved {quote_path(path)}"
     except OSError as error:

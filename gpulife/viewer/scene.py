@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from fractions import Fraction
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from gpulife.cells.geometry import Box
-from gpulife.cells.topology import MAX_SIDE, Grid
+from gpulife.cells.topology import MAX_SIDE
 from gpulife.errors import InputError, notices, quote, whole_number
 from gpulife.render.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
 from gpulife.render.themes import Theme, theme_named
-
-if TYPE_CHECKING:
-    from gpulife.api.world import World
+from gpulife.universes.universe import Universe
 
 DEFAULT_SIZE = (1280, 720)
 FOLLOWABLE_INTERVAL = 0.05
@@ -46,55 +44,59 @@ class Scene:
             bool(paused),
         )
 
-    def interval_for(self, world: "World") -> float:
+    def interval_for(self, universe: Universe) -> float:
         if self.interval is not None:
             return self.interval
         if self.close_up or (self.zoom and self.zoom >= 1):
             return FOLLOWABLE_INTERVAL
-        box = world.bounding_box
+        box = universe.bounding_box()
         return 0 if box and box.width * box.height > _LARGEST_FOLLOWED_AREA else FOLLOWABLE_INTERVAL
 
     @property
     def fixes_zoom(self) -> bool:
         return bool(self.zoom or self.close_up)
 
-    def camera(self, world: "World", size: Pair, pixels_per_point: float = 1) -> Camera:
+    def camera(self, universe: Universe, size: Pair, pixels_per_point: float = 1) -> Camera:
         zoom = self.zoom or (_CLOSE_UP_ZOOM if self.close_up else None)
         if zoom is None:
-            return _fitting(world, size)
-        return _at_zoom(world, size, zoom_at_most(zoom * Fraction(pixels_per_point).limit_denominator(120)))
+            return _fitting(universe, size)
+        return _at_zoom(
+            universe, size, zoom_at_most(zoom * Fraction(pixels_per_point).limit_denominator(120))
+        )
 
-    def still_camera(self, world: "World") -> Camera:
-        """For a picture with no window: it has no margins unless its size was asked for."""
+    def still_camera(self, universe: Universe) -> Camera:
+        """Return the camera for a picture with no window. It has margins only if a size was asked for."""
         if self.size:
-            return self.camera(world, self.size)
-        if self.zoom and isinstance(grid := world._grid, Grid):
+            return self.camera(universe, self.size)
+        if self.zoom and (grid := universe.topology.bounds):
             if max(grid.width, grid.height) * self.zoom <= _LARGEST_WHOLE_SIDE:
-                return self.camera(world, (_LARGEST_WHOLE_SIDE, _LARGEST_WHOLE_SIDE)).cropped()
+                return self.camera(universe, (_LARGEST_WHOLE_SIDE, _LARGEST_WHOLE_SIDE)).cropped()
             notices.warning(
                 "At that zoom only the grid's middle is in the picture. A larger window has more."
             )
-        return self.camera(world, DEFAULT_SIZE).cropped()
+        return self.camera(universe, DEFAULT_SIZE).cropped()
 
-    def terminal_camera(self, world: "World", size: Pair) -> Camera:
+    def terminal_camera(self, universe: Universe, size: Pair) -> Camera:
         """A zoom meant for a window would leave a terminal a handful of cells."""
-        camera = _at_zoom(world, size, Fraction(1)) if self.close_up else _fitting(world, size)
+        camera = _at_zoom(universe, size, Fraction(1)) if self.close_up else _fitting(universe, size)
         return (
-            _at_zoom(world, size, Fraction(1)) if (not camera.topology.bounds) and camera.zoom > 1 else camera
+            _at_zoom(universe, size, Fraction(1))
+            if (not camera.topology.bounds) and camera.zoom > 1
+            else camera
         )
 
 
-def live_box_on_plane(world: "World") -> Box | None:
-    """A camera needs it only there, and on a huge grid it takes a while."""
-    return world.bounding_box if (not world._grid.bounds) else None
+def live_box_on_plane(universe: Universe) -> Box | None:
+    """Return the bounding box, but only on the plane: a grid's camera needs none, and it may take long."""
+    return None if universe.topology.bounds else universe.bounding_box()
 
 
-def _fitting(world: "World", size: Pair) -> Camera:
-    return Camera.fitting(world._grid, size, live_box_on_plane(world))
+def _fitting(universe: Universe, size: Pair) -> Camera:
+    return Camera.fitting(universe.topology, size, live_box_on_plane(universe))
 
 
-def _at_zoom(world: "World", size: Pair, zoom: Fraction) -> Camera:
-    camera, live = Camera(world._grid, size, zoom), live_box_on_plane(world)
+def _at_zoom(universe: Universe, size: Pair, zoom: Fraction) -> Camera:
+    camera, live = Camera(universe.topology, size, zoom), live_box_on_plane(universe)
     return camera.centred_on(live) if live else camera
 
 

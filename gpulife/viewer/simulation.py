@@ -1,8 +1,6 @@
 """A thread that owns the world: it steps by the clock, and between steps draws frames and takes commands.
 
 Whoever shows the frames never touches the engine, and so never waits for a generation.
-
-Where a viewing began, and so where reset goes and `-g` ends.
 """
 
 import math
@@ -11,18 +9,16 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from gpulife.analysis.watching import Verdict, Watch
 from gpulife.cells.geometry import Box
 from gpulife.errors import TooLargeError, notices
+from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
 from gpulife.viewer.scene import Scene
 
-if TYPE_CHECKING:
-    from gpulife.api.world import World
-
-# What an command returns is a message for the user.
+# What a command returns is a message for the user.
 Command = Callable[[], str | None]
 
 _MESSAGE_SECONDS = 4
@@ -32,7 +28,7 @@ _STEPPING_PER_COUNT = 30  # counting a huge population is put off until it is a 
 
 
 class Figures(NamedTuple):
-    """All of one moment, so that the population is that generation's."""
+    """They are all of one moment, so that the population is that generation's."""
 
     generation: int
     population: int
@@ -50,14 +46,14 @@ class _Request(NamedTuple):
 
 
 class Simulation:
-    def __init__(self, world: "World", scene: Scene, wake: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, universe: Universe, scene: Scene, wake: Callable[[], None] = lambda: None) -> None:
         """`wake` is called, from the simulation's thread, whenever there is news."""
-        self.world, self._wake = world, wake
-        self.start = Start(world, scene.generations)
+        self.universe, self._wake = universe, wake
+        self.start = Start(universe, scene.generations)
         self._message = ("", 0.0)  # and until when it shows
         self.outcomes: list[str] = []  # of saves and the like, to be repeated when the picture has gone
         self._stopping = self._abandoned = False
-        self._clock = Clock(scene.interval_for(world), world._engine.depth, time.perf_counter())
+        self._clock = Clock(scene.interval_for(universe), universe.engine.depth, time.perf_counter())
         self._paused = scene.paused or scene.generations == 0
         self._version = self._counted_version = 0  # goes up with each change
         self._count_after = self._render_seconds = self._generation_seconds = 0.0
@@ -66,8 +62,8 @@ class Simulation:
         self._failure: BaseException | None = None
         self._closing, self._started = False, False
         self._poked, self._ended = threading.Event(), threading.Event()
-        self._watch, self._has_run = Watch(world), False
-        world._space.stats()  # it may compile, which must not put off the next count
+        self._watch, self._has_run = Watch(universe), False
+        universe.stats()  # it may compile, which must not put off the next count
         self._count()
 
     def __enter__(self) -> Self:
@@ -99,7 +95,7 @@ class Simulation:
 
     @property
     def backlog(self) -> int:
-        """Commands not yet finished."""
+        """The number of commands that are not yet finished."""
         return len(self._commands)
 
     @property
@@ -117,7 +113,7 @@ class Simulation:
         self._poked.set()
 
     def stop_everything(self) -> None:
-        """Pause, and give up the saves that have been ordered so far."""
+        """Pause, and give up the saves that have been asked for so far."""
 
         def stop() -> None:
             self.pause()
@@ -155,7 +151,7 @@ class Simulation:
     def stop_or_step(self) -> None:
         if self._paused:
             self.start.leave()
-            self.world.step()
+            self.universe.step()
         self._paused = True
 
     def faster(self) -> None:
@@ -169,16 +165,16 @@ class Simulation:
         return self.start.go_back()
 
     def reseed(self) -> str:
-        self.world.randomize(self.world._density)
+        self.universe.randomize(self.universe.density)
         self.start, self._started = self.start.anew(), False
-        return f"A new soup, from seed {self.world.seed}"
+        return f"A new soup, from seed {self.universe.seed}"
 
     def clear(self) -> None:
-        self.world._clear()
+        self.universe.clear()
         self.start, self._paused = self.start.anew(), True
 
     def keep_up(self) -> None:
-        """For a long command that leaves the cells alone, so that the picture and figures stay true."""
+        """Keep the picture and figures true during a long command that leaves the cells alone."""
         if self._counted_version != self._version:
             self._count()
         self._render()
@@ -219,18 +215,18 @@ class Simulation:
         return 0 if just_changed else max(0, self._count_after - time.perf_counter())
 
     def _count(self) -> None:
-        world, start = self.world, time.perf_counter()
-        stats = world._space.stats()
+        universe, start = self.universe, time.perf_counter()
+        stats = universe.stats()
         has_just_stopped, self._has_run = self._paused and self._has_run, self._has_run and not self._paused
         end, rate = time.perf_counter(), 0 if self._paused else self._clock.meter.rate
         self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
         self._counted_version = self._version
         live, verdict = (
-            stats.box if (not world._grid.bounds) else None,
+            None if universe.topology.bounds else stats.box,
             self._watch.glimpse(stats, self._generation_seconds, has_just_stopped),
         )
         self.figures = Figures(
-            world.generation, stats.population, rate, self._clock.pace, self._paused, live, verdict
+            universe.generation, stats.population, rate, self._clock.pace, self._paused, live, verdict
         )
         self._wake()
 
@@ -249,28 +245,28 @@ class Simulation:
     def _step(self) -> bool:
         if self._paused or not self._request:  # the first generation is seen before it changes
             return False
-        world, clock, last = self.world, self._clock, self.start.last_generation
+        universe, clock, last = self.universe, self._clock, self.start.last_generation
         if not self._started:
-            world._prepare(1)
+            universe.prepare(1)
             clock.restart(time.perf_counter())
             self._started = True
         generations = clock.due(time.perf_counter())
-        if last is not None and world.generation < last:
-            generations = min(generations, last - world.generation)
+        if last is not None and universe.generation < last:
+            generations = min(generations, last - universe.generation)
         if not generations:
             return False
         self.start.leave()
-        world._prepare(generations)
+        universe.prepare(generations)
         start = time.perf_counter()
         try:
-            world.step(generations)
+            universe.step(generations)
         except MemoryError as error:
             self._run_out_of_memory(error)
             return True
         end = time.perf_counter()
         clock.stepped(generations, start, end, self._render_seconds)
         self._generation_seconds = (end - start) / generations
-        self._paused, self._has_run = world.generation == last, True
+        self._paused, self._has_run = universe.generation == last, True
         self._version += 1
         return True
 
@@ -278,7 +274,9 @@ class Simulation:
         """The world is whole, and can still be looked at and saved."""
         self._paused, self._version = True, self._version + 1
         self.say("Paused: the pattern has outgrown memory", lasting=True)
-        self.outcomes.append(f"The pattern outgrew memory at generation {self.world.generation:,}. {error}")
+        self.outcomes.append(
+            f"The pattern outgrew memory at generation {self.universe.generation:,}. {error}"
+        )
 
     def _idle_seconds(self) -> float | None:
         stepping = (
@@ -287,30 +285,28 @@ class Simulation:
         return min((each for each in (stepping, self._seconds_to_count()) if each is not None), default=None)
 
 
-if TYPE_CHECKING:
-    from gpulife.api.world import World
-
-
 class Start:
-    def __init__(self, world: "World", generations: int | None) -> None:
-        self._world, self._generations, self._generation = world, generations, world.generation
-        self.last_generation = None if generations is None else world.generation + generations
+    """Where a viewing began, and so where reset goes and `-g` ends."""
+
+    def __init__(self, universe: Universe, generations: int | None) -> None:
+        self._universe, self._generations, self._generation = universe, generations, universe.generation
+        self.last_generation = None if generations is None else universe.generation + generations
         self._restore: Callable[[], str | None] = lambda: None
 
     def anew(self) -> "Start":
-        """For a world that has been filled again."""
-        return Start(self._world, self._generations)
+        """Return the start of a universe that has been filled again."""
+        return Start(self._universe, self._generations)
 
     def leave(self) -> None:
         """Call it before stepping. As in Golly, what is drawn before the first step is part of the start."""
-        if self._world.generation == self._generation:
+        if self._universe.generation == self._generation:
             self._restore = lambda: None  # frees the last copy first
             try:
-                self._restore = self._world._remember()
+                self._restore = self._universe.bookmark()
             except TooLargeError as error:
                 excuse = f"The start was not kept. {error}"
                 self._restore = lambda: excuse
 
     def go_back(self) -> str | None:
-        """Returns why not, if it cannot."""
-        return self._restore() if self._world.generation != self._generation else None
+        """Go back to the start, or return the reason why that cannot be done."""
+        return self._restore() if self._universe.generation != self._generation else None

@@ -1,15 +1,11 @@
 """The words of the status line."""
 
-from typing import TYPE_CHECKING
-
 from gpulife.analysis.watching import Verdict
 from gpulife.errors import shorten
 from gpulife.system.timing import describe_rate
+from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import Pace
 from gpulife.viewer.simulation import Figures
-
-if TYPE_CHECKING:
-    from gpulife.api.world import World
 
 Rows = tuple[tuple[str, ...], ...]
 
@@ -17,22 +13,26 @@ HINT = "? for keys"
 _LONGEST_RULE = 21  # any that counts neighbours is shown whole
 
 
-def heading(world: "World") -> str:
-    """For a frame that is printed."""
-    return "  ".join(_describe_world(world, world.generation, world.population))
+def heading(universe: Universe) -> str:
+    """Return the line that goes with a printed frame."""
+    return "  ".join(_describe_world(universe, universe.generation, universe.population()))
 
 
-def _describe_world(world: "World", generation: int, population: int) -> list[str]:
-    return [f"Generation {generation:,}", f"Population {population:,}", shorten(world.rule, _LONGEST_RULE)]
+def _describe_world(universe: Universe, generation: int, population: int) -> list[str]:
+    return [
+        f"Generation {generation:,}",
+        f"Population {population:,}",
+        shorten(str(universe.rule), _LONGEST_RULE),
+    ]
 
 
-def status_rows(world: "World", figures: Figures, engine: str, frames_per_second: float) -> Rows:
-    """Two rows of fields. A wide window puts them on one line."""
+def status_rows(universe: Universe, figures: Figures, engine: str, frames_per_second: float) -> Rows:
+    """Return two rows of fields. A wide window puts them on one line."""
     rate = figures.generations_per_second
-    state = _describe_world(world, figures.generation, figures.population)
+    state = _describe_world(universe, figures.generation, figures.population)
     speeds = [
         describe_rate(rate, "generations"),
-        describe_rate(rate * world._space.area),
+        describe_rate(rate * universe.area),
         describe_rate(round(frames_per_second, 0 if frames_per_second >= 10 else 1), "frames"),
     ]
     pace = "Paused" if figures.paused else _describe_pace(figures.pace)

@@ -16,11 +16,11 @@ import pytest
 from PIL import Image
 
 import gpulife
+from tests import ROOT
 from tests.analysis.expected import live_cells, soup
-from tests.command import command_line, gpulife_command, invoke
-from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401
+from tests.command import command_line, gpulife_command, invoke, on_linux, report
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 
 
 def table(path):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.analysis.series import Row
+from gpulife.api.world import universe_of
 from gpulife.runs.plots import Sample
 from tests import strategies as some
 from tests.analysis.expected import live_cells, soup
@@ -77,17 +78,18 @@ def test_a_grid_of_many_tasks_is_counted_whole(width, height, threads):
 @given(some.widths, some.heights, some.edges, st.data())
 def test_one_cell_changes_the_hash_and_a_copy_brings_it_back(engine, width, height, edges, data):
     world, oracle = soup_pair(engine, width=width, height=height, edges=edges, rule=some.PARITY)
-    space, copy, fingerprint = world._space, world._space.copy(), world._space.stats().fingerprint
+    universe = universe_of(world)
+    copy, fingerprint = universe.snapshot(), universe.stats().fingerprint
     x, y = (data.draw(st.sampled_from([0, side - 1]) | st.integers(0, side - 1)) for side in (width, height))
     world.place(1 - world.read(x=x, y=y, width=1, height=1), x=x, y=y)
-    assert not space.matches(copy)
-    assert space.stats().fingerprint != fingerprint
+    assert not universe.matches(copy)
+    assert universe.stats().fingerprint != fingerprint
     world.step(9)
     world.place(oracle.to_numpy())  # the same cells, with other junk in the padding
-    assert space.matches(copy)
-    assert space.stats().fingerprint == fingerprint
+    assert universe.matches(copy)
+    assert universe.stats().fingerprint == fingerprint
     world.step(9)
-    world._rewind(copy, 0)
+    universe.restore(copy)
     for each in (world, oracle):
         each.step(9)
     assert_same(world, oracle)
@@ -99,11 +101,11 @@ def test_the_plane_s_hash_follows_the_cells_wherever_they_lie(x, y, seed):
     here, there = gpulife.World(engine="cpu"), gpulife.World(engine="cpu")
     here.place(cells)
     there.place(cells, x=x, y=y)
-    assert here._space.stats().fingerprint == there._space.stats().fingerprint
-    assert here._space.matches(there._space.copy())
+    assert universe_of(here).stats().fingerprint == universe_of(there).stats().fingerprint
+    assert universe_of(here).matches(universe_of(there).snapshot())
     there.place(cells[::-1], x=x, y=y)
-    assert here._space.stats().fingerprint != there._space.stats().fingerprint
-    assert not here._space.matches(there._space.copy())
+    assert universe_of(here).stats().fingerprint != universe_of(there).stats().fingerprint
+    assert not universe_of(here).matches(universe_of(there).snapshot())
 
 
 def test_a_plot_s_sample_stays_small_and_even_and_keeps_the_last_row():

@@ -13,7 +13,7 @@ from bench.sass import H100
 from gpulife.analysis import runners
 from gpulife.analysis.runners import InBatches
 from gpulife.backends.cuda.batches import CudaBatches, checked_batches
-from gpulife.backends.old_batches import open_batches
+from gpulife.backends.selection import BACKENDS, Hardware, open_batches
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.soup import Soup, keys_of
 from gpulife.cells.topology import Grid
@@ -29,7 +29,7 @@ from tests.engines import emulator, gpu_is, using
 
 def assert_batch_is_right(engine, grid, rule, density, seeds, limit):
     with using(engine) as name:
-        batches = open_batches(name, grid, parse_rule(rule), 3, None, len(seeds))
+        batches = open_batches(Hardware(name, 3), grid, parse_rule(rule), len(seeds))
     found = batches.settle(keys_of(np.array(seeds, np.uint64)), Soup.of(density, 0).threshold, limit, True)
     for seed, stable_at, period, population, ash in zip(seeds, *found, strict=True):
         expected, cells = first_repeat(soup(density, seed, **vars(grid), rule=rule), limit)
@@ -204,10 +204,10 @@ def test_the_census_on_the_plane_is_catagolue_s():
 
 
 def test_auto_passes_over_a_gpu_that_is_full(monkeypatch):
-    def open_gpu(index):
+    def full_gpu(hardware):
         raise TooLargeError("It is full.")
 
-    monkeypatch.setattr("gpulife.backends.cuda.cupy_device.open_gpu", open_gpu)
+    monkeypatch.setitem(BACKENDS, "cuda", full_gpu)
     rows = [
         gpulife.soups(3, width=8, height=8, seed=1, **options).rows
         for options in ({"device": 0}, {"engine": "numpy"})
@@ -216,7 +216,7 @@ def test_auto_passes_over_a_gpu_that_is_full(monkeypatch):
 
 
 def test_a_gpu_gets_a_wave_of_soups_and_a_shorter_launch_for_dearer_ones():
-    gpu = SimpleNamespace(gpu=H100, compile=lambda source, name: None)
+    gpu = SimpleNamespace(properties=H100, compile=lambda source, name: None)
     small, large, dear = (
         CudaBatches(gpu, Grid(side, side, "torus"), parse_rule(rule))
         for side, rule in ((64, "Life"), (256, "Life"), (256, "B3-ej6e/S234i"))

@@ -17,6 +17,7 @@ from gpulife.analysis.escapes.tracing import Tracer
 from gpulife.analysis.objects.bodies import Conditions, body_of, trimmed
 from gpulife.analysis.objects.forecast import Forecast, Kinds
 from gpulife.analysis.objects.proximity import may_overlap
+from gpulife.api.world import universe_of
 from gpulife.rules.rule import LIFE, TwoStateRule
 from tests import strategies as some
 from tests.analysis.expected import first_repeat, live_cells, settling_of_a_life_soup, shuttle, soup
@@ -84,9 +85,14 @@ def test_the_limit_must_reach_the_end_of_the_first_period(width, height, rule, s
 @pytest.mark.parametrize("seed", range(6))
 def test_a_hash_that_collides_never_gives_a_wrong_answer(buckets, seed):
     expected, _ = first_repeat(soup(0.4, seed, width=12, height=12), 1000)
-    world, true_hash = soup(0.4, seed, "cpu", width=12, height=12), cycles.CycleSearch._fingerprint
+    world = soup(0.4, seed, "cpu", width=12, height=12)
+    true_stats = universe_of(world).stats
     with (
-        patch.object(cycles.CycleSearch, "_fingerprint", lambda self: true_hash(self) % buckets),
+        patch.object(
+            universe_of(world),
+            "stats",
+            lambda: true_stats()._replace(fingerprint=true_stats().fingerprint % buckets),
+        ),
         short_strides(),
     ):
         found = until_stable(world, limit=1000)
@@ -109,7 +115,7 @@ def test_a_long_odd_period_is_found_without_waiting_for_the_limit():
     shifting = gpulife.World(width=1021, height=1, rule="MAPMzMzMw", engine="cpu")  # it moves a cell west
     shifting.place([[1]])
     assert until_stable(shifting, limit=10**18).period == 1021
-    assert shifting._engine.generation < 100_000
+    assert universe_of(shifting).updates < 100_000 * 1021
 
 
 def test_memory_does_not_grow_with_the_run():
@@ -131,7 +137,7 @@ def test_memory_does_not_grow_with_the_run():
 def test_copies_that_do_not_fit_are_refused_before_any_step():
     with gpu_is(gpu := Emulator()):
         world = soup(0.4, 1, "cuda", width=64, height=64)
-    gpu._free_bytes = 1000
+    gpu.free = 1000
     with pytest.raises(MemoryError, match="A copy of the 64x64 grid"):
         until_stable(world)
     assert world.generation == 0
@@ -139,7 +145,7 @@ def test_copies_that_do_not_fit_are_refused_before_any_step():
 
 def test_a_start_too_large_for_the_host_is_kept_on_the_engine():
     worlds = [gpulife.load("r-pentomino", width=20, height=21, engine="cpu") for _ in range(2)]
-    with patch("gpulife.universes.universe._LARGEST_COPY", 0):
+    with patch("gpulife.universes.universe._LARGEST_BOOKMARK", 0):
         assert_settles_as_history_says(*worlds, 5000)
 
 

@@ -105,7 +105,7 @@ class Emulator:
         self.properties = GpuProperties(
             f"Emulated GPU of {multiprocessors} SMs", multiprocessors, 2e9, 2e10 * multiprocessors, 0
         )
-        self.identity, self._free_bytes = "emulated", free_bytes
+        self.identity, self.free = "emulated", free_bytes
         self._random = np.random.default_rng(0)
         self.calls = []  # what the engine has asked for, by name
 
@@ -113,7 +113,7 @@ class Emulator:
         pass
 
     def free_bytes(self):
-        return self._free_bytes
+        return self.free
 
     def allocate(self, size):
         self.calls.append("allocate")

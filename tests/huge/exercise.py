@@ -3,6 +3,7 @@
 import numpy as np
 
 import gpulife
+from gpulife.api.world import universe_of
 from gpulife.cells.geometry import Box, ceil_div
 from gpulife.render.viewport import Viewport
 from tests.engines import assert_same
@@ -19,14 +20,15 @@ def exercise(world, step_counts, seed=1):
         for each in (world, oracle):
             each.step(generations)
             each.place(patch, x=(width - 1) // 3, y=(height - 1) // 3)
-    copy, cells = world._space.copy(), oracle.to_numpy()
+    copy, cells = universe_of(world).snapshot(), oracle.to_numpy()
     assert gpulife.observe(world, 3).tolist() == gpulife.observe(oracle, 3).tolist()
-    assert world._space.matches(copy) == np.array_equal(cells, oracle.to_numpy())
+    assert universe_of(world).matches(copy) == np.array_equal(cells, oracle.to_numpy())
     for side, glows in ((1, False), (1, True), (3, False), (70, False)):
         viewport = Viewport(side, Box(0, 0, ceil_div(width, side), ceil_div(height, side)), glows)
         shades = np.empty((2, *viewport.shape), np.uint8)
         for each, out in zip((world, oracle), shades, strict=True):
-            each._space.render(viewport, out)
+            universe_of(each).render(viewport, out)
         np.testing.assert_array_equal(*shades)
-    world._space.restore(copy)
+    universe_of(world).restore(copy)
     np.testing.assert_array_equal(world.to_numpy(), cells)
+    assert world.generation == sum(step_counts)

@@ -13,14 +13,17 @@ from pathlib import Path
 from unittest.mock import patch
 
 from gpulife import __main__, until_stable
-from gpulife.backends.cpu.strip import CpuStrip
+from gpulife.api.world import world_of
 from gpulife.backends.cuda import cupy_device
-from gpulife.backends.strips import StripPlan
-from gpulife.distributed.communicator import current_communicator, join
+from gpulife.backends.selection import Hardware
+from gpulife.cells.topology import Grid
+from gpulife.distributed.communicator import join, joined_communicator
+from gpulife.distributed.engine import open_across_ranks
 from gpulife.distributed.launch import launch
-from gpulife.distributed.world import SpreadWorld
+from gpulife.rules.parsing import parse_rule
 from tests.analysis.expected import first_repeat, soup
-from tests.engines import emulator, using
+from tests.cli.option_sets import with_each_option
+from tests.engines import emulator, using, wrapping
 from tests.huge.exercise import exercise
 from tests.strategies import PARITY
 
@@ -28,24 +31,24 @@ from tests.strategies import PARITY
 SIZES = [(70, 1), (9, 3), (130, 11), (128, 47), (130, 661)]
 
 
+def across_ranks(width, height, engine, edges="torus", rule="B3/S23", threads=None):
+    return world_of(
+        open_across_ranks(Grid(width, height, edges), parse_rule(rule), Hardware(engine, threads))
+    )
+
+
 def exercise_all(name):
     for (width, height), edges in product(SIZES, ("torus", "dead")):
-        exercise(SpreadWorld(width=width, height=height, edges=edges, rule=PARITY, engine=name), [33, 64, 1])
+        exercise(across_ranks(width=width, height=height, edges=edges, rule=PARITY, engine=name), [33, 64, 1])
     if name == "cpu" and launch().size == 2:  # with halos that take a while, and with copies
-        exercise(SpreadWorld(width=40_000, height=260, rule="B0246/S1357", engine=name, threads=2), [33])
-        world = SpreadWorld(width=20, height=17, engine=name)
+        exercise(across_ranks(width=40_000, height=260, rule="B0246/S1357", engine=name, threads=2), [33])
+        world = across_ranks(width=20, height=17, engine=name)
         world.randomize(0.4, 1)
         assert (
             tuple(vars(until_stable(world)).values())[:2]
             == first_repeat(soup(0.4, 1, width=20, height=17), 1000)[0]
         )
     print("All agree.")
-
-
-def try_each_option():
-    from tests.test_option_pairs import with_each_option
-
-    print(json.dumps(with_each_option()))
 
 
 def note_the_start(rank):
@@ -66,7 +69,8 @@ def note_the_start(rank):
 
 
 def gib_taken(communicator):
-    return len(communicator.work.engine._memory._rows.bytes) / 2**30
+    rows = communicator.state.engine.rows
+    return rows.plan.rows * rows.row_bytes / 2**30
 
 
 def take_separate_gpus(communicator):
@@ -74,16 +78,41 @@ def take_separate_gpus(communicator):
 
 
 def share_memory():
-    communicator = current_communicator()
-    SpreadWorld(width=1 << 19, height=1 << 20, engine="cuda")
+    communicator = joined_communicator()
+    across_ranks(width=1 << 19, height=1 << 20, engine="cuda")
     print(communicator.ask_each(gib_taken))
     try:
-        SpreadWorld(width=1 << 20, height=1 << 20, engine="cuda")
+        across_ranks(width=1 << 20, height=1 << 20, engine="cuda")
     except MemoryError as error:
         print(error)
     communicator.ask_each(take_separate_gpus)
-    SpreadWorld(width=1 << 19, height=1 << 20, engine="cuda")
+    across_ranks(width=1 << 19, height=1 << 20, engine="cuda")
     print(communicator.ask_each(gib_taken))
+
+
+def as_a_job(program):
+    """Run the program on rank 0, while the others serve it."""
+    if (communicator := join(launch())).rank:
+        return communicator.serve()
+    try:
+        return program()
+    finally:
+        communicator.dismiss()
+
+
+def failing_to_copy(backend):
+    def row_buffer(request, make=backend.row_buffer):
+        rows = make(request)
+        rows.copy = lambda *_: 1 / 0
+        return rows
+
+    backend.row_buffer = row_buffer
+    return backend
+
+
+def in_slabs(backend):
+    backend.row_buffer = lambda request, make=backend.row_buffer: make(request._replace(in_place=True))
+    return backend
 
 
 def main():
@@ -91,31 +120,21 @@ def main():
     if engine == "starts":
         return note_the_start(rank)
     if engine == "shares":
-        __main__._run, emulator()._free_bytes = share_memory, 78 << 30
-        with using("emulated:4x8"), patch.object(cupy_device, "count_gpus", return_value=1):
-            return __main__._run_as_a_rank(launch())
+        emulator().free = 78 << 30
+        with using("emulated:4x8"):
+            return as_a_job(share_memory)
     if engine == "options":
-        __main__._run = try_each_option
-        return __main__._run_as_a_rank(launch())
+        return as_a_job(lambda: print(json.dumps(with_each_option())))
     if engine == "fails":
-        CpuStrip._step_rows = (lambda *_: 1 / 0) if rank == 1 else CpuStrip._step_rows
-        return __main__.main()
-    with contextlib.ExitStack() as stack:
-        name = stack.enter_context(using(engine))
-        if engine.startswith("emulated"):
-            stack.enter_context(patch("gpulife.backends.cuda.cupy_device.count_gpus", return_value=1))
-        if rank % 2:  # whether to step in place is each rank's own affair
-            stack.enter_context(
-                patch.object(
-                    StripPlan, "of", lambda height, depth, in_place: StripPlan(height, depth, 1 + height // 4)
-                )
-            )
-        if (communicator := join(launch())).rank:
-            return communicator.serve()
-        try:
-            return exercise_all(name)
-        finally:
-            communicator.dismiss()
+        with wrapping("cpu", failing_to_copy if rank == 1 else lambda backend: backend):
+            return __main__.main()
+    # Whether to step in place is each rank's own affair.
+    with (
+        using(engine) as name,
+        wrapping(name, in_slabs if rank % 2 else lambda backend: backend),
+        patch("gpulife.backends.strips._SLABS", 4),
+    ):
+        return as_a_job(lambda: exercise_all(name))
 
 
 main()

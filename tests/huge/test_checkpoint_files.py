@@ -15,13 +15,13 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.formats import hdf5_writer
+from tests import ROOT
 from tests import strategies as some
 from tests.analysis.expected import live_cells, soup
-from tests.command import invoke
+from tests.command import invoke, report
 from tests.engines import assert_same
-from tests.test_cli import report, scratch_folder  # noqa: F401
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = ROOT / "tests" / "stored"
 
 
 @settings(max_examples=settings().max_examples // 2)

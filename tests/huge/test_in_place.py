@@ -12,33 +12,21 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gpulife
+from gpulife.api.world import universe_of
 from gpulife.backends import strips
-from gpulife.backends.cpu.engine import CpuEngine
-from gpulife.backends.cpu.strip import CpuStrip
 from gpulife.backends.cuda.engine import CudaEngine
 from gpulife.backends.cuda.planning.problem import row_bytes
-from gpulife.backends.cuda.strip import CudaStrip
-from gpulife.backends.strips import Share, StripPlan
+from gpulife.backends.strips import StripEngine, StripRequest
 from gpulife.cells.spill import Spilled
 from gpulife.cells.topology import Grid
-from gpulife.errors import TooLargeError
+from gpulife.rules.rule import LIFE
 from tests import strategies as some
+from tests.command import on_linux
 from tests.emulator import Emulator, needs_emulator
 from tests.engines import EMULATED, GPUS, assert_same, gpu_is, soup_pair, world_on
 from tests.huge.exercise import exercise
-from tests.test_cli import on_linux, scratch_folder  # noqa: F401
 
 MIB, GIB = 1 << 20, 1 << 30
-
-
-def refuse(*arguments):
-    raise TooLargeError
-
-
-@pytest.fixture
-def in_place():
-    with patch.object(CpuEngine, "_allocate", refuse), patch.object(CudaEngine, "_allocate", refuse):
-        yield
 
 
 @pytest.mark.parametrize("engine", ["cpu", *EMULATED, *GPUS])
@@ -52,46 +40,50 @@ def in_place():
 )
 @example(130, 333, "torus", [50, 33], 20)
 @example(127, 333, "dead", [50, 33], 3)
-def test_in_place_it_does_all_that_numpy_does(in_place, engine, width, height, edges, step_counts, slabs):
+def test_in_place_it_does_all_that_numpy_does(engine, width, height, edges, step_counts, slabs):
     with patch.object(strips, "_SLABS", slabs):
-        world = world_on(engine, width=width, height=height, edges=edges, rule=some.PARITY, threads=3)
-    assert isinstance(world._engine, CpuStrip | CudaStrip)
+        world = world_on(
+            engine, in_place=True, width=width, height=height, edges=edges, rule=some.PARITY, threads=3
+        )
+    assert isinstance(universe_of(world).engine, StripEngine)
     exercise(world, step_counts)
 
 
 @pytest.mark.parametrize("engine", ["cpu", *EMULATED[:1], *GPUS])
-def test_shallow_passes_and_a_rule_of_two_phases(in_place, engine):
+def test_shallow_passes_and_a_rule_whose_background_flashes(engine):
     with patch.object(strips, "_FREE_BYTES", 0):
-        world = world_on(engine, width=200, height=150, edges="dead", rule="B0246/S1357")
-    assert world._engine.depth == 2
+        world = world_on(engine, in_place=True, width=200, height=150, edges="dead", rule="B0246/S1357")
+    assert universe_of(world).engine.depth == 2
     exercise(world, [3, 8, 5])
 
 
-def test_ctrl_c_waits_for_the_end_of_a_pass(in_place):
-    world, oracle = soup_pair("cpu", width=100, height=400, rule=some.PARITY)
-    step_rows = CpuStrip._step_rows
+def test_ctrl_c_waits_for_the_end_of_a_pass():
+    world, oracle = soup_pair("cpu", in_place=True, width=100, height=400, rule=some.PARITY)
+    rows = universe_of(world).engine.rows
+    copy = rows.copy
 
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
-        step_rows(*arguments)
+        copy(*arguments)
 
-    with patch.object(CpuStrip, "_step_rows", interrupted), pytest.raises(KeyboardInterrupt):
+    with patch.object(rows, "copy", interrupted), pytest.raises(KeyboardInterrupt):
         world.step(1000)
-    oracle.step(world._engine.depth)
+    oracle.step(universe_of(world).engine.depth)
     assert_same(world, oracle)
 
 
 @given(st.integers(10, 30), st.integers(1024, 1 << 30), some.edges)
 def test_the_plan_keeps_to_a_tenth_of_a_bit_more(power, height, edges):
-    size = row_bytes(Grid(1 << power, height, edges))
-    plan = StripPlan.of(height, min(32, Share((0, height)).deepest(size)), in_place=True)
+    request = StripRequest.in_one_buffer(Grid(1 << power, height, edges), LIFE)
+    size = row_bytes(request.grid)
+    plan = request.plan(min(32, request.deepest(size)))
     assert plan.rows * size <= 1.09 * height * size + 65 * MIB
 
 
 @needs_emulator
 @pytest.mark.parametrize(
     ("free", "height", "kind"),
-    [(78, 1 << 19, CudaStrip), (139, 1 << 20, CudaStrip), (139, 1 << 19, CudaEngine)],
+    [(78, 1 << 19, StripEngine), (139, 1 << 20, StripEngine), (139, 1 << 19, CudaEngine)],
 )
 def test_an_h100_holds_2_to_the_39_cells_and_an_h200_twice_that(free, height, kind):
     try:
@@ -99,7 +91,7 @@ def test_an_h100_holds_2_to_the_39_cells_and_an_h200_twice_that(free, height, ki
             world = world_on("cuda:4x8", width=1 << 20, height=height)
     except OSError:
         pytest.skip("this system will not reserve so much address space")
-    assert type(world._engine) is kind
+    assert type(universe_of(world).engine) is kind
     world.place(glider := gpulife.pattern("glider"), x=-1, y=-1)
     np.testing.assert_array_equal(world.read(x=-1, y=-1, width=3, height=3), glider.to_numpy())
 
@@ -137,7 +129,7 @@ def test_a_pattern_too_large_to_hold_twice_goes_through_a_temporary_file(suffix,
     world.place([[1]] * 300, x=2999, y=500)
     world.save(f"w.{suffix}")
     with patch("gpulife.cells.pattern._MOST_BYTES_IN_MEMORY", 100_000):
-        assert isinstance(gpulife.pattern(f"w.{suffix}")._pieces[-1], Spilled)
+        assert isinstance(gpulife.pattern(f"w.{suffix}").__wrapped__.pieces[-1], Spilled)
         again = gpulife.load(
             f"w.{suffix}", edges=edges, **{"width": 3000, "height": 900} if edges == "torus" else {}
         )

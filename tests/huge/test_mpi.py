@@ -3,11 +3,9 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,29 +18,12 @@ import gpulife
 from gpulife.backends.strips import routes, strip_tops
 from gpulife.cells.topology import Edge
 from gpulife.distributed.halo_exchange import _is_cuda_aware
-from tests.command import command_line, gpulife_command, invoke
+from tests.cli.option_sets import with_each_option
+from tests.command import command_line, gpulife_command, invoke, on_linux, report
 from tests.emulator import needs_emulator
-from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401
-from tests.test_option_pairs import with_each_option
+from tests.huge.launcher import MPIEXEC, mpiexec, needs_mpi
 
-MPIEXEC = shutil.which(
-    "mpiexec", path=os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-)
-HAS_MPI = bool(MPIEXEC and find_spec("mpi4py"))
-needs_mpi = pytest.mark.skipif(not HAS_MPI, reason="needs mpiexec and mpi4py")
 DRIVER = [sys.executable, str(Path(__file__).with_name("ranks.py"))]
-
-
-def mpiexec(ranks, command, **environment):
-    command = command_line(command) if isinstance(command, str) else command
-    return subprocess.run(
-        [MPIEXEC, "-n", str(ranks), *command],
-        env=os.environ | environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        timeout=100,
-    )
 
 
 @given(st.integers(1, 200), st.integers(1, 70), st.booleans(), st.integers(1, 32))

@@ -14,12 +14,11 @@ import h5py
 import pytest
 
 import gpulife
-from gpulife.runs import loop
+from gpulife.runs import stepping
 from tests.analysis.expected import soup
-from tests.command import command_line, gpulife_command, invoke, is_writing_in
+from tests.command import command_line, gpulife_command, invoke, is_writing_in, on_linux, report
 from tests.emulator import needs_emulator
 from tests.engines import assert_same, using
-from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401
 
 SAME = ("generation", "population", "bounding_box", "seed", "stable_at", "period", "displacement", "census")
 
@@ -157,7 +156,7 @@ def test_a_search_that_is_picked_up_finds_the_same_beginning(world, stops, is_sm
             "gpulife.analysis.stability.StabilitySearch.run", lambda self, step, stop=stop: step(stop)
         ):
             assert outcome(f"{arguments} --checkpoint c.h5")[0][0] == stop
-        with patch.object(loop, "_MOST_UPDATES_TO_REPEAT", 2**60 * is_small):
+        with patch.object(stepping, "_MOST_UPDATES_TO_REPEAT", 2**60 * is_small):
             assert (
                 outcome(f"{arguments} --checkpoint c.h5")
                 == outcome(f"{arguments} --checkpoint c.h5")
@@ -227,7 +226,9 @@ def test_stats_cannot_be_dropped_by_mistake():
 
 
 @pytest.mark.filterwarnings("error::ResourceWarning", "error::pytest.PytestUnraisableExceptionWarning")
-@pytest.mark.parametrize("failing", ["gpulife.runs.csv_stream.CsvStream.flush", "gpulife.World.save"])
+@pytest.mark.parametrize(
+    "failing", ["gpulife.runs.csv_stream.CsvStream.flush", "gpulife.runs.outputs.write_file"]
+)
 def test_rows_and_frames_that_could_not_be_written_are_made_up_for(failing):
     arguments = "acorn --size 64 --every 5 -o 'f/{generation}.rle'"
     outcome(f"{arguments} -g 10 --checkpoint c.h5")

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpulife
+from gpulife.api.world import universe_of
 from gpulife.backends.cuda import sources, tile_store
 from gpulife.backends.tiled.engine import Index
 from gpulife.cells.tiles import REACH, SIDE
@@ -145,7 +146,7 @@ def test_a_blinker_that_is_in_a_tile_in_one_phase_only_sleeps_through_a_move(eng
     pair = Pair(engine)
     pair.place(picture("OOO"), 20, 0)
     pair.step(generations)
-    pair.worlds[0]._engine.reserve(1000)
+    universe_of(pair.worlds[0]).engine.reserve(1000)
     pair.step(1, 1, 8, 1)
 
 
@@ -165,9 +166,9 @@ def test_a_soup_that_moves_house_several_times(engine):
         pair = Pair(engine, width=30, height=20, edges="infinite", rule="B2/S")
         for world in pair.worlds:
             world.randomize(0.3, seed=1)
-        capacity = pair.worlds[0]._engine._store.capacity
+        capacity = universe_of(pair.worlds[0]).engine.capacity
         pair.step(45, 1, 100)
-    assert pair.worlds[0]._engine._store.capacity > capacity
+    assert universe_of(pair.worlds[0]).engine.capacity > capacity
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -187,10 +188,10 @@ def test_work_follows_the_tiles_that_change(engine, stride):
     world.place(np.tile(np.pad(picture("OOO...OO ......OO"), 20), (10, 10)), x=-1000)
     world.place(gpulife.pattern("glider"))
     world.step(8)
-    before = world._space.updates
+    before = universe_of(world).updates
     for _ in range(200 // stride):
         world.step(stride)
-    assert 200 * SIDE**2 <= world._space.updates - before <= 200 * 4 * SIDE**2
+    assert 200 * SIDE**2 <= universe_of(world).updates - before <= 200 * 4 * SIDE**2
     assert world.population == 705
 
 
@@ -207,7 +208,7 @@ def test_two_gliders_far_apart_cost_what_two_neighbours_do():
             world.place(gpulife.pattern("glider"), x=place, y=-place)
         world.step(40_000)
         assert world.bounding_box == (10_000, 10_000 - distance, distance + 3, distance + 3)
-        return world._space.updates, world._engine._store.capacity
+        return universe_of(world).updates, universe_of(world).engine.capacity
 
     assert cost(SIDE * (10**9 // SIDE)) == cost(SIDE * 20)
     assert cost(10**9)[1] <= 1024  # the tiles that they have left are used again
@@ -235,12 +236,12 @@ def test_a_pattern_that_outgrows_memory_stops_whole_and_can_go_on(engine, monkey
 
 @pytest.mark.parametrize(
     "victim",
-    ["tiled.in_directions", "tiled.around", "tiled.distinct_rows", "index.Index.find", "tiled._batches"],
+    ["in_directions", "around", "distinct_rows", "Index.find", "_batches"],
 )
 def test_a_failed_allocation_at_any_point_leaves_no_wrong_cell(victim, monkeypatch):
     """This rule fills a square that grows by a cell all round."""
     monkeypatch.setattr("gpulife.backends.tiled.engine._SMALLEST_CAPACITY", 8)
-    real = pkgutil.resolve_name(name := f"gpulife.backends.tiled.{victim}")
+    real = pkgutil.resolve_name(name := f"gpulife.backends.tiled.engine.{victim}")
     for failing_call in range(1, 9):
         world, calls = world_on("cpu", rule="B12345678/S012345678"), itertools.count(1)
         world.place([[1]])
@@ -268,9 +269,9 @@ def test_a_stamp_that_does_not_fit_changes_nothing(monkeypatch):
 def test_tiles_go_when_a_soup_dies():
     world = gpulife.World(rule="B/S", engine="cpu")
     world.randomize(seed=1)
-    assert world._engine._store.capacity > 7000
+    assert universe_of(world).engine.capacity > 7000
     world.step(100)
-    assert (world.population, world._engine._store.capacity) == (0, 512)
+    assert (world.population, universe_of(world).engine.capacity) == (0, 512)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -296,7 +297,7 @@ def test_ctrl_c_leaves_a_whole_generation(threads):
 
 @needs_emulator
 def test_auto_moves_a_pattern_to_the_gpu_when_it_gets_busy(monkeypatch):
-    monkeypatch.setattr("gpulife.backends.old_plane.FEWEST_TILES_FOR_A_GPU", 30)
+    monkeypatch.setattr("gpulife.backends.selection.FEWEST_TILES_FOR_A_GPU", 30)
     monkeypatch.setattr("gpulife.backends.tiled.engine._SMALLEST_CAPACITY", 8)
     with gpu_is(emulator()):
         world, oracle = soup_pair("auto", width=20, height=20, edges="infinite", rule="B1/S")
@@ -318,7 +319,7 @@ def test_auto_starts_a_large_soup_on_the_gpu_unless_it_has_no_room():
 @needs_emulator
 def test_a_wrong_kernel_fails_its_self_check(monkeypatch):
     monkeypatch.setattr(
-        tile_store, "plane_source", lambda phases: sources.plane_source(phases).replace("0x4C", "0x4E")
+        tile_store, "plane_source", lambda rules: sources.plane_source(rules).replace("0x4C", "0x4E")
     )
     with gpu_is(Emulator()), pytest.raises(EngineError, match="plane's kernel for B3/S23 gave wrong cells"):
         gpulife.World(engine="cuda")

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import gpulife
+from gpulife.api.world import universe_of
 from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Plane
 from gpulife.render.camera import Camera
@@ -23,7 +24,7 @@ from tests.command import invoke
 from tests.engines import assert_same, world_on
 from tests.formats.samples import SHAPE, TEXTS, load, npy, read, saved
 from tests.formats.test_vast_files import capped, doubling_tree
-from tests.test_against_golly import GOLLYS_PATTERNS, golly_result, needs_golly
+from tests.oracle.golly import GOLLYS_PATTERNS, golly_result, needs_golly
 
 GLIDER = gpulife.pattern("glider")
 places = st.integers(-100, 100)
@@ -151,8 +152,8 @@ def test_a_picture_of_the_plane_is_that_of_a_grid(engine, side, glows, cropped_b
     box = Box(cropped_by, cropped_by // 2, blocks - cropped_by, blocks - cropped_by)
     moved = box._replace(x=box.x + origin - 3, y=box.y - origin)
     np.testing.assert_array_equal(
-        rendered(Viewport(side, moved, glows), plane._space.render),
-        rendered(Viewport(side, box, glows), grid._space.render),
+        rendered(Viewport(side, moved, glows), universe_of(plane).render),
+        rendered(Viewport(side, box, glows), universe_of(grid).render),
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from gpulife.api.world import universe_of
 from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
 from gpulife.render.camera import MAX_ZOOM, Camera
@@ -12,10 +13,9 @@ from gpulife.render.themes import GREEN, THEMES
 from gpulife.render.viewport import FULL, GLOW_LEVELS, Viewport
 from tests import strategies as some
 from tests.engines import world_on
+from tests.viewer.driving import distances, zooms
 from tests.viewer.expected import picture_of
 
-zooms = st.integers(1, 20).map(Fraction) | st.integers(1, 70).map(lambda cells: Fraction(1, cells))
-distances = st.integers(-30, 30) | st.integers(-(10**6), 10**6)
 sides = st.integers(1, 300) | st.integers(1, 1 << 30)
 grids = st.builds(Grid, sides, sides, some.edges)
 sizes = st.tuples(st.integers(1, 2000), st.integers(1, 2000))
@@ -75,10 +75,10 @@ def test_cells_are_exact_squares(width, height, edges, zoom, right, down):
     world = world_on("numpy", width=width, height=height, edges=edges)
     world.randomize(seed=1)
     moved = (right, down) if edges == "torus" else (right % 20, -(down % 10))
-    camera = Camera(world._grid, (150, 101), Fraction(zoom)).panned(-moved[0], -moved[1])
+    camera = Camera(universe_of(world).topology, (150, 101), Fraction(zoom)).panned(-moved[0], -moved[1])
     expected = picture_of(world.to_numpy(), zoom, camera.size, moved=moved, wraps=edges == "torus")
     np.testing.assert_array_equal(
-        render_frame(camera, GREEN, world._engine.render).image().convert("RGB"), expected
+        render_frame(camera, GREEN, universe_of(world).render).image().convert("RGB"), expected
     )
 
 

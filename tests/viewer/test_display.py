@@ -17,6 +17,7 @@ from bench.case import MissingError
 from bench.round import ROOT
 from bench.viewing import _zooming
 from bench.watching import headless_canvas, viewing_on
+from gpulife.api.world import universe_of
 from gpulife.errors import EngineError
 from gpulife.render.camera import Camera
 from gpulife.render.painting import render_frame
@@ -27,9 +28,9 @@ from tests import strategies as some
 from tests.emulator import needs_emulator
 from tests.engines import soup_pair, why_no_gpu, world_on
 from tests.viewer.desktop import without_display
+from tests.viewer.driving import distances, zooms
 from tests.viewer.expected import GREEN as GREENS
-from tests.viewer.expected import eventually, picture_of, soup
-from tests.viewer.test_camera import distances, zooms
+from tests.viewer.expected import picture_of, soup
 
 SIZE = (203, 151)
 ON_CUDA = [pytest.param("emulated:4x8", marks=needs_emulator), pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -68,8 +69,8 @@ def test_the_shader_paints_what_the_host_does(canvas, engine, width, height, edg
     world, oracle = soup_pair(engine, 0.1, width=width, height=height, edges=edges)
     with viewing_on(canvas, world, SIZE) as viewing:
         for zoom, right, down, theme in views:
-            camera = Camera(world._grid, SIZE, zoom).panned(right, down)
-            expected = render_frame(camera, theme, oracle._space.render).image().convert("RGB")
+            camera = Camera(universe_of(world).topology, SIZE, zoom).panned(right, down)
+            expected = render_frame(camera, theme, universe_of(oracle).render).image().convert("RGB")
             np.testing.assert_array_equal(drawn_by(viewing, camera, theme), expected)
 
 
@@ -78,7 +79,7 @@ def test_cells_a_billion_along_are_exact(canvas):
     world.place([[1, 0, 1, 1, 0, 0, 1]], x=-3)
     cells = np.pad([[1, 0, 1, 1, 0, 0, 1]], ((0, 0), (47, 46)))
     with viewing_on(canvas, world, SIZE) as viewing:
-        camera = Camera(world._grid, SIZE, Fraction(9)).panned(9 << 29, 0)
+        camera = Camera(universe_of(world).topology, SIZE, Fraction(9)).panned(9 << 29, 0)
         np.testing.assert_array_equal(drawn_by(viewing, camera, GREEN), picture_of(cells, 9, SIZE))
 
 
@@ -100,7 +101,7 @@ def test_the_last_frame_is_moved_and_scaled_while_the_engine_is_busy(canvas, mon
     world.place(np.ones((8, 1600), np.uint8), x=-800)
     world.place(np.zeros((8, 40), np.uint8), x=-20)
     # The seam, in the middle of the dead stretch, is at the window's left edge.
-    camera = Camera(world._grid, SIZE, Fraction(1, 4)).panned(SIZE[0] // 2 - width // 8, 0)
+    camera = Camera(universe_of(world).topology, SIZE, Fraction(1, 4)).panned(SIZE[0] // 2 - width // 8, 0)
     assert camera.cell_at((0, 75))[0] == 0
 
     def alive_through(camera):
@@ -108,7 +109,7 @@ def test_the_last_frame_is_moved_and_scaled_while_the_engine_is_busy(canvas, mon
         return np.flatnonzero((viewing.pixels()[75] == GREENS[1]).all(axis=1)).tolist()
 
     with viewing_on(canvas, world, SIZE) as viewing:
-        viewing.display._screen.upload(np.full((9, 512), FULL, np.uint8))  # left by an older, larger frame
+        viewing.display.screen.upload(np.full((9, 512), FULL, np.uint8))  # left by an older, larger frame
         drawn_by(viewing, camera, GREEN)
         with stalled(viewing):
             assert alive_through(camera) == [*range(5, 200)]
@@ -123,13 +124,13 @@ def test_the_last_frame_is_moved_and_scaled_while_the_engine_is_busy(canvas, mon
 
 
 def test_the_benchmark_keeps_zooming_when_frames_come_late(canvas, monkeypatch):
-    render = Simulation._render
     with viewing_on(canvas, world_on("cpu", width=900, height=900), SIZE) as viewing:
         viewing.fresh_pixels()
         viewing.do(viewing.simulation.pause)
         # A frame of the old view is ready, so the first zoom is left one frame behind.
-        assert eventually(viewing.simulation._request.outcome.done)
-        monkeypatch.setattr(Simulation, "_render", lambda simulation: (time.sleep(0.1), render(simulation)))
+        viewing.do(lambda: None)
+        render = (engine := viewing.simulation.universe.engine).cells.render
+        monkeypatch.setattr(engine.cells, "render", lambda *frame: (time.sleep(0.1), render(*frame)))
         assert _zooming(viewing, seconds=0, rounds=5) > 0
 
 
@@ -151,7 +152,11 @@ def test_frames_stay_on_the_gpu_unless_sharing_fails(canvas, monkeypatch, caplog
 
     world = world_on(engine, width=40, height=30)
     world.randomize(seed=1)
-    camera, gpu, copied = Camera.fitting(world._grid, SIZE), world._engine.gpu, []
+    camera, gpu, copied = (
+        Camera.fitting(universe_of(world).topology, SIZE),
+        universe_of(world).engine.cells.gpu,
+        [],
+    )
     shares, broken = not failing, SimpleNamespace(map=refuse, close=refuse)
     if failing:
         monkeypatch.setattr(gpu, "share", refuse if failing == "share" else lambda name: broken)

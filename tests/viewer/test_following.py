@@ -5,14 +5,15 @@ import pytest
 from PIL import Image
 
 import gpulife
+from gpulife.api.world import universe_of
 from gpulife.render.themes import GREEN
 from gpulife.system import resources
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.window.mouse import Mouse
 from tests.command import invoke
+from tests.viewer.driving import carry_out, scene, watch
 from tests.viewer.expected import eventually
-from tests.viewer.test_simulation import carry_out, scene, watch
 
 SIZE = (200, 100)
 
@@ -20,8 +21,8 @@ SIZE = (200, 100)
 @pytest.fixture
 def viewing():
     world = gpulife.load("glider")
-    with Simulation(world, scene(paused=True)) as simulation:
-        controls = Controls(simulation, scene().camera(world, SIZE), GREEN)
+    with Simulation(universe_of(world), scene(paused=True)) as simulation:
+        controls = Controls(simulation, scene().camera(universe_of(world), SIZE), GREEN)
 
         def after(generations, *keys):
             for key in keys:
@@ -30,7 +31,7 @@ def viewing():
             simulation.command(lambda: world.step(generations))
             assert eventually(lambda: not simulation.backlog and simulation.figures.generation == generation)
             controls.update(SIZE)
-            return controls.camera._sees(world.bounding_box)
+            return controls.camera.sees(world.bounding_box)
 
         yield world, simulation, controls, after
 
@@ -75,7 +76,7 @@ def test_reset_goes_back_and_a_new_soup_has_the_soup_s_size():
 def test_outgrowing_memory_pauses_and_says_so(monkeypatch, caplog):
     world = gpulife.load("block", rule="B1/S")
     monkeypatch.setattr(resources, "memory_headroom", lambda: [0])
-    with Simulation(world, scene()) as simulation:
+    with Simulation(universe_of(world), scene()) as simulation:
         watch(simulation, lambda: simulation.figures.paused)
         assert "outgrown memory" in simulation.message
     assert f"outgrew memory at generation {world.generation:,}" in caplog.text

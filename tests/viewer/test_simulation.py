@@ -9,22 +9,19 @@ import pytest
 
 import gpulife
 from gpulife.analysis.watching import Watch
+from gpulife.api.world import universe_of
 from gpulife.errors import EngineError
 from gpulife.render.camera import Camera
 from gpulife.render.themes import GREEN
 from gpulife.viewer.controls import Controls, save_pattern
 from gpulife.viewer.feed import Feed, HostTransfer
-from gpulife.viewer.scene import Scene
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.status import status_rows
 from gpulife.viewer.window.mouse import Mouse
 from tests.emulator import needs_emulator
 from tests.engines import world_on
+from tests.viewer.driving import carry_out, scene, watch
 from tests.viewer.expected import eventually, soup
-
-
-def scene(generations=None, interval=0, paused=False, zoom=None):
-    return Scene.checked(generations, interval, zoom, None, "green", paused)
 
 
 def new_soup(engine="cpu"):
@@ -33,21 +30,8 @@ def new_soup(engine="cpu"):
     return world
 
 
-def watch(simulation, until):
-    feed = Feed(simulation, HostTransfer(simulation.world._space.render, lambda shades: None))
-    viewport = Camera.fitting(simulation.world._grid, (40, 30)).viewport()
-    assert eventually(lambda: feed.update(viewport) is None or until())
-
-
-def carry_out(world, *names):
-    with Simulation(world, scene(paused=True)) as simulation:
-        for name in names:
-            simulation.command(getattr(simulation, name) if isinstance(name, str) else name)
-    return simulation
-
-
 def test_full_speed_stops_exactly_at_the_last_generation_and_can_go_on():
-    with Simulation(world := new_soup(), scene(1234)) as simulation:
+    with Simulation(universe_of(world := new_soup()), scene(1234)) as simulation:
         watch(simulation, lambda: simulation.figures.paused)
         np.testing.assert_array_equal(world.to_numpy(), cells := soup(40, 30, 1234))
         assert simulation.figures[:2] == (1234, cells.sum())
@@ -67,12 +51,12 @@ def test_full_speed_stops_exactly_at_the_last_generation_and_can_go_on():
 )
 def test_the_status_line_says_when_a_world_has_settled_until_it_is_changed(name, side, words, interval):
     def last_field():
-        return status_rows(world, simulation.figures, "cpu", 0)[0][-1]
+        return status_rows(universe_of(world), simulation.figures, "cpu", 0)[0][-1]
 
     world, plain = (gpulife.load(name, width=side, height=side, engine="cpu") for _ in range(2))
-    with Simulation(world, scene(interval=interval)) as simulation:
-        feed = Feed(simulation, HostTransfer(world._space.render, lambda shades: None))
-        viewport = Camera(world._grid, (40, 30), 1).viewport()
+    with Simulation(universe_of(world), scene(interval=interval)) as simulation:
+        feed = Feed(simulation, HostTransfer(universe_of(world).render, lambda shades: None))
+        viewport = Camera(universe_of(world).topology, (40, 30), 1).viewport()
         assert eventually(lambda: feed.update(viewport) is None or simulation.figures.verdict)
         simulation.command(simulation.pause)
         assert eventually(lambda: simulation.figures.paused)
@@ -91,17 +75,17 @@ def test_a_run_that_ends_is_judged_at_once(side, generations, period):
     world = gpulife.load("r-pentomino", width=side, height=side, engine="cpu")
     with (
         patch.object(Watch, "_if_seen_before", return_value=None),
-        Simulation(world, scene(generations)) as simulation,
+        Simulation(universe_of(world), scene(generations)) as simulation,
     ):
-        feed = Feed(simulation, HostTransfer(world._space.render, lambda shades: None))
-        viewport = Camera(world._grid, (40, 30), 1).viewport()
+        feed = Feed(simulation, HostTransfer(universe_of(world).render, lambda shades: None))
+        viewport = Camera(universe_of(world).topology, (40, 30), 1).viewport()
         assert eventually(lambda: feed.update(viewport) is None or simulation.figures.paused)
     verdict = simulation.figures.verdict
     assert (verdict and verdict.period, world.generation) == (period, generations)
 
 
 def test_an_interval_is_never_outrun():
-    with Simulation(world := new_soup(), scene(6, interval=0.05)) as simulation:
+    with Simulation(universe_of(world := new_soup()), scene(6, interval=0.05)) as simulation:
         start = time.perf_counter()
         watch(simulation, lambda: world.generation == 6)
     assert time.perf_counter() - start >= 0.3
@@ -122,7 +106,7 @@ def test_reset_goes_back_to_the_cells_and_generation_first_shown(engine, steps_b
 
 
 def test_a_fresh_soup_needs_no_copy_and_a_copy_too_large_is_explained(monkeypatch):
-    monkeypatch.setattr("gpulife.universes.universe._LARGEST_COPY", 100)
+    monkeypatch.setattr("gpulife.universes.universe._LARGEST_BOOKMARK", 100)
     carry_out(world := new_soup(), "stop_or_step", "reset")
     np.testing.assert_array_equal(world.to_numpy(), soup(40, 30))
     world.step()
@@ -142,16 +126,19 @@ def test_a_new_soup_keeps_the_density_reports_its_seed_and_becomes_the_start():
 
 
 def test_an_engine_that_fails_is_reported_to_whoever_watches(monkeypatch):
-    def fail(generations, odd):
+    def fail(generations):
         raise EngineError("lost the GPU")
 
-    monkeypatch.setattr((world := new_soup())._engine, "step", fail)
-    with pytest.raises(EngineError, match="lost the GPU"), Simulation(world, scene()) as simulation:
+    monkeypatch.setattr(universe_of(world := new_soup()).engine, "step", fail)
+    with (
+        pytest.raises(EngineError, match="lost the GPU"),
+        Simulation(universe_of(world), scene()) as simulation,
+    ):
         watch(simulation, lambda: False)
 
 
 def test_a_save_that_fails_or_is_abandoned_says_so_and_leaves_nothing(tmp_path, monkeypatch):
-    simulation = Simulation(new_soup(), scene())
+    simulation = Simulation(universe_of(new_soup()), scene())
     monkeypatch.chdir(tmp_path)
     simulation.stop_everything()
     assert save_pattern(simulation) == "Not saved: It was given up."
@@ -161,16 +148,15 @@ def test_a_save_that_fails_or_is_abandoned_says_so_and_leaves_nothing(tmp_path, 
 
 def test_a_save_keeps_frames_coming_and_escape_gives_up_only_that_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    simulation, said = Simulation(world := new_soup(), scene(paused=True)), []
-    controls = Controls(simulation, Camera.fitting(world._grid, (40, 30)), GREEN)
+    simulation, said = Simulation(universe_of(world := new_soup()), scene(paused=True)), []
+    controls = Controls(simulation, Camera.fitting(universe_of(world).topology, (40, 30)), GREEN)
     for key in ("s", "escape"):
         controls.press(key)
     simulation.command(
         lambda: simulation.request_frame(lambda: said.append(simulation.message), None) and None
     )
     controls.press("S")
-    simulation._closing = True  # so that only the save can render
-    with simulation:
+    with patch.object(simulation, "_closing", True), simulation:  # so that only the save can render
         pass
     assert simulation.outcomes == ["Not saved: It was given up.", "Saved 'gpulife-0.rle'"]
     assert said == ["Saving 'gpulife-0.rle': 0%. Esc gives up"]
@@ -178,14 +164,14 @@ def test_a_save_keeps_frames_coming_and_escape_gives_up_only_that_one(tmp_path, 
 
 def test_the_last_generation_is_counted_from_a_new_soup():
     (world := new_soup()).step(100)
-    with Simulation(world, scene(10, paused=True)) as simulation:
+    with Simulation(universe_of(world), scene(10, paused=True)) as simulation:
         simulation.command(simulation.reseed)
     assert simulation.start.last_generation == 10
 
 
-def test_a_held_key_does_not_pile_up_orders():
-    simulation = Simulation(world := new_soup(), scene(paused=True))
-    controls = Controls(simulation, camera := Camera.fitting(world._grid, (40, 30)), GREEN)
+def test_a_held_key_does_not_pile_up_commands():
+    simulation = Simulation(universe_of(world := new_soup()), scene(paused=True))
+    controls = Controls(simulation, camera := Camera.fitting(universe_of(world).topology, (40, 30)), GREEN)
     for repeated in (False, True, True):
         for key in (" ", "s", "right"):
             controls.press(key, repeated)
@@ -193,9 +179,11 @@ def test_a_held_key_does_not_pile_up_orders():
 
 
 def test_only_a_slow_generation_that_is_running_counts_as_slow(monkeypatch):
-    step = (world := new_soup())._engine.step
-    monkeypatch.setattr(world._engine, "step", lambda count, odd: (time.sleep(0.11 * count), step(count)))
-    with Simulation(world, scene()) as simulation:
+    step = universe_of(world := new_soup()).engine.step
+    monkeypatch.setattr(
+        universe_of(world).engine, "step", lambda count: (time.sleep(0.11 * count), step(count))
+    )
+    with Simulation(universe_of(world), scene()) as simulation:
         assert not simulation.is_slow
         watch(simulation, lambda: simulation.is_slow)
         simulation.command(simulation.pause)
@@ -203,8 +191,8 @@ def test_only_a_slow_generation_that_is_running_counts_as_slow(monkeypatch):
 
 
 def test_the_mouse_gathers_small_scrolls_and_does_not_draw_when_zoomed_out():
-    with Simulation(world := new_soup(), scene(paused=True)) as simulation:
-        controls = Controls(simulation, Camera.fitting(world._grid, (20, 15)), GREEN)
+    with Simulation(universe_of(world := new_soup()), scene(paused=True)) as simulation:
+        controls = Controls(simulation, Camera.fitting(universe_of(world).topology, (20, 15)), GREEN)
         mouse = Mouse(simulation, controls)
         mouse.press("right", shifted=False)
         mouse.move((5, 5))
@@ -216,10 +204,10 @@ def test_the_mouse_gathers_small_scrolls_and_does_not_draw_when_zoomed_out():
 
 
 def test_the_status_line():
-    figures = Simulation(world := new_soup(), scene(interval=0.15)).figures._replace(
+    figures = Simulation(universe_of(world := new_soup()), scene(interval=0.15)).figures._replace(
         generations_per_second=1e4
     )
-    assert status_rows(world, figures, "cpu", 59.7) == (
+    assert status_rows(universe_of(world), figures, "cpu", 59.7) == (
         ("Generation 0", f"Population {soup(40, 30).sum()}", "B3/S23", "Every 150 ms"),
         ("cpu", "10,000 generations/s", "12 million cell updates/s", "60 frames/s"),
     )
@@ -227,7 +215,11 @@ def test_the_status_line():
 
 def test_only_a_large_soup_seen_from_afar_starts_at_full_speed():
     large = gpulife.load("acorn", width=2000, height=2000)
-    assert scene(interval=None).interval_for(new_soup()) == scene(interval=None).interval_for(large) == 0.05
+    assert (
+        scene(interval=None).interval_for(universe_of(new_soup()))
+        == scene(interval=None).interval_for(universe_of(large))
+        == 0.05
+    )
     large.randomize()
-    assert scene(interval=None).interval_for(large) == 0
-    assert scene(interval=None, zoom=2).interval_for(large) == 0.05
+    assert scene(interval=None).interval_for(universe_of(large)) == 0
+    assert scene(interval=None, zoom=2).interval_for(universe_of(large)) == 0.05

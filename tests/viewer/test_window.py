@@ -156,7 +156,7 @@ def test_panning_and_zooming_do_not_wait_for_a_generation(view, tmp_path):
 import pathlib, time
 world = gpulife.World(width=40, height=30, engine="numpy")
 world.randomize(seed=1)
-world._engine.step = lambda *_: (pathlib.Path("stepping").touch(), time.sleep(600))
+world.__wrapped__.engine.step = lambda *_: (pathlib.Path("stepping").touch(), time.sleep(600))
 world.show(theme="green", window=(400, 300), interval=0)
 """)
     )

@@ -13,7 +13,7 @@ from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
 from gpulife.analysis.objects.cell_list import INFLUENCE, Flags, Links, owners_that_differ, ranges
 from gpulife.analysis.objects.forecast import Forecast
 from gpulife.analysis.objects.proximity import Rectangles, may_overlap
-from gpulife.backends.numpy.engines import NumpyPlane
+from gpulife.backends.numpy.backend import NumpyPlane
 from gpulife.cells.bitmap import Numbers, distinct_rows
 from gpulife.cells.tiles import Tiles
 from gpulife.rules.rule import Rule
@@ -136,8 +136,9 @@ def disturbances(forecast: Forecast, found: Encounters, rule: Rule, start: int) 
     is_broken, layout = np.zeros(len(scenes), bool), SideBySide(len(scenes))
     for parity in range(rule.period):
         some, plane = cast.where(age[scene] % rule.period == parity), NumpyPlane(rule)
+        plane.clear(generation=start + parity)
         plane.add(tiles_of_cells(some.cells_at(np.zeros_like(some.age))))
-        plane.step(1, odd=(start + parity) % 2 == 1)
+        plane.step(1)
         after = layout.cells(Tiles.joined(plane.tiles()))
         is_broken |= owners_that_differ(after, some.cells_at(np.ones_like(some.age)), layout.count)
     return forecast.owner[ship[is_broken]], age[is_broken]

@@ -12,10 +12,10 @@ from gpulife.analysis.escapes.tracing import Past, Tracer
 from gpulife.analysis.objects.bodies import LONG_HORIZON, SHORT_HORIZON, Conditions
 from gpulife.analysis.objects.cell_list import Flags
 from gpulife.analysis.objects.forecast import Forecast
-from gpulife.api.world import World
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import round_up
 from gpulife.cells.tiles import Tiles
+from gpulife.universes.plane import PlaneUniverse
 
 _FIRST_INTERVAL = 120  # a multiple of all the common periods
 _LOOKS_PER_INTERVAL = 32  # then it doubles
@@ -23,10 +23,10 @@ _BRUSH = 50
 
 
 class EscapeSearch:
-    def __init__(self, world: World, count: int = 1) -> None:
-        self._world, self._start, self.layout = world, world.generation, SideBySide(count)
+    def __init__(self, universe: PlaneUniverse, count: int = 1) -> None:
+        self._universe, self._start, self.layout = universe, universe.generation, SideBySide(count)
         self.is_open, self.proved_at = np.ones(count, bool), np.zeros(count, np.int64)
-        self._beginning: Tiles = world._space.copy()
+        self._beginning: Tiles = universe.tiles()
         self.latest = self._beginning
         self._age = 0
         self._populations = deque([self.layout.populations(self.latest)], _LOOKS_PER_INTERVAL)
@@ -37,14 +37,14 @@ class EscapeSearch:
 
     @property
     def next_look(self) -> int:
-        age = self._world.generation - self._start
+        age = self._universe.generation - self._start
         interval = _FIRST_INTERVAL << (age // (2 * _LOOKS_PER_INTERVAL * _FIRST_INTERVAL)).bit_length()
         return self._start + round_up(age + 1, interval)
 
     def look(self, insist: bool = False) -> None:
-        """At the generation that `next_look` gave; or at any, to insist on a proof for every owner."""
-        world, owners, tiles = self._world, self.layout.owners, self._world._space.copy()
-        age, is_due = world.generation - self._start, self.is_open
+        """Try proofs at the generation that `next_look` gave or, with `insist`, for every owner at any."""
+        universe, owners, tiles = self._universe, self.layout.owners, self._universe.tiles()
+        age, is_due = universe.generation - self._start, self.is_open
         if not insist:
             self._populations.append(self.layout.populations(tiles))
             is_due = self.is_open & (self._populations[-1] == self._populations[-2])
@@ -57,8 +57,8 @@ class EscapeSearch:
     def _try(self, is_due: Flags, tiles: Tiles, horizon: int) -> None:
         if not is_due.any():
             return
-        world, owners, age = self._world, self.layout.owners, self._world.generation - self._start
-        conditions = Conditions.at(world._rule, world.generation, horizon)
+        universe, owners, age = self._universe, self.layout.owners, self._universe.generation - self._start
+        conditions = Conditions.at(universe.rule, universe.generation, horizon)
         is_settled, forecast = prove(
             self.layout.cells(tiles[is_due[owners(tiles)]]), self.layout.count, conditions, age
         )
@@ -71,37 +71,39 @@ class EscapeSearch:
             self._recent = self._recent._replace(tiles=recent[~is_done])
 
     def look_at_one(self, insist: bool) -> Cycle | None:
-        """For a world that is alone, and so worth a longer proof. If it has settled, it goes back there."""
-        world, now = self._world, self._world.generation
+        """Look at a lone world, which is worth a longer proof. If it has settled, go back to there."""
+        universe, now = self._universe, self._universe.generation
         self.look(insist)
         *earlier, latest = pairwise([-1, *(int(each[0]) for each in self._populations)])
         if self.is_open[0] and not insist and latest not in earlier:
             return None
-        here = world._space.copy()
+        here = universe.tiles()
         try:
             self._try(self.is_open, here, LONG_HORIZON)
             if self.is_open[0] and insist:  # a ship may be brushing past something just now
-                world.step(_BRUSH)
-                self._try(self.is_open, world._space.copy(), LONG_HORIZON)
+                universe.step(_BRUSH)
+                self._try(self.is_open, universe.tiles(), LONG_HORIZON)
             if self.is_open[0]:
                 return None
             ages, forecast = self.trace_back()
         finally:
-            if world.generation != now or not self.is_open[0]:
-                world._rewind(here, now)
-        world._rewind(tiles_of_cells(forecast.cells_at(ages[forecast.owner])), self._start + int(ages[0]))
-        return Cycle(world.generation, *motion_of(forecast))
+            if universe.generation != now or not self.is_open[0]:
+                universe.set_tiles(here, now)
+        universe.set_tiles(
+            tiles_of_cells(forecast.cells_at(ages[forecast.owner])), self._start + int(ages[0])
+        )
+        return Cycle(universe.generation, *motion_of(forecast))
 
     def trace_back(self) -> tuple[Numbers, Forecast]:
-        """The ages at which the proved owners settled, of which there must be some. It spoils the world."""
+        """Return the ages at which the proved owners settled. There must be some, and the cells are lost."""
         forecast = Forecast.joined(self._forecasts)
         recent = self._recent._replace(tiles=Tiles.joined(self._put_aside))
-        tracer = Tracer(self._world, self._start, self.layout, forecast)
+        tracer = Tracer(self._universe, self._start, self.layout, forecast)
         return tracer.first_ages(~self.is_open, self.proved_at, recent, self._beginning), forecast
 
 
 def periods_of(forecast: Forecast, count: int) -> Numbers:
-    """For each owner, that of what stands still, or else of its ships."""
+    """Return each owner's period: that of what stands still, or else that of its ships."""
     periods, has_ash = np.ones(count, np.int64), np.zeros(count, bool)
     has_ash[forecast.owner[~forecast.is_ship]] = True
     counted = forecast.where(forecast.is_ship != has_ash[forecast.owner])
@@ -109,15 +111,17 @@ def periods_of(forecast: Forecast, count: int) -> Numbers:
     return periods
 
 
-def motion_if_settled(world: World, is_thorough: bool) -> Motion | None:
-    """By its present cells alone."""
-    conditions = Conditions.at(world._rule, world.generation, LONG_HORIZON if is_thorough else SHORT_HORIZON)
-    is_settled, forecast = prove(SideBySide(1).cells(world._space.copy()), 1, conditions, 0)
+def motion_if_settled(universe: PlaneUniverse, is_thorough: bool) -> Motion | None:
+    """Return the motion of a settled plane, judged from the current generation only."""
+    conditions = Conditions.at(
+        universe.rule, universe.generation, LONG_HORIZON if is_thorough else SHORT_HORIZON
+    )
+    is_settled, forecast = prove(SideBySide(1).cells(universe.tiles()), 1, conditions, 0)
     return motion_of(forecast) if is_settled[0] else None
 
 
 def motion_of(forecast: Forecast) -> Motion:
-    """Of one world."""
+    """Return the period and displacement of a forecast that has one owner."""
     kinds, period = forecast.kinds, int(periods_of(forecast, 1)[0])
     if not forecast.is_ship.any():
         return period, (0, 0)

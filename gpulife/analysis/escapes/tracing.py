@@ -12,9 +12,9 @@ from gpulife.analysis.escapes.encounters import disturbances, encounters
 from gpulife.analysis.escapes.side_by_side import SideBySide
 from gpulife.analysis.objects.cell_list import Flags, owners_that_differ
 from gpulife.analysis.objects.forecast import Forecast
-from gpulife.api.world import World
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.tiles import Tiles
+from gpulife.universes.plane import PlaneUniverse
 
 
 class Past(NamedTuple):
@@ -25,10 +25,10 @@ class Past(NamedTuple):
 
 
 class Tracer:
-    """It steps the world's engine, and leaves anything there."""
+    """It uses the universe for its own stepping, and so overwrites the cells."""
 
-    def __init__(self, world: World, start: int, layout: SideBySide, forecast: Forecast) -> None:
-        self._world, self._start, self._layout, self._forecast = world, start, layout, forecast
+    def __init__(self, universe: PlaneUniverse, start: int, layout: SideBySide, forecast: Forecast) -> None:
+        self._universe, self._start, self._layout, self._forecast = universe, start, layout, forecast
         self._last_disturbed = np.full(layout.count, -1)
 
     def first_ages(self, is_open: Flags, proved_at: Numbers, recent: Past, start: Tiles) -> Numbers:
@@ -66,9 +66,9 @@ class Tracer:
         return high
 
     def _stepped(self, tiles: Tiles, generations: int) -> Tiles:
-        self._world._rewind(tiles, self._start)
-        self._world.step(generations)
-        stepped: Tiles = self._world._space.copy()
+        self._universe.set_tiles(tiles, self._start)
+        self._universe.step(generations)
+        stepped: Tiles = self._universe.tiles()
         return stepped
 
     def _are_disturbed(self, chosen: Flags, first: Numbers, last: Numbers) -> Flags:
@@ -76,7 +76,7 @@ class Tracer:
         forecast = self._forecast.where(chosen[self._forecast.owner])
         is_disturbed = np.zeros_like(chosen)
         for found in encounters(forecast, since=first - last):
-            owner, age = disturbances(forecast, found, self._world._rule, self._start)
+            owner, age = disturbances(forecast, found, self._universe.rule, self._start)
             np.maximum.at(self._last_disturbed, owner, age.astype(np.int64))
             is_disturbed[owner] = True
         return is_disturbed

@@ -1,7 +1,4 @@
-"""Count the objects in settled worlds.
-
-The quick way with ash of period 1 or 2, where nearly every island is a small object that stands alone.
-"""
+"""Count the objects in settled worlds."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,43 +11,47 @@ from gpulife.analysis.objects.cell_list import INFLUENCE, CellList, pairs_of_one
 from gpulife.analysis.objects.clusters import SQUARE, as_torus, square_cells, within
 from gpulife.analysis.objects.identifying import codes_in, identify
 from gpulife.analysis.objects.tally import Tally, merged, renumbered, tally_of
-from gpulife.api.world import World
-from gpulife.backends.selection import loading_llvmlite
+from gpulife.backends.cpu import loading_llvmlite
 from gpulife.cells.bitmap import Numbers, Words, distinct_rows, word_count
 from gpulife.cells.geometry import bands
 from gpulife.cells.topology import Grid, Plane
 from gpulife.errors import UnavailableError
 from gpulife.rules.rule import TwoStateRule
 from gpulife.system.resources import require_host_memory
+from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.universe import Universe
 
 _BYTES_PER_LIVE_CELL = 200
 _LONGEST_LIKELY_SHIP = 128  # the plane's period leaves out those of the ships that escape
 _HORIZONS = np.array([2, _LONGEST_LIKELY_SHIP, LONG_HORIZON])
 
 
-def census_of_world(world: World, period: int) -> Tally:
-    """The world must stand at its `stable_at`."""
-    space, grid, generation, population = world._space, world._grid, world.generation, world.population
-    facts = world._rule, np.array([generation % 2]), np.array([period])
-    packed_bytes = 4 * 8 * word_count(grid.width) * grid.height if isinstance(grid, Grid) else 0
+def census_of_universe(universe: Universe, period: int) -> Tally:
+    """Count the objects of a universe that stands at its `stable_at`."""
+    grid, population = universe.topology, universe.population()
+    facts = universe.rule, np.array([universe.generation % 2]), np.array([period])
+    packed_bytes = 4 * 8 * word_count(grid.axes[0].length) * grid.axes[1].length
     require_host_memory(f"A census of {population:,} cells", _BYTES_PER_LIVE_CELL * population + packed_bytes)
-    if not isinstance(grid, Grid):
-        return census_on_plane(CellList(np.zeros(population, np.int64), *space.copy().cells()), *facts)
-    ash, start = np.empty((1, 2, grid.height, word_count(grid.width)), np.uint64), space.copy()
+    if isinstance(universe, PlaneUniverse):
+        return census_on_plane(CellList(np.zeros(population, np.int64), *universe.tiles().cells()), *facts)
+    assert isinstance(grid, Grid)
+    ash, start = np.empty((1, 2, grid.height, word_count(grid.width)), np.uint64), universe.snapshot()
     try:
         for rows in ash[0]:
             for box in bands(grid.box):
-                rows[box.y :, box.x // 64 :][: box.height, : word_count(box.width)] = space.bitmap(box).words
-            world.step()
+                rows[box.y :, box.x // 64 :][: box.height, : word_count(box.width)] = universe.bitmap(
+                    box
+                ).words
+            universe.step()
     finally:
-        world._rewind(start, generation)
+        universe.restore(start)
     return census_of_grids(ash, grid, *facts)
 
 
 def census_of_grids(
     ash: Words, grid: Grid, rule: TwoStateRule, generations: Numbers, periods: Numbers
 ) -> Tally:
-    """The ash is two generations of each world. Those whose period is 0 are left out."""
+    """Count the objects in two generations of each world. Those whose period is 0 are left out."""
     tallies = []
     for chosen, conditions in _by_conditions(rule, generations, periods):
         tally, rest = (
@@ -81,7 +82,10 @@ def _by_conditions(
 
 
 def sieve(ash: Words, grid: Grid, conditions: Conditions) -> tuple[Tally, CellList]:
-    """Counts those islands, and returns the other cells. `ash` is as in the engines' `Outcomes`."""
+    """Count the small islands that stand alone, and return the other cells.
+
+    This is the quick way with ash of period 1 or 2, which is laid out as in a batch's `Outcomes`.
+    """
     try:
         with loading_llvmlite():
             from gpulife.backends.cpu.islands import find_islands

@@ -1,7 +1,4 @@
-"""Batches of small soups on all cores.
-
-Generates the loop that every thread runs on a batch of soups, as `engines.batches` describes it.
-"""
+"""Batches of small soups on all cores, and the generated loop that runs them as `backends.batches` says."""
 
 import ctypes
 
@@ -20,6 +17,7 @@ from gpulife.cells.topology import Grid
 from gpulife.rules.rule import ParityRules, TwoStateRule
 
 _LARGEST_BUFFER = 160 << 10  # a little over 1024x1024 cells
+BUFFERS = 4  # even and odd generations, then the saved one or else the copy's two
 
 
 def fits_the_cache(grid: Grid) -> bool:
@@ -53,9 +51,6 @@ class CpuBatches:
         return Outcomes(results[:, 0], results[:, 1], results[:, 2], ash)
 
 
-BUFFERS = 4  # even and odd generations, then the saved one or else the copy's two
-
-
 class BatchJob(ctypes.Structure):
     """A soup's results are three words: `stable_at`, the period and the population. `ash` may be null."""
 
@@ -63,7 +58,7 @@ class BatchJob(ctypes.Structure):
 
 
 def generate_batch_worker(isa: InstructionSet, rules: ParityRules, grid: Grid) -> Function:
-    """work(job, scratch)"""
+    """Generate `work(job, scratch)`, which settles soups until the job has none left."""
     code = Function("work", 2, VECTOR)
     worker = _Worker(code, grid, [Logic(code, isa, rule) for rule in rules])
     with code.repeat_while(lambda: code.scalar(0).equals(0)):
@@ -144,7 +139,7 @@ class _Worker:
                     self._stable_at.value = age.value - 2
 
     def _find_beginning(self, key: Value) -> None:
-        """The second pair of buffers goes ahead."""
+        """Run the soup again beside a copy, in the second pair of buffers, that is one period ahead."""
         code, cells, period = self._code, self._cells, self._period.value
         ahead, differs = code.variable(0), code.variable(code.scalar(0).equals(0))
         cells.fill(self._buffer(0, ahead.value), key, self._get("threshold"))

@@ -1,36 +1,30 @@
-"""A grid in two buffers of packed rows, stepped by generated code on all cores."""
+"""A grid of packed rows, in two buffers or in one, stepped by generated code on all cores."""
 
 import ctypes
 import threading
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpulife.backends.cpu import rows, scratch, tiles
-from gpulife.backends.cpu.buffers import aligned_bytes, buffer_pair
-from gpulife.backends.cpu.fill import generate_fill
+from gpulife.backends.cpu.buffers import aligned_bytes, buffer_pair, rows_to_skew
+from gpulife.backends.cpu.cells import CpuCells
 from gpulife.backends.cpu.job import Job
 from gpulife.backends.cpu.planner import Plan, best_depth, plan_pass, row_words, threads_worth_waking
-from gpulife.backends.cpu.render import render_piece
-from gpulife.backends.cpu.stats import RESULT_WORDS, CountingRowTask, StatsCounter, total_of
-from gpulife.backends.cpu.target import InstructionSet, best_here, compiled
-from gpulife.backends.cpu.threads import map_unordered, run_together
+from gpulife.backends.cpu.stats import RESULT_WORDS, CountingRowTask, total_of
+from gpulife.backends.cpu.target import InstructionSet, compiled
+from gpulife.backends.cpu.threads import run_together
 from gpulife.backends.cpu.worker import generate_worker
-from gpulife.backends.protocol import Stats, schedule
-from gpulife.cells.bitmap import Bitmap, Words, cut_columns, last_word_mask, word_count
-from gpulife.cells.geometry import BAND_CELLS, Box, bands, enclosing
-from gpulife.cells.soup import Soup
+from gpulife.backends.engine import Stats, schedule
+from gpulife.backends.strips import RowPass, RowRange, StripRequest
 from gpulife.cells.topology import Grid
-from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing
 from gpulife.rules.rule import ParityRules, TwoStateRule
-from gpulife.system.forks import cached_property
 from gpulife.system.resources import require_host_memory
 
 _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
 _PASSES_PER_JOB = 1 << 24  # keeps ticket numbers far inside 64 bits
-_CELLS_PER_FILL = 1 << 22
-_BYTES_PER_COPY = 1 << 22
 _PASSES_WORTH_OF_COUNTING, _MOST_TASKS_IN_CACHE = 2, 8
 
 
@@ -51,6 +45,41 @@ class _Pass(NamedTuple):
     memory: _Scratch
     template: Job
 
+    def work_on(self, job: Job) -> None:
+        plan, worker, memory, _ = self
+
+        def work(thread: int) -> None:
+            while worker(ctypes.addressof(job), thread, memory.address, _TASKS_PER_CALL):
+                pass
+
+        def stop() -> None:
+            job.stop = 1
+
+        run_together(work, stop, plan.threads)
+
+
+class _Passes:
+    """The compiled passes of one rule, for a grid or for any number of its rows."""
+
+    def __init__(self, grid: Grid, rule: TwoStateRule, isa: InstructionSet, threads: int) -> None:
+        self._grid, self.rules, self._isa, self._threads = grid, rule.by_parity, isa, threads
+        self.pitch_words = 1 + row_words(grid)
+        self._known: dict[tuple[int, int, ParityRules, int], _Pass] = {}
+
+    def planned(self, depth: int, rules: ParityRules, height: int, passes: int) -> _Pass:
+        """Return the pass on as many threads as so many passes are worth."""
+        alone = self._on(1, depth, rules, height)
+        return self._on(threads_worth_waking(alone.plan, passes, self._threads), depth, rules, height)
+
+    def _on(self, threads: int, depth: int, rules: ParityRules, height: int) -> _Pass:
+        if (known := self._known.get((threads, depth, rules, height))) is None:
+            plan = plan_pass(grid := replace(self._grid, height=height), depth, threads)
+            task, memory = (rows.RowTask, _ROW_SCRATCH) if depth == 1 else (tiles.TileTask, _TILE_SCRATCH)
+            worker = compiled(generate_worker, self._isa, rules, grid.boundary, task)
+            known = _Pass(plan, worker, memory, Job.template(grid, 8 * self.pitch_words, plan))
+            self._known[threads, depth, rules, height] = known
+        return known
+
 
 class _Progress(NamedTuple):
     """The latest job, and where things stood before it.
@@ -64,180 +93,123 @@ class _Progress(NamedTuple):
     buffer_before: int
 
     def now(self) -> tuple[int, int]:
-        """The generation, and the buffer that holds it."""
+        """Return the generation, and the buffer that holds it."""
         passes = self.job.passes_done
         return self.generation_before + passes * self.job.depth, (self.buffer_before + passes) % 2
 
 
 class CpuEngine:
     name = "cpu"
-    is_frugal = False
+    has_room_for_copies = True
 
-    def __init__(
-        self, grid: Grid, rule: TwoStateRule, threads: int, isa: InstructionSet | None = None
-    ) -> None:
-        self._isa = isa or best_here()
-        self.device = self._isa.describe(threads)
-        self._grid, self._rules, self._threads = grid, rule.by_parity, threads
-        pitch_words = 1 + row_words(grid)
-        self._pitch = 8 * pitch_words
-        self._rows = self._allocate(pitch_words)
-        self.depth = best_depth(grid, threads)
-        self._passes: dict[tuple[int, ParityRules, int, int], _Pass] = {}
-        self._addresses = [each.ctypes.data for each in self._rows]
-        self._progress = _Progress(Job(), 0, 0)
-
-    def _allocate(self, pitch_words: int) -> list[Words]:
-        height = self._grid.height
-        require_host_memory(f"A {self._grid} grid, in two packed buffers,", 2 * self._pitch * height)
+    def __init__(self, grid: Grid, rule: TwoStateRule, threads: int, isa: InstructionSet) -> None:
+        self.device, self._grid, self._isa = isa.describe(threads), grid, isa
+        self._passes = _Passes(grid, rule, isa, threads)
+        words = grid.height * self._passes.pitch_words
+        require_host_memory(f"A {grid} grid, in two packed buffers,", 2 * 8 * words)
         # The last row's east ghosts lie in one more word.
-        return [buffer[1:].reshape(height, pitch_words) for buffer in buffer_pair(height * pitch_words + 1)]
+        self._buffers = [
+            CpuCells(each[1:].reshape(grid.height, -1), grid, isa, threads) for each in buffer_pair(words + 1)
+        ]
+        self.depth = best_depth(grid, threads)
+        self._progress = _Progress(Job(), 0, 0)
 
     @property
     def generation(self) -> int:
         return self._progress.now()[0]
 
     @property
-    def _cells(self) -> Words:
-        return self._rows[self._progress.now()[1]]
+    def cells(self) -> CpuCells:
+        return self._buffers[self._progress.now()[1]]
 
-    def prepare(self, generations: int, odd: bool = False) -> None:
-        for depth, _, rules in schedule(self._rules, self.depth, generations, odd, evens_out=True):
-            self._pass(depth, rules, self._grid.height, threads=1)
+    def set_generation(self, generation: int) -> None:
+        self._progress = _Progress(Job(), generation, self._progress.now()[1])
 
-    def step(self, generations: int, odd: bool = False) -> None:
-        for depth, count, rules in schedule(self._rules, self.depth, generations, odd, evens_out=True):
+    def _schedule(self, generations: int) -> list[tuple[int, int, ParityRules]]:
+        rules = self._passes.rules
+        first = self.generation if len(rules) > 1 else 0  # a small grid's step would feel the reading
+        return schedule(rules, self.depth, first, generations, evens_out=True)
+
+    def prepare(self, generations: int) -> None:
+        for depth, _, rules in self._schedule(generations):
+            self._passes.planned(depth, rules, self._grid.height, passes=0)
+
+    def step(self, generations: int) -> None:
+        for depth, count, rules in self._schedule(generations):
             for done in range(0, count, _PASSES_PER_JOB):
                 passes = min(count - done, _PASSES_PER_JOB)
-                self._run(self._pass_for(depth, rules, self._grid.height, passes), passes)
+                self._run(self._passes.planned(depth, rules, self._grid.height, passes), passes)
 
-    def _run(self, one_pass: _Pass, passes: int, results: int = 0) -> None:
-        generation, buffer = self._progress.now()
-        job = one_pass.template.started(self._addresses[buffer], self._addresses[1 - buffer], passes)
-        job.results, self._progress = results, _Progress(job, generation, buffer)
-        self._work_on(one_pass, job)
-
-    def _pass_for(self, depth: int, rules: ParityRules, height: int, passes: int) -> _Pass:
-        threads = threads_worth_waking(self._pass(depth, rules, height, 1).plan, passes, self._threads)
-        return self._pass(depth, rules, height, threads)
-
-    def _pass(self, depth: int, rules: ParityRules, height: int, threads: int) -> _Pass:
-        if (known := self._passes.get((depth, rules, height, threads))) is None:
-            plan = plan_pass(grid := replace(self._grid, height=height), depth, threads)
-            known = self._passes[depth, rules, height, threads] = _Pass(
-                plan,
-                compiled(
-                    generate_worker,
-                    self._isa,
-                    rules,
-                    grid.boundary,
-                    rows.RowTask if depth == 1 else tiles.TileTask,
-                ),
-                _ROW_SCRATCH if depth == 1 else _TILE_SCRATCH,
-                Job.template(grid, self._pitch, plan),
-            )
-        return known
-
-    def _work_on(self, one_pass: _Pass, job: Job) -> None:
-        plan, worker, memory, _ = one_pass
-
-        def work(thread: int) -> None:
-            while worker(ctypes.addressof(job), thread, memory.address, _TASKS_PER_CALL):
-                pass
-
-        def stop() -> None:
-            job.stop = 1
-
-        run_together(work, stop, plan.threads)
-
-    def fill(self, soup: Soup) -> None:
-        fill, cells, words = (
-            compiled(generate_fill, self._isa),
-            self._cells.ctypes.data,
-            row_words(self._grid),
-        )
-        height, band = self._grid.height, max(1, _CELLS_PER_FILL // (64 * words))
-
-        def fill_from(top: int) -> None:
-            fill(cells, self._pitch, words, top, min(top + band, height), soup.key, soup.threshold)
-
-        map_unordered(fill_from, range(0, height, band), self._threads)
-
-    def population(self) -> int:
-        return sum(
-            map_unordered(lambda box: self._band(box).population(), bands(self._grid.box), self._threads)
-        )
-
-    def bounding_box(self) -> Box | None:
-        boxes = map_unordered(lambda box: self._band(box).live_box(), bands(self._grid.box), self._threads)
-        return enclosing(boxes)
-
-    @cached_property
-    def _counter(self) -> StatsCounter:
-        return StatsCounter(self._isa, self._grid, self._pitch, self._threads)
-
-    def stats(self, against: Words | None = None) -> Stats:
-        cells = self._addresses[self._progress.now()[1]]
-        return self._counter(cells, cells if against is None else against.ctypes.data)
-
-    def step_with_stats(self, odd: bool) -> Stats:
-        ((_, _, rules),) = schedule(self._rules, self.depth, 1, odd)
-        one_pass = self._pass_for(1, rules, self._grid.height, passes=_PASSES_WORTH_OF_COUNTING)
+    def step_with_stats(self) -> Stats:
+        ((_, _, rules),) = self._schedule(1)
+        one_pass = self._passes.planned(1, rules, self._grid.height, _PASSES_WORTH_OF_COUNTING)
         # On a small grid, a second reading costs less than compiling.
         if one_pass.plan.columns == 1 and one_pass.plan.tile_tasks > _MOST_TASKS_IN_CACHE:
             results = np.empty((one_pass.plan.tile_tasks, RESULT_WORDS), np.int64)
             worker = compiled(generate_worker, self._isa, rules, self._grid.boundary, CountingRowTask)
             self._run(one_pass._replace(worker=worker), 1, results.ctypes.data)
             return total_of(results)
-        self.step(1, odd)
-        buffer = self._progress.now()[1]
-        return self._counter(self._addresses[buffer], self._addresses[1 - buffer])
+        before = self.cells
+        self.step(1)
+        return self.cells.stats(before)
 
-    def copy(self, into: Words | None = None) -> Words:
-        if into is None:
-            require_host_memory(f"A copy of the {self._grid} grid", self._cells.nbytes)
-            into = np.empty_like(self._cells)
-        self._copy_rows(self._cells, into)
-        return into
+    def _run(self, one_pass: _Pass, passes: int, results: int = 0) -> None:
+        generation, buffer = self._progress.now()
+        job = one_pass.template.started(
+            self._buffers[buffer].address, self._buffers[1 - buffer].address, passes
+        )
+        job.results, self._progress = results, _Progress(job, generation, buffer)
+        one_pass.work_on(job)
 
-    def restore(self, copy: Words) -> None:
-        self._copy_rows(copy, self._cells)
 
-    def _copy_rows(self, source: Words, target: Words) -> None:
-        band = max(1, _BYTES_PER_COPY // self._pitch)
+class CpuRows:
+    """The row buffer of a StripEngine. Its rows are sent and received where they lie."""
 
-        def copy_from(top: int) -> None:
-            target[top : top + band] = source[top : top + band]
+    name = "cpu"
 
-        map_unordered(copy_from, range(0, len(source), band), self._threads)
+    def __init__(self, request: StripRequest, threads: int, isa: InstructionSet) -> None:
+        grid, self.request, self._isa, self._threads = request.grid, request, isa, threads
+        self.device, self._passes = isa.describe(threads), _Passes(grid, request.rule, isa, threads)
+        own_depth = min(best_depth(grid, threads), request.deepest(8 * row_words(grid)))
+        self.tuning = self.depth = request.tuning if isinstance(request.tuning, int) else own_depth
+        plan, self.row_bytes = request.plan(self.depth), 8 * self._passes.pitch_words
+        self.plan = plan = plan._replace(skew=rows_to_skew(plan.places[1] - plan.places[0], self.row_bytes))
+        require_host_memory(request.describe(), self.row_bytes * plan.rows)
+        self._rows = np.zeros(plan.rows * self._passes.pitch_words + 1, np.uint64)[1:].reshape(plan.rows, -1)
+        self._address, self._views = int(self._rows.ctypes.data), dict[RowRange, CpuCells]()
 
-    def _band(self, box: Box) -> Bitmap:
-        """Like `read` for a box that starts on a word, but without a copy where it also ends on one."""
-        assert box.x % BAND_CELLS == 0
-        return self.read(box) if box.width % 64 else Bitmap(box, self._words_under(box))
+    def passes(self, first: int, generations: int) -> list[tuple[RowPass, int]]:
+        found = []
+        for depth, count, rules in schedule(self._passes.rules, self.depth, first, generations):
+            self._passes.planned(depth, rules, self.plan.height, passes=0)  # compiles it
+            found.append((RowPass(depth, partial(self._step_rows, depth, rules)), count))
+        return found
 
-    def _words_under(self, box: Box) -> Words:
-        return self._cells[box.y : box.y + box.height, box.x // 64 : word_count(box.x + box.width)]
+    def _step_rows(self, depth: int, rules: ParityRules, source: int, target: int, count: int) -> None:
+        one_pass = self._passes.planned(depth, rules, count, passes=1)
+        one_pass.work_on(
+            one_pass.template.started(self.message_address(source), self.message_address(target), 1)
+        )
 
-    def read(self, box: Box) -> Bitmap:
-        return Bitmap(box, cut_columns(self._words_under(box), box.x % 64, box.width))
+    def cells(self, place: int, count: int) -> CpuCells:
+        if (place, count) not in self._views:
+            grid = replace(self.request.grid, height=count)
+            self._views[place, count] = CpuCells(
+                self._rows[place : place + count], grid, self._isa, self._threads
+            )
+        return self._views[place, count]
 
-    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
-        words, shift = self._words_under(bitmap.box), bitmap.box.x % 64
-        end = shift + bitmap.box.width
-        if not merge:
-            covered = ~np.zeros_like(words[0])
-            covered[0] <<= np.uint64(shift)
-            covered[-1] &= last_word_mask(end)
-            words &= ~covered
-        words |= cut_columns(bitmap.words, -shift, end)
+    def copy(self, source: int, target: int, count: int) -> None:
+        self._rows[target : target + count] = self._rows[source : source + count]
 
-    def render(self, viewport: Viewport, out: Shades) -> None:
-        if viewport.glows:
-            return render_glowing(self.render, self._grid, viewport.blocks, out)
-        side = viewport.cells_per_block
-        for cells, shades in viewport.pieces(self._grid, out):
-            if side == 1:
-                np.multiply(self.read(cells).unpack(), np.uint8(FULL), out=shades)
-            else:
-                render_piece(self._isa, self._cells, cells, side, shades, self._threads)
+    def message_address(self, place: int) -> int:
+        return self._address + place * self.row_bytes
+
+    def stage_out(self, ranges: list[RowRange]) -> None:
+        pass
+
+    def stage_in(self, ranges: list[RowRange]) -> None:
+        pass
+
+    def synchronize(self) -> None:
+        pass

@@ -6,7 +6,7 @@ from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.rows import RowTask
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import map_unordered
-from gpulife.backends.protocol import Stats
+from gpulife.backends.engine import Stats
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box
 from gpulife.cells.soup import GAMMA, mix

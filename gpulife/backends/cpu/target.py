@@ -57,7 +57,7 @@ def _using_llvm() -> Iterator[None]:
 
 @cache
 def runnable_here() -> list[InstructionSet]:
-    """The instruction sets of this machine, widest first."""
+    """Return the instruction sets of this machine, widest first."""
     with _using_llvm():
         architecture = llvm.get_process_triple().split("-")[0].replace("arm64", "aarch64")
         try:

@@ -1,6 +1,4 @@
-"""The plane's tiles in the host's memory, stepped by generated code.
-
-Generates the code that runs passes over the plane's tiles, as `plane.store` describes them.
+"""The plane's tiles in the host's memory, and the generated code that steps them as `tiled.store` describes.
 
 A tile's window of 64 rows is eight vectors of eight words, which LLVM splits where vectors are narrower.
 They are transposed, so that vector k has rows k, 8 + k, 16 + k and so on. The rows above and below are then
@@ -35,6 +33,14 @@ from gpulife.rules.rule import ParityRules
 
 _TILES_PER_CALL = 1 << 16  # Python sees Ctrl-C only between calls
 _TILES_PER_THREAD = 1024  # fewer take less time than waking it
+_VECTOR, _BUFFER_BYTES = 64, 8 * SIDE  # in bytes
+_GROUPS = SIDE // 8  # of eight rows
+_TILES_PER_TICKET = 32
+_SOUTH = ITSELF + 3
+_FIELDS = (
+    "buffers links status is_queued results awake_list spare_list "
+    "awake depth parity keeps_awake passes tiles_stepped last_awake is_blocked"
+)
 
 
 class CpuStore:
@@ -56,13 +62,13 @@ class CpuStore:
             )
         )
 
-    def run(self, order: PassRequest) -> Outcome:
+    def run(self, request: PassRequest) -> Outcome:
         job, address = self._job, ctypes.addressof(self._job)
         job.awake_list, job.spare_list = self.awake.ctypes.data, self._stepped.ctypes.data
-        job.awake, job.depth, job.parity, job.phase = order.awake, order.depth, order.parity, order.phase
-        job.keeps_awake, job.drawn, job.passes, job.tiles_stepped = order.keeps_awake, 0, 0, 0
-        passes = order.passes
-        if (threads := min(self._threads, order.awake // _TILES_PER_THREAD)) > 1:
+        job.awake, job.depth, job.parity = request.awake, request.depth, request.parity
+        job.keeps_awake, job.drawn, job.passes, job.tiles_stepped = request.keeps_awake, 0, 0, 0
+        passes = request.passes
+        if (threads := min(self._threads, request.awake // _TILES_PER_THREAD)) > 1:
             run_together(lambda thread: self._work(address, 0, 0), lambda: None, threads)
             passes = 1
         self._work(address, passes, _TILES_PER_CALL)
@@ -75,16 +81,6 @@ class CpuStore:
         tiles, wakes = self._stepped[:count].astype(np.int64), self._results[:count] % (1 << DIRECTIONS)
         on_rim = (wakes != 0) & ~self.links.reshape(-1, DIRECTIONS)[tiles].all(axis=1)
         return tiles[on_rim], wakes[on_rim].astype(np.int64)
-
-
-_VECTOR, _SHEET = 64, 8 * SIDE  # in bytes
-_GROUPS = SIDE // 8  # of eight rows
-_TILES_PER_TICKET = 32
-_SOUTH = ITSELF + 3
-_FIELDS = (
-    "buffers links status is_queued results awake_list spare_list "
-    "awake depth parity phase keeps_awake passes tiles_stepped last_awake is_blocked"
-)
 
 
 class PlaneJob(ctypes.Structure):
@@ -133,7 +129,7 @@ class _Worker:
         self._code.store(address, self._code.scalar(value), I32)
 
     def _buffer(self, tile: Value, side: Value, parity: Value) -> Value:
-        return self._fixed["buffers"] + (BUFFERS * tile + 2 * side + parity) * _SHEET
+        return self._fixed["buffers"] + (BUFFERS * tile + 2 * side + parity) * _BUFFER_BYTES
 
     def _side(self, tile: Value) -> Value:
         return self._entry("status", tile) & SECOND_SIDE
@@ -160,7 +156,7 @@ class _Worker:
         south = self._entry("links", DIRECTIONS * tile + _SOUTH)
         reads = self._buffer(south, self._side(south), self._fixed["parity"])
         writes = self._buffer(tile, self._side(tile) ^ 1, self._code.scalar(0))
-        for first, size in ((reads, _SHEET), (writes, 2 * _SHEET)):
+        for first, size in ((reads, _BUFFER_BYTES), (writes, 2 * _BUFFER_BYTES)):
             for offset in range(0, size, 64):
                 self._code.prefetch(first + offset)
 
@@ -183,7 +179,7 @@ class _Worker:
             for address, rows in zip(history(age), now, strict=True):
                 code.store(address, rows)
             for phase, logic in enumerate(self._rules):
-                with code.when((age + self._fixed["phase"] & len(self._rules) - 1).equals(phase)):
+                with code.when((age + parity & len(self._rules) - 1).equals(phase)):
                     for variable, rows in zip(window, self._next(logic, now), strict=True):
                         variable.value = rows
         last = [rows.value for rows in window]

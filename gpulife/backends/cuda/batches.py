@@ -8,7 +8,7 @@ from gpulife.backends.batches import Outcomes
 from gpulife.backends.cuda.device import BLOCK_THREADS, Buffer, Device, ints, self_check_failure
 from gpulife.backends.cuda.sources import batch_source
 from gpulife.backends.cuda.tile_store import zeros
-from gpulife.backends.numpy.engines import NumpyEngine
+from gpulife.backends.numpy.backend import NumpyEngine
 from gpulife.cells.bitmap import Words, word_count
 from gpulife.cells.geometry import ceil_div
 from gpulife.cells.soup import Soup
@@ -67,12 +67,12 @@ def checked_batches(device: Device, grid: Grid, rule: TwoStateRule) -> CudaBatch
         soup, oracle = Soup.of(density, seed=1), NumpyEngine(grid, rule)
         found = batches.settle(np.array([soup.key], np.uint64), soup.threshold, _TRIAL_LIMIT, keeps_ash=True)
         stable_at, period = int(found.stable_at[0]), int(found.period[0])
-        oracle.fill(soup)
+        oracle.cells.fill(soup)
         oracle.step(stable_at if period else _TRIAL_LIMIT)
-        is_right = found.population[0] == oracle.population()
+        is_right = found.population[0] == oracle.cells.population()
         for generations in (0, period) if period else ():
-            oracle.step(generations, odd=stable_at % 2 == 1)
-            is_right &= np.array_equal(oracle.read(grid.box).words, found.ash[0, 0])
+            oracle.step(generations)
+            is_right &= np.array_equal(oracle.cells.read(grid.box).words, found.ash[0, 0])
         if not is_right:
             raise self_check_failure(device, f"The kernel for {grid} soups under {rule} gave wrong cells")
     return batches

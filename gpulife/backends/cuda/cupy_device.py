@@ -70,7 +70,7 @@ def _avoid_unwritable_cache() -> None:
 
 
 def explain_missing_gpu(driver: int, runtime: int, status: int, message: str) -> str:
-    """Why counting the GPUs failed. Versions are CUDA's integers, and a missing driver's is 0."""
+    """Say why counting the GPUs failed. Versions are CUDA's integers, and a missing driver's is 0."""
     if driver == 0:
         return "There is no NVIDIA driver. If this machine has an NVIDIA GPU, install its driver."
     if status == _NO_DEVICE:
@@ -102,7 +102,7 @@ def _driver_version(cupy: Any) -> int:
 
 
 def installation() -> dict[str, Any]:
-    """The versions of CuPy, of NVRTC and of the CUDA that the driver supports, and the GPUs' names."""
+    """Return the versions of CuPy, of NVRTC and of the driver's CUDA, and the GPUs' names."""
     facts: dict[str, Any] = {"cupy": None, "nvrtc": None, "driver": None, "cards": []}
     try:
         cupy = import_cupy()
@@ -134,6 +134,16 @@ def count_gpus() -> int:
         raise UnavailableError(explain_missing_gpu(driver, built_for, error.status, str(error))) from None
 
 
+def gpu_for(first: int, local_rank: int | None) -> "CupyDevice":
+    """Open GPU `first`. The ranks of a machine take the GPUs that they see in turn, starting from it."""
+    if local_rank is None:
+        return open_gpu(first)
+    count = count_gpus()
+    gpu = open_gpu(first if first >= count else (first + local_rank) % count)
+    gpu.stay_current()  # MPI takes a halo's address to be on the current one
+    return gpu
+
+
 def open_gpu(index: int) -> "CupyDevice":
     _refuse_after_a_fork()
     return _open_gpu(index)
@@ -147,7 +157,7 @@ def _open_gpu(index: int) -> "CupyDevice":
 
 
 class _InUse:
-    """Makes a GPU current for a block. CuPy's errors have no common base, and its loaders raise plain ones.
+    """A block in which a GPU is current, and any error is explained: CuPy's have no common base.
 
     It is not a generator, since from Python 3.12 that would keep a failed engine's buffers in a cycle.
     """

@@ -47,7 +47,7 @@ class SharedBuffer(Protocol):
 
 
 class Device(Protocol):
-    """Work is done in the order in which it is asked for."""
+    """A GPU, which does its work in the order in which it is asked for."""
 
     properties: GpuProperties
     identity: str  # the same in every process of a machine, however each numbers its GPUs
@@ -61,23 +61,23 @@ class Device(Protocol):
     def free_bytes(self) -> int: ...
 
     def allocate(self, size: int) -> Buffer:
-        """Uninitialised memory."""
+        """Return uninitialised memory."""
 
     def view(self, buffer: Buffer, offset: int, size: int) -> Buffer:
-        """Part of a buffer, which it keeps alive."""
+        """Return part of a buffer, which keeps the whole alive."""
 
     def address(self, buffer: Buffer) -> int: ...
 
     def allocate_pinned(self, size: int) -> NDArray[np.uint8]:
-        """Host memory that the GPU can copy to directly."""
+        """Return host memory that the GPU can copy to directly."""
 
     def share(self, gl_buffer: int) -> SharedBuffer:
-        """Raises EngineError where CUDA cannot reach OpenGL's memory."""
+        """Register an OpenGL buffer, or raise EngineError where CUDA cannot reach OpenGL's memory."""
 
     def zero(self, buffer: Buffer) -> None: ...
 
     def copy(self, source: Buffer, target: Buffer) -> None:
-        """They are of one size, and do not overlap."""
+        """Copy between buffers of one size that do not overlap."""
 
     def upload(self, buffer: Buffer, array: NDArray[Any]) -> None:
         """Copy a contiguous array to the start of the buffer."""

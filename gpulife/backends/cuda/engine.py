@@ -1,6 +1,12 @@
-"""A grid in two buffers on a GPU, stepped from one into the other."""
+"""A grid on a GPU, in two buffers or in one."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gpulife.backends.cuda import rendering, tuning
 from gpulife.backends.cuda.device import Buffer, Device
@@ -14,8 +20,8 @@ from gpulife.backends.cuda.planning.problem import (
     needs_ghosts,
     row_bytes,
 )
-from gpulife.backends.protocol import Stats, schedule
-from gpulife.backends.strips import Allowance
+from gpulife.backends.engine import Stats, schedule
+from gpulife.backends.strips import DeviceMemory, RowPass, RowRange, StripRequest
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box
 from gpulife.cells.soup import Soup
@@ -24,74 +30,25 @@ from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import ParityRules, TwoStateRule
 from gpulife.system.resources import WORKING_ROOM, refuse_if_over
 
-
-class _State(NamedTuple):
-    """Replaced whole, so that Ctrl-C cannot come between the cells and their generation."""
-
-    generation: int
-    now: Buffer
-    spare: Buffer
-    ghosts_good_for: int = 0
+# It picks the kernel for a problem, and may use the two buffers to time some.
+Choose = Callable[[Device, TwoStateRule, Problem, tuple[Buffer, Buffer]], Choice]
 
 
-class CudaEngine:
-    name = "cuda"
-    is_frugal = False
+def _require_room(gpu: Device, job: str, size: int, share: DeviceMemory | None = None) -> None:
+    free, place = gpu.free_bytes(), gpu.properties.name
+    if share and share.sharers > 1:
+        free, place = min(free, share.free_bytes), f"each of the {share.sharers} ranks on {place}"
+    refuse_if_over(job, size + WORKING_ROOM, free, place, "Use a smaller grid or the cpu engine.")
 
-    def __init__(self, grid: Grid, rule: TwoStateRule, device: Device, choice: Choice | None = None) -> None:
-        self.device = device.properties.name
-        self.gpu, self._rules = device, rule.by_parity
-        self._needs_ghosts = needs_ghosts(grid)
-        buffers = self._allocate(grid)
-        self._work = Problem.of(grid, device.properties, rule)
-        self._choice = choice or self._choose(rule, buffers)
-        self._passes: dict[tuple[int, ParityRules], list[Pass]] = {
-            (self._choice.depth, rule.by_parity): [
-                checked_pass(device, rule.by_parity, self._work, self._choice)
-            ]
-        }
-        self._layout = Layout(device, grid, self._choice.words)
-        self.depth = self._choice.depth
-        self._shades: tuple[int, Buffer] | None = None  # with its size
-        device.zero(buffers[0])
-        self._state = _State(0, *buffers)
 
-    def _allocate(self, grid: Grid) -> tuple[Buffer, Buffer]:
-        size = row_bytes(grid) * grid.height
-        self._require_room(f"A {grid} grid, at two bits a cell,", 2 * size)
-        return self.gpu.allocate(size), self.gpu.allocate(size)
-
-    def _choose(self, rule: TwoStateRule, buffers: tuple[Buffer, Buffer]) -> Choice:
-        return tuning.choose(self.gpu, rule, self._work, buffers)
-
-    @property
-    def generation(self) -> int:
-        return self._state.generation
-
-    def prepare(self, generations: int, odd: bool = False) -> None:
-        self._schedule(generations, odd)
-
-    def step(self, generations: int, odd: bool = False) -> None:
-        queued_seconds = 0.0
-        try:
-            for one_pass, count in self._schedule(generations, odd):
-                depth = one_pass.depth
-                for _ in range(count):
-                    generation, now, spare, ghosts_good_for = self._state
-                    if self._needs_ghosts and ghosts_good_for < depth:
-                        self._layout.refresh_ghosts(now)
-                        ghosts_good_for = GHOST_CELLS
-                    one_pass.run(now, spare)
-                    self._state = _State(generation + depth, spare, now, ghosts_good_for - depth)
-                    queued_seconds += one_pass.seconds
-                    if queued_seconds > LAUNCH_SECONDS:  # Ctrl-C has to wait for whatever is queued
-                        self.gpu.synchronize()
-                        queued_seconds = 0.0
-        finally:
-            self.gpu.synchronize()
+class CudaCells:
+    def __init__(self, layout: Layout, buffer: Buffer) -> None:
+        self.layout, self.buffer, self.gpu = layout, buffer, layout.device
+        self.ghosts_good_for = 0  # generations
 
     def fill(self, soup: Soup) -> None:
-        self._layout.fill(self._cells_to_edit(), soup)
+        self.ghosts_good_for = 0
+        self.layout.fill(self.buffer, soup)
 
     def population(self) -> int:
         return self.stats().population
@@ -99,63 +56,209 @@ class CudaEngine:
     def bounding_box(self) -> Box | None:
         return self.stats().box
 
-    def stats(self, against: Buffer | None = None) -> Stats:
-        return self._layout.stats(self._state.now, self._state.now if against is None else against)
+    def stats(self, against: "CudaCells | None" = None) -> Stats:
+        return self.layout.stats(self.buffer, (against or self).buffer)
 
-    def step_with_stats(self, odd: bool) -> Stats:
-        self.step(1, odd)
-        return self.stats(self._state.spare)
+    def copy(self) -> "CudaCells":
+        grid = self.layout.grid
+        _require_room(self.gpu, f"A copy of the {grid} grid", size := row_bytes(grid) * grid.height)
+        twin = CudaCells(self.layout, self.gpu.allocate(size))
+        twin.copy_from(self)
+        return twin
 
-    def copy(self, into: Buffer | None = None) -> Buffer:
-        if into is None:
-            grid = self._work.grid
-            self._require_room(f"A copy of the {grid} grid", size := row_bytes(grid) * grid.height)
-            into = self.gpu.allocate(size)
-        self.gpu.copy(self._state.now, into)
-        return into
-
-    def restore(self, copy: Buffer) -> None:
-        self.gpu.copy(copy, self._cells_to_edit())
+    def copy_from(self, other: "CudaCells") -> None:
+        self.ghosts_good_for = 0
+        self.gpu.copy(other.buffer, self.buffer)
 
     def read(self, box: Box) -> Bitmap:
-        return self._layout.read(self._state.now, box)
+        return self.layout.read(self.buffer, box)
 
     def write(self, bitmap: Bitmap, *, merge: bool) -> None:
-        self._layout.write(self._cells_to_edit(), bitmap, merge)
+        self.ghosts_good_for = 0
+        self.layout.write(self.buffer, bitmap, merge)
 
     def render(self, viewport: Viewport, out: Shades) -> None:
-        if self._shades is None or self._shades[0] < out.size:
-            self._shades = out.size, self.gpu.allocate(out.size)
-        self.render_on_gpu(viewport, self._shades[1])
-        self.gpu.download(self._shades[1], out)
+        self.render_on_gpu(viewport, shades := self.layout.staging(out.size))
+        self.gpu.download(shades, out)
 
     def render_on_gpu(self, viewport: Viewport, shades: Buffer) -> None:
-        """Like `render`, into the GPU's own memory. It returns when done."""
-        rendering.render(self.gpu, self._work.grid, self._choice.words, self._state.now, viewport, shades)
+        """Render into the GPU's own memory, and return when that is done."""
+        rendering.render(self.gpu, self.layout.grid, self.layout.words, self.buffer, viewport, shades)
         self.gpu.synchronize()
 
-    def _require_room(self, job: str, size: int, allowance: Allowance | None = None) -> None:
-        free, place = self.gpu.free_bytes(), self.device
-        if allowance and allowance.sharers > 1:
-            free, place = min(free, allowance.size), f"each of the {allowance.sharers} ranks on {place}"
-        refuse_if_over(job, size + WORKING_ROOM, free, place, "Use a smaller grid or the cpu engine.")
 
-    def _cells_to_edit(self) -> Buffer:
-        self._state = self._state._replace(ghosts_good_for=0)
-        return self._state.now
+class _Passes:
+    """The compiled passes of one rule and one choice of kernel."""
 
-    def _schedule(self, generations: int, odd: bool) -> list[tuple[Pass, int]]:
-        """Passes, and how many times to run each."""
+    def __init__(self, gpu: Device, rule: TwoStateRule, problem: Problem, choice: Choice) -> None:
+        self._gpu, self._rules, self._problem, self._choice = gpu, rule.by_parity, problem, choice
+        self._known = {(choice.depth, self._rules): [checked_pass(gpu, self._rules, problem, choice)]}
+        self._queued_seconds = 0.0
+
+    def scheduled(self, first: int, generations: int) -> list[tuple[Pass, int]]:
+        """Return the passes of a step from generation `first`, and how many times each is run."""
         return [
             (one_pass, count)
-            for depth, count, rules in schedule(self._rules, self.depth, generations, odd)
-            for one_pass in self._passes_for(depth, rules)
+            for depth, count, rules in schedule(self._rules, self._choice.depth, first, generations)
+            for one_pass in self._making_up(depth, rules)
         ]
 
-    def _passes_for(self, depth: int, rules: ParityRules) -> list[Pass]:
-        if (depth, rules) not in self._passes:
-            choices = self._choice.remainder(self._work, depth)  # only the last can be of odd depth
-            self._passes[depth, rules] = [
-                checked_pass(self.gpu, rules[: choice.depth], self._work, choice) for choice in choices
+    def _making_up(self, depth: int, rules: ParityRules) -> list[Pass]:
+        if (depth, rules) not in self._known:
+            choices = self._choice.remainder(self._problem, depth)  # only the last can be of odd depth
+            self._known[depth, rules] = [
+                checked_pass(self._gpu, rules[: choice.depth], self._problem, choice) for choice in choices
             ]
-        return self._passes[depth, rules]
+        return self._known[depth, rules]
+
+    def note_queued(self, one_pass: Pass) -> None:
+        """Keep the queue short, since Ctrl-C has to wait for whatever is in it."""
+        self._queued_seconds += one_pass.seconds
+        if self._queued_seconds > LAUNCH_SECONDS:
+            self.synchronize()
+
+    def synchronize(self) -> None:
+        self._gpu.synchronize()
+        self._queued_seconds = 0.0
+
+
+class _State(NamedTuple):
+    """It is replaced whole, so that Ctrl-C cannot come between the cells and their generation."""
+
+    generation: int
+    now: CudaCells
+    spare: CudaCells
+
+
+class CudaEngine:
+    name = "cuda"
+    has_room_for_copies = True
+
+    def __init__(self, grid: Grid, rule: TwoStateRule, gpu: Device, choose: Choose = tuning.choose) -> None:
+        size, problem = row_bytes(grid) * grid.height, Problem.of(grid, gpu.properties, rule)
+        _require_room(gpu, f"A {grid} grid, at two bits a cell,", 2 * size)
+        buffers = gpu.allocate(size), gpu.allocate(size)
+        choice = choose(gpu, rule, problem, buffers)
+        self.device, self.depth, self._needs_ghosts = gpu.properties.name, choice.depth, needs_ghosts(grid)
+        self._passes, layout = _Passes(gpu, rule, problem, choice), Layout(gpu, grid, choice.words)
+        gpu.zero(buffers[0])
+        self._state = _State(0, CudaCells(layout, buffers[0]), CudaCells(layout, buffers[1]))
+
+    @property
+    def generation(self) -> int:
+        return self._state.generation
+
+    @property
+    def cells(self) -> CudaCells:
+        return self._state.now
+
+    def set_generation(self, generation: int) -> None:
+        self._state = self._state._replace(generation=generation)
+
+    def prepare(self, generations: int) -> None:
+        self._passes.scheduled(self.generation, generations)
+
+    def step(self, generations: int) -> None:
+        try:
+            for one_pass, count in self._passes.scheduled(self.generation, generations):
+                for _ in range(count):
+                    generation, now, spare = self._state
+                    if self._needs_ghosts and now.ghosts_good_for < one_pass.depth:
+                        now.layout.refresh_ghosts(now.buffer)
+                        now.ghosts_good_for = GHOST_CELLS
+                    one_pass.run(now.buffer, spare.buffer)
+                    spare.ghosts_good_for = now.ghosts_good_for - one_pass.depth
+                    self._state = _State(generation + one_pass.depth, spare, now)
+                    self._passes.note_queued(one_pass)
+        finally:
+            self._passes.synchronize()
+
+    def step_with_stats(self) -> Stats:
+        self.step(1)
+        return self.cells.stats(self._state.spare)
+
+
+class CudaRows:
+    """The row buffer of a StripEngine. Halos go through pinned memory unless MPI can reach the GPU's."""
+
+    name = "cuda"
+
+    def __init__(self, request: StripRequest, gpu: Device, choose: Choose = tuning.choose) -> None:
+        grid, self.request, self._gpu = request.grid, request, gpu
+        self.device, self.row_bytes = gpu.properties.name, row_bytes(grid)
+        deepest = min(GHOST_CELLS, request.deepest(self.row_bytes))
+        self.plan = plan = request.plan(deepest)
+        _require_room(gpu, request.describe(), plan.rows * self.row_bytes, request.memory)
+        self._rows = gpu.allocate(plan.rows * self.row_bytes)
+        is_staged = request.exchange and not request.exchange.reaches_gpus
+        self._pinned = gpu.allocate_pinned(plan.rim_rows * self.row_bytes) if is_staged else None
+        self._problem = Problem.of(grid, gpu.properties, request.rule)
+        self.tuning = request.tuning if isinstance(request.tuning, Choice) else self._chosen(choose, deepest)
+        self.depth, self._passes = self.tuning.depth, _Passes(gpu, request.rule, self._problem, self.tuning)
+        self._layouts: dict[int, Layout] = {}
+        self._pieces: dict[tuple[Pass, int], Pass] = {}
+        gpu.zero(self._view(plan.places[0], plan.height))
+
+    def _chosen(self, choose: Choose, deepest: int) -> Choice:
+        """Choose the kernel for a slab, since that is what it will be handed."""
+        first, second = self.plan.places
+        slab = self._problem_of(rows := second - first)
+        choice = choose(
+            self._gpu, self.request.rule, slab, (self._view(first, rows), self._view(second, rows))
+        )
+        return choice if choice.depth <= deepest else choice.remainder(slab, deepest)[0]
+
+    def _problem_of(self, rows: int) -> Problem:
+        return replace(self._problem, grid=replace(self.request.grid, height=rows))
+
+    def passes(self, first: int, generations: int) -> list[tuple[RowPass, int]]:
+        scheduled = self._passes.scheduled(first, generations)
+        return [(RowPass(whole.depth, partial(self._step_rows, whole)), count) for whole, count in scheduled]
+
+    def _step_rows(self, whole: Pass, source: int, target: int, count: int) -> None:
+        if (whole, count) not in self._pieces:
+            self._pieces[whole, count] = whole.on(self._problem_of(count))
+        now, piece = self._view(source, count), self._pieces[whole, count]
+        if needs_ghosts(self.request.grid):
+            self._layout(count).refresh_ghosts(now)
+        piece.run(now, self._view(target, count))
+        self._passes.note_queued(piece)
+
+    def _view(self, place: int, count: int) -> Buffer:
+        return self._gpu.view(self._rows, place * self.row_bytes, count * self.row_bytes)
+
+    def _layout(self, count: int) -> Layout:
+        if count not in self._layouts:
+            self._layouts[count] = Layout(
+                self._gpu, replace(self.request.grid, height=count), self.tuning.words
+            )
+        return self._layouts[count]
+
+    def cells(self, place: int, count: int) -> CudaCells:
+        return CudaCells(self._layout(count), self._view(place, count))
+
+    def copy(self, source: int, target: int, count: int) -> None:
+        if count:
+            self._gpu.copy(self._view(source, count), self._view(target, count))
+
+    def message_address(self, place: int) -> int:
+        start = self._gpu.address(self._rows) if self._pinned is None else int(self._pinned.ctypes.data)
+        return start + place * self.row_bytes
+
+    def stage_out(self, ranges: list[RowRange]) -> None:
+        self.synchronize()
+        for rows, staged in self._staged(ranges):
+            self._gpu.download(rows, staged)
+
+    def stage_in(self, ranges: list[RowRange]) -> None:
+        for rows, staged in self._staged(ranges):
+            self._gpu.upload(rows, staged)
+
+    def _staged(self, ranges: list[RowRange]) -> list[tuple[Buffer, NDArray[np.uint8]]]:
+        if self._pinned is None:
+            return []
+        pinned = self._pinned.reshape(-1, self.row_bytes)
+        return [(self._view(place, count), pinned[place : place + count]) for place, count in ranges]
+
+    def synchronize(self) -> None:
+        self._passes.synchronize()

@@ -7,7 +7,7 @@ import numpy as np
 from gpulife.backends.cuda.device import BLOCK_THREADS, Argument, Buffer, Device, Kernel, ints
 from gpulife.backends.cuda.planning.problem import groups_per_row, row_bytes
 from gpulife.backends.cuda.sources import helper_source
-from gpulife.backends.protocol import Stats
+from gpulife.backends.engine import Stats
 from gpulife.cells.bitmap import Bitmap, word_count
 from gpulife.cells.geometry import BAND_CELLS, Box, ceil_div
 from gpulife.cells.soup import Soup
@@ -35,29 +35,36 @@ class Layout:
     """A grid's cells as layout.cuh arranges them, in any buffer that it is handed."""
 
     def __init__(self, device: Device, grid: Grid, words: int) -> None:
-        self._device, self._grid, self._words = device, grid, words
+        self.device, self.grid, self.words = device, grid, words
         self._groups = groups_per_row(grid, words)
         largest_bitmap = min(BAND_CELLS // 8, 8 * word_count(grid.width) * grid.height)
-        self._staging = device.allocate(max(largest_bitmap, _STATS.itemsize))
+        self._staging_bytes = max(largest_bitmap, _STATS.itemsize)
+        self._staging = device.allocate(self._staging_bytes)
+
+    def staging(self, size: int) -> Buffer:
+        """Return a scratch buffer of at least that size. Any other call may overwrite it."""
+        if size > self._staging_bytes:
+            self._staging, self._staging_bytes = self.device.allocate(size), size
+        return self._staging
 
     def fill(self, cells: Buffer, soup: Soup) -> None:
         for top, rows in self._slabs():
             arguments = (*ints(self._groups, top, rows), np.uint64(soup.key), np.uint64(soup.threshold))
             self._launch("fill", rows * self._groups, cells, *arguments)
-            self._device.synchronize()  # a long queue would hold up Ctrl-C
+            self.device.synchronize()  # a long queue would hold up Ctrl-C
 
     def refresh_ghosts(self, cells: Buffer) -> None:
         for top, rows in self._slabs():
-            self._launch("ghosts", rows, cells, *ints(self._groups, self._grid.width, top, rows))
+            self._launch("ghosts", rows, cells, *ints(self._groups, self.grid.width, top, rows))
 
     def stats(self, cells: Buffer, others: Buffer) -> Stats:
-        total = np.array([(0, 0, 0, 0, self._grid.width, self._grid.height, -1, -1)], _STATS)
-        self._device.upload(self._staging, total)
+        total = np.array([(0, 0, 0, 0, self.grid.width, self.grid.height, -1, -1)], _STATS)
+        self.device.upload(self._staging, total)
         for top, rows in self._slabs():
             threads = ceil_div(rows * self._groups, _GROUPS_PER_STATS_THREAD)
-            shape = ints(self._groups, self._grid.width, top, rows)
+            shape = ints(self._groups, self.grid.width, top, rows)
             self._launch("stats", threads, cells, *shape, others, self._staging)
-        self._device.download(self._staging, total)
+        self.device.download(self._staging, total)
         population, births, deaths, fingerprint, left, top, right, bottom = total.item()
         box = Box(left, top, right - left + 1, bottom - top + 1) if population else None
         return Stats(population, box, births, deaths, fingerprint)
@@ -66,18 +73,18 @@ class Layout:
         bitmap, pitch = Bitmap.empty(box), 2 * word_count(box.width)
         arguments = (*ints(self._groups, *box), self._staging, *ints(pitch))
         self._launch("read_rectangle", box.height * pitch, cells, *arguments)
-        self._device.download(self._staging, bitmap.words)
+        self.device.download(self._staging, bitmap.words)
         return bitmap
 
     def write(self, cells: Buffer, bitmap: Bitmap, merge: bool) -> None:
         box, pitch = bitmap.box, 2 * word_count(bitmap.box.width)
-        self._device.upload(self._staging, np.ascontiguousarray(bitmap.words))
+        self.device.upload(self._staging, np.ascontiguousarray(bitmap.words))
         arguments = (*ints(self._groups, *box), self._staging, *ints(pitch, merge))
         self._launch("write_rectangle", box.height * (pitch + 1), cells, *arguments)
 
     def _slabs(self) -> list[tuple[int, int]]:
-        height, rows = self._grid.height, max(1, CELLS_PER_LAUNCH // (8 * row_bytes(self._grid)))
+        height, rows = self.grid.height, max(1, CELLS_PER_LAUNCH // (8 * row_bytes(self.grid)))
         return [(top, min(rows, height - top)) for top in range(0, height, rows)]
 
     def _launch(self, name: str, threads: int, *arguments: Argument) -> None:
-        _kernel(self._device, name, self._words)(ceil_div(threads, BLOCK_THREADS), arguments)
+        _kernel(self.device, name, self.words)(ceil_div(threads, BLOCK_THREADS), arguments)

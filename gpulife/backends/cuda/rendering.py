@@ -8,7 +8,7 @@ from gpulife.backends.cuda.device import BLOCK_THREADS, Buffer, Device, Kernel, 
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.planning.problem import groups_per_row, row_bytes
 from gpulife.backends.cuda.sources import drawing_source
-from gpulife.backends.numpy.engines import NumpyEngine
+from gpulife.backends.numpy.backend import NumpyEngine
 from gpulife.cells.geometry import Box, ceil_div
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid
@@ -45,11 +45,11 @@ def _launch(
 def _checked_kernel(device: Device, name: str, words: int) -> Kernel:
     kernel, grid, soup = device.compile(drawing_source(name, words), name), _TRIAL_GRID, Soup.of(0.2, seed=1)
     oracle, cells = NumpyEngine(grid, LIFE), device.allocate(row_bytes(grid) * grid.height)
-    oracle.fill(soup)
+    oracle.cells.fill(soup)
     Layout(device, grid, words).fill(cells, soup)
     for viewport in TRIALS[name]:
         expected, found = np.empty((2, *viewport.shape), np.uint8)
-        oracle.render(viewport, expected)
+        oracle.cells.render(viewport, expected)
         shades = device.allocate(found.size)
         _launch(kernel, grid, words, cells, viewport, shades)
         device.download(shades, found)

@@ -18,7 +18,7 @@ _EDGE_NAMES = {edge.name: edge.value for edge in Edge}
 
 
 def helper_source(name: str, words: int) -> str:
-    """One of the kernel files that depend on nothing but the layout."""
+    """Return one of the kernel files that depend on nothing but the layout."""
     return _defines(WORDS=words) + _shipped("layout.cuh") + _shipped("soup.cuh") + _shipped(f"{name}.cu")
 
 
@@ -29,7 +29,7 @@ def drawing_source(name: str, words: int) -> str:
 
 
 def gate_source(words: int = 4, **constants: int) -> str:
-    """What a kernel needs before it can use gates."""
+    """Return what a kernel needs before it can use gates."""
     return (
         _defines(WORDS=words, BLOCK=BLOCK_THREADS, **constants)
         + _shipped("layout.cuh")

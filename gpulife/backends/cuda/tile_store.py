@@ -1,7 +1,4 @@
-"""The plane's tiles on a GPU, stepped by plane.cu.
-
-Arrays on a GPU that are read and written as numpy's are, by arrays of indices.
-"""
+"""The plane's tiles on a GPU, stepped by plane.cu."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpulife.backends.cuda.device import BLOCK_THREADS, Buffer, Device, Kernel, ints, self_check_failure
 from gpulife.backends.cuda.sources import helper_source, plane_source
-from gpulife.backends.numpy.engines import NumpyPlane
+from gpulife.backends.numpy.backend import NumpyPlane
 from gpulife.backends.tiled.engine import TiledPlane
 from gpulife.backends.tiled.store import BUFFERS, DIRECTIONS, Outcome, PassRequest, require_room
 from gpulife.cells.bitmap import Numbers
@@ -25,6 +22,7 @@ from gpulife.rules.rule import TwoStateRule
 _TILES_PER_BATCH = 1 << 24  # some hundredths of a second, and all that Ctrl-C has to wait for
 _MOST_PASSES = 32  # in a batch. Those after one that is blocked are launched for nothing
 _BLOCKS_PER_SM = 16
+_STAGING_BYTES = 1 << 22
 _TURN = np.dtype([("awake", "i4"), ("is_blocked", "i4"), ("rim", "i4")])
 
 
@@ -43,12 +41,12 @@ class CudaStore:
         self._turns = device.allocate(_TURN.itemsize * (_MOST_PASSES + 1))
         self._on_rim = 0
 
-    def run(self, order: PassRequest) -> Outcome:
-        passes = max(1, min(order.passes, _MOST_PASSES, _TILES_PER_BATCH // order.awake))
+    def run(self, request: PassRequest) -> Outcome:
+        passes = max(1, min(request.passes, _MOST_PASSES, _TILES_PER_BATCH // request.awake))
         turns = np.zeros(passes + 1, _TURN)
-        turns["awake"][0] = order.awake
+        turns["awake"][0] = request.awake
         self._gpu.upload(self._turns, turns)
-        self._launch(order, passes)
+        self._launch(request, passes)
         self._gpu.download(self._turns, turns)
         done = int(turns["is_blocked"].argmax()) or passes
         if done % 2:
@@ -61,10 +59,12 @@ class CudaStore:
         tiles, wakes = entries.T.astype(np.int64)
         return tiles, wakes
 
-    def _launch(self, order: PassRequest, passes: int) -> None:
+    def _launch(self, request: PassRequest, passes: int) -> None:
         # Only the GPU knows how many tiles later passes have. Its threads take more than one if they must.
         most = _BLOCKS_PER_SM * self._gpu.properties.multiprocessors
-        step_blocks, settle_blocks = (min(ceil_div(2 * n * order.awake, BLOCK_THREADS), most) for n in (8, 1))
+        step_blocks, settle_blocks = (
+            min(ceil_div(2 * n * request.awake, BLOCK_THREADS), most) for n in (8, 1)
+        )
         shared, lists = (
             (self.links.buffer, self.status.buffer, self._is_queued),
             (self.awake.buffer, self._spare.buffer),
@@ -73,11 +73,11 @@ class CudaStore:
             now = (*shared, lists[turn % 2], self._results)
             self._step(
                 step_blocks,
-                (self.buffers.buffer, *now, self._turns, *ints(turn, order.depth, order.parity, order.phase)),
+                (self.buffers.buffer, *now, self._turns, *ints(turn, request.depth, request.parity)),
             )
             self._settle(
                 settle_blocks,
-                (*now, lists[1 - turn % 2], self._rim, self._turns, *ints(turn, order.keeps_awake)),
+                (*now, lists[1 - turn % 2], self._rim, self._turns, *ints(turn, request.keeps_awake)),
             )
 
 
@@ -93,9 +93,6 @@ def checked_kernels(device: Device, rule: TwoStateRule) -> tuple[Kernel, ...]:
     if not np.array_equal(found[0], found[1]):
         raise self_check_failure(device, f"The infinite plane's kernel for {rule} gave wrong cells")
     return kernels
-
-
-_STAGING_BYTES = 1 << 22
 
 
 @cache
@@ -117,6 +114,8 @@ def zeros(device: Device, size: int) -> Buffer:
 
 
 class DeviceTable:
+    """An array on a GPU that is read and written as numpy's are, by arrays of indices."""
+
     def __init__(self, staging: Staging, shape: tuple[int, ...], dtype: type[np.integer]) -> None:
         self._staging, self._entry, self._dtype = staging, shape[1:], dtype
         self._entry_bytes = math.prod(self._entry) * np.dtype(dtype).itemsize

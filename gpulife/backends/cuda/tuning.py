@@ -27,39 +27,39 @@ _ROUNDS = 3
 _SECONDS_PER_TIMING = 0.005
 
 
-def choose(device: Device, rule: TwoStateRule, work: Problem, buffers: tuple[Buffer, Buffer]) -> Choice:
-    """The choice to run with. It may leave anything in the buffers."""
-    if work.grid.width * work.grid.height < SMALLEST_TIMED_GRID:
-        return planner.ranked(work)[0]
-    return remembered(work, lambda finalists: _fastest(device, rule, work, finalists, buffers))
+def choose(device: Device, rule: TwoStateRule, problem: Problem, buffers: tuple[Buffer, Buffer]) -> Choice:
+    """Return the choice to run with. Timing may leave anything in the buffers."""
+    if problem.grid.width * problem.grid.height < SMALLEST_TIMED_GRID:
+        return planner.ranked(problem)[0]
+    return remembered(problem, lambda finalists: _fastest(device, rule, problem, finalists, buffers))
 
 
-def remembered(work: Problem, time_them: Callable[[list[Choice]], Choice]) -> Choice:
-    finalists = planner.finalists(work)
-    path = _record_path(work, finalists[0])
+def remembered(problem: Problem, time_them: Callable[[list[Choice]], Choice]) -> Choice:
+    finalists = planner.finalists(problem)
+    path = _record_path(problem, finalists[0])
     with contextlib.suppress(OSError, ValueError):
         record = json.loads(path.read_text())
         for choice in finalists:
-            if record == _record(work, choice):
+            if record == _record(problem, choice):
                 return choice
     winner = time_them(finalists)
     with contextlib.suppress(OSError):  # a cache that cannot be written must not stop a run
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
-            file.write(json.dumps(_record(work, winner)).encode())
+            file.write(json.dumps(_record(problem, winner)).encode())
     return winner
 
 
-def _record(work: Problem, choice: Choice) -> dict[str, object]:
-    return {"gpu": work.gpu.name, "kernel": choice.kernel, **asdict(choice)}
+def _record(problem: Problem, choice: Choice) -> dict[str, object]:
+    return {"gpu": problem.gpu.name, "kernel": choice.kernel, **asdict(choice)}
 
 
-def _record_path(work: Problem, favourite: Choice) -> Path:
-    """One file for each GPU, kernel, cost of rule, kind of edge, and size to the nearest power of two."""
-    grid = work.grid
+def _record_path(problem: Problem, favourite: Choice) -> Path:
+    """Name one file for each GPU, kernel, cost of rule, kind of edge, and size to a power of two."""
+    grid = problem.grid
     kernel = stepping_source(LIFE.by_parity, favourite, grid)
     size = [round(math.log2(side)) for side in (grid.width, grid.height)]
-    facts = work.gpu, kernel, work.gates_per_word, work.terms, size, needs_ghosts(grid)
+    facts = problem.gpu, kernel, problem.gates_per_word, problem.terms, size, needs_ghosts(grid)
     key = hashlib.sha256(repr(facts).encode()).hexdigest()
     folder = os.environ.get("GPULIFE_CACHE_DIR")
     if not folder:
@@ -70,11 +70,15 @@ def _record_path(work: Problem, favourite: Choice) -> Path:
 
 
 def _fastest(
-    device: Device, rule: TwoStateRule, work: Problem, finalists: list[Choice], buffers: tuple[Buffer, Buffer]
+    device: Device,
+    rule: TwoStateRule,
+    problem: Problem,
+    finalists: list[Choice],
+    buffers: tuple[Buffer, Buffer],
 ) -> Choice:
-    passes = {choice: checked_pass(device, rule.by_parity, work, choice) for choice in finalists}
+    passes = {choice: checked_pass(device, rule.by_parity, problem, choice) for choice in finalists}
     # A GPU draws less power on zeros, and may then run faster than it will on cells. Any layout will do.
-    layout = Layout(device, work.grid, finalists[0].words)
+    layout = Layout(device, problem.grid, finalists[0].words)
     layout.fill(buffers[0], Soup.of(density=0.5, seed=1))
     best = dict.fromkeys(finalists, math.inf)
     for _ in range(_ROUNDS):  # interleaved, so that a clock still rising favours nobody
@@ -82,7 +86,7 @@ def _fastest(
             repeats = math.ceil(_SECONDS_PER_TIMING / one_pass.seconds)
             start = time.perf_counter()
             for turn in range(repeats):
-                if needs_ghosts(work.grid) and turn % passes_per_refresh(choice.depth) == 0:
+                if needs_ghosts(problem.grid) and turn % passes_per_refresh(choice.depth) == 0:
                     layout.refresh_ghosts(buffers[0])
                 one_pass.run(*buffers)
             device.synchronize()

@@ -1,12 +1,10 @@
 """The plane as tiles in a store. The store steps them, and comes back here only for more.
 
 Any allocation may fail. So each piece of bookkeeping is struck off only when done, and can be done again.
-
-Find tiles by their places, an array at a time: a hash table with open addressing.
 """
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from gpulife.backends.tiled.store import (
     DIRECTIONS,
     OCCUPIED,
     SECOND_SIDE,
+    OpenStore,
     PassRequest,
     Store,
     around,
@@ -27,14 +26,12 @@ from gpulife.cells.tiles import REACH, SIDE, Tiles, in_whole_rows, tiles_under
 from gpulife.errors import TooLargeError
 from gpulife.system.signals import deferred_signals
 
-# Given a capacity and the number of tiles awake. It raises TooLargeError before it allocates.
-OpenStore = Callable[[int, int], Store]
-
 _SMALLEST_CAPACITY = 512
 _TILES_AT_A_TIME = 1 << 12
 _MOST_PASSES = 1 << 30
 _FEW_TILES = 16  # so few are given a wide ring, since it is the host's turns that cost
 _EMPTY_PER_USED = 8
+_FACTORS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 _NO_TILES, _NOWHERE = np.empty(0, np.int64), np.empty((0, 2), np.int64)
 
 
@@ -65,35 +62,38 @@ class TiledPlane:
         return self._store.device
 
     @property
+    def capacity(self) -> int:
+        """The tiles that there is room for before the next move."""
+        return self._store.capacity
+
+    @property
     def area(self) -> int:
         return self.awake * SIDE**2
 
-    def prepare(self, generations: int, odd: bool = False) -> None:
+    def prepare(self, generations: int) -> None:
         """A store compiles all that it needs when it is opened, and the first wake may open another."""
         if generations:
             with deferred_signals(), contextlib.suppress(MemoryError):  # `step` will meet it again
                 self._wake()
 
-    def step(self, generations: int, odd: bool = False) -> None:
-        last, phase_offset = self.generation + generations, self.generation + odd
+    def step(self, generations: int) -> None:
+        last = self.generation + generations
         with deferred_signals() as deliver_signals:
             while left := last - self.generation:
                 self._wake()
                 if self.awake:
-                    self._run(left, (self.generation + phase_offset) % 2)
+                    self._run(left)
                     self._shrink_if_mostly_empty()
                 else:  # all is still or of period 2
                     self.generation = last
                 deliver_signals()
 
-    def _run(self, generations: int, phase: int) -> None:
+    def _run(self, generations: int) -> None:
         depth = min(generations, REACH)
         passes = min(generations // depth, _MOST_PASSES)
         # After an edit, the generation before is not this one's parent, so to repeat it proves nothing.
         keeps_awake = self._is_edited and depth == 1
-        outcome = self._store.run(
-            PassRequest(self.awake, passes, depth, self.generation % 2, phase, keeps_awake)
-        )
+        outcome = self._store.run(PassRequest(self.awake, passes, depth, self.generation % 2, keeps_awake))
         self.awake, self._is_blocked, self._is_edited = outcome.awake, outcome.is_blocked, False
         self.generation += depth * outcome.passes
         self.updates += depth * outcome.tiles_stepped * SIDE**2
@@ -131,7 +131,7 @@ class TiledPlane:
         self.awake, self._to_wake, self._to_make = self.awake + len(tiles), [], _NOWHERE
 
     def _made(self, places: Numbers) -> Numbers:
-        """The tiles at these places, whether or not there were any."""
+        """Return the tiles at these places, making any that are missing."""
         self._note_what_is_missing()
         tiles = self._index.find(*places.T)
         new, which = distinct_rows(places[tiles == 0])
@@ -159,7 +159,7 @@ class TiledPlane:
         return self._open_store(needed + needed // 8, busy)
 
     def _move(self, more: int, also_kept: Numbers = _NO_TILES) -> None:
-        """To a store with room for so many more, without the tiles that are empty and asleep."""
+        """Move to a store with room for so many more, without the tiles that are empty and asleep."""
         self._note_what_is_missing()
         old, index, awake = self._store, self._index, self._store.awake[np.arange(self.awake)]
         status = old.status[np.arange(index.end)]
@@ -195,9 +195,10 @@ class TiledPlane:
             before = self._read(numbers).rows
             self._edit(numbers, before, before | tiles.rows)
 
-    def clear(self, room: int = 0) -> None:
+    def clear(self, generation: int, room: int = 0) -> None:
         with deferred_signals():
             self._start_empty(room)
+            self.generation = generation
 
     def erase(self, box: Box) -> None:
         with deferred_signals():
@@ -249,11 +250,11 @@ def _batches(tiles: Numbers) -> Iterator[Numbers]:
     return (tiles[first : first + _TILES_AT_A_TIME] for first in range(0, len(tiles), _TILES_AT_A_TIME))
 
 
-_FACTORS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
-
-
 class Index:
-    """Tiles are numbered from 1 as they are added. 0 means that there is none."""
+    """A hash table with open addressing that finds tiles by their places, an array at a time.
+
+    Tiles are numbered from 1 as they are added, and 0 means that there is none.
+    """
 
     def __init__(self, capacity: int) -> None:
         self.x, self.y = np.zeros((2, capacity), np.int64)
@@ -277,7 +278,7 @@ class Index:
         return found
 
     def add(self, x: Numbers, y: Numbers) -> Numbers:
-        """The places must be new, and all differ."""
+        """Number tiles at these places, which must be new and all differ."""
         waiting = added = np.arange(self.end, self.end + len(x))
         self.x[added], self.y[added], slots = x, y, self._first_slots(x, y)
         self.end += len(x)

@@ -8,9 +8,10 @@ pass. The others would only repeat themselves, so their two generations stay rig
 Directions are numbered 0 to 8 in reading order, with a tile itself as 4. Tile 0 is always empty, and stands
 in for any that is missing. A pass that wants to wake a missing tile is the last until the host has made it.
 
-Which tiles a change reaches. Places are rows of a tile's x and y, and directions are sets of bits.
+Places are rows of a tile's x and y, and directions are sets of bits.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -45,8 +46,7 @@ class PassRequest(NamedTuple):
     awake: int  # how many tiles
     passes: int  # at most
     depth: int
-    parity: int  # of the buffers that hold the present. With more than one pass, the depth is even
-    phase: int  # of the rule
+    parity: int  # of the present generation. With more than one pass, the depth is even
     keeps_awake: bool  # whether every tile that is stepped stays awake
 
 
@@ -64,11 +64,11 @@ class Store(Protocol):
 
     @property
     def buffers(self) -> Table:
-        """BUFFERS for each tile, of SIDE words."""
+        """The cells: BUFFERS entries for each tile, of SIDE words each."""
 
     @property
     def links(self) -> Table:
-        """For each tile, the one in each direction."""
+        """The neighbours: for each tile, the one in each direction."""
 
     @property
     def status(self) -> Table: ...
@@ -77,15 +77,19 @@ class Store(Protocol):
     def awake(self) -> Table:
         """The tiles for the next pass."""
 
-    def run(self, order: PassRequest) -> Outcome:
-        """At least one pass, and no more than take a few hundredths of a second."""
+    def run(self, request: PassRequest) -> Outcome:
+        """Run at least one pass, and no more than take a few hundredths of a second."""
 
     def rim(self) -> tuple[Numbers, Numbers]:
-        """The tiles of the last pass that changed and lack a neighbour, and the directions that they wake."""
+        """Return the last pass's changed tiles that lack a neighbour, and the directions that they wake."""
+
+
+# Given a capacity and the number of tiles awake. It raises TooLargeError before it allocates.
+OpenStore = Callable[[int, int], Store]
 
 
 def require_room(capacity: int, on_gpu: tuple[int, str] | None = None) -> None:
-    """`on_gpu` is a GPU's free bytes and name, if that is where the tiles will be."""
+    """Refuse a store that will not fit. `on_gpu` has the free bytes and name of its GPU, if it has one."""
     job, advice = f"Room for {capacity:,} tiles of {SIDE}x{SIDE} cells", "The pattern is too large."
     on_host = capacity * (_INDEX_BYTES_PER_TILE + _BYTES_PER_TILE * (not on_gpu))
     if on_gpu:
@@ -94,7 +98,7 @@ def require_room(capacity: int, on_gpu: tuple[int, str] | None = None) -> None:
 
 
 def directions_reached(changes: Words) -> Numbers:
-    """For each tile, the directions in which a tile is within reach of a changed cell, as bits."""
+    """Return for each tile, as bits, the directions in which a tile is within reach of a changed cell."""
     bands = [
         np.bitwise_or.reduce(rows, axis=1) for rows in (changes[:, :REACH], changes, changes[:, -REACH:])
     ]
@@ -110,6 +114,6 @@ def in_directions(x: Numbers, y: Numbers, directions: Numbers) -> Numbers:
 
 
 def around(x: Numbers, y: Numbers, radius: int) -> Numbers:
-    """The square about each place, in reading order: with a radius of 1, that of the directions."""
+    """Return the square about each place, in reading request: with a radius of 1, that of the directions."""
     steps_y, steps_x = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
     return np.stack(((x[:, None] + steps_x).ravel(), (y[:, None] + steps_y).ravel()), axis=1)

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 from rich.color import ColorSystem
 from rich.console import Console
@@ -19,6 +18,7 @@ from gpulife.render.camera import Camera, Pair
 from gpulife.render.painting import paint, rendered
 from gpulife.render.viewport import Shades
 from gpulife.system.signals import deferred_signals
+from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import FRAME_SECONDS, Meter
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.feed import Feed, HostTransfer
@@ -27,9 +27,6 @@ from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.status import HINT, heading, status_rows
 from gpulife.viewer.terminal.characters import coloured_lines, has_blocks, plain_lines
 from gpulife.viewer.terminal.tty import Terminal
-
-if TYPE_CHECKING:
-    from gpulife.api.world import World
 
 _STATUS_ROWS = 2
 _LONGEST_BACKLOG = 3  # a terminal does not say that a key is held: commands that pile up do
@@ -42,24 +39,24 @@ def can_animate() -> bool:
     return sys.stdout.isatty() and not console.is_dumb_terminal and not console.legacy_windows
 
 
-def animate(world: "World", scene: Scene) -> None:
-    with Simulation(world, scene) as simulation:
+def animate(universe: Universe, scene: Scene) -> None:
+    with Simulation(universe, scene) as simulation:
         sys.stdout.flush()
         with deferred_signals(even_fatal=True) as deliver_signals, Terminal() as terminal:
             animation = _Animation(simulation, scene, terminal)
             finished = animation.run(deliver_signals)
     if finished:  # the other screen has gone, and the last frame with it
-        camera = animation.camera.cropped().following(live_box_on_plane(world), not scene.close_up)
-        lines = animation.lines_of(camera, rendered(camera.viewport(), world._space.render))
-        print(*lines, heading(world), sep="\n")
+        camera = animation.camera.cropped().following(live_box_on_plane(universe), not scene.close_up)
+        lines = animation.lines_of(camera, rendered(camera.viewport(), universe.render))
+        print(*lines, heading(universe), sep="\n")
 
 
 class _Animation:
     def __init__(self, simulation: Simulation, scene: Scene, terminal: Terminal) -> None:
-        self._simulation, self._terminal, world = simulation, terminal, simulation.world
-        camera = scene.terminal_camera(world, self._picture_size(_STATUS_ROWS))
+        self._simulation, self._terminal, universe = simulation, terminal, simulation.universe
+        camera = scene.terminal_camera(universe, self._picture_size(_STATUS_ROWS))
         self._controls = Controls(simulation, camera, scene.theme, may_zoom=not scene.close_up)
-        self._feed = Feed(simulation, HostTransfer(world._space.render, self._keep))
+        self._feed = Feed(simulation, HostTransfer(universe.render, self._keep))
         self._frames, self._blocks, console = Meter(), has_blocks(sys.stdout.encoding), Console()
         coloured = self._blocks and not console.no_color
         self._colours = _COLOUR_SYSTEMS.get(console.color_system or "") if coloured else None
@@ -125,33 +122,32 @@ class _Animation:
         return [f"{each.label:13}{each.meaning}" for each in self._controls.bindings if not each.needs_mouse]
 
     def _status(self) -> list[str]:
-        figures, world = self._simulation.figures, self._simulation.world
-        state, speeds = status_rows(world, figures, world.engine, 0 if figures.paused else self._frames.rate)
+        figures, universe = self._simulation.figures, self._simulation.universe
+        state, speeds = status_rows(
+            universe, figures, universe.engine.name, 0 if figures.paused else self._frames.rate
+        )
         return ["  ".join((*state, HINT)), self._simulation.message or "  ".join(speeds)]
 
-
-if TYPE_CHECKING:
-    from gpulife.api.world import World
 
 _PLANE_ROWS = 40  # of cells, at two to a line
 
 
-def print_frames(world: "World", scene: Scene) -> None:
+def print_frames(universe: Universe, scene: Scene) -> None:
     columns = shutil.get_terminal_size().columns
-    camera = scene.terminal_camera(world, (columns, _PLANE_ROWS if (not world._grid.bounds) else columns))
+    camera = scene.terminal_camera(universe, (columns, columns if universe.topology.bounds else _PLANE_ROWS))
     camera = replace(camera, zoom=min(camera.zoom, Fraction(1))).cropped()
     generations, interval = 0 if scene.paused else scene.generations, scene.interval
     if interval is None:
         interval = FOLLOWABLE_INTERVAL if generations is None else 0  # an endless run would flood a disk
     due = time.perf_counter()
     for done in itertools.count():
-        camera = camera.following(live_box_on_plane(world), not scene.close_up)
+        camera = camera.following(live_box_on_plane(universe), not scene.close_up)
         viewport = camera.viewport()
-        entries = paint(camera, viewport, rendered(viewport, world._space.render))
+        entries = paint(camera, viewport, rendered(viewport, universe.render))
         lines = plain_lines(entries, camera.zoom < 1, has_blocks(sys.stdout.encoding))
-        print("\n".join([heading(world), *lines, ""]), flush=True)
+        print("\n".join([heading(universe), *lines, ""]), flush=True)
         if done == generations:
             return
-        world.step()
+        universe.step()
         due = max(due + interval, time.perf_counter())
         time.sleep(max(0, due - time.perf_counter()))

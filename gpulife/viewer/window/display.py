@@ -3,7 +3,6 @@
 import time
 from typing import Any
 
-from gpulife.backends.cuda.engine import CudaEngine
 from gpulife.render.camera import Camera, Pair
 from gpulife.viewer.clock import Meter
 from gpulife.viewer.controls import Controls
@@ -25,12 +24,9 @@ _FEW_FRAMES_A_SECOND = 25  # below this, the status line keeps up with every fra
 class Display:
     def __init__(self, canvas: Any, simulation: Simulation, controls: Controls) -> None:
         self._canvas, self._simulation, self._controls = canvas, simulation, controls
-        self._screen = screen = Screen(canvas)
-        engine = simulation.world._engine
-        self._gpu = GpuTransfer(engine, screen) if isinstance(engine, CudaEngine) else None
-        self._feed = Feed(
-            simulation, self._gpu or HostTransfer(simulation.world._space.render, screen.upload)
-        )
+        self.screen = screen = Screen(canvas)
+        self._gpu = GpuTransfer.if_on_gpu(simulation.universe, screen)
+        self._feed = Feed(simulation, self._gpu or HostTransfer(simulation.universe.render, screen.upload))
         self._frames = Meter()
         self._camera, self._moved_at = controls.camera, -_MOVING_SECONDS
         self._status: Rows = ()
@@ -39,7 +35,7 @@ class Display:
 
     @property
     def engine_in_words(self) -> str:
-        return f"cuda, {self._gpu.route}" if self._gpu else self._simulation.world.engine
+        return f"cuda, {self._gpu.route}" if self._gpu else self._simulation.universe.engine.name
 
     def close(self) -> None:
         """After the simulation has stopped."""
@@ -71,7 +67,7 @@ class Display:
 
     def draw(self) -> None:
         """Into the back buffer."""
-        screen, controls, message = self._screen, self._controls, self._simulation.message
+        screen, controls, message = self.screen, self._controls, self._simulation.message
         size, scale = self._size, self._scale
         camera, theme = controls.camera, controls.theme
         screen.clear(size[1], theme)
@@ -90,7 +86,7 @@ class Display:
             screen.draw_picture("help", picture, x, y)
 
     def _border(self, camera: Camera, now: float) -> float:
-        if 2 * max(camera.size) + 2 > self._screen.largest_texture:
+        if 2 * max(camera.size) + 2 > self.screen.largest_texture:
             return 0
         if self._simulation.is_slow:
             return _BORDER_WHILE_SLOW
@@ -99,9 +95,9 @@ class Display:
     def _refresh_status(self, now: float, overdue: bool) -> None:
         """Not for every frame: nobody could read it, and lettering takes the interpreter from the engine."""
         if overdue or now - self._status_at >= STATUS_SECONDS:
-            world, figures = self._simulation.world, self._simulation.figures
+            universe, figures = self._simulation.universe, self._simulation.figures
             at_rest = figures.paused and now - self._moved_at > _MOVING_SECONDS
             self._status = status_rows(
-                world, figures, self.engine_in_words, 0 if at_rest else self._frames.rate
+                universe, figures, self.engine_in_words, 0 if at_rest else self._frames.rate
             )
             self._status_at = now

@@ -6,23 +6,40 @@ from functools import partial
 
 from vispy.gloo import gl
 
-from gpulife.backends.cuda.device import Buffer, SharedBuffer
-from gpulife.backends.cuda.engine import CudaEngine
+from gpulife.backends.cuda.device import Buffer, Device, SharedBuffer
+from gpulife.backends.cuda.engine import CudaCells
 from gpulife.errors import EngineError, notices
 from gpulife.render.viewport import Viewport
+from gpulife.universes.dense import DenseUniverse
+from gpulife.universes.universe import Universe
 from gpulife.viewer.feed import HostTransfer, with_room_to_grow
 from gpulife.viewer.window.screen import PIXEL_UNPACK_BUFFER, Screen
 
 
-class GpuTransfer:
-    """For the thread whose OpenGL context is current."""
+def _cells_on_gpu(universe: Universe) -> CudaCells | None:
+    cells = universe.engine.cells if isinstance(universe, DenseUniverse) else None
+    return cells if isinstance(cells, CudaCells) else None
 
-    def __init__(self, engine: CudaEngine, screen: Screen) -> None:
-        self._engine, self._screen = engine, screen
+
+class GpuTransfer:
+    """It is for the thread whose OpenGL context is current."""
+
+    def __init__(self, universe: Universe, gpu: Device, screen: Screen) -> None:
+        self._universe, self._gpu, self._screen = universe, gpu, screen
         self._name, self._size = gl.glCreateBuffer(), 0
         self._shared: SharedBuffer | None = None
         self._mapped: Buffer | None = None
         self._through_host: HostTransfer | None = None
+
+    @classmethod
+    def if_on_gpu(cls, universe: Universe, screen: Screen) -> "GpuTransfer | None":
+        cells = _cells_on_gpu(universe)
+        return cls(universe, cells.gpu, screen) if cells else None
+
+    def _render(self, viewport: Viewport, shades: Buffer) -> None:
+        cells = _cells_on_gpu(self._universe)  # each step may leave them in the other buffer
+        assert cells
+        cells.render_on_gpu(viewport, shades)
 
     @property
     def route(self) -> str:
@@ -31,7 +48,7 @@ class GpuTransfer:
     def begin(self, viewport: Viewport) -> Callable[[], None]:
         if not self._through_host:
             try:
-                return partial(self._engine.render_on_gpu, viewport, self._map(viewport.size))
+                return partial(self._render, viewport, self._map(viewport.size))
             except EngineError as error:
                 cause = error.__cause__ or error
                 notices.warning(
@@ -39,8 +56,8 @@ class GpuTransfer:
                 )
                 with contextlib.suppress(EngineError):
                     self.close()
-                allocate = self._engine.gpu.allocate_pinned
-                self._through_host = HostTransfer(self._engine.render, self._screen.upload, allocate)
+                allocate = self._gpu.allocate_pinned
+                self._through_host = HostTransfer(self._universe.render, self._screen.upload, allocate)
         return self._through_host.begin(viewport)
 
     def finish(self, viewport: Viewport) -> None:
@@ -64,7 +81,7 @@ class GpuTransfer:
             gl.glBindBuffer(PIXEL_UNPACK_BUFFER, self._name)
             gl.glBufferData(PIXEL_UNPACK_BUFFER, self._size, gl.GL_STREAM_DRAW)
             gl.glBindBuffer(PIXEL_UNPACK_BUFFER, 0)
-            self._shared = self._engine.gpu.share(self._name)
+            self._shared = self._gpu.share(self._name)
         if self._mapped is None:
             self._mapped = self._shared.map()
         return self._mapped

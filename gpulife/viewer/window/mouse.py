@@ -1,30 +1,31 @@
 """Dragging, drawing and the wheel. Positions are in the picture's pixels."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import Box
+from gpulife.cells.pattern import PackedPattern
 from gpulife.render.camera import Pair
+from gpulife.universes.universe import Universe
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.simulation import Simulation
-
-if TYPE_CHECKING:
-    from gpulife.api.world import World
 
 
 class _Stroke:
     """As in Golly, it turns over the first cell that it touches, and sets the rest to match."""
 
-    def __init__(self, world: "World") -> None:
-        self._world = world
-        self._ink: np.typing.NDArray[np.uint8] | None = None
+    def __init__(self, universe: Universe) -> None:
+        self._universe = universe
+        self._ink: PackedPattern | None = None
 
     def mark(self, cells: list[Pair]) -> None:
         for x, y in cells:
             if self._ink is None:
-                self._ink = 1 - self._world.read(x=x, y=y, width=1, height=1)
-            self._world.place(self._ink, x=x, y=y)
+                dot = Bitmap.pack(1 - self._universe.read(Box(x, y, 1, 1)))
+                self._ink = PackedPattern.of([dot])
+            self._universe.place(self._ink, x, y)
 
 
 class Mouse:
@@ -42,7 +43,7 @@ class Mouse:
             if self._controls.camera.zoom < 1:
                 self._simulation.say("Zoom in to draw: a pixel holds several cells")
                 return
-            self._stroke = _Stroke(self._simulation.world)
+            self._stroke = _Stroke(self._simulation.universe)
         self._held = button
         self.move(self._position)
 

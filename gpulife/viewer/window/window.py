@@ -4,21 +4,19 @@ import contextlib
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import glfw
 
 from gpulife.render.camera import Pair
 from gpulife.system.signals import deferred_signals
+from gpulife.universes.universe import Universe
 from gpulife.viewer.controls import Controls
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.window.display import STATUS_SECONDS, Display
 from gpulife.viewer.window.lettering import above_status
 from gpulife.viewer.window.mouse import Mouse
-
-if TYPE_CHECKING:
-    from gpulife.api.world import World
 
 _KEYS = {
     getattr(glfw, f"KEY_{name.upper()}"): name
@@ -33,12 +31,12 @@ _BUTTONS = {
 
 
 class Window:
-    def __init__(self, canvas: Any, world: "World", scene: Scene) -> None:
+    def __init__(self, canvas: Any, universe: Universe, scene: Scene) -> None:
         self._canvas, self._handle = canvas, glfw.get_current_context()
-        self._simulation = Simulation(world, scene, glfw.post_empty_event)
+        self._simulation = Simulation(universe, scene, glfw.post_empty_event)
         size, scale = self._measure()
         picture = above_status(size, scale)
-        camera = scene.camera(world, picture, scale)
+        camera = scene.camera(universe, picture, scale)
         self._controls = Controls(self._simulation, camera, scene.theme, may_zoom=not scene.fixes_zoom)
         self._display = Display(canvas, self._simulation, self._controls)
         self._mouse = Mouse(self._simulation, self._controls)
@@ -73,8 +71,8 @@ class Window:
         return glfw.get_framebuffer_size(self._handle), glfw.get_window_content_scale(self._handle)[0]
 
     def _retitle(self) -> None:
-        world, figures = self._simulation.world, self._simulation.figures
-        title = f"gpulife: {world._grid} {world.rule}"
+        universe, figures = self._simulation.universe, self._simulation.figures
+        title = f"gpulife: {universe.topology} {universe.rule}"
         if figures.paused:
             title += f", paused at generation {figures.generation:,}, population {figures.population:,}"
         if title != self._canvas.title:

@@ -43,7 +43,7 @@ __device__ __forceinline__ void advance(int phase, Row (&rows)[ROWS]) {
 // A tile's result is the directions that it wakes, and above them its new status.
 extern "C" __global__ void __launch_bounds__(BLOCK, 2) step_tiles(
     u64* buffers, const int* links, const int* status, int* is_queued, const int* awake, int* results,
-    const Turn* turns, int turn, int depth, int parity, int phase
+    const Turn* turns, int turn, int depth, int parity
 ) {
     if (turns[turn].is_blocked) return;
     const int count = turns[turn].awake, lane = threadIdx.x % 8;
@@ -81,7 +81,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) step_tiles(
             }
 #pragma unroll 1
             for (const int stop = max(age + 1, depth - 2); age < stop; age++) {
-                if (RULES == 2 && (phase + age) % 2) advance(RULES - 1, rows);
+                if (RULES == 2 && (parity + age) % 2) advance(RULES - 1, rows);
                 else advance(0, rows);
             }
         }

@@ -1,0 +1,143 @@
+"""`gpulife.run`: the run command's loop, outputs and resuming, for a World."""
+
+import contextlib
+import os
+import weakref
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import NamedTuple
+
+from gpulife.api.analysis import Stability
+from gpulife.api.world import World, universe_of
+from gpulife.errors import GpulifeError, InputError, quote, whole_number
+from gpulife.formats.records import PathLike
+from gpulife.runs.options import RunOptions
+from gpulife.runs.reporting import Reporter
+from gpulife.runs.run import Run
+from gpulife.system.signals import Interruptions
+from gpulife.universes.recipe import Recipe
+from gpulife.universes.universe import Universe
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    """How a run ended.
+
+    Attributes:
+        generation: The one that the world stands at.
+        population: Its live cells.
+        seconds: The time that this call spent on stepping, without compiling or writing files.
+        stability: How it settled, if `until_stable` was asked for and it did.
+    """
+
+    generation: int
+    population: int
+    seconds: float
+    stability: Stability | None
+
+
+class _Stop(NamedTuple):
+    """Where a checkpointed run left a world, and how that run began."""
+
+    state: tuple[str, int, int]  # the checkpoint's path, and the world's generation and edits
+    recipe: Recipe
+
+
+_stops = weakref.WeakKeyDictionary[Universe, _Stop]()
+
+
+def run(
+    world: World,
+    generations: int | None = None,
+    *,
+    until_stable: bool = False,
+    census: bool = False,
+    output: PathLike | Iterable[PathLike] | None = None,
+    stats: PathLike | None = None,
+    plot: PathLike | None = None,
+    every: int | None = None,
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float | None = None,
+) -> RunResult:
+    """Step a world as `gpulife run` does, and write its files as it goes.
+
+    After Ctrl-C, a lack of memory or a file that cannot be written, it writes all that it still can, and
+    then raises the exception.
+
+    Args:
+        generations: How many to run. The default is 1000, or at most 100,000 with `until_stable`.
+        until_stable: Stop at the generation where the world settles.
+        census: With `until_stable`, count the objects that are left.
+        output: A file, or several, to save the world to. With "{generation}" in its name, one is saved
+            every `every` generations.
+        stats: A `.csv` file for the rows that `observe` would return.
+        plot: A `.png`, `.svg` or `.pdf` file for a plot of them.
+        every: The generations between rows, and between files. The default is 1.
+        checkpoint: An `.h5` file that the run saves itself to. If it exists, the run picks up from there,
+            and `generations` still counts from the run's start. The world must be as it was at that start,
+            or as the last call with this checkpoint left it.
+        checkpoint_every: The seconds between checkpoints. The default is 300, or more for a huge grid.
+    """
+    universe, errors = universe_of(world), list[Exception]()
+    if checkpoint_every is not None and not (isinstance(checkpoint_every, Real) and checkpoint_every >= 0):
+        raise InputError(
+            f"checkpoint_every must be a number of seconds from 0 up, not {quote(checkpoint_every)}."
+        )
+    outputs: Iterable[PathLike] = [output] if isinstance(output, str | os.PathLike) else output or ()
+    options = RunOptions(
+        generations=None if generations is None else whole_number("number of generations", generations, 0),
+        until_stable=bool(until_stable),
+        census=bool(census),
+        outputs=tuple(os.fspath(path) for path in outputs),
+        stats=None if stats is None else os.fspath(stats),
+        plot=None if plot is None else os.fspath(plot),
+        every=None if every is None else whole_number("number of generations between rows", every, 1),
+        checkpoint=None if checkpoint is None else os.fspath(checkpoint),
+        checkpoint_seconds=checkpoint_every,
+    )
+    interruptions = Interruptions(heeds_warnings=checkpoint is not None, ends_process=False)
+    the_run = Run(options, Reporter(errors.append))
+    with the_run, _started(the_run, universe):
+        outcome = the_run.execute(universe, interruptions)
+    interruptions.pass_on()
+    if errors:
+        raise errors[0]
+    stability = outcome.cycle and Stability(**outcome.cycle._asdict(), census=outcome.census)
+    return RunResult(
+        generation=universe.generation,
+        population=outcome.population,
+        seconds=outcome.seconds,
+        stability=stability,
+    )
+
+
+@contextlib.contextmanager
+def _started(the_run: Run, universe: Universe) -> Iterator[None]:
+    """Bring the universe to the run's checkpoint, if there is one, and note afterwards where it stopped."""
+    if not (checkpoint := the_run.checkpoint):
+        yield
+        return
+
+    def state() -> tuple[str, int, int]:
+        return os.path.realpath(checkpoint.path), universe.generation, universe.edits
+
+    stop = _stops.pop(universe, None)
+    is_carried_on = stop is not None and stop.state == state() and checkpoint.path.exists()
+    recipe = stop.recipe if stop and is_carried_on else Recipe.of(universe)
+    as_given = replace(recipe, seed=universe.seed)
+
+    def start_from(wanted: Recipe) -> Universe:
+        try:
+            return universe if wanted is recipe else wanted.applied_to(universe)
+        except GpulifeError:  # a damaged checkpoint shows only as its cells are read
+            as_given.applied_to(universe)
+            raise
+
+    try:
+        checkpoint.open(recipe, start_from)
+        is_carried_on, recipe = True, checkpoint.recipe
+        yield
+    finally:
+        if is_carried_on:
+            _stops[universe] = _Stop(state(), recipe)

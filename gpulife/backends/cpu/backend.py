@@ -1,0 +1,44 @@
+"""The CPU back end. What only the plane or batches need is imported when they are first asked for."""
+
+from gpulife.backends.batches import Batches
+from gpulife.backends.cpu.engine import CpuEngine, CpuRows
+from gpulife.backends.cpu.target import InstructionSet, best_here
+from gpulife.backends.engine import GridEngine, PlaneEngine
+from gpulife.backends.strips import RowBuffer, StripRequest
+from gpulife.backends.tiled.store import OpenStore, Store
+from gpulife.cells.topology import Grid
+from gpulife.errors import UnsupportedError
+from gpulife.rules.rule import Rule
+
+
+class CpuBackend:
+    name = "cpu"
+
+    def __init__(self, threads: int, isa: InstructionSet | None = None) -> None:
+        self._threads, self._isa = threads, isa or best_here()
+
+    def device_memory(self) -> None:
+        return None
+
+    def grid(self, grid: Grid, rule: Rule) -> GridEngine:
+        return CpuEngine(grid, rule, self._threads, self._isa)
+
+    def row_buffer(self, request: StripRequest) -> RowBuffer:
+        return CpuRows(request, self._threads, self._isa)
+
+    def plane(self, rule: Rule, open_store: OpenStore) -> PlaneEngine:
+        from gpulife.backends.tiled.engine import TiledPlane
+
+        return TiledPlane(open_store)
+
+    def tile_store(self, rule: Rule, capacity: int) -> Store:
+        from gpulife.backends.cpu.tile_store import CpuStore
+
+        return CpuStore(capacity, rule.by_parity, self._isa, self._threads)
+
+    def batches(self, grid: Grid, rule: Rule) -> Batches:
+        from gpulife.backends.cpu.batches import CpuBatches, fits_the_cache
+
+        if not fits_the_cache(grid):
+            raise UnsupportedError(f"A {grid} soup does not fit a core's cache.")
+        return CpuBatches(grid, rule, self._isa, self._threads)

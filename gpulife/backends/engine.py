@@ -1,0 +1,143 @@
+"""The engines that a back end makes. Nothing outside a back end knows how it lays out its bits."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol, Self
+
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import Box, enclosing
+from gpulife.cells.soup import Soup
+from gpulife.cells.tiles import Tiles
+from gpulife.render.viewport import Shades, Viewport
+from gpulife.rules.rule import ParityRules
+
+
+class Stats(NamedTuple):
+    population: int
+    box: Box | None
+    births: int  # cells that are alive, and are dead in what they were compared with
+    deaths: int
+    fingerprint: int  # a hash of the cells, which means nothing to another engine
+
+
+def combined(parts: Sequence[tuple[int, Stats]]) -> Stats:
+    """Add up the stats of bands of a grid's rows. Each comes with the y of its first row."""
+    population, _, births, deaths, fingerprints = zip(*(stats for _, stats in parts), strict=True)
+    box = enclosing(each.box and each.box._replace(y=each.box.y + top) for top, each in parts)
+    return Stats(sum(population), box, sum(births), sum(deaths), hash(fingerprints))
+
+
+class GridCells(Protocol):
+    """One generation of a grid, in a back end's own layout and memory.
+
+    Boxes lie inside the grid, and are no larger than `geometry.bands` makes them.
+    """
+
+    def fill(self, soup: Soup) -> None: ...
+
+    def population(self) -> int: ...
+
+    def bounding_box(self) -> Box | None: ...
+
+    def stats(self, against: Self | None = None) -> Stats: ...
+
+    def copy(self) -> Self:
+        """Return a new copy, or raise TooLargeError if it does not fit."""
+
+    def copy_from(self, other: Self) -> None: ...
+
+    def read(self, box: Box) -> Bitmap: ...
+
+    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+        """Set the cells under the bitmap. With `merge`, cells that are alive stay alive."""
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        """Fill a contiguous array of the viewport's shape, reading only the cells in view."""
+
+
+class Engine(Protocol):
+    """What the engines of grids and of the plane have in common. They start empty, at generation 0."""
+
+    @property
+    def name(self) -> str:
+        """The name of its back end."""
+
+    @property
+    def device(self) -> str:
+        """A description of the hardware, such as `NVIDIA H100`."""
+
+    @property
+    def depth(self) -> int:
+        """The generations in one pass over memory. Steps of a multiple of it are the fastest."""
+
+    @property
+    def generation(self) -> int:
+        """The generation of the cells. Another thread may read it during `step`."""
+
+    def prepare(self, generations: int) -> None:
+        """Do any compiling that the same call of `step` would do, so that the step can be timed alone."""
+
+    def step(self, generations: int) -> None:
+        """Return when done. Ctrl-C must stop it promptly, and leave the cells of `generation`."""
+
+
+class GridEngine(Engine, Protocol):
+    has_room_for_copies: bool  # false if the cells take most of the memory, or lie in other processes
+
+    @property
+    def cells(self) -> GridCells:
+        """The present generation. It is valid until the next step."""
+
+    def set_generation(self, generation: int) -> None:
+        """Call the present cells that generation."""
+
+    def step_with_stats(self) -> Stats:
+        """Step one generation, and compare it with the one before."""
+
+
+class PlaneEngine(Engine, Protocol):
+    """If the plane cannot grow, `step` raises TooLargeError and leaves a whole generation."""
+
+    updates: int  # of one cell by one generation, so far
+
+    @property
+    def area(self) -> int:
+        """About how many cells the next generation will update."""
+
+    def reserve(self, count: int) -> None:
+        """Refuse now if so many more tiles will not fit."""
+
+    def add(self, tiles: Tiles) -> None:
+        """Bring these cells to life. Those that are alive stay alive."""
+
+    def erase(self, box: Box) -> None: ...
+
+    def clear(self, generation: int, room: int = 0) -> None:
+        """Start empty at that generation, with room for so many tiles. A refusal changes nothing."""
+
+    def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
+        """Yield the live tiles that meet the box. With `in_rows`, batches are whole rows, from the top."""
+
+
+def schedule(
+    rules: ParityRules, depth: int, first: int, generations: int, evens_out: bool = False
+) -> list[tuple[int, int, ParityRules]]:
+    """Cut a step from generation `first` into passes: their depth, their number and the rules of each.
+
+    Only one pass of several generations is compiled, so it must begin on an even generation. With
+    `evens_out`, a short last pass, which would wait for memory, takes half of the one before.
+    """
+    passes: list[tuple[int, int, ParityRules]] = []
+    if first % len(rules) and generations:
+        passes.append((1, 1, rules[1:]))
+        generations -= 1
+    count, rest = divmod(generations, depth)
+    half = depth // 4 * 2 if evens_out and count and 0 < rest < depth // 4 else 0
+    if count - bool(half):
+        assert depth % len(rules) == 0
+        passes.append((depth, count - bool(half), rules))
+    if half:
+        passes.append((depth - half, 1, rules))
+        rest += half
+    if rest:
+        passes.append((rest, 1, rules[:rest]))
+    return passes

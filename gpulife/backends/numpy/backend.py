@@ -1,0 +1,223 @@
+"""The oracle: a byte a cell, and each block of 3x3 looked up in a table.
+
+It applies a rule to the true cells. It shares no circuit with the fast back ends, no stand-in rules for B0,
+no tiles, and nothing sleeps.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.backends.engine import Stats
+from gpulife.backends.strips import StripRequest
+from gpulife.backends.tiled.store import OpenStore
+from gpulife.cells.bitmap import Bitmap, Cells, distinct_rows
+from gpulife.cells.geometry import BAND_CELLS, Box, are_inside, bands, enclosing
+from gpulife.cells.soup import Soup
+from gpulife.cells.tiles import SIDE, Tiles, tiles_under
+from gpulife.cells.topology import Grid
+from gpulife.errors import UnsupportedError
+from gpulife.render.viewport import Shades, Viewport, render_glowing, shade
+from gpulife.rules.rule import Rule, TwoStateRule
+from gpulife.system.resources import require_host_memory
+
+# A cell is the north-west one, and so the highest bit, of the block to its south-east.
+_TO_BLOCKS = np.array([(dx, dy) for dy in (1, 0, -1) for dx in (1, 0, -1)])
+_BITS = 1 << np.arange(8, -1, -1)
+_BYTES_PER_CELL = 700  # of the plane, while it is stepped
+_ADVICE = "The cpu engine needs far less."
+
+
+class NumpyBackend:
+    name = "numpy"
+
+    def device_memory(self) -> None:
+        return None
+
+    def grid(self, grid: Grid, rule: Rule) -> "NumpyEngine":
+        return NumpyEngine(grid, rule)
+
+    def plane(self, rule: Rule, open_store: OpenStore) -> "NumpyPlane":
+        return NumpyPlane(rule)
+
+    def row_buffer(self, request: StripRequest) -> NoReturn:
+        raise UnsupportedError("The numpy engine steps only whole grids.")
+
+    def tile_store(self, rule: Rule, capacity: int) -> NoReturn:
+        raise UnsupportedError("The numpy engine has no tiles.")
+
+    def batches(self, grid: Grid, rule: Rule) -> NoReturn:
+        raise UnsupportedError("The numpy engine runs one soup at a time.")
+
+
+class NumpyCells:
+    def __init__(self, grid: Grid, array: Cells) -> None:
+        self._grid, self.array = grid, array
+
+    def fill(self, soup: Soup) -> None:
+        for box in bands(self._grid.box):
+            self.write(soup.bitmap(box), merge=False)
+
+    def population(self) -> int:
+        return int(np.count_nonzero(self.array))
+
+    def bounding_box(self) -> Box | None:
+        return enclosing(self.read(box).live_box() for box in bands(self._grid.box))
+
+    def stats(self, against: "NumpyCells | None" = None) -> Stats:
+        births = deaths = 0
+        if against:
+            for box in bands(self._grid.box):
+                births += int(np.count_nonzero(self.view(box) > against.view(box)))
+                deaths += int(np.count_nonzero(self.view(box) < against.view(box)))
+        fingerprint = int.from_bytes(hashlib.blake2b(self.array.data, digest_size=8).digest())
+        return Stats(self.population(), self.bounding_box(), births, deaths, fingerprint)
+
+    def copy(self) -> "NumpyCells":
+        require_host_memory(f"A copy of the {self._grid} grid", self.array.nbytes)
+        return NumpyCells(self._grid, self.array.copy())
+
+    def copy_from(self, other: "NumpyCells") -> None:
+        np.copyto(self.array, other.array)
+
+    def read(self, box: Box) -> Bitmap:
+        return Bitmap.pack(self.view(box), box.x, box.y)
+
+    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+        view = self.view(bitmap.box)
+        view[:] = view | bitmap.unpack() if merge else bitmap.unpack()
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        if viewport.glows:
+            return render_glowing(self.render, self._grid, viewport.blocks, out)
+        side = viewport.cells_per_block
+        for box, shades in viewport.pieces(self._grid, out):
+            cells, lefts = self.view(box), np.arange(0, box.width, side)
+            widths = np.minimum(side, box.width - lefts)
+            for row, top in enumerate(range(0, box.height, side)):
+                band = cells[top : top + side]
+                shades[row] = shade(np.add.reduceat(band.sum(axis=0), lefts), widths * len(band))
+
+    def view(self, box: Box) -> Cells:
+        return self.array[box.y : box.y + box.height, box.x : box.x + box.width]
+
+
+class NumpyEngine:
+    name, device, depth = "numpy", "CPU, 1 thread", 1
+    has_room_for_copies = True
+
+    def __init__(self, grid: Grid, rule: TwoStateRule) -> None:
+        cells = grid.width * grid.height
+        working = 16 * min(cells, max(BAND_CELLS, 3 * grid.width))
+        require_host_memory(
+            f"A {grid} grid on the numpy engine, at two bytes a cell,",
+            2 * cells + working,
+            "Use a smaller grid, or the cpu engine, which needs an eighth of that.",
+        )
+        self._grid, self._lookup = grid, Lookup(rule)
+        self.generation, self.cells = 0, NumpyCells(grid, np.zeros((grid.height, grid.width), np.uint8))
+
+    def set_generation(self, generation: int) -> None:
+        self.generation = generation
+
+    def prepare(self, generations: int) -> None:
+        pass
+
+    def step(self, generations: int) -> None:
+        rows = max(1, BAND_CELLS // self._grid.width)  # bands keep memory low and Ctrl-C prompt
+        for generation in range(self.generation, self.generation + generations):
+            cells, after = self.cells.array, np.empty_like(self.cells.array)
+            for top in range(0, len(cells), rows):
+                after[top : top + rows] = self._next_rows(
+                    cells, top, min(top + rows, len(cells)), generation % 2
+                )
+            # One call, so that Ctrl-C cannot come between the cells and their generation.
+            vars(self).update(generation=generation + 1, cells=NumpyCells(self._grid, after))
+
+    def step_with_stats(self) -> Stats:
+        before = self.cells
+        self.step(1)
+        return self.cells.stats(before)
+
+    def _next_rows(self, cells: Cells, top: int, bottom: int, parity: int) -> Cells:
+        across, down = self._grid.axes
+        y, beside = (
+            down.source_of(np.arange(top - 1, bottom + 1)),
+            across.source_of(np.array([-1, across.length])),
+        )
+        band = cells[y] * (y >= 0)[:, None]
+        west, east = (band[:, beside] * (beside >= 0)).T
+        band = np.column_stack((west, band, east))
+        threes = (4 * band[:, :-2] + 2 * band[:, 1:-1] + band[:, 2:]).astype(np.uint16)
+        blocks = 64 * threes[:-2] + 8 * threes[1:-1] + threes[2:]
+        return self._lookup.next_cells(blocks, parity)
+
+
+class Lookup:
+    def __init__(self, rule: TwoStateRule) -> None:
+        self._table = np.array([rule.lives(block) for block in range(512)], np.uint8)
+        # The state of empty space on even and on odd generations. Cells are held as differences from it.
+        self._backgrounds = int(rule.lives(0) and rule.lives(511)), int(rule.lives(0))
+
+    def next_cells(self, blocks: NDArray[Any], parity: int) -> Cells:
+        """Return the middle cells of these blocks of 3x3, a generation after one of that parity."""
+        now, after = self._backgrounds[parity], self._backgrounds[1 - parity]
+        cells: Cells = self._table[blocks ^ 511 * now] ^ after
+        return cells
+
+
+class NumpyPlane:
+    """The plane as a list of live cells. Each adds its bit to the blocks of 3x3 that it is in."""
+
+    name, device, depth = "numpy", "CPU, 1 thread", 1
+
+    def __init__(self, rule: TwoStateRule) -> None:
+        self._lookup = Lookup(rule)
+        # One attribute, so that Ctrl-C cannot come between the cells and their generation.
+        self._state = (0, np.empty((0, 2), np.int64))
+        self.updates = self.area = 0
+
+    @property
+    def generation(self) -> int:
+        return self._state[0]
+
+    def prepare(self, generations: int) -> None:
+        pass
+
+    def step(self, generations: int) -> None:
+        for _ in range(generations):
+            generation, cells = self._state
+            job = f"Stepping {len(cells):,} cells on the numpy engine"
+            require_host_memory(job, _BYTES_PER_CELL * len(cells), _ADVICE)
+            places, place = distinct_rows((cells[:, None] + _TO_BLOCKS).reshape(-1, 2))
+            blocks = np.bincount(place, np.tile(_BITS, len(cells))).astype(int)
+            self._state = (generation + 1, places[self._lookup.next_cells(blocks, generation % 2) == 1])
+            self.updates, self.area = self.updates + len(places), len(places)
+
+    def reserve(self, count: int) -> None:
+        require_host_memory(
+            f"A pattern of {count:,} tiles on the numpy engine", _BYTES_PER_CELL * count, _ADVICE
+        )
+
+    def add(self, tiles: Tiles) -> None:
+        generation, cells = self._state
+        count = len(cells) + tiles.population()
+        require_host_memory(f"{count:,} cells on the numpy engine", _BYTES_PER_CELL // 9 * count, _ADVICE)
+        added = np.stack(tiles.cells(), axis=1)
+        self._state = (generation, distinct_rows(np.concatenate((cells, added)))[0])
+
+    def erase(self, box: Box) -> None:
+        generation, cells = self._state
+        self._state = (generation, cells[~are_inside(box, *cells.T)])
+
+    def clear(self, generation: int, room: int = 0) -> None:
+        self.reserve(room)
+        self._state = (generation, self._state[1][:0])
+
+    def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
+        cells = self._state[1]
+        x, y = (cells[are_inside(tiles_under(box), *cells.T // SIDE)] if box else cells).T
+        yield Tiles.of_words(x, y, np.ones(len(x), np.uint64))
