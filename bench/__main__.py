@@ -1,44 +1,54 @@
-"""Time gpulife beside its peers and the machine's limits. Exits 1 on wrong cells, 3 on a missed target."""
+"""Time gpulife beside its peers and the machine's limits. Exit 1 on wrong cells, 3 on a missed target."""
 
 import argparse
 import json
 import logging
 import sys
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from bench import analyses, chores, commands, files, huge, machine, plane, plot, table, viewing
-from bench.case import DENSITY, SEED, Case, MissingError, first_gpu, optional_module
-from bench.checks import WrongCellsError
-from bench.heats import Bench
+from bench import plot
 from bench.peers.packed import FLAGS
-from bench.results import Findings
-from bench.scope import LONG, SHORT, Scope
-from bench.sweeps import GPU_PEERS, SWEEPS
-from bench.targets import targets_for
+from bench.reports import machine, table
+from bench.reports.results import Findings, Processor, Target
+from bench.suites import analyses, huge, plane, processes, viewer
+from bench.suites.sweep_targets import targets_for
+from bench.suites.sweeps import GPU_PEERS, SWEEPS
+from bench.suites.trials import Bench
+from bench.timing.case import DENSITY, SEED
+from bench.timing.checks import WrongCellsError
+from bench.timing.requirements import MissingError, first_gpu, optional_module
+from bench.timing.scope import LONG, SHORT, Scope
 from gpulife.errors import GpulifeError, TooLargeError, UnavailableError, notices
 from gpulife.system.atomic import atomic_write, check_writable
 from gpulife.system.resources import usable_cores
 
+_ON_THE_HOST: dict[str, Callable[[Scope], Iterator[Target]]] = {
+    "commands": processes.whole_commands,
+    "files": processes.loading_and_saving,
+    "checkpoints": huge.checkpoints,
+    "ranks": huge.ranks_beside_threads,
+}
+_ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
+    "fill-and-count": analyses.filling_and_counting,
+    "plane": plane.plane_targets,
+    "analysis": analyses.analysis_targets,
+    "in-place": huge.in_place,
+    "view": viewer.viewer_targets,
+}
+# Commands and files go first, because a child's peak memory starts from its parent's.
 PARTS = (
-    "commands",
-    "files",
-    *SWEEPS,
-    "chores",
-    "plane",
-    "analysis",
-    "in-place",
-    "checkpoints",
-    "ranks",
-    "view",
+    *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis"),
+    *("in-place", "checkpoints", "ranks", "view"),
 )
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},
     "timing": "After a warm-up, contenders take turns. A timing starts from the soup and ends synchronised.",
-    "setup": "Compiling and loading are in setup_seconds only. Code compiled for an earlier heat is reused.",
-    "checking": "A heat counts only if each contender's last timing, and a short run, gave the right cells.",
+    "setup": "Compiling and loading are in setup_seconds only. Later trials reuse the compiled code.",
+    "checking": "A trial counts only if each contender's last timing, and a short run, gave the right cells.",
     "ratios": "A ratio is the median of the ratios within each round.",
     "gate_limit": "Bits a second out of chains of three-input gates, over 8, timed in the same rounds.",
     "memory_limit": "Bytes a second read and written by a large copy, at 4 cell updates a byte.",
@@ -47,7 +57,7 @@ _METHOD = {
 
 
 def run(scope: Scope, parts: list[str], hardware: list[str], folder: Path) -> int:
-    """Returns the exit status. After Ctrl-C or an error, the heats that were finished are still reported."""
+    """Run those parts, and return the exit status. After Ctrl-C or an error, finished trials are reported."""
     bench = Bench(scope, gpu=None)
     findings = bench.findings
     if "gpu" in hardware:
@@ -105,33 +115,13 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
             table.print_heading(title)
             for kind in hardware:
                 for threads in (1, usable_cores()) if kind == "cpu" else (1,):
-                    bench.bandwidth((kind, threads))
+                    bench.bandwidth(Processor(kind, threads))
                 sweep(bench, kind)
-        elif part == "chores":
-            for kind in hardware:
-                case, engine = Case.square(scope.variant_side[kind]), "cuda" if kind == "gpu" else "cpu"
-                findings.targets += chores.filling_and_counting(case, engine, scope.rounds)
-        elif part == "files":
-            findings.targets += files.loading_and_saving(scope)
-        elif part == "plane":
-            for kind in hardware:
-                findings.targets += (plane.on_the_gpu if kind == "gpu" else plane.beside_golly)(scope)
-        elif part == "analysis":
-            for kind in hardware:
-                findings.targets += analyses.analysis_targets(kind, scope)
-        elif part == "in-place":
-            for kind in hardware:
-                findings.targets += huge.in_place(kind, scope)
-        elif part == "checkpoints":
-            findings.targets += huge.checkpoints(scope)
-        elif part == "ranks":
-            for side in scope.rank_sides:
-                findings.targets += huge.ranks_beside_threads(side, scope)
-        elif part == "view":
-            for kind in hardware:
-                findings.targets += viewing.viewer_targets(kind, scope)
+        elif part in _ON_THE_HOST:
+            findings.targets += _ON_THE_HOST[part](scope)
         else:
-            findings.targets += commands.whole_commands(scope)
+            for kind in hardware:
+                findings.targets += _ON_EACH_HARDWARE[part](kind, scope)
     except (MissingError, TooLargeError) as error:
         findings.skipped[part] = str(error)
     except WrongCellsError as error:
@@ -159,7 +149,6 @@ def main() -> int:
     options = parser().parse_args()
     # The viewer's notice is the only place that says why OpenGL interop failed.
     notices.addFilter(lambda notice: notice.levelno >= logging.ERROR or "OpenGL" in notice.getMessage())
-    # Commands and files go first, because a child's peak memory starts from its parent's.
     parts = [part for part in PARTS if part in options.only]
     hardware = [options.hardware] if options.hardware else ["gpu", "cpu"]
     try:

@@ -12,9 +12,10 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from bench.case import Case, MissingError
 from bench.round import SKIPPED_EXIT_STATUS
-from bench.scope import SHORT
+from bench.timing.case import Case
+from bench.timing.requirements import MissingError
+from bench.timing.scope import SHORT
 from gpulife.api.world import universe_of
 
 _SECTIONS = (
@@ -38,7 +39,7 @@ _FIGURES = {
 }
 _STALL = re.compile(r"smsp__average_warps_issue_stalled_(\w+)_per_issue_active\.ratio")
 _STALLS_SHOWN = 8
-_TARGET = "from bench.ncu import one_pass; from cupyx.profiler import profile; one_pass({}, profile)"
+PROFILED_SCRIPT = "from bench.ncu import one_pass; from cupyx.profiler import profile; one_pass({}, profile)"
 
 
 def one_pass(side: int, profiling: Callable[[], AbstractContextManager[object]]) -> None:
@@ -89,10 +90,10 @@ def _ncu(*arguments: str | Path) -> str:
 def main(folder: Path) -> int:
     """Leave the report in the folder, with its metrics as CSV and as text, and return the exit status."""
     folder.mkdir(parents=True, exist_ok=True)
-    report, target = folder / "kernel.ncu-rep", _TARGET.format(SHORT.variant_side["gpu"])
+    report, script = folder / "kernel.ncu-rep", PROFILED_SCRIPT.format(SHORT.variant_side["gpu"])
     report.unlink(missing_ok=True)
     try:
-        print(_ncu(*_OPTIONS, "--export", report, sys.executable, "-c", target))
+        print(_ncu(*_OPTIONS, "--export", report, sys.executable, "-c", script))
         if not report.exists():
             raise MissingError("ncu profiled no kernel")
         table = _ncu("--import", report, "--page", "raw", "--csv", "--print-units", "base")

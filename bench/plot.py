@@ -12,9 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bench.case import MissingError, optional_module
-from bench.limits import CELLS_PER_BYTE_MOVED
-from bench.race import Samples
+from bench.timing.limits import CELLS_PER_BYTE_MOVED
+from bench.timing.requirements import MissingError, optional_module
+from bench.timing.samples import Samples
 from gpulife.errors import GpulifeError, shorten
 from gpulife.system.atomic import atomic_write
 
@@ -73,7 +73,7 @@ def _grouped(rows: list[Row], key: Callable[[Row], Any]) -> dict[Any, list[Row]]
 
 
 def _rates(rows: list[Row], unit: float = 1) -> tuple[list[float], list[list[float]]]:
-    """The medians, and how far each range reaches below and above."""
+    """Return the medians, and how far each range reaches below and above its median."""
     rates = [row[_RATE] for row in rows]
     reach = [[abs(rate[end] - rate["median"]) / unit for rate in rates] for end in ("low", "high")]
     return [rate["median"] / unit for rate in rates], reach
@@ -110,7 +110,8 @@ def _limits(axes: Any, rows: list[Row], bandwidths: list[Row]) -> None:
             axes.axhline(memory, color=colour, linestyle="-.", linewidth=0.8, label=f"memory limit, {where}")
 
 
-def _variants(axes: Any, rows: list[Row]) -> None:
+def shares_of_life(rows: list[Row]) -> tuple[list[str], list[float]]:
+    """Name each rule or kind of edge, and give its rate as a percentage of Life's in the same trial."""
     names, shares = [], []
     for first, *others in _grouped(rows, lambda row: (row["sweep"], row["hardware"], row["height"])).values():
         for row in others:
@@ -121,6 +122,11 @@ def _variants(axes: Any, rows: list[Row]) -> None:
             )
             names.append(f"{row['hardware']}: {change}")
             shares.append(100 * Samples.from_summary(row[_RATE]).over(Samples.from_summary(first[_RATE])))
+    return names, shares
+
+
+def _variants(axes: Any, rows: list[Row]) -> None:
+    names, shares = shares_of_life(rows)
     if names:
         axes.bar_label(axes.barh(names, shares, color=_COLOURS["gpulife cpu"]), fmt=" %.0f%%", fontsize=8)
         axes.set(

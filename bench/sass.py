@@ -1,4 +1,4 @@
-"""Compile the stepping kernels with NVRTC and count their hot loops' instructions. Needs no GPU.
+"""Compile the stepping kernels with NVRTC and count their hot loops' instructions. It needs no GPU.
 
 python -m bench.sass [ARCHITECTURE]
 """
@@ -14,6 +14,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
+from bench.timing.requirements import MissingError
 from gpulife.backends.cuda.device import BLOCK_THREADS, GpuProperties
 from gpulife.backends.cuda.planning.march_plan import SHAPES, March
 from gpulife.backends.cuda.planning.planner import Choice, ranked, seconds_per_generation
@@ -24,10 +25,10 @@ from gpulife.cells.tiles import SIDE
 from gpulife.cells.topology import Grid
 from gpulife.rules.rule import LIFE, Rule
 
-# What CuPy passes for a RawKernel, less the include paths, which these kernels do not use.
+# CuPy passes these for a RawKernel, and also include paths, which these kernels do not use.
 CUPY_OPTIONS = ("--std=c++17", "-ftz=true", "--device-as-default-execution-space")
 
-# Memory, control, the FMA pipe (IMAD) and the uniform datapath (U...). Anything else is charged to the ALU.
+# These are memory, control, the FMA pipe (IMAD) and the uniform datapath (U...). The rest count as ALU.
 _NOT_ALU = re.compile(r"SHFL|LD[GCLS]?|LDCU|ST[GLS]?|BAR|BRA|BSSY|BSYNC|WARPSYNC|NOP|IMAD|U[A-Z0-9]+")
 _USEFUL_LANES = 31 / 32
 
@@ -39,10 +40,6 @@ LARGE_GRIDS = {
     "ragged torus": Grid(65537, 65536, "torus"),
     "dead edges": Grid(65536, 65536, "dead"),
 }
-
-
-class MissingToolError(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -75,7 +72,7 @@ def _wheel_file(package: str, name: str) -> str:
     for path in paths:
         if re.fullmatch(name, path.name):
             return str(path.locate())
-    raise MissingToolError(f"{package} is not installed")
+    raise MissingError(f"{package} is not installed")
 
 
 @cache
@@ -126,7 +123,7 @@ def disassemble(compiled: Compiled) -> str:
 
 
 def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:
-    """The loop is known by its shuffles, two a row. march's takes four rows through every generation."""
+    """Find the loop by its shuffles, two a row. A turn of march's takes four rows through a whole pass."""
     rows, useful = (choice.rows, 1.0) if isinstance(choice, Tiling) else (4 * choice.depth, _USEFUL_LANES)
     return HotLoop(_loop_with(compiled, shuffles=2 * rows), rows * choice.words * useful)
 
@@ -154,29 +151,29 @@ def measure(
 
 
 def measure_plane(architecture: int = 90) -> tuple[Compiled, HotLoop]:
-    """A lane has 16 words of a tile's window."""
+    """Count the loop of the plane's kernel, in which a lane has 16 words of a tile's window."""
     compiled = compile_for(plane_source(LIFE.by_parity), architecture)
     return compiled, HotLoop(_loop_with(compiled, shuffles=4), 16 * (SIDE / 64) ** 2)
 
 
 def measure_batch(architecture: int = 90) -> tuple[Compiled, HotLoop]:
-    """A generation of a 64x64 soup, of which a lane has four words: the stretch that ends in votes."""
+    """Count one generation of a 64x64 soup, at four words a lane. It is the stretch that ends in votes."""
     compiled = compile_for(batch_source(LIFE.by_parity, Grid(64, 64, "torus")), architecture)
     stretches = map(_instructions, re.split(r"BRA", disassemble(compiled)))
     return compiled, HotLoop(next(each for each in stretches if (each["SHFL"], each["VOTE"]) == (4, 2)), 4)
 
 
 def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties) -> float:
-    """For the planner's first choice, with all its waste: padding, spare lanes, and halo rows.
+    """Count the planner's first choice with all its waste: padding, spare lanes, and halo rows.
 
     march's rim loop, which does about one row in a thousand, is charged as if it were the hot loop.
     """
-    work = Problem.of(grid, gpu, LIFE)
-    choice = ranked(work)[0]
+    problem = Problem.of(grid, gpu, LIFE)
+    choice = ranked(problem)[0]
     if isinstance(choice, Tiling):
         block_rows: float = choice.blocks(grid) * choice.rows
     else:
-        bands, halo = choice.bands(work), 2 * choice.depth
+        bands, halo = choice.bands(problem), 2 * choice.depth
         block_rows = bands.interior_blocks * (bands.band_rows + halo) + bands.rim_blocks * (
             bands.rim_rows + halo
         )
@@ -210,9 +207,9 @@ def main() -> None:
     print(f"{'grid':18}  kernel    ALU  if the ALUs never wait  by the planner's model")
     cells_per_second = H100.multiprocessors * 64 * H100.clock_hz * 32
     for grid in (*(Grid(side, side, "torus") for side in (4096, 8192, 16384)), *LARGE_GRIDS.values()):
-        work, alu = Problem.of(grid, H100, LIFE), alu_per_word_of_grid(grid, H100)
-        choice = ranked(work)[0]
-        modelled = grid.width * grid.height / seconds_per_generation(work, choice)
+        problem, alu = Problem.of(grid, H100, LIFE), alu_per_word_of_grid(grid, H100)
+        choice = ranked(problem)[0]
+        modelled = grid.width * grid.height / seconds_per_generation(problem, choice)
         print(
             f"{grid!s:11}  {grid.edges:5}  {choice.kernel:6}  {alu:5.2f}  "
             f"{cells_per_second / alu / 1e12:22.1f}  {modelled / 1e12:22.1f}"

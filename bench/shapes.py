@@ -1,4 +1,4 @@
-"""Time the CUDA planner's choices beside its predictions. Needs a GPU.
+"""Time the CUDA planner's choices beside its predictions. It needs a GPU.
 
 python -m bench.shapes
 """
@@ -7,7 +7,9 @@ import sys
 
 import numpy as np
 
-from bench.case import SOUP, first_gpu, seconds_for
+from bench.timing.case import SOUP
+from bench.timing.requirements import first_gpu
+from bench.timing.samples import seconds_for
 from gpulife.backends.cuda.device import Device
 from gpulife.backends.cuda.engine import CudaEngine
 from gpulife.backends.cuda.planning.march_plan import March
@@ -24,7 +26,7 @@ from gpulife.cells.topology import Grid
 from gpulife.errors import EngineError, GpulifeError
 from gpulife.rules.rule import LIFE
 
-_TILE_KERNELS = 6
+TILE_KERNELS = 6
 _CHECKED_GENERATIONS = 96
 _BEST_FEW = 3
 
@@ -34,18 +36,18 @@ def _engine_with(choice: Choice, grid: Grid, device: Device) -> CudaEngine:
 
 
 def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
-    """Every march, and the best tilings. Each must give the same cells as the first."""
+    """Time every march and the best tilings. Each must give the same cells as the first."""
     grid = Grid(side, side, "torus")
-    work = Problem.of(grid, device.properties, LIFE)
-    choices, favourites = ranked(work), finalists(work)
+    problem = Problem.of(grid, device.properties, LIFE)
+    choices, favourites = ranked(problem), finalists(problem)
     tiles = best_of_each_kernel([choice for choice in choices if not isinstance(choice, March)])[
-        :_TILE_KERNELS
+        :TILE_KERNELS
     ]
     print(f"{grid} on {device.properties.name}, in 1e12 cell updates/s. * marks what a first use would time.")
     print(f"{'':45}predicted  measured")
     expected, rates = None, {}
     for choice in (each for each in choices if isinstance(each, March) or each in tiles + favourites):
-        engine, predicted = _engine_with(choice, grid, device), seconds_per_generation(work, choice)
+        engine, predicted = _engine_with(choice, grid, device), seconds_per_generation(problem, choice)
         engine.cells.fill(SOUP)
         engine.step(_CHECKED_GENERATIONS)
         found = engine.cells.population(), engine.cells.read(next(bands(grid.box))).words

@@ -1,4 +1,4 @@
-"""How a soup's population grows or decays, for several starting densities. Writes growth_and_decay.png."""
+"""Plot how a soup's population grows or decays from several densities, in growth_and_decay.png."""
 
 from matplotlib.figure import Figure
 

@@ -1,4 +1,4 @@
-"""Hunt for the longest-lived of 5,000 8x8 soups on the plane, or of as many as given. Writes it as RLE."""
+"""Find the longest-lived of 5,000 8x8 soups on the plane, or of as many as given, and save it as RLE."""
 
 import sys
 

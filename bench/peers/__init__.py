@@ -1,1 +1,1 @@
-"""The other ways of stepping Life that gpulife is timed beside. They know only Life on a torus."""
+"""These peers are timed beside gpulife. They step only Life, and all but bgolly need a torus."""

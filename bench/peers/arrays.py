@@ -1,12 +1,14 @@
-"""A byte a cell, in arrays: eight rolls in numpy or CuPy, and a stencil in numba."""
+"""These peers hold a byte a cell, and use eight rolls in numpy or CuPy, or a stencil in numba."""
 
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from bench import checks
-from bench.case import Case, Stepper, broken, optional_module
+from bench.timing import checks
+from bench.timing.case import Case
+from bench.timing.contenders import Stepper
+from bench.timing.requirements import broken, optional_module
 from gpulife.backends.cuda.cupy_device import import_cupy
 
 
@@ -64,7 +66,7 @@ class NumbaStencil(_Bytes):
     name = "numba stencil"
 
     def __init__(self, case: Case) -> None:
-        self._stencil = _compiled_stencil()
+        self._stencil = compiled_stencil()
         super().__init__(case)
         self._spare = self._cells.copy()
         self.step(0)  # numba does more work on the first call
@@ -74,7 +76,7 @@ class NumbaStencil(_Bytes):
 
 
 @cache
-def _compiled_stencil() -> Any:
+def compiled_stencil() -> Any:
     return optional_module("numba").njit("UniTuple(u1[:, ::1], 2)(u1[:, ::1], u1[:, ::1], i8)")(_stencil)
 
 

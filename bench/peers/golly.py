@@ -1,4 +1,4 @@
-"""bgolly's QuickLife, timed by its own clock so that reading and writing files are left out."""
+"""Time bgolly's QuickLife by its own clock, so that reading and writing files are left out."""
 
 import re
 import shutil
@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 
 import gpulife
-from bench import checks
-from bench.case import Case, Contender, MissingError, broken
+from bench.timing import checks
+from bench.timing.case import Case
+from bench.timing.contenders import Contender
+from bench.timing.requirements import MissingError, broken
 
 
 def bgolly() -> str:
@@ -20,7 +22,7 @@ def bgolly() -> str:
 
 
 def time_quicklife(start: Path, end: Path, generations: int, in_one_step: bool = True) -> float:
-    """The files must be in one folder. A bounded grid cannot be run in one step."""
+    """Return the seconds of stepping. The files must share a folder, and only the plane runs in one step."""
     length = ["-m", str(generations), *["-i", str(generations)] * in_one_step]
     command = [bgolly(), "-a", "QuickLife", "-b", "-q", *length, "-o", end.name, start.name]
     done = subprocess.run(command, cwd=start.parent, capture_output=True, text=True)
@@ -31,7 +33,7 @@ def time_quicklife(start: Path, end: Path, generations: int, in_one_step: bool =
 
 
 class QuickLife(Contender):
-    """On the torus, or from the same soup on the unbounded plane, where it is faster."""
+    """QuickLife steps the torus, or the same soup on the unbounded plane, where it is faster."""
 
     def __init__(self, case: Case, generations: int, *, unbounded: bool) -> None:
         super().__init__(case)
@@ -43,7 +45,7 @@ class QuickLife(Contender):
         case.soup_on("cpu").save(self._input)
         if unbounded:
             self._input.write_bytes(re.sub(rb":T\d+,\d+", b"", self._input.read_bytes(), count=1))
-        self.run(1)  # one that cannot is skipped
+        self.run(1)  # a bgolly that cannot run is skipped now
 
     def run(self, generations: int) -> float:
         return time_quicklife(self._input, self._output, generations, in_one_step=self._unbounded)

@@ -1,13 +1,15 @@
-"""Plain CUDA kernels of one generation a pass. They go through `Device`, so the emulator can run them."""
+"""These plain CUDA kernels step one generation a pass. They use `Device`, so the emulator can run them."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import checks
-from bench.case import Case, Stepper, source_text
 from bench.peers.packed import packed_soup
+from bench.timing import checks
+from bench.timing.case import Case
+from bench.timing.contenders import Stepper
+from bench.timing.requirements import source_text
 from gpulife.backends.cuda.device import BLOCK_THREADS, Device, ints
 from gpulife.cells.geometry import ceil_div
 

@@ -1,4 +1,4 @@
-"""The bit-packed C stepper, built for this very machine."""
+"""Build the bit-packed C stepper for this machine's processor, and time it."""
 
 import ctypes
 import os
@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from bench import checks
-from bench.case import Case, MissingError, Stepper, broken, source_text
+from bench.timing import checks
+from bench.timing.case import Case
+from bench.timing.contenders import Stepper
+from bench.timing.requirements import MissingError, broken, source_text
 from gpulife.api.world import universe_of
 from gpulife.backends.cpu.buffers import buffer_pair
 from gpulife.cells.bitmap import Words
@@ -28,7 +30,7 @@ def compiler() -> str:
 
 
 @cache
-def _library() -> Any:
+def compiled_library() -> Any:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "packed.so"
         command = [compiler(), *FLAGS, "-shared", "-fPIC", "-xc", "-", "-o", str(path)]
@@ -52,7 +54,7 @@ class PackedC(Stepper):
     def __init__(self, case: Case) -> None:
         super().__init__(case)
         assert case.grid.height % 4 == 0
-        self._step = _library().step
+        self._step = compiled_library().step
         self._soup = packed_soup(case)
         self._buffers = [buffer.reshape(self._soup.shape) for buffer in buffer_pair(self._soup.size)]
         self._addresses = [buffer.ctypes.data for buffer in self._buffers]

@@ -1,4 +1,4 @@
-"""The GPU round. Its runner uses only the standard library, since the machine may lack the rest."""
+"""The GPU round's runner uses only the standard library, since the machine may lack the rest."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""A pytest plugin that records each outcome at once, so that a killed run still names its failures."""
+"""This pytest plugin records each outcome at once, so that a killed run still names its failures."""
 
 import json
 from pathlib import Path
@@ -18,7 +18,7 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers() -> int:
     """Allow 2 GiB a worker, since each has a CUDA context and some tests take over a GiB."""
-    from bench.case import first_gpu
+    from bench.timing.requirements import first_gpu
     from gpulife.system.resources import usable_cores
 
     return max(1, min(8, usable_cores(), first_gpu().free_bytes() >> 31))

@@ -10,7 +10,7 @@ from bench.round.report import Status
 
 Reading = tuple[Status, list[str]]
 
-_INTEROP_TESTS = "tests/viewer/test_display.py"
+INTEROP_TESTS = "tests/viewer/test_display.py"
 _INTEROP_IS_REQUIRED = "The viewer's wheels and loaders were given, so OpenGL interop must work"
 
 
@@ -63,7 +63,7 @@ def tests(outcomes: Path, status: Status, log: list[str], *, needs_interop: bool
         status == Status.MISSED or counts["failed"] or not counts["passed"]
     ):  # to pytest, 3 is an internal error
         status = _failed(status)
-    interop = {test["outcome"] for test in found if test["name"].startswith(_INTEROP_TESTS)}
+    interop = {test["outcome"] for test in found if test["name"].startswith(INTEROP_TESTS)}
     if needs_interop and (not interop or "skipped" in interop):
         status = _failed(status)
         lines.append(f"{_INTEROP_IS_REQUIRED}, and its tests did not run.")

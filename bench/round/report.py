@@ -1,4 +1,4 @@
-"""The two files that a round leaves: a summary of bounded size, and an archive of every record."""
+"""Write the two files that a round leaves: a summary of bounded size, and an archive of every record."""
 
 import contextlib
 import io

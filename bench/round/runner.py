@@ -13,8 +13,8 @@ from bench.round import ROOT, SKIPPED_EXIT_STATUS, report
 from bench.round.report import Outcome, Status
 
 TOTAL_SECONDS = 570
-_GRACE_SECONDS = 4  # between SIGINT, on which a step reports what it has, and SIGKILL
-_REFRESH_SECONDS = 10
+GRACE_SECONDS = 4  # between SIGINT, on which a step reports what it has, and SIGKILL
+REFRESH_SECONDS = 10
 _LAST_LINES = 4
 _BY_EXIT_STATUS = {0: Status.PASSED, 3: Status.MISSED, SKIPPED_EXIT_STATUS: Status.SKIPPED}
 
@@ -50,7 +50,7 @@ class Round:
                 self._outcomes[step.name] = Outcome(Status.UNFINISHED)
                 self._publish()
                 reserved = sum(later.seconds for later in self._steps[index + 1 :])
-                outcome = self._outcomes[step.name] = self._take(step, deadline - reserved - _GRACE_SECONDS)
+                outcome = self._outcomes[step.name] = self._take(step, deadline - reserved - GRACE_SECONDS)
                 print(report.progress(step.name, outcome), flush=True)
                 if step.is_essential and outcome.status != Status.PASSED:
                     break
@@ -79,7 +79,7 @@ class Round:
     def _execute(self, command: Sequence[str | Path], log: Path, deadline: float) -> Status:
         # `timeout` holds the step to its limit even if this process is killed. A limit of 0 would mean none.
         limit = max(0.1, deadline - time.monotonic())
-        limited = ["timeout", "--signal=INT", f"--kill-after={_GRACE_SECONDS}", str(limit), *command]
+        limited = ["timeout", "--signal=INT", f"--kill-after={GRACE_SECONDS}", str(limit), *command]
         with log.open("wb") as output:
             process = subprocess.Popen(
                 limited,
@@ -93,7 +93,7 @@ class Round:
         try:
             while process.poll() is None:
                 try:
-                    process.wait(_REFRESH_SECONDS)
+                    process.wait(REFRESH_SECONDS)
                 except subprocess.TimeoutExpired:
                     self._publish()
         finally:

@@ -1,4 +1,4 @@
-"""The steps of the round, with the most wanted first."""
+"""List the steps of the round, with the most wanted first."""
 
 import sys
 from functools import partial
@@ -9,7 +9,7 @@ from bench.round.report import HEADLINE
 from bench.round.runner import Step
 
 _MODULE = (sys.executable, "-m")
-_OPEN_GPU = "from bench.case import first_gpu; gpu = first_gpu()"
+_OPEN_GPU = "from bench.timing.requirements import first_gpu; gpu = first_gpu()"
 
 # Without a GPU the tests would skip and `doctor` would pass.
 FIND_GPU = Step(
@@ -20,14 +20,25 @@ FIND_GPU = Step(
     is_essential=True,
 )
 
-# These few tests reach every kernel, at a length that the sanitizer's slowdown allows.
-_SANITIZED = (
-    *("tests/backends/test_engines.py", "tests/backends/test_rendering.py", "tests/plane"),
-    *("tests/analysis/test_soups.py", "tests/huge/test_in_place.py"),
-    "-k",
-    "(dead_edge or short_height or ghost or between_steps or lone_glider) and (4x8 or 2x16 or tiles) "
-    "or moves_house or (history_does and 8-8) or (two_phases and 4x8)",
+_EACH_KERNEL = "4x8 or 2x16 or tiles"
+# These few tests reach every kernel, at a length that the sanitizer's slowdown allows. Each has its file,
+# the start of its name, and an expression of pytest's `-k` that picks among its parameters.
+SANITIZED = (
+    ("tests/backends/test_engines.py", "test_nothing_is_born_past_a_dead_edge", _EACH_KERNEL),
+    ("tests/backends/test_engines.py", "test_every_short_height", _EACH_KERNEL),
+    ("tests/backends/test_engines.py", "test_single_steps_outlast_the_ghost_cells", _EACH_KERNEL),
+    ("tests/backends/test_engines.py", "test_edits_and_reads_between_steps", _EACH_KERNEL),
+    ("tests/backends/test_rendering.py", "test_a_lone_glider_shows_at_every_scale", _EACH_KERNEL),
+    ("tests/plane/test_stepping.py", "test_a_soup_that_moves_house", "cuda"),
+    ("tests/analysis/test_soups.py", "test_batches_find_what_the_history_does", "8-8"),
+    ("tests/huge/test_in_place.py", "test_shallow_passes_and_a_rule_of_two_phases", "4x8"),
 )
+
+
+def sanitized_selection() -> list[str]:
+    """Return the arguments with which pytest runs the tests in SANITIZED."""
+    expression = " or ".join(f"({name} and ({parameters}))" for _, name, parameters in SANITIZED)
+    return [*dict.fromkeys(path for path, _, _ in SANITIZED), "-k", expression]
 
 
 def unpacking(wheels: Path, unpacked: Path) -> Step:
@@ -50,7 +61,7 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         outcomes = records / f"{tool}.jsonl"
         # CuPy raises on every API error that matters, and libraries provoke others on purpose.
         program = ["compute-sanitizer", "--tool", tool, "--report-api-errors", "no"]
-        command = [*program, "--error-exitcode", "1", *pytest(outcomes), *_SANITIZED]
+        command = [*program, "--error-exitcode", "1", *pytest(outcomes), *sanitized_selection()]
         # Some virtual machines have the sanitizer but do not let it attach.
         probe = [*program, sys.executable, "-c", f"{_OPEN_GPU}; gpu.allocate(8)"]
         return Step(tool, command, 25, partial(readers.tests, outcomes), probe)
@@ -71,7 +82,7 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         Step("tests", [*pytest(outcomes), "-n", "auto"], 110, read_tests),
         benchmark("view", 30, "view", needs_interop=needs_interop),
         Step("shapes", [*_MODULE, "bench.shapes"], 35, partial(readers.matching, r"\d+x\d+, rank")),
-        benchmark("bench", 95, "size", "single", "rule", "edges", "chores"),
+        benchmark("bench", 95, "size", "single", "rule", "edges", "fill-and-count"),
         benchmark("features", 60, "in-place", "analysis", "plane"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),
     ]

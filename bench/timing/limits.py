@@ -1,4 +1,4 @@
-"""The machine's own ceilings. Each probe returns one timing, as a rate.
+"""Measure the machine's own limits. Each probe returns one timing, as a rate.
 
 The gate limit is in cell updates a second: the bits that three-input gates put out, over 8 gates a cell.
 Bandwidth is in bytes a second, those read plus those written.
@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bench.case import seconds_for, source_text
+from bench.timing.requirements import source_text
+from bench.timing.samples import Probe, seconds_for
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import Function
 from gpulife.backends.cpu.target import compile_here, runnable_here
@@ -24,11 +25,9 @@ CELLS_PER_BYTE_MOVED = 4  # by a stepper that reads and writes each packed cell 
 CHAINS, ROUNDS = 12, 40
 _AND_THEN_XOR = 0x6A  # two operations, where there is no vpternlog
 
-Probe = Callable[[], float]
-
 
 def generate_gates() -> Function:
-    """gates(vectors, turns): a chain of gates in each of CHAINS registers, which is the fastest case."""
+    """Generate `gates(vectors, turns)`, which runs CHAINS independent chains of gates in registers."""
     isa = runnable_here()[0]
     code = Function("gates", 2, isa.vector_bytes)
     logic, (vectors, turns) = Logic(code, isa, LIFE), code.arguments
@@ -74,7 +73,7 @@ def cpu_bandwidth(threads: int, size: int) -> Probe:
 
 
 def gpu_source() -> str:
-    return gate_source(CHAINS=CHAINS, ROUNDS=ROUNDS) + source_text("limits.cu")
+    return gate_source(CHAINS=CHAINS, ROUNDS=ROUNDS) + source_text("timing/limits.cu")
 
 
 def gpu_gates(device: Device, seconds: float) -> Probe:

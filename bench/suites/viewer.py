@@ -1,4 +1,4 @@
-"""Targets for the viewer."""
+"""Measure the viewer's frame rates, and how much it slows the stepping."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -9,12 +9,12 @@ from itertools import cycle
 
 import numpy as np
 
-from bench import checks
-from bench.case import Case, seconds_for
-from bench.race import Samples, race
-from bench.results import Target
-from bench.scope import Scope
-from bench.watching import Viewing, any_canvas, describe_renderer, viewing_on
+from bench.reports.results import Target
+from bench.timing import checks
+from bench.timing.case import ENGINES, Case
+from bench.timing.samples import Samples, interleave, seconds_for
+from bench.timing.scope import Scope
+from bench.timing.viewing import Viewing, any_canvas, describe_renderer, viewing_on
 from gpulife.api.world import universe_of
 from gpulife.render.camera import Camera
 from gpulife.render.painting import render_frame, rendered
@@ -25,13 +25,13 @@ _CLOSE_UP = Fraction(4)
 _TIMINGS_IN_ONE = 10  # a timing must span many frames
 
 
-def viewer_targets(kind: str, scope: Scope) -> Iterator[Target]:
-    engine, on_gpu = "cuda" if kind == "gpu" else "cpu", kind == "gpu"
-    seconds, case = _TIMINGS_IN_ONE * scope.seconds, Case.square(scope.viewed_side[kind])
+def viewer_targets(hardware: str, scope: Scope) -> Iterator[Target]:
+    engine, on_gpu = ENGINES[hardware], hardware == "gpu"
+    seconds, case = _TIMINGS_IN_ONE * scope.seconds, Case.square(scope.viewed_side[hardware])
     with contextlib.closing(any_canvas(scope.window, on_gpu)) as canvas:
         with viewing_on(canvas, case.soup_on(engine), scope.window) as viewing:
             running, kept = _running(viewing, seconds, scope.rounds)
-            paused = _zooming(viewing, seconds, scope.rounds)
+            paused = zooming_rate(viewing, seconds, scope.rounds)
             _check_pixels(viewing)
             name = f"{viewing.display.engine_in_words}, {case.grid} in view"
         yield Target(f"{name} on {describe_renderer(canvas)}: frames/s", running, low=60 if on_gpu else 30)
@@ -45,7 +45,7 @@ def viewer_targets(kind: str, scope: Scope) -> Iterator[Target]:
 
 
 def _running(viewing: Viewing, seconds: float, rounds: int) -> tuple[float, float]:
-    """Frames a second at full speed, and the share of the generations that run with no viewer."""
+    """Return the frames a second at full speed, and the share of bare stepping's rate that is kept."""
     world, simulation = viewing.world, viewing.simulation
     frame_rates: list[float] = []
 
@@ -69,12 +69,12 @@ def _running(viewing: Viewing, seconds: float, rounds: int) -> tuple[float, floa
         watched()
         generations = depth * max(1, round(bare() * seconds / depth))
     frame_rates.clear()
-    rates = race({"watched": watched, "bare": bare}, rounds)
+    rates = interleave({"watched": watched, "bare": bare}, rounds)
     return Samples(dict(enumerate(frame_rates))).median, rates["watched"].over(rates["bare"])
 
 
-def _zooming(viewing: Viewing, seconds: float, rounds: int) -> float:
-    """Panning the whole of a torus needs nothing from the engine, so this changes the zoom instead."""
+def zooming_rate(viewing: Viewing, seconds: float, rounds: int) -> float:
+    """Return the frames a second while paused. It zooms, since panning a torus renders nothing anew."""
     controls = viewing.controls
     fitted = controls.camera
     smaller = [replace(fitted, zoom=Fraction(1, fitted.zoom.denominator + more)) for more in (1, 2)]
@@ -84,19 +84,19 @@ def _zooming(viewing: Viewing, seconds: float, rounds: int) -> float:
     def change_zoom() -> None:
         controls.camera = next(cameras)
 
-    return race({"paused": partial(viewing.frames_a_second, seconds / 2, change_zoom)}, rounds)[
+    return interleave({"paused": partial(viewing.frames_a_second, seconds / 2, change_zoom)}, rounds)[
         "paused"
     ].median
 
 
 def _close_ups(small: Universe, large: Universe, scope: Scope) -> float:
-    """The engine's part of a frame. OpenGL's part cannot depend on the grid, and would hide a difference."""
+    """Compare the engine's times to render. OpenGL's part is left out, since it would hide a difference."""
 
     def seconds_to_render(universe: Universe) -> float:
         viewport = Camera(universe.topology, scope.window, _CLOSE_UP).viewport(glow=True)
         return min(seconds_for(rendered, viewport, universe.render) for _ in range(_TIMINGS_IN_ONE))
 
-    seconds = race({each: partial(seconds_to_render, each) for each in (small, large)}, scope.rounds)
+    seconds = interleave({each: partial(seconds_to_render, each) for each in (small, large)}, scope.rounds)
     return seconds[large].over(seconds[small])
 
 

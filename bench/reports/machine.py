@@ -1,4 +1,4 @@
-"""The machine and the versions that a run's figures belong to."""
+"""Describe the machine and the versions that a run's figures belong to."""
 
 import contextlib
 import platform
@@ -13,9 +13,9 @@ from typing import Any
 import psutil
 
 import gpulife
-from bench.case import MissingError
 from bench.peers.golly import bgolly
 from bench.peers.packed import compiler
+from bench.timing.requirements import MissingError
 from gpulife.backends.cpu.target import runnable_here
 from gpulife.backends.cuda.cupy_device import installation
 from gpulife.backends.cuda.device import Device

@@ -1,14 +1,14 @@
-"""The speed targets. Nearly all are ratios within a heat, and each is left out if its heat did not run."""
+"""Compare the sweeps with their targets. A target is left out if the trial that it needs did not run."""
 
 from collections.abc import Iterator
 from itertools import groupby
 
-from bench.results import Result, Target
-from bench.scope import ISOTROPIC_RULES, RANDOM_MAP_RULE, Scope
+from bench.reports.results import Result, Target
+from bench.timing.scope import ISOTROPIC_RULES, RANDOM_MAP_RULE, Scope
 
 H100_RATE = 50e12  # cell updates a second on the large torus
 
-# A peer, the side at which one core is compared with it, and the factor.
+# Each has a peer, the side at which one core is compared with it, and the factor by which it must lead.
 _LEADS = (("numpy roll", 4096, 100), ("bgolly", 4096, 25), ("packed C", 32768, 3))
 _SHARES_OF_LIFE = {**dict.fromkeys(ISOTROPIC_RULES, 0.25), RANDOM_MAP_RULE: 0.1}
 
@@ -17,7 +17,7 @@ def targets_for(results: list[Result], scope: Scope, gpu_name: str) -> Iterator[
     def sweep(name: str, *contenders: str) -> list[Result]:
         return [each for each in results if each.sweep == name and each.name.startswith(contenders or "")]
 
-    yield from _one_core([each for each in sweep("size") if each.hardware == ("cpu", 1)])
+    yield from _one_core([each for each in sweep("size") if each.processor == ("cpu", 1)])
     yield from _gpu(sweep("size", "gpulife cuda"), scope.variant_side["gpu"], gpu_name)
     yield from _threads(sweep("threads"))
     for name in ("rule", "edges"):
@@ -60,7 +60,7 @@ def _gpu(results: list[Result], large_side: int, gpu_name: str) -> Iterator[Targ
 
 
 def _threads(results: list[Result]) -> Iterator[Target]:
-    by_count = {result.hardware[1]: result for result in results}
+    by_count = {result.processor.threads: result for result in results}
     if {1, 2} <= by_count.keys():
         one, two = by_count[1], by_count[2]
         name = f"two threads / one (the gate limit gains {two.gate_limit.over(one.gate_limit):.2f})"
@@ -71,8 +71,8 @@ def _small_steps(results: list[Result]) -> Iterator[Target]:
     smallest = [each for each in results if each.case.cells == 64 * 64 and each.name == "gpulife cpu"]
     if smallest:
         yield Target("cpu: microseconds for step(1) on 64x64", 64 * 64e6 / smallest[0].rates.median, high=20)
-    for case, heat in groupby(results, key=lambda result: result.case):
-        by_engine = {result.name.removeprefix("gpulife "): result.rates for result in heat}
+    for case, trial in groupby(results, key=lambda result: result.case):
+        by_engine = {result.name.removeprefix("gpulife "): result.rates for result in trial}
         for name in (name for name in by_engine if name.startswith("auto=")):
             others = [rates for other, rates in by_engine.items() if not name.endswith(other)]
             lead = min(by_engine[name].over(rates) for rates in others)

@@ -1,14 +1,15 @@
-"""The viewer without its event loop: in a real window where there is a display, or else through EGL."""
+"""Drive the viewer without its event loop, in a real window if there is a display, or else through EGL."""
 
 import contextlib
+import ctypes
+import ctypes.util  # vispy uses it without importing it
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from bench import egl
-from bench.case import broken
+from bench.timing.requirements import broken
 from gpulife.api.world import World, universe_of
 from gpulife.errors import EngineError
 from gpulife.render.camera import Camera, Pair
@@ -19,33 +20,34 @@ from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.window.canvas import NoWindowError, open_canvas
 
 _SCENE = Scene(generations=None, interval=0, zoom=None, size=None, theme=DENSITY, paused=True)
-_LONGEST_WAIT_SECONDS = 60
+LONGEST_WAIT_SECONDS = 60
+_EGL_PLATFORM_DEVICE = 0x313F
 
 
 class Viewing:
-    """The window's own display and simulation, with this in place of its event loop."""
+    """This runs the window's own display and simulation, in place of its event loop."""
 
     def __init__(self, canvas: Any, world: World, size: Pair) -> None:
         from gpulife.viewer.window.display import Display
 
-        self._canvas, self._news, self.world = canvas, threading.Event(), world
+        self._canvas, self._has_changed, self.world = canvas, threading.Event(), world
         universe = universe_of(world)
-        self.simulation = Simulation(universe, _SCENE, self._news.set)
+        self.simulation = Simulation(universe, _SCENE, self._has_changed.set)
         self.controls = Controls(self.simulation, Camera.fitting(universe.topology, size), DENSITY)
         self.display = Display(canvas, self.simulation, self.controls)
 
     def next_frame(self) -> None:
-        """Until one that the engine has rendered is drawn. Frames that are only moved do not count."""
+        """Wait until a newly rendered frame is drawn. An old frame that has been moved does not count."""
         from vispy.gloo import gl
 
-        deadline = time.perf_counter() + _LONGEST_WAIT_SECONDS
+        deadline = time.perf_counter() + LONGEST_WAIT_SECONDS
         while time.perf_counter() < deadline:
-            self._news.clear()
+            self._has_changed.clear()
             if self.display.update(self._canvas.physical_size, 1):
                 gl.glFinish()
                 return
-            self._news.wait(0.1)
-        raise EngineError(f"The viewer was given no frame in {_LONGEST_WAIT_SECONDS} s.")
+            self._has_changed.wait(0.1)
+        raise EngineError(f"The viewer was given no frame in {LONGEST_WAIT_SECONDS} s.")
 
     def frames_a_second(self, seconds: float, before_each: Callable[[], None] = lambda: None) -> float:
         start, frames = time.perf_counter(), 0
@@ -55,8 +57,9 @@ class Viewing:
             frames += 1
         return frames / (time.perf_counter() - start)
 
-    def do(self, order: Callable[[], None]) -> None:
-        self.simulation.command(order)
+    def do(self, action: Callable[[], None]) -> None:
+        """Run the action on the simulation's thread, and wait for it."""
+        self.simulation.command(action)
         while self.simulation.backlog:
             self.simulation.raise_any_failure()
             time.sleep(0.001)
@@ -69,7 +72,7 @@ class Viewing:
         return self.pixels()
 
     def pixels(self) -> Any:
-        """With whatever frame has arrived."""
+        """Read back the picture above the status line, with whatever frame has arrived."""
         from vispy import gloo
 
         self.display.update(self._canvas.physical_size, 1)
@@ -102,7 +105,7 @@ def headless_canvas(size: Pair, on_gpu: bool) -> Any:
 
         from gpulife.viewer.window.lettering import with_status
 
-        egl.fall_back_to_the_first_device()
+        _fall_back_to_the_first_device()
         return app.Canvas(size=with_status(size), app="egl", dpi=96)
     except (ImportError, OSError, RuntimeError) as error:
         raise broken("needs vispy, Pillow and EGL", str(error)) from None
@@ -113,3 +116,31 @@ def describe_renderer(canvas: Any) -> str:
 
     renderer = gl.glGetParameter(gl.GL_RENDERER).split(" (")[0].split("/")[0]
     return f"{renderer} ({canvas.app.backend_name.lower()})"
+
+
+def _fall_back_to_the_first_device() -> None:
+    """Lead vispy to an EGL display on a machine whose default one needs a window system.
+
+    This must come before vispy's EGL back end is imported, since that opens the default display.
+    """
+    from vispy.ext import egl
+
+    try:
+        egl.eglInitialize(egl.eglGetDisplay())
+    except RuntimeError:
+        display = ctypes.c_void_p(_first_device_display(egl._lib))  # noqa: SLF001
+        egl.eglGetDisplay = lambda: display
+
+
+def _first_device_display(library: Any) -> Any:
+    pointer, integer = ctypes.c_void_p, ctypes.c_int
+    address_of = ctypes.CFUNCTYPE(pointer, ctypes.c_char_p)(("eglGetProcAddress", library))
+    query, get = address_of(b"eglQueryDevicesEXT"), address_of(b"eglGetPlatformDisplayEXT")
+    device, count = pointer(), integer()
+    if query and get:
+        ctypes.CFUNCTYPE(integer, integer, pointer, pointer)(query)(
+            1, ctypes.byref(device), ctypes.byref(count)
+        )
+    if not count.value:
+        raise RuntimeError("EGL finds no driver")
+    return ctypes.CFUNCTYPE(pointer, integer, pointer, pointer)(get)(_EGL_PLATFORM_DEVICE, device, None)

@@ -1,17 +1,20 @@
-"""Targets for the infinite plane: one core beside bgolly's QuickLife, and a GPU beside the cores."""
+"""Time the infinite plane: one core beside bgolly's QuickLife, and a GPU beside all the cores."""
 
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import gpulife
-from bench import checks
-from bench.case import DENSITY, SEED, MissingError, seconds_for
 from bench.peers.golly import time_quicklife
-from bench.race import race
-from bench.results import Target
-from bench.scope import Scope
+from bench.reports.results import Target
+from bench.timing import checks
+from bench.timing.case import DENSITY, SEED
+from bench.timing.requirements import MissingError
+from bench.timing.samples import interleave, seconds_for
+from bench.timing.scope import Scope
 from gpulife.api.world import universe_of
 
 _GOLLYS_PATTERNS = Path("/usr/share/golly/Patterns/Life")
@@ -21,14 +24,18 @@ _FILES = {
 }
 
 
-def beside_golly(scope: Scope) -> Iterator[Target]:
+def plane_targets(hardware: str, scope: Scope) -> Iterator[Target]:
+    return _on_the_gpu(scope) if hardware == "gpu" else _beside_golly(scope)
+
+
+def _beside_golly(scope: Scope) -> Iterator[Target]:
     for name, generations in scope.plane_generations.items():
         with tempfile.TemporaryDirectory() as folder:
             label = f"{scope.peer_side}x{scope.peer_side} soup" if name == "soup" else name
             _start(name, scope.peer_side).save(Path(folder, "start.rle"))
-            ours, theirs = _race(Path(folder), generations, scope.process_rounds)
+            ours, lead = _compare(Path(folder), generations, scope.process_rounds)
         title = f"plane, one core, {label}, {generations:,} generations in {ours:.2f} s: times bgolly"
-        yield Target(title, theirs, low=10 if name == "soup" else 1)
+        yield Target(title, lead, low=10 if name == "soup" else 1)
 
 
 def _start(name: str, soup_side: int, engine: str = "cpu") -> gpulife.World:
@@ -41,8 +48,8 @@ def _start(name: str, soup_side: int, engine: str = "cpu") -> gpulife.World:
     return gpulife.load(_FILES.get(name, name), engine=engine)
 
 
-def _race(folder: Path, generations: int, rounds: int) -> tuple[float, float]:
-    """Our seconds, and bgolly's over ours."""
+def _compare(folder: Path, generations: int, rounds: int) -> tuple[float, float]:
+    """Return gpulife's seconds, and the ratio of bgolly's to them."""
     start = folder / "start.rle"
     worlds: list[gpulife.World] = []
 
@@ -50,7 +57,7 @@ def _race(folder: Path, generations: int, rounds: int) -> tuple[float, float]:
         worlds[:] = [gpulife.load(start, engine="cpu", threads=1)]
         return seconds_for(worlds[0].step, generations)
 
-    times = race(
+    times = interleave(
         {"ours": ours, "theirs": partial(time_quicklife, start, folder / "end.rle", generations)}, rounds
     )
     worlds[0].save(folder / "ours.rle")
@@ -58,12 +65,12 @@ def _race(folder: Path, generations: int, rounds: int) -> tuple[float, float]:
     return times["ours"].median, times["theirs"].over(times["ours"])
 
 
-def on_the_gpu(scope: Scope) -> Iterator[Target]:
-    """The smaller sides show where `auto` should change engines."""
+def _on_the_gpu(scope: Scope) -> Iterator[Target]:
+    """Time soups of several sizes. The smaller ones show where `auto` should change engines."""
     generations = scope.plane_generations["soup"]
     for side in (scope.peer_side // 4, scope.peer_side // 2, scope.peer_side, scope.peer_side * 4):
         gpu, cores = (_start("soup", side, engine) for engine in ("cuda", "cpu"))
         on_gpu, on_cores = (seconds_for(world.step, generations) for world in (gpu, cores))
-        checks.require((gpu.to_numpy() == cores.to_numpy()).all().item(), "the cpu engine")
+        checks.require(np.array_equal(gpu.to_numpy(), cores.to_numpy()), "the cpu engine")
         rate = universe_of(gpu).updates / on_gpu / 1e9
         yield Target(f"plane, {side}x{side} soup, {rate:,.0f}e9 a second: GPU / all cores", on_cores / on_gpu)

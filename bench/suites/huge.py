@@ -1,4 +1,4 @@
-"""Targets for stepping in place, for checkpoints, and for ranks beside threads."""
+"""Time what huge grids need: stepping in place, checkpoints, and MPI ranks beside threads."""
 
 import json
 import os
@@ -14,12 +14,13 @@ from pathlib import Path
 import numpy as np
 
 import gpulife
-from bench import checks
-from bench.case import DENSITY, SEED, Case, MissingError, seconds_for
-from bench.commands import GPULIFE
-from bench.race import race
-from bench.results import Target
-from bench.scope import Scope
+from bench.reports.results import Target
+from bench.suites.processes import GPULIFE
+from bench.timing import checks
+from bench.timing.case import DENSITY, ENGINES, SEED, Case
+from bench.timing.requirements import MissingError
+from bench.timing.samples import interleave, seconds_for
+from bench.timing.scope import Scope
 from gpulife.api.world import universe_of, world_of
 from gpulife.backends.selection import Hardware
 from gpulife.backends.strips import StripEngine, StripRequest
@@ -27,12 +28,12 @@ from gpulife.cells.topology import Grid
 from gpulife.rules.rule import LIFE
 from gpulife.universes.dense import DenseUniverse
 
-# Of a run of ranks: enough that the first touch of memory is a small part.
-_GENERATIONS, _UPDATES = 96, 1 << 41
+_GENERATIONS = 96  # in one timing in place
+RANK_UPDATES = 1 << 41  # in one run, so that the first touch of memory is a small part of it
 _ASH_SIDE, _ASH_AGE = 1024, 5000
 
 
-def soup_in_place(grid: Grid, engine: str) -> gpulife.World:
+def _soup_in_place(grid: Grid, engine: str) -> gpulife.World:
     """Make a soup that steps in one buffer, even where two would fit."""
     rows = Hardware(engine).backend(engine).row_buffer(StripRequest.in_one_buffer(grid, LIFE))
     world = world_of(DenseUniverse(grid, LIFE, StripEngine(rows)))
@@ -45,13 +46,13 @@ def _require_same(case: Case, ours: gpulife.World, other: gpulife.World, name: s
 
 
 def in_place(hardware: str, scope: Scope) -> Iterator[Target]:
-    engine, side = "cuda" if hardware == "gpu" else "cpu", scope.in_place_side[hardware]
+    engine, side = ENGINES[hardware], scope.in_place_side[hardware]
     case = Case.square(side)
-    worlds = {"two": case.soup_on(engine), "one": soup_in_place(case.grid, engine)}
+    worlds = {"two": case.soup_on(engine), "one": _soup_in_place(case.grid, engine)}
     steps = {name: partial(seconds_for, world.step, _GENERATIONS) for name, world in worlds.items()}
     for step in steps.values():
         step()
-    seconds = race(steps, scope.analysis_rounds, thins_slow_ones=False)
+    seconds = interleave(steps, scope.analysis_rounds, thin_slow=False)
     _require_same(case, worlds["one"], worlds["two"], "two buffers")
     yield Target(
         f"{engine}, {side}x{side}: in place / two buffers", seconds["two"].over(seconds["one"]), low=0.9
@@ -59,7 +60,7 @@ def in_place(hardware: str, scope: Scope) -> Iterator[Target]:
 
 
 def checkpoints(scope: Scope) -> Iterator[Target]:
-    """Beside writing and syncing as many bytes as the packed cells take."""
+    """Time saving and loading, beside a plain write and sync of as many bytes as the packed cells take."""
     side = scope.checkpoint_side
     world, ash = Case.square(side).soup_on("cpu"), Case.square(min(side, _ASH_SIDE)).soup_on("cpu")
     ash.step(_ASH_AGE)
@@ -80,10 +81,10 @@ def checkpoints(scope: Scope) -> Iterator[Target]:
                 "load": load,
             }
             world.save(path)
-            seconds = race(
+            seconds = interleave(
                 {key: partial(seconds_for, each) for key, each in actions.items()},
                 scope.analysis_rounds,
-                False,
+                thin_slow=False,
             )
             _require_same(Case.square(side), load(), world, "the world that was saved")
             saving, loading = (len(packed) / seconds[key].median / 1e6 for key in ("save", "load"))
@@ -97,13 +98,18 @@ def checkpoints(scope: Scope) -> Iterator[Target]:
                 world.place(cells, x=x * len(cells), y=y * len(cells))
 
 
-def ranks_beside_threads(side: int, scope: Scope) -> Iterator[Target]:
+def ranks_beside_threads(scope: Scope) -> Iterator[Target]:
     mpiexec = shutil.which(
         "mpiexec", path=os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
     )
     if not mpiexec or not find_spec("mpi4py"):
         raise MissingError("it needs mpiexec and mpi4py")
-    generations, populations = _UPDATES // side**2, set()
+    for side in scope.rank_sides:
+        yield _two_ranks(mpiexec, side, scope)
+
+
+def _two_ranks(mpiexec: str, side: int, scope: Scope) -> Target:
+    generations, populations = RANK_UPDATES // side**2, set()
     run = [
         *GPULIFE,
         *f"run --size {side} --seed {SEED} -g {generations} --engine cpu --json".split(),
@@ -117,8 +123,10 @@ def ranks_beside_threads(side: int, scope: Scope) -> Iterator[Target]:
         return float(result["cell_updates_per_second"])
 
     commands = {"threads": [*run, "--threads", "2"], "ranks": [mpiexec, "-n", "2", *run, "--threads", "1"]}
-    rates = race({name: partial(rate, each) for name, each in commands.items()}, scope.analysis_rounds, False)
+    rates = interleave(
+        {name: partial(rate, each) for name, each in commands.items()}, scope.analysis_rounds, thin_slow=False
+    )
     checks.require(len(populations) == 1, "two threads")
-    yield Target(
+    return Target(
         f"cpu, {side}x{side}: two ranks / two threads", rates["ranks"].over(rates["threads"]), low=0.9
     )

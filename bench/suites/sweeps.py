@@ -1,17 +1,17 @@
-"""Who races whom on which grids."""
+"""The sweeps say which contenders are compared on which grids."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from bench.case import Case
-from bench.heats import Bench, Entry
-from bench.ours import Gpulife
 from bench.peers.arrays import CupyRoll, NumbaStencil, NumpyRoll
 from bench.peers.golly import QuickLife
 from bench.peers.kernels import ByteKernel, PackedKernel
 from bench.peers.packed import PackedC
+from bench.suites.trials import Bench, Entry
+from bench.timing.case import ENGINES, Case
+from bench.timing.contenders import Gpulife
 from gpulife.backends.selection import LARGEST_SMALL_GRID
 from gpulife.cells.topology import Grid
 from gpulife.system.resources import free_host_memory, usable_cores
@@ -22,7 +22,7 @@ _LARGEST_IN_BYTES, _LARGEST_IN_BYTES_ON_A_GPU, _LARGEST_PACKED = 8192, 16384, 65
 
 
 def _ours(case: Case, hardware: str, threads: int = 1) -> Entry:
-    engine = "cuda" if hardware == "gpu" else "cpu"
+    engine = ENGINES[hardware]
     return f"gpulife {engine} on {case}", partial(Gpulife, case, engine, threads)
 
 
@@ -56,11 +56,11 @@ def sizes(bench: Bench, hardware: str) -> None:
             length = scope.golly_generations
             entries.append(("bgolly", partial(QuickLife, case, length, unbounded=True)))
             entries.append(("bgolly", partial(QuickLife, case, length // 8, unbounded=False)))
-        bench.heat("size", entries)
+        bench.trial("size", entries)
 
 
 def _largest_side(bench: Bench, hardware: str) -> int:
-    """In two buffers, in four fifths of the free memory."""
+    """Return the side of a grid whose two buffers take four fifths of the free memory."""
     free = bench.gpu.free_bytes() if bench.gpu and hardware == "gpu" else free_host_memory()[0]
     return math.isqrt(free * 4 * 4 // 5) // 4096 * 4096
 
@@ -72,7 +72,7 @@ def single_generations(bench: Bench, hardware: str) -> None:
         if case.cells <= LARGEST_SMALL_GRID and (hardware == "gpu" or not bench.gpu):
             entries += [(name, partial(Gpulife, case, name)) for name in ("auto", "numpy")]
             entries += [_ours(case, "cpu", usable_cores())] * (hardware == "gpu")
-        bench.heat("one generation a call", entries)
+        bench.trial("one generation a call", entries)
 
 
 def threads(bench: Bench, hardware: str) -> None:
@@ -82,19 +82,19 @@ def threads(bench: Bench, hardware: str) -> None:
     elif hardware == "cpu":
         case = Case.square(bench.scope.variant_side["cpu"])
         counts = sorted({cores, *(1 << power for power in range(cores.bit_length()))})
-        bench.heat("threads", [_ours(case, "cpu", count) for count in counts])
+        bench.trial("threads", [_ours(case, "cpu", count) for count in counts])
 
 
 def rules(bench: Bench, hardware: str) -> None:
     life = Case.square(bench.scope.variant_side[hardware])
     cases = [life, *(replace(life, rule=rule) for rule in bench.scope.rules)]
-    bench.heat("rule", [_ours(case, hardware) for case in cases])
+    bench.trial("rule", [_ours(case, hardware) for case in cases])
 
 
 def edges(bench: Bench, hardware: str) -> None:
     for side in sorted({bench.scope.peer_side, bench.scope.variant_side[hardware]}):
         grids = [Grid(side + extra, side, "torus") for extra in (0, *bench.scope.ragged_by)]
-        bench.heat("edges", [_ours(Case(grid), hardware) for grid in (*grids, Grid(side, side, "dead"))])
+        bench.trial("edges", [_ours(Case(grid), hardware) for grid in (*grids, Grid(side, side, "dead"))])
 
 
 SWEEPS = {

@@ -1,7 +1,7 @@
-// The GPU's two ceilings. It follows the engine's layout.cuh and gate.cuh, and the benchmark defines CHAINS
-// and ROUNDS.
+// These kernels measure a GPU's gate limit and its bandwidth. The benchmark defines CHAINS and ROUNDS, and
+// puts the engine's layout.cuh and gate.cuh before this file.
 
-// CHAINS * ROUNDS gates a turn, in chains that do not wait for one another.
+// Each turn runs CHAINS * ROUNDS gates, in chains that do not wait for one another.
 extern "C" __global__ void gates(u32* out, int turns) {
     u32 chains[CHAINS];
     const u32 a = turns * 0x9E3779B9u + threadIdx.x, b = a * 0x85EBCA6Bu;

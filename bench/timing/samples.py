@@ -1,16 +1,21 @@
-"""Time several things in turns, so that a busy moment or a change of clock falls on all alike."""
+"""Interleave the timings of several things, so that a busy moment or a change of clock affects all alike."""
 
 import statistics
-from collections.abc import Hashable, Mapping
+import time
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from bench.case import Contender, seconds_for
-from bench.limits import Probe
-
 Key = TypeVar("Key", bound=Hashable)
+Probe = Callable[[], float]  # it takes one timing, and returns seconds or a rate
 
-_SLOW_SECONDS = 0.8  # anything slower runs in every third round only
+_SLOW_SECONDS = 0.8
+
+
+def seconds_for(action: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,16 @@ class Samples:
         return cls(dict(zip(summary.get("rounds", range(len(values))), values, strict=True)))
 
     def over(self, other: "Samples") -> float:
-        """The median ratio within a round, which a drift in the machine's speed leaves alone."""
+        """Return the median of the ratios within each round, in which a drift in speed cancels."""
         shared = self.by_round.keys() & other.by_round.keys()
         return statistics.median(self.by_round[turn] / other.by_round[turn] for turn in shared)
 
 
-def race(probes: Mapping[Key, Probe], rounds: int, thins_slow_ones: bool = True) -> dict[Key, Samples]:
+def interleave(probes: Mapping[Key, Probe], rounds: int, *, thin_slow: bool = True) -> dict[Key, Samples]:
+    """Call each probe once a round, in an order that is reversed every other round.
+
+    With `thin_slow`, a probe that has been slow is called only in every third round.
+    """
     samples = {key: Samples({}) for key in probes}
     slow = set()
 
@@ -47,15 +56,5 @@ def race(probes: Mapping[Key, Probe], rounds: int, thins_slow_ones: bool = True)
     for turn in range(rounds):
         for key in list(probes)[:: -1 if turn % 2 else 1]:
             if (key not in slow or turn % 3 == 0) and seconds_for(take, key, turn) > _SLOW_SECONDS:
-                slow.update([key] * thins_slow_ones)
+                slow.update([key] * thin_slow)
     return samples
-
-
-def warm_up(contender: Contender, seconds: float) -> int:
-    """Run until a timing is about that long, and return its generations."""
-    generations, most = contender.unit, max(contender.unit, contender.most - contender.most % contender.unit)
-    if generations < most:
-        contender.run(generations)  # a cold first run says nothing of the pace
-    while (taken := contender.run(generations)) < 0.6 * seconds and generations < most:
-        generations = min(most, generations * min(16, round(seconds / taken)))
-    return generations

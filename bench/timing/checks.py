@@ -1,7 +1,7 @@
 """Compare a contender's final cells with those of other stepping code.
 
-The cpu engine is the judge of whole grids. It has two kernels, one for single generations and one for
-several, and each judges the other. numpy is a thousand times slower, so on a large grid it does only patches.
+The cpu engine is the reference for whole grids. It has one kernel for single generations and one for several,
+and each is checked against the other. numpy is a thousand times slower, so on a large grid it checks patches.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,25 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from bench.case import SOUP, Case
+from bench.timing.case import SOUP, Case
 from gpulife import World
 from gpulife.api.world import universe_of
 from gpulife.cells.bitmap import Bitmap, Cells, Words
 from gpulife.cells.geometry import Box, bands, round_up
 from gpulife.cells.topology import Grid
 
-# A small soup soon settles, and then looks the same after too few generations. Up to here it is still young.
-YOUNG = 192
+# Once a soup has settled, its cells no longer show that generations were skipped. Up to here it has not.
+UNSETTLED_GENERATIONS = 192
 
 _PATCH = 64
 _CELLS_IN_FULL = 512 * 512
 
 
 class WrongCellsError(Exception):
-    pass
+    """Two ways of stepping gave different cells, so the timings of neither count."""
 
 
 def require(same: bool, other: str) -> str:
+    """Return the name of the reference, or raise WrongCellsError if the cells were not the same as its."""
     if not same:
         raise WrongCellsError(f"its cells differ from those of {other}")
     return other
@@ -40,7 +41,7 @@ def require_same_rle(ours: Path, gollys: Path) -> None:
 
 
 def _rows_of(path: Path) -> Iterator[bytes]:
-    """The text of each row, however its lines are broken."""
+    """Yield the text of each row of an RLE file, however its lines are broken."""
     row = b""
     with path.open("rb") as file:
         for line in file:
@@ -66,7 +67,7 @@ def against_cpu_engine(
 
 
 def array_against_cpu_engine(case: Case, generations: int, cells: Cells | Words) -> str:
-    """For a whole grid in one array, of a byte a cell or of packed words."""
+    """Check a whole grid that is held in one array, as a byte a cell or as packed words."""
 
     def read(box: Box) -> Bitmap:
         rows: Any = cells[box.y : box.y + box.height]
@@ -92,7 +93,7 @@ def against_numpy(case: Case, generations: int, world: World) -> str:
 
 
 def _patch(case: Case, generations: int, x: int, y: int) -> Cells:
-    """A patch depends only on the cells within `generations` of it."""
+    """Step a patch with numpy. It depends only on the cells within `generations` of it."""
     grid = case.grid
     left, top = (
         start - generations if grid.edges == "torus" else max(0, start - generations) for start in (x, y)
@@ -104,7 +105,7 @@ def _patch(case: Case, generations: int, x: int, y: int) -> Cells:
 
 
 def _soup_cells(case: Case, left: int, top: int, right: int, bottom: int) -> Cells:
-    """From the soup's definition, so that a wrong fill is noticed too. Negative places wrap."""
+    """Compute cells from the soup's definition, so that a wrong fill is noticed. Negative places wrap."""
     cells = np.empty((bottom - top, right - left), np.uint8)
     for (x0, x1), (y0, y1) in product(((left, 0), (max(left, 0), right)), ((top, 0), (max(top, 0), bottom))):
         if x0 < x1 and y0 < y1:

@@ -1,23 +1,23 @@
-"""Targets for statistics, stability, soups and the census, each beside bare stepping in the same rounds."""
+"""Time stats, stability, soups, the census, filling and counting, each in turn with bare stepping."""
 
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import gpulife
-from bench import checks
-from bench.case import DENSITY, SEED, Case
-from bench.limits import Probe
-from bench.race import race
-from bench.results import Target
-from bench.scope import Scope
+from bench.reports.results import Target
+from bench.timing import checks
+from bench.timing.case import DENSITY, ENGINES, SEED, Case
+from bench.timing.samples import Probe, interleave, seconds_for
+from bench.timing.scope import Scope
 from gpulife.analysis.objects.bodies import body_of
 from gpulife.analysis.objects.identifying import codes_in
 from gpulife.api.world import universe_of
+from gpulife.cells.geometry import bands
 from gpulife.runs.options import RunOptions
 from gpulife.runs.outputs import Observations
 from gpulife.runs.reporting import Reporter
@@ -26,13 +26,14 @@ from gpulife.system.signals import Interruptions
 
 _EVERY = 100
 _SOUP_SIDE = 64
-_REPLAYED = 5
+REPLAYED_SOUPS = 5  # numpy runs these again, as a check
+_GENERATIONS_BESIDE_A_FILL = 96
 
 
 def analysis_targets(hardware: str, scope: Scope) -> Iterator[Target]:
-    engine = "cuda" if hardware == "gpu" else "cpu"
+    engine = ENGINES[hardware]
     large = Case.square(scope.variant_side[hardware]).soup_on(engine)
-    yield from _watching(large, scope)
+    yield from _stats_and_stability(large, scope)
     yield _settling(Case.square(scope.settling_side[hardware]).soup_on(engine), scope)
     yield from _soups(large, scope.soups[hardware], scope)
 
@@ -59,7 +60,7 @@ def _rate(
     return universe.generation / (time.perf_counter() - start)
 
 
-def _watching(world: gpulife.World, scope: Scope) -> Iterator[Target]:
+def _stats_and_stability(world: gpulife.World, scope: Scope) -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as folder:
         bare = partial(_rate, world, scope.watched_generations)
         probes = {
@@ -69,7 +70,7 @@ def _watching(world: gpulife.World, scope: Scope) -> Iterator[Target]:
         }
         for probe in probes.values():
             probe()
-        rates = race(probes, scope.analysis_rounds, thins_slow_ones=False)
+        rates = interleave(probes, scope.analysis_rounds, thin_slow=False)
         last_row = np.loadtxt(Path(folder, "s.csv"), delimiter=",", skiprows=1, ndmin=2)[-1]
     bare()
     checks.require(
@@ -82,14 +83,14 @@ def _watching(world: gpulife.World, scope: Scope) -> Iterator[Target]:
 
 
 def _settling(world: gpulife.World, scope: Scope) -> Target:
-    """Only the generations up to `stable_at` count, and not those of going past it and back."""
+    """Time a soup that settles. The generations of going past `stable_at` and back count as overhead."""
     settle = partial(_rate, world, 10**6, True)
     settle()
     stable_at, population = world.generation, world.population
-    rates = race(
+    rates = interleave(
         {"stable": settle, "bare": partial(_rate, world, stable_at)},
         scope.analysis_rounds,
-        thins_slow_ones=False,
+        thin_slow=False,
     )
     _rate(world, stable_at)
     checks.require(world.population == population, "the count after a bare run")
@@ -101,7 +102,7 @@ def _soups(large: gpulife.World, count: int, scope: Scope) -> Iterator[Target]:
     engine, soups = large.engine, partial(gpulife.soups, seed=SEED, engine=large.engine)
     soups(1, census=True)  # compiles
     rows = soups(count).rows
-    for seed, density, *outcome in rows[:_REPLAYED].tolist():
+    for seed, density, *outcome in rows[:REPLAYED_SOUPS].tolist():
         world = gpulife.World(width=_SOUP_SIDE, height=_SOUP_SIDE, engine="numpy")
         world.randomize(density, seed)
         found = gpulife.until_stable(world)
@@ -120,7 +121,7 @@ def _soups(large: gpulife.World, count: int, scope: Scope) -> Iterator[Target]:
         "soups": partial(rate, False),
         **({"census": partial(rate, True)} if engine == "cpu" else {}),
     }
-    rates = race(probes, scope.analysis_rounds, thins_slow_ones=False)
+    rates = interleave(probes, scope.analysis_rounds, thin_slow=False)
     pace = rates["soups"].median * count / useful
     name = f"{engine}: {pace:,.0f} soups of 64x64 a second, useful updates / a large grid's"
     yield Target(name, rates["soups"].over(rates["large"]), low=0.334)
@@ -128,3 +129,25 @@ def _soups(large: gpulife.World, count: int, scope: Scope) -> Iterator[Target]:
         yield Target(
             "cpu: the census's time / the stepping's", rates["soups"].over(rates["census"]) - 1, high=1
         )
+
+
+def filling_and_counting(hardware: str, scope: Scope) -> Iterator[Target]:
+    """Give the cost of filling a grid with a soup, and of counting its cells, in generations."""
+    case, engine = Case.square(scope.variant_side[hardware]), ENGINES[hardware]
+    world = case.soup_on(engine)
+    world.step(_GENERATIONS_BESIDE_A_FILL)
+    actions: dict[str, Callable[[], object]] = {
+        "step": partial(world.step, _GENERATIONS_BESIDE_A_FILL),
+        "filling": partial(world.randomize, DENSITY, SEED),
+        "counting": lambda: world.population,
+    }
+    seconds = interleave(
+        {name: partial(seconds_for, action) for name, action in actions.items()}, scope.rounds
+    )
+    world.randomize(DENSITY, SEED)
+    checks.against_numpy(case, 0, world)
+    counts = (np.count_nonzero(universe_of(world).bitmap(box).unpack()) for box in bands(case.grid.box))
+    checks.require(world.population == sum(counts), "numpy's count")
+    for name in ("filling", "counting"):
+        cost = _GENERATIONS_BESIDE_A_FILL * seconds[name].over(seconds["step"])
+        yield Target(f"{engine}, {case.grid}: {name}, in generations", cost, high=50)

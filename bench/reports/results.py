@@ -1,20 +1,23 @@
-"""What a run finds, and its form in JSON."""
+"""Hold what a run finds, and give it as JSON."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from bench.case import Case
-from bench.limits import CELLS_PER_BYTE_MOVED
-from bench.race import Samples
+from bench.timing.case import Case
+from bench.timing.limits import CELLS_PER_BYTE_MOVED
+from bench.timing.samples import Samples
 
-Hardware = tuple[str, int]  # "cpu" or "gpu", and the CPU threads in use
+
+class Processor(NamedTuple):
+    kind: str  # "cpu" or "gpu"
+    threads: int  # of the CPU
 
 
 @dataclass(frozen=True)
 class Result:
     sweep: str
     name: str
-    hardware: Hardware
+    processor: Processor
     case: Case
     generations: int
     rates: Samples  # cell updates a second
@@ -35,7 +38,8 @@ class Result:
         return {
             "sweep": self.sweep,
             "contender": self.name,
-            **dict(zip(("hardware", "threads"), self.hardware, strict=True)),
+            "hardware": self.processor.kind,
+            "threads": self.processor.threads,
             **vars(self.case.grid),
             "rule": self.case.rule,
             "generations": self.generations,
@@ -51,6 +55,8 @@ class Result:
 
 @dataclass(frozen=True)
 class Target:
+    """A target is a measured figure with its bounds. One with neither bound is only reported."""
+
     name: str
     figure: float
     low: float | None = None
@@ -66,7 +72,7 @@ class Target:
 @dataclass
 class Findings:
     results: list[Result] = field(default_factory=list)
-    bandwidths: dict[Hardware, Samples] = field(default_factory=dict)
+    bandwidths: dict[Processor, Samples] = field(default_factory=dict)
     targets: list[Target] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # what, and why
     wrong: list[str] = field(default_factory=list)

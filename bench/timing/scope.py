@@ -1,10 +1,10 @@
-"""How much a run does."""
+"""A scope says how much a run of the benchmark does: its sizes, rules and rounds."""
 
 from dataclasses import dataclass
 
-# Of the rules that count their neighbours, the one with the longest circuit: 15 gates a word.
+# Of the rules that count their neighbours, this has the longest circuit: 15 gates a word.
 DEAREST_RULE = "B1368/S013568"
-# Just Friends, tlife, and one with more letters.
+# These are Just Friends, tlife, and one with more letters.
 ISOTROPIC_RULES = ("B2-a/S12", "B3/S2-i34q", "B3-ej6e/S234i")
 RANDOM_MAP_RULE = "MAPOLTmUuRNp/I3DZ4mDicTZVCko6bQf1wMMy+LEiQIP9IrkC+JEegYGPjJnV1dmDGVdQTZDpRd4uj1TueBzHX2Ng"
 
@@ -32,7 +32,7 @@ class Scope:
     watched_generations: int = 2000
     analysis_rounds: int = 3
     file_side: int = 12800  # a soup of this side is 100 MB of RLE
-    process_rounds: int = 1  # of the races with a whole run of bgolly
+    process_rounds: int = 1  # of each comparison with a whole run of bgolly
     window: tuple[int, int] = (1920, 1080)
     fills_memory: bool = False
 

@@ -1,8 +1,8 @@
-"""The table on the terminal. Rows are printed as each heat ends."""
+"""Print the table on the terminal, with the rows of each trial as it ends."""
 
 import statistics
 
-from bench.results import Findings, Hardware, Result
+from bench.reports.results import Findings, Processor, Result
 
 
 def _figure(value: float) -> str:
@@ -13,8 +13,8 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.1 else f"{share:.1%}" if share >= 0.01 else f"{share:.2%}"
 
 
-def _hardware(hardware: Hardware) -> str:
-    kind, threads = hardware
+def _describe(processor: Processor) -> str:
+    kind, threads = processor
     return "GPU" if kind == "gpu" else f"{threads} thread{'s' * (threads > 1)}"
 
 
@@ -35,7 +35,7 @@ def print_results(results: list[Result]) -> None:
         case, before = "" if result.case == before else str(result.case), result.case
         median, spread = _figure(result.rates.median / 1e9), f"{_figure(min(rates))} to {_figure(max(rates))}"
         print(
-            f"{case:36}{result.name:17}{_hardware(result.hardware):11}{median:>9}  "
+            f"{case:36}{result.name:17}{_describe(result.processor):11}{median:>9}  "
             f"{spread:19}{_percent(result.gate_share):>6}{_percent(result.memory_share):>7}{result.setup_seconds:8.2f}",
             flush=True,
         )
@@ -44,10 +44,12 @@ def print_results(results: list[Result]) -> None:
 def print_conclusions(findings: Findings) -> None:
     if findings.bandwidths:
         print("\nLimits: gates, in 1e9 cells/s at 8 a word; memory, in GB/s, each worth 4e9 cells/s")
-    for hardware, bandwidth in findings.bandwidths.items():
-        if gates := [result.gate_limit.median for result in findings.results if result.hardware == hardware]:
+    for processor, bandwidth in findings.bandwidths.items():
+        if gates := [
+            result.gate_limit.median for result in findings.results if result.processor == processor
+        ]:
             limits = _figure(statistics.median(gates) / 1e9), _figure(bandwidth.median / 1e9)
-            print(f"  {_hardware(hardware):12}{limits[0]:>9}{limits[1]:>9}")
+            print(f"  {_describe(processor):12}{limits[0]:>9}{limits[1]:>9}")
     if findings.targets:
         print("\nTargets")
     for target in findings.targets:
@@ -59,4 +61,4 @@ def print_conclusions(findings: Findings) -> None:
     for name, reason in findings.skipped.items():
         print(f"Skipped {name}: {reason}")
     for message in findings.wrong:
-        print(f"WRONG CELLS, so that heat does not count. {message}")
+        print(f"WRONG CELLS, so that trial does not count. {message}")

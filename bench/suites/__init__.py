@@ -1,0 +1,1 @@
+"""These modules are the parts of the benchmark, which `--only` chooses among."""

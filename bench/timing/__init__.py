@@ -1,0 +1,1 @@
+"""These modules take timings, and check that what was timed gave the right cells."""
