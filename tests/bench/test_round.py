@@ -12,11 +12,12 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from bench.results import Findings, Target
-from bench.round import ROOT, offline, report, runner, steps
+from bench.reports.results import Findings, Target
+from bench.round import ROOT, offline, readers, report, runner, steps
 from bench.round.__main__ import environment
 from bench.round.report import Outcome, Status
 from bench.round.runner import Round, Step
+from tests.bench.support import real_step
 from tests.viewer.expected import eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the round is for Linux")
@@ -28,10 +29,6 @@ def shell(name, script, seconds=1, **more):
 
 def whole_log(status, log):
     return status, log
-
-
-def real_step(name, folder, needs_interop=False):
-    return {step.name: step for step in steps.measurements(folder / "records", needs_interop)}[name]
 
 
 def run(folder, *chosen, seconds=100):
@@ -61,7 +58,7 @@ def test_the_archive_is_refreshed_after_each_step_and_a_failure_stops_nothing(tm
     assert then["first.log"] == "the cause\n"
     assert "first: FAILED" in then["summary.txt"]
     assert (status, "  the cause\nsecond: passed" in summary) == (1, True)
-    assert sorted(os.listdir(tmp_path / "out")) == ["round.tar.gz", "summary.txt"]  # noqa: PTH208
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"round.tar.gz", "summary.txt"}
     assert archived(tmp_path / "out" / "round.tar.gz")["summary.txt"] == summary
     assert capsys.readouterr().out.endswith(summary)
 
@@ -72,7 +69,7 @@ def test_a_round_that_is_killed_leaves_all_that_it_had(tmp_path, ending):
 import os, pathlib, signal
 from bench.round import runner
 signal.signal(signal.SIGINT, signal.default_int_handler)
-runner._REFRESH_SECONDS = 0.01
+runner.REFRESH_SECONDS = 0.01
 folder = pathlib.Path({str(tmp_path)!r})
 seen = f"tar -xOf {{folder}}/out/round.tar.gz round/slow.log 2>/dev/null | grep -q half"
 slow = f"echo half; until {{seen}}; do sleep 0.01; done; kill -{ending} {{os.getpid()}}; sleep 1"
@@ -89,7 +86,7 @@ raise SystemExit(runner.Round(steps, folder / "records", folder / "out", os.envi
 
 
 def test_a_step_that_hangs_is_killed_with_its_children_and_leaves_the_next_its_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "_GRACE_SECONDS", 0.2)
+    monkeypatch.setattr(runner, "GRACE_SECONDS", 0.2)
     hung = shell("hung", "trap '' INT; sleep 60 & echo $!; wait")
     started = time.monotonic()
     status, summary = run(tmp_path, hung, shell("next", "sleep 60 & echo $!; sleep 0.2", 30), seconds=30.7)
@@ -102,7 +99,7 @@ def test_a_step_that_hangs_is_killed_with_its_children_and_leaves_the_next_its_t
 def test_the_steps_fit_in_ten_minutes_with_the_headline_first(tmp_path):
     measurements = steps.measurements(tmp_path, needs_interop=True)
     every = [steps.unpacking(tmp_path, tmp_path), steps.FIND_GPU, *measurements]
-    assert sum(step.seconds for step in every) <= runner.TOTAL_SECONDS <= 580
+    assert sum(step.seconds for step in every) <= runner.TOTAL_SECONDS < 10 * 60 - runner.GRACE_SECONDS
     assert measurements[0].name == report.HEADLINE
 
 
@@ -175,11 +172,11 @@ def test_the_viewers_verdict(tmp_path, findings, needs_interop, expected, words)
         ("pass", True, 0, "2 passed, 0 failed, 0 skipped"),
         ("pytest.skip('no EGL')", True, 1, "1 skipped: no EGL"),
         ("pytest.skip('no EGL')", False, 0, "1 skipped: no EGL"),
-        ("assert 1 == 2", False, 1, "FAILED tests/viewer/test_display.py::test_interop: assert 1 == 2"),
+        ("assert 1 == 2", False, 1, f"FAILED {readers.INTEROP_TESTS}::test_interop: assert 1 == 2"),
     ],
 )
 def test_the_verdict_on_a_real_pytest(tmp_path, monkeypatch, body, needs_interop, expected, words):
-    (path := tmp_path / "tests" / "viewer" / "test_display.py").parent.mkdir(parents=True)
+    (path := tmp_path / readers.INTEROP_TESTS).parent.mkdir(parents=True)
     path.write_text(
         f"import pytest\npytestmark = pytest.mark.gpu\ndef test_a(): pass\ndef test_interop(): {body}"
     )
@@ -200,9 +197,15 @@ def test_the_script_takes_single_steps_and_stops_without_a_gpu(tmp_path):
     assert f"no wheels or loaders in {tmp_path / 'none'}" in summary
 
 
-def test_steps_may_run_open_mpi_as_root(tmp_path):
-    step = shell("mpi", "echo $OMPI_ALLOW_RUN_AS_ROOT$OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", read=whole_log)
-    assert run(tmp_path, step)[1].endswith("  11\n")
+def test_steps_get_the_defaults_for_open_mpi_unless_the_user_has_set_them(tmp_path, monkeypatch):
+    monkeypatch.delenv("OMPI_ALLOW_RUN_AS_ROOT", raising=False)
+    monkeypatch.setenv("OMPI_MCA_btl", "theirs")
+    step = shell("mpi", "echo $OMPI_ALLOW_RUN_AS_ROOT $OMPI_MCA_btl", read=whole_log)
+    assert run(tmp_path, step)[1].endswith("  1 theirs\n")
+
+
+def test_the_runner_needs_only_the_standard_library():
+    subprocess.run([sys.executable, "-S", "-m", "bench.round", "--help"], check=True, capture_output=True)
 
 
 @pytest.mark.skipif(not shutil.which("dpkg-deb"), reason="needs dpkg-deb")

@@ -1,20 +1,24 @@
-"""The round's headline and profile, on the emulator and with a script in place of ncu."""
+"""The round's steps name things that exist, and run on the emulator or with a script in place of ncu."""
 
 import contextlib
+import subprocess
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
+from types import SimpleNamespace
 
 import pytest
 
 from bench import headline, ncu
-from bench.checks import WrongCellsError
-from bench.ours import Gpulife
-from bench.round import SKIPPED_EXIT_STATUS
+from bench.__main__ import parser as bench_parser
+from bench.round import SKIPPED_EXIT_STATUS, pytest_plugin, readers, steps
 from bench.round.report import Status
+from bench.timing.checks import WrongCellsError
+from bench.timing.contenders import Gpulife
+from tests import ROOT
+from tests.bench.support import TINY, flip_a_cell, real_step
 from tests.emulator import Emulator, needs_emulator
 from tests.engines import emulator, gpu_is, using
-from tests.test_bench import TINY
-from tests.test_round import real_step
 
 # These are a few columns of what Nsight Compute 2025.3 prints for its sample report sobelFloat.ncu-rep.
 COLUMNS = [
@@ -35,6 +39,44 @@ case "$*" in
 esac"""
 
 
+def after(flag, command):
+    return command[command.index(flag) + 1]
+
+
+def test_the_test_files_and_functions_that_the_round_names_exist():
+    assert "pytest.mark.gpu" in (ROOT / readers.INTEROP_TESTS).read_text("utf-8")
+    for path, name, _ in steps.SANITIZED:
+        assert f"def {name}" in (ROOT / path).read_text("utf-8"), f"{path} has no {name}"
+
+
+def test_the_sanitizers_command_selects_each_of_its_tests(tmp_path):
+    command = real_step("memcheck", tmp_path).command
+    (tmp_path / "records").mkdir()
+    pytest_command = [*command[command.index(sys.executable) :], "--collect-only"]
+    listing = subprocess.run(pytest_command, cwd=ROOT, capture_output=True, text=True).stdout
+    assert [name for path, name, _ in steps.SANITIZED if f"{path}::{name}" not in listing] == [], listing
+
+
+def test_each_step_runs_a_module_that_exists_with_parts_that_the_benchmark_has(tmp_path):
+    for step in [steps.unpacking(tmp_path, tmp_path), *steps.measurements(tmp_path, needs_interop=True)]:
+        module = after("-m", step.command)
+        assert find_spec(module), step.name
+        if module == "bench":
+            bench_parser().parse_args(step.command[3:])
+
+
+@needs_emulator
+def test_the_rounds_own_scripts_reach_the_gpu(tmp_path, monkeypatch, capsys):
+    gpu = Emulator()
+    monkeypatch.setattr(gpu, "free_bytes", lambda: 3 << 30)
+    with gpu_is(gpu):
+        exec(after("-c", steps.FIND_GPU.command), {})
+        assert gpu.properties.name in capsys.readouterr().out
+        exec(after("-c", real_step("memcheck", tmp_path).probe), {})
+        assert "allocate" in gpu.calls
+        assert pytest_plugin.pytest_xdist_auto_num_workers() == 1
+
+
 @needs_emulator
 def test_the_headline_names_the_gpu_and_can_miss_its_target(tmp_path, capsys):
     gpu = Emulator()
@@ -50,7 +92,7 @@ def test_the_headline_names_the_gpu_and_can_miss_its_target(tmp_path, capsys):
 def test_wrong_cells_give_no_headline(monkeypatch, capsys):
     def flawed(self, generations):
         self.world.step(generations)
-        self.world.place(1 - self.world.read(x=5, y=5, width=1, height=1), x=5, y=5)
+        flip_a_cell(self.world, 5, 5)
 
     monkeypatch.setattr(Gpulife, "step", flawed)
     with gpu_is(emulator()), pytest.raises(WrongCellsError):
@@ -59,7 +101,7 @@ def test_wrong_cells_give_no_headline(monkeypatch, capsys):
 
 
 @needs_emulator
-def test_only_a_pass_over_the_whole_grid_is_profiled():
+def test_only_a_pass_over_the_whole_grid_is_profiled(monkeypatch):
     launched = []
 
     @contextlib.contextmanager
@@ -68,8 +110,9 @@ def test_only_a_pass_over_the_whole_grid_is_profiled():
         yield
         launched.extend(call for call in emulator().calls[before:] if call != "synchronize")
 
+    monkeypatch.setitem(sys.modules, "cupyx.profiler", SimpleNamespace(profile=profiling))
     with using("emulated:4x8"):
-        ncu.one_pass(256, profiling)
+        exec(ncu.PROFILED_SCRIPT.format(256), {})
     assert launched == ["march"]  # a self-check would also allocate, fill and count
 
 

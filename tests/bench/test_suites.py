@@ -1,0 +1,192 @@
+"""Each suite runs on tiny grids, turns known times into the right figures, and notices wrong cells."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import gpulife
+from bench import shapes
+from bench.suites import analyses, huge, plane, processes, viewer
+from bench.timing import checks
+from bench.timing.case import SEED
+from bench.timing.requirements import MissingError
+from bench.timing.viewing import Viewing
+from gpulife import World
+from gpulife.analysis.series import Observer
+from gpulife.analysis.stability import StabilitySearch
+from gpulife.backends.strips import StripEngine
+from gpulife.errors import EngineError
+from gpulife.viewer.window.canvas import NoWindowError
+from tests.bench.support import TINY, FakeClock
+from tests.emulator import needs_emulator
+from tests.engines import emulator, gpu_is, why_no_gpu
+from tests.oracle.golly import needs_golly
+
+
+def figures(targets):
+    return [target.figure for target in targets]
+
+
+def assert_wrong_cells(targets):
+    with pytest.raises(checks.WrongCellsError):
+        list(targets)
+
+
+@needs_golly
+@pytest.mark.slow
+def test_loading_and_saving(monkeypatch):
+    run_process, sizes = processes.whole_process, []
+
+    def with_known_costs(command):
+        run_process(command)
+        sizes.append(Path(command[-1]).stat().st_size)
+        return (6, 10**12) if "bgolly" in command[0] else (3 if "-o" in command else 2, 10**6)
+
+    monkeypatch.setattr(processes, "whole_process", with_known_costs)
+    load, save, memory = figures(processes.loading_and_saving(TINY))
+    assert (load, save, memory) == (3, 2, 10**6 / (2 * sizes[0] + TINY.file_side**2 // 8))
+
+
+@needs_golly
+def test_a_saved_file_with_other_cells_is_noticed(monkeypatch):
+    def write_the_output(command):
+        if "-o" in command:
+            Path(command[command.index("-o") + 1]).write_text("o$2o!" if "bgolly" in command[0] else "o$o!")
+        return 1, 1
+
+    monkeypatch.setattr(processes, "whole_process", write_the_output)
+    assert_wrong_cells(processes.loading_and_saving(TINY))
+
+
+@pytest.mark.skipif(not hasattr(os, "wait4"), reason="needs wait4")
+def test_a_command_that_fails_gives_no_timing():
+    with pytest.raises(EngineError, match="failed: the cause"):
+        processes.whole_process([sys.executable, "-c", "raise SystemExit('the cause')"])
+
+
+@needs_golly
+def test_the_plane_beside_golly(monkeypatch):
+    time_quicklife, step = plane.time_quicklife, World.step
+    monkeypatch.setattr(plane, "time_quicklife", lambda *arguments: (time_quicklife(*arguments), 6)[1])
+    clock = FakeClock(monkeypatch)
+    clock.charge(World, "step", 1)
+    clock.charge(gpulife, "load", 1000)
+    targets = plane.plane_targets("cpu", TINY)
+    assert [(target.figure, target.met) for target in targets] == [(3, False), (3, True), (3, True)]
+    monkeypatch.setattr(World, "step", lambda world, generations: step(world, generations + 1))
+    assert_wrong_cells(plane.plane_targets("cpu", TINY))
+
+
+@needs_emulator
+def test_the_plane_on_a_gpu(monkeypatch):
+    scope, step = replace(TINY, peer_side=32), World.step
+    FakeClock(monkeypatch).charge(World, "step", lambda world, generations: 3 * (world.engine == "cpu"))
+    with gpu_is(emulator()):
+        assert figures(plane.plane_targets("gpu", scope)) == [4] * 4
+        monkeypatch.setattr(World, "step", lambda world, count: step(world, count * (world.engine == "cpu")))
+        assert_wrong_cells(plane.plane_targets("gpu", scope))
+
+
+def test_the_analyses(monkeypatch):
+    monkeypatch.setattr(analyses, "REPLAYED_SOUPS", 1)
+    useful = 64 * 64 * gpulife.soups(TINY.soups["cpu"], seed=SEED, engine="cpu").rows["stable_at"].sum()
+    clock = FakeClock(monkeypatch)
+    clock.charge(Observer, "step", 3)
+    clock.charge(StabilitySearch, "run", 1)
+    clock.charge(gpulife, "soups", lambda count, census=False, **others: 2 * census)
+    stats, to_a_limit, settling, soups, census = figures(analyses.analysis_targets("cpu", TINY))
+    assert (stats, to_a_limit, settling, census) == pytest.approx((1 / 4, 1 / 2, 1 / 2, 2))
+    assert soups == pytest.approx(useful / (128 * 128 * TINY.watched_generations / 2))
+    monkeypatch.setattr(Observer, "step", lambda observer, generations: None)
+    assert_wrong_cells(analyses.analysis_targets("cpu", TINY))
+
+
+def test_filling_and_counting(monkeypatch):
+    clock = FakeClock(monkeypatch)
+    clock.charge(World, "step", lambda world, generations: generations - 1)
+    clock.charge(World, "randomize", 59)
+    targets = analyses.filling_and_counting("cpu", TINY)
+    assert [(round(target.figure, 6), target.met) for target in targets] == [(60, False), (1, True)]
+    monkeypatch.setattr(World, "population", 1)
+    assert_wrong_cells(analyses.filling_and_counting("cpu", TINY))
+
+
+@pytest.mark.parametrize("hardware", ["cpu", pytest.param("gpu", marks=[needs_emulator, pytest.mark.slow])])
+def test_stepping_in_place(monkeypatch, hardware):
+    FakeClock(monkeypatch).charge(StripEngine, "step", 3)
+    with gpu_is(emulator() if hardware == "gpu" else None):
+        assert [(target.figure, target.met) for target in huge.in_place(hardware, TINY)] == [(1 / 4, False)]
+        monkeypatch.setattr(StripEngine, "step", lambda engine, generations: None)
+        assert_wrong_cells(huge.in_place(hardware, TINY))
+
+
+def test_checkpoints(monkeypatch):
+    FakeClock(monkeypatch).charge(World, "save", 3)
+    assert figures(huge.checkpoints(TINY))[::2] == [1 / 4, 1 / 4]
+    monkeypatch.setattr(gpulife, "load", lambda path, engine: World(width=64, height=64, engine=engine))
+    assert_wrong_cells(huge.checkpoints(TINY))
+
+
+@pytest.mark.slow
+def test_ranks_beside_threads(monkeypatch):
+    run_process, rates = subprocess.run, {}
+
+    def noting_the_rate(command, **keywords):
+        done = run_process(command, **keywords)
+        rates["mpiexec" in command[0]] = json.loads(done.stdout)["cell_updates_per_second"]
+        return done
+
+    monkeypatch.setattr(huge, "RANK_UPDATES", 10 * 256**2)
+    monkeypatch.setattr(subprocess, "run", noting_the_rate)
+    try:
+        found = figures(huge.ranks_beside_threads(replace(TINY, rank_sides=(256,))))
+    except MissingError as error:
+        pytest.skip(str(error))
+    assert found == [rates[True] / rates[False]]
+
+
+@needs_emulator
+@pytest.mark.slow
+def test_the_sweep_of_shapes_runs(monkeypatch, capsys):
+    monkeypatch.setattr(shapes, "TILE_KERNELS", 1)
+    shapes.sweep(emulator(), 128, seconds_each=1e-9)
+    output = capsys.readouterr().out
+    assert "March(words=4, depth=8" in output
+    assert "* Tiling(" in output
+    ranks = re.findall(r"^128x128, rank (\d+): .* measured, .* predicted", output, re.MULTILINE)
+    assert ranks[:3] == ["1", "2", "3"]
+    assert output.count("the planner's first") == 1
+
+
+@needs_emulator
+@pytest.mark.slow
+def test_the_viewer(monkeypatch):
+    def no_window(size, vsync):
+        raise NoWindowError
+
+    def measure(hardware):
+        with gpu_is(emulator()):
+            yield from viewer.viewer_targets(hardware, replace(TINY, seconds=0.005))
+
+    next_frame = Viewing.next_frame
+    monkeypatch.setattr(Viewing, "next_frame", lambda viewing: (time.sleep(0.02), next_frame(viewing)))
+    monkeypatch.setattr("bench.timing.viewing.open_canvas", no_window)
+    if why_no_gpu():  # the emulator passes for one, but it is Mesa that draws
+        monkeypatch.setenv("EGL_PLATFORM", "surfaceless")
+    try:
+        on_gpu, on_cpu = list(measure("gpu")), list(measure("cpu"))
+    except MissingError as error:
+        pytest.skip(str(error))
+    assert "OpenGL interop" in on_gpu[0].name
+    for running, share_kept, zooming, _ in (on_gpu, on_cpu):
+        assert max(running.figure, zooming.figure) < 1 / 0.02
+        assert share_kept.figure > 0, "The simulation did not run while it was watched."
+    monkeypatch.setattr("gpulife.viewer.window.screen.Screen.upload_from_buffer", lambda *arguments: None)
+    assert_wrong_cells(measure("gpu"))
