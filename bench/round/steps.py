@@ -31,7 +31,7 @@ SANITIZED = (
     ("tests/backends/test_rendering.py", "test_a_lone_glider_shows_at_every_scale", _EACH_KERNEL),
     ("tests/plane/test_stepping.py", "test_a_soup_that_moves_house", "cuda"),
     ("tests/analysis/test_soups.py", "test_batches_find_what_the_history_does", "8-8"),
-    ("tests/huge/test_in_place.py", "test_shallow_passes_and_a_rule_of_two_phases", "4x8"),
+    ("tests/huge/test_in_place.py", "test_shallow_passes", "4x8"),
 )
 
 

@@ -13,10 +13,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bench.case import MissingError
 from bench.round import ROOT
-from bench.viewing import _zooming
-from bench.watching import headless_canvas, viewing_on
+from bench.suites.viewer import zooming_rate
+from bench.timing.requirements import MissingError
+from bench.timing.viewing import headless_canvas, viewing_on
 from gpulife.api.world import universe_of
 from gpulife.errors import EngineError
 from gpulife.render.camera import Camera
@@ -47,7 +47,7 @@ def canvas():
 
 
 def test_egl_opens_a_device_when_the_default_display_needs_a_screen(canvas):
-    script = "from bench.watching import headless_canvas; headless_canvas((9, 9), True).close()"
+    script = "from bench.timing.viewing import headless_canvas; headless_canvas((9, 9), True).close()"
     variables = without_display() | {"EGL_PLATFORM": "x11"}
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=variables, check=True)
 
@@ -131,11 +131,11 @@ def test_the_benchmark_keeps_zooming_when_frames_come_late(canvas, monkeypatch):
         viewing.do(lambda: None)
         render = (engine := viewing.simulation.universe.engine).cells.render
         monkeypatch.setattr(engine.cells, "render", lambda *frame: (time.sleep(0.1), render(*frame)))
-        assert _zooming(viewing, seconds=0, rounds=5) > 0
+        assert zooming_rate(viewing, seconds=0, rounds=5) > 0
 
 
 def test_the_benchmark_does_not_wait_for_ever_for_a_frame(canvas, monkeypatch):
-    monkeypatch.setattr("bench.watching._LONGEST_WAIT_SECONDS", 0.2)
+    monkeypatch.setattr("bench.timing.viewing.LONGEST_WAIT_SECONDS", 0.2)
     with (
         viewing_on(canvas, world_on("cpu", width=9, height=9), SIZE) as viewing,
         stalled(viewing),

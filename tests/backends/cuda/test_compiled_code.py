@@ -4,8 +4,9 @@ import math
 
 import pytest
 
-from bench import limits, sass, scope
+from bench import sass
 from bench.peers.kernels import kernel_source
+from bench.timing import limits, scope
 from gpulife.backends.cuda.layout import KERNEL_FILES
 from gpulife.backends.cuda.planning.march_plan import March, shapes_for
 from gpulife.backends.cuda.planning.planner import ranked
@@ -33,7 +34,7 @@ DEAREST_RULE = parse_rule(scope.DEAREST_RULE)
 def tools():
     try:
         sass.nvrtc(), sass.nvdisasm()
-    except sass.MissingToolError as error:
+    except sass.MissingError as error:
         pytest.skip(str(error))
 
 
