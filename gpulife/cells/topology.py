@@ -123,7 +123,10 @@ class Plane:
         return Box(0, 0, *self.soup_size)
 
     def holds(self, box: Box, generation: int = 0) -> bool:
-        """Cells are placed within FARTHEST of the origin, and may then fly a cell further each generation."""
+        """Tell whether cells can be there.
+
+        They start within FARTHEST of the origin, and fly a cell further each generation at most.
+        """
         reach = min(FARTHEST + generation, PLANE_END)
         return max(-box.x, -box.y, box.x + box.width, box.y + box.height) <= reach
 

@@ -37,7 +37,7 @@ class HardwareOptions:
     device: Device = None
 
     def parsed(self, has_census: bool = False) -> "Hardware":
-        """An ensemble's census takes threads whatever the engine."""
+        """Return the hardware, and say which options have no effect. A census takes threads on any engine."""
         from gpulife.backends.selection import Hardware
 
         engine = self.engine.lower()

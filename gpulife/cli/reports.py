@@ -117,7 +117,7 @@ def _with_error(mean: float | None, error: float | None) -> str:
 
 
 def print_census(counts: dict[str, int], seeds: dict[str, str] | None = None) -> None:
-    """The apgcode comes last, since it can be long."""
+    """Print a table of objects. The apgcode comes last, since it can be long."""
     from gpulife.analysis.objects.common_names import COMMON_NAMES
 
     if not counts:

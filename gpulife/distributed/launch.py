@@ -45,7 +45,7 @@ def launch() -> Launch | None:
 
 @cache
 def launcher_has_a_terminal() -> bool:
-    """A rank's standard error is a pipe, wherever the launcher's own goes. Only Linux lets that be seen."""
+    """Tell whether mpiexec writes to a terminal, which a rank sees only as a pipe. It works on Linux."""
     import psutil
 
     try:

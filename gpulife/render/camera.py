@@ -57,7 +57,7 @@ class Camera:
 
     @classmethod
     def fitting(cls, topology: Topology, size: Pair, live: Box | None = None) -> Self:
-        """All of a grid, or the plane's live cells with room round them."""
+        """Return a camera on all of a grid, or on the plane's live cells with room round them."""
         if bounds := topology.bounds:
             return cls(topology, size, zoom_to_fit(bounds.width, bounds.height, size))
         camera = cls(topology, size, _CLOSEST_FIT)
@@ -65,7 +65,7 @@ class Camera:
 
     @classmethod
     def showing_just(cls, topology: Topology, box: Box, zoom: Fraction) -> Self:
-        """The box must be all of a grid, or on the plane."""
+        """Return a camera whose picture is that box, which must be all of a grid or lie on the plane."""
         side, cells = zoom.numerator, zoom.denominator
         left, top = box.x // cells * side, box.y // cells * side
         size = (
@@ -76,7 +76,7 @@ class Camera:
         return camera if topology.bounds else camera.panned(left + size[0] // 2, top + size[1] // 2)
 
     def following(self, live: Box | None, may_zoom: bool) -> Self:
-        """Unmoved while it sees all the live cells, or if it cannot."""
+        """Move to see all the live cells, unless it sees them already or cannot."""
         if live is None or self.sees(live):
             return self
         moved = (self.with_room_for(live) if may_zoom else self).centred_on(live)
@@ -101,7 +101,7 @@ class Camera:
         return self._axis(0), self._axis(1)
 
     def cropped(self) -> Self:
-        """Without the margins around a centred grid."""
+        """Return the same view without the margins around a centred grid."""
         across, down = self.axes
         return replace(self, size=(across.length, down.length))
 
@@ -125,7 +125,7 @@ class Camera:
         return replace(self, zoom=zoom_to_fit(box.width, box.height, self.size)).centred_on(box)
 
     def zoomed_to(self, zoom: Fraction, about: Pair | None = None) -> Self:
-        """The cell under `about`, by default the window's middle, stays there."""
+        """Zoom so that the cell under `about`, by default the window's middle, stays there."""
         after, pan = replace(self, zoom=zoom), []
         for n, axis in enumerate(self.axes):
             pixel = about[n] + _HALF if about else Fraction(self.size[n], 2)
@@ -137,14 +137,14 @@ class Camera:
         return after.panned_to(pan)
 
     def zoomed_by(self, steps: int, about: Pair | None = None) -> Self:
-        """In, or out if negative. Out ends where the grid takes about a quarter of the window's side."""
+        """Zoom in, or out if negative. Out ends where the grid takes about a quarter of the window's side."""
         width, height = (axis.length or FARTHEST for axis in self.topology.axes)
         fit = zoom_to_fit(width, height, self.size)
         zooms = sorted({zoom for zoom in _ZOOMS if zoom >= fit / 4} | {fit, self.zoom})
         return self.zoomed_to(zooms[min(max(zooms.index(self.zoom) + steps, 0), len(zooms) - 1)], about)
 
     def cell_at(self, pixel: Pair) -> Pair | None:
-        """The top-left cell of the block there, or None off the grid or past the plane's end."""
+        """Return the top-left cell of the block there, or None off the grid or past the plane's end."""
         cell = []
         for position, axis in zip(pixel, self.axes, strict=True):
             if not 0 <= position - axis.start < axis.length:
@@ -157,7 +157,10 @@ class Camera:
         return (x, y) if self.topology.holds(Box(x, y, 1, 1)) else None
 
     def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
-        """The blocks in view, and those within `border` windows of them. Only single cells can glow."""
+        """Return the blocks in view, and those within `border` windows of them.
+
+        Only single cells can glow.
+        """
         side, spans = self.zoom.numerator, []
         for window, axis in zip(self.size, self.axes, strict=True):
             more = int(border * window)

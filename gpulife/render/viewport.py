@@ -41,7 +41,7 @@ class Viewport(NamedTuple):
         return self.blocks.width * self.blocks.height
 
     def pieces(self, grid: Grid, out: Shades) -> Iterator[tuple[Box, Shades]]:
-        """Cut at the seams. Gives the cells of each piece, and its part of `out`."""
+        """Cut the viewport at the seams, and yield each piece's cells with its part of `out`."""
         side, box, _ = self
         columns, rows = ceil_div(grid.width, side), ceil_div(grid.height, side)
         for (y, height), (x, width) in product(
@@ -59,7 +59,7 @@ Render = Callable[[Viewport, Shades], None]
 
 
 def shade(alive: NDArray[Any], cells: NDArray[Any]) -> Shades:
-    """Each operation is in single precision and correctly rounded, so that every engine can match it."""
+    """Return blocks' shades. It works in correctly rounded single precision, which every engine can match."""
     density = alive.astype(np.float32) / cells.astype(np.float32)
     shades: Shades = (np.sqrt(density) * np.float32(FULL - 1)).astype(np.uint8) + (alive > 0)
     return shades
@@ -83,7 +83,7 @@ def _glow(cells: Shades, out: Shades) -> None:
 
 
 def _with_surroundings(render: Render, topology: Topology, box: Box) -> Shades:
-    """The box's cells as 0 and 1, with those within reach of it."""
+    """Return the box's cells as 0 and 1, with those within reach of it."""
     spans, padding = [], []
     for axis, start, length in zip(topology.axes, box[:2], box[2:], strict=True):
         low, high = start - GLOW_REACH, start + length + GLOW_REACH
@@ -101,7 +101,7 @@ def _with_surroundings(render: Render, topology: Topology, box: Box) -> Shades:
 
 
 def _sums_down(values: NDArray[Any]) -> NDArray[Any]:
-    """Of each GLOW_REACH + 1 consecutive rows."""
+    """Return the sum of each GLOW_REACH + 1 consecutive rows."""
     rows = len(values) - GLOW_REACH
     sums: NDArray[Any] = values[:rows] + values[1 : rows + 1]
     for offset in range(2, GLOW_REACH + 1):

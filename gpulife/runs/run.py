@@ -61,7 +61,7 @@ class Run(contextlib.AbstractContextManager["Run"]):
             check_output(path, topology)
 
     def execute(self, universe: Universe, interruptions: Interruptions) -> RunOutcome:
-        """Failures after stepping has begun go to the reporter, so that they cost no other output."""
+        """Step and write. Failures from here on go to the reporter, so that they cost no other output."""
         options, observations, checkpoint = self._options, self._observations, self.checkpoint
         self.check_outputs(universe.topology)
         with interruptions:

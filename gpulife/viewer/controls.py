@@ -42,7 +42,7 @@ class Controls:
         self._actions = {key: action for each in self.bindings for key, action in each.actions.items()}
 
     def greet(self) -> None:
-        """From afar, a soup is a plain square that gives no hint of what is in it."""
+        """Say how far out the view is, since from afar a soup is a plain square."""
         if (cells := self.camera.zoom.denominator) > 1:
             self._simulation.say(f"A pixel is {cells:,} cells wide. Zoom in to see them")
 

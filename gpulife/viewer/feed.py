@@ -45,7 +45,7 @@ class HostTransfer:
 
 
 def with_room_to_grow(size: int) -> int:
-    """Or a window that is being stretched would allocate for every frame."""
+    """Add a margin to a buffer's size, or a window that is being stretched would allocate for every frame."""
     return size + size // 4
 
 
@@ -57,7 +57,7 @@ class Feed:
         self._asked: tuple[Viewport, Future[int]] | None = None
 
     def update(self, wanted: Viewport) -> bool:
-        """Never waits. Returns whether a frame was delivered."""
+        """Ask for that view without waiting, and tell whether a frame was delivered."""
         self._simulation.raise_any_failure()
         delivered = False
         if self._asked:

@@ -77,7 +77,7 @@ class Scene:
         return self.camera(universe, DEFAULT_SIZE).cropped()
 
     def terminal_camera(self, universe: Universe, size: Pair) -> Camera:
-        """A zoom meant for a window would leave a terminal a handful of cells."""
+        """Return a terminal's camera. It ignores the zoom, which would leave it a handful of cells."""
         camera = _at_zoom(universe, size, Fraction(1)) if self.close_up else _fitting(universe, size)
         return (
             _at_zoom(universe, size, Fraction(1))

@@ -271,7 +271,7 @@ class Simulation:
         return True
 
     def _run_out_of_memory(self, error: MemoryError) -> None:
-        """The world is whole, and can still be looked at and saved."""
+        """Pause. The universe is whole, and can still be looked at and saved."""
         self._paused, self._version = True, self._version + 1
         self.say("Paused: the pattern has outgrown memory", lasting=True)
         self.outcomes.append(

@@ -32,7 +32,10 @@ class Tracer:
         self._last_disturbed = np.full(layout.count, -1)
 
     def first_ages(self, is_open: Flags, proved_at: Numbers, recent: Past, start: Tiles) -> Numbers:
-        """For the open owners. `recent` saves going back to the start, where it was before they settled."""
+        """Return the age at which each open owner settled.
+
+        `recent` is a point before that, which saves going back to the start.
+        """
         ages, beginning = np.zeros_like(proved_at), Past(np.zeros_like(proved_at), start)
         is_recent = self._differs(is_open, recent)
         ages[is_recent] = self._bisect(is_recent, recent, proved_at)[is_recent]
@@ -54,7 +57,7 @@ class Tracer:
         return np.logical_and(chosen, differs)
 
     def _bisect(self, chosen: Flags, past: Past, high: Numbers) -> Numbers:
-        """The chosen owners differ from the forecast in that past, and no longer do at the `high` ages."""
+        """Find where the chosen owners join the forecast, which is after that past and by the `high` ages."""
         low, high, owners = past.ages.copy(), high.copy(), self._layout.owners
         tiles = past.tiles[chosen[owners(past.tiles)]]
         for power in reversed(range(int((high - low - 1)[chosen].max(initial=0)).bit_length())):
@@ -72,7 +75,7 @@ class Tracer:
         return stepped
 
     def _are_disturbed(self, chosen: Flags, first: Numbers, last: Numbers) -> Flags:
-        """Whether the forecast breaks the rule between those ages."""
+        """Tell whether the forecast breaks the rule between those ages."""
         forecast = self._forecast.where(chosen[self._forecast.owner])
         is_disturbed = np.zeros_like(chosen)
         for found in encounters(forecast, since=first - last):

@@ -74,7 +74,7 @@ def census_on_plane(cells: CellList, rule: TwoStateRule, generations: Numbers, p
 def _by_conditions(
     rule: TwoStateRule, generations: Numbers, periods: Numbers
 ) -> Iterator[tuple[Numbers, Conditions]]:
-    """An object's period divides its world's. Few horizons are used, so that each shape is studied seldom."""
+    """Group the worlds by parity and horizon. There are few horizons, so that a shape is studied seldom."""
     horizons = _HORIZONS[np.searchsorted(_HORIZONS[:-1], periods)] * (periods > 0)
     for horizon, parity in product(_HORIZONS.tolist(), range(rule.period)):
         if len(chosen := np.flatnonzero((horizons == horizon) & (generations % rule.period == parity))):

@@ -31,7 +31,10 @@ class StatsCounter:
         self._results_at = self._results.ctypes.data
 
     def __call__(self, cells: int, others: int) -> Stats:
-        """The arguments are the addresses of two cells (0, 0)."""
+        """Count the cells and compare them with the others.
+
+        Each is given by the address of its cell (0, 0).
+        """
 
         def stats(band: int) -> None:
             result = self._results_at + 8 * RESULT_WORDS * band

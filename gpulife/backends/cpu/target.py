@@ -100,7 +100,7 @@ def optimise(function: Function, isa: InstructionSet, triple: str) -> tuple[Any,
 
 @cache
 def _passes() -> Any:
-    """One manager serves all modules, because llvmlite never frees one."""
+    """Return the one pass manager that serves all modules, because llvmlite never frees one."""
     # The code is already vectorised and unrolled, so a full pipeline would only take longer.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()

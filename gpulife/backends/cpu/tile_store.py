@@ -152,7 +152,10 @@ class _Worker:
             self._put("results", place, self._step(tile))
 
     def _prefetch(self, tile: Value) -> None:
-        """What it will write, and the tile to its south: the rest has been read for the row above."""
+        """Prefetch what the tile will write, and the tile to its south.
+
+        The rest was read for the row above.
+        """
         south = self._entry("links", DIRECTIONS * tile + _SOUTH)
         reads = self._buffer(south, self._side(south), self._fixed["parity"])
         writes = self._buffer(tile, self._side(tile) ^ 1, self._code.scalar(0))
@@ -219,7 +222,7 @@ class _Worker:
         return [rows for pair in pairs for rows in pair]
 
     def _store(self, buffer: Value, window: list[Value]) -> Value:
-        """Returns all the rows ORed together."""
+        """Store the rows, and return them all ORed together."""
         groups = [rows >> REACH & ROW_MASK for rows in self._transposed(window)[1:-1]]
         for k, rows in enumerate(groups):
             self._code.store(buffer + k * _VECTOR, rows)

@@ -71,7 +71,7 @@ class TiledPlane:
         return self.awake * SIDE**2
 
     def prepare(self, generations: int) -> None:
-        """A store compiles all that it needs when it is opened, and the first wake may open another."""
+        """Wake the edited tiles now, since that may open another store, which compiles when it is opened."""
         if generations:
             with deferred_signals(), contextlib.suppress(MemoryError):  # `step` will meet it again
                 self._wake()

@@ -1,7 +1,4 @@
-"""The viewer in a terminal: an animation with the window's keys.
-
-Plain frames, one for each generation, for a pipe or a file.
-"""
+"""The viewer in a terminal: an animation with the window's keys, or plain frames for a pipe or a file."""
 
 import itertools
 import shutil
@@ -68,7 +65,7 @@ class _Animation:
         return self._controls.camera
 
     def run(self, deliver_signals: Callable[[], None]) -> bool:
-        """Returns whether it reached its last generation."""
+        """Animate until the end or a key, and tell whether the last generation was reached."""
         controls, simulation, last_key = self._controls, self._simulation, None
         controls.greet()
         while not controls.wants_to_quit:

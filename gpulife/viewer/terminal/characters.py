@@ -35,7 +35,7 @@ def plain_lines(entries: Entries, zoomed_out: bool, blocks: bool) -> list[str]:
 
 
 def coloured_lines(entries: Entries, palette: Palette, system: ColorSystem) -> list[str]:
-    """The fuller pixel of each pair is the character, so that the shapes survive being copied as text."""
+    """Draw two pixels to a character. The fuller is the foreground, so shapes survive a copy as text."""
     foregrounds, backgrounds = _codes(palette.tobytes(), system)
     lines = []
     for uppers, lowers in zip(*(half.tolist() for half in _halves(entries)), strict=True):

@@ -55,7 +55,7 @@ class Terminal:
         return size
 
     def show(self, lines: list[str]) -> None:
-        """Each line must fill its row. Only those that differ are written, and nothing is erased first."""
+        """Write the lines that have changed. Nothing is erased first, so each must fill its row."""
         changes = [
             f"\x1b[{row + 1}H{line}" for row, line in enumerate(lines) if self._shown[row : row + 1] != [line]
         ]
@@ -102,7 +102,7 @@ class Terminal:
 
 
 def _write(text: str) -> None:
-    """With no buffer, which could spill half a frame onto the shell's screen after Ctrl-C."""
+    """Write with no buffer, which could spill half a frame onto the shell's screen after Ctrl-C."""
     if sys.platform == "win32":  # where only Python's own layer can give a console more than its code page
         print(text, end="", flush=True)
         return

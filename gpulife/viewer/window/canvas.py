@@ -20,7 +20,7 @@ class NoWindowError(UnavailableError):
 
 
 def open_canvas(picture: Pair, vsync: bool = True) -> Any:
-    """A vispy canvas with room for the status line under a picture of that many points."""
+    """Open a vispy canvas with room for the status line under a picture of that many points."""
     if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
         raise NoWindowError("On macOS, only the main thread can open a window.")
     with _explaining_failure():

@@ -38,7 +38,7 @@ class Display:
         return f"cuda, {self._gpu.route}" if self._gpu else self._simulation.universe.engine.name
 
     def close(self) -> None:
-        """After the simulation has stopped."""
+        """Release the GPU's buffer. The simulation must have stopped."""
         if self._gpu:
             self._gpu.close()
 
@@ -93,7 +93,7 @@ class Display:
         return _BORDER_WHILE_MOVING if now - self._moved_at < _MOVING_SECONDS else 0
 
     def _refresh_status(self, now: float, overdue: bool) -> None:
-        """Not for every frame: nobody could read it, and lettering takes the interpreter from the engine."""
+        """Update the status line now and then, since lettering takes the interpreter from the engine."""
         if overdue or now - self._status_at >= STATUS_SECONDS:
             universe, figures = self._simulation.universe, self._simulation.figures
             at_rest = figures.paused and now - self._moved_at > _MOVING_SECONDS

@@ -68,7 +68,7 @@ class GpuTransfer:
             self._screen.upload_from_buffer(self._name, viewport.shape)
 
     def close(self) -> None:
-        """No frame may be under way."""
+        """Unregister the OpenGL buffer. No frame may be under way."""
         self._unmap()
         shared, self._shared = self._shared, None
         if shared:

@@ -20,12 +20,12 @@ _SMALLEST_SCALE = 0.5
 
 
 def with_status(picture: Pair) -> Pair:
-    """The window that holds a picture and the status line, in points."""
+    """Return the size in points of a window that holds a picture and the status line."""
     return picture[0], picture[1] + _status_height(picture[0], 1)
 
 
 def above_status(window: Pair, scale: float) -> Pair:
-    """The picture that a window has room for, in pixels."""
+    """Return the size in pixels of the picture that a window has room for."""
     return window[0], max(1, window[1] - _status_height(window[0], scale))
 
 
@@ -48,7 +48,7 @@ def status_bar(rows: Rows, width: int, scale: float, theme: Theme) -> Picture:
 
 @lru_cache(maxsize=3)
 def panel(rows: Rows, scale: float, theme: Theme) -> Picture:
-    """A table in a frame."""
+    """Draw a table in a frame."""
     gutter = _GUTTER_POINTS * scale
     widths = [max(map(_font(scale).getlength, column)) + gutter for column in zip(*rows, strict=True)]
     image = Image.new("RGB", (round(sum(widths)), _height(len(rows), scale)), theme.margin)
@@ -60,7 +60,7 @@ def panel(rows: Rows, scale: float, theme: Theme) -> Picture:
 
 
 def panel_within(rows: Rows, size: Pair, scale: float, theme: Theme) -> Picture:
-    """In smaller letters, if need be."""
+    """Draw a table that fits the size, in smaller letters if need be."""
     height, width, _ = (picture := panel(rows, scale, theme)).shape
     room = min(size[0] / width, size[1] / height)
     return picture if room >= 1 else panel(rows, max(scale * int(20 * room) / 20, _SMALLEST_SCALE), theme)
@@ -75,7 +75,7 @@ def _height(rows: int, scale: float) -> int:
 
 
 def _write(image: Image.Image, text: str, x: float, row: int, scale: float, theme: Theme) -> int:
-    """Returns its width."""
+    """Draw the text, and return its width."""
     mask = _mask(text, scale)
     image.paste(theme.text, (round(x), round((_PADDING_POINTS + row * _ROW_POINTS) * scale)), mask)
     return mask.width

@@ -107,7 +107,7 @@ class Screen:
 
 
 def try_drawing(canvas: Any) -> None:
-    """Raises if the driver cannot run the shaders."""
+    """Draw once, so that a driver that cannot run the shaders raises an error now."""
     screen, camera = Screen(canvas), Camera.fitting(Grid(1, 1, "dead"), (1, 1))
     screen.upload(np.zeros((1, 1), np.uint8))
     screen.clear(1, PAPER)

@@ -67,7 +67,7 @@ class Window:
             self._events.popleft()()
 
     def _measure(self) -> tuple[Pair, float]:
-        """The size in pixels, and the pixels in a point."""
+        """Return the window's size in pixels, and the pixels in a point."""
         return glfw.get_framebuffer_size(self._handle), glfw.get_window_content_scale(self._handle)[0]
 
     def _retitle(self) -> None:
@@ -79,7 +79,7 @@ class Window:
             self._canvas.title = title
 
     def _listen(self) -> None:
-        """In place of vispy's handlers, which lose Ctrl keys, repeats, and the last step of a quick drag."""
+        """Replace vispy's handlers, which lose Ctrl keys, repeats, and the last step of a quick drag."""
         handlers: dict[str, Callable[..., None]] = {
             "key": self._on_key,
             "char": lambda code: self._controls.press(chr(code), self._key_is_repeating),
@@ -94,7 +94,7 @@ class Window:
         self._on_pointer(*glfw.get_cursor_pos(self._handle))
 
     def _queue(self, handler: Callable[..., None], handle: Any, *details: Any) -> None:
-        """An exception could not get out of a callback from C."""
+        """Keep an event for the main loop, since an exception could not get out of a callback from C."""
         self._events.append(partial(handler, *details))
 
     def _on_key(self, key: int, scancode: int, action: int, modifiers: int) -> None:

@@ -1,13 +1,13 @@
 // The shades of a rectangle of blocks, as viewport.py defines them. The engine defines FULL.
 //
-// A team of `team` threads makes one shade: one thread for small blocks, whose neighbours share its loads,
+// A group of `lanes` threads makes one shade: one thread for small blocks, whose neighbours share its loads,
 // and a warp for large ones. `across` of them take the block's groups in turn, and the rest its rows.
 extern "C" __global__ void render(
     const Group* cells, int groups, int width, int height, int side,
-    int first_column, int first_row, int columns, int rows, int team, int across, u8* shades
+    int first_column, int first_row, int columns, int rows, int lanes, int across, u8* shades
 ) {
-    const int member = threadIdx.x % team, down = team / across;
-    const i64 pixel = thread_index() / team;
+    const int member = threadIdx.x % lanes, down = lanes / across;
+    const i64 pixel = thread_index() / lanes;
     if (pixel >= (i64)columns * rows) return;  // whole teams leave together
 
     // The rectangle may run round the seams of a torus.
@@ -32,7 +32,7 @@ extern "C" __global__ void render(
             alive += in_group;
         }
     }
-    for (int distance = team / 2; distance; distance /= 2) {
+    for (int distance = lanes / 2; distance; distance /= 2) {
         const u32 low = __shfl_xor_sync(~0u, (u32)alive, distance);
         alive += (i64)__shfl_xor_sync(~0u, (u32)(alive >> 32), distance) << 32 | low;
     }
