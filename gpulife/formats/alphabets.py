@@ -39,8 +39,9 @@ def can_be_cells(symbols: Set[str]) -> bool:
     return symbols <= set(PLAINTEXT.symbols) or (len(symbols) <= 2 and all(map(str.isprintable, symbols)))
 
 
-def may_lack_live_cells(symbols: Set[str]) -> bool:
-    return len(symbols) <= 1 and symbols <= set(_LOOK_DEAD)
+def may_lack_live_cells(symbols: Set[str], is_whole: bool) -> bool:
+    """Return whether rows in these characters may be all dead. Unless `is_whole`, they may be a title."""
+    return len(symbols) <= 1 and (symbols.isdisjoint(_LOOK_ALIVE) if is_whole else symbols <= set(_LOOK_DEAD))
 
 
 def alphabet_of(rows: list[str], has_gaps: bool) -> Alphabet:

@@ -54,10 +54,10 @@ def board_at(head: Head, start: int, split: Split, may_have_gaps: bool = False) 
         return None
     above = range(start - 1, max((index for index in head.others if index < start), default=-1), -1)
     for index in comments:
-        if _is_row(row := cells(index), symbols, rows):
+        if _is_row(row := cells(index), symbols, rows, is_whole):
             symbols, rows[index] = {*symbols, *row} - {" "}, row
     for index in filter(head.__getitem__, above):
-        if not _is_row(row := cells(index), symbols, rows):
+        if not _is_row(row := cells(index), symbols, rows, is_whole):
             if start == head.end and len(rows) < 2 and len(symbols) < 2:  # only the last line of a banner
                 return None
             break
@@ -77,16 +77,17 @@ def _cells_or_nothing(split: Split, line: str) -> str:
         return ""
 
 
-def _is_row(comment: str, symbols: set[str], rows: dict[int, str]) -> bool:
+def _is_row(comment: str, symbols: set[str], rows: dict[int, str], is_whole: bool = False) -> bool:
     """Return whether a line that starts as a comment does is a row of a board that has these symbols."""
     own, stripped = set(comment) - {" "}, comment.strip()
     if not own or own <= symbols:
         return bool(own)
-    if not (may_lack_live_cells(symbols) or symbols == {"#"}) or len(own | symbols) > 2:
+    if not (may_lack_live_cells(symbols, is_whole) or symbols == {"#"}) or len(own | symbols) > 2:
         return False
     if len(own) == 2:
         return not _LETTER_MARK.match(stripped)
-    return own == {"#"} and (not rows or len(stripped) in {len(row.strip()) for row in rows.values()})
+    is_solid = own == {"#"} or (own == {"!"} and bool(symbols - {"."}))  # ! above dots is plaintext's comment
+    return is_solid and (not rows or len(stripped) in {len(row.strip()) for row in rows.values()})
 
 
 def _is_odd_one_out(rows: list[str]) -> bool:

@@ -80,7 +80,7 @@ class Header:
 
     def take_comment(self, number: int, line: str) -> None:
         letter, rest = self._split(line)
-        if rest and not letter and self._row_characters.issuperset(line):
+        if len(line) > 1 and self._row_characters.issuperset(line):
             self._text.notice_once(
                 number, f"This line looks like cells, but its {line[0]} makes it a comment."
             )

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
@@ -34,6 +34,7 @@ def cells_and_notices(content):
     [
         ("! two blocks\n2k3h@!\nOO10.OO\nOO10.OO\n", "OO..........OO OO..........OO", "dblife"),
         ("! a glider\n1k1h@!\n.O\n..O\nOOO3.OO\n6.OO\n", ".O...... ..O..... OOO...OO ......OO", "dblife"),
+        ("#O Me\n#\n!\nOOO\n", "OOO", "plaintext"),
         ("3O\n2.O\n", "OOO ..O", "dblife"),
         ("bob\nbbo\nooo\n", GLIDER, "plaintext"),
         ("-X-\n--X\nXXX\n", GLIDER, "plaintext"),
@@ -92,6 +93,13 @@ def test_what_can_be_read_one_way_gives_no_notice(content, cells, form, caplog):
         (" #\n  #\n###\n", GLIDER, "Rows are indented unevenly"),
         (" .\n  .\n...\n", GLIDER, "Rows are indented unevenly"),
         (".O.\n#.O\nOOO\n", ".O. OOO", "line 2: This line looks like cells"),
+        ("####\n::::\n####\n", "OOOO .... OOOO", "'#' is read as a live cell, and ':' as a dead one"),
+        ("#aa\n#aa\naaa\n", "O O", "'#' is read as a live cell, and 'a' as a dead one"),
+        ("---\n!!!\n!!!\n", "OOO OOO", "'!' is read as a live cell"),
+        ("#OO\nOOO\nOOO\n", "OOO OOO", "line 1: This line looks like cells"),
+        ("OOO\nOOO\n#OO\n", "OOO OOO", "line 3: This line looks like cells"),
+        ("OO\n#O\nOO\n", "OO OO", "line 2: This line looks like cells"),
+        ("###\nOOO\n", "OOO", "line 1: This line looks like cells"),
         ("#######\n.#.\n..#\n###\n", GLIDER, "line 1: This line looks like cells"),
         ("#Life 1.05\n#P 0 0\n##.\n**\n", "OO", "line 3: This line looks like cells"),
         ("-X-\n--X\nx = 1, y = 1\no!", "O", "line 1: '-X-' is taken as a title"),
@@ -150,6 +158,11 @@ def test_any_board_in_the_usual_characters_is_read_rightly(cells, symbols, separ
 @given(
     boards, st.lists(st.characters(min_codepoint=33, max_codepoint=126), min_size=2, max_size=2, unique=True)
 )
+@example(picture("OOOO .... OOOO"), [":", "#"])
+@example(picture("OOO OOO ..."), ["a", "#"])
+@example(picture("O.. ... ..."), ["O", "#"])
+@example(picture("... ... O.."), ["O", "#"])
+@example(picture("O.. ... ..."), ["C", "#"])
 def test_no_row_in_any_two_characters_is_lost_silently(cells, symbols):
     """Which of the two is alive is a matter of taste, but the rows are not."""
     assume(min(cells.shape) > 2 and cells.any() and not cells.all())
