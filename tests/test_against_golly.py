@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.formats.notes import Notes
 from gpulife.formats.reading import open_source
+from gpulife.formats.records import Notes
 from gpulife.rules.parsing import parse_rule
 from tests import strategies as some
 from tests.engines import trimmed, world_on

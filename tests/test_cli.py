@@ -155,7 +155,7 @@ def test_standard_input():
         ("'\x1b[31m[red].rle'", r"'\\x1b\[31m\[red\].rle'"),
         ("''", "no file or built-in pattern named ''"),
         (".", "Cannot read '.'"),
-        ("-o out.txt", ".rle, .cells, .lif, .mc or .csv, with or without .gz, or in .npy, .png or .h5"),
+        ("-o out.txt", ".rle, .mc, .lif, .csv or .cells, with or without .gz, or in .npy, .png or .h5"),
         ("-o out.npy.gz", "Cannot tell a format"),
         ("--size 17mx1 -o out.cells", "16,777,216 cells wide"),
         ("glidr", "Did you mean glider"),

@@ -115,7 +115,7 @@ print(os.waitpid(child, 0)[1], *results, gpulife.load(f"{os.getpid()}.h5", engin
         "cpu/target.py optimise",
         "cpu/target.py <module>",
         "numpy/__init__.py <module>",
-        "hdf5_writer.py pause",
+        "hdf5.py pause",
     ],
 )
 def test_a_child_works_whatever_another_thread_was_in_the_middle_of(tmp_path, where):

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 import gpulife
-from gpulife.formats.notes import Notes
 from gpulife.formats.reading import open_source
+from gpulife.formats.records import Notes
 from gpulife.system import atomic
 from tests.command import command_line, invoke, is_writing_in
 from tests.test_cli import on_linux, report, scratch_folder  # noqa: F401

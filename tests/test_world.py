@@ -60,7 +60,7 @@ def test_a_stamp_replaces_its_rectangle_and_nothing_else():
         ("torus", lambda world: world.randomize(float("nan")), "from 0 to 1"),
         ("torus", lambda world: world.randomize(seed=-1), "seed must be at least 0"),
         ("torus", lambda world: world.randomize(seed=2**64), "seed must be at most"),
-        ("torus", lambda world: world.save("world.txt"), "End it in .rle, .cells"),
+        ("torus", lambda world: world.save("world.txt"), "End it in .rle, .mc"),
     ],
 )
 def test_a_refused_call_changes_nothing(edges, action, cause):

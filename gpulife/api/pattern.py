@@ -2,7 +2,7 @@
 
 from gpulife.cells.bitmap import Cells
 from gpulife.cells.pattern import PackedPattern
-from gpulife.formats import hdf5_reader
+from gpulife.formats import hdf5
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike
 
@@ -39,6 +39,6 @@ def pattern(name: PathLike) -> Pattern:
     """Return a built-in pattern such as "glider", an apgcode's, or a file's cells in their bounding box."""
     source, result = open_source(name), object.__new__(Pattern)
     result.__wrapped__ = source.pattern
-    if source.format == hdf5_reader.NAME:  # whose cells are still in the file, and would keep it open
+    if source.format == hdf5.NAME:  # whose cells are still in the file, and would keep it open
         result.__wrapped__ = PackedPattern.of(source.pattern.bitmaps_at(0, 0))
     return result

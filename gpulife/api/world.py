@@ -19,9 +19,8 @@ from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, whole_number
-from gpulife.formats import png_writer
-from gpulife.formats.notes import Notes
-from gpulife.formats.records import Export, PathLike, Source
+from gpulife.formats import png
+from gpulife.formats.records import Export, Notes, PathLike, Source
 from gpulife.formats.writing import write_file
 from gpulife.rules.parsing import parse_rule
 from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_RULE
@@ -254,7 +253,7 @@ class World:
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
-        png_writer.write_within(picture, self._snapshot(), _NOTEBOOK_PIXELS)
+        png.write_within(picture, self._snapshot(), _NOTEBOOK_PIXELS)
         return picture.getvalue()
 
     def _open_engine(self, name: str, grid: Grid, threads: int | None, device: int | None) -> Engine:

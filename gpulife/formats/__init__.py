@@ -1,1 +1,1 @@
-"""Pattern files. Readers and writers stream in bands, and know no engine."""
+"""Pattern files, with a module for each format. Readers and writers stream, and know no back end."""

@@ -11,6 +11,7 @@ from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
+from gpulife.formats.protocol import TextFormat
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text, numbered_matches
 
@@ -84,3 +85,6 @@ def _read(text: Text, header: Header) -> Source:
                 raise text.error(number, str(error)) from None
     assert pattern
     return header.source(pattern, Box(0, 0, *(size := (pattern.width, pattern.height))), size)
+
+
+FORMAT = TextFormat(probe=probe)

@@ -1,27 +1,155 @@
-"""Boards with a row of cells on each line: what pictures, matrices and David Bell's format have in common."""
+"""Boards with a row of cells on each line: what pictures, matrices and David Bell's format have in common.
+
+A probe finds the board in a file's head, and the two characters that it is drawn in. A `Translator` turns its
+rows into dots and O, a `PictureReader` turns those into runs, and `read_rows` gathers the runs.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Set
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Numbers
+from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
+from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, either, quote
-from gpulife.formats.alphabets import Alphabet, alphabet_of, can_be_cells, may_lack_live_cells
 from gpulife.formats.head import Head, is_comment
 from gpulife.formats.header import Header
-from gpulife.formats.picture_rows import Lines
-from gpulife.formats.records import Source
+from gpulife.formats.records import Export, Source
 from gpulife.formats.text import Text
+from gpulife.rules.rule import LIFE
+
+# Each is in order from the emptiest to the fullest, which settles a pair that comes from one of them.
+_LOOK_DEAD = "._-\u00b7,~0\u25a1\u25fb\u25cb\u2591bB"
+_LOOK_ALIVE = "oO+1xX*@#\u2022\u25cf\u25fc\u25a0\u2593\u2588"
 
 COMMENT = re.compile(r"^ *[!#].*", re.MULTILINE)
 _LETTER_MARK = re.compile(r"#[A-Za-z]$")
 
 # It turns a line into a character for each cell, or raises NotACellError.
 Split = Callable[[str], str]
+
+
+class Alphabet(NamedTuple):
+    """The characters of dead and of live cells. One is missing for as long as no such cell has been seen."""
+
+    dead: str
+    live: str
+    is_guess: bool = False
+
+    @property
+    def symbols(self) -> str:
+        return self.dead + self.live
+
+    @property
+    def doubt(self) -> str | None:
+        if not self.is_guess:
+            return None
+        dead = repr(self.dead) if self.dead else "a space"
+        return f"{self.live!r} is read as a live cell, and {dead} as a dead one. To be sure, use O and a dot."
+
+
+DOTS = Alphabet(".", "Oo*X")  # as in plaintext and Life 1.05
+BINARY = Alphabet("0", "1")
+ROW = re.compile(f"[.{DOTS.live} ]+$")
+_IS_LIVE = np.isin(np.arange(256), list(DOTS.live.encode()))
+
+
+def _can_be_cells(symbols: Set[str]) -> bool:
+    """Return whether one board could be drawn with all of these characters, spaces aside."""
+    if all(map(str.isdecimal, symbols)):
+        return symbols <= set(BINARY.symbols)
+    return symbols <= set(DOTS.symbols) or (len(symbols) <= 2 and all(map(str.isprintable, symbols)))
+
+
+def _may_lack_live_cells(symbols: Set[str], is_whole: bool) -> bool:
+    """Return whether rows in these characters may be all dead. Unless `is_whole`, they may be a title."""
+    return len(symbols) <= 1 and (symbols.isdisjoint(_LOOK_ALIVE) if is_whole else symbols <= set(_LOOK_DEAD))
+
+
+def _alphabet_of(rows: list[str], has_gaps: bool) -> Alphabet:
+    """Choose for rows whose characters `_can_be_cells`. `has_gaps` says that spaces lie among the cells."""
+    symbols = set().union(*rows) - {" "}
+    if symbols <= set(BINARY.symbols) and not (has_gaps and symbols == {"0"}):
+        return BINARY
+    is_full = len(symbols) == 2 and not has_gaps and len({len(row.strip()) for row in rows}) == 1
+    if symbols <= set(DOTS.symbols) and symbols != {"."} and ("." in symbols or not is_full):
+        return DOTS
+    if len(symbols) == 1:
+        (symbol,) = symbols
+        is_dead = symbol in _LOOK_DEAD and not has_gaps
+        return Alphabet(symbol, "") if is_dead else Alphabet("", symbol, symbol not in _LOOK_ALIVE)
+    # Between two characters that say nothing, the rarer is alive.
+    counts = Counter("".join(rows)) if symbols.isdisjoint(_LOOK_DEAD + _LOOK_ALIVE) else Counter[str]()
+    dead, live = sorted(symbols, key=lambda symbol: (_fullness(symbol), -counts[symbol], symbol))
+    return Alphabet(dead, live, dead not in _LOOK_DEAD or live not in _LOOK_ALIVE)
+
+
+def _fullness(symbol: str) -> int:
+    if symbol in _LOOK_DEAD:
+        return _LOOK_DEAD.index(symbol) - len(_LOOK_DEAD)
+    return 1 + _LOOK_ALIVE.find(symbol)
+
+
+class Lines(NamedTuple):
+    is_marked: NDArray[np.bool_]  # with the # that stands for a comment
+    is_drawn: NDArray[np.bool_]
+    longest: int
+
+
+class PictureReader:
+    def __init__(self, text: Text) -> None:
+        self._text = text
+        self._has_dots: bool | None = None
+        self._indent = 0
+
+    def read(self, first_line: int, block: str) -> tuple[Runs, Lines]:
+        """The y of a run is the index of its line in the block."""
+        if self._has_dots is None and block.strip("# \n"):
+            self._has_dots = "." in block
+            if not self._has_dots:
+                self._find_indent(first_line, block)
+        # A picture without dots may draw dead cells as spaces. In any other, they can only be indentation.
+        if self._has_dots and " " in block:
+            block = "\n".join(line.strip(" ") for line in block.split("\n"))
+        elif self._indent:
+            block = re.sub(f"(?m)^ {{1,{self._indent}}}", "", block)
+        allowed = DOTS.live + ".\n" + " " * (not self._has_dots)
+        data = block.encode("ascii", "replace") + b"\n" * (not block.endswith("\n"))
+        if data.translate(None, allowed.encode()):
+            self._check(first_line, block, allowed)
+
+        characters = np.frombuffer(data, np.uint8)
+        ends = np.flatnonzero(characters == ord("\n"))
+        starts = np.concatenate(([0], ends[:-1] + 1))
+        changes = np.flatnonzero(np.diff(_IS_LIVE.take(characters), prepend=False))
+        line = np.repeat(np.arange(len(ends)), np.diff(np.searchsorted(changes[::2], ends), prepend=0))
+        is_marked = characters[starts] == ord("#")
+        is_drawn = (np.maximum.reduceat(characters, starts) > ord(" ")) & ~is_marked
+        runs = Runs(line, changes[::2] - starts[line], changes[1::2] - starts[line])
+        return runs, Lines(is_marked, is_drawn, int((ends - starts)[is_drawn].max(initial=0)))
+
+    def _find_indent(self, first_line: int, block: str) -> None:
+        indents = {len(spaces) for spaces in re.findall(r"(?m)^ *+(?=[^#\n])", block)}
+        self._indent = min(indents, default=0)
+        if len(indents) > 1:
+            self._text.notice(
+                first_line, "Rows are indented unevenly. The extra spaces are read as dead cells."
+            )
+
+    def _check(self, first_line: int, block: str, allowed: str) -> None:
+        if found := re.search(f"(?!^#$)[^{re.escape(allowed)}]", block, re.MULTILINE):
+            cause = (
+                "The space in this row could be a dead cell or only spacing. Write a dot, or delete it."
+                if found[0] == " "
+                else f"{quote(found[0])} is not a cell: expected . for a dead one, or O or * for a live one."
+            )
+            raise self._text.error(first_line + block.count("\n", 0, found.start()), cause)
 
 
 class NotACellError(Exception):
@@ -46,7 +174,7 @@ def board_at(head: Head, start: int, split: Split, may_have_gaps: bool = False) 
     symbols, rows, is_whole = set[str](), dict[int, str](), True
     comments = [index for index in head.body(start) if head[index] and is_comment(head[index])]
     for index in (index for index in head.body(start) if not is_comment(head[index])):
-        if not (row := cells(index)) or not can_be_cells(more := {*symbols, *row} - {" "}):
+        if not (row := cells(index)) or not _can_be_cells(more := {*symbols, *row} - {" "}):
             is_whole = False
             break
         symbols, rows[index] = more, row
@@ -67,7 +195,7 @@ def board_at(head: Head, start: int, split: Split, may_have_gaps: bool = False) 
         return None
     if len(drawn) > 2 and set(drawn[0].strip()) == {"#"} and _is_odd_one_out(drawn):  # a banner
         del rows[min(rows)], drawn[0]
-    return Board(min(rows), drawn, alphabet_of(drawn, may_have_gaps and _has_gaps(drawn)), is_whole)
+    return Board(min(rows), drawn, _alphabet_of(drawn, may_have_gaps and _has_gaps(drawn)), is_whole)
 
 
 def _cells_or_nothing(split: Split, line: str) -> str:
@@ -82,7 +210,7 @@ def _is_row(comment: str, symbols: set[str], rows: dict[int, str], is_whole: boo
     own, stripped = set(comment) - {" "}, comment.strip()
     if not own or own <= symbols:
         return bool(own)
-    if not (may_lack_live_cells(symbols, is_whole) or symbols == {"#"}) or len(own | symbols) > 2:
+    if not (_may_lack_live_cells(symbols, is_whole) or symbols == {"#"}) or len(own | symbols) > 2:
         return False
     if len(own) == 2:
         return not _LETTER_MARK.match(stripped)
@@ -133,11 +261,11 @@ class Translator:
         """A large board may begin with a great many rows that are all dead, or all alive."""
         old, row = self.alphabet, _cells_or_nothing(self._split, line)
         own = {*old.symbols, *row} - {" "}
-        if len(own) == 1 or not can_be_cells(own):
+        if len(own) == 1 or not _can_be_cells(own):
             return
         if is_comment(line.strip()) and not _is_row(row, set(old.symbols), {0: self._first_row}):
             return
-        new = alphabet_of([self._first_row, row], has_gaps=False)
+        new = _alphabet_of([self._first_row, row], has_gaps=False)
         if old.dead in new.dead and old.live in new.live and not (new.is_guess and old.live):
             self.alphabet = new
             if new.doubt:
@@ -192,3 +320,14 @@ class _Spacing:
 
 def lines_of(block: str) -> list[str]:
     return block.removesuffix("\n").split("\n")
+
+
+def width_limit(widest: int, box: Box) -> str | None:
+    return f"this format can be {widest:,} cells wide" if box.width > widest else None
+
+
+def rule_and_grid_loss(export: Export) -> str | None:
+    has_rule, has_grid = export.rule != LIFE, isinstance(export.grid, Grid)
+    lost = " or ".join(["a rule"] * has_rule + ["a grid"] * has_grid)
+    instead = " ".join(["under Life"] * has_rule + ["on the infinite plane"] * has_grid)
+    return lost and f"{lost}, so by default it will open {instead}"

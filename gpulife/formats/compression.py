@@ -1,4 +1,4 @@
-"""gzip, with a limit on how far a file may expand."""
+"""Byte streams: a look at the start of a pipe, and gzip with a limit on how far a file may expand."""
 
 import contextlib
 import gzip
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO, cast
 
 from gpulife.errors import InputError, TooLargeError
-from gpulife.formats.streams import Rewound
 
 MAGIC = b"\x1f\x8b"
 
@@ -18,6 +17,28 @@ _ANY_FACTOR_UP_TO = 512 << 20
 _LARGEST_FACTOR = 100
 _PIECE = 1 << 20
 _LEVEL = 3  # higher ones take several times as long on a soup, and gain little
+
+
+class Rewound(io.RawIOBase):
+    """A stream with its first bytes put back. A pipe cannot seek, and a peek at one may come up short."""
+
+    def __init__(self, start: bytes, rest: BinaryIO) -> None:
+        self._start, self._rest = io.BytesIO(start), cast(io.BufferedIOBase, rest)
+        self.bytes_given = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._start.readinto(buffer) or self._rest.readinto1(buffer)
+        self.bytes_given += count
+        return count
+
+
+def peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
+    """The first few bytes, and a stream that still has them."""
+    start = stream.read(8)
+    return start, io.BufferedReader(Rewound(start, stream), 1 << 16)
 
 
 def expanded(file: BinaryIO, name: str) -> BinaryIO:

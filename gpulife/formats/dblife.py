@@ -6,14 +6,13 @@ import numpy as np
 
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.run_lengths import Runs
-from gpulife.formats.boards import COMMENT, lines_of, read_rows
+from gpulife.formats.boards import COMMENT, Lines, lines_of, read_rows
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
-from gpulife.formats.numbers import LineForm
-from gpulife.formats.picture_rows import Lines
+from gpulife.formats.protocol import TextFormat
 from gpulife.formats.records import Source
 from gpulife.formats.rle_tokens import COUNT_DIGITS, code_table, decode
-from gpulife.formats.text import Text
+from gpulife.formats.text import LineForm, Text
 
 NAME = "dblife"
 
@@ -58,3 +57,6 @@ def _read(text: Text, header: Header) -> Source:
     source = read_rows(text, header, decode_block)
     header.doubt_if_empty(source.pattern)
     return source
+
+
+FORMAT = TextFormat(probe_mark, probe)

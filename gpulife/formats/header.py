@@ -5,8 +5,7 @@ import re
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, notices, quote
-from gpulife.formats.notes import Notes
-from gpulife.formats.records import Source
+from gpulife.formats.records import Notes, Source
 from gpulife.formats.text import LONGEST_LINE, Text, TooManyWordsError, numbered_matches
 from gpulife.rules.parsing import parse_rule
 

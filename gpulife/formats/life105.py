@@ -8,10 +8,10 @@ from gpulife.cells.bitmap import Numbers
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.errors import quote
-from gpulife.formats.alphabets import PLAINTEXT
+from gpulife.formats.boards import DOTS, ROW, PictureReader
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import LIFE_105, LIFE_MARK, Header
-from gpulife.formats.picture_rows import ROW, PictureReader
+from gpulife.formats.protocol import TextFormat
 from gpulife.formats.records import Source
 from gpulife.formats.text import Text
 
@@ -36,7 +36,7 @@ def probe_mark(head: Head) -> Claim | None:
         < head.end
     ):
         return None
-    return Claim(LIFE_105, _read, start, symbols=PLAINTEXT.symbols)
+    return Claim(LIFE_105, _read, start, symbols=DOTS.symbols)
 
 
 def _refuse_one_line(text: Text, header: Header) -> Source:
@@ -75,3 +75,6 @@ def _read(text: Text, header: Header) -> Source:
     if ends_in_mark and pattern.width:
         text.notice(text.line - 1, "The last #P has no rows, so the file may be cut short.")
     return header.source(pattern, frame)
+
+
+FORMAT = TextFormat(probe_mark)

@@ -5,15 +5,16 @@ from typing import BinaryIO
 
 import numpy as np
 
+from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.errors import quote
+from gpulife.formats.boards import ROW
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import LIFE_106, LIFE_MARK, Header
-from gpulife.formats.numbers import LineForm, parse_numbers, spell_rows
-from gpulife.formats.picture_rows import ROW
+from gpulife.formats.protocol import TextFormat, Writer
 from gpulife.formats.records import Export, Source
-from gpulife.formats.text import Text
+from gpulife.formats.text import LineForm, Text, parse_numbers, spell_rows
 from gpulife.rules.parsing import spell
 
 COORDINATES = re.compile(r"([+-]?[0-9]{1,40})[ ,;]+([+-]?[0-9]{1,40})$")
@@ -68,3 +69,18 @@ def write(file: BinaryIO, export: Export) -> None:
         for runs in export.runs(box):
             for cells in runs.cells():
                 file.write(spell_rows(cells + np.array(export.corner)))
+
+
+def _limit(box: Box) -> str | None:
+    fits = max(-box.x, -box.y, box.x + box.width, box.y + box.height) < 10**18
+    return None if fits else "a coordinate in Life 1.06 can have 18 digits"
+
+
+def _loss(export: Export) -> str | None:
+    is_lost = export.rule.period == 2 and export.generation % 2
+    return "the generation, and this B0 rule steps odd ones differently" if is_lost else None
+
+
+FORMAT = TextFormat(
+    probe_mark, probe, Writer((".lif", ".life"), write, holds_notes=True, limit=_limit, loss=_loss)
+)

@@ -9,16 +9,28 @@ import numpy as np
 from gpulife.cells.geometry import bands
 from gpulife.cells.run_lengths import Runs
 from gpulife.formats import life106
-from gpulife.formats.alphabets import BINARY
-from gpulife.formats.boards import Board, NotACellError, Split, Translator, board_at, lines_of, read_rows
+from gpulife.formats.boards import (
+    BINARY,
+    Board,
+    Lines,
+    NotACellError,
+    PictureReader,
+    Split,
+    Translator,
+    board_at,
+    lines_of,
+    read_rows,
+    rule_and_grid_loss,
+    width_limit,
+)
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
-from gpulife.formats.picture_rows import Lines, PictureReader
+from gpulife.formats.protocol import TextFormat, Writer
 from gpulife.formats.records import Export, Source
 from gpulife.formats.text import LONGEST_LINE, Text
 
 NAME = "matrix"
-WIDEST = LONGEST_LINE // 2
+_WIDEST = LONGEST_LINE // 2
 
 # Semicolons and tabs come first, since a spreadsheet that uses them may write 1,0 for one.
 _SEPARATORS = (";", "\t", ",", " ", "")
@@ -147,8 +159,13 @@ def write(file: BinaryIO, export: Export) -> None:
     box = export.whole_box()
     # Two columns of whole numbers would be read back as each cell's x and y.
     field = np.frombuffer(b"0.0," if box.width == 2 else b"0,", np.uint8)
-    for band in bands(box, WIDEST):
+    for band in bands(box, _WIDEST):
         text = np.tile(field, (band.height, band.width))
         text[:, :: len(field)] += export.read(band).unpack()
         text[:, -1] = ord("\n")
         file.write(text.data)
+
+
+_limit = partial(width_limit, _WIDEST)
+_WRITER = Writer((".csv",), write, is_dense=True, bytes_per_cell=2, limit=_limit, loss=rule_and_grid_loss)
+FORMAT = TextFormat(probe=probe, writer=_WRITER)

@@ -8,15 +8,14 @@ import numpy as np
 
 from gpulife.cells.bitmap import Bitmap, check_form, pack_checked
 from gpulife.cells.geometry import BAND_CELLS, Box, bands
-from gpulife.cells.topology import Grid
+from gpulife.cells.topology import MAX_SIDE, Grid
 from gpulife.errors import InputError, notices
+from gpulife.formats.protocol import BinaryFormat, Writer
 from gpulife.formats.records import Export, Source, whole_grid
 from gpulife.system.resources import require_host_memory
 
-MAGIC = np.lib.format.MAGIC_PREFIX
 
-
-def read(file: BinaryIO, name: str) -> Source:
+def read(file: BinaryIO, name: str, path: str | None) -> Source:
     try:
         (height, width), by_columns, dtype = _read_header(file)
         grid = Grid(width, height, "torus")
@@ -60,3 +59,12 @@ def write(file: BinaryIO, export: Export) -> None:
     np.lib.format.write_array_header_1_0(file, header)
     for band in bands(box):
         file.write(export.read(band).unpack().data)
+
+
+def _limit(box: Box) -> str | None:
+    fits = max(box.width, box.height) <= MAX_SIDE
+    return None if fits else f"an array is read as a grid, of up to {MAX_SIDE:,} cells a side"
+
+
+_WRITER = Writer((".npy",), write, is_dense=True, bytes_per_cell=1, limit=_limit)
+FORMAT = BinaryFormat(np.lib.format.MAGIC_PREFIX, read, _WRITER)

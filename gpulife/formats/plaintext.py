@@ -7,11 +7,24 @@ import numpy as np
 
 from gpulife.cells.geometry import Box, bands
 from gpulife.cells.run_lengths import Runs
-from gpulife.formats import alphabets
-from gpulife.formats.boards import COMMENT, Board, Translator, board_at, lines_of, read_rows
+from gpulife.formats.boards import (
+    BINARY,
+    COMMENT,
+    DOTS,
+    ROW,
+    Board,
+    Lines,
+    PictureReader,
+    Translator,
+    board_at,
+    lines_of,
+    read_rows,
+    rule_and_grid_loss,
+    width_limit,
+)
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import PLAINTEXT, Header
-from gpulife.formats.picture_rows import ROW, Lines, PictureReader
+from gpulife.formats.protocol import TextFormat, Writer
 from gpulife.formats.records import Export, Source
 from gpulife.formats.text import LONGEST_LINE, Text
 
@@ -32,7 +45,7 @@ def _is_picture(head: Head, board: Board) -> bool:
     """One short word also has only two characters, and rows of 0 and 1 are a matrix."""
     if ROW.match(head[board.start]):
         return True
-    if board.alphabet == alphabets.BINARY and any("0" in row for row in board.rows):
+    if board.alphabet == BINARY and any("0" in row for row in board.rows):
         return False
     is_sure = not board.alphabet.is_guess and (board.is_whole or len(board.alphabet.symbols) == 2)
     return is_sure or len(board.rows) > 1
@@ -46,7 +59,7 @@ def _read(board: Board | None, text: Text, header: Header) -> Source:
     reader, translator = PictureReader(text), board and Translator(text, header, board, _characters)
 
     def decode(number: int, block: str) -> tuple[Runs, Lines]:
-        if translator and translator.alphabet != alphabets.PLAINTEXT:
+        if translator and translator.alphabet != DOTS:
             return reader.read(number, "\n".join(translator.rows(number, lines_of(block))) + "\n")
         return reader.read(number, header.without_comments(number, block, COMMENT, "#"))
 
@@ -59,3 +72,8 @@ def write(file: BinaryIO, export: Export) -> None:
         lines = np.full((band.height, band.width + 1), ord("\n"), np.uint8)
         lines[:, :-1] = export.read(band).unpack() * np.uint8(ord("O") - ord(".")) + np.uint8(ord("."))
         file.write(lines.data)
+
+
+_limit = partial(width_limit, LONGEST_LINE)
+_WRITER = Writer((".cells",), write, holds_notes=True, is_dense=True, limit=_limit, loss=rule_and_grid_loss)
+FORMAT = TextFormat(probe=probe, writer=_WRITER)

@@ -1,29 +1,37 @@
-"""Find what a name stands for, and choose its reader by its content."""
+"""Find what a name stands for, and read it in the format that claims its content.
+
+A line that could be cells is never dropped silently. This module sees to that above the cells, and each
+reader does among them.
+"""
 
 import os
+import re
 import sys
 from pathlib import Path
 from typing import BinaryIO
 
-from gpulife.errors import InputError, either, quote_path
-from gpulife.formats import apgcode, compression, hdf5_reader, npy, png_reader
+from gpulife.errors import InputError, either, quote, quote_path
+from gpulife.formats import apgcode, compression
 from gpulife.formats.catalogue import CATALOGUE, look_up, nearest_names
-from gpulife.formats.notes import Notes
-from gpulife.formats.records import PathLike, Source
-from gpulife.formats.sniffing import read_text
-from gpulife.formats.streams import peek
+from gpulife.formats.head import Claim, Head, is_comment
+from gpulife.formats.header import LIFE_MARK, Header
+from gpulife.formats.records import Notes, PathLike, Source
+from gpulife.formats.registry import BINARY_FORMATS, TEXT_FORMATS
 from gpulife.formats.text import Text
 
+_OTHER_COMPRESSORS = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
 _UNREADABLE = {
     (b"PK\x03\x04",): "a zip or .npz archive. Unpack it first",
     (compression.MAGIC,): "compressed with gzip twice. Unpack it first",
-    (
-        b"BZh",
-        b"\xfd7zXZ",
-        b"\x28\xb5\x2f\xfd",
-        b"7z\xbc\xaf",
-    ): "compressed, but not with gzip. Unpack it first",
+    _OTHER_COMPRESSORS: "compressed, but not with gzip. Unpack it first",
     (b"GIF87a", b"GIF89a", b"\xff\xd8\xff"): "a GIF or JPEG picture. Save it as a black and white PNG",
+}
+
+_SIZE = re.compile(r"([1-9][0-9]{0,9})(?:(?: *[,;x] *| +)([1-9][0-9]{0,9}))?[ ,;]*", re.IGNORECASE)
+_UNREADABLE_TEXTS = {
+    "#MCell": "an MCell file",
+    "@RULE": "a rule table",
+    r"<[!?]?\w.*[> ]": "a web page or other markup",
 }
 
 
@@ -63,16 +71,70 @@ def _named(word: str, name: str) -> Source | None:
 
 
 def _read(file: BinaryIO, name: str, path: str | None) -> Source:
-    start, file = peek(file)
+    start, file = compression.peek(file)
     if start.startswith(compression.MAGIC):
-        (start, file), path = peek(compression.expanded(file, name)), None
-    if start.startswith(hdf5_reader.MAGIC):
-        return hdf5_reader.read(file, name, path)
-    if start.startswith(npy.MAGIC):
-        return npy.read(file, name)
-    if start.startswith(png_reader.MAGIC):
-        return png_reader.read(file, name)
+        (start, file), path = compression.peek(compression.expanded(file, name)), None
+    for each in BINARY_FORMATS:
+        if start.startswith(each.magic):
+            return each.read(file, name, path)
     for magics, kind in _UNREADABLE.items():
         if start.startswith(magics):
             raise InputError(f"{name} is {kind}.")
-    return read_text(Text(file, start, name))
+    return _read_text(Text(file, start, name))
+
+
+def _read_text(text: Text) -> Source:
+    head = Head(text)
+    marked = next(filter(None, (each.probe_mark(head) for each in TEXT_FORMATS)), None)
+    claim = marked or _claim_by_cells(text, head)
+    header = Header(text, claim.format, claim.symbols)
+    for number, line in enumerate(head.lines[: claim.start], 1):
+        if line and is_comment(line) and not LIFE_MARK.match(line):
+            header.take_comment(number, line)
+    _say_what_is_dropped(text, head, claim.start, is_marked=bool(marked))
+    if claim.doubt and not claim.is_damaged:
+        text.notice(claim.start + 1, claim.doubt)
+    text.put_back("".join(head.raw[claim.start :]))
+    return claim.read(text, header)
+
+
+def _claims(head: Head, start: int) -> list[Claim]:
+    return [claim for each in TEXT_FORMATS if (claim := each.probe(head, start))]
+
+
+def _claim_by_cells(text: Text, head: Head) -> Claim:
+    """Only words and a board's size may lie above the cells. Anything else there is damage."""
+    for mark, kind in _UNREADABLE_TEXTS.items():
+        if re.match(mark, next(filter(None, head.lines), "")):
+            raise InputError(f"{text.name} is {kind}, which cannot be read. Save the pattern as RLE.")
+    damaged, sizes, blamed = None, list[int](), head.next_other(-1)
+    for start in (*head.others, head.end):
+        claims = _claims(head, start)
+        for claim in claims:
+            if not claim.is_damaged and (not sizes or claim.width in (None, *sizes)):
+                return claim
+        damaged = damaged or next((claim for claim in claims if claim.is_damaged), None)
+        size = _SIZE.fullmatch(head[start])
+        if size and len(sizes := [*sizes, *map(int, filter(None, size.groups()))]) <= 2:
+            continue
+        if claims or not head.is_words(start):
+            blamed = blamed if sizes or start == head.end else start
+            break
+    if damaged:
+        return damaged
+    if not head.others:
+        raise InputError(f"{text.name} holds no pattern: it is empty or all comments.")
+    expected = "an RLE header such as 'x = 3, y = 3', or cells in another format"
+    raise text.error(blamed + 1, f"Expected {expected}, not {quote(head[blamed])}.")
+
+
+def _say_what_is_dropped(text: Text, head: Head, start: int, is_marked: bool) -> None:
+    """Where a mark or a ! comment shows where the pattern begins, plain words above it need no notice."""
+    dropped = [index for index in head.others if index < start]
+    if dropped and (is_marked or any(line.startswith("!") for line in head.lines[dropped[-1] : start])):
+        dropped = [index for index in dropped if _SIZE.fullmatch(head[index]) or _claims(head, index)]
+    if dropped:
+        line, more = head[dropped[0]], len(dropped) - 1
+        role = "the board's size" if _SIZE.fullmatch(line) else "a title"
+        others = f" The same goes for {more} more, up to line {dropped[-1] + 1}." * bool(more)
+        text.notice(dropped[0] + 1, f"{quote(line)} is taken as {role}, not as cells.{others}")

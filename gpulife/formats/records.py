@@ -1,6 +1,7 @@
 """What readers give and what writers take."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,13 +12,57 @@ from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Grid, Topology
-from gpulife.formats.notes import Notes
 from gpulife.render.viewport import Render
 from gpulife.rules.rule import Rule
+
+_SPACE = re.compile(r"\s")  # line breaks too
+# Controls, the marks that reorder what follows them, and halves of characters.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_NOTE = 2000  # Golly takes the rest of a line of 10,000 bytes for cells
+_LONGEST_MARK = 12
 
 PathLike = str | os.PathLike[str]
 
 _RUNS_AT_A_TIME = 1 << 14  # few enough that their arrays stay in cache
+
+
+@dataclass(frozen=True)
+class Notes:
+    name: str | None = None
+    author: str | None = None
+    comments: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for key in ("name", "author"):
+            object.__setattr__(self, key, _safe(getattr(self, key) or "").strip() or None)
+        object.__setattr__(self, "comments", tuple(_safe(comment).rstrip() for comment in self.comments))
+
+    def within(self, most_lines: int, most_bytes: int) -> "Notes":
+        """Return these notes without whatever would be written past those limits."""
+        name, author = (text and text[: most_bytes // 16] for text in (self.name, self.author))
+        lines = size = kept = 0
+        for text in (name or "", author or "", *self.comments):
+            lines += (pieces := len(text) // _LONGEST_NOTE + 1)
+            size += len(text.encode()) + pieces * _LONGEST_MARK
+            if lines > most_lines or size > most_bytes:
+                break
+            kept += 1
+        return Notes(name, author, self.comments[: kept - 2])
+
+    def encoded(self, name_mark: str, author_mark: str, comment_mark: str) -> bytes:
+        """As lines of a file. Whatever is too long for one line goes on in comments."""
+        marked = [(mark, text) for mark, text in ((name_mark, self.name), (author_mark, self.author)) if text]
+        marked += [(comment_mark, comment) for comment in self.comments]
+        return "".join(line for mark, text in marked for line in _lines(mark, text, comment_mark)).encode()
+
+
+def _safe(text: str) -> str:
+    return _UNSAFE.sub("\ufffd", _SPACE.sub(" ", text))
+
+
+def _lines(mark: str, text: str, later_mark: str) -> Iterator[str]:
+    for start in range(0, len(text) or 1, _LONGEST_NOTE):
+        yield ((later_mark if start else mark) + text[start : start + _LONGEST_NOTE]).rstrip() + "\n"
 
 
 @dataclass(frozen=True)

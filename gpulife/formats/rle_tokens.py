@@ -15,6 +15,7 @@ from gpulife.cells.run_lengths import Runs
 # The codes of characters. A digit's is its value.
 DEAD, ALIVE, NEW_ROW, INVALID = 10, 11, 12, 13
 COUNT_DIGITS = 12
+LINE_LENGTH = 70
 
 _MOST_CELLS_PER_CHARACTER = 16  # of a busy pattern, which is quicker to draw than to list
 
@@ -117,3 +118,26 @@ def _cut(line: Words, stretches: _Stretches) -> list[Bitmap]:
     # numpy gives 0 for a shift by 64.
     bitmap.words[y - y[0]] = (words[:, :-1] >> shifts | words[:, 1:] << 64 - shifts) & (1 << kept) - 1
     return bitmap.trimmed()
+
+
+def encode(counts: Numbers, tags: NDArray[np.uint8], column: int) -> tuple[NDArray[np.uint8], int]:
+    """The tokens as text that carries on from `column`, and the column at which it ends."""
+    most_digits = len(str(counts.max()))
+    lengths = 1 + (counts > 1).astype(np.int64)
+    for place in range(1, most_digits):
+        lengths += counts >= 10**place
+    # A token goes on the line in which it ends, on a ruler shortened by the most that one can stick out.
+    ends = np.cumsum(lengths)
+    lines = (ends + (column - 1)) // (LINE_LENGTH - most_digits)
+    ends += lines
+    text = np.full(ends[-1], ord("\n"), np.uint8)
+    text[ends - 1] = tags
+    counted = np.flatnonzero(counts > 1)
+    places, remaining = ends[counted] - 2, counts[counted]
+    while len(places):
+        higher = remaining // 10
+        text[places] = remaining - 10 * higher + ord("0")
+        more = np.flatnonzero(higher > 0)
+        places, remaining = places[more] - 1, higher[more]
+    last_line = int(lengths[np.searchsorted(lines, lines[-1]) :].sum())
+    return text, last_line + (0 if lines[-1] else column)

@@ -15,7 +15,7 @@ from gpulife.cells.topology import Grid
 from gpulife.cli.output import attempt, say
 from gpulife.cli.progress import activity
 from gpulife.errors import InputError, quote_path
-from gpulife.formats import hdf5_reader, hdf5_writer
+from gpulife.formats import hdf5
 from gpulife.formats.reading import open_source
 from gpulife.formats.writing import write_file
 from gpulife.system.atomic import check_writable
@@ -37,7 +37,7 @@ class Checkpoint(contextlib.AbstractContextManager["Checkpoint"]):
     ) -> None:
         self.path, self._seconds, self._observations = Path(name), seconds, observations
         self._name, self._until_stable = quote_path(name), until_stable
-        if self.path.suffix.lower() not in hdf5_writer.SUFFIXES:
+        if self.path.suffix.lower() not in hdf5.SUFFIXES:
             raise InputError(f"A checkpoint is an HDF5 file, so {self._name} must end in .h5.")
         if seconds is not None and seconds < 0:
             raise InputError("--checkpoint-every cannot be negative.")
@@ -78,8 +78,8 @@ class Checkpoint(contextlib.AbstractContextManager["Checkpoint"]):
 
     def _resumed(self, recipe: Recipe, last: int, hardware: "Hardware") -> "World":
         saved = open_source(self.path)
-        if saved.format != hdf5_reader.NAME or not saved.run:
-            kind = "holds a world but no run" if saved.format == hdf5_reader.NAME else "is not a checkpoint"
+        if saved.format != hdf5.NAME or not saved.run:
+            kind = "holds a world but no run" if saved.format == hdf5.NAME else "is not a checkpoint"
             raise InputError(
                 f"{self._name} {kind}. Give it as the pattern, and name another file for --checkpoint."
             )

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 
 import gpulife
-from gpulife.formats.notes import Notes
 from gpulife.formats.reading import open_source
+from gpulife.formats.records import Notes
 from tests.engines import picture
 
 SHAPE = picture("OOOOOOOOOOOO.O .............. ..O.O......... O.............")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.errors import InputError, TooLargeError
-from gpulife.formats.notes import Notes
+from gpulife.formats.records import Notes
 from tests.engines import picture
 from tests.formats.samples import NOTES, SHAPE, TEXTS, load, npy, png, read
 

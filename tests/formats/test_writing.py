@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.formats.notes import Notes
+from gpulife.formats.records import Notes
 from tests import strategies as some
 from tests.engines import trimmed, world_on
 from tests.formats.samples import NOTES, SHAPE, STORED, TEXTS, load, read, saved
@@ -31,8 +31,8 @@ def test_a_saved_world_comes_back_with_all_that_its_format_holds(
     world.randomize(density, seed=width)
     world.step(height % 3)
     with (
-        patch("gpulife.formats.macrocell_writer._SQUARE_LEVEL", 7),
-        patch("gpulife.formats.macrocell_writer._LEAVES_AT_A_TIME", 200),
+        patch("gpulife.formats.macrocell._SQUARE_LEVEL", 7),
+        patch("gpulife.formats.macrocell._LEAVES_AT_A_TIME", 200),
         patch("gpulife.formats.text._CHUNK", 3001),
     ):
         content = saved(world, f"a{suffix}.GZ" if packed else f"a{suffix}")

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from gpulife.cli.app import app
-from gpulife.formats.hdf5_writer import _Careful
+from gpulife.formats.hdf5 import _ErrorKeepingFile
 
 
 def run(arguments):
@@ -31,7 +31,9 @@ def die_at(moment):
 
         return call
 
-    _Careful.write, os.fsync, os.replace = map(fatal, (_Careful.write, os.fsync, os.replace))
+    _ErrorKeepingFile.write, os.fsync, os.replace = map(
+        fatal, (_ErrorKeepingFile.write, os.fsync, os.replace)
+    )
 
 
 def main():

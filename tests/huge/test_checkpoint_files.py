@@ -14,7 +14,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.formats import hdf5_writer
+from gpulife.formats import hdf5
 from tests import strategies as some
 from tests.analysis.expected import live_cells, soup
 from tests.command import invoke
@@ -36,7 +36,7 @@ STORED = Path(__file__).parents[1] / "stored"
 def test_a_world_comes_back_whole(width, height, edges, rule, density, generations):
     world = soup(density, 1, "cpu", width=width, height=height, edges=edges, rule=rule)
     world.step(generations)
-    with patch.multiple(hdf5_writer, _WIDEST_CHUNK=128, BAND_CELLS=128 * 9):
+    with patch.multiple(hdf5, _WIDEST_CHUNK=128, BAND_CELLS=128 * 9):
         world.save("w.h5")
     again = gpulife.load("w.h5", engine="numpy")
     assert_same(again, world)
@@ -56,7 +56,7 @@ def test_the_checksum_is_hdf5_s(data):
         dataset = file.create_dataset(
             "d", data=np.frombuffer(data, np.uint8), chunks=len(data), fletcher32=True
         )
-        assert dataset.id.read_direct_chunk((0,))[1] == data + hdf5_writer.fletcher32(data)
+        assert dataset.id.read_direct_chunk((0,))[1] == data + hdf5.fletcher32(data)
 
 
 def test_ash_is_compressed_and_empty_space_is_left_out():

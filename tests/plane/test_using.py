@@ -93,8 +93,8 @@ def test_position_and_generation_are_kept(suffix, engine, origin, x, y, apart, s
     with (
         patch("gpulife.backends.tiled.engine._TILES_AT_A_TIME", 2),
         patch("gpulife.universes.plane._TILES_OF_RUNS_AT_A_TIME", 1),
-        patch("gpulife.formats.macrocell_writer._LEAVES_AT_A_TIME", 9),
-        patch("gpulife.formats.macrocell_writer._SCATTERED_SQUARE_LEVEL", 5),
+        patch("gpulife.formats.macrocell._LEAVES_AT_A_TIME", 9),
+        patch("gpulife.formats.macrocell._PLANE_SQUARE_LEVEL", 5),
     ):
         world = world_on(engine, rule="B36/S23")
         world.place(np.random.default_rng(seed).random((60, 110)) < 0.4, x=origin + x, y=y - origin)

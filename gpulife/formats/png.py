@@ -1,8 +1,9 @@
-"""Read a black and white PNG as a whole grid. Black is alive, and a pixel is a cell."""
+"""PNG: a whole grid or the plane's live cells, black on white. In a foreign picture, a pixel is a cell."""
 
 import io
 import warnings
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
@@ -11,10 +12,10 @@ from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box, bands
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, TooLargeError, notices
-from gpulife.formats.png_writer import zoom_for
-from gpulife.formats.records import Source, whole_grid
-from gpulife.render.camera import MAX_ZOOM
-from gpulife.render.painting import DARK_KEY, ZOOM_KEY
+from gpulife.formats.protocol import BinaryFormat, Writer
+from gpulife.formats.records import Export, Source, whole_grid
+from gpulife.render.camera import MAX_ZOOM, Camera, zoom_to_fit
+from gpulife.render.painting import DARK_KEY, ZOOM_KEY, render_frame
 from gpulife.render.themes import GAP, PAPER
 from gpulife.render.viewport import FULL
 from gpulife.system.resources import require_host_memory
@@ -22,14 +23,16 @@ from gpulife.system.resources import require_host_memory
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-MAGIC = b"\x89PNG"
 
 _MOST_PIXELS = _MOST_BYTES = 1 << 28
 _PIXELS_AT_A_TIME = 1 << 20
 _DARKEST_WHITE, _LIGHTEST_BLACK = 224, 63
 
+_MAGNIFIED_SIDE, _LARGEST_EXACT_SIDE, _SCALED_DOWN_SIDE = 1024, 8192, 4096
+_LARGEST_ZOOM = Fraction(32)
 
-def read(file: BinaryIO, name: str) -> Source:
+
+def read(file: BinaryIO, name: str, path: str | None) -> Source:
     image = _decode(file, name)
     if DARK_KEY in image.info:
         raise InputError(f"{name} is in a dark theme. Record it with --theme paper, or save a world with -o.")
@@ -89,7 +92,7 @@ def _one_pixel_a_cell(image: "Image") -> "Image":
 def _unrecorded_zoom(image: "Image") -> int:
     """A picture of gpulife's that has lost its text is known by their palette."""
     palette, longest = (image.mode == "P" and image.getpalette()) or [], max(image.size)
-    if tuple(palette[3 * GAP : 3 * GAP + 6]) != PAPER.gap + PAPER.margin or zoom_for(longest // 2 or 1) < 2:
+    if tuple(palette[3 * GAP : 3 * GAP + 6]) != PAPER.gap + PAPER.margin or _zoom_for(longest // 2 or 1) < 2:
         return 1
     pixels = np.asarray(image)
     if len(lines := np.flatnonzero(pixels[0] == GAP)):
@@ -97,7 +100,7 @@ def _unrecorded_zoom(image: "Image") -> int:
     for zoom in range(7, 1, -1):
         cells = pixels[::zoom, ::zoom]
         is_magnified = np.array_equal(cells.repeat(zoom, 0).repeat(zoom, 1), pixels)
-        if is_magnified and zoom_for(longest // zoom or 1) == zoom and np.isin(cells, (0, FULL)).all():
+        if is_magnified and _zoom_for(longest // zoom or 1) == zoom and np.isin(cells, (0, FULL)).all():
             return zoom
     return 1
 
@@ -129,3 +132,38 @@ def _channel_range(image: "Image") -> tuple[np.ndarray, np.ndarray]:
     red, green, blue, alpha = (np.asarray(band, np.uint16) for band in image.convert("RGBA").split())
     low, high = (pick(pick(red, green), blue) for pick in (np.minimum, np.maximum))
     return 255 - (255 - low) * alpha // 255, 255 - (255 - high) * alpha // 255
+
+
+def _zoom_for(longest: int) -> Fraction:
+    """For a grid whose longer side has so many cells."""
+    side = max(longest, _MAGNIFIED_SIDE) if longest <= _LARGEST_EXACT_SIDE else _SCALED_DOWN_SIDE
+    return _zoom_within(longest, side)
+
+
+def write(file: BinaryIO, export: Export) -> None:
+    box = export.whole_box()
+    try:
+        _paint(file, export, box, _zoom_for(max(box.width, box.height)))
+    except TooLargeError:
+        if not export.tiles:
+            raise
+        # On the plane that is to be expected, after a run that has outgrown memory.
+        notices.warning("Memory is short, so the picture is at most %s pixels a side.", _MAGNIFIED_SIDE)
+        write_within(file, export, _MAGNIFIED_SIDE)
+
+
+def write_within(file: BinaryIO, export: Export, side: int) -> None:
+    box = export.whole_box()
+    _paint(file, export, box, _zoom_within(max(box.width, box.height), side))
+
+
+def _zoom_within(longest: int, side: int) -> Fraction:
+    return min(zoom_to_fit(longest, longest, (side, side)), _LARGEST_ZOOM)
+
+
+def _paint(file: BinaryIO, export: Export, box: Box, zoom: Fraction) -> None:
+    camera = Camera.showing_just(export.grid, box, zoom)
+    render_frame(camera, PAPER, export.render).write_png(file)
+
+
+FORMAT = BinaryFormat(b"\x89PNG", read, Writer((".png",), write))

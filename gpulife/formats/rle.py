@@ -1,17 +1,32 @@
-"""Read run-length encoded cells, as Golly and LifeWiki write them and as people paste them."""
+"""RLE: run-length encoded cells, as Golly and LifeWiki write them and as people paste them.
+
+A file that is written here opens in Golly with the same grid, position and generation.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import BinaryIO
 
 import numpy as np
 
+from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import RLE, RLE_HEADER, Header
-from gpulife.formats.records import Source
-from gpulife.formats.rle_tokens import COUNT_DIGITS, INVALID, LongCountError, code_table, decode
+from gpulife.formats.protocol import TextFormat, Writer
+from gpulife.formats.records import Export, Source
+from gpulife.formats.rle_tokens import (
+    COUNT_DIGITS,
+    INVALID,
+    LINE_LENGTH,
+    LongCountError,
+    code_table,
+    decode,
+    encode,
+)
 from gpulife.formats.text import Text, TooManyWordsError, numbered_matches, tidied
+from gpulife.rules.parsing import spell
 
 _FARTHEST = 1 << 60
 _WORDS = re.compile(r"\S.*")
@@ -26,6 +41,8 @@ _HEADER_THEN_CELLS = re.compile(
 # A first line of cells, where there is no header. The first is sure even if a header comes later.
 _SURELY_CELLS = re.compile(r"(?=.*[$!]|.{50})(?=[^!]*[0-9$])(?=[^!]*[boAO$])[0-9boABO.$ ]+(!.*)?$|[bo]+!$")
 _LIKE_CELLS = re.compile(r"(?![A-Z][a-z]+!?$)(?=[^!]*[0-9$bB]|.*!)(?=[^!]*[boAO$*])[0-9boABO.$*xy ]+(!.*)?$")
+
+_TAGS = np.frombuffer(b"$bo", np.uint8)
 
 
 def probe_mark(head: Head) -> Claim | None:
@@ -165,3 +182,34 @@ class _Reader:
 
     def _line_of(self, found: re.Match[str]) -> int:
         return self._line + self._block.count("\n", 0, found.start())
+
+
+def write(file: BinaryIO, export: Export) -> None:
+    grid = export.grid
+    left, top = export.corner
+    box = export.bounding_box() or Box(-left, -top, 0, 0)
+    generation = f" Gen={export.generation}" if export.generation else ""
+    file.write(f"#CXRLE Pos={left + box.x},{top + box.y}{generation}\n".encode())
+    file.write(export.notes.encoded("#N ", "#O ", "#C "))
+    file.write(f"x = {box.width}, y = {box.height}, rule = {spell(export.rule, grid)}\n".encode())
+    x, y, column = box.x, box.y, 0
+    for runs in export.runs(box):
+        # Each run is up to three tokens: rows down, dead cells across, live cells.
+        down = np.diff(runs.y, prepend=y)
+        across = runs.start - np.where(down, box.x, np.concatenate(([x], runs.end[:-1])))
+        counts = np.stack((down, across, runs.end - runs.start), axis=1).ravel()
+        needed = np.flatnonzero(counts > 0)
+        text, column = encode(counts[needed], np.tile(_TAGS, len(runs))[needed], column)
+        file.write(text.data)
+        x, y = int(runs.end[-1]), int(runs.y[-1])
+    file.write(b"!\n" if column < LINE_LENGTH else b"\n!\n")
+
+
+def _limit(box: Box) -> str | None:
+    fits = max(box.width, box.height) < 10**COUNT_DIGITS
+    return None if fits else f"a count in RLE can have {COUNT_DIGITS} digits"
+
+
+WRITER = Writer((".rle",), write, holds_notes=True, holds_generation=True, limit=_limit)
+FORMAT = TextFormat(probe_mark, writer=WRITER)
+WITHOUT_HEADER = TextFormat(probe=probe)  # it is listed apart, since other formats' cells can look like these

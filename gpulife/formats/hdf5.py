@@ -1,0 +1,344 @@
+"""Checkpoints in HDF5, in the layout that docs/huge-grids.md gives.
+
+When one is read, its cells stay in the file until they are placed, and they are checked then.
+"""
+
+import contextlib
+import io
+import json
+import math
+import shutil
+import tempfile
+import weakref
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict
+from itertools import product
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from gpulife.cells.bitmap import Bitmap, last_word_mask
+from gpulife.cells.geometry import BAND_CELLS, Box, bands, ceil_div, enclosing, overlap, round_up
+from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.spill import Spilled
+from gpulife.cells.tiles import SIDE, Tiles
+from gpulife.cells.topology import Grid, Plane
+from gpulife.errors import GpulifeError, InputError, shorten
+from gpulife.formats.protocol import BinaryFormat, Writer
+from gpulife.formats.records import Export, Notes, Source
+from gpulife.rules.parsing import parse_rule, spell
+from gpulife.system.packages import __version__
+from gpulife.system.resources import usable_cores
+from gpulife.system.signals import deferred_signals
+
+NAME, SUFFIXES = "checkpoint", (".h5", ".hdf5")
+
+_LARGEST_ABOUT = 1 << 26
+_PATCHES_AT_A_TIME = 4096
+
+_SIGNATURE, _VERSION = b"gpulife checkpoint", 1
+
+_FILTERS = {"compression": "gzip", "compression_opts": 1, "fletcher32": True}
+_WIDEST_CHUNK = 1 << 20  # in cells
+_PATCHES_PER_CHUNK = 1024
+_MOST_THREADS = 16  # each has a few chunks in hand
+_SAMPLE_BYTES, _WORTH_PACKING = 1 << 14, 0.8
+_SKIPS_GZIP = 1  # a mask of filters
+
+
+class _DamageError(Exception):
+    pass
+
+
+def read(stream: BinaryIO, name: str, path: str | None) -> Source:
+    """`path` is that of the same bytes, if they are in a plain file."""
+    with _explaining(name):
+        return _Checkpoint(stream, name, path).source()
+
+
+@contextlib.contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (GpulifeError, MemoryError):
+        raise
+    except Exception as error:  # HDF5 fails in many ways
+        cause = shorten(ascii(str(error.args[-1] if error.args else error))[1:-1], 200)
+        raise InputError(f"{name} is a damaged checkpoint, or is cut short: {cause}.") from None
+
+
+def _require(is_true: object, complaint: str) -> None:
+    if not is_true:
+        raise _DamageError(complaint)
+
+
+class _Checkpoint:
+    def __init__(self, stream: BinaryIO, name: str, path: str | None) -> None:
+        import h5py
+
+        # Given a name, HDF5 would lock the file, or clash with the user's own opening of it.
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(Path(path).open("rb") if path else tempfile.TemporaryFile())  # noqa: SIM115
+            if not path:  # HDF5 must be able to seek
+                shutil.copyfileobj(stream, file)
+            self._name, self._root = name, stack.enter_context(h5py.File(file, "r"))
+            weakref.finalize(self, stack.pop_all().close)
+        self._facts = facts = dict(self._root.attrs)
+        if not isinstance(facts.get("format"), bytes) or facts["format"] != _SIGNATURE:
+            raise InputError(
+                f"{name} is an HDF5 file, but not a checkpoint of gpulife's. Save an array as .npy."
+            )
+        if int(facts["version"]) > _VERSION:
+            raise InputError(
+                f"{name} is a checkpoint of version {int(facts['version'])}, from a newer gpulife. This one, "
+                f"{__version__}, reads up to version {_VERSION}. Upgrade it."
+            )
+        self._box, self._population = Box(*map(int, facts["bounding_box"])), int(facts["population"])
+
+    def source(self) -> Source:
+        facts, box, about = self._facts, self._box, self._dataset("about", "u1", 1)
+        _require(about.size <= _LARGEST_ABOUT, "its notes are too long")
+        words = json.loads(about[:].tobytes())
+        try:
+            rule, edges = parse_rule(facts["rule"].decode()), facts["edges"].decode()
+            grid = Plane() if edges == Plane.edges else Grid(int(facts["width"]), int(facts["height"]), edges)
+        except InputError as error:
+            raise _DamageError(str(error).removesuffix(".")) from None
+        generation = int(facts["generation"])
+        _require(
+            grid.holds(box, generation) and min(box.width, box.height, generation) >= 0,
+            "its figures make no sense",
+        )
+        _require(
+            0 < self._population <= box.width * box.height or not any((*box, self._population)),
+            "its population makes no sense",
+        )
+        cells = Spilled(
+            box,
+            self._population,
+            lambda: self._checked(self._bitmaps(grid) if isinstance(grid, Grid) else self._tiles()),
+        )
+        return Source(
+            *(self._name, NAME, PackedPattern(box, (cells,)), (box.x, box.y)),
+            extent=grid.box[2:] if isinstance(grid, Grid) else (0, 0),
+            generation=generation,
+            rule=spell(rule, grid),
+            notes=Notes(words["name"], words["author"], tuple(words["comments"])),
+            run=words["run"],
+        )
+
+    def _dataset(self, key: str, kind: str, dimensions: int) -> Any:
+        """Never one that leads to another file, or that has no checksums."""
+        import h5py
+
+        _require(isinstance(self._root.get(key, getlink=True), h5py.HardLink), f"it has no {key}")
+        dataset = self._root[key]
+        _require(
+            dataset.fletcher32 and (dataset.dtype, dataset.ndim) == (kind, dimensions),
+            f"its {key} are in a strange form",
+        )
+        _require(math.prod(dataset.chunks) <= BAND_CELLS // 8, f"the chunks of its {key} are too large")
+        return dataset
+
+    def _checked(self, pieces: Iterator[Bitmap | Tiles]) -> Iterator[Bitmap | Tiles]:
+        population, seen = 0, None
+        with _explaining(self._name):
+            for piece in pieces:
+                population += piece.population()
+                seen = enclosing([seen, piece.box if isinstance(piece, Bitmap) else piece.live_box()])
+                _require(enclosing([seen, self._box]) == self._box, "it has cells outside its bounding box")
+                yield piece
+            _require(
+                population == self._population, f"it has {population:,} of its {self._population:,} cells"
+            )
+
+    def _bitmaps(self, grid: Grid) -> Iterator[Bitmap]:
+        cells, offsets = self._dataset("cells", "u1", 2), list[tuple[int, int]]()
+        _require(
+            cells.shape == (grid.height, ceil_div(grid.width, 8)), "its cells are not the size of its grid"
+        )
+        cells.id.chunk_iter(lambda chunk: offsets.append(chunk.chunk_offset))
+        for y, x in sorted(offsets):
+            box = overlap(Box(8 * x, y, 8 * cells.chunks[1], cells.chunks[0]), grid.box)
+            for band in bands(box):
+                bitmap, size = Bitmap.empty(band), ceil_div(band.width, 8)
+                bitmap.words.view(np.uint8)[:, :size] = cells[band.y : band.y + band.height, x : x + size]
+                bitmap.words[:, -1] &= last_word_mask(band.width)
+                yield from bitmap.trimmed()
+
+    def _tiles(self) -> Iterator[Tiles]:
+        corners, patches = self._dataset("corners", "<i8", 2), self._dataset("patches", "u1", 3)
+        shapes = (len(patches), 2), (len(patches), SIDE, SIDE // 8)
+        _require((corners.shape, patches.shape) == shapes, "its patches do not match their corners")
+        for first in range(0, len(patches), _PATCHES_AT_A_TIME):
+            (x, y), some = (
+                corners[first : first + _PATCHES_AT_A_TIME].T,
+                patches[first : first + _PATCHES_AT_A_TIME],
+            )
+            rows = np.pad(some, ((0, 0), (0, 0), (0, 8 - SIDE // 8))).view(np.uint64)
+            _require(rows.any(axis=(1, 2)).all(), "one of its patches is empty")
+            yield Tiles.of_words(np.repeat(x, SIDE), (y[:, None] + np.arange(SIDE)).ravel(), rows.ravel())
+
+
+def write(file: BinaryIO, export: Export) -> None:
+    import h5py
+
+    output, box, grid = _ErrorKeepingFile(file), export.bounding_box(), export.grid
+    # From 1.10 on, HDF5's own structures have checksums, except for strings of varying length.
+    with deferred_signals() as deliver_signals, h5py.File(output, "w", libver=("v110", "v110")) as root:
+
+        def pause() -> None:
+            output.raise_any_error()
+            deliver_signals()
+
+        if isinstance(grid, Grid):
+            root.attrs.update(width=grid.width, height=grid.height)
+            population = _write_grid(root, export.read, grid, box, pause)
+        else:
+            population = _write_plane(root, export, pause)
+        words = {
+            "format": _SIGNATURE,
+            "rule": str(export.rule),
+            "edges": grid.edges,
+            "generation": str(export.generation),
+        }
+        root.attrs.update({name: np.bytes_(text) for name, text in words.items()})
+        root.attrs.update(
+            version=_VERSION, population=population, bounding_box=np.array(box or (0, 0, 0, 0), "<i8")
+        )
+        about = json.dumps({**asdict(export.notes), "run": export.run}).encode()
+        root.create_dataset("about", data=np.frombuffer(about, np.uint8), **_FILTERS)
+    output.raise_any_error()
+
+
+def _write_grid(
+    root: Any, read: Callable[[Box], Bitmap], grid: Grid, live: Box | None, pause: Callable[[], None]
+) -> int:
+    """HDF5 would compress on one thread, so it is handed finished chunks. Empty ones are left out."""
+    width = min(grid.width, _WIDEST_CHUNK)
+    shape = min(grid.height, BAND_CELLS // round_up(width, 64)), ceil_div(width, 8)
+    cells = root.create_dataset(
+        "cells", (grid.height, ceil_div(grid.width, 8)), "u1", chunks=shape, **_FILTERS
+    )
+    threads, population = min(usable_cores(), _MOST_THREADS), 0
+    waiting: deque[tuple[Box, Future[tuple[int, bytes, int]]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for box in (*_chunks_under(live, width, shape[0], grid), None):
+            if box:
+                waiting.append((box, pool.submit(_chunk, read(box), shape)))
+            while len(waiting) > (threads if box else 0):
+                (x, y, *_), future = waiting.popleft()
+                count, data, skipped = future.result()
+                if count:
+                    cells.id.write_direct_chunk((y, x // 8), data, skipped)
+                population += count
+                pause()
+    return population
+
+
+def _chunks_under(live: Box | None, width: int, height: int, grid: Grid) -> Iterator[Box]:
+    if live:
+        tops = range(live.y // height * height, live.y + live.height, height)
+        for y, x in product(tops, range(live.x // width * width, live.x + live.width, width)):
+            yield overlap(Box(x, y, width, height), grid.box)
+
+
+def _chunk(bitmap: Bitmap, shape: tuple[int, int]) -> tuple[int, bytes, int]:
+    """The population, the bytes as they are stored, and the filters that were skipped."""
+    if not (population := bitmap.population()):
+        return 0, b"", 0
+    chunk, row_bytes = np.zeros(shape, np.uint8), ceil_div(bitmap.box.width, 8)
+    chunk[: bitmap.box.height, :row_bytes] = bitmap.words.view(np.uint8)[:, :row_bytes]
+    # A young soup is nearly noise, and packing it would take ten times as long as writing it.
+    sample = chunk.ravel()[:: max(1, chunk.size // _SAMPLE_BYTES) | 1].tobytes()
+    is_packed = len(_deflated(sample)) < _WORTH_PACKING * len(sample)
+    data = _deflated(chunk.data) if is_packed else chunk.tobytes()
+    return population, data + fletcher32(data), 0 if is_packed else _SKIPS_GZIP
+
+
+def _deflated(data: bytes | memoryview) -> bytes:
+    """Ash has few repeats but runs of zeros, and looking for others would only take time."""
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    return packer.compress(data) + packer.flush()
+
+
+def fletcher32(data: bytes) -> bytes:
+    """HDF5's form: sums of big-endian 16-bit words, in which only nothing at all gives 0."""
+    words = np.frombuffer(data.ljust(round_up(len(data), 2048), b"\0"), ">u2").reshape(-1, 1024)
+    rows, columns = (words.sum(axis=axis, dtype=np.uint32).astype(np.uint64) for axis in (1, 0))
+    first = int(rows.sum())
+    places = 1024 * int(rows @ np.arange(len(rows), dtype=np.uint64)) + int(
+        columns @ np.arange(1024, dtype=np.uint64)
+    )
+    low, high = (
+        total and (total - 1) % 65535 + 1 for total in (first, ceil_div(len(data), 2) * first - places)
+    )
+    return (high << 16 | low).to_bytes(4, "little")
+
+
+def _write_plane(root: Any, export: Export, pause: Callable[[], None]) -> int:
+    corners, patches = (
+        root.create_dataset(
+            name, (0, *shape), kind, maxshape=(None, *shape), chunks=(_PATCHES_PER_CHUNK, *shape), **_FILTERS
+        )
+        for name, shape, kind in (("corners", (2,), "<i8"), ("patches", (SIDE, SIDE // 8), "u1"))
+    )
+    assert export.tiles
+    population = 0
+    for tiles in filter(len, export.tiles()):
+        places, rows = SIDE * np.stack((tiles.x, tiles.y), axis=1), tiles.rows[..., None].view(np.uint8)
+        for dataset, values in ((corners, places), (patches, rows[..., : SIDE // 8])):
+            dataset.resize(len(dataset) + len(values), axis=0)
+            dataset[-len(values) :] = values
+        population += tiles.population()
+        pause()
+    return population
+
+
+class _ErrorKeepingFile(io.RawIOBase):
+    """HDF5 cannot always close a file after a failed write. So it is never told, and the error is kept."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._place, self._size = file, 0, 0
+        self._error: OSError | None = None
+
+    def raise_any_error(self) -> None:
+        if self._error:
+            raise self._error
+
+    def _do(self, action: Callable[[], int]) -> int:
+        try:
+            if not self._error:
+                self._file.seek(self._place)
+                return action()
+        except OSError as error:
+            self._error = error
+        return 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._place = offset + (0, self._place, self._size)[whence]
+        return self._place
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._do(lambda: self._file.readinto(buffer))  # type: ignore[attr-defined]
+        self._place += count
+        return count
+
+    def write(self, data: Any) -> int:
+        self._do(lambda: self._file.write(data))
+        self._place += (size := memoryview(data).nbytes)
+        self._size = max(self._size, self._place)
+        return size
+
+    def truncate(self, size: int | None = None) -> int:
+        self._size = self._place if size is None else size
+        return self._do(lambda: self._file.truncate(self._size))
+
+
+FORMAT = BinaryFormat(
+    b"\x89HDF\r\n\x1a\n", read, Writer(SUFFIXES, write, holds_notes=True, holds_generation=True)
+)

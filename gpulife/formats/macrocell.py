@@ -1,0 +1,298 @@
+"""Golly's macrocell format: a quadtree's distinct nodes, children first, numbered from 1.
+
+The writer merges equal nodes within each batch of leaves, so memory is bounded. Golly merges the rest.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.cells.bitmap import Bitmap, Numbers, cut_columns, distinct_rows
+from gpulife.cells.geometry import Box, overlap
+from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.quadtree import LEAF_LEVEL, Quadtree, leaves_of
+from gpulife.cells.tiles import SIDE, Tiles
+from gpulife.errors import InputError
+from gpulife.formats.head import Claim, Head
+from gpulife.formats.header import MACROCELL, WALL_STATE, Header
+from gpulife.formats.protocol import TextFormat, Writer
+from gpulife.formats.records import Export, Source
+from gpulife.formats.text import LineForm, Text, parse_numbers, spell_rows
+from gpulife.rules.parsing import spell
+from gpulife.system.packages import __version__
+from gpulife.system.resources import require_host_memory
+
+HIGHEST_LEVEL = 500
+_BYTES_PER_NODE = 250  # at the peak of measuring the tree
+
+_MARK = re.compile(r"\[M2\]", re.IGNORECASE)
+_LEAF = re.compile(r"[.*$]+")
+_LINE = LineForm(
+    r"[0-9]{1,18}(?: +[0-9]{1,18}){4}|(?:[.*]{0,8}\$){0,7}[.*]{0,8}\$?",
+    "a level and four children, or up to 8x8 cells in ., * and $",
+)
+
+_SQUARE_LEVEL, _PLANE_SQUARE_LEVEL = 11, 7
+_LEAVES_AT_A_TIME = 1 << 18
+
+
+def probe_mark(head: Head) -> Claim | None:
+    mark = head.first(_MARK, head.others)
+    return Claim(MACROCELL, _read, head.next_other(mark)) if mark < head.end else None
+
+
+def _read(text: Text, header: Header) -> Source:
+    nodes = _Nodes(text, header)
+    nodes.check_links()
+    nodes.check_root()
+    nodes.gather_small_nodes()
+    level = int(nodes.levels[-1])
+    # The root's south-east quarter starts at (0, 1).
+    half = (1 << level) // 2
+    tree = Quadtree(nodes.levels, nodes.children, nodes.leaves, -half, 1 - half)
+    pattern = PackedPattern.of([tree] if tree.population() else [])
+    frame = pattern.frame
+    header.doubt_if_empty(pattern)
+    return header.source(pattern, frame)
+
+
+class _Nodes:
+    """Arrays by node number, in which 0 is empty space."""
+
+    def __init__(self, text: Text, header: Header) -> None:
+        self._text, self._header = text, header
+        parts = [(np.zeros((1, 5), np.int64), np.zeros(1, np.uint64), np.zeros(1, np.int64))]
+        count = checked = 0
+        for number, block in text.blocks():
+            block = header.without_comments(number, block)
+            _LINE.check(text, number, block)
+            if block.strip():
+                parts.append(_parse(number, block))
+                if (count := count + len(parts[-1][0])) > 1.2 * checked:
+                    job = f"The tree in {text.name}, of {count:,} nodes or more,"
+                    require_host_memory(
+                        job, _BYTES_PER_NODE * (checked := count), "The pattern is too large."
+                    )
+        fields, self.leaves, self._lines = map(np.concatenate, zip(*parts, strict=True))
+        self._is_picture = fields[:, 0] < 0
+        self.levels, self.children = np.where(self._is_picture, LEAF_LEVEL, fields[:, 0]), fields[:, 1:]
+
+    def _refuse_any(self, wrong: NDArray[np.bool_], cause: str) -> None:
+        wrong[0] = False
+        if wrong.any():
+            node = int(wrong.reshape(len(wrong), -1).any(axis=1).argmax())
+            raise self._error(node, cause)
+
+    def _error(self, node: int, cause: str) -> InputError:
+        return self._text.error(int(self._lines[node]), f"Node {node} {cause}.")
+
+    @property
+    def _links(self) -> Numbers:
+        """The children, without the states that nodes of level 1 have in their place."""
+        return np.where((self.levels > 1)[:, None], self.children, 0)
+
+    def check_links(self) -> None:
+        levels, links = self.levels, self._links
+        self._refuse_any((levels < 1) | (levels > HIGHEST_LEVEL), f"needs a level from 1 to {HIGHEST_LEVEL}")
+        numbers = np.arange(len(levels))[:, None]
+        self._refuse_any(links == numbers, "refers to itself")
+        self._refuse_any(links > numbers, "refers to a node that does not come before it")
+        self._refuse_any(
+            (links > 0) & (levels[links] != levels[:, None] - 1), "has a child of the wrong size"
+        )
+
+    def check_root(self) -> None:
+        last = len(self.levels) - 1
+        if last and self.levels[last] <= self.levels[:last].max():
+            raise self._error(last, "is the last, but not the one largest: the file is cut short")
+        is_used = np.zeros(last + 1, bool)
+        is_used[self._links] = is_used[[0, last]] = True
+        if not is_used.all():
+            node = int(is_used.argmin())
+            self._text.notice(
+                int(self._lines[node]), f"Node {node} is never used. The file may be cut short."
+            )
+
+    def gather_small_nodes(self) -> None:
+        """A multi-state file goes down to 2x2 states. Make leaves of its nodes up to 8x8."""
+        for level in range(1, LEAF_LEVEL + 1):
+            nodes = np.flatnonzero((self.levels == level) & ~self._is_picture)
+            children, half = self.children[nodes], 1 << level - 1
+            quarters = self._live(nodes, children) if level == 1 else self.leaves[children]
+            shifts = np.array([0, half, 8 * half, 9 * half], np.uint64)
+            self.leaves[nodes] = np.bitwise_or.reduce(quarters << shifts, axis=1)
+
+    def _live(self, nodes: Numbers, states: Numbers) -> NDArray[np.uint64]:
+        if self._header.is_annotated:
+            self._header.has_walls = bool((states == WALL_STATE).any())
+        elif (states > 1).any():
+            node = int(nodes[(states > 1).any(axis=1).argmax()])
+            raise self._header.too_many_states(int(self._lines[node]), f"Node {node} has a state above 1.")
+        return (states % 2).astype(np.uint64)
+
+
+def _parse(first_line: int, block: str) -> tuple[Numbers, NDArray[np.uint64], Numbers]:
+    """For each node: its five numbers, which for a picture are -1 and zeros; its cells; and its line."""
+    characters = np.frombuffer(b"\n" + block.encode().replace(b" ", b"") + b"\n", np.uint8)
+    initials = characters[np.flatnonzero(characters == ord("\n"))[:-1] + 1]
+    lines = np.flatnonzero(initials != ord("\n"))
+    is_picture = initials[lines] < ord("0")
+    fields, leaves = np.zeros((len(lines), 5), np.int64), np.zeros(len(lines), np.uint64)
+    fields[~is_picture] = parse_numbers(block.translate(str.maketrans("", "", ".*$")), columns=5)
+    if is_picture.any():
+        fields[is_picture, 0] = -1
+        leaves[is_picture] = _leaves("\n".join(_LEAF.findall(block)))
+    return fields, leaves, first_line + lines
+
+
+def _leaves(pictures: str) -> NDArray[np.uint64]:
+    characters = np.frombuffer(b"\n" + pictures.encode(), np.uint8)
+    starts_leaf, places = characters == ord("\n"), np.arange(len(characters))
+    starts_row = starts_leaf | (characters == ord("$"))
+    rows = np.cumsum(starts_row)
+    rows -= np.maximum.accumulate(rows * starts_leaf)
+    columns = places - 1 - np.maximum.accumulate(places * starts_row)
+    bits = (characters == ord("*")).astype(np.uint64) << (8 * rows + columns & 63).astype(np.uint64)
+    return np.bitwise_or.reduceat(bits, np.flatnonzero(starts_leaf))
+
+
+class _Placed(NamedTuple):
+    """Nodes of one level, with their places in units of their side, from the root's top-left corner."""
+
+    x: Numbers
+    y: Numbers
+    nodes: NDArray[np.integer]  # numbers or, for leaves not yet written, cells
+
+    def only(self, which: NDArray[np.bool_]) -> "_Placed":
+        return _Placed(self.x[which], self.y[which], self.nodes[which])
+
+    @classmethod
+    def joined(cls, parts: "list[_Placed]") -> "_Placed":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def write(file: BinaryIO, export: Export) -> None:
+    file.write(f"[M2] (gpulife {__version__})\n#R {spell(export.rule, export.grid)}\n".encode())
+    if export.generation:
+        file.write(f"#G {export.generation}\n".encode())
+    file.write(export.notes.encoded("#N ", "#O ", "#C "))
+    box, tree = export.bounding_box(), _Tree(file)
+    if box is None:
+        file.write(b"$\n4 0 0 0 1\n")  # Golly wants a root
+        return
+    # The root's south-east quarter starts at Golly's (0, 1).
+    x, y = -export.corner[0], 1 - export.corner[1]
+    reach = max(x - box.x, y - box.y, box.x + box.width - x, box.y + box.height - y)
+    root_level = max(LEAF_LEVEL, (reach - 1).bit_length()) + 1
+    root = Box(x - (1 << root_level - 1), y - (1 << root_level - 1), 1 << root_level, 1 << root_level)
+    if export.tiles:
+        level = min(_PLANE_SQUARE_LEVEL, root_level)
+        batches = _plane_leaves(export.tiles(), root, 1 << level)
+    else:
+        level = min(_SQUARE_LEVEL, root_level)
+        batches = _grid_leaves(export, box, root, 1 << level)
+    squares = [tree.add_parents(tree.add_leaves(batch), LEAF_LEVEL, level) for batch in batches]
+    tree.add_parents(_Placed.joined(squares), level, root_level)
+
+
+def _plane_leaves(batches: Iterator[Tiles], root: Box, side: int) -> Iterator[_Placed]:
+    """The leaves of the infinite plane's tiles, in whole rows of the tree's squares."""
+    held: list[_Placed] = []
+    for tiles in filter(len, batches):
+        if sum(len(part.x) for part in held) >= _LEAVES_AT_A_TIME:
+            leaves, top = _merged(held), SIDE * int(tiles.y.min()) - root.y
+            is_whole = leaves.y < (top - top % side) // 8  # no later tile reaches these squares
+            held = [leaves.only(~is_whole)]
+            if is_whole.any():
+                yield leaves.only(is_whole)
+        held.append(_leaves_in(tiles, root))
+    yield _merged(held)
+
+
+def _leaves_in(tiles: Tiles, root: Box) -> _Placed:
+    x, y, words = tiles.words()
+    shifted, across = Tiles.of_words(x, y - 1, words), SIDE // 8  # now a tile is whole leaves
+    leaves = leaves_of(Bitmap(Box(0, 0, SIDE, SIDE * len(shifted)), shifted.rows.reshape(-1, 1)))
+    rows, columns = np.nonzero(leaves)
+    tile, rows_down = np.divmod(rows, across)
+    x, y = across * shifted.x[tile] + columns, across * shifted.y[tile] + rows_down
+    return _Placed(x - root.x // 8, y - root.y // 8, leaves[rows, columns])
+
+
+def _merged(parts: list[_Placed]) -> _Placed:
+    """A leaf can lie across two rows of tiles."""
+    x, y, cells = _Placed.joined(parts)
+    places, which = distinct_rows(np.stack((x, y), axis=1))
+    merged = np.zeros(len(places), np.uint64)
+    np.bitwise_or.at(merged, which, cells)
+    return _Placed(places[:, 0], places[:, 1], merged)
+
+
+def _grid_leaves(export: Export, box: Box, root: Box, side: int) -> Iterator[_Placed]:
+    """The leaves that have live cells, in whole squares of the tree."""
+    batch: list[_Placed] = []
+    count = 0
+    for top, left in product(
+        range(box.y - (box.y - root.y) % side, box.y + box.height, side),
+        range(box.x - (box.x - root.x) % side, box.x + box.width, side),
+    ):
+        part = overlap(Box(left, top, side, side), box)
+        square = Bitmap.empty(Box(left, top, side, side))
+        words = cut_columns(
+            export.read(part).words, -((part.x - left) % 64), (part.x - left) % 64 + part.width
+        )
+        square.words[part.y - top :, (part.x - left) // 64 :][: part.height, : words.shape[1]] = words
+        leaves = leaves_of(square)
+        rows, columns = np.nonzero(leaves)
+        batch.append(
+            _Placed(columns + (left - root.x) // 8, rows + (top - root.y) // 8, leaves[rows, columns])
+        )
+        if (count := count + len(rows)) >= _LEAVES_AT_A_TIME:
+            yield _Placed.joined(batch)
+            batch, count = [], 0
+    if count:
+        yield _Placed.joined(batch)
+
+
+class _Tree:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._count = file, 0
+
+    def _numbers(self, indices: Numbers, distinct: int) -> Numbers:
+        self._count += distinct
+        return indices + (self._count - distinct + 1)
+
+    def add_leaves(self, placed: _Placed) -> _Placed:
+        leaves, indices = np.unique(placed.nodes, return_inverse=True)
+        rows = leaves.view(np.uint8).reshape(-1, 8)
+        text = _ROW_TEXTS[rows]
+        text[np.maximum.accumulate(rows[:, ::-1], axis=1)[:, ::-1] == 0] = 0  # empty rows at the bottom
+        lines = np.pad(text.reshape(len(rows), -1), ((0, 0), (0, 1)), constant_values=ord("\n"))
+        self._file.write(lines.tobytes().translate(None, b"\0"))
+        return placed._replace(nodes=self._numbers(indices, len(leaves)))
+
+    def add_parents(self, placed: _Placed, from_level: int, to_level: int) -> _Placed:
+        for level in range(from_level + 1, to_level + 1):
+            places, parent = distinct_rows(np.stack((placed.x >> 1, placed.y >> 1), axis=1))
+            children = np.zeros((len(places), 4), np.int64)
+            children[parent, 2 * (placed.y & 1) + (placed.x & 1)] = placed.nodes
+            nodes, indices = distinct_rows(children)
+            self._file.write(spell_rows(np.pad(nodes, ((0, 0), (1, 0)), constant_values=level)))
+            placed = _Placed(places[:, 0], places[:, 1], self._numbers(indices, len(nodes)))
+        return placed
+
+
+def _row_text(cells: int) -> list[int]:
+    return list(
+        (f"{cells:08b}"[::-1].rstrip("0").translate({48: ".", 49: "*"}) + "$").encode().ljust(9, b"\0")
+    )
+
+
+_ROW_TEXTS = np.array([_row_text(cells) for cells in range(256)], np.uint8)
+
+
+FORMAT = TextFormat(probe_mark, writer=Writer((".mc",), write, holds_notes=True, holds_generation=True))
