@@ -4,22 +4,22 @@ import contextlib
 import gzip
 import io
 import zlib
-from collections.abc import Iterator
 from typing import Any, BinaryIO, cast
 
 from gpulife.errors import InputError, TooLargeError
 
 MAGIC = b"\x1f\x8b"
 
-# A file may expand to this size, or by this factor. Soups expand fourfold, and the largest real patterns
-# are far smaller; deflate can reach a thousandfold.
+# A file may expand to this size, or by this factor. Deflate can reach a thousandfold, and bombs do.
 _ANY_FACTOR_UP_TO = 512 << 20
-_LARGEST_FACTOR = 100
-_PIECE = 1 << 20
-_LEVEL = 3  # higher ones take several times as long on a soup, and gain little
+_LARGEST_FACTOR = 250
+# Up to this level, the quick search cannot pack more than 230 times, so whatever is written reads back.
+# Higher levels also take several times as long on a soup, and gain little.
+_LEVEL = 1 if "zlib-ng" in zlib.ZLIB_RUNTIME_VERSION else 3
+_TRIAL_PIECE = 1 << 20
 
 
-class Rewound(io.RawIOBase):
+class _Rewound(io.RawIOBase):
     """A stream with its first bytes put back. A pipe cannot seek, and a peek at one may come up short."""
 
     def __init__(self, start: bytes, rest: BinaryIO) -> None:
@@ -38,22 +38,22 @@ class Rewound(io.RawIOBase):
 def peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
     """The first few bytes, and a stream that still has them."""
     start = stream.read(8)
-    return start, io.BufferedReader(Rewound(start, stream), 1 << 16)
+    return start, io.BufferedReader(_Rewound(start, stream), 1 << 16)
 
 
 def expanded(file: BinaryIO, name: str) -> BinaryIO:
     """The start is tried first by itself, so that a bomb is refused before any of it is parsed."""
     start = file.read(_ANY_FACTOR_UP_TO // _LARGEST_FACTOR)
     if len(start) > _ANY_FACTOR_UP_TO // 2000:
-        trial, piece = _Expanding(Rewound(start, io.BytesIO()), name), bytearray(_PIECE)
+        trial, piece = _Expanding(_Rewound(start, io.BytesIO()), name), bytearray(_TRIAL_PIECE)
         with contextlib.suppress(InputError):
             while trial.readinto(piece):
                 pass
-    return io.BufferedReader(_Expanding(Rewound(start, file), name))
+    return io.BufferedReader(_Expanding(_Rewound(start, file), name))
 
 
 class _Expanding(io.RawIOBase):
-    def __init__(self, packed: Rewound, name: str) -> None:
+    def __init__(self, packed: _Rewound, name: str) -> None:
         self._packed, self._name = packed, name
         self._unpacked = gzip.GzipFile(fileobj=io.BufferedReader(packed), mode="rb")
 
@@ -75,33 +75,6 @@ class _Expanding(io.RawIOBase):
         return count
 
 
-@contextlib.contextmanager
-def compressing(file: BinaryIO) -> Iterator[BinaryIO]:
-    with _Compressing(file) as packer:
-        yield cast(BinaryIO, packer)
-        packer.finish()
-
-
-class _Compressing(io.RawIOBase):
-    """Where the text would pack too well to be read back, a piece is stored as it is."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._taken = file, 0
-        self._packer = zlib.compressobj(_LEVEL, wbits=31)
-
-    def write(self, data: Any) -> int:
-        data = memoryview(data).cast("B")
-        for start in range(0, len(data), _PIECE):
-            piece = data[start : start + _PIECE]
-            self._taken += len(piece)
-            if 2 * self._taken > max(_ANY_FACTOR_UP_TO, _LARGEST_FACTOR * self._file.tell()):
-                self.finish()
-                self._file.write(gzip.compress(piece, compresslevel=0, mtime=0))
-            else:
-                self._file.write(self._packer.compress(piece))
-        return len(data)
-
-    def finish(self) -> None:
-        """End one of the file's members."""
-        self._file.write(self._packer.flush())
-        self._packer = zlib.compressobj(_LEVEL, wbits=31)
+def compressing(file: BinaryIO) -> BinaryIO:
+    """Return a stream that packs into `file`. It records no name or time, so equal cells give equal bytes."""
+    return cast(BinaryIO, gzip.GzipFile("", "wb", _LEVEL, file, mtime=0))

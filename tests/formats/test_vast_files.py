@@ -73,7 +73,7 @@ def vast_png():
 BOMBS = {
     "a count": (lambda: f"x = 1, y = 1\n{10**30}o!", "more than 12 digits"),
     "a tree": (lambda: doubling_tree(60), "does not fit"),
-    "gzipped cells": (lambda: repeated(b"x = 1, y = 1\n", b"ob", 8000), "expands more than 100 times"),
+    "gzipped cells": (lambda: repeated(b"x = 1, y = 1\n", b"ob", 8000), "expands more than 250 times"),
     "gzipped comments": (lambda: repeated(b"", b"#C\n", 400), "lines or .* characters that hold no cells"),
     "gzipped blank lines": (lambda: repeated(b"", b"\n", 400), "that hold no cells"),
     "gzipped pictures": (lambda: repeated(b"#Life 1.05\n", b"#P\n*\n", 400), "1,000,000 #P lines"),

@@ -93,12 +93,15 @@ def test_macrocell_merges_equal_squares():
     assert len(saved(world, "a.mc")) < 2000
 
 
-def test_what_packs_too_well_is_still_written_so_that_it_opens():
-    world = gpulife.World.from_array(np.ones((4096, 4096), bool), engine="cpu")
-    with patch("gpulife.formats.compression._ANY_FACTOR_UP_TO", 4 << 20):
-        content = saved(world, "a.cells.gz")
-        assert read(content).pattern.population == 4096**2
-        with pytest.raises(MemoryError, match="expands more than 100 times"):
+@pytest.mark.parametrize("name", ["a.cells.gz", "a.csv.gz"])
+def test_what_packs_best_still_opens_but_is_a_bomb_when_packed_harder(name):
+    cells = np.zeros((16, 1 << 19), bool)
+    cells[0, 0] = cells[-1, -1] = True
+    content = saved(gpulife.World.from_array(cells, engine="cpu"), name)
+    assert len(content) < cells.size // 40
+    with patch("gpulife.formats.compression._ANY_FACTOR_UP_TO", 2 << 20):
+        assert read(content).pattern.population == 2
+        with pytest.raises(MemoryError, match="expands more than 250 times"):
             read(gzip.compress(gzip.decompress(content)))
 
 
