@@ -1,19 +1,11 @@
-"""What to tell someone who has half remembered a command. It reads words, and leaves parsing to typer."""
+"""What to tell someone who has half remembered a command, once typer or the command has refused a word."""
 
 import difflib
-import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import PurePath
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from gpulife.errors import either, quote
-
-
-class Syntax(NamedTuple):
-    options: Mapping[str, str]  # each spelling, with the name of its value or, for a flag, ""
-    takes_pattern: bool
-
 
 # What other programs call these things.
 _OPTIONS_BY_OTHER_NAMES = {
@@ -47,56 +39,47 @@ _COMMANDS_BY_OTHER_NAMES = {
     "gpulife --version": "version v",
 }
 _OUTPUTS_OF_OTHER_OPTIONS = {
-    (".gif", ".mp4"): "For a film, use gpulife view with --record.",
+    (".gif", ".mp4"): "For an animation, use gpulife view with --record.",
     (".svg", ".pdf"): "For a plot, use --plot.",
     (".json",): "For JSON, use --json, which prints it.",
 }
-_NUMBER = re.compile(r"[0-9][0-9_.e]*")
-_HEIGHT = re.compile(rf"x|x?{_NUMBER.pattern}")
-_ANOTHER_DENSITY = re.compile(r",?0?\.[0-9,.]+")
 
 
-def about_command(words: Sequence[str], own: Syntax, commands: Mapping[str, Syntax]) -> str | None:
-    """For the words after `gpulife`. None if they start as they should."""
-    word = words[0] if words else "--"
-    if word in commands or word in own.options or word == "--":
-        return None
+class Syntax(NamedTuple):
+    options: Mapping[str, str]  # each spelling, with the name of its value or, for a flag, ""
+    takes_pattern: bool
+
+
+def about_command(word: str, commands: Mapping[str, Syntax]) -> str:
+    """Return the error for a word after `gpulife` that is neither a command nor one of its own options."""
     fault, name = f"{quote(word)} is not a command.", word.lstrip("-").lower()
-    if name == "help" and words[1:2] and words[1] in commands:
-        return f"{fault} Try: gpulife {words[1]} --help"
     if meant := _known_as(name, _COMMANDS_BY_OTHER_NAMES):
         return f"{fault} Try: {meant[0]}"
-    if owners := _owners(word.partition("=")[0], commands):
+    if owners := _owners(word, commands):
         return f"The command comes first: put {owners} before {quote(word)}."
-    if close := _closest(name, commands) or _closest(name, own.options):
+    if close := _closest(name, [*commands, "--help", "--version"]):
         return f"{fault} Did you mean {close}?"
     return f"{fault} If it is a pattern, put run, view or info before it."
 
 
-def about_options(command: str, words: Sequence[str], commands: Mapping[str, Syntax]) -> str | None:
-    """For the words after a command. None unless one of them is out of place."""
-    options, has_room = commands[command]
-    rest, option = list(words[::-1]), ""
-    while rest and (word := rest.pop()) != "--" and "--help" not in words:
-        if word == "-" or not word.startswith("-"):
-            if not os.path.lexists(word) and (advice := _about_split_value(command, option, word)):
-                return f"{option} takes one word. {advice}"
-            if not has_room:
-                return _about_extra_word(command, word, commands[command])
-            has_room, option = False, ""
-            continue
-        option, has_value = _option_in(word, options)
-        if option not in options:
-            return _about_unknown_option(command, option, commands)
-        if options[option] and not has_value and (not rest or rest.pop() in options):
-            return f"{option} needs a value: {option} {options[option]}."
-    return None
+def about_option(option: str, command: str, commands: Mapping[str, Syntax]) -> str:
+    """Return the error for an option that a command does not have."""
+    options, takes_pattern = commands[command]
+    fault, name = f"{command} has no option {quote(option)}.", option.lstrip("-").lower()
+    if name in _PATTERN_BY_OTHER_NAMES and takes_pattern:
+        return f"{fault} Give the pattern by itself, as in: gpulife {command} glider"
+    meant = [each for each in _known_as(name, _OPTIONS_BY_OTHER_NAMES) if each in options]
+    if not meant and (owners := _owners(option, commands)):
+        return f"{fault} It goes with {owners}."
+    if close := meant[0] if meant else _closest(name, options):
+        return f"{fault} Did you mean {f'{close} {options[close]}'.strip()}?"
+    return f"{fault} gpulife {command} --help lists them."
 
 
 def about_pattern(word: str) -> str | None:
-    """For one that has not been found. None unless it looks like something other than a name."""
-    if _NUMBER.fullmatch(word):
-        advice = "For a grid's size use --size, and for generations -g."
+    """Return the error for a pattern that was not found, if it looks like something other than a name."""
+    if re.fullmatch("[0-9][0-9_.e]*", word):
+        advice = "For a grid's size use --size, as in --size 40x30, and for generations -g."
     elif word.lower() in ("random", "soup"):
         advice = "For a random soup, give no pattern."
     elif re.match("https?://", word):
@@ -109,61 +92,13 @@ def about_pattern(word: str) -> str | None:
 
 
 def about_output(name: str) -> str | None:
-    """For the value of `run -o`. None unless it is a job for another option."""
+    """Return the error for a value of `run -o`, if it is a job for another option."""
     if name == "-":
         return "-o needs a file's name, which gives the format. It cannot write to standard output."
     for suffixes, advice in _OUTPUTS_OF_OTHER_OPTIONS.items():
         if name.lower().endswith(suffixes):
             return f"-o saves the cells, and {quote(name)} is not a format for them. {advice}"
     return None
-
-
-def _option_in(word: str, options: Mapping[str, str]) -> tuple[str, bool]:
-    """And whether its value is joined to it, as in --size=64 and -g100."""
-    option, equals, _ = word.partition("=")
-    lacks_a_dash = f"-{option}" in options or _known_as(option[1:], _OPTIONS_BY_OTHER_NAMES)
-    if word[:2] in options and not (lacks_a_dash and len(option) > 2):
-        return word[:2], len(word) > 2
-    return option, bool(equals)
-
-
-def _about_unknown_option(command: str, option: str, commands: Mapping[str, Syntax]) -> str:
-    options, takes_pattern = commands[command]
-    fault, name = f"{command} has no option {quote(option)}.", option.lstrip("-").lower()
-    if name in _PATTERN_BY_OTHER_NAMES and takes_pattern:
-        return f"{fault} Give the pattern by itself, as in: gpulife {command} glider"
-    if name == "version":
-        return f"{fault} Try: gpulife --version"
-    meant = [each for each in (f"--{name}", *_known_as(name, _OPTIONS_BY_OTHER_NAMES)) if each in options]
-    if not meant and (owners := _owners(option, commands)):
-        return f"{fault} It goes with {owners}."
-    if close := meant[0] if meant else _closest(name, options):
-        return f"{fault} Did you mean {f'{close} {options[close]}'.strip()}?"
-    return f"{fault} gpulife {command} --help lists them."
-
-
-def _about_split_value(command: str, option: str, word: str) -> str | None:
-    """For a word that follows that option's value."""
-    if option in ("--size", "--window") and _HEIGHT.fullmatch(word):
-        return "Join the width and the height with an x, as in 40x30."
-    if (command, option) == ("soups", "--density") and _ANOTHER_DENSITY.fullmatch(word):
-        return "Join the densities with commas, as in 0.1,0.2."
-    return None
-
-
-def _about_extra_word(command: str, word: str, syntax: Syntax) -> str:
-    fault = (
-        f"{command} takes {'one' if syntax.takes_pattern else 'no'} pattern, so {quote(word)} is left over."
-    )
-    counts = [each for each in ("--count", "-g") if each in syntax.options]
-    if counts and _NUMBER.fullmatch(word):
-        return f"{fault} Did you mean {counts[0]} {word}?"
-    outputs = [each for each in ("-o", "--record") if each in syntax.options]
-    if outputs and PurePath(word).suffix:
-        return f"{fault} To write that file, put {outputs[0]} before it."
-    if syntax.takes_pattern:
-        return f"{fault} A name with spaces needs quotes."
-    return f"{fault} run, view and info take one."
 
 
 def _known_as(name: str, table: Mapping[str, str]) -> list[str]:
@@ -175,9 +110,8 @@ def _owners(option: str, commands: Mapping[str, Syntax]) -> str:
 
 
 def _closest(word: str, known: Iterable[str]) -> str | None:
-    """By how it starts, or else by its spelling."""
+    """Return the known word that starts as this one does, or else the one nearest in spelling."""
     names = {each.lstrip("-"): each for each in known}
-    word = word.lstrip("-")
     starts = [name for name in names if name.startswith(word) and len(word) > 1]
     close = starts + difflib.get_close_matches(word, names, n=1, cutoff=0.65)
     return names[close[0]] if close else None

@@ -1,19 +1,17 @@
-"""The `gpulife` program: its commands, and how a failure becomes a sentence and an exit status.
+"""The `gpulife` program: its commands, and how a failure becomes a sentence and an exit status."""
 
-Where gpulife's commands meet typer: groups of options, and advice before typer's own complaints.
-"""
-
+import contextlib
 import dataclasses
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from gpulife.cli.advice import Syntax, about_command, about_options
+from gpulife.cli.advice import Syntax, about_command, about_option
 from gpulife.cli.doctor import doctor
 from gpulife.cli.info import info, patterns
 from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, SAY_NOTICES, describe_error, say
@@ -24,8 +22,8 @@ from gpulife.errors import GpulifeError, InputError, TooLargeError, notices
 from gpulife.system.packages import __version__
 
 
-def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
-    """A parameter that is a dataclass becomes an option for each field, so that commands can share them."""
+def _with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn each parameter that is a dataclass into an option per field, so that commands can share them."""
     groups: dict[str, Any] = {}
     parameters: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
@@ -36,32 +34,44 @@ def with_groups_spread(command: Callable[..., None]) -> Callable[..., None]:
             parameters.append(parameter)
 
     @functools.wraps(command)
-    def spread(**values: Any) -> None:
+    def flattened(**values: Any) -> None:
         for name, group in groups.items():
             values[name] = group(**{each.name: values.pop(each.name) for each in dataclasses.fields(group)})
         command(**values)
 
     by_keyword = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
-    spread.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
-    spread.__annotations__ = {each.name: each.annotation for each in parameters}
-    return spread
+    flattened.__signature__ = inspect.Signature(by_keyword)  # type: ignore[attr-defined]
+    flattened.__annotations__ = {each.name: each.annotation for each in parameters}
+    return flattened
 
 
-# The contexts are click's, which typer has a private copy of from some version on.
+# Contexts and errors are click's. Later versions of typer have a private copy of it, so they are not named.
 class Program(TyperGroup):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing and (
-            advice := about_command(args, syntax_of(self, ctx), _commands(ctx))
-        ):
-            ctx.fail(advice)
-        return super().parse_args(ctx, args)
+        with _advising(ctx, about_command):
+            return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in self.commands and not ctx.resilient_parsing:
+            ctx.fail(about_command(args[0], _commands(ctx)))
+        return super().resolve_command(ctx, args)
 
 
 class Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if not ctx.resilient_parsing and (advice := about_options(str(self.name), args, _commands(ctx))):
-            ctx.fail(advice)
-        return super().parse_args(ctx, args)
+        with _advising(ctx, lambda option, commands: about_option(option, str(self.name), commands)):
+            return super().parse_args(ctx, args)
+
+
+@contextlib.contextmanager
+def _advising(ctx: Any, advise: Callable[[str, dict[str, Syntax]], str]) -> Iterator[None]:
+    """Put advice in the place of typer's complaint about an unknown option."""
+    try:
+        yield
+    except Exception as error:
+        if type(error).__name__ == "NoSuchOption":
+            ctx.fail(advise(vars(error)["option_name"], _commands(ctx)))
+        raise
 
 
 def syntax_of(command: Any, ctx: Any) -> Syntax:
@@ -129,4 +139,4 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for _command in (run, view, soups, info, patterns, doctor):
-    app.command(cls=Command)(with_groups_spread(_explaining_failures(_command)))
+    app.command(cls=Command)(_with_option_groups(_explaining_failures(_command)))

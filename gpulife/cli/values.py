@@ -39,7 +39,7 @@ def parse_count(text: str, flag: str = "-g", least: int = 0) -> int:
 
 
 def parse_interval(text: str, flag: str = "--interval", examples: str = "150ms or 2s") -> float:
-    """In seconds. A bare number other than 0 is refused, since some would mean seconds and some not."""
+    """Return seconds. A bare number other than 0 is refused, since its unit could only be guessed."""
     match = re.fullmatch(r"(.*?)\s*(us|ms|s|min|m|h|)", text.strip().lower(), re.DOTALL)
     number = _number(match[1]) if match else None
     if not match or number is None or (number and not match[2]):
@@ -55,16 +55,16 @@ def parse_zoom(text: str) -> float:
     return float(pixels) / float(cells)
 
 
+def parse_whole(text: str, flag: str) -> int:
+    """Return a whole number of any sign. Whatever uses it checks its range."""
+    if not re.fullmatch("[-+]?[0-9](_?[0-9]){0,40}", text.strip()):
+        raise InputError(f"{flag} must be a whole number, not {quote(text)}.")
+    return int(text)
+
+
 def _number(text: str) -> Decimal | None:
     try:
         number = Decimal(text)
     except InvalidOperation:
         return None
     return number if number.is_finite() else None
-
-
-def parse_whole(text: str, flag: str) -> int:
-    """Its range is left to whatever uses it."""
-    if not re.fullmatch("[-+]?[0-9](_?[0-9]){0,40}", text.strip()):
-        raise InputError(f"{flag} must be a whole number, not {quote(text)}.")
-    return int(text)
