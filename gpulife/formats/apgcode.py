@@ -2,11 +2,11 @@
 
 import re
 import string
+from dataclasses import replace
 
 import numpy as np
 
 from gpulife.cells.bitmap import Bitmap, Cells
-from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, quote
 from gpulife.formats.head import Claim, Head
@@ -50,11 +50,9 @@ def decode(code: str) -> PackedPattern:
 
 
 def encode(cells: Cells) -> str:
-    """What follows the underscore, for cells that are cut to their bounding box."""
-    strips = (
-        (1 << np.arange(len(rows))) @ rows
-        for rows in np.split(cells, range(_STRIP_ROWS, len(cells), _STRIP_ROWS))
-    )
+    """Return what follows the underscore, for cells that are cut to their bounding box."""
+    tops = range(_STRIP_ROWS, len(cells), _STRIP_ROWS)
+    strips = ((1 << np.arange(len(rows))) @ rows for rows in np.split(cells, tops))
     code = "z".join("".join(_DIGITS[column] for column in strip.tolist()).rstrip("0") for strip in strips)
     return re.sub("0{2,39}", lambda gap: _gap_code(len(gap[0])), code)
 
@@ -72,7 +70,7 @@ def probe(head: Head, start: int) -> Claim | None:
 
 
 def _read(text: Text, header: Header) -> Source:
-    """A file that holds one code."""
+    """Read a file that holds one code and nothing else."""
     pattern = None
     for first_line, block in text.blocks():
         block = header.without_comments(first_line, block)
@@ -84,7 +82,7 @@ def _read(text: Text, header: Header) -> Source:
             except InputError as error:
                 raise text.error(number, str(error)) from None
     assert pattern
-    return header.source(pattern, Box(0, 0, *(size := (pattern.width, pattern.height))), size)
+    return replace(header.source(pattern, (pattern.width, pattern.height)), corner_on_plane=(0, 0))
 
 
 FORMAT = TextFormat(probe=probe)

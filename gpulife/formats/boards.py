@@ -36,7 +36,7 @@ Split = Callable[[str], str]
 
 
 class Alphabet(NamedTuple):
-    """The characters of dead and of live cells. One is missing for as long as no such cell has been seen."""
+    """The characters of dead and of live cells. Either is empty until such a cell has been seen."""
 
     dead: str
     live: str
@@ -73,7 +73,7 @@ def _may_lack_live_cells(symbols: Set[str], is_whole: bool) -> bool:
 
 
 def _alphabet_of(rows: list[str], has_gaps: bool) -> Alphabet:
-    """Choose for rows whose characters `_can_be_cells`. `has_gaps` says that spaces lie among the cells."""
+    """Choose the dead and the live character. `has_gaps` says that spaces lie among the cells."""
     symbols = set().union(*rows) - {" "}
     if symbols <= set(BINARY.symbols) and not (has_gaps and symbols == {"0"}):
         return BINARY
@@ -97,19 +97,23 @@ def _fullness(symbol: str) -> int:
 
 
 class Lines(NamedTuple):
+    """What each line of a block is, and the length of the longest row."""
+
     is_marked: NDArray[np.bool_]  # with the # that stands for a comment
     is_drawn: NDArray[np.bool_]
     longest: int
 
 
 class PictureReader:
+    """A reader of rows in dots and O, which keeps their indentation from block to block."""
+
     def __init__(self, text: Text) -> None:
         self._text = text
         self._has_dots: bool | None = None
         self._indent = 0
 
     def read(self, first_line: int, block: str) -> tuple[Runs, Lines]:
-        """The y of a run is the index of its line in the block."""
+        """Return a block's runs and lines. The y of a run is the index of its line in the block."""
         if self._has_dots is None and block.strip("# \n"):
             self._has_dots = "." in block
             if not self._has_dots:
@@ -138,9 +142,8 @@ class PictureReader:
         indents = {len(spaces) for spaces in re.findall(r"(?m)^ *+(?=[^#\n])", block)}
         self._indent = min(indents, default=0)
         if len(indents) > 1:
-            self._text.notice(
-                first_line, "Rows are indented unevenly. The extra spaces are read as dead cells."
-            )
+            doubt = "Rows are indented unevenly. The extra spaces are read as dead cells."
+            self._text.notice(first_line, doubt)
 
     def _check(self, first_line: int, block: str, allowed: str) -> None:
         if found := re.search(f"(?!^#$)[^{re.escape(allowed)}]", block, re.MULTILINE):
@@ -153,11 +156,11 @@ class PictureReader:
 
 
 class NotACellError(Exception):
-    """Its argument is the text that should have been a cell."""
+    """A failure to split a line. Its argument is the text that should have been a cell."""
 
 
 class Board(NamedTuple):
-    """The rows at the top of a file that can be one board, at a character a cell."""
+    """The rows at the top of a file that can be one board, with a character for each cell."""
 
     start: int
     rows: list[str]
@@ -229,7 +232,7 @@ def _has_gaps(rows: list[str]) -> bool:
 
 
 class Translator:
-    """Turns the lines of a board into rows in plaintext's characters, with a lone # for each comment."""
+    """A converter of a board's lines into rows of dots and O, with a lone # for each comment."""
 
     def __init__(self, text: Text, header: Header, board: Board, split: Split) -> None:
         self._text, self._header, self._split = text, header, split
@@ -258,7 +261,7 @@ class Translator:
         return self._text.error(number, cause)
 
     def _learn(self, number: int, line: str) -> None:
-        """A large board may begin with a great many rows that are all dead, or all alive."""
+        """Look for the second character, since a large board may begin with many rows that lack it."""
         old, row = self.alphabet, _cells_or_nothing(self._split, line)
         own = {*old.symbols, *row} - {" "}
         if len(own) == 1 or not _can_be_cells(own):
@@ -293,15 +296,14 @@ def read_rows(
             height = int(drawn[-1]) + 1 if len(drawn) else height
 
     pattern = PackedPattern.of(pieces())
-    frame = pattern.frame
     if spacing.is_double and not is_single_spaced:
         doubt = "Every second line is empty. Each is read as an empty row: if it is only spacing, delete it."
         text.notice(first_line + 1, doubt)
-    return header.source(pattern, frame, (width, height))
+    return header.source(pattern, (width, height))
 
 
 class _Spacing:
-    """Finds whether there are several rows, all of them two apart."""
+    """A running test of whether there are several rows, all of them two apart."""
 
     def __init__(self) -> None:
         self._first = self._seen = 0

@@ -162,7 +162,7 @@ _BY_PLAIN_NAME = {_plain(name): _OTHER_NAMES.get(name, name) for name in (*CATAL
 
 
 def look_up(name: str) -> str | None:
-    """The catalogue's own name for it. Case, spaces and hyphens do not matter."""
+    """Return the catalogue's own name for a pattern. Case, spaces and hyphens do not matter."""
     return _BY_PLAIN_NAME.get(_plain(name))
 
 

@@ -20,7 +20,7 @@ _TRIAL_PIECE = 1 << 20
 
 
 class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back. A pipe cannot seek, and a peek at one may come up short."""
+    """A stream with its first bytes put back, since a pipe cannot seek and a peek may come up short."""
 
     def __init__(self, start: bytes, rest: BinaryIO) -> None:
         self._start, self._rest = io.BytesIO(start), cast(io.BufferedIOBase, rest)
@@ -36,13 +36,13 @@ class _Rewound(io.RawIOBase):
 
 
 def peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
-    """The first few bytes, and a stream that still has them."""
+    """Return the first few bytes, and a stream that still has them."""
     start = stream.read(8)
     return start, io.BufferedReader(_Rewound(start, stream), 1 << 16)
 
 
 def expanded(file: BinaryIO, name: str) -> BinaryIO:
-    """The start is tried first by itself, so that a bomb is refused before any of it is parsed."""
+    """Return the unpacked stream. Its start is tried first, so that a bomb is refused unparsed."""
     start = file.read(_ANY_FACTOR_UP_TO // _LARGEST_FACTOR)
     if len(start) > _ANY_FACTOR_UP_TO // 2000:
         trial, piece = _Expanding(_Rewound(start, io.BytesIO()), name), bytearray(_TRIAL_PIECE)

@@ -26,7 +26,7 @@ from gpulife.cells.geometry import BAND_CELLS, Box, bands, ceil_div, enclosing, 
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.spill import Spilled
 from gpulife.cells.tiles import SIDE, Tiles
-from gpulife.cells.topology import Grid, Plane
+from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import GpulifeError, InputError, shorten
 from gpulife.formats.protocol import BinaryFormat, Writer
 from gpulife.formats.records import Export, Notes, Source
@@ -55,7 +55,7 @@ class _DamageError(Exception):
 
 
 def read(stream: BinaryIO, name: str, path: str | None) -> Source:
-    """`path` is that of the same bytes, if they are in a plain file."""
+    """Read a checkpoint. `path` names the same bytes, if they are in a plain file."""
     with _explaining(name):
         return _Checkpoint(stream, name, path).source()
 
@@ -89,9 +89,8 @@ class _Checkpoint:
             weakref.finalize(self, stack.pop_all().close)
         self._facts = facts = dict(self._root.attrs)
         if not isinstance(facts.get("format"), bytes) or facts["format"] != _SIGNATURE:
-            raise InputError(
-                f"{name} is an HDF5 file, but not a checkpoint of gpulife's. Save an array as .npy."
-            )
+            advice = "Save an array as .npy."
+            raise InputError(f"{name} is an HDF5 file, but not a checkpoint of gpulife's. {advice}")
         if int(facts["version"]) > _VERSION:
             raise InputError(
                 f"{name} is a checkpoint of version {int(facts['version'])}, from a newer gpulife. This one, "
@@ -109,19 +108,11 @@ class _Checkpoint:
         except InputError as error:
             raise _DamageError(str(error).removesuffix(".")) from None
         generation = int(facts["generation"])
-        _require(
-            grid.holds(box, generation) and min(box.width, box.height, generation) >= 0,
-            "its figures make no sense",
-        )
-        _require(
-            0 < self._population <= box.width * box.height or not any((*box, self._population)),
-            "its population makes no sense",
-        )
-        cells = Spilled(
-            box,
-            self._population,
-            lambda: self._checked(self._bitmaps(grid) if isinstance(grid, Grid) else self._tiles()),
-        )
+        is_sound = grid.holds(box, generation) and min(box.width, box.height, generation) >= 0
+        _require(is_sound, "its figures make no sense")
+        is_empty = not any((*box, self._population))
+        _require(is_empty or 0 < self._population <= box.width * box.height, "its population makes no sense")
+        cells = Spilled(box, self._population, lambda: self._checked_pieces(grid))
         return Source(
             *(self._name, NAME, PackedPattern(box, (cells,)), (box.x, box.y)),
             extent=grid.box[2:] if isinstance(grid, Grid) else (0, 0),
@@ -132,35 +123,29 @@ class _Checkpoint:
         )
 
     def _dataset(self, key: str, kind: str, dimensions: int) -> Any:
-        """Never one that leads to another file, or that has no checksums."""
+        """Return a dataset, unless it leads to another file, has no checksums or is oddly shaped."""
         import h5py
 
         _require(isinstance(self._root.get(key, getlink=True), h5py.HardLink), f"it has no {key}")
         dataset = self._root[key]
-        _require(
-            dataset.fletcher32 and (dataset.dtype, dataset.ndim) == (kind, dimensions),
-            f"its {key} are in a strange form",
-        )
+        is_usual = dataset.fletcher32 and (dataset.dtype, dataset.ndim) == (kind, dimensions)
+        _require(is_usual, f"its {key} are in a strange form")
         _require(math.prod(dataset.chunks) <= BAND_CELLS // 8, f"the chunks of its {key} are too large")
         return dataset
 
-    def _checked(self, pieces: Iterator[Bitmap | Tiles]) -> Iterator[Bitmap | Tiles]:
-        population, seen = 0, None
+    def _checked_pieces(self, grid: Topology) -> Iterator[Bitmap | Tiles]:
+        population, seen, stated = 0, None, self._population
         with _explaining(self._name):
-            for piece in pieces:
+            for piece in self._bitmaps(grid) if isinstance(grid, Grid) else self._tiles():
                 population += piece.population()
                 seen = enclosing([seen, piece.box if isinstance(piece, Bitmap) else piece.live_box()])
                 _require(enclosing([seen, self._box]) == self._box, "it has cells outside its bounding box")
                 yield piece
-            _require(
-                population == self._population, f"it has {population:,} of its {self._population:,} cells"
-            )
+            _require(population == stated, f"it has {population:,} of its {stated:,} cells")
 
     def _bitmaps(self, grid: Grid) -> Iterator[Bitmap]:
         cells, offsets = self._dataset("cells", "u1", 2), list[tuple[int, int]]()
-        _require(
-            cells.shape == (grid.height, ceil_div(grid.width, 8)), "its cells are not the size of its grid"
-        )
+        _require(cells.shape == _packed_shape(grid), "its cells are not the size of its grid")
         cells.id.chunk_iter(lambda chunk: offsets.append(chunk.chunk_offset))
         for y, x in sorted(offsets):
             box = overlap(Box(8 * x, y, 8 * cells.chunks[1], cells.chunks[0]), grid.box)
@@ -175,11 +160,9 @@ class _Checkpoint:
         shapes = (len(patches), 2), (len(patches), SIDE, SIDE // 8)
         _require((corners.shape, patches.shape) == shapes, "its patches do not match their corners")
         for first in range(0, len(patches), _PATCHES_AT_A_TIME):
-            (x, y), some = (
-                corners[first : first + _PATCHES_AT_A_TIME].T,
-                patches[first : first + _PATCHES_AT_A_TIME],
-            )
-            rows = np.pad(some, ((0, 0), (0, 0), (0, 8 - SIDE // 8))).view(np.uint64)
+            some = slice(first, first + _PATCHES_AT_A_TIME)
+            x, y = corners[some].T
+            rows = np.pad(patches[some], ((0, 0), (0, 0), (0, 8 - SIDE // 8))).view(np.uint64)
             _require(rows.any(axis=(1, 2)).all(), "one of its patches is empty")
             yield Tiles.of_words(np.repeat(x, SIDE), (y[:, None] + np.arange(SIDE)).ravel(), rows.ravel())
 
@@ -200,16 +183,10 @@ def write(file: BinaryIO, export: Export) -> None:
             population = _write_grid(root, export.read, grid, box, pause)
         else:
             population = _write_plane(root, export, pause)
-        words = {
-            "format": _SIGNATURE,
-            "rule": str(export.rule),
-            "edges": grid.edges,
-            "generation": str(export.generation),
-        }
-        root.attrs.update({name: np.bytes_(text) for name, text in words.items()})
-        root.attrs.update(
-            version=_VERSION, population=population, bounding_box=np.array(box or (0, 0, 0, 0), "<i8")
-        )
+        words = {"rule": export.rule, "edges": grid.edges, "generation": export.generation}
+        root.attrs.update({name: np.bytes_(str(value)) for name, value in words.items()})
+        root.attrs.update(format=np.bytes_(_SIGNATURE), version=_VERSION, population=population)
+        root.attrs.update(bounding_box=np.array(box or (0, 0, 0, 0), "<i8"))
         about = json.dumps({**asdict(export.notes), "run": export.run}).encode()
         root.create_dataset("about", data=np.frombuffer(about, np.uint8), **_FILTERS)
     output.raise_any_error()
@@ -218,12 +195,13 @@ def write(file: BinaryIO, export: Export) -> None:
 def _write_grid(
     root: Any, read: Callable[[Box], Bitmap], grid: Grid, live: Box | None, pause: Callable[[], None]
 ) -> int:
-    """HDF5 would compress on one thread, so it is handed finished chunks. Empty ones are left out."""
+    """Write the chunks that have cells, and return the population.
+
+    The chunks are compressed here, since HDF5 would do it on one thread.
+    """
     width = min(grid.width, _WIDEST_CHUNK)
     shape = min(grid.height, BAND_CELLS // round_up(width, 64)), ceil_div(width, 8)
-    cells = root.create_dataset(
-        "cells", (grid.height, ceil_div(grid.width, 8)), "u1", chunks=shape, **_FILTERS
-    )
+    cells = root.create_dataset("cells", _packed_shape(grid), "u1", chunks=shape, **_FILTERS)
     threads, population = min(usable_cores(), _MOST_THREADS), 0
     waiting: deque[tuple[Box, Future[tuple[int, bytes, int]]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
@@ -240,6 +218,10 @@ def _write_grid(
     return population
 
 
+def _packed_shape(grid: Grid) -> tuple[int, int]:
+    return grid.height, ceil_div(grid.width, 8)
+
+
 def _chunks_under(live: Box | None, width: int, height: int, grid: Grid) -> Iterator[Box]:
     if live:
         tops = range(live.y // height * height, live.y + live.height, height)
@@ -248,7 +230,7 @@ def _chunks_under(live: Box | None, width: int, height: int, grid: Grid) -> Iter
 
 
 def _chunk(bitmap: Bitmap, shape: tuple[int, int]) -> tuple[int, bytes, int]:
-    """The population, the bytes as they are stored, and the filters that were skipped."""
+    """Return a chunk's population, its bytes as they are stored, and the filters that were skipped."""
     if not (population := bitmap.population()):
         return 0, b"", 0
     chunk, row_bytes = np.zeros(shape, np.uint8), ceil_div(bitmap.box.width, 8)
@@ -261,22 +243,20 @@ def _chunk(bitmap: Bitmap, shape: tuple[int, int]) -> tuple[int, bytes, int]:
 
 
 def _deflated(data: bytes | memoryview) -> bytes:
-    """Ash has few repeats but runs of zeros, and looking for others would only take time."""
+    """Compress runs only. Ash has few other repeats, and looking for them would take time."""
     packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
     return packer.compress(data) + packer.flush()
 
 
 def fletcher32(data: bytes) -> bytes:
-    """HDF5's form: sums of big-endian 16-bit words, in which only nothing at all gives 0."""
+    """Return HDF5's checksum: two sums of big-endian 16-bit words, which are 0 only for all zeros."""
     words = np.frombuffer(data.ljust(round_up(len(data), 2048), b"\0"), ">u2").reshape(-1, 1024)
     rows, columns = (words.sum(axis=axis, dtype=np.uint32).astype(np.uint64) for axis in (1, 0))
     first = int(rows.sum())
-    places = 1024 * int(rows @ np.arange(len(rows), dtype=np.uint64)) + int(
-        columns @ np.arange(1024, dtype=np.uint64)
-    )
-    low, high = (
-        total and (total - 1) % 65535 + 1 for total in (first, ceil_div(len(data), 2) * first - places)
-    )
+    places = 1024 * int(rows @ np.arange(len(rows), dtype=np.uint64))
+    places += int(columns @ np.arange(1024, dtype=np.uint64))
+    second = ceil_div(len(data), 2) * first - places
+    low, high = (total and (total - 1) % 65535 + 1 for total in (first, second))
     return (high << 16 | low).to_bytes(4, "little")
 
 
@@ -300,7 +280,7 @@ def _write_plane(root: Any, export: Export, pause: Callable[[], None]) -> int:
 
 
 class _ErrorKeepingFile(io.RawIOBase):
-    """HDF5 cannot always close a file after a failed write. So it is never told, and the error is kept."""
+    """A file that keeps its errors from HDF5, which cannot always close one after a failed write."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._place, self._size = file, 0, 0

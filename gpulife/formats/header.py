@@ -2,7 +2,6 @@
 
 import re
 
-from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Notes, Source
@@ -35,8 +34,10 @@ _ANNOTATED = re.compile(r"([^:]+?)(?:history|super)\s*(:.*)?", re.IGNORECASE)
 
 
 class Header:
+    """A collector of what a file says besides its cells."""
+
     def __init__(self, text: Text, form: str, symbols: str = "") -> None:
-        """`symbols` are the characters of the file's cells, if it is a picture or a matrix."""
+        """Start empty. `symbols` are the characters of the cells, in a picture or a matrix."""
         self._text, self.format = text, form
         self._row_characters = set(f"#!{symbols} \t,;") if symbols else set()
         self.size: tuple[int, int] | None = None
@@ -52,7 +53,7 @@ class Header:
 
     @property
     def is_annotated(self) -> bool:
-        """LifeHistory, LifeSuper and their kin run a two-state rule on their odd states."""
+        """Whether the rule is LifeHistory or its like, which runs two states on its odd ones."""
         return _ANNOTATED.fullmatch(self.rule or "") is not None
 
     def take_size_and_rule(self, number: int, line: str) -> None:
@@ -80,9 +81,8 @@ class Header:
     def take_comment(self, number: int, line: str) -> None:
         letter, rest = self._split(line)
         if len(line) > 1 and self._row_characters.issuperset(line):
-            self._text.notice_once(
-                number, f"This line looks like cells, but its {line[0]} makes it a comment."
-            )
+            doubt = f"This line looks like cells, but its {line[0]} makes it a comment."
+            self._text.notice_once(number, doubt)
         is_life = self.format in (LIFE_105, LIFE_106)
         if line.upper().startswith("#CXRLE"):
             self._take_extension(number, line)
@@ -106,7 +106,7 @@ class Header:
         self._count(number, line)
 
     def take_words(self, number: int, line: str) -> None:
-        """A name, an author or a comment, with or without its mark."""
+        """Record a name, an author or a comment, with or without its mark."""
         self._count(number, line)
         letter, words = self._split(line)
         label, value = {"N": "name", "O": "author"}.get(letter), words
@@ -119,7 +119,7 @@ class Header:
 
     @staticmethod
     def _split(line: str) -> tuple[str, str]:
-        """The letter after a #, if there is one alone, and the words."""
+        """Return the letter after a #, if there is one alone, and the words that follow."""
         match = _MARKED.match(line)
         assert match
         return (match[1] or "").upper(), match[2]
@@ -143,21 +143,21 @@ class Header:
                 self.generation = int(value[1].replace(",", ""))
 
     def doubt_if_empty(self, pattern: PackedPattern) -> None:
-        """For the formats that have no mark at their end."""
+        """Give a notice if there are no cells, for a format that has no mark at its end."""
         if not pattern.width:
             self._text.notice(max(1, self._text.line - 1), "The file has no cells, so it may be cut short.")
 
     def too_many_states(self, number: int, cause: str) -> InputError:
-        """If the file's rule is to blame, its refusal says more."""
+        """Return the error for a third state. If the file's rule is to blame, its refusal says more."""
         try:
             parse_rule("Life" if self.is_annotated else self.rule or "Life")
         except InputError as error:
             return self._text.error(self.rule_line, str(error))
         return self._text.error(number, f"{cause} Patterns with more than two states are not supported.")
 
-    def source(self, pattern: PackedPattern, frame: Box, extent: tuple[int, int] = (0, 0)) -> Source:
-        """`extent` is the size to centre on a grid, for a file whose `frame` is not a position."""
-        name, rule = self._text.name, self.rule
+    def source(self, pattern: PackedPattern, extent: tuple[int, int] = (0, 0)) -> Source:
+        """Return the pattern with all that was said of it. A file with no position gives `extent`."""
+        name, rule, line = self._text.name, self.rule, self.rule_line
         if rule and (annotated := _ANNOTATED.fullmatch(rule)):
             base, written = annotated[1].strip(), rule.partition(":")[0]
             message = "%s is in %s. Its live cells will run under %s, and its annotations are dropped."
@@ -167,17 +167,8 @@ class Header:
                 notices.warning(message, name, quote(base))
             rule = base + (annotated[2] or "")
         notes = Notes(self._labels.get("name"), self._labels.get("author"), tuple(self._comments))
-        return Source(
-            name,
-            self.format,
-            pattern,
-            corner_on_plane=(frame.x, frame.y),
-            extent=extent,
-            generation=self.generation,
-            rule=rule,
-            rule_line=self.rule_line,
-            notes=notes,
-        )
+        corner = pattern.frame.x, pattern.frame.y
+        return Source(name, self.format, pattern, corner, extent, self.generation, rule, line, notes)
 
 
 def check_comments(text: Text, number: int, lines: int, characters: int) -> None:

@@ -24,18 +24,15 @@ _COMMENT = re.compile(r"^ *(?!#P(?![a-z]))[!#].*", re.MULTILINE | re.IGNORECASE)
 
 
 def probe_mark(head: Head) -> Claim | None:
-    """Either its first line marks it, or a #P line above a picture."""
+    """Claim a text that has the format's first line, or a #P line above a picture."""
     if (mark := head.first(LIFE_MARK)) < head.end:
         if _CELLS_ON_THE_MARK.search(head[mark][-50:]):
             return Claim(LIFE_105, _refuse_one_line, mark)
         start = min(head.next_other(mark), head.first(_FIRST_MARK, range(mark, head.end)))
-    elif (
-        not (start := head.first(_FIRST_MARK))
-        < head.first(ROW, head.others)
-        == head.next_other(start)
-        < head.end
-    ):
-        return None
+    else:
+        start, row = head.first(_FIRST_MARK), head.first(ROW, head.others)
+        if not start < row < head.end or row != head.next_other(start):
+            return None
     return Claim(LIFE_105, _read, start, symbols=DOTS.symbols)
 
 
@@ -70,11 +67,10 @@ def _read(text: Text, header: Header) -> Source:
         ends_in_mark = not lines.is_drawn[firsts[-1] :].any() and (ends_in_mark or len(firsts) > 1)
         x, y = int(lefts[-1]), int(tops[-1] + lines.is_drawn.sum())
     pattern = PackedPattern.of(Runs.union(found).compacted())
-    frame = pattern.frame
     header.doubt_if_empty(pattern)
     if ends_in_mark and pattern.width:
         text.notice(text.line - 1, "The last #P has no rows, so the file may be cut short.")
-    return header.source(pattern, frame)
+    return header.source(pattern)
 
 
 FORMAT = TextFormat(probe_mark)

@@ -23,7 +23,7 @@ _CELL = LineForm(r"[+-]?[0-9]{1,18}[ ,;]+[+-]?[0-9]{1,18}", "a cell's x and y, o
 
 
 def probe_mark(head: Head) -> Claim | None:
-    """Some files give the wrong one of the two versions, so the first line of cells decides."""
+    """Claim a marked text whose first cells are x and y. Some files give the wrong version."""
     if (mark := head.first(LIFE_MARK)) == head.end:
         return None
     first = head[start := head.next_other(mark)]
@@ -56,13 +56,12 @@ def _read(text: Text, header: Header) -> Source:
         x, y = parse_numbers(block.replace(",", " ").replace(";", " "), columns=2).T
         found.append(Runs.union([Runs(y, x, x + 1)]))
     pattern = PackedPattern.of(Runs.union(found).compacted())
-    frame = pattern.frame
     header.doubt_if_empty(pattern)
-    return header.source(pattern, frame)
+    return header.source(pattern)
 
 
 def write(file: BinaryIO, export: Export) -> None:
-    """The format has no place for words or a rule. They are written as in Life 1.05, which Golly accepts."""
+    """Write the cells, with notes and a rule as in Life 1.05. Golly accepts those here too."""
     file.write(b"#Life 1.06\n" + export.notes.encoded("#D Name: ", "#D Author: ", "#D "))
     file.write(f"#R {spell(export.rule, export.grid)}\n".encode())
     if box := export.bounding_box():

@@ -26,7 +26,7 @@ from gpulife.rules.parsing import spell
 from gpulife.system.packages import __version__
 from gpulife.system.resources import require_host_memory
 
-HIGHEST_LEVEL = 500
+_HIGHEST_LEVEL = 500
 _BYTES_PER_NODE = 250  # at the peak of measuring the tree
 
 _MARK = re.compile(r"\[M2\]", re.IGNORECASE)
@@ -38,6 +38,9 @@ _LINE = LineForm(
 
 _SQUARE_LEVEL, _PLANE_SQUARE_LEVEL = 11, 7
 _LEAVES_AT_A_TIME = 1 << 18
+# The text of each of the 256 rows that a leaf can have, padded with zeros.
+_ROWS = [f"{cells:08b}"[::-1].replace("0", ".").replace("1", "*").rstrip(".") + "$" for cells in range(256)]
+_ROW_TEXTS = np.array(_ROWS, "S9").view(np.uint8).reshape(256, 9)
 
 
 def probe_mark(head: Head) -> Claim | None:
@@ -55,13 +58,12 @@ def _read(text: Text, header: Header) -> Source:
     half = (1 << level) // 2
     tree = Quadtree(nodes.levels, nodes.children, nodes.leaves, -half, 1 - half)
     pattern = PackedPattern.of([tree] if tree.population() else [])
-    frame = pattern.frame
     header.doubt_if_empty(pattern)
-    return header.source(pattern, frame)
+    return header.source(pattern)
 
 
 class _Nodes:
-    """Arrays by node number, in which 0 is empty space."""
+    """A file's nodes, as arrays that are indexed by node number. Node 0 is empty space."""
 
     def __init__(self, text: Text, header: Header) -> None:
         self._text, self._header = text, header
@@ -74,9 +76,8 @@ class _Nodes:
                 parts.append(_parse(number, block))
                 if (count := count + len(parts[-1][0])) > 1.2 * checked:
                     job = f"The tree in {text.name}, of {count:,} nodes or more,"
-                    require_host_memory(
-                        job, _BYTES_PER_NODE * (checked := count), "The pattern is too large."
-                    )
+                    require_host_memory(job, _BYTES_PER_NODE * count, "The pattern is too large.")
+                    checked = count
         fields, self.leaves, self._lines = map(np.concatenate, zip(*parts, strict=True))
         self._is_picture = fields[:, 0] < 0
         self.levels, self.children = np.where(self._is_picture, LEAF_LEVEL, fields[:, 0]), fields[:, 1:]
@@ -97,13 +98,14 @@ class _Nodes:
 
     def check_links(self) -> None:
         levels, links = self.levels, self._links
-        self._refuse_any((levels < 1) | (levels > HIGHEST_LEVEL), f"needs a level from 1 to {HIGHEST_LEVEL}")
+        self._refuse_any(
+            (levels < 1) | (levels > _HIGHEST_LEVEL), f"needs a level from 1 to {_HIGHEST_LEVEL}"
+        )
         numbers = np.arange(len(levels))[:, None]
         self._refuse_any(links == numbers, "refers to itself")
         self._refuse_any(links > numbers, "refers to a node that does not come before it")
-        self._refuse_any(
-            (links > 0) & (levels[links] != levels[:, None] - 1), "has a child of the wrong size"
-        )
+        is_wrong_size = (links > 0) & (levels[links] != levels[:, None] - 1)
+        self._refuse_any(is_wrong_size, "has a child of the wrong size")
 
     def check_root(self) -> None:
         last = len(self.levels) - 1
@@ -113,12 +115,11 @@ class _Nodes:
         is_used[self._links] = is_used[[0, last]] = True
         if not is_used.all():
             node = int(is_used.argmin())
-            self._text.notice(
-                int(self._lines[node]), f"Node {node} is never used. The file may be cut short."
-            )
+            doubt = f"Node {node} is never used. The file may be cut short."
+            self._text.notice(int(self._lines[node]), doubt)
 
     def gather_small_nodes(self) -> None:
-        """A multi-state file goes down to 2x2 states. Make leaves of its nodes up to 8x8."""
+        """Make leaves of the nodes up to 8x8, since a multi-state file goes down to 2x2 states."""
         for level in range(1, LEAF_LEVEL + 1):
             nodes = np.flatnonzero((self.levels == level) & ~self._is_picture)
             children, half = self.children[nodes], 1 << level - 1
@@ -136,7 +137,7 @@ class _Nodes:
 
 
 def _parse(first_line: int, block: str) -> tuple[Numbers, NDArray[np.uint64], Numbers]:
-    """For each node: its five numbers, which for a picture are -1 and zeros; its cells; and its line."""
+    """Return each node's five numbers, its cells and its line. A leaf's numbers are -1 and zeros."""
     characters = np.frombuffer(b"\n" + block.encode().replace(b" ", b"") + b"\n", np.uint8)
     initials = characters[np.flatnonzero(characters == ord("\n"))[:-1] + 1]
     lines = np.flatnonzero(initials != ord("\n"))
@@ -200,7 +201,7 @@ def write(file: BinaryIO, export: Export) -> None:
 
 
 def _plane_leaves(batches: Iterator[Tiles], root: Box, side: int) -> Iterator[_Placed]:
-    """The leaves of the infinite plane's tiles, in whole rows of the tree's squares."""
+    """Yield the leaves of the infinite plane's tiles, in whole rows of the tree's squares."""
     held: list[_Placed] = []
     for tiles in filter(len, batches):
         if sum(len(part.x) for part in held) >= _LEAVES_AT_A_TIME:
@@ -224,7 +225,7 @@ def _leaves_in(tiles: Tiles, root: Box) -> _Placed:
 
 
 def _merged(parts: list[_Placed]) -> _Placed:
-    """A leaf can lie across two rows of tiles."""
+    """Join the halves of leaves that lie across two rows of tiles."""
     x, y, cells = _Placed.joined(parts)
     places, which = distinct_rows(np.stack((x, y), axis=1))
     merged = np.zeros(len(places), np.uint64)
@@ -233,7 +234,7 @@ def _merged(parts: list[_Placed]) -> _Placed:
 
 
 def _grid_leaves(export: Export, box: Box, root: Box, side: int) -> Iterator[_Placed]:
-    """The leaves that have live cells, in whole squares of the tree."""
+    """Yield a grid's leaves that have live cells, in whole squares of the tree."""
     batch: list[_Placed] = []
     count = 0
     for top, left in product(
@@ -242,15 +243,13 @@ def _grid_leaves(export: Export, box: Box, root: Box, side: int) -> Iterator[_Pl
     ):
         part = overlap(Box(left, top, side, side), box)
         square = Bitmap.empty(Box(left, top, side, side))
-        words = cut_columns(
-            export.read(part).words, -((part.x - left) % 64), (part.x - left) % 64 + part.width
-        )
-        square.words[part.y - top :, (part.x - left) // 64 :][: part.height, : words.shape[1]] = words
+        first_word, shift = divmod(part.x - left, 64)
+        words = cut_columns(export.read(part).words, -shift, shift + part.width)
+        square.words[part.y - top :, first_word:][: part.height, : words.shape[1]] = words
         leaves = leaves_of(square)
         rows, columns = np.nonzero(leaves)
-        batch.append(
-            _Placed(columns + (left - root.x) // 8, rows + (top - root.y) // 8, leaves[rows, columns])
-        )
+        x, y = columns + (left - root.x) // 8, rows + (top - root.y) // 8
+        batch.append(_Placed(x, y, leaves[rows, columns]))
         if (count := count + len(rows)) >= _LEAVES_AT_A_TIME:
             yield _Placed.joined(batch)
             batch, count = [], 0
@@ -284,15 +283,6 @@ class _Tree:
             self._file.write(spell_rows(np.pad(nodes, ((0, 0), (1, 0)), constant_values=level)))
             placed = _Placed(places[:, 0], places[:, 1], self._numbers(indices, len(nodes)))
         return placed
-
-
-def _row_text(cells: int) -> list[int]:
-    return list(
-        (f"{cells:08b}"[::-1].rstrip("0").translate({48: ".", 49: "*"}) + "$").encode().ljust(9, b"\0")
-    )
-
-
-_ROW_TEXTS = np.array([_row_text(cells) for cells in range(256)], np.uint8)
 
 
 FORMAT = TextFormat(probe_mark, writer=Writer((".mc",), write, holds_notes=True, holds_generation=True))

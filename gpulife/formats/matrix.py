@@ -88,9 +88,7 @@ def _is_matrix(head: Head, board: Board, separator: str) -> bool:
     """Tell a matrix from a picture that has the separator as one of its two characters, and from words."""
     alphabet, widths = board.alphabet, set(map(len, board.rows))
     if not separator:
-        return (
-            alphabet == BINARY and not any(" " in row for row in board.rows) and not _is_uneven(head, board)
-        )
+        return alphabet == BINARY and " " not in "".join(board.rows) and not _is_uneven(head, board)
     if widths == {1} or (len(board.rows) == 1 and alphabet != BINARY and not board.is_whole):
         return False
     symbols = set().union(*board.rows) - {" "}
@@ -134,7 +132,7 @@ def _read(board: Board, split: Split, text: Text, header: Header) -> Source:
     width, gap = None, None
 
     def checked(number: int, row: str) -> str:
-        """An empty line is no row, since a matrix spells its dead cells out."""
+        """Return a row with its dead cells as dots. An empty line is no row, and becomes a comment."""
         nonlocal width, gap
         if row in ("", "#"):
             gap = gap if row else gap or number

@@ -42,7 +42,7 @@ def probe(head: Head, start: int) -> Claim | None:
 
 
 def _is_picture(head: Head, board: Board) -> bool:
-    """One short word also has only two characters, and rows of 0 and 1 are a matrix."""
+    """Tell a picture from a matrix of 0 and 1, and from a short word of only two letters."""
     if ROW.match(head[board.start]):
         return True
     if board.alphabet == BINARY and any("0" in row for row in board.rows):

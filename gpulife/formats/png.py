@@ -82,15 +82,14 @@ def _one_pixel_a_cell(image: "Image") -> "Image":
     if zoom not in map(str, range(2, MAX_ZOOM + 1)):
         return image
     if any(side % int(zoom) for side in image.size):
-        raise InputError(
-            f"It has {zoom} pixels a cell, and its edges cut through cells. Save a world with -o."
-        )
+        advice = "Save a world with -o."
+        raise InputError(f"It has {zoom} pixels a cell, and its edges cut through cells. {advice}")
     # The nearest pixel is the middle one of a cell, clear of the grid lines.
     return image.resize((image.width // int(zoom), image.height // int(zoom)), Image.Resampling.NEAREST)
 
 
 def _unrecorded_zoom(image: "Image") -> int:
-    """A picture of gpulife's that has lost its text is known by their palette."""
+    """Work out the zoom of a picture of gpulife's that has lost its text but kept its palette."""
     palette, longest = (image.mode == "P" and image.getpalette()) or [], max(image.size)
     if tuple(palette[3 * GAP : 3 * GAP + 6]) != PAPER.gap + PAPER.margin or _zoom_for(longest // 2 or 1) < 2:
         return 1
@@ -118,14 +117,13 @@ def _bitmaps(image: "Image") -> Iterator[Bitmap]:
                 "A picture must have one pixel for each cell, and no grid lines."
             )
         if len(blacks) > 1:  # such as an array of 0 and 1 saved as grey levels
-            raise InputError(
-                "It has more than one shade of black. Make live cells black and dead ones white."
-            )
+            advice = "Make live cells black and dead ones white."
+            raise InputError(f"It has more than one shade of black. {advice}")
         yield Bitmap.pack(alive, x, y)
 
 
 def _channel_range(image: "Image") -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's lowest and highest colour channel, as it would be on white paper."""
+    """Return each pixel's lowest and highest colour channel, as it would be on white paper."""
     if image.mode.startswith("I"):  # 16 bits, which Pillow would clip
         grey = (np.asarray(image, np.int64) + 256) // 257
         return grey, grey
@@ -135,7 +133,7 @@ def _channel_range(image: "Image") -> tuple[np.ndarray, np.ndarray]:
 
 
 def _zoom_for(longest: int) -> Fraction:
-    """For a grid whose longer side has so many cells."""
+    """Return the zoom at which a grid is saved, given the cells along its longer side."""
     side = max(longest, _MAGNIFIED_SIDE) if longest <= _LARGEST_EXACT_SIDE else _SCALED_DOWN_SIDE
     return _zoom_within(longest, side)
 
@@ -153,6 +151,7 @@ def write(file: BinaryIO, export: Export) -> None:
 
 
 def write_within(file: BinaryIO, export: Export, side: int) -> None:
+    """Write a picture of at most `side` pixels a side."""
     box = export.whole_box()
     _paint(file, export, box, _zoom_within(max(box.width, box.height), side))
 

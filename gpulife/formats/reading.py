@@ -103,7 +103,7 @@ def _claims(head: Head, start: int) -> list[Claim]:
 
 
 def _claim_by_cells(text: Text, head: Head) -> Claim:
-    """Only words and a board's size may lie above the cells. Anything else there is damage."""
+    """Find the format of an unmarked text. Only words and a size may lie above the cells."""
     for mark, kind in _UNREADABLE_TEXTS.items():
         if re.match(mark, next(filter(None, head.lines), "")):
             raise InputError(f"{text.name} is {kind}, which cannot be read. Save the pattern as RLE.")
@@ -129,7 +129,7 @@ def _claim_by_cells(text: Text, head: Head) -> Claim:
 
 
 def _say_what_is_dropped(text: Text, head: Head, start: int, is_marked: bool) -> None:
-    """Where a mark or a ! comment shows where the pattern begins, plain words above it need no notice."""
+    """Give a notice of lines above the cells, unless they are words above a mark or a ! comment."""
     dropped = [index for index in head.others if index < start]
     if dropped and (is_marked or any(line.startswith("!") for line in head.lines[dropped[-1] : start])):
         dropped = [index for index in dropped if _SIZE.fullmatch(head[index]) or _claims(head, index)]

@@ -28,6 +28,8 @@ _RUNS_AT_A_TIME = 1 << 14  # few enough that their arrays stay in cache
 
 @dataclass(frozen=True)
 class Notes:
+    """What a file says in words. It is made safe here for terminals, and for writing to other files."""
+
     name: str | None = None
     author: str | None = None
     comments: tuple[str, ...] = ()
@@ -50,7 +52,7 @@ class Notes:
         return Notes(name, author, self.comments[: kept - 2])
 
     def encoded(self, name_mark: str, author_mark: str, comment_mark: str) -> bytes:
-        """As lines of a file. Whatever is too long for one line goes on in comments."""
+        """Return the notes as lines of a file. Whatever is too long for one line goes on in comments."""
         marked = [(mark, text) for mark, text in ((name_mark, self.name), (author_mark, self.author)) if text]
         marked += [(comment_mark, comment) for comment in self.comments]
         return "".join(line for mark, text in marked for line in _lines(mark, text, comment_mark)).encode()
@@ -75,16 +77,16 @@ class Source:
     corner_on_plane: tuple[int, int] = (0, 0)  # of the pattern, as the file has it
     extent: tuple[int, int] = (0, 0)  # what is centred on a grid, if the file has no position
     generation: int = 0
-    size: tuple[int, int] | None = None
     # As written, with any grid suffix. It is parsed on use, so that a rule that cannot run can be replaced.
     rule: str | None = None
     rule_line: int = 0
     notes: Notes = field(default_factory=Notes)
+    size: tuple[int, int] | None = None  # of the grid, if the file holds every cell of one
     run: Any = None  # what a checkpoint says of the run that saved it
 
     @property
     def corner(self) -> tuple[int, int]:
-        """Of the pattern on a grid, from its centre: Golly's coordinates."""
+        """The pattern's top-left corner on a grid, in Golly's coordinates, which start at its centre."""
         (left, top), (x, y) = centred(*self.extent), self.corner_on_plane
         return left + x, top + y
 
@@ -106,23 +108,22 @@ class Export:
 
     @property
     def corner(self) -> tuple[int, int]:
-        """Cell (0, 0) in Golly's coordinates."""
+        """The position of cell (0, 0) in Golly's coordinates."""
         return self.grid.origin
 
     def whole_box(self) -> Box:
-        """What an array or a picture shows: all of a grid, or the plane's live cells."""
+        """Return what an array or a picture shows: all of a grid, or the plane's live cells."""
         return self.grid.bounds or self.bounding_box() or Box(0, 0, 1, 1)
 
     def runs(self, box: Box) -> Iterator[Runs]:
-        """In reading order, some at a time."""
+        """Yield the runs of live cells in reading order, some at a time."""
         for runs in self.all_runs(box):
             for first in range(0, len(runs), _RUNS_AT_A_TIME):
                 yield runs[first : first + _RUNS_AT_A_TIME]
 
 
 def whole_grid(name: str, form: str, grid: Grid, bitmaps: Iterable[Bitmap]) -> Source:
-    """For a format that holds every cell of a grid, and nothing else."""
+    """Return the source for a format that holds every cell of a grid, and nothing else."""
     pattern = PackedPattern.of(piece for bitmap in bitmaps for piece in bitmap.trimmed())
-    frame = pattern.frame
-    size = grid.width, grid.height
-    return Source(name, form, pattern, (frame.x, frame.y), extent=size, size=size)
+    corner, size = (pattern.frame.x, pattern.frame.y), (grid.width, grid.height)
+    return Source(name, form, pattern, corner, extent=size, size=size)

@@ -5,6 +5,7 @@ A file that is written here opens in Golly with the same grid, position and gene
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
@@ -53,7 +54,7 @@ def probe_mark(head: Head) -> Claim | None:
 
 
 def probe(head: Head, start: int) -> Claim | None:
-    """Rows of b and o with no count, $ or ! are a picture, and so are rows of dots and $."""
+    """Claim cells with no header. Rows with no count, $ or !, and rows of dots and $, are pictures."""
     if not _LIKE_CELLS.match(head[start]):
         return None
     cells = "".join(head.rows(start))
@@ -71,12 +72,11 @@ def _read_header(text: Text, header: Header) -> Source:
 
 def _read(text: Text, header: Header) -> Source:
     pattern = PackedPattern.of(_Reader(text, header).read())
-    frame = pattern.frame
+    x, y, width, height = pattern.frame
     if header.position:
-        return header.source(
-            pattern, frame._replace(x=frame.x + header.position[0], y=frame.y + header.position[1])
-        )
-    return header.source(pattern, frame, header.size or (frame.x + frame.width, frame.y + frame.height))
+        left, top = header.position
+        return replace(header.source(pattern), corner_on_plane=(left + x, top + y))
+    return header.source(pattern, header.size or (x + width, y + height))
 
 
 def _end_mark(block: str) -> int | None:
@@ -93,12 +93,12 @@ class _Reader:
 
     @property
     def _codes(self) -> bytes:
-        """The rule may come from a #r line below the header."""
+        """The table of characters' codes. It is chosen late, since a #r line may follow the header."""
         return _ODD_STATES if self._header.is_annotated else _TWO_STATES
 
     @property
     def _ignored(self) -> bytes:
-        """A p before a state adds 24 to it, which keeps it odd or even."""
+        """The characters to skip. A p before a state adds 24 to it, which keeps it odd or even."""
         return b" \n\x1c\x1d\x1e\x1f" + b"p" * self._header.is_annotated
 
     def read(self) -> Iterator[Piece]:
@@ -139,7 +139,7 @@ class _Reader:
             self._text.notice(lines[0], doubt)
 
     def _read_afterword(self) -> None:
-        """Whatever follows the ! is comment."""
+        """Keep whatever follows the ! as comments."""
         for first_line, block in self._text.blocks():
             for number, line in numbered_matches(_WORDS, first_line, block):
                 self._header.take_words(number, line[0])

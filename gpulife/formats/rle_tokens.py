@@ -1,4 +1,4 @@
-"""Turn RLE's counts and tags into cells, an array at a time.
+"""Turn RLE's counts and tags into cells and back, an array at a time.
 
 The tokens are first laid end to end, as if there were one row. Row ends then cut that line into stretches.
 """
@@ -27,7 +27,7 @@ class LongCountError(Exception):
 
 
 class _Stretches(NamedTuple):
-    """Where each begins and ends on the line, and where it begins in the pattern."""
+    """The parts of rows: where each begins and ends on the line, and where it lies in the pattern."""
 
     start: Numbers
     end: Numbers
@@ -36,7 +36,7 @@ class _Stretches(NamedTuple):
 
 
 def code_table(dead: bytes, alive: bytes) -> bytes:
-    """For `bytes.translate`."""
+    """Return a table for `bytes.translate` that gives each character's code."""
     table = np.full(256, INVALID, np.uint8)
     table[list(b"0123456789$")] = [*range(10), NEW_ROW]
     table[list(dead)], table[list(alive)] = DEAD, ALIVE
@@ -44,7 +44,7 @@ def code_table(dead: bytes, alive: bytes) -> bytes:
 
 
 def decode(codes: Codes, x: int, y: int) -> tuple[list[Bitmap | Runs], int, int]:
-    """The cells of some whole tokens that start at (x, y), and the place at which they end."""
+    """Return the cells of some whole tokens that start at (x, y), and the position at which they end."""
     places = np.empty(len(codes) + 1, np.int64)
     places[0], counts = 0, places[1:]
     _count(codes, counts)
@@ -62,7 +62,7 @@ def decode(codes: Codes, x: int, y: int) -> tuple[list[Bitmap | Runs], int, int]
 
 
 def _count(codes: Codes, counts: Numbers) -> None:
-    """For a tag, its count. For a digit, 0."""
+    """Fill `counts` with each tag's count, and with 0 for each digit."""
     is_tag = codes >= DEAD
     digits = codes * ~is_tag
     small = is_tag.astype(np.uint8)
@@ -106,7 +106,7 @@ def _drawn(codes: Codes, places: Numbers, stretches: _Stretches) -> list[Bitmap 
 
 
 def _cut(line: Words, stretches: _Stretches) -> list[Bitmap]:
-    """The stretches must all begin at one x."""
+    """Return the cells of some stretches of the line, which must all begin at one x."""
     start, end, x, y = stretches
     if not (width := int((end - start).max(initial=0))):
         return []
@@ -121,7 +121,7 @@ def _cut(line: Words, stretches: _Stretches) -> list[Bitmap]:
 
 
 def encode(counts: Numbers, tags: NDArray[np.uint8], column: int) -> tuple[NDArray[np.uint8], int]:
-    """The tokens as text that carries on from `column`, and the column at which it ends."""
+    """Return the tokens as text that carries on from `column`, and the column at which it ends."""
     most_digits = len(str(counts.max()))
     lengths = 1 + (counts > 1).astype(np.int64)
     for place in range(1, most_digits):

@@ -26,11 +26,11 @@ _INVISIBLE = re.compile("[\u200b\ufeff\x1a]")
 
 
 class TooManyWordsError(InputError):
-    """A line, or a file's comments, are past their limit."""
+    """A line, or all of a file's comments, past the limit on length."""
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Old pattern files spell their authors' names in Latin-1, whose letters Windows-1252 shares."""
+    """Decode bytes that are not UTF-8. Old pattern files spell their authors' names in Latin-1."""
     assert isinstance(error, UnicodeDecodeError)
     return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
@@ -48,7 +48,7 @@ def tidied(text: str, keeps_tabs: bool = False) -> str:
 
 
 def numbered_matches(form: re.Pattern[str], line: int, block: str) -> Iterator[tuple[int, re.Match[str]]]:
-    """Each with its line's number, given that of the block's first."""
+    """Yield each match in a block with its line's number, given that of the block's first line."""
     counted_to = 0
     for match in form.finditer(block) if block.strip() else ():
         line, counted_to = line + block.count("\n", counted_to, match.start()), match.start()
@@ -57,7 +57,7 @@ def numbered_matches(form: re.Pattern[str], line: int, block: str) -> Iterator[t
 
 class Text:
     def __init__(self, file: BinaryIO, start: bytes, name: str) -> None:
-        """`start` is a copy of the file's first few bytes."""
+        """Choose the encoding by `start`, which is a copy of the file's first few bytes."""
         self._stream = io.TextIOWrapper(file, json.detect_encoding(start), "gpulife-1252")
         self._unread = io.StringIO()
         self._said = set[str]()
@@ -83,7 +83,7 @@ class Text:
         return word
 
     def readline(self, limit: int | None = None) -> str:
-        """To the end of the line, or about a block of it."""
+        """Read to the end of the line, or about a block of it if it is longer."""
         limit = limit or _CHUNK
         text = self._unread.readline(limit)
         if not text.endswith("\n"):
@@ -92,14 +92,13 @@ class Text:
         return text
 
     def finish_line(self, begun: str) -> str:
-        """`begun`, and whatever is left of its last line."""
+        """Return `begun` with whatever is left of its last line."""
         if begun.endswith("\n"):
             return begun
         rest = self.readline(LONGEST_LINE + 1)
         if len(rest) > LONGEST_LINE:
-            raise self.error(
-                self.line, f"The line has more than {LONGEST_LINE:,} characters.", TooManyWordsError
-            )
+            cause = f"The line has more than {LONGEST_LINE:,} characters."
+            raise self.error(self.line, cause, TooManyWordsError)
         return begun + rest
 
     def read(self, count: int) -> str:
@@ -112,7 +111,7 @@ class Text:
         self.line -= text.count("\n")
 
     def blocks(self, long_lines: bool = False, keeps_tabs: bool = False) -> Iterator[tuple[int, str]]:
-        """The rest of the file in tidied blocks, each with its first line's number.
+        """Yield the rest of the file in tidied blocks, each with its first line's number.
 
         A block is whole lines. With `long_lines` it may end inside one, though not inside a # comment.
         """
@@ -137,7 +136,7 @@ class Text:
 
 
 class LineForm:
-    """What every line of a block must be, unless it is empty."""
+    """The form that every line of a block must have, unless it is empty."""
 
     def __init__(self, form: str, description: str) -> None:
         self._other = re.compile(rf"^(?! *+(?:(?:{form}) *)?$).+", re.MULTILINE)
@@ -152,7 +151,7 @@ class LineForm:
 
 
 def parse_numbers(block: str, columns: int) -> Numbers:
-    """The block must have been checked."""
+    """Return the numbers of a block that has passed a `LineForm`'s check, as rows."""
     numbers = np.fromstring(block, np.int64, sep=" ") if block.strip() else np.empty(0, np.int64)
     return numbers.reshape(-1, columns)
 
