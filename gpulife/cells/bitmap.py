@@ -18,23 +18,25 @@ Words = NDArray[np.uint64]
 Cells = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
+_DLPACK_CPU = 1
+
 
 def word_count(width: int) -> int:
     return ceil_div(width, 64)
 
 
 def last_word_mask(width: int) -> np.uint64:
-    """The bits of a row's last word that are cells."""
+    """Return the bits of a row's last word that are cells."""
     return np.uint64((1 << (width % 64 or 64)) - 1)
 
 
 def low_bits(counts: Numbers) -> Words:
-    """The counts may lie outside 0 to 64."""
+    """Return words with that many low bits set. The counts may lie outside 0 to 64."""
     return (np.uint64(1) << np.clip(counts, 0, 64).astype(np.uint64)) - np.uint64(1)  # a shift by 64 gives 0
 
 
 def set_bits(words: Words) -> Numbers:
-    """The places of the bits that are set in a row of words, in order."""
+    """Return the positions of the bits that are set in a row of words, in order."""
     octets = words.view(np.uint8)
     live = np.flatnonzero(octets != 0)
     bits = np.flatnonzero(np.unpackbits(octets[live], bitorder="little").view(bool))
@@ -82,21 +84,21 @@ class Bitmap:
         return Bitmap(self.box._replace(x=self.box.x + dx, y=self.box.y + dy), self.words)
 
     def crop(self, box: Box) -> "Bitmap":
-        """The part of this bitmap under `box`, which must lie inside it."""
+        """Return the part of this bitmap under `box`, which must lie inside it."""
         if box == self.box:
             return self
         rows = self.words[box.y - self.box.y :][: box.height]
         return Bitmap(box, cut_columns(rows, box.x - self.box.x, box.width))
 
     def trimmed(self) -> "list[Bitmap]":
-        """Cut to its live cells, or nothing if it has none."""
+        """Return a list of this bitmap cut to its live cells, or an empty list if it has none."""
         return [self.crop(live)] if (live := self.live_box()) else []
 
     def population(self) -> int:
         return int(np.bitwise_count(self.words).sum(dtype=np.int64))
 
     def live_box(self) -> Box | None:
-        """The bounding box of the live cells."""
+        """Return the bounding box of the live cells, or None if there are none."""
         rows = np.flatnonzero(self.words.any(axis=1))
         if not len(rows):
             return None
@@ -106,7 +108,7 @@ class Bitmap:
 
 
 def distinct_rows(rows: Numbers) -> tuple[Numbers, Numbers]:
-    """The different rows of an array, sorted by the last column first, and which of them each row is.
+    """Return the different rows of an array, sorted by the last column first, and each row's index there.
 
     `np.unique` with an axis is several times slower.
     """
@@ -120,11 +122,8 @@ def distinct_rows(rows: Numbers) -> tuple[Numbers, Numbers]:
     return ordered[is_new], which
 
 
-_DLPACK_CPU = 1
-
-
 def host_array(cells: Any) -> NDArray[Any]:
-    """`cells` as a numpy array of a shape and type that can hold a grid. An array on a GPU is copied."""
+    """Return `cells` as a numpy array that can hold a grid. An array on a GPU is copied."""
     try:
         if isinstance(cells, np.ndarray) or not hasattr(cells, "__dlpack__"):
             array = np.asarray(cells)

@@ -22,7 +22,7 @@ _HIGHEST_LEVEL_IN_64_BITS = 31  # for populations
 
 
 def leaves_of(bitmap: Bitmap) -> Words:
-    """Its sides must be multiples of 8."""
+    """Return a bitmap's leaves, indexed [row, column]. Its sides must be multiples of 8."""
     rows = bitmap.words.view(np.uint8)[:, : bitmap.box.width // 8]
     leaves = np.ascontiguousarray(rows.reshape(-1, 8, rows.shape[1]).transpose(0, 2, 1))
     return leaves.view(np.uint64)[..., 0]
@@ -37,7 +37,7 @@ def _bitmap_of(leaves: Words, x: int, y: int) -> Bitmap:
 
 class Quadtree:
     def __init__(self, levels: Numbers, children: Numbers, leaves: Words, x: int, y: int) -> None:
-        """The arrays are by node. Node 0 is empty, and the last is the root, with its corner at (x, y)."""
+        """Take arrays indexed by node. Node 0 is empty, and the last is the root, which starts at (x, y)."""
         self._children, self._leaves = children, leaves
         self._root = len(levels) - 1, max(int(levels[-1]), LEAF_LEVEL), x, y
         self._is_live = leaves != 0
@@ -49,7 +49,7 @@ class Quadtree:
         return self._population
 
     def _measure(self, levels: Numbers) -> list[int]:
-        """The root's population, its live squares of _TILE_LEVEL, and its margins, clockwise from left."""
+        """Return the root's population, live squares of _TILE_LEVEL, and margins, clockwise from the left."""
         order = np.argsort(levels, kind="stable")
         ends = np.searchsorted(levels[order], np.arange(self._root[1] + 1), side="right")
         nodes = order[: ends[LEAF_LEVEL]]
@@ -84,7 +84,7 @@ class Quadtree:
         return max(self._squares // 4, self._population // SIDE**2)
 
     def tiles(self, dx: int, dy: int) -> Iterator[Tiles]:
-        """Only live nodes are visited. Their places are kept modulo 2^64, since a root may be larger."""
+        """Yield the live nodes' cells. Positions are kept modulo 2^64, since a root may be larger."""
         root, level, x, y = self._root
         lefts, tops = (np.array([each % 2**64], np.uint64) for each in (x + dx, y + dy))
         waiting = [(level, np.array([root]), lefts, tops)]
@@ -122,7 +122,7 @@ def _measure_leaves(leaves: Words) -> Numbers:
 
 
 def _measure_parents(quarters: NDArray[Any], half: int) -> NDArray[Any]:
-    """From [figure, quarter, node]. The margins of an empty square are as wide as it is."""
+    """Combine figures indexed [figure, quarter, node]. An empty square's margins are as wide as it is."""
     figures = list(quarters[:2].sum(axis=1))
     sides = ((0, 2), (0, 1), (1, 3), (2, 3))  # the quarters along each
     for margins, along in zip(quarters[2:], sides, strict=True):

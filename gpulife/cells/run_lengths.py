@@ -31,7 +31,7 @@ class Runs:
 
     @classmethod
     def union(cls, parts: "list[Runs]") -> Self:
-        """Of runs that may be in any order, and overlap."""
+        """Return the union of runs that may overlap and be in any order."""
         count = sum(map(len, parts))
         require_host_memory(f"Sorting {count:,} runs of cells", 72 * count, "The pattern is too large.")
         y, start, end = (
@@ -45,7 +45,7 @@ class Runs:
         return cls(y, start, end).joined()
 
     def joined(self) -> Self:
-        """With runs that touch made one."""
+        """Return the same cells, with runs that touch made into one."""
         is_gap = np.ones(len(self) + 1, bool)
         is_gap[1:-1] = (self.y[1:] != self.y[:-1]) | (self.start[1:] > self.end[:-1])
         return type(self)(self.y[is_gap[:-1]], self.start[is_gap[:-1]], self.end[is_gap[1:]])
@@ -71,14 +71,14 @@ class Runs:
         return int((self.end - self.start).sum())
 
     def compacted(self) -> "list[Runs | Bitmap]":
-        """The same cells in whichever form takes less memory."""
+        """Return the same cells in whichever form takes less memory."""
         if not len(self):
             return []
         is_sparse = 3 * len(self) < word_count(self.box.width) * self.box.height
         return [self] if is_sparse else list(self.bitmaps())
 
     def cells(self) -> Iterator[Numbers]:
-        """Rows of x and y, some at a time."""
+        """Yield the live cells as rows of x and y, some at a time."""
         for run, x in self._parts(1):
             yield np.stack((x, self.y[run]), axis=1)
 
@@ -90,7 +90,7 @@ class Runs:
         return max(self.population() // SIDE**2, int((self.end - self.start).max()) // SIDE)
 
     def _parts(self, length: int) -> Iterator[tuple[Numbers, Numbers]]:
-        """Cut the runs into parts of up to that length. Gives each one's run and start, some at a time."""
+        """Cut the runs into parts of up to that length, and yield each part's run and start in batches."""
         counts = -((self.start - self.end) // length)
         totals = np.cumsum(counts)
         for first in range(0, int(counts.sum()), _CELLS_AT_A_TIME):

@@ -32,7 +32,7 @@ State = TypeVar("State", bound=Any)
 
 
 def mix(state: State) -> State:
-    """Of an array of words, or of a value in generated code."""
+    """Apply SplitMix64's output function to an array of words, or to a value in generated code."""
     for shift, factor in _MIX_ROUNDS:
         state = (state ^ state >> shift) * factor
     mixed: State = state ^ state >> _MIX_LAST_SHIFT
@@ -52,16 +52,16 @@ class Soup:
         return cls(int(keys_of(np.array([seed], np.uint64))[0]), round(float(density) * (1 << DIGITS)))
 
     def from_row(self, y: int) -> "Soup":
-        """The one whose row 0 is this one's row y."""
+        """Return the soup whose row 0 is this one's row y."""
         return Soup((self.key + GAMMA * y) % (1 << 64), self.threshold)
 
     def bitmap(self, box: Box) -> Bitmap:
-        """The soup's cells under `box`, whose x is a multiple of 64."""
+        """Return the soup's cells under `box`, whose x must be a multiple of 64."""
         return Bitmap(box, words_of(np.array([self.key], np.uint64), self.threshold, box)[0])
 
 
 def fresh_seed() -> int:
-    """Short enough to type again."""
+    """Return a random seed that is short enough to type again."""
     return int.from_bytes(os.urandom(4))
 
 
@@ -70,7 +70,7 @@ def keys_of(seeds: Words) -> Words:
 
 
 def words_of(keys: Words, threshold: int, box: Box) -> Words:
-    """The cells of several soups under one box, indexed [soup, row, word]."""
+    """Return the cells of several soups under one box, indexed [soup, row, word]."""
     gamma = np.uint64(GAMMA)
     rows = np.arange(box.y + 1, box.y + 1 + box.height, dtype=np.uint64)
     words = np.arange(word_count(box.width), dtype=np.uint64) + np.uint64(box.x // 64)

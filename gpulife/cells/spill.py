@@ -27,7 +27,7 @@ class Spilled:
     fetch: Callable[[], Iterator[Bitmap | Runs | Tiles]]
 
     def __reduce__(self) -> Any:
-        """The file cannot travel to another process, so its cells do, and go into a file there."""
+        """Pickle the cells, since the file cannot go to another process. They are spilled again there."""
         return _spilled, (list(self.fetch()),)
 
     def population(self) -> int:
@@ -45,13 +45,12 @@ class Spilled:
             if isinstance(piece, Runs):
                 yield from piece.tiles(dx, dy)
             else:
-                yield (
-                    Tiles.of_bitmap(piece.moved(dx, dy)) if isinstance(piece, Bitmap) else piece.moved(dx, dy)
-                )
+                moved = piece.moved(dx, dy)
+                yield Tiles.of_bitmap(moved) if isinstance(moved, Bitmap) else moved
 
 
 class SpillFile:
-    """A temporary file with no name."""
+    """A temporary file with no name, to which pieces of a pattern are added."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115

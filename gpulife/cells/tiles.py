@@ -1,10 +1,8 @@
-"""Scattered squares of cells: the one form in which cells pass to and from the infinite plane.
+"""Separate squares of cells: the one form in which cells pass to and from the infinite plane.
 
 Tile (x, y) has the SIDE by SIDE cells from (SIDE * x, SIDE * y) on. Each of its rows is a word, with the
 westmost cell in bit 0. With REACH cells all round, a tile is 64 words of 64 bits, and that is all that it
 needs to be stepped REACH generations.
-
-Compare and hash the plane's cells, at a cost that follows their tiles.
 """
 
 from collections.abc import Iterable, Iterator
@@ -12,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import (
     Bitmap,
@@ -27,9 +26,12 @@ from gpulife.cells.geometry import Box, ceil_div
 
 SIDE, REACH = 48, 8
 ROW_MASK = (1 << SIDE) - 1
-
-
 _ROW_BYTES = SIDE // 8
+
+# The largest prime below 2^32, so that products fit a word. The powers of 2 run through all its remainders.
+PRIME = (1 << 32) - 5
+_ROW_FACTOR = 0x9E3779B9
+_ROW_WEIGHTS = np.array([pow(_ROW_FACTOR, row, PRIME) for row in range(SIDE)], np.uint64)
 
 
 def in_whole_rows(items: Numbers, y: Numbers, size: int) -> list[Numbers]:
@@ -44,7 +46,7 @@ def tiles_under(box: Box) -> Box:
 
 @dataclass(frozen=True, eq=False)
 class Tiles:
-    """No two are at one place."""
+    """A batch of tiles, no two of which are at one position."""
 
     x: Numbers
     y: Numbers
@@ -67,16 +69,15 @@ class Tiles:
         box, under = bitmap.box, tiles_under(bitmap.box)
         shifted = cut_columns(bitmap.words, -(box.x % SIDE), SIDE * under.width).view(np.uint8)
         rows = np.zeros((under.height * SIDE, under.width, 8), np.uint8)
-        rows[box.y % SIDE :][: box.height, :, :_ROW_BYTES] = shifted[:, : _ROW_BYTES * under.width].reshape(
-            box.height, under.width, _ROW_BYTES
-        )
+        by_tile = shifted[:, : _ROW_BYTES * under.width].reshape(box.height, under.width, _ROW_BYTES)
+        rows[box.y % SIDE :][: box.height, :, :_ROW_BYTES] = by_tile
         tiles = rows.view(np.uint64).reshape(under.height, SIDE, under.width).transpose(0, 2, 1)
         y, x = np.nonzero(tiles.any(axis=2))
         return cls(x + under.x, y + under.y, tiles[y, x])
 
     @classmethod
     def of_words(cls, x: Numbers, y: Numbers, words: Words) -> Self:
-        """Each word has up to SIDE cells of row y, from x on."""
+        """Gather words into tiles. Each word has up to SIDE cells of row y, from x on."""
         column, shift = x // SIDE, (x % SIDE).astype(np.uint64)
         parts = np.concatenate((words << shift & np.uint64(ROW_MASK), words >> np.uint64(SIDE) - shift))
         live = np.flatnonzero(parts)
@@ -87,19 +88,23 @@ class Tiles:
         return cls(places[:, 0], places[:, 1], rows.reshape(-1, SIDE))
 
     def words(self) -> tuple[Numbers, Numbers, Words]:
-        """The inverse of `of_words`: the rows that have live cells."""
+        """Return the x, y and word of each row that has live cells, as `of_words` takes them."""
         tile, row = np.divmod(np.flatnonzero(self.rows), SIDE)
         return SIDE * self.x[tile], SIDE * self.y[tile] + row, self.rows[tile, row]
 
+    def row_bytes(self) -> NDArray[np.uint8]:
+        """Return the bytes that hold cells, indexed [tile, row, byte]."""
+        return self.rows[..., None].view(np.uint8)[..., :_ROW_BYTES]
+
     def cells(self) -> tuple[Numbers, Numbers]:
-        """The x and y of each live cell."""
+        """Return the x and y of each live cell."""
         x, y, words = self.words()
         places = set_bits(words)
         word, bit = places >> 6, places & 63
         return x[word] + bit, y[word]
 
     def at_origin(self) -> "Tiles":
-        """Moved so that their bounding box starts at (0, 0)."""
+        """Return the cells moved so that their bounding box starts at (0, 0)."""
         box = self.live_box() or Box(0, 0, 0, 0)
         return self.moved(-box.x, -box.y)
 
@@ -110,12 +115,12 @@ class Tiles:
         return Tiles.of_words(x + dx, y + dy, words)
 
     def bitmaps(self) -> Iterator[Bitmap]:
-        """One for each, cut to its live cells."""
+        """Yield a bitmap for each tile, cut to its live cells."""
         for x, y, rows in zip(self.x.tolist(), self.y.tolist(), self.rows, strict=True):
             yield from Bitmap(Box(SIDE * x, SIDE * y, SIDE, SIDE), rows[:, None]).trimmed()
 
     def mask(self, box: Box) -> Words:
-        """Rows like these, with the cells under the box set."""
+        """Return rows of the same shape as the tiles', in which the cells under the box are set."""
         left, y = box.x - SIDE * self.x, SIDE * self.y[:, None] + np.arange(SIDE)
         columns = low_bits(np.minimum(left + box.width, SIDE)) & ~low_bits(left)
         return np.where((y >= box.y) & (y < box.y + box.height), columns[:, None], np.uint64(0))
@@ -124,7 +129,7 @@ class Tiles:
         return int(np.bitwise_count(self.rows).sum(dtype=np.int64))
 
     def live_box(self) -> Box | None:
-        """There must be no empty tile among them."""
+        """Return the bounding box of the live cells. No tile may be empty."""
         if not len(self):
             return None
         left, right, top, bottom = (int(end(each)) for each in (self.x, self.y) for end in (np.min, np.max))
@@ -135,41 +140,31 @@ class Tiles:
 
 
 def assembled(box: Box, batches: Iterator[Tiles]) -> Bitmap:
-    """The cells under a box, from tiles that all meet it."""
+    """Return the cells under a box, from tiles that all meet it."""
     under = tiles_under(box)
     rows = np.zeros((under.height * SIDE, 8 * word_count(SIDE * under.width)), np.uint8)
     by_tile = rows[:, : _ROW_BYTES * under.width].reshape(under.height, SIDE, under.width, _ROW_BYTES)
     for tiles in batches:
-        by_tile[tiles.y - under.y, :, tiles.x - under.x] = tiles.rows[..., None].view(np.uint8)[
-            ..., :_ROW_BYTES
-        ]
+        by_tile[tiles.y - under.y, :, tiles.x - under.x] = tiles.row_bytes()
     whole = Box(SIDE * under.x, SIDE * under.y, SIDE * under.width, SIDE * under.height)
     return Bitmap(whole, rows.view(np.uint64)).crop(box)
 
 
-# The largest prime below 2^32, so that products fit a word. The powers of 2 run through all its remainders.
-PRIME = (1 << 32) - 5
-_ROW_FACTOR = 0x9E3779B9
-_ROW_WEIGHTS = np.array([pow(_ROW_FACTOR, row, PRIME) for row in range(SIDE)], np.uint64)
-
-
 def changes(now: Tiles, before: Tiles) -> tuple[int, int]:
-    """The births and the deaths."""
+    """Return the numbers of births and of deaths between two generations."""
     if np.array_equal(now.x, before.x) and np.array_equal(now.y, before.y):
         kept = now.rows & before.rows
     else:
         both = [np.stack((tiles.x, tiles.y), axis=1) for tiles in (now, before)]
-        place = distinct_rows(np.concatenate(both))[1]
-        _, ours, theirs = np.intersect1d(
-            place[: len(now)], place[len(now) :], assume_unique=True, return_indices=True
-        )
+        now_at, before_at = np.split(distinct_rows(np.concatenate(both))[1], [len(now)])
+        _, ours, theirs = np.intersect1d(now_at, before_at, assume_unique=True, return_indices=True)
         kept = now.rows[ours] & before.rows[theirs]
     survivors = int(np.bitwise_count(kept).sum(dtype=np.int64))
     return now.population() - survivors, before.population() - survivors
 
 
 def remainder(tiles: Tiles, box: Box) -> int:
-    """The sum over live cells of 2^x times a factor^y, counted from the box's corner, modulo a prime.
+    """Hash the cells: sum 2^x times a factor^y, counted from the box's corner, modulo a prime.
 
     Checkpoints store it, so it can never change.
     """

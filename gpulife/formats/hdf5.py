@@ -270,8 +270,8 @@ def _write_plane(root: Any, export: Export, pause: Callable[[], None]) -> int:
     assert export.tiles
     population = 0
     for tiles in filter(len, export.tiles()):
-        places, rows = SIDE * np.stack((tiles.x, tiles.y), axis=1), tiles.rows[..., None].view(np.uint8)
-        for dataset, values in ((corners, places), (patches, rows[..., : SIDE // 8])):
+        places = SIDE * np.stack((tiles.x, tiles.y), axis=1)
+        for dataset, values in ((corners, places), (patches, tiles.row_bytes())):
             dataset.resize(len(dataset) + len(values), axis=0)
             dataset[-len(values) :] = values
         population += tiles.population()

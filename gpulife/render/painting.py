@@ -1,4 +1,4 @@
-"""What a camera sees, painted on the host. The window's shader paints the same pixels."""
+"""Paint what a camera sees, on the host. The window's shader paints the same pixels."""
 
 from fractions import Fraction
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -59,7 +59,7 @@ def rendered(viewport: Viewport, render: Render) -> Shades:
 
 
 def paint(camera: Camera, viewport: Viewport, shades: Shades, gaps: bool = True) -> Entries:
-    """The viewport must hold all that the camera sees."""
+    """Return each pixel's entry in the palette. The viewport must hold all that the camera sees."""
     across, down = camera.axes
     side = camera.zoom.numerator
     (columns, x_in_block), (rows, y_in_block) = (

@@ -1,4 +1,4 @@
-"""GIF, MP4 and numbered PNGs, written a frame at a time."""
+"""Recordings as GIF, MP4 or numbered PNGs, written a frame at a time."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.cells.geometry import round_up
-from gpulife.errors import InputError, UnavailableError, quote_path
+from gpulife.errors import InputError, UnavailableError, either, quote_path
 from gpulife.render.camera import Pair
 from gpulife.render.painting import Entries, Frame
 from gpulife.render.themes import MARGIN, TEXT
@@ -37,17 +37,15 @@ def check_recording(path: Path) -> None:
     """Raise now whatever would stop the recording from being written."""
     suffix = path.suffix.lower()
     if suffix not in _WRITERS:
-        raise InputError(
-            f"Cannot tell a format from the name {quote_path(path)}. End it in .gif, .mp4 or .png."
-        )
+        advice = f"End it in {either(list(_WRITERS))}."
+        raise InputError(f"Cannot tell a format from the name {quote_path(path)}. {advice}")
     if suffix == ".mp4" and not find_spec("av"):
         raise UnavailableError(f"MP4 needs PyAV. Record a .gif, or run {install_command('video')}")
     if not names_each_generation(str(path)):
         check_writable(path)
     elif suffix != ".png":
-        raise InputError(
-            f"A {suffix} is one file, so its name cannot have a generation. Frames are .png files."
-        )
+        advice = "Frames are .png files."
+        raise InputError(f"A {suffix} is one file, so its name cannot have a generation. {advice}")
     elif (frame := Path(name_at(str(path), 0, _FEWEST_DIGITS))).parent.is_dir():
         check_writable(frame)  # a missing folder is made with the first frame
 
@@ -59,14 +57,12 @@ def open_recording(recording: Recording) -> contextlib.AbstractContextManager[Ad
 def describe_files(recording: Recording, last_generation: int) -> str:
     if recording.path.suffix.lower() != ".png":
         return quote_path(recording.path)
-    return " to ".join(
-        quote_path(_numbered(recording, each))
-        for each in sorted({recording.first_generation, last_generation})
-    )
+    ends = sorted({recording.first_generation, last_generation})
+    return " to ".join(quote_path(_numbered(recording, each)) for each in ends)
 
 
 def _digits(recording: Recording) -> int:
-    """Numbers are padded with zeros, so that the names sort."""
+    """Return the width to which frames' numbers are padded with zeros, so that the names sort."""
     return max(_FEWEST_DIGITS, len(str(recording.last_generation)))
 
 
@@ -79,10 +75,9 @@ def _numbered(recording: Recording, generation: int) -> Path:
 
 
 def _refuse_to_replace_frames(recording: Recording) -> None:
-    """Nobody named these files, so nobody asked for them to be replaced."""
-    for generation, path in sorted(
-        generations_on_disk(_template(recording.path), _digits(recording)).items()
-    ):
+    """Refuse if a frame's file exists. The user did not name it, and so did not ask to replace it."""
+    on_disk = generations_on_disk(_template(recording.path), _digits(recording))
+    for generation, path in sorted(on_disk.items()):
         if recording.first_generation <= generation <= recording.last_generation:
             raise InputError(f"{quote_path(path)} exists. Move the old frames away, or give another name.")
 
@@ -101,7 +96,7 @@ def _pngs(recording: Recording) -> Iterator[AddFrame]:
 
 @contextlib.contextmanager
 def _gif(recording: Recording) -> Iterator[AddFrame]:
-    """Pillow's `save` would hold every frame in memory, so this strings its pieces together."""
+    """Write a GIF from Pillow's pieces, since its `save` would hold every frame in memory."""
     from PIL.GifImagePlugin import getdata, getheader
 
     before: Entries | None = None
@@ -116,10 +111,8 @@ def _gif(recording: Recording) -> Iterator[AddFrame]:
         else:
             changes, corner = _changes(before, entries)
         # Delays are whole hundredths of a second. Rounding the total keeps the pace.
-        delay = round((frames + 1) * recording.frame_seconds * 100) - round(
-            frames * recording.frame_seconds * 100
-        )
-        timing = {"duration": 10 * delay, "disposal": 1, "transparency": _UNCHANGED}
+        start, end = (round(count * recording.frame_seconds * 100) for count in (frames, frames + 1))
+        timing = {"duration": 10 * (end - start), "disposal": 1, "transparency": _UNCHANGED}
         file.writelines(getdata(frame._replace(entries=changes).image(), corner, **timing))
         before, frames = entries, frames + 1
 
@@ -129,7 +122,7 @@ def _gif(recording: Recording) -> Iterator[AddFrame]:
 
 
 def _changes(before: Entries, after: Entries) -> tuple[Entries, Pair]:
-    """The smallest rectangle that holds them, and its corner."""
+    """Return the smallest rectangle of pixels that holds all the changes, and its corner."""
     changed = before != after
     rows, columns = (np.flatnonzero(changed.any(axis=axis)).tolist() or [0] for axis in (1, 0))
     box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]

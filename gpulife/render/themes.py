@@ -1,4 +1,4 @@
-"""The colours of shades, and of what is not cells."""
+"""Themes: the colours of shades, grid lines, margins and text."""
 
 from dataclasses import dataclass
 from functools import lru_cache

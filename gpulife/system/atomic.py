@@ -46,7 +46,7 @@ def atomic_write(path: Path, is_only_writer: bool = False) -> Iterator[BinaryIO]
             file.flush()
             os.fsync(file.fileno())
             if Path(file.name) != temporary:
-                os.link(file.name, temporary, src_dir_fd=file.fileno())  # which makes Python follow the link
+                os.link(file.name, temporary, src_dir_fd=file.fileno())  # src_dir_fd makes it follow links
             if sys.platform == "win32":  # it cannot rename an open file
                 stack.close()
             temporary.replace(target)
@@ -70,7 +70,7 @@ def try_lock(file: IO[bytes]) -> bool | None:
 
 
 def _unlock(file: IO[bytes]) -> None:
-    """Closing is not enough, since a child that was forked meanwhile has the file open too."""
+    """Unlock a file. Closing it is not enough, since a child that was forked meanwhile has it open too."""
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             fcntl.flock(file, fcntl.LOCK_UN)
@@ -95,9 +95,8 @@ def _remove_abandoned(folder: Path) -> None:
             facts = path.lstat()
             is_old = time.time() - facts.st_mtime > _DAY
             # A writer locks before it writes, but its lock may not show on another machine.
-            if stat.S_ISREG(facts.st_mode) and (
-                is_old or (facts.st_size and path.name.startswith(_prefix()))
-            ):
+            lock_would_show = facts.st_size and path.name.startswith(_prefix())
+            if stat.S_ISREG(facts.st_mode) and (is_old or lock_would_show):
                 with path.open("r+b") as file:
                     is_free = try_lock(file)
                 if is_free or (is_free is None and is_old):
@@ -153,7 +152,7 @@ def _target(path: Path) -> Path:
 
 
 def _sync_folder(folder: Path) -> None:
-    """So that the new name outlasts a power cut. Not every system can."""
+    """Flush a folder, where the system can, so that a new name in it outlasts a power cut."""
     with contextlib.suppress(OSError):
         handle = os.open(folder, os.O_RDONLY)
         try:

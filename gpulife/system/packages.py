@@ -1,25 +1,21 @@
-"""The command that installs one of gpulife's extras, however gpulife itself was installed.
-
-The release. The build reads it from here.
-"""
+"""The release's version, which the build reads from here, and the commands that install optional packages."""
 
 import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+__version__ = "0.1.0"
+
 
 def pip_command(*arguments: str) -> str:
-    """It names this very Python, since another pip would install elsewhere."""
+    """Return a `pip install` command for this very Python, since another pip would install elsewhere."""
     words = [sys.executable, "-m", "pip", "install", *arguments]
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def install_command(extra: str) -> str:
-    """Once gpulife is installed, pip knows it by name, and fetches only what the extra adds."""
+    """Return the command that adds one of gpulife's extras, however gpulife itself was installed."""
     clone = Path(__file__).parents[2]
     is_a_clone = (clone / "pyproject.toml").is_file()
     return pip_command("-e", f"{clone}[{extra}]") if is_a_clone else pip_command(f"gpulife[{extra}]")
-
-
-__version__ = "0.1.0"

@@ -1,8 +1,6 @@
-"""How much memory this process may still take, so that a job too large is refused before it allocates.
+"""The memory and the cores that this process may use, so that a job too large is refused before it allocates.
 
-How many threads this process can keep busy.
-
-A container's limits on Linux, in both versions of cgroups. Elsewhere there are none.
+On Linux this includes a container's limits, in both versions of cgroups.
 """
 
 import contextlib
@@ -20,11 +18,13 @@ _ALWAYS_FITS = 4 << 20
 # Beside the cells: for the compiler, the threads and a band of a file; on a GPU, for code and staging.
 WORKING_ROOM = 64 << 20
 
+MAX_THREADS = 1024
+
 _sharers = 1
 
 
 def share_among(processes: int) -> None:
-    """For ranks on one machine, which each see all of its memory as free."""
+    """Divide the free memory among the ranks on one machine, each of which sees all of it."""
     global _sharers
     _sharers = processes
 
@@ -53,7 +53,7 @@ def require_array(width: int, height: int, advice: str) -> None:
 
 
 def free_host_memory() -> tuple[int, str]:
-    """The bytes still to be had, and the name of whatever sets that limit."""
+    """Return the bytes still to be had, and the name of whatever sets that limit."""
     import psutil
 
     limits = [(psutil.virtual_memory().available, "this machine")]
@@ -64,21 +64,16 @@ def free_host_memory() -> tuple[int, str]:
         import resource
 
         used = psutil.Process().memory_info()
-        for kind, flag, taken in (
-            (resource.RLIMIT_AS, "v", used.vms),
-            (resource.RLIMIT_DATA, "d", used.data),
-        ):
+        kinds = (resource.RLIMIT_AS, "v", used.vms), (resource.RLIMIT_DATA, "d", used.data)
+        for kind, flag, taken in kinds:
             limit = resource.getrlimit(kind)[0]
             if limit != resource.RLIM_INFINITY:
                 limits.append((max(0, limit - taken), f"this process's limit (ulimit -{flag})"))
     return min(limits)
 
 
-MAX_THREADS = 1024
-
-
 def allowed_cores() -> set[int]:
-    """By number. Only Linux says which, so elsewhere it is all of them."""
+    """Return the numbers of the cores that this process may use. Outside Linux, that is all of them."""
     return os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(os.cpu_count() or 1))
 
 
@@ -88,7 +83,7 @@ def usable_cores() -> int:
 
 
 def memory_headroom(root: Path = Path("/")) -> Iterator[int]:
-    """The free bytes under each memory limit that applies to this process."""
+    """Yield the free bytes under each memory limit that applies to this process."""
     for folder, version in _folders("memory", root):
         names = ("max", "current") if version == 2 else ("limit_in_bytes", "usage_in_bytes")
         with contextlib.suppress(OSError, ValueError):  # no such limit here, or it is "max"
@@ -97,7 +92,7 @@ def memory_headroom(root: Path = Path("/")) -> Iterator[int]:
 
 
 def cpu_quotas(root: Path = Path("/")) -> Iterator[float]:
-    """Each limit on this process's CPU time, in cores."""
+    """Yield each limit on this process's CPU time, in cores."""
     for folder, version in _folders("cpu", root):
         names = ("max",) if version == 2 else ("cfs_quota_us", "cfs_period_us")
         with contextlib.suppress(OSError, ValueError):
@@ -107,7 +102,7 @@ def cpu_quotas(root: Path = Path("/")) -> Iterator[float]:
 
 
 def _folders(controller: str, root: Path) -> Iterator[tuple[Path, int]]:
-    """This process's group and its ancestors. Inside a container, only the topmost may exist."""
+    """Yield this process's cgroup and its ancestors, with their version. Some may not exist."""
     try:
         memberships = (root / "proc/self/cgroup").read_text().splitlines()
     except OSError:
@@ -115,16 +110,14 @@ def _folders(controller: str, root: Path) -> Iterator[tuple[Path, int]]:
     for membership in memberships:
         _, controllers, path = membership.split(":", 2)
         if controllers == "" or controller in controllers.split(","):
-            mount, group = (
-                root / "sys/fs/cgroup" / (controller if controllers else ""),
-                Path(path.lstrip("/")),
-            )
+            mount = root / "sys/fs/cgroup" / (controller if controllers else "")
+            group = Path(path.lstrip("/"))
             for level in (group, *group.parents):
                 yield mount / level, 1 if controllers else 2
 
 
 def _file_cache(folder: Path, prefix: str) -> int:
-    """Cached files count as use, but the kernel gives them up on demand."""
+    """Return the bytes of cached files, which count as used but are given up on demand."""
     try:
         figures = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
     except OSError:

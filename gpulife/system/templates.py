@@ -14,7 +14,7 @@ def names_each_generation(name: str) -> bool:
 
 
 def name_at(template: str, generation: int, digits: int = 0) -> str:
-    """`digits` is for a field that does not give its own."""
+    """Return the name for a generation. It is padded to `digits`, unless the field gives a width."""
     return _FIELD.sub(lambda field: str(generation).zfill(int(field[1] or digits)), template)
 
 
@@ -23,7 +23,7 @@ def fits_template(name: str, template: str) -> bool:
 
 
 def generations_on_disk(template: str, digits: int = 0) -> dict[int, Path]:
-    """The files that the template could have written."""
+    """Return the existing files that the template could have written, by generation."""
     before, *others = _FIELD.split(str(Path(template)))[::2]
     found = {}
     for name in glob.iglob("[0-9]*".join(map(glob.escape, (before, *others))), include_hidden=True):  # noqa: PTH207
