@@ -56,7 +56,7 @@ def _term(half: int, count: int) -> str:
 
 
 def wolfram_table(number: int) -> int:
-    """Each row is drawn from the one above it, and stays."""
+    """Return the table of a one-dimensional rule, in which each row is drawn from the one above and stays."""
     return sum(1 << block for block in BLOCKS if block & CELL or number >> (block >> 6) & 1)
 
 

@@ -32,7 +32,7 @@ _LETTERS = {
 
 @cache
 def with_count(count: int, neighbourhood: int = MOORE) -> int:
-    """The blocks round a dead cell that have so many live neighbours, as a set of bits.
+    """Return the blocks round a dead cell that have so many live neighbours, as a set of bits.
 
     Shifted up by CELL, such a set is the same blocks round a live cell.
     """
@@ -43,7 +43,7 @@ def with_count(count: int, neighbourhood: int = MOORE) -> int:
 
 @cache
 def with_letters(count: int) -> dict[str, int]:
-    """The same set, split by letter, in alphabetical order. The counts 0 and 8 have no letters."""
+    """Return the blocks of `with_count` for each letter, in alphabetical order. 0 and 8 have no letters."""
     flip = MOORE if count > 4 else 0
     examples = _LETTERS.get(min(count, 8 - count), {})
     return {letter: sum(1 << image for image in _images(block ^ flip)) for letter, block in examples.items()}
@@ -59,7 +59,7 @@ def _images(block: int) -> set[int]:
 
 
 def blocks_of(neighbourhood: int) -> list[int]:
-    """The blocks that are dead outside a neighbourhood and its cell, in the order of a MAP rule's bits."""
+    """Return the blocks that are dead outside a neighbourhood and its cell, in a MAP rule's order."""
     blocks = [block for block in BLOCKS if not block & ~(neighbourhood | CELL)]
     # Golly reads a hexagon's rows from the bottom up, though its help does not say so.
     return sorted(blocks, key=upside_down) if neighbourhood == HEXAGONAL else blocks

@@ -1,7 +1,4 @@
-"""Read a rule in any of Golly's spellings, or by its common name.
-
-The grid that Golly names after a rule: `:T30,20` or `:P8`.
-"""
+"""Read a rule in any of Golly's spellings or by its common name, and the grid after it, as in `:T30,20`."""
 
 import base64
 import difflib
@@ -78,6 +75,10 @@ _OTHER_FAMILIES = {
     r"b[0-9xyz]*/?s[0-9xyz]*l[ev]?": "a triangular rule",
 }
 
+_GRID_LETTERS = {"torus": "T", "dead": "P"}
+_OTHER_SURFACES = {"k": "a Klein bottle", "c": "a cross-surface", "s": "a sphere"}
+_SIDE = r"([0-9]{0,18})(?:[+-]0+)?"  # a shift of nothing is no shift
+
 
 def parse_rule(spelling: str) -> Rule:
     """Read the rule in `spelling`. A grid suffix is left to `parse_grid`."""
@@ -110,7 +111,7 @@ _BY_PLAIN_NAME = {_plain(name): name for name in NAMED_RULES}
 
 
 def _half(name: str, text: str, neighbourhood: int) -> int:
-    """The blocks round a dead cell that the counts and letters of one half name."""
+    """Return the blocks round a dead cell that one half of a rule names, by counts and letters."""
     by_count: dict[int, tuple[bool, set[str]]] = {}  # whether the letters are those left out, and the letters
     for digit, minus, letters in re.findall("([0-9])(-?)([a-z]*)", text):
         count, most = int(digit), neighbourhood.bit_count()
@@ -172,13 +173,8 @@ def _unknown(name: str, text: str) -> InputError:
     return InputError(f"{quote(name)} is not a rule. Give birth and survival counts, as in B3/S23.")
 
 
-_GRID_LETTERS = {"torus": "T", "dead": "P"}
-_OTHER_SURFACES = {"k": "a Klein bottle", "c": "a cross-surface", "s": "a sphere"}
-_SIDE = r"([0-9]{0,18})(?:[+-]0+)?"  # a shift of nothing is no shift
-
-
 def parse_grid(spelling: str) -> Grid | None:
-    """Read the grid in a rule's suffix, or None if it names none."""
+    """Read the grid in a rule's suffix. Return None if it names none."""
     suffix = "".join(spelling.partition(":")[2].split())
     if not suffix:
         return None
@@ -200,7 +196,7 @@ def parse_grid(spelling: str) -> Grid | None:
 
 
 def spell(rule: Rule, grid: Topology) -> str:
-    """The rule with its grid, as Golly writes it."""
+    """Return the rule with its grid, as Golly writes them."""
     if isinstance(grid, Plane):
         return str(rule)
     return f"{rule}:{_GRID_LETTERS[grid.edges]}{grid.width},{grid.height}"

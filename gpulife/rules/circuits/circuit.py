@@ -1,4 +1,4 @@
-"""A rule as a circuit of three-input gates, which the CUDA and CPU engines both compile.
+"""A rule as a circuit of three-input gates, which the CUDA and CPU back ends both compile.
 
 The circuit steps two rows at once, so that they share the work on the rows that both of them see:
 
@@ -20,20 +20,22 @@ from gpulife.rules.circuits.netlist import (
     AND_NOT,
     MAJORITY,
     OR2,
+    SUM_OF_INPUTS,
     XOR2,
     XOR3,
     Netlist,
     NetlistBuilder,
     evaluate,
     input_tables,
+    synthesise,
     truth_table,
 )
-from gpulife.rules.circuits.synthesis import synthesise
 from gpulife.rules.neighbourhoods import CELL, with_count
 from gpulife.rules.rule import LIFE, TwoStateRule
 from gpulife.system.forks import cached_property
 
 _CELL, _LOW, _HIGH = range(3)
+ROW_SUMS = Netlist(3, SUM_OF_INPUTS, (1, 3, 4))
 
 
 @dataclass(frozen=True)
@@ -55,17 +57,8 @@ class Circuit:
         return len(row.pruned().gates) + len(self.pair.gates) / 2
 
 
-def _row_sums() -> Netlist:
-    row = NetlistBuilder(3)
-    west, cell, east = row.inputs
-    return row.build(cell, row.gate(XOR3, west, cell, east), row.gate(MAJORITY, west, cell, east))
-
-
-ROW_SUMS = _row_sums()
-
-
 def circuit_for(rule: TwoStateRule, *, two_inputs: bool = False) -> Circuit:
-    """`two_inputs` is for a machine that must build each three-input gate from several operations."""
+    """Return a checked circuit. `two_inputs` is for a machine that has no three-input instruction."""
     return _checked_circuit(rule, two_inputs and rule == LIFE)
 
 
@@ -76,7 +69,7 @@ def _checked_circuit(rule: TwoStateRule, two_inputs: bool) -> Circuit:
     elif counts_eight_neighbours(rule.table):
         circuit = Circuit(ROW_SUMS, _totalistic_pair(rule))
     else:
-        from gpulife.rules.circuits.searched import CELLS_AND_SUMS, searched_pair
+        from gpulife.rules.circuits.decomposition import CELLS_AND_SUMS, searched_pair
 
         circuit = Circuit(CELLS_AND_SUMS, searched_pair(rule))
     if not implements(circuit, rule):
@@ -101,7 +94,7 @@ def _start_pair() -> tuple[NetlistBuilder, list[range]]:
 
 
 def _life_pair() -> Netlist:
-    """Twelve gates for two rows. The tables come from a SAT search and have no tidy meaning."""
+    """Return twelve gates for two rows. The tables come from a SAT search and have no tidy meaning."""
     pair, (a, b, c, d) = _start_pair()
     gate = pair.gate
     carry, ones = gate(AND2, b[_LOW], c[_LOW]), gate(XOR2, b[_LOW], c[_LOW])
@@ -115,7 +108,7 @@ def _life_pair() -> Netlist:
 
 
 def _life_pair_of_two_inputs() -> Netlist:
-    """Twenty-four operations for two rows, found by simulated annealing."""
+    """Return twenty-four operations for two rows, which were found by simulated annealing."""
     pair, (a, b, c, d) = _start_pair()
     gate = pair.gate
     both_high, one_high = gate(AND2, b[_HIGH], c[_HIGH]), gate(XOR2, b[_HIGH], c[_HIGH])
@@ -148,14 +141,14 @@ def _totalistic_pair(rule: TwoStateRule) -> Netlist:
 
 
 def _decision(rule: TwoStateRule) -> Netlist:
-    """The next cell from the cell and the total's digits, which are worth 1, 2, 4 and 4."""
+    """Return gates that give the next cell from the cell and the total's digits, worth 1, 2, 4 and 4."""
     on = off = 0
-    for setting in range(32):
-        cell, *digits = (setting >> bit & 1 for bit in range(5))
+    for minterm in range(32):
+        cell, *digits = (minterm >> bit & 1 for bit in range(5))
         neighbours = sum(digit * worth for digit, worth in zip(digits, (1, 2, 4, 4), strict=True)) - cell
         if 0 <= neighbours <= 8:
             if rule.table >> cell * CELL & with_count(neighbours):
-                on |= 1 << setting
+                on |= 1 << minterm
             else:
-                off |= 1 << setting
+                off |= 1 << minterm
     return synthesise(input_tables(5), on, off)

@@ -1,10 +1,15 @@
-"""Straight-line programs of three-input gates.
+"""Straight-line programs of three-input gates, and a search for short ones.
 
 A gate's table is the byte that `lop3` and `vpternlog` take: its output is bit 4a + 2b + c.
+
+A minterm is one combination of the inputs' values. A signal is a truth table in an integer, with a bit for
+each minterm. A function is given as the minterms in which it must be 1 (`on`) and 0 (`off`).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import combinations, count
 from typing import NamedTuple, TypeVar
 
 Signal = TypeVar("Signal")
@@ -20,9 +25,12 @@ class Gate(NamedTuple):
     c: int
 
 
+SUM_OF_INPUTS = (Gate(XOR3, 0, 1, 2), Gate(MAJORITY, 0, 1, 2))  # the low and the high bit
+
+
 @dataclass(frozen=True)
 class Netlist:
-    """Wires are numbered: first the inputs, then one for each gate."""
+    """A list of gates. Its wires are numbered: first the inputs, then one for each gate."""
 
     inputs: int
     gates: tuple[Gate, ...]
@@ -46,7 +54,7 @@ class Netlist:
         return needed
 
     def pruned(self) -> "Netlist":
-        """Without the gates that no output needs."""
+        """Return the netlist without the gates that no output needs."""
         builder, needed = NetlistBuilder(self.inputs), self.needed_wires()
         renamed = dict(enumerate(builder.inputs))
         for wire, (table, *operands) in enumerate(self.gates, self.inputs):
@@ -69,7 +77,7 @@ class NetlistBuilder:
 
 
 def evaluate(table: int, a: int, b: int, c: int) -> int:
-    """One gate on every bit of three integers. The result may be negative: mask it."""
+    """Apply one gate to every bit of three integers. The result may be negative, so mask it."""
     result = 0
     for row in range(8):
         if table >> row & 1:
@@ -78,24 +86,74 @@ def evaluate(table: int, a: int, b: int, c: int) -> int:
 
 
 def fit_gate(operands: Sequence[int], on: int, off: int) -> int | None:
-    """The table that makes three truth tables give 1 in the settings `on` and 0 in `off`, if any does."""
+    """Return the table of a gate that gives the function from three signals, or None if there is none."""
     a, b, c = operands
     table = 0
     for row in range(8):
-        settings = (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
-        if settings & on:
-            if settings & off:
+        minterms = (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
+        if minterms & on:
+            if minterms & off:
                 return None
             table |= 1 << row
     return table
 
 
 def truth_table(inputs: int, function: Callable[[int], int]) -> int:
-    """An integer whose bit n is `function(n)`, for every setting n of the inputs."""
-    return sum(1 << setting for setting in range(1 << inputs) if function(setting))
+    """Return an integer whose bit n is `function(n)`, for every minterm n."""
+    return sum(1 << minterm for minterm in range(1 << inputs) if function(minterm))
 
 
 def input_tables(inputs: int) -> list[int]:
-    """The truth table of each input by itself: input i is bit i of the setting."""
+    """Return the truth table of each input by itself. Input i is bit i of the minterm."""
     ones = (1 << (1 << inputs)) - 1
     return [ones // ((1 << (1 << i)) + 1) << (1 << i) for i in range(inputs)]
+
+
+class _Node(NamedTuple):
+    value: int
+    gates: int = 0
+    table: int = 0
+    operands: tuple["_Node", ...] = ()
+
+
+def synthesise(signals: Sequence[int], on: int, off: int) -> Netlist:
+    """Return a short tree of gates that gives the function from a few signals.
+
+    Minterms that are neither on nor off cannot occur, and that freedom is what keeps the tree short.
+    """
+    leaves = [_Node(signal) for signal in signals]
+
+    @cache
+    def search(on: int, off: int, budget: int) -> _Node | None:
+        if budget > 1 and (shorter := search(on, off, budget - 1)):
+            return shorter
+        choices = operand_choices(on, off, budget - 1) if budget > 1 else combinations(leaves, 3)
+        return next(filter(None, (_fitted_node(operands, on, off) for operands in choices)), None)
+
+    def operand_choices(on: int, off: int, budget: int) -> Iterator[tuple[_Node, ...]]:
+        # Where two signals settle some of the cases, a subtree need only get the others right.
+        for u, v in combinations(leaves, 2):
+            quarters = (evaluate(0b11 << 2 * row, u.value, v.value, 0) for row in range(4))
+            unsettled = sum(quarter for quarter in quarters if quarter & on and quarter & off)
+            if (on | off) & ~unsettled and (rest := search(on & unsettled, off & unsettled, budget)):
+                yield u, v, rest
+        # Or one signal chooses between two subtrees.
+        for u in leaves if budget > 1 else ():
+            high = search(on & u.value, off & u.value, budget - 1)
+            if high and (low := search(on & ~u.value, off & ~u.value, budget - high.gates)):
+                yield u, high, low
+
+    builder = NetlistBuilder(len(signals))
+
+    def emit(node: _Node) -> int:
+        return builder.gate(node.table, *map(emit, node.operands)) if node.gates else leaves.index(node)
+
+    return builder.build(emit(next(filter(None, (search(on, off, budget) for budget in count(1))))))
+
+
+def _fitted_node(operands: tuple[_Node, ...], on: int, off: int) -> _Node | None:
+    """Return the one gate on these operands that gives the function, or None if there is none."""
+    values = [operand.value for operand in operands]
+    if (table := fit_gate(values, on, off)) is None:
+        return None
+    return _Node(evaluate(table, *values), 1 + sum(operand.gates for operand in operands), table, operands)
