@@ -15,8 +15,8 @@ from gpulife.analysis import cycles
 from gpulife.analysis.escapes.encounters import encounters
 from gpulife.analysis.escapes.tracing import Tracer
 from gpulife.analysis.objects.bodies import Conditions, body_of, trimmed
+from gpulife.analysis.objects.cell_list import may_overlap
 from gpulife.analysis.objects.forecast import Forecast, Kinds
-from gpulife.analysis.objects.proximity import may_overlap
 from gpulife.rules.rule import LIFE, TwoStateRule
 from tests import strategies as some
 from tests.analysis.expected import first_repeat, live_cells, settling_of_a_life_soup, shuttle, soup

@@ -1,1 +1,1 @@
-"""StabilitySearch on the infinite plane, where ships fly off and the whole never repeats."""
+"""Stability on the infinite plane, where ships fly off and the whole never repeats."""

@@ -1,6 +1,6 @@
-"""When ships come near other bodies, if nothing disturbs them. All the arithmetic is in whole numbers.
+"""Find when ships come near other bodies, and whether they then really affect one another.
 
-Whether ships and what they come near really do affect one another.
+All the arithmetic is in whole numbers.
 """
 
 import math
@@ -10,9 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gpulife.analysis.escapes.side_by_side import SideBySide, tiles_of_cells
-from gpulife.analysis.objects.cell_list import INFLUENCE, Flags, Links, owners_that_differ, ranges
+from gpulife.analysis.objects.cell_list import (
+    INFLUENCE,
+    Flags,
+    Links,
+    Rectangles,
+    may_overlap,
+    owners_that_differ,
+    ranges,
+)
 from gpulife.analysis.objects.forecast import Forecast
-from gpulife.analysis.objects.proximity import Rectangles, may_overlap
 from gpulife.backends.numpy.engines import NumpyPlane
 from gpulife.cells.bitmap import Numbers, distinct_rows
 from gpulife.cells.tiles import Tiles
@@ -25,7 +32,10 @@ _FASTEST_APPROACH = 2  # cells a generation
 
 
 class Encounters(NamedTuple):
-    """Generations are counted from the forecast's. Those of far bodies are Python's own integers."""
+    """The generations, counted from the forecast's, in which ships are near other bodies.
+
+    Those of far bodies are Python's own integers.
+    """
 
     ship: Numbers
     other: Numbers
@@ -54,7 +64,7 @@ def encounters(forecast: Forecast, since: Numbers | None = None) -> Iterator[Enc
 def _in_the_way(
     forecast: Forecast, corner: Numbers, velocity: int, since: Numbers | None
 ) -> Iterator[tuple[Numbers, Numbers]]:
-    """Seen from the bodies of one velocity, a ship sweeps out a straight lane. Find what lies in it."""
+    """Yield the pairs of a ship of this velocity and a body in the straight lane that it sweeps out."""
     kinds, owner = forecast.kinds, forecast.owner
     count, velocities = len(kinds.velocities), kinds.velocity[forecast.kind]
     (dx, dy, period), headings = kinds.velocities[velocity].tolist(), []
@@ -93,19 +103,14 @@ def _times_near(
     kinds, a, b = forecast.kinds, forecast.kind[ship], forecast.kind[other]
     # Lengths are multiplied by both periods. The ship must have gained from `least` to `most` on the other.
     period_a, period_b = kinds.period[a, None], kinds.period[b, None]
-    offset, speed = (
-        corner[other] - corner[ship],
-        kinds.displacement[a] * period_b - kinds.displacement[b] * period_a,
-    )
+    offset = corner[other] - corner[ship]
+    speed = kinds.displacement[a] * period_b - kinds.displacement[b] * period_a
     least = (offset - INFLUENCE) * period_a * period_b + kinds.low[b] * period_a - kinds.high[a] * period_b
     most = (offset + INFLUENCE) * period_a * period_b + kinds.high[b] * period_a - kinds.low[a] * period_b
     is_level = speed == 0
     is_in_reach = (~is_level | (least <= 0) & (most >= 0)).all(axis=1)
-    least, most, pace = (
-        np.where(speed < 0, -most, least),
-        np.where(speed < 0, -least, most),
-        abs(speed) + is_level,
-    )
+    least, most = np.where(speed < 0, -most, least), np.where(speed < 0, -least, most)
+    pace = abs(speed) + is_level
     # Along an axis on which they keep level, the other axis decides.
     begins, ends = (np.where(is_level, each[:, ::-1], each) for each in (-(-least // pace), most // pace))
     first, last, is_convoy = begins.max(axis=1), ends.min(axis=1), is_level.all(axis=1)
@@ -124,18 +129,16 @@ def disturbances(forecast: Forecast, found: Encounters, rule: Rule, start: int) 
     # A scene is a ship at one time, with all that is near it then.
     scenes, scene = distinct_rows(np.stack((found.ship[encounter], time), axis=1))
     ship, scene = scenes[:, 0], np.concatenate((np.arange(len(scenes)), scene))
-    age, cast = (
-        forecast.age[ship] + times[scenes[:, 1]],
-        forecast.where(np.append(ship, found.other[encounter])),
-    )
+    age = forecast.age[ship] + times[scenes[:, 1]]
+    bodies = forecast.where(np.append(ship, found.other[encounter]))
     # Each scene is moved to age 0 and to the origin, since its own time and place may not fit 64 bits.
-    kinds, elapsed = cast.kinds, age[scene] - cast.age
-    laps, phase = elapsed // kinds.period[cast.kind], (elapsed % kinds.period[cast.kind]).astype(np.int64)
-    corner = cast.corner + laps[:, None] * kinds.displacement[cast.kind]
-    cast = Forecast(kinds, cast.kind, scene, (corner - corner[scene]).astype(np.int64), -phase)
+    kinds, elapsed = bodies.kinds, age[scene] - bodies.age
+    laps, phase = elapsed // kinds.period[bodies.kind], (elapsed % kinds.period[bodies.kind]).astype(np.int64)
+    corner = bodies.corner + laps[:, None] * kinds.displacement[bodies.kind]
+    bodies = Forecast(kinds, bodies.kind, scene, (corner - corner[scene]).astype(np.int64), -phase)
     is_broken, layout = np.zeros(len(scenes), bool), SideBySide(len(scenes))
     for parity in range(rule.period):
-        some, plane = cast.where(age[scene] % rule.period == parity), NumpyPlane(rule)
+        some, plane = bodies.where(age[scene] % rule.period == parity), NumpyPlane(rule)
         plane.add(tiles_of_cells(some.cells_at(np.zeros_like(some.age))))
         plane.step(1, odd=(start + parity) % 2 == 1)
         after = layout.cells(Tiles.joined(plane.tiles()))

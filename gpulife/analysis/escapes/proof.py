@@ -9,15 +9,15 @@ from gpulife.analysis.escapes.encounters import disturbances, encounters
 from gpulife.analysis.objects.bodies import SHORT_HORIZON, Conditions, body_of
 from gpulife.analysis.objects.cell_list import CellList, Flags, components, influence_groups, links_within
 from gpulife.analysis.objects.clusters import Clusters, cut_out, mended
-from gpulife.analysis.objects.entanglement import with_partners
 from gpulife.analysis.objects.forecast import Forecast
+from gpulife.analysis.objects.separation import with_partners
 from gpulife.cells.topology import Plane
 
-_MOST_PUZZLES = 12  # shapes that are worth a long horizon. A world with more is still busy
+_MOST_UNKNOWN_SHAPES = 12  # a world with more is still busy, and is not worth a long horizon
 
 
 def prove(cells: CellList, count: int, conditions: Conditions, age: int) -> tuple[Flags, Forecast]:
-    """Which of so many owners are settled, and their bodies. A long horizon is for one owner alone."""
+    """Return which of so many owners are settled, and their bodies. A long horizon needs a single owner."""
     is_settled, group = np.ones(count, bool), influence_groups(cells)
     is_body, is_thorough = partial(body_of, conditions=conditions), conditions.horizon > SHORT_HORIZON
     while True:
@@ -39,9 +39,8 @@ def prove(cells: CellList, count: int, conditions: Conditions, age: int) -> tupl
             # A ship that will pass something must be shown to leave it alone. It is cheaper to wait and see.
             passing = found.where(~found.is_convoy)
             if is_thorough:
-                is_settled[disturbances(forecast, passing, conditions.rule, conditions.parity - age)[0]] = (
-                    False
-                )
+                disturbed, _ = disturbances(forecast, passing, conditions.rule, conditions.parity - age)
+                is_settled[disturbed] = False
             else:
                 is_settled[forecast.owner[passing.ship]] = False
             if not is_settled.any():
@@ -54,7 +53,7 @@ def prove(cells: CellList, count: int, conditions: Conditions, age: int) -> tupl
 
 
 def _is_busy(clusters: Clusters, conditions: Conditions) -> bool:
-    """A huge busy world has too many shapes to try them all."""
+    """Return whether a world has too many unknown shapes to try them all, as a huge busy one does."""
     briefly = conditions._replace(horizon=SHORT_HORIZON)
-    puzzles = (shape for shape in clusters.shapes if not body_of(shape, briefly))
-    return len(list(islice(puzzles, _MOST_PUZZLES + 1))) > _MOST_PUZZLES
+    unknown = (shape for shape in clusters.shapes if not body_of(shape, briefly))
+    return len(list(islice(unknown, _MOST_UNKNOWN_SHAPES + 1))) > _MOST_UNKNOWN_SHAPES

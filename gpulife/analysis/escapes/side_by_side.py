@@ -12,7 +12,7 @@ _SPACING = 1 << 24  # in tiles
 
 class SideBySide:
     def __init__(self, count: int) -> None:
-        """One world alone may reach anywhere."""
+        """Lay out so many worlds. If there is only one, it may reach anywhere."""
         self.count = count
 
     def owners(self, tiles: Tiles) -> Numbers:
@@ -30,13 +30,12 @@ class SideBySide:
 
 
 def tiles_of_cells(cells: CellList) -> Tiles:
-    return Tiles.of_words(
-        cells.x + cells.owner * (SIDE * _SPACING), cells.y, np.ones(len(cells.x), np.uint64)
-    )
+    x = cells.x + cells.owner * (SIDE * _SPACING)
+    return Tiles.of_words(x, cells.y, np.ones(len(x), np.uint64))
 
 
 def tiles_of_grids(words: Words, width: int) -> Tiles:
-    """From packed rows, indexed [world, row, word]. Each world's first cell is its (0, 0)."""
+    """Lay out packed rows, indexed [world, row, word]. Each world's first cell is its (0, 0)."""
     count, height, pitch = words.shape
     tiles_high = ceil_div(height, SIDE)
     stacked = np.zeros((count, SIDE * tiles_high, pitch), np.uint64)

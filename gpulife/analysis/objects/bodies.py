@@ -16,7 +16,9 @@ SHORT_HORIZON, LONG_HORIZON = 16, 1024
 LARGEST_AREA = 1 << 16
 CACHED_SHAPES = 1 << 16
 
-_MOST_CELL_UPDATES = 1 << 21  # for one shape, since most that never come back spread out
+_MOST_CELL_UPDATES = 1 << 21  # for one shape, since most that never come back keep growing
+
+_lookup = cache(Lookup)
 
 
 class Shape(NamedTuple):
@@ -70,7 +72,7 @@ class Conditions(NamedTuple):
     """All that decides whether a shape counts as a body."""
 
     rule: TwoStateRule
-    parity: int  # of the generation, if the rule has two phases
+    parity: int  # of the generation, if the rule's background flashes
     horizon: int
 
     @classmethod
@@ -78,7 +80,7 @@ class Conditions(NamedTuple):
         return cls(rule, generation % rule.period, horizon)
 
     def next_cells(self, cells: Cells, age: int) -> Cells:
-        """Of all but the outermost cells."""
+        """Return the next generation of all but the outermost cells."""
         threes = (4 * cells[:, :-2] + 2 * cells[:, 1:-1] + cells[:, 2:]).astype(np.uint16)
         blocks = 64 * threes[:-2] + 8 * threes[1:-1] + threes[2:]
         return _lookup(self.rule).next_cells(blocks, (self.parity + age) % 2)
@@ -90,15 +92,12 @@ class Conditions(NamedTuple):
         return trimmed(self.next_cells(padded, age), x - 1, y - 1)
 
 
-_lookup = cache(Lookup)
-
-
 @lru_cache(maxsize=CACHED_SHAPES)
 def body_of(shape: Shape, conditions: Conditions) -> Body | None:
-    phases, seen, updates, unit = [Phase(shape, 0, 0)], set(), 0, conditions.rule.period
-    while (
-        len(phases) <= conditions.horizon and phases[-1].shape != NO_SHAPE and updates <= _MOST_CELL_UPDATES
-    ):
+    """Run a shape alone, and return its body if it repeats itself within the horizon."""
+    phases, seen, updates = [Phase(shape, 0, 0)], set(), 0
+    horizon, unit = conditions.horizon, conditions.rule.period
+    while len(phases) <= horizon and phases[-1].shape != NO_SHAPE and updates <= _MOST_CELL_UPDATES:
         phase = conditions.after(phases[-1], len(phases) - 1)
         if len(phases) % unit == 0:
             if phase.shape == shape:

@@ -1,4 +1,4 @@
-"""The live cells of many worlds as one list, and which of them lie together."""
+"""The live cells of many worlds as one list, and which cells or rectangles lie near one another."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.cells.bitmap import Numbers, Words, set_bits
+from gpulife.cells.bitmap import Numbers, Words, distinct_rows, set_bits
 from gpulife.cells.geometry import Box
 
 INFLUENCE = 2  # cells that are further apart than this share no neighbour
@@ -16,6 +16,8 @@ Links = tuple[Numbers, Numbers]
 
 PAIRS_AT_A_TIME = 1 << 18
 
+_STRIP = 16  # cells across
+
 
 class CellList(NamedTuple):
     owner: Numbers  # which world
@@ -24,7 +26,7 @@ class CellList(NamedTuple):
 
     @classmethod
     def of_grids(cls, words: Words) -> "CellList":
-        """From packed rows, indexed [world, row, word]."""
+        """List the cells of packed rows, which are indexed [world, row, word]."""
         places = set_bits(words.ravel())
         word, bit = places >> 6, places & 63
         row = word // words.shape[2]
@@ -39,7 +41,9 @@ class CellList(NamedTuple):
         return CellList(self.owner[which], self.x[which], self.y[which])
 
     def keys(self) -> tuple[Numbers, int]:
-        """Numbers in reading order, that differ as x does along a row; and what they gain from row to row.
+        """Return a key for each cell in reading order, and the amount by which keys grow from row to row.
+
+        Along a row, keys differ as x does. Distances are kept only as far as INFLUENCE.
 
         Distances are kept only as far as INFLUENCE.
         """
@@ -68,7 +72,7 @@ def owners_that_differ(a: CellList, b: CellList, count: int) -> Flags:
 
 
 def components(count: int, links: Iterable[Links]) -> Numbers:
-    """For each of so many things, the number of its group. Groups are numbered by their first members."""
+    """Return the connected component of each of so many nodes, numbered in order of first members."""
     parent = np.arange(count)
     a, b = map(np.concatenate, zip((parent[:0], parent[:0]), *links, strict=True))
     while len(a):
@@ -83,18 +87,15 @@ def components(count: int, links: Iterable[Links]) -> Numbers:
 
 
 def influence_groups(cells: CellList, torus: Box | None = None) -> Numbers:
-    """For each cell, the number of a group whose next generation depends on no other."""
+    """Return each cell's group, such that no group's next generation depends on another."""
     stretch, links = _stretches(cells)
     if torus:
         x, y = cells.x + INFLUENCE, cells.y + INFLUENCE
         at_sides = (x < 2 * INFLUENCE) | (x >= torus.width)
         at_ends = (y < 2 * INFLUENCE) | (y >= torus.height)
         # Rolled, the cells at a seam lie together.
-        for chosen, dx, dy in (
-            (at_sides, INFLUENCE, 0),
-            (at_ends, 0, INFLUENCE),
-            (at_sides & at_ends, INFLUENCE, INFLUENCE),
-        ):
+        shifts = (INFLUENCE, 0), (0, INFLUENCE), (INFLUENCE, INFLUENCE)
+        for chosen, (dx, dy) in zip((at_sides, at_ends, at_sides & at_ends), shifts, strict=True):
             owner, x, y = cells.where(index := np.flatnonzero(chosen))
             rolled = influence_groups(CellList(owner, (x + dx) % torus.width, (y + dy) % torus.height))
             links.append(links_within(rolled, stretch[index]))
@@ -102,7 +103,7 @@ def influence_groups(cells: CellList, torus: Box | None = None) -> Numbers:
 
 
 def links_within(group: Numbers, members: Numbers) -> Links:
-    """Enough links to join the members that are in one group."""
+    """Return enough links to join the members that are in one group."""
     leader = np.empty_like(members)
     leader[group] = members
     others = np.flatnonzero(leader[group] != members)
@@ -110,7 +111,7 @@ def links_within(group: Numbers, members: Numbers) -> Links:
 
 
 def _stretches(cells: CellList) -> tuple[Numbers, list[Links]]:
-    """Each cell's stretch of a row, with no gap wider than one; and which stretches are near."""
+    """Return each cell's stretch of a row, which has no gap wider than one, and the links between them."""
     keys, pitch = cells.keys()
     order = np.argsort(keys) if (keys[1:] < keys[:-1]).any() else slice(None)
     keys, stretch = keys[order], np.empty_like(keys)
@@ -128,13 +129,13 @@ def _stretches(cells: CellList) -> tuple[Numbers, list[Links]]:
 
 
 def ranges(starts: Numbers, lengths: Numbers) -> Links:
-    """All the numbers of some ranges: which range each is in, and the number."""
+    """List all the numbers in some ranges. Return the range that each is in, and the numbers."""
     which = np.repeat(np.arange(len(starts)), lengths)
     return which, np.arange(len(which)) + (starts + lengths - np.cumsum(lengths))[which]
 
 
 def pairs_of_one_owner(owner: Numbers, these: Numbers, those: Numbers) -> Iterator[Links]:
-    """Each of these with each of those in the same world, some at a time."""
+    """Yield each of `these` paired with each of `those` in the same world, some at a time."""
     those = those[np.argsort(owner[those], kind="stable")]
     starts, ends = (np.searchsorted(owner[those], owner[these], side) for side in ("left", "right"))
     size = max(1, PAIRS_AT_A_TIME // int((ends - starts).max(initial=1) or 1))
@@ -142,3 +143,45 @@ def pairs_of_one_owner(owner: Numbers, these: Numbers, those: Numbers) -> Iterat
         some = slice(first, first + size)
         which, place = ranges(starts[some], ends[some] - starts[some])
         yield these[some][which], those[place]
+
+
+class Rectangles(NamedTuple):
+    """Rectangles with rows of two coordinates, along and across. Each meets only those of its group."""
+
+    item: Numbers
+    group: Numbers
+    low: Numbers
+    high: Numbers
+
+
+def may_overlap(these: Rectangles, those: Rectangles, pairs_at_a_time: int) -> Iterator[Links]:
+    """Yield pairs of items that include all that overlap, each once, at a cost that follows their number.
+
+    Only `these` may be long. Their items must be in order, and all the pairs of one of them come together.
+    """
+    if not len(these.item) or not len(those.item):
+        return
+    (a, a_strips, a_first), (b, b_strips, b_first) = _in_strips(these), _in_strips(those)
+    strip = distinct_rows(np.concatenate((a_strips, b_strips)))[1]
+    places, place = np.unique(those.low[:, 0], return_inverse=True)
+    keys = strip[len(a) :] * (len(places) + 1) + place[b]
+    order = np.argsort(keys)
+    longest = int((those.high[:, 0] - those.low[:, 0]).max())
+    first = np.searchsorted(places, these.low[:, 0] - longest)
+    last = np.searchsorted(places, these.high[:, 0], "right")
+    strip_keys = strip[: len(a)] * (len(places) + 1)
+    starts, ends = (np.searchsorted(keys[order], strip_keys + each[a]) for each in (first, last))
+
+    batch = (np.cumsum(ends - starts) // pairs_at_a_time)[np.searchsorted(these.item[a], these.item[a])]
+    for some in np.split(np.arange(len(a)), np.flatnonzero(np.diff(batch)) + 1):
+        which, found = ranges(starts[some], ends[some] - starts[some])
+        ours, theirs = some[which], order[found]
+        is_new = a_first[ours] | b_first[theirs]  # otherwise they have met in the strip before
+        yield these.item[a[ours[is_new]]], those.item[b[theirs[is_new]]]
+
+
+def _in_strips(rectangles: Rectangles) -> tuple[Numbers, Numbers, Flags]:
+    """List each rectangle once for each strip that it lies in, with whether that strip is its first."""
+    first, last = rectangles.low[:, 1] // _STRIP, rectangles.high[:, 1] // _STRIP
+    which, strip = ranges(first, last - first + 1)
+    return which, np.stack((strip, rectangles.group[which]), axis=1), strip == first[which]

@@ -13,10 +13,11 @@ from gpulife.analysis.objects.cell_list import (
     CellList,
     Flags,
     Links,
+    Rectangles,
     components,
+    may_overlap,
     pairs_of_one_owner,
 )
-from gpulife.analysis.objects.proximity import Rectangles, may_overlap
 from gpulife.cells.bitmap import Cells, Numbers
 from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Topology
@@ -78,7 +79,7 @@ def _small_shape(word: int) -> Shape:
 
 
 def _spans(places: Numbers, group: Numbers, member: Numbers, ring: int) -> tuple[Numbers, Numbers, Numbers]:
-    """Each group's start and length along one axis, and each cell's place in it. Right up to half a ring."""
+    """Return each group's start and length on one axis, and each cell's offset, up to half a ring."""
     offsets = places - places[member][group]
     if ring:
         offsets -= (offsets + ring // 2) // ring * ring
@@ -90,9 +91,7 @@ def _spans(places: Numbers, group: Numbers, member: Numbers, ring: int) -> tuple
 
 def _large_shape(x: Numbers, y: Numbers, rings: tuple[int, int]) -> tuple[int, int, Shape]:
     left, top = _start(x, rings[0]), _start(y, rings[1])
-    x, y = (
-        places % ring if ring else places for places, ring in zip((x - left, y - top), rings, strict=True)
-    )
+    x, y = (each % ring if ring else each for each, ring in zip((x - left, y - top), rings, strict=True))
     width, height = int(x.max()) + 1, int(y.max()) + 1
     if width * height > LARGEST_AREA or width == rings[0] or height == rings[1]:
         return left, top, NO_SHAPE
@@ -102,7 +101,7 @@ def _large_shape(x: Numbers, y: Numbers, rings: tuple[int, int]) -> tuple[int, i
 
 
 def _start(places: Numbers, ring: int) -> int:
-    """On a ring, the place after the widest gap."""
+    """Return the lowest coordinate or, on a ring, the one after the widest gap."""
     if not ring:
         return int(places.min())
     taken: list[int] = sorted(set(places.tolist()))
@@ -118,9 +117,7 @@ def mended(
         corner = np.stack((clusters.x, clusters.y), axis=1)
         size = np.array([shape[:2] for shape in clusters.shapes], np.int64).reshape(-1, 2)[clusters.kind]
         is_broken = ~clusters.whose_shape(is_known) & size.all(axis=1)
-        if (
-            grid := topology.bounds
-        ) and not torus:  # what leans on a dead edge is no object, whatever lies beside it
+        if (grid := topology.bounds) and not torus:  # what leans on a dead edge is no object
             is_broken &= ((corner > 0) & (corner + size < (grid.width, grid.height))).all(axis=1)
         if not is_broken.any():
             break
@@ -146,15 +143,14 @@ def joined_where(
     torus: Box | None,
 ) -> Clusters:
     joined = components(len(clusters.kind), links)
-    is_kept = cut_out(cells, joined[clusters.of_cell], torus).whose_shape(is_whole, np.bincount(joined) > 1)[
-        joined
-    ]
+    unions = cut_out(cells, joined[clusters.of_cell], torus)
+    is_kept = unions.whose_shape(is_whole, np.bincount(joined) > 1)[joined]
     kept = components(len(clusters.kind), [(a[is_kept[a]], b[is_kept[a]]) for a, b in links])
     return cut_out(cells, kept[clusters.of_cell], torus)
 
 
 def within(reach: int, pair: Links, corner: Numbers, size: Numbers, torus: Box | None) -> Links:
-    """Those pairs of boxes whose cells may be so near."""
+    """Return those pairs of boxes whose cells may be within reach of each other."""
     a, b = pair
     # From where b would first be within reach of a.
     along = corner[b] - corner[a] + size[b] - 1 + reach

@@ -14,7 +14,7 @@ from gpulife.system.forks import cached_property
 
 
 class Kinds:
-    """Some bodies, as arrays. Pairs of numbers are x and y."""
+    """The properties of some bodies, as arrays. Pairs of numbers are x and y."""
 
     def __init__(self, bodies: Sequence[Body]) -> None:
         self.bodies = bodies
@@ -39,7 +39,7 @@ class Kinds:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """An entry for each body. Those of one owner were all seen at the same age."""
+    """Bodies with their positions. All of one owner's were seen at the same age."""
 
     kinds: Kinds
     kind: Numbers
@@ -52,7 +52,7 @@ class Forecast:
 
     @classmethod
     def of(cls, clusters: Clusters, is_kept: Flags, conditions: Conditions, age: int) -> "Forecast":
-        """Those that are kept must be bodies."""
+        """Make a forecast from the clusters that are kept, which must all be bodies."""
         used, kind = np.unique(clusters.kind[is_kept], return_inverse=True)
         bodies = [body for each in used.tolist() if (body := body_of(clusters.shapes[each], conditions))]
         corner = np.stack((clusters.x[is_kept], clusters.y[is_kept]), axis=1)
@@ -62,9 +62,7 @@ class Forecast:
     def joined(cls, parts: Sequence["Forecast"]) -> "Forecast":
         bodies = list(dict.fromkeys(body for part in parts for body in part.kinds.bodies))
         numbers = {body: number for number, body in enumerate(bodies)}
-        kind = [
-            np.array([numbers[body] for body in part.kinds.bodies], np.int64)[part.kind] for part in parts
-        ]
+        kind = [np.array([numbers[b] for b in part.kinds.bodies], np.int64)[part.kind] for part in parts]
         others = zip(*((part.owner, part.corner, part.age) for part in parts), strict=True)
         return cls(Kinds(bodies), np.concatenate(kind), *map(np.concatenate, others))
 
@@ -77,13 +75,13 @@ class Forecast:
         return laps, self.kinds.first_phase[self.kind] + phase
 
     def populations_at(self, ages: Numbers) -> Numbers:
-        """At an age for each owner."""
+        """Return each owner's population, given an age for each owner."""
         populations = np.zeros_like(ages)
         np.add.at(populations, self.owner, self.kinds.population[self._laps_and_phases(ages[self.owner])[1]])
         return populations
 
     def cells_at(self, ages: Numbers) -> CellList:
-        """At an age for each body."""
+        """Return the cells, given an age for each body."""
         kinds, (laps, phase) = self.kinds, self._laps_and_phases(ages)
         body, cell = ranges(kinds.first_cell[phase], kinds.population[phase])
         corner = self.corner + laps[:, None] * kinds.displacement[self.kind]
@@ -91,10 +89,9 @@ class Forecast:
         return CellList(self.owner[body], x, y)
 
     def footprints(self, flight: int = 0) -> tuple[Numbers, CellList]:
-        """Every cell of every phase, and whose it is. Ships are followed for so long either way."""
-        body, age = ranges(
-            self.age - flight * self.is_ship, self.kinds.period[self.kind] + 2 * flight * self.is_ship
-        )
+        """Return the body of every cell of every phase, and the cells. Ships fly so long either way."""
+        extra = flight * self.is_ship
+        body, age = ranges(self.age - extra, self.kinds.period[self.kind] + 2 * extra)
         phases = self.where(body)
         cells = Forecast(self.kinds, phases.kind, body, phases.corner, phases.age).cells_at(age)
         return cells.owner, cells._replace(owner=self.owner[cells.owner])

@@ -1,10 +1,8 @@
-"""Name the objects among any cells that repeat themselves.
-
-An object's canonical apgcode.
-"""
+"""Name the objects among any cells that repeat themselves, by their canonical apgcodes."""
 
 from collections.abc import Iterator
 from functools import cache, lru_cache, partial
+from itertools import compress
 
 import numpy as np
 
@@ -19,8 +17,7 @@ from gpulife.analysis.objects.bodies import (
 )
 from gpulife.analysis.objects.cell_list import CellList, influence_groups
 from gpulife.analysis.objects.clusters import as_torus, cut_out, mended
-from gpulife.analysis.objects.entanglement import with_partners
-from gpulife.analysis.objects.separation import pieces_of
+from gpulife.analysis.objects.separation import pieces_of, with_partners
 from gpulife.analysis.objects.tally import Tally, tally_of
 from gpulife.cells.bitmap import Cells
 from gpulife.cells.topology import Topology
@@ -43,7 +40,7 @@ def identify(cells: CellList, topology: Topology, conditions: Conditions) -> Tal
 
 @lru_cache(maxsize=CACHED_SHAPES)
 def codes_in(shape: Shape, conditions: Conditions) -> tuple[str, ...]:
-    """Of the objects in a cluster. There are none if any of it would not repeat itself alone on the plane."""
+    """Return the apgcodes of a cluster's objects, or none if any of it would not repeat itself alone."""
     if shape == NO_SHAPE:
         return ()
     briefly = conditions._replace(horizon=min(conditions.horizon, SHORT_HORIZON))
@@ -58,7 +55,7 @@ def codes_in(shape: Shape, conditions: Conditions) -> tuple[str, ...]:
 
 
 def _are_quiet(codes: tuple[str, ...]) -> bool:
-    """Whether there are some, and none could be part of a larger oscillator."""
+    """Return whether there are some objects, and none of them could be part of a larger oscillator."""
     return bool(codes) and all(code.startswith(("xs", "xp2_", "xq")) for code in codes)
 
 
@@ -72,14 +69,9 @@ def _codes_of_pieces(shape: Shape, conditions: Conditions, generations: int) -> 
 
 
 def apgcode_of(body: Body, conditions: Conditions) -> str:
-    """Of the spellings that would run as the body does from generation 0, the shortest, then the first."""
+    """Return the shortest, then first, of the spellings that run as the body does from generation 0."""
     phases = [phase.shape.cells for phase in body.phases[conditions.parity :: conditions.rule.period]]
-    views = (
-        view
-        for cells in phases
-        for view, is_same in zip(_views(cells), _symmetries(conditions.rule), strict=True)
-        if is_same
-    )
+    views = (view for cells in phases for view in compress(_views(cells), _symmetries(conditions.rule)))
     spelling = min(map(encode, views), key=lambda code: (len(code), code))
     if body.displacement != (0, 0):
         return f"xq{body.period}_{spelling}"
@@ -87,14 +79,14 @@ def apgcode_of(body: Body, conditions: Conditions) -> str:
 
 
 def _views(cells: Cells) -> Iterator[Cells]:
-    """The last two axes, turned and mirrored in all eight ways."""
+    """Yield the array with its last two axes turned and mirrored in all eight ways."""
     for view in (cells, cells.swapaxes(-1, -2)):
         yield from (view, view[..., ::-1], view[..., ::-1, :], view[..., ::-1, ::-1])
 
 
 @cache
 def _symmetries(rule: TwoStateRule) -> list[bool]:
-    """For each view, whether the rule looks the same in it."""
+    """Return, for each of the eight views, whether the rule looks the same in it."""
     bits, table = 1 << np.arange(9).reshape(3, 3), np.array([rule.lives(block) for block in range(512)])
     blocks = (np.arange(512)[:, None, None] & bits != 0).view(np.uint8)
     return [np.array_equal(table[(view * bits).sum(axis=(1, 2))], table) for view in _views(blocks)]

@@ -1,22 +1,31 @@
-"""Cut a cluster into pieces that would each do alone just what they do together, as two blocks do."""
+"""Decide where one object ends and the next begins.
+
+A cluster may be several objects that would each do alone what they do together, as two blocks do. And bodies
+that repeat themselves alone may still be parts of one oscillator, as in a shuttle of gliders.
+"""
 
 from collections.abc import Iterator
 from itertools import chain, combinations, islice, pairwise, product
 
 import numpy as np
 
-from gpulife.analysis.objects.bodies import Conditions, Phase, Shape, trimmed
-from gpulife.analysis.objects.cell_list import components
+from gpulife.analysis.objects.bodies import Conditions, Phase, Shape, body_of, trimmed
+from gpulife.analysis.objects.cell_list import CellList, Flags, components, influence_groups, links_within
+from gpulife.analysis.objects.clusters import Clusters, joined_where
+from gpulife.analysis.objects.forecast import Forecast
 from gpulife.cells.bitmap import Cells, Numbers
+from gpulife.cells.geometry import Box
 
 _MOST_TRIES = 256  # enough for every way to halve nine islands
 _MARGIN = 2
 # In time, y and x: to the cells that touch, and to those of the next generation that a cell has a part in.
 _STEPS = np.array([step for step in product((0, 1), (-1, 0, 1), (-1, 0, 1)) if step > (0, 0, 0)])
 
+_FLIGHT = 96  # generations either way, in which a ship may meet what turns it round
+
 
 def pieces_of(shape: Shape, conditions: Conditions, generations: int) -> list[Shape]:
-    """Those that stay independent for so many generations. There are none if it is all one."""
+    """Return the pieces that stay independent for so many generations, or none if the shape is all one."""
     history = _history(shape, conditions, generations)
     island = _islands(history)
     islands = range(1, int(island.max()) + 1)
@@ -47,7 +56,7 @@ def pieces_of(shape: Shape, conditions: Conditions, generations: int) -> list[Sh
 
 
 def _history(shape: Shape, conditions: Conditions, generations: int) -> Cells:
-    """Indexed [age, y, x], with an empty margin."""
+    """Return a shape's generations, indexed [age, y, x], with an empty margin."""
     phases = [Phase(shape, 0, 0)]
     for age in range(generations):
         phases.append(conditions.after(phases[-1], age))
@@ -61,7 +70,7 @@ def _history(shape: Shape, conditions: Conditions, generations: int) -> Cells:
 
 
 def _islands(history: Cells) -> Numbers:
-    """Numbered from 1, with 0 for dead cells."""
+    """Return each cell's island in space and time. They are numbered from 1, with 0 for dead cells."""
     _, height, width = history.shape
     live, numbers = np.flatnonzero(history), np.zeros(history.size + 2 * height * width, np.int64)
     numbers[live] = 1 + np.arange(len(live))
@@ -69,3 +78,31 @@ def _islands(history: Cells) -> Numbers:
     cell, step = np.nonzero(beside)
     numbers[live] = 1 + components(len(live), [(cell, beside[cell, step] - 1)])
     return numbers[: history.size].reshape(history.shape)
+
+
+def with_partners(
+    cells: CellList,
+    clusters: Clusters,
+    torus: Box | None,
+    conditions: Conditions,
+    suspects: Flags | bool = True,
+) -> Clusters:
+    """Join each oscillator of a period above 2 to all that ever comes near, where that makes one body."""
+
+    def has_long_period(shape: Shape) -> bool:
+        return bool((body := body_of(shape, conditions)) and body.period > 2 and body.displacement == (0, 0))
+
+    if not (is_long := clusters.whose_shape(has_long_period, suspects)).any():
+        return clusters
+    is_near = np.isin(clusters.owner, clusters.owner[is_long])
+    is_body = clusters.whose_shape(lambda shape: body_of(shape, conditions), is_near)
+    body, footprints = Forecast.of(clusters, is_body, conditions, 0).footprints(_FLIGHT)
+    cell = np.flatnonzero(is_near[clusters.of_cell])
+    owner, x, y = CellList.joined((footprints, cells.where(cell)))
+    if torus:
+        x, y = x % torus.width, y % torus.height
+    group = influence_groups(CellList(owner, x, y), torus)
+    cluster = np.concatenate((np.flatnonzero(is_body)[body], clusters.of_cell[cell]))
+    is_wanted = np.isin(group, group[is_long[cluster]])
+    links = links_within(np.unique(group[is_wanted], return_inverse=True)[1], cluster[is_wanted])
+    return joined_where(lambda shape: body_of(shape, conditions), cells, clusters, [links], torus)

@@ -17,7 +17,7 @@ Tally = dict[str, Find]
 
 
 def tally_of(kind: Numbers, owner: Numbers, codes: Sequence[Sequence[str]]) -> Tally:
-    """Of some clusters, given the objects in each kind."""
+    """Count the objects in some clusters, given the apgcodes in each kind of cluster."""
     numbers = np.bincount(kind, minlength=len(codes))
     first_owners = np.full(len(codes), np.iinfo(np.int64).max)
     np.minimum.at(first_owners, kind, owner)
@@ -39,5 +39,5 @@ def renumbered(tally: Tally, owners: Sequence[int] | Numbers) -> Tally:
 
 
 def counts_of(tally: Tally) -> dict[str, int]:
-    """The commonest first."""
+    """Return the number of each object, with the commonest first."""
     return {code: tally[code].number for code in sorted(tally, key=lambda code: (-tally[code].number, code))}
