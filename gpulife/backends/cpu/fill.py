@@ -1,4 +1,4 @@
-"""Generates the code that makes a seeded soup, as `engines.soup` defines it."""
+"""Generate the code that makes a seeded soup, as `cells.soup` defines it."""
 
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.target import InstructionSet
@@ -6,7 +6,7 @@ from gpulife.cells.soup import DIGITS, GAMMA, mix
 
 
 def generate_fill(isa: InstructionSet) -> Function:
-    """fill(cells, pitch, words, top, bottom, key, threshold). A row has at least a vector of words."""
+    """Generate fill(cells, pitch, words, top, bottom, key, threshold), for rows of a vector or more."""
     code = Function("fill", 7, isa.vector_bytes)
     cells, pitch, words, top, bottom, key, threshold = code.arguments
     lanes = isa.vector_bytes // 8
@@ -22,7 +22,7 @@ def generate_fill(isa: InstructionSet) -> Function:
 
 
 def draw_words(code: Function, start: Value, threshold: Value) -> Value:
-    """A vector of a soup's words. Each lane of `start` is its stream's state before the word's first draw."""
+    """Return a vector of a soup's words. Each lane of `start` is its stream's state before the first draw."""
     state, undecided = code.variable(start), code.variable(code.splat(-1))
     alive = code.variable(code.splat(0 - (threshold >> DIGITS)))
     digits = code.variable(threshold << 64 - DIGITS)

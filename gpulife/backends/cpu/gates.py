@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import cache
-from itertools import count, product
+from itertools import product
 from typing import Any
 
 from gpulife.backends.cpu.ir import Function, Value
@@ -15,12 +15,8 @@ from gpulife.rules.rule import TwoStateRule
 SELECT = 0xCA  # a ? b : c
 
 _INPUT_TABLES = (0xF0, 0xCC, 0xAA)
-_OPERATIONS: tuple[Callable[[Any, Any], Any], ...] = (
-    operator.xor,
-    operator.and_,
-    operator.or_,
-    lambda a, b: a & ~b,
-)
+_Operation = Callable[[Any, Any], Any]
+_OPERATIONS: tuple[_Operation, ...] = (operator.xor, operator.and_, operator.or_, lambda a, b: a & ~b)
 
 
 class Logic:
@@ -31,7 +27,7 @@ class Logic:
         self.planes_per_sweep = isa.planes_per_sweep if self._circuit.row == ROW_SUMS else 1
 
     def row_terms(self, columns: list[Value]) -> list[list[Value]]:
-        """The terms of all but the outer two of some vectors that lie side by side."""
+        """Return the terms of all but the outer two of some vectors that lie side by side."""
         if len(columns) == 4 and self._isa.prefers_two_inputs and self._circuit.row == ROW_SUMS:
             a, b, c, d = columns
             differ = self.gate(XOR2, b, c, c)
@@ -58,7 +54,7 @@ class Logic:
         return value
 
     def _ternary(self, table: int, *inputs: Value) -> Value:
-        """A `vpternlog` that overwrites its newest operand.
+        """Emit a `vpternlog` that overwrites its newest operand.
 
         Zen 4 starts one a cycle, and a second only if its destination has just been computed. LLVM would
         choose the destination that saves a copy, which is a tenth slower there, so this is inline assembly.
@@ -78,22 +74,20 @@ def from_two_input_operations(table: int, a: Any, b: Any, c: Any) -> Any:
 
 
 @cache
-def _recipes() -> dict[int, tuple[Callable[[Any, Any], Any], int, int]]:
-    """For each table, the last operation of a shortest formula and the tables of its operands.
+def _recipes() -> dict[int, tuple[_Operation, int, int]]:
+    """Return, for each table, the last operation of a shortest formula and the tables of its operands.
 
     Formulas with a ^ b are found first and so win ties, which lets a sum and its carry share it.
     """
     by_cost = [[*_INPUT_TABLES, 0xFF]]
     known = set(by_cost[0])
     recipes = {}
-    for cost in count(1):
-        if len(known) == 256:
-            break
+    while len(known) < 256:
+        cost = len(by_cost)
         by_cost.append([])
         for left_cost in reversed(range(cost)):
-            for left, right, operation in product(
-                by_cost[left_cost], by_cost[cost - 1 - left_cost], _OPERATIONS
-            ):
+            lefts, rights = by_cost[left_cost], by_cost[cost - 1 - left_cost]
+            for left, right, operation in product(lefts, rights, _OPERATIONS):
                 table = operation(left, right)
                 if table not in known:
                     known.add(table)

@@ -33,7 +33,7 @@ class Value:
         self.builder, self.raw = builder, raw
 
     def like(self, other: "Operand") -> "Value":
-        """`other`, as a constant of this value's type if it is a plain int."""
+        """Return `other`, as a constant of this value's type if it is a plain int."""
         return other if isinstance(other, Value) else Value(self.builder, ir.Constant(self.raw.type, other))
 
     __add__ = __radd__ = _binary("add")
@@ -105,7 +105,7 @@ class Function:
         return self.wrap(self.builder.shuffle_vector(first, first, lanes))
 
     def shuffle(self, a: Value, b: Value, lanes: list[int]) -> Value:
-        """The lanes of b are numbered after those of a."""
+        """Pick lanes from two vectors. The lanes of b are numbered after those of a."""
         picks = ir.Constant(ir.VectorType(I32, len(lanes)), lanes)
         return self.wrap(self.builder.shuffle_vector(a.raw, b.raw, picks))
 
@@ -117,14 +117,14 @@ class Function:
         return self.lanes_with_a_bit(vector).differs(0)
 
     def lowest_bit(self, value: Value) -> Value:
-        """Its place. There must be one."""
+        """Return the position of the lowest set bit, of which there must be one."""
         return self.wrap(self.builder.cttz(value.raw, I1(1)))
 
     def highest_bit(self, value: Value) -> Value:
         return 63 - self.wrap(self.builder.ctlz(value.raw, I1(1)))
 
     def count_bits(self, vector: Value) -> Value:
-        """In each lane."""
+        """Count the set bits in each lane."""
         return self.intrinsic(f"llvm.ctpop.v{self.vector.count}i64", vector, returns=self.vector)
 
     def sum_lanes(self, vector: Value) -> Value:
@@ -137,9 +137,8 @@ class Function:
         return self.wrap(self.builder.ptrtoint(memory, I64))
 
     def select(self, condition: Value, if_true: Operand, if_false: Operand) -> Value:
-        return self.wrap(
-            self.builder.select(condition.raw, self.scalar(if_true).raw, self.scalar(if_false).raw)
-        )
+        choices = self.scalar(if_true).raw, self.scalar(if_false).raw
+        return self.wrap(self.builder.select(condition.raw, *choices))
 
     def min(self, a: Value, b: Operand) -> Value:
         return self.select(a < b, a, b)
@@ -173,7 +172,7 @@ class Function:
         return self.wrap(self.builder.load_atomic(self.pointer(address).raw, "acquire", 8, typ=I64))
 
     def increment_atomically(self, address: Value) -> Value:
-        """Returns the value from before."""
+        """Add 1 to a word, and return the value that it had before."""
         return self.wrap(self.builder.atomic_rmw("add", self.pointer(address).raw, I64(1), "acq_rel"))
 
     def exchange_atomically(self, address: Value, value: Value) -> Value:
@@ -186,9 +185,8 @@ class Function:
 
     def assembly(self, text: str, constraints: str, *vectors: Value) -> Value:
         signature = ir.FunctionType(self.vector, [self.vector] * len(vectors))
-        return self.wrap(
-            self.builder.asm(signature, text, constraints, [each.raw for each in vectors], False)
-        )
+        operands = [each.raw for each in vectors]
+        return self.wrap(self.builder.asm(signature, text, constraints, operands, False))
 
     def prefetch(self, address: Value) -> None:
         """Ask for a line in the second-level cache. The address need not be valid."""

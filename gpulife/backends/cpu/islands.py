@@ -14,7 +14,7 @@ _FIELDS = 9  # of an island
 
 
 class Islands(NamedTuple):
-    """Places run on past a torus's seams."""
+    """The islands that were found. Their coordinates run on past a torus's seams."""
 
     owner: Numbers
     corner: Numbers  # rows of x and y
@@ -26,7 +26,7 @@ class Islands(NamedTuple):
 
 
 def find_islands(grids: Words, grid: Grid) -> Islands:
-    """The grids are contiguous, and indexed [grid, generation, row, word]."""
+    """Return the islands of grids that are contiguous, and indexed [grid, generation, row, word]."""
     unvisited = grids[:, 0] | grids[:, 1]
     most = int(np.bitwise_count(unvisited).sum()) + 1
     cells, islands = np.empty((most, 2), np.int64), np.empty((most, _FIELDS), np.int64)
@@ -37,18 +37,18 @@ def find_islands(grids: Words, grid: Grid) -> Islands:
 
 
 def generate_islands(isa: InstructionSet) -> Function:
-    """Returns the number of islands."""
+    """Generate the flood fill, which returns the number of islands."""
     code = Function("islands", 10, isa.vector_bytes)
     grids, unvisited, cells, islands, count, width, height, pitch, period_x, period_y = code.arguments
     found, end, words = code.variable(0), code.variable(0), height * pitch
 
     def on_grid(cell: Value) -> tuple[Value, Value, Value, Value]:
-        """Its place, and the same brought onto the grid."""
+        """Return a listed cell's x and y, and the same brought onto the grid."""
         x, y = code.load(cells + 16 * cell), code.load(cells + 16 * cell + 8)
         return x, y, (x + (width << 32)) % width, (y + (height << 32)) % height
 
     def visit(rows: Value, x: Value, y: Value, column: Value, row: Value, is_wanted: Value) -> None:
-        """It is listed in any case and kept if it is new, since a branch would be mispredicted."""
+        """List a cell in any case, and keep it if it is new, since a branch would be mispredicted."""
         address = rows + 8 * (row * pitch + (column >> 6))
         word = code.load(address)
         is_new = word >> (column & 63) & code.select(is_wanted, 1, 0)
@@ -73,10 +73,8 @@ def generate_islands(isa: InstructionSet) -> Function:
                 left.value, right.value = code.min(x, left.value), code.max(x, right.value)
                 top.value, bottom.value = code.min(y, top.value), code.max(y, bottom.value)
                 for dx, dy in product((-1, 0, 1), repeat=2):
-                    (to_column, is_across), (to_row, is_down) = (
-                        beside(column, dx, width, period_x),
-                        beside(row, dy, height, period_y),
-                    )
+                    to_column, is_across = beside(column, dx, width, period_x)
+                    to_row, is_down = beside(row, dy, height, period_y)
                     if dx or dy:
                         visit(rows, x + dx, y + dy, to_column, to_row, is_across & is_down)
                 cell.value += 1

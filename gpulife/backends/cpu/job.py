@@ -19,25 +19,24 @@ _FIELDS = (
 
 
 def shared_words(fields: str, counters: str) -> list[tuple[str, Any]]:
-    """For a ctypes structure. The busy counters are kept off the cache lines of the other fields."""
+    """Return a ctypes structure's fields, with the busy counters kept off the others' cache lines."""
     quiet, busy = ([(name, ctypes.c_int64) for name in names.split()] for names in (fields, counters))
     return [*quiet, ("_gap", ctypes.c_int64 * 8), *busy]
 
 
 class Job(ctypes.Structure):
-    """Each pass has two phases, its ghost tasks and then its tile tasks, and a ticket for each task."""
+    """A run of passes. Each has two stages, its ghost tasks and then its tile tasks, and a ticket a task."""
 
     _fields_ = shared_words(_FIELDS, counters="drawn finished")
 
     @classmethod
     def template(cls, grid: Grid, pitch: int, plan: Plan) -> "Job":
         planned = {name: value for name, value in plan._asdict().items() if name in _FIELDS.split()}
-        return cls(
-            pitch=pitch, width=grid.width, height=grid.height, yield_address=_yield_address(), **planned
-        )
+        planned.update(pitch=pitch, width=grid.width, height=grid.height)
+        return cls(yield_address=_yield_address(), **planned)
 
     def started(self, first_buffer: int, second_buffer: int, passes: int) -> "Job":
-        """A new job from a template."""
+        """Return a new job that is made from this template."""
         job, tasks = Job.from_buffer_copy(self), self.ghost_tasks + self.tile_tasks
         job.first_buffer, job.second_buffer = first_buffer, second_buffer
         job.keep_alive = stamps = array("q", bytes(8 * tasks))
@@ -65,7 +64,7 @@ class JobFields:
 
 @cache
 def _yield_address() -> int:
-    """The system's function for letting another thread run."""
+    """Return the address of the system's function for letting another thread run."""
     if sys.platform == "win32":
         function = ctypes.windll.kernel32.SwitchToThread
     else:

@@ -1,4 +1,4 @@
-"""The layout of a grid in memory, and its division into passes and tasks. Pure arithmetic.
+"""The layout of a grid in memory, and its division into passes and tasks, by arithmetic alone.
 
 Rows are plain packed bits, each after one spare word. The 32 bits before a row's first cell and the 32
 after its last are ghosts: copies of its other end on a torus, and otherwise zeros. They are written only
@@ -51,20 +51,20 @@ class Plan(NamedTuple):
 
 
 def row_words(grid: Grid) -> int:
-    """The words of a row that follow its spare word: never fewer than one window."""
+    """Return the number of words that follow a row's spare word, which is at least one window's."""
     return max(word_count(grid.width), WINDOW_BYTES // 8)
 
 
 @lru_cache(maxsize=256)
 def best_depth(grid: Grid, threads: int) -> int:
-    """A deeper pass moves cells in and out of the cache less often, but wastes more on halos."""
+    """Choose the generations of a pass. A deeper one moves cells less often, but wastes more on halos."""
     depths = range(8, MAX_DEPTH + 1, 8)
     return min(depths, key=lambda depth: plan_pass(grid, depth, threads).duration / depth)
 
 
 @lru_cache(maxsize=256)
 def plan_pass(grid: Grid, depth: int, threads: int) -> Plan:
-    """Tall bands waste the least on halos, but there must be enough tasks to keep every thread busy."""
+    """Plan a pass. Tall bands waste the least on halos, but every thread needs enough tasks."""
     if depth == 1:
         return _plan_one_generation(grid, threads)
     tile_bytes = WINDOW_BYTES - 2 * ceil_div(depth, 8)
@@ -76,10 +76,8 @@ def plan_pass(grid: Grid, depth: int, threads: int) -> Plan:
         rows = round_up(ceil_div(grid.height, bands) + 2 * depth, ROWS_PER_TURN) - 2 * depth
         tasks = ceil_div(ceil_div(grid.height, rows) * columns, TILES_PER_TASK)
         cost = tasks * ((rows + depth) * (depth + _COST_OF_A_VISIT) + _COST_OF_A_TASK)
-        ghost_rows, ghost_tasks = _ghost_phase(grid, threads) if grid.boundary.x is Edge.PERIODIC else (0, 0)
-        return Plan(
-            depth, rows, tile_bytes, columns, tasks, ghost_rows, ghost_tasks, min(threads, tasks), cost
-        )
+        ghosts = _ghost_stage(grid, threads) if grid.boundary.x is Edge.PERIODIC else (0, 0)
+        return Plan(depth, rows, tile_bytes, columns, tasks, *ghosts, min(threads, tasks), cost)
 
     choices = range(fewest_bands, fewest_bands + TILES_PER_TASK * threads + 1)
     return min((plan(bands, count) for count in (1, threads) for bands in choices), key=lambda p: p.duration)
@@ -91,16 +89,16 @@ def _plan_one_generation(grid: Grid, threads: int) -> Plan:
     rows, columns = round_up(_WIDE_TASK_BYTES // tile_bytes, 8), ceil_div(row_bytes, tile_bytes)
     tasks = ceil_div(grid.height, rows) * columns
     cost = 2 * ceil_div(row_bytes * grid.height, TILES_PER_TASK * WINDOW_BYTES)
-    return Plan(1, rows, tile_bytes, columns, tasks, *_ghost_phase(grid, threads), min(threads, tasks), cost)
+    return Plan(1, rows, tile_bytes, columns, tasks, *_ghost_stage(grid, threads), min(threads, tasks), cost)
 
 
-def _ghost_phase(grid: Grid, threads: int) -> tuple[int, int]:
-    """The rows of each task, and the number of tasks."""
+def _ghost_stage(grid: Grid, threads: int) -> tuple[int, int]:
+    """Return the rows of each task that writes ghosts, and the number of those tasks."""
     rows = min(_ROWS_PER_GHOST_TASK, ceil_div(grid.height, threads))
     return rows, ceil_div(grid.height, rows)
 
 
 def threads_worth_waking(alone: Plan, passes: int, threads: int) -> int:
-    """All of them or a power of two, so that there are few plans to make."""
+    """Return how many threads to use: all or a power of two, so that there are few plans to make."""
     worth = alone.cost * passes // _COST_OF_WAKING_A_THREAD
     return threads if worth >= threads else 1 << (worth // 2).bit_length()

@@ -1,4 +1,4 @@
-"""Shades blocks of cells, as `viewport` defines it, with generated code on all cores.
+"""Shade blocks of cells, as `viewport` defines it, with generated code on all cores.
 
 Up to 63 rows are first added column by column, a vector at a time, into planes that each hold one binary
 digit of every column's count. A block's share is then a few bit counts in the planes, whatever its height.
@@ -25,7 +25,7 @@ _SMALLEST_TASK, _LARGEST_TASK = 1 << 20, 1 << 28  # in cells
 
 
 def render_piece(isa: InstructionSet, rows: Words, cells: Box, side: int, out: Shades, threads: int) -> None:
-    """`rows` is the whole grid, and `cells` starts at a block's corner."""
+    """Shade a box of cells into `out`. `rows` is the whole grid, and the box starts at a block's corner."""
     shader = compiled(generate_shader, isa, min(side.bit_length(), _MOST_PLANES))
     height, width = out.shape
     task_cells = min(max(cells.width * cells.height // (4 * threads), _SMALLEST_TASK), _LARGEST_TASK)
@@ -46,7 +46,7 @@ def render_piece(isa: InstructionSet, rows: Words, cells: Box, side: int, out: S
 
 
 def generate_shader(isa: InstructionSet, planes: int) -> Function:
-    """`counts` has a zero for each of `padded` blocks, and is left that way."""
+    """Generate the shader. Its `counts` must have a zero for each of `padded` blocks, and is left so."""
     code = Function("shade", 11, isa.vector_bytes)
     grid, pitch, left, right, top, bottom, side, scratch, counts, shades, padded = code.arguments
     addresses = [scratch + plane * _PLANE_BYTES + _SLACK_BYTES for plane in range(planes)]
@@ -62,9 +62,8 @@ def generate_shader(isa: InstructionSet, planes: int) -> Function:
                 _add_rows(code, grid + y * pitch, pitch, rows, word, end, at_word_0)
                 stretch = code.max(left, 64 * word), code.min(right, 64 * end)
                 _add_columns(code, at_word_0, *stretch, left, side, counts)
-        _shade(
-            code, counts, padded, right - left, side, block_bottom - block_top, shades + block_row * padded
-        )
+        width, height = right - left, block_bottom - block_top
+        _shade(code, counts, padded, width, side, height, shades + block_row * padded)
     code.give_back(0)
     return code
 

@@ -1,4 +1,4 @@
-"""Generates the code that steps one wide tile by one generation, straight from buffer to buffer.
+"""Generate the code that steps one wide tile by one generation, straight from buffer to buffer.
 
 A single generation is bound by memory, and cannot repay the transposition that `tiles` makes. So cells
 stay as they lie, and shifts line each one up with its neighbours.

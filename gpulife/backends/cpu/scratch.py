@@ -18,8 +18,8 @@ _LAP_ROWS = 5 * CHUNK_ROWS
 _KEPT_ROWS = MAX_DEPTH + 8
 
 # Half a row more, so that stores to one buffer never look, in their low 12 bits, like the loads beside them.
-_SHEET_SPACING = (_KEPT_ROWS + _LAP_ROWS) * ROW + ROW // 2
-_WALL_MASKS = 2 * _SHEET_SPACING
+_BUFFER_SPACING = (_KEPT_ROWS + _LAP_ROWS) * ROW + ROW // 2
+_WALL_MASKS = 2 * _BUFFER_SPACING
 _TABLE = _WALL_MASKS + 2 * PLANE
 LEFT, TOP, CORNER, NEXT_ROW, NEXT_OFFSET, WALL_ROW, WALL_ROW_MASK = _COLUMNS = range(7)
 _COLUMN_BYTES = 16 * 8
@@ -42,8 +42,8 @@ class Scratch:
         return self._address + (_TABLE + _COLUMN_BYTES * column) + 8 * index
 
     def row(self, age: Operand, row: Value) -> Value:
-        """The address of a row of the present chunk, or of one that was kept from before it."""
-        return self._address + (age & 1) * _SHEET_SPACING + (row - self._lap_top + _KEPT_ROWS) * ROW
+        """Return the address of a row of the present chunk, or of one that was kept from before it."""
+        return self._address + (age & 1) * _BUFFER_SPACING + (row - self._lap_top + _KEPT_ROWS) * ROW
 
     def start_chunk(self, chunk: Value, depth: Value) -> None:
         code = self._code

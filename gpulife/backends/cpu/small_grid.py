@@ -1,4 +1,4 @@
-"""Generates the code that fills, steps, compares and reads one small grid whose size is known.
+"""Generate the code that fills, steps, compares and reads one small grid whose size is known.
 
 A buffer is one generation. It has a column of vectors for each 64 cells of width. With R vectors in a column,
 lane n of vector k has row n * R + k. A column has one more vector at each end, for the rows above and below.
@@ -41,7 +41,7 @@ class SmallGrid:
 
     @contextmanager
     def _each_column(self) -> Iterator[Value]:
-        """With one column, its number is a constant, and LLVM turns the shifts into rotations."""
+        """Loop over the columns. A lone one is a constant, so that LLVM turns the shifts into rotations."""
         if self._columns == 1:
             yield self._code.scalar(0)
         else:
@@ -61,15 +61,13 @@ class SmallGrid:
 
     def _write_ends(self, buffer: Value, column: Value) -> None:
         code, height, rows = self._code, self._grid.height, self._rows
+        is_dead = self._grid.boundary.y is Edge.DEAD
         for end, beside, wrapped in ((-1, rows - 1, height - 1), (rows, 0, _LANES * rows % height)):
             lane, vector = divmod(wrapped, rows)
-            outer = (
-                code.splat(0) if self._grid.boundary.y is Edge.DEAD else self._load(buffer, column, vector)
-            )
+            outer = code.splat(0) if is_dead else self._load(buffer, column, vector)
             lanes = [_LANES + lane, *range(_LANES - 1)] if end < 0 else [*range(1, _LANES), _LANES + lane]
-            code.store(
-                self._at(buffer, column, end), code.shuffle(self._load(buffer, column, beside), outer, lanes)
-            )
+            address = self._at(buffer, column, end)
+            code.store(address, code.shuffle(self._load(buffer, column, beside), outer, lanes))
 
     def fill(self, buffer: Value, key: Value, threshold: Value) -> None:
         code = self._code
@@ -82,17 +80,16 @@ class SmallGrid:
             self._write_ends(buffer, column)
 
     def step(self, source: Value, target: Value, other: Value, age: Value) -> tuple[Value, Value]:
-        """Returns whether the new generation differs from what it replaces, and from `other`."""
+        """Step once. Return whether the new generation differs from what it replaces, and from `other`."""
         code, count = self._code, len(self._rules)
         differences = [code.variable(code.splat(0)) for _ in range(2)]
-        for phase, logic in enumerate(self._rules):
-            with code.when((age & count - 1).equals(phase)), self._each_column() as column:
+        for parity, logic in enumerate(self._rules):
+            with code.when((age & count - 1).equals(parity)), self._each_column() as column:
                 above = self._terms(logic, source, column, -1) + self._terms(logic, source, column, 0)
                 held = [code.variable(term) for term in above]
                 for row in self._pairs():
-                    below = self._terms(logic, source, column, row + 1) + self._terms(
-                        logic, source, column, row + 2
-                    )
+                    below = self._terms(logic, source, column, row + 1)
+                    below += self._terms(logic, source, column, row + 2)
                     for k, result in enumerate(logic.next_rows([term.value for term in held] + below)):
                         cells = self._clipped(result, column, row + k)
                         for difference, buffer in zip(differences, (target, other), strict=True):
@@ -104,7 +101,7 @@ class SmallGrid:
         return code.any_bit(differences[0].value), code.any_bit(differences[1].value)
 
     def _pairs(self) -> Iterator[Operand]:
-        """The upper row of each: in turn if there are few, and otherwise once, as a loop's counter."""
+        """Yield the upper row of each pair: in turn if there are few, and otherwise as a loop's counter."""
         if self._rows <= _MOST_UNROLLED:
             yield from range(0, self._rows, 2)
         else:
@@ -144,7 +141,7 @@ class SmallGrid:
         return code.sum_lanes(counts.value)
 
     def read(self, buffer: Value, rows: Value) -> None:
-        """Into plain packed rows."""
+        """Copy a buffer into plain packed rows."""
         code = self._code
         with self._each_column() as column, code.loop(0, self._grid.height) as y:
             word = code.load(self._at(buffer, column, y % self._rows) + 8 * (y // self._rows))

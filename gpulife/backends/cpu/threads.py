@@ -38,7 +38,7 @@ class _Pool:
 
 @cache
 def _pool(process_id: int) -> _Pool:
-    """One for each process, since a fork does not inherit threads."""
+    """Return this process's own pool, since a fork does not inherit threads."""
     return _Pool()
 
 
@@ -77,7 +77,7 @@ def run_together(work: Callable[[int], None], stop: Callable[[], None], threads:
 
 
 def run_aside(work: Callable[[], None], stop: Callable[[], None], threads: int) -> None:
-    """Like `run_together`, for work that stays long outside Python: this thread waits, and so sees Ctrl-C."""
+    """Run work that stays long outside Python as `run_together` does, while this thread waits for Ctrl-C."""
     nothing_is_left = threading.Event()
 
     def work_or_wait(thread: int) -> None:

@@ -1,4 +1,4 @@
-"""Generates the code that steps one task: eight tiles, `depth` generations, inside the first-level cache.
+"""Generate the code that steps one task: eight tiles, `depth` generations, inside the first-level cache.
 
 The tiles' bits are transposed into planes (`windows`), where a cell's side neighbours are the same bit of
 the adjacent planes. West of plane 0 lies plane 7, loaded one byte earlier, and east of plane 7 lies plane
@@ -6,8 +6,6 @@ the adjacent planes. West of plane 0 lies plane 7, loaded one byte earlier, and 
 
 Rows go through in chunks. Each chunk is taken through all its generations, ending one row higher each time;
 the rows that it leaves behind are the ones that the next chunk needs.
-
-Generates the code that clears dead edges each generation: columns -1 and width, rows -1 and height.
 """
 
 from gpulife.backends.cpu.gates import Logic
@@ -41,19 +39,18 @@ class TileTask:
             windows.load(source, chunk, end)
             with code.loop(0, depth) as age:
                 ahead = age * rows_ahead
-                windows.prefetch(
-                    source, target, chunk - depth, ahead, code.min(ahead + rows_ahead, CHUNK_ROWS)
-                )
+                next_stored, last = chunk - depth, code.min(ahead + rows_ahead, CHUNK_ROWS)
+                windows.prefetch(source, target, next_stored, ahead, last)
                 if self._walls:
                     self._walls.clear(age, code.max(chunk - age, age), end - age)
                 first = code.max(chunk, 2 * age + 2 & -ROWS_PER_TURN)  # skips what is junk by this age
-                for phase, logic in enumerate(self._rules):
-                    with code.when((first < end) & (age & len(self._rules) - 1).equals(phase)):
+                for parity, logic in enumerate(self._rules):
+                    with code.when((first < end) & (age & len(self._rules) - 1).equals(parity)):
                         self._step_rows(logic, age, first - age - 1, end - first)
             windows.store(target, chunk - depth, end - depth)
 
     def _step_rows(self, logic: Logic, age: Value, start: Value, rows: Value) -> None:
-        """Some whole turns of rows of the generation after `age`, a few planes at a time."""
+        """Compute some whole turns of rows of the generation after `age`, a few planes at a time."""
         code, width = self._code, logic.planes_per_sweep * PLANE
         now, after = self._scratch.row(age, start), self._scratch.row(age + 1, start)
         with self._scratch.across_plane() as across:
@@ -89,6 +86,8 @@ class TileTask:
 
 
 class Walls:
+    """The code that clears dead edges each generation: columns -1 and width, and rows -1 and height."""
+
     def __init__(self, code: Function, job: JobFields, scratch: Scratch) -> None:
         self._code, self._job, self._scratch = code, job, scratch
         self._sides, self._wall_rows = code.variable(0), code.variable(0)  # a bit for each side, and a count

@@ -1,4 +1,4 @@
-"""Generates the code that moves rows between the grid and a task's eight windows.
+"""Generate the code that moves rows between the grid and a task's eight windows.
 
 A row of each window is loaded, and the 8x8 bits at every byte position are transposed:
 
@@ -22,7 +22,7 @@ class Windows:
         self.halo_bytes = (WINDOW_BYTES - job.tile_bytes) // 2
 
     def locate(self, task: Value, sides_first: bool) -> None:
-        """Any tile that would stick out moves back over its neighbour."""
+        """Find the task's tiles. Any that would stick out of the grid moves back over its neighbour."""
         code, job, scratch = self._code, self._job, self._scratch
         last_left = code.max((job.width + 7) // 8 - job.tile_bytes, 0)
         last_top = code.max(job.height - job.band_rows, 0)
@@ -35,7 +35,7 @@ class Windows:
             self._go_to(tile, (top + MAX_DEPTH * job.height - job.depth) % job.height)
 
     def _place_of(self, number: Value, sides_first: bool) -> tuple[Value, Value]:
-        """A tile's band and column. Memory likes reading order; walls cost least if few tasks have any."""
+        """Return a tile's band and column. Reading order suits memory, but walls cost least in few tasks."""
         code, job = self._code, self._job
         if not sides_first:
             return number // job.columns, number % job.columns
@@ -52,7 +52,7 @@ class Windows:
         scratch.set(NEXT_OFFSET, tile, y * self._job.pitch + scratch.get(LEFT, tile) - self.halo_bytes)
 
     def load(self, source: Value, start: Value, end: Value) -> None:
-        """The windows' next rows, in stretches that end where any window wraps to the top of the grid."""
+        """Load the windows' next rows, in stretches that end where any window wraps to the grid's top."""
         code, job, scratch = self._code, self._job, self._scratch
         row = code.variable(start)
         with code.repeat_while(lambda: row.value < end):
@@ -76,7 +76,7 @@ class Windows:
             line.value += self._job.pitch
 
     def store(self, target: Value, start: Value, end: Value) -> None:
-        """Those of these rows, at their last generation, that belong to the tiles."""
+        """Store those of these rows that belong to the tiles, at their last generation."""
         code, job, scratch, size = self._code, self._job, self._scratch, self._code.vector_bytes
         start, end = code.max(start, job.depth), code.min(end, job.depth + job.height)
         line = code.variable(target + (start - job.depth) * job.pitch)
@@ -85,9 +85,8 @@ class Windows:
         with code.loop(scratch.row(job.depth, start), scratch.row(job.depth, end), ROW) as planes:
 
             def windows(offset: Operand) -> list[Value]:
-                return self._transpose(
-                    [code.load(planes + offset + k * PLANE, code.vector) for k in range(8)]
-                )
+                vectors = [code.load(planes + offset + k * PLANE, code.vector) for k in range(8)]
+                return self._transpose(vectors)
 
             if size == WINDOW_BYTES:
                 for corner, window in zip(corners, windows(0), strict=True):
@@ -100,7 +99,7 @@ class Windows:
             line.value += job.pitch
 
     def prefetch(self, source: Value, target: Value, next_stored: Value, start: Value, end: Value) -> None:
-        """Some of the rows that will next be loaded and stored, so that memory works during the gates."""
+        """Ask for some rows that will next be loaded and stored, so that memory works during the gates."""
         code, job, scratch = self._code, self._job, self._scratch
         with code.loop(start, end) as row:
             reads, writes = source + row * job.pitch, target + (next_stored + row - job.depth) * job.pitch

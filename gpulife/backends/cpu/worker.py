@@ -1,9 +1,9 @@
-"""Generates the loop that every thread runs: draw a ticket, wait for its phase to begin, do one task of it.
+"""Generate the loop that every thread runs: draw a ticket, wait for its stage to begin, do one task of it.
 
-Threads meet between phases without going back to Python. A ticket waits only for tickets drawn before it,
+Threads meet between stages without going back to Python. A ticket waits only for tickets drawn before it,
 so the job finishes with any number of threads, however late they arrive.
 
-A ticket is for any task of its phase. Each thread starts looking at its own part of the grid, so rows
+A ticket is for any task of its stage. Each thread starts looking at its own part of the grid, so rows
 stay in one core's caches from pass to pass, and moves on to the other parts only when its own is done.
 """
 
@@ -21,13 +21,13 @@ TaskKind = type[TileTask] | type[RowTask]
 
 
 def generate_worker(isa: InstructionSet, rules: ParityRules, boundary: Boundary, kind: TaskKind) -> Function:
-    """work(job, thread, scratch, task_limit) returns 1 if it stopped at the limit, 0 if nothing is left."""
+    """Generate work(job, thread, scratch, task_limit), which returns 1 at the limit and 0 when done."""
     code = Function("work", 4, isa.vector_bytes)
     job_address, thread, scratch, task_limit = code.arguments
     job = JobFields(code, job_address)
     tile_task = kind(code, [Logic(code, isa, rule) for rule in rules], boundary, job, scratch)
     tasks_per_pass = job.ghost_tasks + job.tile_tasks
-    current_phase, task = code.variable(-1), code.variable(0)
+    current_stage, task = code.variable(-1), code.variable(0)
     with code.loop(0, task_limit):
         with code.when(code.load_acquire(job.address_of("stop")).differs(0)):
             code.give_back(0)
@@ -35,25 +35,25 @@ def generate_worker(isa: InstructionSet, rules: ParityRules, boundary: Boundary,
         with code.when(ticket >= job.tickets):
             code.give_back(0)
         passes_before = ticket // tasks_per_pass
-        is_tile_phase = ticket % tasks_per_pass >= job.ghost_tasks
-        tasks_before = code.select(is_tile_phase, job.ghost_tasks, 0)
-        tasks = code.select(is_tile_phase, job.tile_tasks, job.ghost_tasks)
-        phase = passes_before * tasks_per_pass + tasks_before  # named by its first ticket
-        with code.repeat_while(lambda: code.load_acquire(job.address_of("finished")) < phase):
+        is_tile_stage = ticket % tasks_per_pass >= job.ghost_tasks
+        tasks_before = code.select(is_tile_stage, job.ghost_tasks, 0)
+        tasks = code.select(is_tile_stage, job.tile_tasks, job.ghost_tasks)
+        stage = passes_before * tasks_per_pass + tasks_before  # named by its first ticket
+        with code.repeat_while(lambda: code.load_acquire(job.address_of("finished")) < stage):
             code.call_address(job.yield_address)
 
-        with code.when(phase.differs(current_phase.value)):
-            current_phase.value, task.value = phase, thread * tasks // job.threads
+        with code.when(stage.differs(current_stage.value)):
+            current_stage.value, task.value = stage, thread * tasks // job.threads
         stamps = job.stamps + 8 * tasks_before
         with code.repeat_while(lambda: ~_stamp(code, stamps + 8 * task.value, passes_before + 1)):
             task.value = code.select(task.value + 1 < tasks, task.value + 1, 0)
 
         odd_pass = (passes_before & 1).differs(0)
         source = code.select(odd_pass, job.second_buffer, job.first_buffer)
-        with code.when(is_tile_phase):
+        with code.when(is_tile_stage):
             tile_task.emit(task.value, source, code.select(odd_pass, job.first_buffer, job.second_buffer))
         if boundary.x is Edge.PERIODIC or issubclass(kind, RowTask):
-            with code.when(~is_tile_phase):
+            with code.when(~is_tile_stage):
                 refresh_ghosts(code, job, boundary.x, task.value, source)
         code.increment_atomically(job.address_of("finished"))
     code.give_back(1)
@@ -61,7 +61,7 @@ def generate_worker(isa: InstructionSet, rules: ParityRules, boundary: Boundary,
 
 
 def _stamp(code: Function, address: Value, stamp: Value) -> Value:
-    """Take a task by stamping it with the pass. False if it has that stamp already."""
+    """Take a task by stamping it with the pass. The result is false if it has that stamp already."""
     old = code.variable(code.load_acquire(address))
     with code.when(old.value.differs(stamp)):  # looking first leaves the cache line shared
         old.value = code.exchange_atomically(address, stamp)

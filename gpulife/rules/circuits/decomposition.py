@@ -196,7 +196,7 @@ class _Search:
         return wires
 
     def _choose_two(self, on: int, off: int) -> tuple[int, int]:
-        """Return the best two known wires or, if they gain too little, one and the answer for one side of it."""
+        """Return the best two known wires or, if they gain too little, one and the answer on one side."""
         words = self._bytes(on, off).view(np.uint64)
         wires, us, vs = words[:-2], *_pairs(len(words) - 2)
         totals = _count(words[-2:])[:, None]

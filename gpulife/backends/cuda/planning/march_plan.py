@@ -1,4 +1,4 @@
-"""Plans for march.cu: its shape, and the bands that it cuts a grid into. Pure arithmetic."""
+"""Plans for march.cu: its shape, and the bands that it cuts a grid into."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -69,7 +69,7 @@ class March:
         return March(self.words, self.depth)
 
     def remainder(self, work: Problem, generations: int) -> list["March"]:
-        """Each depth is compiled apart, so fewer generations than a pass go in powers of two."""
+        """Plan fewer generations than a pass. Each depth is compiled apart, so they go in powers of two."""
         depths = [1 << bit for bit in reversed(range(generations.bit_length())) if generations >> bit & 1]
         return [best_march(work, self.words, depth) for depth in depths]
 
@@ -77,12 +77,10 @@ class March:
         return self._seconds(work, self.bands(work))
 
     def launches(self, work: Problem) -> list[Launch]:
-        """Each is as many whole waves of blocks as fit in LAUNCH_SECONDS."""
+        """Cut a pass into launches, each of as many whole waves of blocks as fit in LAUNCH_SECONDS."""
         bands = self.bands(work)
-        count, wave = (
-            self._seconds(work, bands) / LAUNCH_SECONDS,
-            work.gpu.multiprocessors * self.resident(work),
-        )
+        count = self._seconds(work, bands) / LAUNCH_SECONDS
+        wave = work.gpu.multiprocessors * self.resident(work)
         blocks = bands.blocks if count <= 1 else wave * max(1, int(bands.interior_blocks / count / wave))
         arguments = (
             *(bands.groups, work.grid.width, work.grid.height, bands.interior_top, bands.interior_rows),
@@ -116,16 +114,15 @@ class March:
         return min(options, key=lambda bands: self._seconds(work, bands))
 
     def _seconds(self, work: Problem, bands: Bands) -> float:
-        """The longest of arithmetic, memory traffic and memory latency."""
+        """Predict a pass's time, as the longest of arithmetic, memory traffic and memory latency."""
         words, depth, multiprocessors = self.words, self.depth, work.gpu.multiprocessors
         instructions_per_pair = 2 * (depth * (words * work.gates_per_word + 2) + words + 4)
 
         def busy(blocks: int, rows: int) -> float:
             per_sm = ceil_div(blocks, multiprocessors)
             issue = work.seconds_to_compute(instructions_per_pair, per_sm) if blocks else 0
-            return (
-                (rows + 2 * depth) / 2 * max(issue, work.load_latency * ceil_div(per_sm, self.resident(work)))
-            )
+            latency = work.load_latency * ceil_div(per_sm, self.resident(work))
+            return (rows + 2 * depth) / 2 * max(issue, latency)
 
         interior = busy(bands.interior_blocks, bands.band_rows)
         rim = busy(bands.rim_blocks, bands.rim_rows) * _RIM_SLOWDOWN
@@ -137,7 +134,7 @@ class March:
 
 
 def shapes_for(work: Problem) -> list[tuple[int, int]]:
-    """Those that do not spill. The deepest leave registers for Life's 8 gates alone.
+    """Return the shapes that do not spill. The deepest leave registers for Life's 8 gates alone.
 
     A long circuit needs no deep pipeline to be bound by its gates, and would take seconds to compile in one.
     """
@@ -148,7 +145,7 @@ def shapes_for(work: Problem) -> list[tuple[int, int]]:
 
 
 def marches(work: Problem, words: int, depth: int) -> list[March]:
-    """The fewest whole waves that keep bands short, twice that, and for a small grid a GPU part full."""
+    """Return plans with the fewest waves that keep bands short, twice that and, if small, a part-full GPU."""
     multiprocessors = work.gpu.multiprocessors
     fewest_blocks = _blocks(ceil_div(work.grid.height, _LONGEST_BAND), groups_per_row(work.grid, words))
     fewest = round_up(ceil_div(fewest_blocks, multiprocessors), March(words, depth).resident(work))

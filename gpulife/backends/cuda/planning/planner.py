@@ -21,13 +21,13 @@ def seconds_per_generation(work: Problem, choice: Choice) -> float:
 
 
 def ranked(work: Problem) -> list[Choice]:
-    """Every choice, the fastest predicted first."""
+    """Return every choice, with the one that is predicted to be fastest first."""
     choices: list[Choice] = [each for shape in shapes_for(work) for each in marches(work, *shape)]
     return sorted(choices + tilings(work), key=lambda choice: seconds_per_generation(work, choice))
 
 
 def best_of_each_kernel(choices: list[Choice]) -> list[Choice]:
-    """The first of the choices that share each piece of compiled code."""
+    """Return the first of the choices that share each piece of compiled code."""
     firsts: dict[Hashable, Choice] = {}
     for choice in choices:
         firsts.setdefault(choice.trial, choice)
@@ -35,7 +35,7 @@ def best_of_each_kernel(choices: list[Choice]) -> list[Choice]:
 
 
 def finalists(work: Problem) -> list[Choice]:
-    """Up to three shapes of march, two of tiles, and the best kernel's runner-up. The best comes first."""
+    """Return up to three shapes of march, two of tiles, and the best kernel's runner-up, best first."""
     choices = ranked(work)
     slowest = _MODEL_ERROR * seconds_per_generation(work, choices[0])
     choices = [choice for choice in choices if seconds_per_generation(work, choice) <= slowest]

@@ -33,7 +33,7 @@ def passes_per_refresh(depth: int) -> int:
 
 
 def row_bytes(grid: Grid) -> int:
-    """A row with its padding, in whole groups of either layout."""
+    """Return the size of a row with its padding, in whole groups of either layout."""
     padding = 2 * GHOST_CELLS if needs_ghosts(grid) else int(grid.boundary.x is Edge.DEAD)
     return round_up(grid.width + padding, 128) // 8
 
@@ -43,7 +43,7 @@ def groups_per_row(grid: Grid, words: int) -> int:
 
 
 def resident_blocks(registers: float) -> int:
-    """How many blocks an SM's 65,536 registers hold."""
+    """Return how many blocks an SM's 65,536 registers hold."""
     return min(8, int(65536 / BLOCK_THREADS / min(256, registers)))
 
 
@@ -56,7 +56,7 @@ class Problem:
 
     @classmethod
     def of(cls, grid: Grid, gpu: GpuProperties, rule: TwoStateRule) -> Self:
-        circuits = [circuit_for(phase) for phase in rule.by_parity]
+        circuits = [circuit_for(each) for each in rule.by_parity]
         gates, terms = zip(*((each.gates_per_word, len(each.used_terms)) for each in circuits), strict=True)
         return cls(grid, gpu, max(gates), max(3, *terms))
 
@@ -71,7 +71,7 @@ class Problem:
 
     @property
     def registers_for_gates(self) -> float:
-        """Beyond what Life needs."""
+        """The registers that the circuit needs beyond what Life's does."""
         return 2.5 * max(0, self.gates_per_word - 15)
 
     @property
@@ -86,11 +86,11 @@ class Problem:
         return size / (self.gpu.memory_bytes_per_second * (3 if self._in_cache else 0.85))
 
     def seconds_to_compute(self, instructions: float, blocks_per_sm: int) -> float:
-        """A block has a warp on each of an SM's four schedulers, and an ALU instruction takes two cycles."""
+        """Predict ALU time. A block has a warp on each of 4 schedulers, and an instruction takes 2 cycles."""
         return 2 * instructions * max(blocks_per_sm, _LONE_WARP_SLOWDOWN) / self.gpu.clock_hz
 
     def with_launches(self, seconds: float, depth: int) -> float:
-        """A pass with its share of ghost kernels. Python queues each launch while the GPU runs the last."""
+        """Add launches and ghost kernels to a pass's time. Python queues each while the GPU runs the last."""
         refreshes = 1 / passes_per_refresh(depth) if needs_ghosts(self.grid) else 0
         seconds += refreshes * (4 * self.load_latency + self.seconds_to_move(128 * self.grid.height))
         launches = 1 + refreshes

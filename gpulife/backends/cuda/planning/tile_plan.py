@@ -1,4 +1,4 @@
-"""Plans for tile.cu: the rows of a thread, the width of a tile, and the depth. Pure arithmetic."""
+"""Plans for tile.cu: the rows of a thread, the width of a tile, and the depth."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -51,7 +51,7 @@ class Tiling:
         return BLOCK_THREADS // self.lanes * self.rows - 2 * self.depth
 
     def remainder(self, work: Problem, generations: int) -> list["Tiling"]:
-        """The depth is an argument, so one pass of the same kernel will do."""
+        """Plan fewer generations than a pass. The depth is an argument, so the same kernel will do."""
         options = [Tiling(self.rows, lanes, generations) for lanes in LANES]
         return [min((tiles for tiles in options if tiles.height > 0), key=lambda tiles: tiles.seconds(work))]
 
@@ -86,11 +86,11 @@ class Tiling:
 
 
 def rows_for(work: Problem) -> range:
-    """Those that do not spill."""
+    """Return the numbers of rows that a thread can hold without spilling."""
     return range(2, 7 if work.is_long else 13 if work.is_wide else ROWS.stop, 2)
 
 
 def tilings(work: Problem) -> list[Tiling]:
-    """Those that are short enough for one launch. A larger grid is better marched."""
+    """Return the tilings that are short enough for one launch. A larger grid is better marched."""
     options = (Tiling(*values) for values in product(rows_for(work), LANES, DEPTHS))
     return [tiles for tiles in options if tiles.height > 0 and tiles.seconds(work) <= LAUNCH_SECONDS]
