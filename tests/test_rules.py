@@ -156,8 +156,8 @@ def test_every_rule_that_counts_has_a_short_circuit(spelling):
     ids=lambda value: str(value)[:16],
 )
 def test_searched_circuits_are_short(spelling, most):
-    for phase in parse_rule(spelling).by_parity:
-        assert circuit_for(phase).gates_per_word <= most
+    for rule in parse_rule(spelling).by_parity:
+        assert circuit_for(rule).gates_per_word <= most
 
 
 @settings(max_examples=2 * settings().max_examples)

@@ -1,6 +1,8 @@
-"""One pattern in every format, written out by hand."""
+"""One pattern in every format, written out literally, and the helpers that tests of files share."""
 
 import io
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -65,3 +67,16 @@ def saved(world, name):
     with tempfile.TemporaryDirectory() as folder:
         world.save(Path(folder, name))
         return Path(folder, name).read_bytes()
+
+
+def capped(tmp_path, content, command="info --json"):
+    """Run a command on a file, in a process that has 1 GiB."""
+    (path := tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
+    script = f'ulimit -v 1048576; OPENBLAS_NUM_THREADS=1 exec "$0" -m gpulife {command} "$1"'
+    return subprocess.run(
+        ["sh", "-c", script, sys.executable, path], capture_output=True, text=True, timeout=100
+    )
+
+
+def doubling_tree(top):
+    return "[M2]\n*$\n" + "".join(f"{n + 3} {n} {n} {n} {n}\n" for n in range(1, top - 2))

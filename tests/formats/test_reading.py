@@ -223,6 +223,7 @@ def test_bad_files_are_refused_with_the_line_and_the_cause(content, message):
 _SAMPLES = [
     *(text.encode() for text in TEXTS.values()),
     b"[M2]\n#R LifeHistory\n#G 1\n1 1 6 0 2\n2 1 1 0 0\n3 2 0 0 2\n4 3 3 0 0\n",
+    b"#CXRLE Pos=1,-2 Gen=3\nx = 14, y = 4, rule = B36/S23:P30,30\n12obo2$2bobo$o!",
     gzip.compress(TEXTS["RLE"].encode(), mtime=0),
     npy(SHAPE),
     png(),
@@ -235,11 +236,11 @@ _PATCHES = [
     b"#G",
     b"x=",
     b"[code]",
-    *(bytes([c]) for c in b"\n -#!$*.0yz\0"),
+    *(bytes([c]) for c in b"\n -#!$*.0yz(\0"),
 ]
 
 
-@pytest.mark.parametrize("content", _SAMPLES, ids=[*TEXTS, "states", "gzip", "npy", "png"])
+@pytest.mark.parametrize("content", _SAMPLES, ids=[*TEXTS, "states", "position", "gzip", "npy", "png"])
 @settings(max_examples=4 * settings().max_examples)
 @given(random=st.randoms(use_true_random=True))
 def test_a_damaged_file_loads_or_is_refused_in_our_words(content, random):

@@ -12,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpulife
-from gpulife.errors import InputError, TooLargeError
 from tests import strategies as some
 from tests.engines import assert_same, world_on
 from tests.formats.samples import SHAPE, STORED, load, npy, read
@@ -227,21 +226,6 @@ def test_the_first_release_s_files_still_open(tmp_path):
     assert (tmp_path / "again.rle").read_bytes().splitlines() == (
         STORED / "version-1.rle"
     ).read_bytes().splitlines()
-
-
-@settings(max_examples=5 * settings().max_examples)
-@given(st.sampled_from([f"#CXRLE Pos=1,-2 Gen=3\n{HEADER}:P30,30\n{BODY}".encode(), npy(SHAPE)]), st.data())
-def test_a_damaged_file_loads_or_is_refused_in_our_words(content, data):
-    for _ in range(data.draw(st.integers(1, 3))):
-        at = data.draw(st.integers(0, len(content)))
-        patch_bytes = data.draw(
-            st.binary(max_size=2) | st.sampled_from([b"9" * 7, b"\n", b"-", b"#", b"!", b"$", b"("])
-        )
-        content = content[:at] + patch_bytes + content[at + data.draw(st.integers(0, 3)) :]
-    try:
-        assert load(content, width=40, height=40).population <= 1600
-    except (InputError, TooLargeError) as error:
-        assert str(error).isprintable()
 
 
 class TestWriting:

@@ -5,28 +5,15 @@ import gzip
 import json
 import re
 import struct
-import subprocess
 import sys
 import zlib
 
 import pytest
 
 from gpulife.errors import InputError
-from tests.formats.samples import SHAPE, npy, png, read
+from tests.formats.samples import SHAPE, capped, doubling_tree, npy, png, read
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit")
-
-
-def capped(tmp_path, content, command="info --json"):
-    (path := tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-    script = f'ulimit -v 1048576; OPENBLAS_NUM_THREADS=1 exec "$0" -m gpulife {command} "$1"'
-    return subprocess.run(
-        ["sh", "-c", script, sys.executable, path], capture_output=True, text=True, timeout=100
-    )
-
-
-def doubling_tree(top):
-    return "[M2]\n*$\n" + "".join(f"{n + 3} {n} {n} {n} {n}\n" for n in range(1, top - 2))
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.formats.records import Notes
+from gpulife.formats.registry import FORMATS
 from tests import strategies as some
 from tests.engines import trimmed, world_on
 from tests.formats.samples import NOTES, SHAPE, STORED, TEXTS, load, read, saved
@@ -46,6 +47,17 @@ def test_a_saved_world_comes_back_with_all_that_its_format_holds(
     assert back.generation == (0 if suffix == ".lif" else world.generation)
 
 
+@pytest.mark.parametrize(
+    "writer", [each.writer for each in FORMATS if each.writer], ids=lambda w: w.suffixes[0]
+)
+def test_every_listed_writer_holds_what_it_says_that_it_does(writer):
+    world = load("#CXRLE Gen=6\n" + TEXTS["RLE"], width=20, height=20)
+    for suffix in writer.suffixes:
+        back = read(saved(world, "a" + suffix))
+        np.testing.assert_array_equal(back.pattern.to_numpy(), SHAPE)
+        assert (back.notes == NOTES, back.generation == 6) == (writer.holds_notes, writer.holds_generation)
+
+
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @pytest.mark.parametrize("form", TEXTS)
 def test_words_survive_a_conversion(form, suffix):
@@ -55,11 +67,11 @@ def test_words_survive_a_conversion(form, suffix):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 @given(st.text(max_size=8), st.lists(st.text("#!NOPRGCXLE x=3o$[]\n\r\x85", max_size=8), max_size=3))
 def test_no_words_can_change_the_cells(suffix, name, comments):
-    world = load(TEXTS["RLE"], width=20, height=20)
-    world._notes = Notes(name, "x = 1, y = 1\no!", tuple(comments))
+    notes = Notes(name, "x = 1, y = 1\no!", tuple(comments))
+    world = load(notes.encoded("#N ", "#O ", "#C ") + b"x = 14, y = 4\n12obo2$2bobo$o!", width=20, height=20)
     back = read(saved(world, "a" + suffix))
     np.testing.assert_array_equal(back.pattern.to_numpy(), SHAPE)
-    assert (back.corner, back.generation, back.notes) == ((-7, -2), 0, world._notes)
+    assert (back.corner, back.generation, back.notes) == ((-7, -2), 0, notes)
 
 
 def test_a_comment_too_long_for_golly_is_cut_into_lines():

@@ -21,8 +21,7 @@ from gpulife.render.viewport import Viewport
 from tests import strategies as some
 from tests.command import invoke
 from tests.engines import assert_same, world_on
-from tests.formats.samples import SHAPE, TEXTS, load, npy, read, saved
-from tests.formats.test_vast_files import capped, doubling_tree
+from tests.formats.samples import SHAPE, TEXTS, capped, doubling_tree, load, npy, read, saved
 from tests.test_against_golly import GOLLYS_PATTERNS, golly_result, needs_golly
 
 GLIDER = gpulife.pattern("glider")
