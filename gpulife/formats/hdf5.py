@@ -183,9 +183,10 @@ def write(file: BinaryIO, export: Export) -> None:
             population = _write_grid(root, export.read, grid, box, pause)
         else:
             population = _write_plane(root, export, pause)
+        root.attrs.update(format=np.bytes_(_SIGNATURE))
         words = {"rule": export.rule, "edges": grid.edges, "generation": export.generation}
         root.attrs.update({name: np.bytes_(str(value)) for name, value in words.items()})
-        root.attrs.update(format=np.bytes_(_SIGNATURE), version=_VERSION, population=population)
+        root.attrs.update(version=_VERSION, population=population)
         root.attrs.update(bounding_box=np.array(box or (0, 0, 0, 0), "<i8"))
         about = json.dumps({**asdict(export.notes), "run": export.run}).encode()
         root.create_dataset("about", data=np.frombuffer(about, np.uint8), **_FILTERS)
