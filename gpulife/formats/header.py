@@ -30,6 +30,7 @@ _MARKED = re.compile(
     re.DOTALL,
 )
 _LABELLED = re.compile(r"\s*(name|author)\s*:(.+)", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)")
 _ANNOTATED = re.compile(r"([^:]+?)(?:history|super)\s*(:.*)?", re.IGNORECASE)
 
 
@@ -80,7 +81,7 @@ class Header:
 
     def take_comment(self, number: int, line: str) -> None:
         letter, rest = self._split(line)
-        if len(line) > 1 and self._row_characters.issuperset(line):
+        if len(line) > 1 and self._row_characters.issuperset(_SPREADSHEET_ERROR.sub("#", line)):
             doubt = f"This line looks like cells, but its {line[0]} makes it a comment."
             self._text.notice_once(number, doubt)
         is_life = self.format in (LIFE_105, LIFE_106)

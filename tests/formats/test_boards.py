@@ -99,6 +99,8 @@ def test_what_can_be_read_one_way_gives_no_notice(content, cells, form, caplog):
         ("#OO\nOOO\nOOO\n", "OOO OOO", "line 1: This line looks like cells"),
         ("OOO\nOOO\n#OO\n", "OOO OOO", "line 3: This line looks like cells"),
         ("OO\n#O\nOO\n", "OO OO", "line 2: This line looks like cells"),
+        ("#DIV/0!,1,0\n0,0,1\n1,1,1\n", "..O OOO", "line 1: This line looks like cells"),
+        ("0;1;0\n#N/A;0;1\n1;1;1\n", ".O. OOO", "line 2: This line looks like cells"),
         ("###\nOOO\n", "OOO", "line 1: This line looks like cells"),
         ("#######\n.#.\n..#\n###\n", GLIDER, "line 1: This line looks like cells"),
         ("#Life 1.05\n#P 0 0\n##.\n**\n", "OO", "line 3: This line looks like cells"),
