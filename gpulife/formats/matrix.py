@@ -51,10 +51,14 @@ def _claim(head: Head, start: int, separator: str) -> Claim | None:
     split = partial(_split, separator, has_labels)
     board = board_at(head, head.next_other(start) if names else start, split)
     if board and _is_matrix(head, board, separator):
-        rows = head.rows(board.start)
+        rows, picture = head.rows(board.start), _as_picture(head, board, separator)
+        if any("##" in row or "!!" in row for row in picture):  # a row that `board_at` took for a comment
+            return None
         doubt = board.alphabet.doubt
         if has_labels:
             doubt = "The first column has no name, so it is taken as the rows' labels, not as cells."
+        elif len(picture) > 1 and len(set(map(len, picture))) == 1 and " " in "".join(board.rows):
+            doubt = f"{separator!r} is read as a separator. If this is a picture, use O and a dot."
         elif rows and all(map(life106.COORDINATES.match, rows)):
             doubt = "These are read as rows of two cells. If they are x and y, put '#Life 1.06' above them."
         # A first line such as 10 could be cells, or could give the width of the rest.
@@ -66,6 +70,12 @@ def _claim(head: Head, start: int, separator: str) -> Claim | None:
     if _is_damaged_row(line, separator):
         return Claim(NAME, partial(_read, Board(start, [""], BINARY, False), split), start, is_damaged=True)
     return None
+
+
+def _as_picture(head: Head, board: Board, separator: str) -> list[str]:
+    """Return the board's lines if they have a comma or a semicolon and just one other character."""
+    lines = [head[index] for index in head.body(board.start) if head[index]]
+    return lines if separator in (",", ";") and len(set().union(*lines)) == 2 else []
 
 
 def _is_damaged_row(line: str, separator: str) -> bool:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from unittest.mock import patch
 
 import numpy as np
@@ -35,6 +36,7 @@ def cells_and_notices(content):
         ("! two blocks\n2k3h@!\nOO10.OO\nOO10.OO\n", "OO..........OO OO..........OO", "dblife"),
         ("! a glider\n1k1h@!\n.O\n..O\nOOO3.OO\n6.OO\n", ".O...... ..O..... OOO...OO ......OO", "dblife"),
         ("#O Me\n#\n!\nOOO\n", "OOO", "plaintext"),
+        (",#,,\n,,,#\n##,,\n", ".O.. ...O OO..", "plaintext"),
         ("3O\n2.O\n", "OOO ..O", "dblife"),
         ("bob\nbbo\nooo\n", GLIDER, "plaintext"),
         ("-X-\n--X\nXXX\n", GLIDER, "plaintext"),
@@ -101,6 +103,7 @@ def test_what_can_be_read_one_way_gives_no_notice(content, cells, form, caplog):
         ("OO\n#O\nOO\n", "OO OO", "line 2: This line looks like cells"),
         ("#DIV/0!,1,0\n0,0,1\n1,1,1\n", "..O OOO", "line 1: This line looks like cells"),
         ("0;1;0\n#N/A;0;1\n1;1;1\n", ".O. OOO", "line 2: This line looks like cells"),
+        ("x,,\n,,x\n,,x\n", "O.. ..O ..O", "',' is read as a separator"),
         ("###\nOOO\n", "OOO", "line 1: This line looks like cells"),
         ("#######\n.#.\n..#\n###\n", GLIDER, "line 1: This line looks like cells"),
         ("#Life 1.05\n#P 0 0\n##.\n**\n", "OO", "line 3: This line looks like cells"),
@@ -161,6 +164,8 @@ def test_any_board_in_the_usual_characters_is_read_rightly(cells, symbols, separ
     boards, st.lists(st.characters(min_codepoint=33, max_codepoint=126), min_size=2, max_size=2, unique=True)
 )
 @example(picture("OOOO .... OOOO"), [":", "#"])
+@example(picture("O.. O.. O.."), [",", "b"])
+@example(picture("OOOO ..O. OOO."), [";", "#"])
 @example(picture("OOO OOO ..."), ["a", "#"])
 @example(picture("O.. ... ..."), ["O", "#"])
 @example(picture("... ... O.."), ["O", "#"])
@@ -168,6 +173,7 @@ def test_any_board_in_the_usual_characters_is_read_rightly(cells, symbols, separ
 def test_no_row_in_any_two_characters_is_lost_silently(cells, symbols):
     """Which of the two is alive is a matter of taste, but the rows are not."""
     assume(min(cells.shape) > 2 and cells.any() and not cells.all())
+    assume(not re.fullmatch(r"((.)([,;]\2)+\n)\1+", drawn(cells, symbols)))  # a matrix such as 0,0,0
     try:
         found, said = cells_and_notices(drawn(cells, symbols))
     except ValueError:
