@@ -10,7 +10,7 @@ from gpulife.cells.bitmap import Cells, bitmaps_of, host_array
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, quote, whole_number
-from gpulife.formats import png_writer
+from gpulife.formats import png
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike
 from gpulife.formats.writing import write_file
@@ -216,7 +216,7 @@ class World:
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
-        png_writer.write_within(picture, self.__wrapped__.export(), _NOTEBOOK_PIXELS)
+        png.write_within(picture, self.__wrapped__.export(), _NOTEBOOK_PIXELS)
         return picture.getvalue()
 
 

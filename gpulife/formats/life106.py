@@ -5,15 +5,16 @@ from typing import BinaryIO
 
 import numpy as np
 
+from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.errors import quote
+from gpulife.formats.boards import ROW
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import LIFE_106, LIFE_MARK, Header
-from gpulife.formats.numbers import LineForm, parse_numbers, spell_rows
-from gpulife.formats.picture_rows import ROW
+from gpulife.formats.protocol import TextFormat, Writer
 from gpulife.formats.records import Export, Source
-from gpulife.formats.text import Text
+from gpulife.formats.text import LineForm, Text, parse_numbers, spell_rows
 from gpulife.rules.parsing import spell
 
 COORDINATES = re.compile(r"([+-]?[0-9]{1,40})[ ,;]+([+-]?[0-9]{1,40})$")
@@ -22,7 +23,7 @@ _CELL = LineForm(r"[+-]?[0-9]{1,18}[ ,;]+[+-]?[0-9]{1,18}", "a cell's x and y, o
 
 
 def probe_mark(head: Head) -> Claim | None:
-    """Some files give the wrong one of the two versions, so the first line of cells decides."""
+    """Claim a marked text whose first cells are x and y. Some files give the wrong version."""
     if (mark := head.first(LIFE_MARK)) == head.end:
         return None
     first = head[start := head.next_other(mark)]
@@ -55,16 +56,30 @@ def _read(text: Text, header: Header) -> Source:
         x, y = parse_numbers(block.replace(",", " ").replace(";", " "), columns=2).T
         found.append(Runs.union([Runs(y, x, x + 1)]))
     pattern = PackedPattern.of(Runs.union(found).compacted())
-    frame = pattern.frame
     header.doubt_if_empty(pattern)
-    return header.source(pattern, frame)
+    return header.source(pattern)
 
 
 def write(file: BinaryIO, export: Export) -> None:
-    """The format has no place for words or a rule. They are written as in Life 1.05, which Golly accepts."""
+    """Write the cells, with notes and a rule as in Life 1.05. Golly accepts those here too."""
     file.write(b"#Life 1.06\n" + export.notes.encoded("#D Name: ", "#D Author: ", "#D "))
     file.write(f"#R {spell(export.rule, export.grid)}\n".encode())
     if box := export.bounding_box():
         for runs in export.runs(box):
             for cells in runs.cells():
                 file.write(spell_rows(cells + np.array(export.corner)))
+
+
+def _limit(box: Box) -> str | None:
+    fits = max(-box.x, -box.y, box.x + box.width, box.y + box.height) < 10**18
+    return None if fits else "a coordinate in Life 1.06 can have 18 digits"
+
+
+def _loss(export: Export) -> str | None:
+    is_lost = export.rule.period == 2 and export.generation % 2
+    return "the generation, and this B0 rule steps odd ones differently" if is_lost else None
+
+
+FORMAT = TextFormat(
+    probe_mark, probe, Writer((".lif", ".life"), write, holds_notes=True, limit=_limit, loss=_loss)
+)

@@ -9,16 +9,28 @@ import numpy as np
 from gpulife.cells.geometry import bands
 from gpulife.cells.run_lengths import Runs
 from gpulife.formats import life106
-from gpulife.formats.alphabets import BINARY
-from gpulife.formats.boards import Board, NotACellError, Split, Translator, board_at, lines_of, read_rows
+from gpulife.formats.boards import (
+    BINARY,
+    Board,
+    Lines,
+    NotACellError,
+    PictureReader,
+    Split,
+    Translator,
+    board_at,
+    lines_of,
+    read_rows,
+    rule_and_grid_loss,
+    width_limit,
+)
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
-from gpulife.formats.picture_rows import Lines, PictureReader
+from gpulife.formats.protocol import TextFormat, Writer
 from gpulife.formats.records import Export, Source
 from gpulife.formats.text import LONGEST_LINE, Text
 
 NAME = "matrix"
-WIDEST = LONGEST_LINE // 2
+_WIDEST = LONGEST_LINE // 2
 
 # Semicolons and tabs come first, since a spreadsheet that uses them may write 1,0 for one.
 _SEPARATORS = (";", "\t", ",", " ", "")
@@ -39,10 +51,14 @@ def _claim(head: Head, start: int, separator: str) -> Claim | None:
     split = partial(_split, separator, has_labels)
     board = board_at(head, head.next_other(start) if names else start, split)
     if board and _is_matrix(head, board, separator):
-        rows = head.rows(board.start)
+        rows, picture = head.rows(board.start), _as_picture(head, board, separator)
+        if any("##" in row or "!!" in row for row in picture):  # a row that `board_at` took for a comment
+            return None
         doubt = board.alphabet.doubt
         if has_labels:
             doubt = "The first column has no name, so it is taken as the rows' labels, not as cells."
+        elif len(picture) > 1 and len(set(map(len, picture))) == 1 and " " in "".join(board.rows):
+            doubt = f"{separator!r} is read as a separator. If this is a picture, use O and a dot."
         elif rows and all(map(life106.COORDINATES.match, rows)):
             doubt = "These are read as rows of two cells. If they are x and y, put '#Life 1.06' above them."
         # A first line such as 10 could be cells, or could give the width of the rest.
@@ -54,6 +70,12 @@ def _claim(head: Head, start: int, separator: str) -> Claim | None:
     if _is_damaged_row(line, separator):
         return Claim(NAME, partial(_read, Board(start, [""], BINARY, False), split), start, is_damaged=True)
     return None
+
+
+def _as_picture(head: Head, board: Board, separator: str) -> list[str]:
+    """Return the board's lines if they have a comma or a semicolon and just one other character."""
+    lines = [head[index] for index in head.body(board.start) if head[index]]
+    return lines if separator in (",", ";") and len(set().union(*lines)) == 2 else []
 
 
 def _is_damaged_row(line: str, separator: str) -> bool:
@@ -76,9 +98,7 @@ def _is_matrix(head: Head, board: Board, separator: str) -> bool:
     """Tell a matrix from a picture that has the separator as one of its two characters, and from words."""
     alphabet, widths = board.alphabet, set(map(len, board.rows))
     if not separator:
-        return (
-            alphabet == BINARY and not any(" " in row for row in board.rows) and not _is_uneven(head, board)
-        )
+        return alphabet == BINARY and " " not in "".join(board.rows) and not _is_uneven(head, board)
     if widths == {1} or (len(board.rows) == 1 and alphabet != BINARY and not board.is_whole):
         return False
     symbols = set().union(*board.rows) - {" "}
@@ -122,7 +142,7 @@ def _read(board: Board, split: Split, text: Text, header: Header) -> Source:
     width, gap = None, None
 
     def checked(number: int, row: str) -> str:
-        """An empty line is no row, since a matrix spells its dead cells out."""
+        """Return a row with its dead cells as dots. An empty line is no row, and becomes a comment."""
         nonlocal width, gap
         if row in ("", "#"):
             gap = gap if row else gap or number
@@ -147,8 +167,13 @@ def write(file: BinaryIO, export: Export) -> None:
     box = export.whole_box()
     # Two columns of whole numbers would be read back as each cell's x and y.
     field = np.frombuffer(b"0.0," if box.width == 2 else b"0,", np.uint8)
-    for band in bands(box, WIDEST):
+    for band in bands(box, _WIDEST):
         text = np.tile(field, (band.height, band.width))
         text[:, :: len(field)] += export.read(band).unpack()
         text[:, -1] = ord("\n")
         file.write(text.data)
+
+
+_limit = partial(width_limit, _WIDEST)
+_WRITER = Writer((".csv",), write, is_dense=True, bytes_per_cell=2, limit=_limit, loss=rule_and_grid_loss)
+FORMAT = TextFormat(probe=probe, writer=_WRITER)

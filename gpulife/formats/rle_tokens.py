@@ -1,4 +1,4 @@
-"""Turn RLE's counts and tags into cells, an array at a time.
+"""Turn RLE's counts and tags into cells and back, an array at a time.
 
 The tokens are first laid end to end, as if there were one row. Row ends then cut that line into stretches.
 """
@@ -15,6 +15,7 @@ from gpulife.cells.run_lengths import Runs
 # The codes of characters. A digit's is its value.
 DEAD, ALIVE, NEW_ROW, INVALID = 10, 11, 12, 13
 COUNT_DIGITS = 12
+LINE_LENGTH = 70
 
 _MOST_CELLS_PER_CHARACTER = 16  # of a busy pattern, which is quicker to draw than to list
 
@@ -26,7 +27,7 @@ class LongCountError(Exception):
 
 
 class _Stretches(NamedTuple):
-    """Where each begins and ends on the line, and where it begins in the pattern."""
+    """The parts of rows: where each begins and ends on the line, and where it lies in the pattern."""
 
     start: Numbers
     end: Numbers
@@ -35,7 +36,7 @@ class _Stretches(NamedTuple):
 
 
 def code_table(dead: bytes, alive: bytes) -> bytes:
-    """For `bytes.translate`."""
+    """Return a table for `bytes.translate` that gives each character's code."""
     table = np.full(256, INVALID, np.uint8)
     table[list(b"0123456789$")] = [*range(10), NEW_ROW]
     table[list(dead)], table[list(alive)] = DEAD, ALIVE
@@ -43,7 +44,7 @@ def code_table(dead: bytes, alive: bytes) -> bytes:
 
 
 def decode(codes: Codes, x: int, y: int) -> tuple[list[Bitmap | Runs], int, int]:
-    """The cells of some whole tokens that start at (x, y), and the place at which they end."""
+    """Return the cells of some whole tokens that start at (x, y), and the position at which they end."""
     places = np.empty(len(codes) + 1, np.int64)
     places[0], counts = 0, places[1:]
     _count(codes, counts)
@@ -61,7 +62,7 @@ def decode(codes: Codes, x: int, y: int) -> tuple[list[Bitmap | Runs], int, int]
 
 
 def _count(codes: Codes, counts: Numbers) -> None:
-    """For a tag, its count. For a digit, 0."""
+    """Fill `counts` with each tag's count, and with 0 for each digit."""
     is_tag = codes >= DEAD
     digits = codes * ~is_tag
     small = is_tag.astype(np.uint8)
@@ -105,7 +106,7 @@ def _drawn(codes: Codes, places: Numbers, stretches: _Stretches) -> list[Bitmap 
 
 
 def _cut(line: Words, stretches: _Stretches) -> list[Bitmap]:
-    """The stretches must all begin at one x."""
+    """Return the cells of some stretches of the line, which must all begin at one x."""
     start, end, x, y = stretches
     if not (width := int((end - start).max(initial=0))):
         return []
@@ -117,3 +118,26 @@ def _cut(line: Words, stretches: _Stretches) -> list[Bitmap]:
     # numpy gives 0 for a shift by 64.
     bitmap.words[y - y[0]] = (words[:, :-1] >> shifts | words[:, 1:] << 64 - shifts) & (1 << kept) - 1
     return bitmap.trimmed()
+
+
+def encode(counts: Numbers, tags: NDArray[np.uint8], column: int) -> tuple[NDArray[np.uint8], int]:
+    """Return the tokens as text that carries on from `column`, and the column at which it ends."""
+    most_digits = len(str(counts.max()))
+    lengths = 1 + (counts > 1).astype(np.int64)
+    for place in range(1, most_digits):
+        lengths += counts >= 10**place
+    # A token goes on the line in which it ends, on a ruler shortened by the most that one can stick out.
+    ends = np.cumsum(lengths)
+    lines = (ends + (column - 1)) // (LINE_LENGTH - most_digits)
+    ends += lines
+    text = np.full(ends[-1], ord("\n"), np.uint8)
+    text[ends - 1] = tags
+    counted = np.flatnonzero(counts > 1)
+    places, remaining = ends[counted] - 2, counts[counted]
+    while len(places):
+        higher = remaining // 10
+        text[places] = remaining - 10 * higher + ord("0")
+        more = np.flatnonzero(higher > 0)
+        places, remaining = places[more] - 1, higher[more]
+    last_line = int(lengths[np.searchsorted(lines, lines[-1]) :].sum())
+    return text, last_line + (0 if lines[-1] else column)

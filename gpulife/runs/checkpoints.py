@@ -11,7 +11,7 @@ from gpulife.analysis.cycles import Cycle
 from gpulife.cells.geometry import Box
 from gpulife.cells.tiles import PRIME, remainder
 from gpulife.errors import InputError, notices, quote_path
-from gpulife.formats import hdf5_reader, hdf5_writer
+from gpulife.formats import hdf5
 from gpulife.formats.reading import open_source
 from gpulife.formats.writing import write_file
 from gpulife.runs.options import RunOptions
@@ -37,7 +37,7 @@ class Checkpoint:
 
         self.path, self._name, self._seconds = Path(name), quote_path(name), options.checkpoint_seconds
         self._options, self._observations, self._reporter = options, observations, reporter
-        if self.path.suffix.lower() not in hdf5_writer.SUFFIXES:
+        if self.path.suffix.lower() not in hdf5.SUFFIXES:
             raise InputError(f"A checkpoint is an HDF5 file, so {self._name} must end in .h5.")
         check_writable(self.path)
         self._lock = filelock.FileLock(f"{os.path.realpath(self.path)}.lock", timeout=0)
@@ -68,8 +68,8 @@ class Checkpoint:
 
     def _resumed(self, recipe: Recipe, build: Callable[[Recipe], Universe]) -> Universe:
         saved = open_source(self.path)
-        if saved.format != hdf5_reader.NAME or not saved.run:
-            kind = "holds a world but no run" if saved.format == hdf5_reader.NAME else "is not a checkpoint"
+        if saved.format != hdf5.NAME or not saved.run:
+            kind = "holds a world but no run" if saved.format == hdf5.NAME else "is not a checkpoint"
             raise InputError(
                 f"{self._name} {kind}. Give it as the pattern, and name another file for the checkpoint."
             )

@@ -8,8 +8,7 @@ from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import InputError, notices, quote
-from gpulife.formats.notes import Notes
-from gpulife.formats.records import Source
+from gpulife.formats.records import Notes, Source
 from gpulife.rules.parsing import parse_grid, parse_rule
 from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_RULE

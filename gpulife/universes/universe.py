@@ -15,8 +15,7 @@ from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.topology import Topology
 from gpulife.errors import TooLargeError
-from gpulife.formats.notes import Notes
-from gpulife.formats.records import Export
+from gpulife.formats.records import Export, Notes
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_DENSITY

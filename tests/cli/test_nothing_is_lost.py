@@ -12,8 +12,8 @@ import pytest
 
 import gpulife
 from gpulife.api.world import universe_of
-from gpulife.formats.notes import Notes
 from gpulife.formats.reading import open_source
+from gpulife.formats.records import Notes
 from tests.command import command_line, gpulife_command, invoke, is_writing_in, on_linux, report
 
 GLIDER = "x = 3, y = 3\nbo$2bo$3o!\n"

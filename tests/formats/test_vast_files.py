@@ -5,28 +5,15 @@ import gzip
 import json
 import re
 import struct
-import subprocess
 import sys
 import zlib
 
 import pytest
 
 from gpulife.errors import InputError
-from tests.formats.samples import SHAPE, npy, png, read
+from tests.formats.samples import SHAPE, capped, doubling_tree, npy, png, read
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit")
-
-
-def capped(tmp_path, content, command="info --json"):
-    (path := tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-    script = f'ulimit -v 1048576; OPENBLAS_NUM_THREADS=1 exec "$0" -m gpulife {command} "$1"'
-    return subprocess.run(
-        ["sh", "-c", script, sys.executable, path], capture_output=True, text=True, timeout=100
-    )
-
-
-def doubling_tree(top):
-    return "[M2]\n*$\n" + "".join(f"{n + 3} {n} {n} {n} {n}\n" for n in range(1, top - 2))
 
 
 @pytest.mark.parametrize(
@@ -73,7 +60,7 @@ def vast_png():
 BOMBS = {
     "a count": (lambda: f"x = 1, y = 1\n{10**30}o!", "more than 12 digits"),
     "a tree": (lambda: doubling_tree(60), "does not fit"),
-    "gzipped cells": (lambda: repeated(b"x = 1, y = 1\n", b"ob", 8000), "expands more than 100 times"),
+    "gzipped cells": (lambda: repeated(b"x = 1, y = 1\n", b"ob", 8000), "expands more than 250 times"),
     "gzipped comments": (lambda: repeated(b"", b"#C\n", 400), "lines or .* characters that hold no cells"),
     "gzipped blank lines": (lambda: repeated(b"", b"\n", 400), "that hold no cells"),
     "gzipped pictures": (lambda: repeated(b"#Life 1.05\n", b"#P\n*\n", 400), "1,000,000 #P lines"),

@@ -1,17 +1,33 @@
-"""Read run-length encoded cells, as Golly and LifeWiki write them and as people paste them."""
+"""RLE: run-length encoded cells, as Golly and LifeWiki write them and as people paste them.
+
+A file that is written here opens in Golly with the same grid, position and generation.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import BinaryIO
 
 import numpy as np
 
+from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import RLE, RLE_HEADER, Header
-from gpulife.formats.records import Source
-from gpulife.formats.rle_tokens import COUNT_DIGITS, INVALID, LongCountError, code_table, decode
+from gpulife.formats.protocol import TextFormat, Writer
+from gpulife.formats.records import Export, Source
+from gpulife.formats.rle_tokens import (
+    COUNT_DIGITS,
+    INVALID,
+    LINE_LENGTH,
+    LongCountError,
+    code_table,
+    decode,
+    encode,
+)
 from gpulife.formats.text import Text, TooManyWordsError, numbered_matches, tidied
+from gpulife.rules.parsing import spell
 
 _FARTHEST = 1 << 60
 _WORDS = re.compile(r"\S.*")
@@ -27,6 +43,8 @@ _HEADER_THEN_CELLS = re.compile(
 _SURELY_CELLS = re.compile(r"(?=.*[$!]|.{50})(?=[^!]*[0-9$])(?=[^!]*[boAO$])[0-9boABO.$ ]+(!.*)?$|[bo]+!$")
 _LIKE_CELLS = re.compile(r"(?![A-Z][a-z]+!?$)(?=[^!]*[0-9$bB]|.*!)(?=[^!]*[boAO$*])[0-9boABO.$*xy ]+(!.*)?$")
 
+_TAGS = np.frombuffer(b"$bo", np.uint8)
+
 
 def probe_mark(head: Head) -> Claim | None:
     if (header := head.first(RLE_HEADER, head.others)) == head.end:
@@ -36,7 +54,7 @@ def probe_mark(head: Head) -> Claim | None:
 
 
 def probe(head: Head, start: int) -> Claim | None:
-    """Rows of b and o with no count, $ or ! are a picture, and so are rows of dots and $."""
+    """Claim cells with no header. Rows with no count, $ or !, and rows of dots and $, are pictures."""
     if not _LIKE_CELLS.match(head[start]):
         return None
     cells = "".join(head.rows(start))
@@ -54,12 +72,11 @@ def _read_header(text: Text, header: Header) -> Source:
 
 def _read(text: Text, header: Header) -> Source:
     pattern = PackedPattern.of(_Reader(text, header).read())
-    frame = pattern.frame
+    x, y, width, height = pattern.frame
     if header.position:
-        return header.source(
-            pattern, frame._replace(x=frame.x + header.position[0], y=frame.y + header.position[1])
-        )
-    return header.source(pattern, frame, header.size or (frame.x + frame.width, frame.y + frame.height))
+        left, top = header.position
+        return replace(header.source(pattern), corner_on_plane=(left + x, top + y))
+    return header.source(pattern, header.size or (x + width, y + height))
 
 
 def _end_mark(block: str) -> int | None:
@@ -76,12 +93,12 @@ class _Reader:
 
     @property
     def _codes(self) -> bytes:
-        """The rule may come from a #r line below the header."""
+        """The table of characters' codes. It is chosen late, since a #r line may follow the header."""
         return _ODD_STATES if self._header.is_annotated else _TWO_STATES
 
     @property
     def _ignored(self) -> bytes:
-        """A p before a state adds 24 to it, which keeps it odd or even."""
+        """The characters to skip. A p before a state adds 24 to it, which keeps it odd or even."""
         return b" \n\x1c\x1d\x1e\x1f" + b"p" * self._header.is_annotated
 
     def read(self) -> Iterator[Piece]:
@@ -122,7 +139,7 @@ class _Reader:
             self._text.notice(lines[0], doubt)
 
     def _read_afterword(self) -> None:
-        """Whatever follows the ! is comment."""
+        """Keep whatever follows the ! as comments."""
         for first_line, block in self._text.blocks():
             for number, line in numbered_matches(_WORDS, first_line, block):
                 self._header.take_words(number, line[0])
@@ -165,3 +182,34 @@ class _Reader:
 
     def _line_of(self, found: re.Match[str]) -> int:
         return self._line + self._block.count("\n", 0, found.start())
+
+
+def write(file: BinaryIO, export: Export) -> None:
+    grid = export.grid
+    left, top = export.corner
+    box = export.bounding_box() or Box(-left, -top, 0, 0)
+    generation = f" Gen={export.generation}" if export.generation else ""
+    file.write(f"#CXRLE Pos={left + box.x},{top + box.y}{generation}\n".encode())
+    file.write(export.notes.encoded("#N ", "#O ", "#C "))
+    file.write(f"x = {box.width}, y = {box.height}, rule = {spell(export.rule, grid)}\n".encode())
+    x, y, column = box.x, box.y, 0
+    for runs in export.runs(box):
+        # Each run is up to three tokens: rows down, dead cells across, live cells.
+        down = np.diff(runs.y, prepend=y)
+        across = runs.start - np.where(down, box.x, np.concatenate(([x], runs.end[:-1])))
+        counts = np.stack((down, across, runs.end - runs.start), axis=1).ravel()
+        needed = np.flatnonzero(counts > 0)
+        text, column = encode(counts[needed], np.tile(_TAGS, len(runs))[needed], column)
+        file.write(text.data)
+        x, y = int(runs.end[-1]), int(runs.y[-1])
+    file.write(b"!\n" if column < LINE_LENGTH else b"\n!\n")
+
+
+def _limit(box: Box) -> str | None:
+    fits = max(box.width, box.height) < 10**COUNT_DIGITS
+    return None if fits else f"a count in RLE can have {COUNT_DIGITS} digits"
+
+
+WRITER = Writer((".rle",), write, holds_notes=True, holds_generation=True, limit=_limit)
+FORMAT = TextFormat(probe_mark, writer=WRITER)
+WITHOUT_HEADER = TextFormat(probe=probe)  # it is listed apart, since other formats' cells can look like these
