@@ -1,13 +1,17 @@
 """Conway's Life and its two-state relatives, on NVIDIA GPUs or the CPU's vector units."""
 
+import sys as _sys
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from gpulife.cells import geometry as _geometry
 from gpulife.system import forks as _forks  # noqa: F401  # before anything that a fork could interrupt
 from gpulife.system.packages import __version__ as __version__
 
 if _TYPE_CHECKING:
-    from gpulife.api.analysis import Soups, Stability, observe, soups, until_stable
+    from gpulife.analysis.soups import Soups
+    from gpulife.analysis.stability import Stability
+    from gpulife.api.analysis import observe, soups, until_stable
     from gpulife.api.pattern import Pattern, pattern
     from gpulife.api.run import RunResult, run
     from gpulife.api.world import World, load
@@ -25,6 +29,8 @@ __all__ = [
     "soups",
     "until_stable",
 ]
+
+_sys.modules["gpulife.geometry"] = _geometry  # where older pickles of a bounding box look for its class
 
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
 _HOMES = {

@@ -1,11 +1,30 @@
 """Run one world until it settles."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from gpulife.analysis.cycles import Cycle, CycleSearch
 from gpulife.analysis.escapes.search import EscapeSearch
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.universe import Universe
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stability:
+    """How a world has settled.
+
+    Attributes:
+        stable_at: The first generation of its cycle. With escaping ships, the first from which it is nothing
+            but objects that repeat themselves and never affect one another.
+        period: The least one. With escaping ships, that of what stays behind, if anything does.
+        displacement: How far it moves in a period, east and south. None if there are escaping ships.
+        census: Its objects' numbers by apgcode, commonest first, if they were asked for.
+    """
+
+    stable_at: int
+    period: int
+    displacement: tuple[int, int] | None
+    census: dict[str, int] | None = None
 
 
 class StabilitySearch:

@@ -1,17 +1,16 @@
-"""`observe`, `until_stable` and `soups`, and what they return."""
+"""`observe`, `until_stable` and `soups`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.analysis.ensembles import COLUMNS, Ensemble
 from gpulife.analysis.objects.census import census_of_universe
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
 from gpulife.analysis.series import Observer, Row
-from gpulife.analysis.stability import StabilitySearch
+from gpulife.analysis.soups import COLUMNS, Ensemble, Soups
+from gpulife.analysis.stability import Stability, StabilitySearch
 from gpulife.api.world import World, universe_of
 from gpulife.backends.selection import Hardware
 from gpulife.errors import whole_number
@@ -42,24 +41,6 @@ def observe(world: World, generations: int, *, every: int = 1) -> NDArray[Any]:
     return rows
 
 
-@dataclass(frozen=True, kw_only=True)
-class Stability:
-    """How a world has settled.
-
-    Attributes:
-        stable_at: The first generation of its cycle. With escaping ships, the first from which it is nothing
-            but objects that repeat themselves and never affect one another.
-        period: The least one. With escaping ships, that of what stays behind, if anything does.
-        displacement: How far it moves in a period, east and south. None if there are escaping ships.
-        census: Its objects' numbers by apgcode, commonest first, if they were asked for.
-    """
-
-    stable_at: int
-    period: int
-    displacement: tuple[int, int] | None
-    census: dict[str, int] | None = None
-
-
 def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = False) -> Stability | None:
     """Step a world until it settles, and leave it at the first generation of its cycle.
 
@@ -71,24 +52,6 @@ def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = Fal
         return None
     objects = counts_of(census_of_universe(universe, cycle.period)) if census else None
     return Stability(**cycle._asdict(), census=objects)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Soups:
-    """What became of some soups.
-
-    Attributes:
-        rows: A structured array of `seed`, `density`, `stable_at`, `period` and `population`. A soup that
-            reached the limit has a `stable_at` of -1, a period of 0, and its population there.
-        seed: The one that the soups' own were made from.
-        census: How many of each apgcode the settled soups left, commonest first, if that was asked for.
-        first_found: For each of those apgcodes, the index of the first row that has it.
-    """
-
-    rows: NDArray[Any]
-    seed: int
-    census: dict[str, int] | None
-    first_found: dict[str, int] | None
 
 
 def soups(

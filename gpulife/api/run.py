@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import NamedTuple
 
-from gpulife.api.analysis import Stability
+from gpulife.analysis.stability import Stability
 from gpulife.api.world import World, universe_of
 from gpulife.errors import GpulifeError, InputError, quote, whole_number
 from gpulife.formats.records import PathLike
@@ -122,9 +122,10 @@ def _started(the_run: Run, universe: Universe) -> Iterator[None]:
     def state() -> tuple[str, int, int]:
         return os.path.realpath(checkpoint.path), universe.generation, universe.edits
 
-    stop = _stops.pop(universe, None)
-    is_carried_on = stop is not None and stop.state == state() and checkpoint.path.exists()
-    recipe = stop.recipe if stop and is_carried_on else Recipe.of(universe)
+    stop = _stops.get(universe)
+    recipe = (
+        stop.recipe if stop and stop.state == state() and checkpoint.path.exists() else Recipe.of(universe)
+    )
     as_given = replace(recipe, seed=universe.seed)
 
     def start_from(wanted: Recipe) -> Universe:
@@ -134,10 +135,8 @@ def _started(the_run: Run, universe: Universe) -> Iterator[None]:
             as_given.applied_to(universe)
             raise
 
+    checkpoint.open(recipe, start_from)
     try:
-        checkpoint.open(recipe, start_from)
-        is_carried_on, recipe = True, checkpoint.recipe
         yield
     finally:
-        if is_carried_on:
-            _stops[universe] = _Stop(state(), recipe)
+        _stops[universe] = _Stop(state(), checkpoint.recipe)

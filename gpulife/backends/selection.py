@@ -142,14 +142,16 @@ def select(hardware: Hardware, workload: Workload[Opened]) -> Opened:
         try:
             return workload.open_on(hardware.backend(name))
         except UnsupportedError:
-            pass
+            if not wants_a_gpu:  # starting one would take longer than the work
+                break
         except (EngineError, TooLargeError) as error:
             if name not in _GPUS and not isinstance(error, UnavailableError):
                 raise
             if name not in _GPUS:
                 why_slow = str(error)
             elif wants_a_gpu:
-                reason = (isinstance(error, TooLargeError) and workload.if_too_large) or error
+                # As text, since the error itself would keep its callers' frames and their cells.
+                reason = (isinstance(error, TooLargeError) and workload.if_too_large) or str(error)
                 _notice_once(f"Not using a GPU: {reason}")
     opened = workload.open_on(hardware.backend(_ORACLE))
     if why_slow:

@@ -64,7 +64,7 @@ def _describe_settling(result: dict[str, Any]) -> str:
 
 
 def print_report(result: dict[str, Any]) -> None:
-    from gpulife.analysis.ensembles import final_figure
+    from gpulife.analysis.soups import final_figure
 
     world = describe_world(result)
     rows: list[tuple[str, ...]] = [

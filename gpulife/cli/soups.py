@@ -57,7 +57,7 @@ def soups(
       gpulife soups --density 0.1,0.2,0.3,0.4,0.5,0.6,0.7 --plot sweep.png
       gpulife soups --count 200 --edges infinite --census
     """
-    from gpulife.analysis.ensembles import COLUMNS, Ensemble
+    from gpulife.analysis.soups import COLUMNS, Ensemble
     from gpulife.runs.csv_stream import CsvStream, check_csv
     from gpulife.runs.plots import check_plot, plot_sweep
     from gpulife.runs.soups import Accumulator

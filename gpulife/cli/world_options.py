@@ -61,7 +61,7 @@ class WorldOptions:
             say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
         if size and density is None and not topology.bounds:
             say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
-        recipe = Recipe(topology, rule, density, seed)
+        recipe = Recipe(topology, rule, density, None if density is None else seed)
         return recipe.with_source(source) if source else recipe
 
     def _topology(self, size: tuple[int, int] | None, source: "Source | None", has_soup: bool) -> "Topology":

@@ -50,11 +50,12 @@ def open_across_ranks(topology: Topology, rule: Rule, hardware: Hardware) -> Uni
         return open_universe(topology, rule, hardware)
 
     def open_on(backend: Backend) -> GridEngine:
-        if backend.name == "numpy":
+        if hardware.engine == "numpy":
             raise InputError(
                 "The numpy engine runs in one process only. Leave out mpiexec, or use another engine."
             )
-        return DistributedEngine(communicator, replace(hardware, engine=backend.name), topology, rule)
+        name = "cpu" if backend.name == "numpy" else backend.name  # no fallback: let the cpu say why it fails
+        return DistributedEngine(communicator, replace(hardware, engine=name), topology, rule)
 
     engine = select(communicator.own_part_of(hardware), grid_workload(topology, open_on))
     return DenseUniverse(topology, rule, engine)

@@ -50,7 +50,7 @@ class TwoStateRule:
 
 
 # The union of all families. Each has `states`, `radius`, `period` and its canonical spelling as `str`.
-# Code that needs the table asks for a TwoStateRule, so mypy will list every place that a new family misses.
+# Code that needs the table asks for a TwoStateRule, so that mypy objects if another family can reach it.
 Rule = TwoStateRule
 ParityRules = tuple[TwoStateRule, ...]
 

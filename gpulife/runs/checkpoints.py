@@ -94,9 +94,7 @@ class Checkpoint:
             raise InputError(
                 f"{self._name} is a damaged checkpoint: its record of the run makes no sense."
             ) from None
-        universe = build(Recipe(recipe.topology, recipe.rule).with_source(saved))
-        universe.seed = seed
-        return universe
+        return build(Recipe(recipe.topology, recipe.rule, seed=seed).with_source(saved))
 
     def _require_same(self, ours: dict[str, Any], theirs: dict[str, Any]) -> None:
         for what, value in ours.items():

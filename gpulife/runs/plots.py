@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gpulife.analysis.ensembles import final_figure
 from gpulife.analysis.series import Row
+from gpulife.analysis.soups import final_figure
 from gpulife.errors import InputError, quote_path
 from gpulife.system.atomic import atomic_write, check_writable
 

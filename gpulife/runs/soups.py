@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from gpulife.analysis.ensembles import Batch, Ensemble, Point
 from gpulife.analysis.objects.common_names import COMMON_NAMES
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
+from gpulife.analysis.soups import Batch, Ensemble, Point
 from gpulife.runs.csv_stream import CsvStream
 from gpulife.system.signals import deferred_signals
 

@@ -66,9 +66,11 @@ class DenseUniverse(Universe):
         """Whether it is known to be empty. Then a huge grid's pages need not be touched to clear them."""
         return (self._soup, self._set_at, self._edited) == (NO_SOUP, self.generation, None)
 
+    def _make_room(self, pattern: PackedPattern, box: Box) -> None:
+        self._parts(box, "pattern")
+
     def _place(self, pattern: PackedPattern, box: Box) -> None:
-        parts = self._parts(box, "pattern")
-        for _, on_grid in () if self._is_untouched else parts:
+        for _, on_grid in () if self._is_untouched else self._parts(box):
             self._write(Bitmap.empty(on_grid), merge=False)
         self.add(pattern.bitmaps_at(box.x, box.y))
 

@@ -72,18 +72,11 @@ class PlaneUniverse(Universe):
         if soup.threshold:
             self.add(map(soup.bitmap, bands(box)))
 
-    def _place(self, pattern: PackedPattern, box: Box) -> None:
+    def _make_room(self, pattern: PackedPattern, box: Box) -> None:
         if not self.topology.holds(box, self.generation):
             raise InputError(
                 "The pattern reaches more than 2^61 cells from the origin, past the plane's end."
             )
-        self._reserve_for(pattern, box)
-        self.engine.erase(box)
-        for tiles in pattern.tiles_at(box.x, box.y):
-            self.engine.add(tiles)
-
-    def _reserve_for(self, pattern: PackedPattern, box: Box) -> None:
-        """Make room first, so that a refusal comes before any change."""
         under = tiles_under(box)
         if (count := under.width * under.height) > _FEW_TILES:
             self.engine.reserve(pattern.fewest_tiles())
@@ -91,14 +84,19 @@ class PlaneUniverse(Universe):
             count = len(distinct_rows(np.concatenate(places))[0]) if places else 0
         self.engine.reserve(count)
 
+    def _place(self, pattern: PackedPattern, box: Box) -> None:
+        self.engine.erase(box)
+        for tiles in pattern.tiles_at(box.x, box.y):
+            self.engine.add(tiles)
+
     def add(self, bitmaps: Iterable[Bitmap]) -> None:
         for bitmap in bitmaps:
             self.engine.add(Tiles.of_bitmap(bitmap))
 
-    def _parts(self, box: Box, what: str = "rectangle") -> Iterable[tuple[Box, Box]]:
+    def _parts(self, box: Box) -> Iterable[tuple[Box, Box]]:
         if self.topology.clipped(box) != box:
             raise InputError(
-                f"The {what} reaches far more than 2^61 cells from the origin, past the plane's end."
+                "The rectangle reaches far more than 2^61 cells from the origin, past the plane's end."
             )
         return ((band, band) for band in bands(box))
 

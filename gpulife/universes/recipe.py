@@ -35,7 +35,7 @@ class Recipe:
     topology: Topology
     rule: Rule
     density: float | None = None
-    seed: int | None = None
+    seed: int | None = None  # with no density, it is that of the soup that the pattern grew from
     pattern: PackedPattern | None = None
     corner: tuple[int, int] = (0, 0)  # where the pattern's top-left corner goes
     generation: int = 0
@@ -72,6 +72,7 @@ class Recipe:
         """Replace all that the universe holds, and return it."""
         if self.density is None:
             universe.clear(self.generation)
+            universe.seed = self.seed
         else:
             universe.randomize(self.density, self.seed, self.generation)
         if self.pattern:

@@ -114,8 +114,13 @@ class Universe(ABC):
 
     def place(self, pattern: PackedPattern, x: int, y: int) -> None:
         """Stamp a pattern, dead cells included. One that does not fit is refused before any change."""
+        self._make_room(pattern, box := Box(x, y, pattern.width, pattern.height))
         self.edits += 1
-        self._place(pattern, Box(x, y, pattern.width, pattern.height))
+        self._place(pattern, box)
+
+    @abstractmethod
+    def _make_room(self, pattern: PackedPattern, box: Box) -> None:
+        """Refuse the pattern, or reserve the memory that it needs."""
 
     @abstractmethod
     def _place(self, pattern: PackedPattern, box: Box) -> None: ...
@@ -136,7 +141,7 @@ class Universe(ABC):
         return cells
 
     @abstractmethod
-    def _parts(self, box: Box, what: str = "rectangle") -> Iterable[tuple[Box, Box]]:
+    def _parts(self, box: Box) -> Iterable[tuple[Box, Box]]:
         """Refuse a box that does not fit, or cut it into bands. Each comes with where its cells are held."""
 
     @abstractmethod

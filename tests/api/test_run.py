@@ -187,3 +187,21 @@ def test_bad_arguments_are_refused_by_their_python_names_before_any_step(options
     with pytest.raises(ValueError, match=words):
         gpulife.run(world := soup(), **options)
     assert (world.generation, list(Path().iterdir())) == (0, [])
+
+
+@pytest.mark.parametrize("edges", ["torus", "infinite"])
+def test_a_refused_call_does_not_stop_a_run_from_going_on(edges):
+    gpulife.run(soup(seed=2), 5, checkpoint="other.h5")
+    gpulife.run(world := soup(edges=edges), 10, checkpoint="c.h5")
+    with pytest.raises(ValueError, match="different run"):
+        gpulife.run(world, 10, checkpoint="other.h5")
+    with pytest.raises(ValueError, match=r"does not fit|plane's end"):
+        world.place(np.ones((99, 99)), x=1 << 62)
+    assert gpulife.run(world, 20, checkpoint="c.h5").generation == 20
+
+
+def test_the_seed_outlasts_a_search_that_goes_back_to_the_start():
+    world = stepped(soup(), 1)
+    for limit in (10, 20):
+        gpulife.run(world, limit, until_stable=True, checkpoint="c.h5")
+    assert (world.seed, world.generation) == (1, 21)

@@ -1,12 +1,15 @@
 """How `select` chooses among back ends, shown with injected ones."""
 
+import gc
 import pickle
+import weakref
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 
 import gpulife
+from gpulife.api.world import universe_of
 from gpulife.backends.numpy.backend import NumpyBackend
 from gpulife.backends.selection import BACKENDS, Hardware, Workload, select
 from gpulife.errors import EngineError, TooLargeError, UnavailableError, UnsupportedError
@@ -33,6 +36,7 @@ def chosen(hardware, suits_a_gpu, **failures):
         (None, True, {"cuda": EngineError("It is wrong.")}, "cpu", ["Not using a GPU: It is wrong."]),
         (None, True, {"cuda": UnsupportedError()}, "cpu", []),
         (None, False, {"cpu": UnavailableError()}, "cuda", []),
+        (None, False, {"cpu": UnsupportedError()}, "numpy", []),
         (
             *(None, False, {"cpu": UnavailableError("No LLVM."), "cuda": UnavailableError()}, "numpy"),
             ["Using the slow numpy engine: No LLVM."],
@@ -72,3 +76,19 @@ def test_hardware_goes_to_another_rank_without_its_open_back_ends():
     assert hardware.backend("cpu") is opened
     assert pickle.loads(pickle.dumps(hardware)) == hardware
     assert pickle.dumps(hardware) == pickle.dumps(Hardware("cpu", threads=3))
+
+
+@pytest.mark.parametrize("edges", ["torus", "infinite"])
+def test_a_world_that_passed_over_a_gpu_is_freed_without_the_garbage_collector(edges):
+    def no_gpu(hardware):
+        raise UnavailableError("There is none.")
+
+    gc.disable()
+    try:
+        with patch.dict(BACKENDS, cuda=no_gpu):
+            world = gpulife.World(width=64, height=64, edges=edges, device=0)
+        engine = weakref.ref(universe_of(world).engine)
+        del world
+        assert engine() is None
+    finally:
+        gc.enable()

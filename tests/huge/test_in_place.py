@@ -1,9 +1,11 @@
 """One bit a cell."""
 
+import contextlib
 import json
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
@@ -14,7 +16,9 @@ from hypothesis import strategies as st
 import gpulife
 from gpulife.api.world import universe_of
 from gpulife.backends import strips
+from gpulife.backends.cuda.backend import CudaBackend
 from gpulife.backends.cuda.engine import CudaEngine
+from gpulife.backends.cuda.planning.march_plan import March
 from gpulife.backends.cuda.planning.problem import row_bytes
 from gpulife.backends.strips import StripEngine, StripRequest
 from gpulife.cells.spill import Spilled
@@ -23,7 +27,7 @@ from gpulife.rules.rule import LIFE
 from tests import strategies as some
 from tests.command import on_linux
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import EMULATED, GPUS, assert_same, gpu_is, soup_pair, world_on
+from tests.engines import EMULATED, GPUS, assert_same, emulator, gpu_is, soup_pair, world_on
 from tests.huge.exercise import exercise
 
 MIB, GIB = 1 << 20, 1 << 30
@@ -139,3 +143,20 @@ def test_a_pattern_too_large_to_hold_twice_goes_through_a_temporary_file(suffix,
         ):
             gpulife.pattern(f"w.{suffix}")
     np.testing.assert_array_equal(again.to_numpy(), world.to_numpy())
+
+
+@needs_emulator
+def test_a_rank_does_not_wait_for_its_gpu_while_halos_travel(monkeypatch):
+    waits = []
+
+    @contextlib.contextmanager
+    def exchanging(outgoing, incoming):
+        with patch.object(gpu, "synchronize", lambda: waits.append(1)):
+            yield
+
+    monkeypatch.setattr("gpulife.backends.cuda.engine.LAUNCH_SECONDS", 0)
+    gpu, exchange = emulator(), SimpleNamespace(rank=0, reaches_gpus=False, exchanging=exchanging)
+    request = StripRequest.in_one_buffer(Grid(128, 400, "torus"), LIFE)._replace(exchange=exchange)
+    engine = StripEngine(CudaBackend(gpu, lambda *_: March(4, 2, 8)).row_buffer(request))
+    engine.step(4)
+    assert (engine.generation, waits) == (4, [])

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import json
+import pickle
 import re
 from pathlib import Path
 
@@ -128,3 +129,14 @@ def test_renaming_one_result_s_fields_does_not_rename_the_next_one_s():
         names = (rows := make()).dtype.names
         rows.dtype.names = [name.upper() for name in names]
         assert make().dtype.names == names
+
+
+def test_results_that_a_release_pickled_still_load():
+    box, stability, soups = pickle.loads((ROOT / "tests/stored/version-1-results.pickle").read_bytes())
+    world, again = gpulife.load("glider"), gpulife.soups(2, width=8, height=8, seed=1, census=True)
+    assert (box, stability) == (world.bounding_box, gpulife.until_stable(world, census=True))
+    assert (type(soups), soups.rows.tolist(), soups.census) == (
+        gpulife.Soups,
+        again.rows.tolist(),
+        again.census,
+    )

@@ -222,7 +222,8 @@ class CudaRows:
         if needs_ghosts(self.request.grid):
             self._layout(count).refresh_ghosts(now)
         piece.run(now, self._view(target, count))
-        self._passes.note_queued(piece)
+        if not self.request.exchange:  # ranks wait in `stage_out`, and to wait here would hold up their halos
+            self._passes.note_queued(piece)
 
     def _view(self, place: int, count: int) -> Buffer:
         return self._gpu.view(self._rows, place * self.row_bytes, count * self.row_bytes)

@@ -28,6 +28,24 @@ _SEED_BITS = 48  # a scaled_variancesheet keeps 15 digits
 _FIRST_BATCH = 16
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Soups:
+    """What became of some soups.
+
+    Attributes:
+        rows: A structured array of `seed`, `density`, `stable_at`, `period` and `population`. A soup that
+            reached the limit has a `stable_at` of -1, a period of 0, and its population there.
+        seed: The one that the soups' own were made from.
+        census: How many of each apgcode the settled soups left, commonest first, if that was asked for.
+        first_found: For each of those apgcodes, the index of the first row that has it.
+    """
+
+    rows: NDArray[Any]
+    seed: int
+    census: dict[str, int] | None
+    first_found: dict[str, int] | None
+
+
 class Batch(NamedTuple):
     rows: NDArray[Any]
     tally: Tally  # its owners are counted from the ensemble's first soup
