@@ -95,6 +95,7 @@ def run(
         every=None if every is None else whole_number("number of generations between rows", every, 1),
         checkpoint=None if checkpoint is None else os.fspath(checkpoint),
         checkpoint_seconds=checkpoint_every,
+        input=universe.input,
     )
     interruptions = Interruptions(heeds_warnings=checkpoint is not None, ends_process=False)
     the_run = Run(options, Reporter(errors.append))

@@ -239,9 +239,9 @@ def load(
     source = open_source(path)
     parsed_rule, topology = resolve_rule(rule, source), resolve_topology(width, height, edges, rule, source)
     recipe = Recipe(topology, parsed_rule).with_source(source)
-    return world_of(
-        recipe.applied_to(open_universe(topology, parsed_rule, Hardware(engine, threads, device)))
-    )
+    universe = recipe.applied_to(open_universe(topology, parsed_rule, Hardware(engine, threads, device)))
+    universe.input = os.path.realpath(path) if os.path.isfile(path) else None  # noqa: PTH113
+    return world_of(universe)
 
 
 def world_of(universe: Universe) -> World:

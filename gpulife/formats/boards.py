@@ -25,8 +25,9 @@ from gpulife.formats.text import Text
 from gpulife.rules.rule import LIFE
 
 # Each is in order from the emptiest to the fullest, which settles a pair that comes from one of them.
-_LOOK_DEAD = "._-\u00b7,~0\u25a1\u25fb\u25cb\u2591bB"
-_LOOK_ALIVE = "oO+1xX*@#\u2022\u25cf\u25fc\u25a0\u2593\u2588"
+_LOOK_DEAD = "._-\u00b7,~0\u25a1\u25fb\u2b1c\u25cb\u2591bB"
+_LOOK_ALIVE = "oO+1xX*@#\u2022\u25cf\u25fc\u2b1b\u25a0\u2593\u2588"
+_INITIALS = ("FT", "DA", "DL", "NY")  # of words for a dead cell and a live one
 
 COMMENT = re.compile(r"^ *[!#].*", re.MULTILINE)
 _LETTER_MARK = re.compile(r"#[A-Za-z]$")
@@ -87,6 +88,8 @@ def _alphabet_of(rows: list[str], has_gaps: bool) -> Alphabet:
     # Between two characters that say nothing, the rarer is alive.
     counts = Counter("".join(rows)) if symbols.isdisjoint(_LOOK_DEAD + _LOOK_ALIVE) else Counter[str]()
     dead, live = sorted(symbols, key=lambda symbol: (_fullness(symbol), -counts[symbol], symbol))
+    if (live + dead).upper() in _INITIALS:
+        dead, live = live, dead
     return Alphabet(dead, live, dead not in _LOOK_DEAD or live not in _LOOK_ALIVE)
 
 

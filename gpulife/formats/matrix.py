@@ -91,7 +91,8 @@ def _column_names(line: str, separator: str) -> list[str]:
     names = [name.strip(' "') for name in line.split(separator)] if separator.strip(" ") else []
     numbers = [name.lstrip("VX") for name in names[names[:1] == [""] :]]
     is_counting = any(numbers == [str(first + n) for n in range(len(numbers))] for first in (0, 1))
-    return names if is_counting and len(numbers) > 2 else []
+    is_plainly_names = len(numbers) == 2 and names != numbers  # a bare 0,1 may be cells
+    return names if is_counting and (len(numbers) > 2 or is_plainly_names) else []
 
 
 def _is_matrix(head: Head, board: Board, separator: str) -> bool:

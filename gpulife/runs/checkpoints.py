@@ -55,7 +55,10 @@ class Checkpoint:
         self._identity = _identity(recipe) | {"--until-stable": self._options.until_stable} | observed
         if self.path.exists():
             universe = self._resumed(recipe, build)
-            notices.warning("Picking up from generation %s in %s.", f"{universe.generation:,}", self._name)
+            whose = f", with its seed {universe.seed}" * (recipe.seed is None and universe.seed is not None)
+            notices.warning(
+                "Picking up from generation %s in %s%s.", f"{universe.generation:,}", self._name, whose
+            )
         else:
             universe = build(recipe)
             self._identity["pattern's cells"] = _digest(recipe)
@@ -99,12 +102,21 @@ class Checkpoint:
     def _require_same(self, ours: dict[str, Any], theirs: dict[str, Any]) -> None:
         for what, value in ours.items():
             if theirs[what] != value:
-                values = "" if what.startswith("pattern") else f" ({theirs[what]!a} there, {value!a} here)"
-                what = self._reporter.name_of(what[2:].replace("-", "_")) if what[0] == "-" else f"the {what}"
+                difference = self._describe(what, theirs[what], value)
                 raise InputError(
-                    f"{self._name} is from a different run: they differ in {what}{values}. "
-                    "Repeat that run's options, or name another file."
+                    f"{self._name} is from a different run: they differ in {difference}. "
+                    "Repeat that run's start and options, or name another file."
                 )
+
+    def _describe(self, what: str, theirs: Any, ours: Any) -> str:
+        if what.startswith("pattern"):
+            return f"the {what}"
+        if what == "density" and None in (theirs, ours):
+            return "the cells that they start from: only one is a fresh soup"
+        if what == "--every" and None in (theirs, ours):
+            return "their outputs: only one has stats, a plot or a file for each generation"
+        name = self._reporter.name_of(what[2:].replace("-", "_")) if what[0] == "-" else f"the {what}"
+        return f"{name} ({theirs!a} there, {ours!a} here)"
 
     @property
     def is_due(self) -> bool:

@@ -47,6 +47,7 @@ class Universe(ABC):
         self.is_seed_chosen = False  # by the user, rather than drawn
         self.density = DEFAULT_DENSITY
         self.notes = Notes()  # of the file that the cells came from
+        self.input: str | None = None  # the absolute path of that file, which a run must not overwrite
         self.edits = 0  # how often cells have changed other than by stepping
         self._edits_at_soup: int | None = None
 

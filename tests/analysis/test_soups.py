@@ -190,6 +190,7 @@ CATAGOLUE = {
 }
 
 
+@pytest.mark.slow
 def test_the_census_on_the_plane_is_catagolue_s():
     census = gpulife.soups(5000, edges="infinite", seed=1, census=True, engine="cpu").census
     total, order = sum(census.values()), list(census)

@@ -196,6 +196,7 @@ def test_what_grows_for_ever_never_settles(name):
     assert world.generation == 3000
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 3)
 @given(st.integers(0, 10**6))
 def test_soups_on_the_plane_settle_as_their_history_says(seed):

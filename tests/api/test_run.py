@@ -93,10 +93,11 @@ def test_any_world_is_picked_up_by_the_same_script_or_the_same_object(edges, cap
     assert [message.split()[4] for message in caplog.messages] == ["13", "24"]
 
 
-def test_a_soup_with_no_seed_takes_the_checkpoint_s():
+def test_a_soup_with_no_seed_takes_the_checkpoint_s(caplog):
     gpulife.run(first := soup(seed=None), 10, checkpoint="c.h5")
     gpulife.run(second := soup(seed=None), 20, checkpoint="c.h5")
     assert second.seed == first.seed
+    assert f"with its seed {first.seed}." in caplog.text
     assert_same(second, stepped(first, 10))
 
 
@@ -106,7 +107,8 @@ def test_another_world_is_refused_and_nothing_changes():
     saved = Path("c.h5").read_bytes()
     for world, options, words in [
         (soup(seed=2), {}, "the seed"),
-        (edited, {}, "the density"),
+        (edited, {}, "the cells that they start from"),
+        (soup(), {"plot": "a.png"}, "their outputs"),
         (soup(), {"until_stable": True}, "`until_stable`"),
     ]:
         cells = world.to_numpy()
@@ -205,3 +207,12 @@ def test_the_seed_outlasts_a_search_that_goes_back_to_the_start():
     for limit in (10, 20):
         gpulife.run(world, limit, until_stable=True, checkpoint="c.h5")
     assert (world.seed, world.generation) == (1, 21)
+
+
+@pytest.mark.parametrize(("option", "name"), [("plot", "a.png"), ("stats", "a.csv"), ("checkpoint", "a.h5")])
+def test_the_file_that_a_world_was_loaded_from_is_not_lost(option, name):
+    soup().save(name)
+    saved = Path(name).read_bytes()
+    with pytest.raises(ValueError, match=r"which is the input|both the start and the checkpoint"):
+        gpulife.run(gpulife.load(name), 1, **{option: name})
+    assert Path(name).read_bytes() == saved

@@ -67,6 +67,7 @@ def test_other_families_of_rules_step_as_on_numpy(engine, rule, edges):
         assert_same(world, oracle)
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 3)
 @given(some.rules_of_any_family, st.integers(1, 600), some.heights, some.edges, st.integers(1, 20))
 def test_random_rules_of_every_family_step_on_the_cpu_as_on_numpy(rule, width, height, edges, generations):
@@ -96,6 +97,7 @@ def stepped_soup(engine, width, height, edges, generations):
 stepped_on_numpy = cache(partial(stepped_soup, "numpy"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", FAST)
 @pytest.mark.parametrize("edges", ["torus", "dead"])
 def test_every_narrow_width_and_every_boundary(engine, edges):

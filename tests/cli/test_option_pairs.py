@@ -12,6 +12,7 @@ from tests.emulator import needs_emulator
 from tests.engines import emulator, gpu_is
 
 
+@pytest.mark.slow
 @needs_emulator
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split()[0])
 def test_every_pair(command, monkeypatch):

@@ -71,6 +71,7 @@ BOMBS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BOMBS)
 def test_a_bomb_is_refused_in_one_line(tmp_path, name):
     content, cause = BOMBS[name]

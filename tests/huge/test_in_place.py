@@ -112,6 +112,7 @@ finally:
 """
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_whole_run_and_its_checkpoint_stay_within_the_bound():
     def run(arguments):

@@ -60,6 +60,7 @@ def test_ranks_do_all_that_numpy_does(ranks, engine, is_cuda_aware):
     assert (result.returncode, result.stdout) == (0, "All agree.\n"), result.stderr
 
 
+@pytest.mark.slow
 @needs_mpi
 def test_a_run_handed_from_one_number_of_ranks_to_another_ends_the_same():
     arguments = "acorn --size 150x101 --edges dead --density 0.3 --seed 1 --until-stable --census --every 11"
@@ -77,6 +78,7 @@ def test_a_run_handed_from_one_number_of_ranks_to_another_ends_the_same():
         assert Path(f"shared.{suffix}").read_bytes() == Path(f"alone.{suffix}").read_bytes()
 
 
+@pytest.mark.slow
 @needs_mpi
 def test_each_option_prints_and_writes_what_it_does_in_one_process():
     result = mpiexec(2, [*DRIVER, "options"])

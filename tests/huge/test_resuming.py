@@ -34,6 +34,7 @@ def outcome(arguments):
     return [result.get(key) for key in SAME], Path("s.csv").read_text(), Path("end.rle").read_text()
 
 
+@pytest.mark.slow
 @on_linux
 def test_kill_9_at_any_point_of_a_save_loses_nothing():
     arguments = (
@@ -79,6 +80,7 @@ def started(arguments, is_ready):
     return process
 
 
+@pytest.mark.slow
 @on_linux
 def test_signals_save_and_a_second_run_is_kept_out():
     world, last = "--size 3000x2000 --rule B2/S --every 50 --engine cpu", 0
@@ -102,6 +104,7 @@ def test_signals_save_and_a_second_run_is_kept_out():
     assert resumed == outcome(f"{world} -g {last + 120} --seed {resumed[0][3]}")
 
 
+@pytest.mark.slow
 @on_linux
 def test_a_full_disk_leaves_the_last_checkpoint_whole():
     import resource
@@ -221,7 +224,7 @@ def test_what_cannot_be_picked_up_is_refused_and_nothing_is_touched(change, word
 
 def test_stats_cannot_be_dropped_by_mistake():
     report("glider --stats s.csv --plot p.svg -g 3 --checkpoint c.h5")
-    for options, words in (("--plot p.svg", "in --stats"), ("", "in --every")):
+    for options, words in (("--plot p.svg", "in --stats"), ("", "in their outputs")):
         assert words in invoke(f"run glider {options} --checkpoint c.h5").stderr
 
 

@@ -65,6 +65,7 @@ def test_the_guns_fire_a_glider_in_each_period():
     assert populations("simkin-gun", 256, "cpu", [0, 120, 240, 360]) == [36, 41, 46, 51]
 
 
+@pytest.mark.slow
 def test_rabbits_settle_at_17331():
     world = gpulife.load("rabbits", width=8800, height=8800, edges="dead", engine="cpu")
     world.step(17330)

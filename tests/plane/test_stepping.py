@@ -295,6 +295,7 @@ def test_ctrl_c_leaves_a_whole_generation(threads):
     assert_same(world, again)
 
 
+@pytest.mark.slow
 @needs_emulator
 def test_auto_moves_a_pattern_to_the_gpu_when_it_gets_busy(monkeypatch):
     monkeypatch.setattr("gpulife.backends.selection.FEWEST_TILES_FOR_A_GPU", 30)

@@ -87,6 +87,7 @@ def test_a_file_with_a_grid_goes_to_the_plane_if_asked(caplog):
     assert "centred instead" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".rle", ".lif", ".mc"])
 @given(engines, origins, places, places, st.sampled_from([70, 10**9]), some.seeds)
 def test_position_and_generation_are_kept(suffix, engine, origin, x, y, apart, seed):

@@ -94,4 +94,4 @@ def test_the_architecture_page_names_every_module_at_the_top():
         for each in Path(ROOT, "gpulife").iterdir()
         if each.stem[0] != "_" and each.name != "py.typed"
     ]
-    assert [name for name in names if not re.search(rf"`{name}(/|\.py)?`", page)] == []
+    assert [name for name in names if not re.search(rf"^{name}(/|\.py) ", page, re.MULTILINE)] == []

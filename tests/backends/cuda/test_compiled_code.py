@@ -38,6 +38,7 @@ def tools():
         pytest.skip(str(error))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_kernel_compiles_without_warnings_or_spills(architecture):
     sources = [helper_source(file, words) for file in set(KERNEL_FILES.values()) for words in (2, 4)]
@@ -74,6 +75,7 @@ def test_dead_edges_and_ragged_widths_cost_little(width, edges):
     assert cost <= 1.1 * sass.alu_per_word_of_grid(TORUS, sass.H100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rule", "shape"),
     [

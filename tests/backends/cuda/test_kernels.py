@@ -91,6 +91,7 @@ def test_long_work_is_split_into_launches_with_waits_between(monkeypatch, edges)
     assert "march march" not in " ".join(device.calls)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("device", "side"),
     [
@@ -144,6 +145,7 @@ class CornersOnly(Emulator):
         return everything
 
 
+@pytest.mark.slow
 @needs_emulator
 @pytest.mark.parametrize("width", [1 << 20, (1 << 20) + 3])
 def test_offsets_past_32_bits(width):

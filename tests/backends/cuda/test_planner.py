@@ -21,6 +21,7 @@ LARGE = Grid(65536, 65536, "torus")
 sides = st.integers(1, 100) | st.integers(0, 30).flatmap(lambda bits: st.integers(2**bits // 2 + 1, 2**bits))
 
 
+@pytest.mark.slow
 @settings(max_examples=5 * settings().max_examples)
 @given(sides, sides, some.edges, st.sampled_from([H100, DESKTOP, LAPTOP]), st.integers(8, 16))
 def test_every_plan_is_one_that_the_kernel_can_run(width, height, edges, gpu, gates):
