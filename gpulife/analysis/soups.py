@@ -24,7 +24,7 @@ _ROW_TYPE = list(COLUMNS.items())  # not a dtype, whose fields a caller could re
 
 _DEFAULT_GRID, _DEFAULT_ON_PLANE = (64, 64), (16, 16)
 _MOST_SOUPS, _HIGHEST_LIMIT = 10**14, 10**18
-_SEED_BITS = 48  # a scaled_variancesheet keeps 15 digits
+_SEED_BITS = 48  # a spreadsheet keeps 15 digits
 _FIRST_BATCH = 16
 
 

@@ -338,11 +338,11 @@ def test_ctrl_c_while_bisecting_leaves_the_world_where_it_had_got_to():
 
 @pytest.mark.parametrize("distance", [3, 77, 500])
 def test_a_spark_that_harms_nothing_still_counts(distance):
-    """The rule is read off a film: a lone cell flies west under a domino, and makes a spark as it passes."""
-    film = np.zeros((12, 8, 16), np.uint8)
-    film[:, 2:4, 8] = film[range(12), 5, range(13, 1, -1)] = film[6, 4, 8] = 1
-    blocks = np.lib.stride_tricks.sliding_window_view(film[:-1], (3, 3), (1, 2)).reshape(-1, 9)
-    numbers, outcomes = blocks @ (1 << np.arange(8, -1, -1)), film[1:, 1:-1, 1:-1].ravel()
+    """The rule is read off frames: a lone cell flies west under a domino, and makes a spark as it passes."""
+    frames = np.zeros((12, 8, 16), np.uint8)
+    frames[:, 2:4, 8] = frames[range(12), 5, range(13, 1, -1)] = frames[6, 4, 8] = 1
+    blocks = np.lib.stride_tricks.sliding_window_view(frames[:-1], (3, 3), (1, 2)).reshape(-1, 9)
+    numbers, outcomes = blocks @ (1 << np.arange(8, -1, -1)), frames[1:, 1:-1, 1:-1].ravel()
     births = set(numbers[outcomes == 1].tolist())
     assert not births & set(numbers[outcomes == 0].tolist())
     world = gpulife.World(rule=str(TwoStateRule.of(births.__contains__)), engine="cpu")

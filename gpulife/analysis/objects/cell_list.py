@@ -44,8 +44,6 @@ class CellList(NamedTuple):
         """Return a key for each cell in reading order, and the amount by which keys grow from row to row.
 
         Along a row, keys differ as x does. Distances are kept only as far as INFLUENCE.
-
-        Distances are kept only as far as INFLUENCE.
         """
         x, y = (each - each.min(initial=0) for each in (self.x, self.y))
         if (int(self.owner.max(initial=0)) + 1) * _extent(x) * _extent(y) >= 1 << 62:

@@ -53,7 +53,7 @@ def total_of(results: Numbers) -> Stats:
 
 
 class CountingRowTask(RowTask):
-    """Surveys its rows, which must be whole, while both generations of them are still in the cache."""
+    """A task that also counts its rows, which must be whole, while both generations are in the cache."""
 
     def emit(self, task: Value, source: Value, target: Value) -> None:
         super().emit(task, source, target)

@@ -114,6 +114,6 @@ def in_directions(x: Numbers, y: Numbers, directions: Numbers) -> Numbers:
 
 
 def around(x: Numbers, y: Numbers, radius: int) -> Numbers:
-    """Return the square about each place, in reading request: with a radius of 1, that of the directions."""
+    """Return the square about each place, in reading order: with a radius of 1, that of the directions."""
     steps_y, steps_x = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
     return np.stack(((x[:, None] + steps_x).ravel(), (y[:, None] + steps_y).ravel()), axis=1)
