@@ -30,8 +30,9 @@ class Observer:
 
     def prepare(self, generations: int) -> None:
         """Compile what `step` will need."""
-        for length in (min(generations, self._every - 1), min(generations, 1), generations % self._every):
-            self._universe.prepare(length)
+        if generations >= self._every:
+            self._universe.prepare_stats(self._every)
+        self._universe.prepare(generations % self._every)
 
     def start(self) -> None:
         self._report(self._universe.stats())
@@ -42,8 +43,7 @@ class Observer:
         while (
             due := self._every - (universe.generation - self._start) % self._every
         ) <= last - universe.generation:
-            universe.step(due - 1)
-            self._report(universe.step_with_stats())
+            self._report(universe.step_with_stats(due))
         universe.step(last - universe.generation)
 
     def _report(self, stats: Stats) -> None:

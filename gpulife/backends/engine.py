@@ -90,8 +90,11 @@ class GridEngine(Engine, Protocol):
     def set_generation(self, generation: int) -> None:
         """Call the present cells that generation."""
 
-    def step_with_stats(self) -> Stats:
-        """Step one generation, and compare it with the one before."""
+    def prepare_stats(self, generations: int) -> None:
+        """Do for `step_with_stats` what `prepare` does for `step`."""
+
+    def step_with_stats(self, generations: int) -> Stats:
+        """Step at least once, and compare the last generation with the one before. It is not hashed."""
 
 
 class PlaneEngine(Engine, Protocol):

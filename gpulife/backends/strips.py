@@ -177,7 +177,12 @@ class StripEngine:
                     deliver_signals()
             self.rows.synchronize()
 
-    def step_with_stats(self) -> Stats:
+    def prepare_stats(self, generations: int) -> None:
+        self.prepare(generations - 1)
+        self.prepare(1)
+
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations - 1)
         ((one_pass, _),) = self.rows.passes(self.generation, 1)
         with deferred_signals():
             return combined(self._run(one_pass, with_stats=True))

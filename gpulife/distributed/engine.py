@@ -81,7 +81,7 @@ class Strip:
 
     def step_with_stats(self, generation: int) -> tuple[int, Stats]:
         self.engine.set_generation(generation)
-        return self._top, self.engine.step_with_stats()
+        return self._top, self.engine.step_with_stats(1)
 
     def fill(self, number: int, soup: Soup) -> None:
         self._cells(number).fill(soup.from_row(self._top))
@@ -196,7 +196,12 @@ class DistributedEngine:
                 self._ask(_request(Strip.step, self.generation, stretch), are_collective=True)
                 self.generation += stretch
 
-    def step_with_stats(self) -> Stats:
+    def prepare_stats(self, generations: int) -> None:
+        self.prepare(generations - 1)
+        self.prepare(1)
+
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations - 1)
         with deferred_signals():
             parts = self._ask(_request(Strip.step_with_stats, self.generation), are_collective=True)
             self.generation += 1

@@ -38,8 +38,11 @@ class DenseUniverse(Universe):
     def updates(self) -> int:
         return self._earlier_updates + self.area * (self.generation - self._set_at)
 
-    def step_with_stats(self) -> Stats:
-        return self.engine.step_with_stats()
+    def prepare_stats(self, generations: int) -> None:
+        self.engine.prepare_stats(generations)
+
+    def step_with_stats(self, generations: int) -> Stats:
+        return self.engine.step_with_stats(generations)
 
     def stats(self) -> Stats:
         return self.engine.cells.stats()

@@ -46,8 +46,8 @@ class PlaneUniverse(Universe):
         """Return a copy of all the live tiles."""
         return Tiles.joined(self.engine.tiles())
 
-    def step_with_stats(self) -> Stats:
-        """Step and compare. The result has no fingerprint."""
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations - 1)
         before = self.tiles()
         self.step(1)
         tiles = self.tiles()

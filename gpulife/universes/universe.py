@@ -82,9 +82,13 @@ class Universe(ABC):
     def step(self, generations: int = 1) -> None:
         self.engine.step(generations)
 
+    def prepare_stats(self, generations: int) -> None:
+        """Do for `step_with_stats` what `prepare` does for `step`."""
+        self.prepare(generations)
+
     @abstractmethod
-    def step_with_stats(self) -> Stats:
-        """Step one generation, and compare it with the one before."""
+    def step_with_stats(self, generations: int) -> Stats:
+        """Step at least once, and compare the last generation with the one before. It is not hashed."""
 
     @abstractmethod
     def stats(self) -> Stats:

@@ -140,7 +140,12 @@ class CpuEngine:
                 passes = min(count - done, _PASSES_PER_JOB)
                 self._run(self._passes.planned(depth, rules, self._grid.height, passes), passes)
 
-    def step_with_stats(self) -> Stats:
+    def prepare_stats(self, generations: int) -> None:
+        self.prepare(generations - 1)
+        self.prepare(1)
+
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations - 1)
         ((_, _, rules),) = self._schedule(1)
         one_pass = self._passes.planned(1, rules, self._grid.height, _PASSES_WORTH_OF_COUNTING)
         # On a small grid, a second reading costs less than compiling.

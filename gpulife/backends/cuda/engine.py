@@ -173,7 +173,12 @@ class CudaEngine:
         finally:
             self._passes.synchronize()
 
-    def step_with_stats(self) -> Stats:
+    def prepare_stats(self, generations: int) -> None:
+        self.prepare(generations - 1)
+        self.prepare(1)
+
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations - 1)
         self.step(1)
         return self.cells.stats(self._state.spare)
 

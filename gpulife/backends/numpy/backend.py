@@ -137,7 +137,11 @@ class NumpyEngine:
             # One call, so that Ctrl-C cannot come between the cells and their generation.
             vars(self).update(generation=generation + 1, cells=NumpyCells(self._grid, after))
 
-    def step_with_stats(self) -> Stats:
+    def prepare_stats(self, generations: int) -> None:
+        pass
+
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations - 1)
         before = self.cells
         self.step(1)
         return self.cells.stats(before)
