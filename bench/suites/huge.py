@@ -112,7 +112,7 @@ def _two_ranks(mpiexec: str, side: int, scope: Scope) -> Target:
     generations, populations = RANK_UPDATES // side**2, set()
     run = [
         *GPULIFE,
-        *f"run --size {side} --seed {SEED} -g {generations} --engine cpu --json".split(),
+        *f"run --size {side} --seed {SEED} -g {generations} --engine cpu --algorithm dense --json".split(),
     ]
 
     def rate(command: list[str]) -> float:

@@ -29,7 +29,7 @@ class Case:
     def __str__(self) -> str:
         return f"{self.grid} {self.grid.edges}" + f" {shorten(self.rule, 13)}" * (self.rule != Case.rule)
 
-    def soup_on(self, engine: str, threads: int | None = None) -> World:
+    def soup_on(self, engine: str, threads: int | None = None, algorithm: str = "dense") -> World:
         grid = self.grid
         world = World(
             width=grid.width,
@@ -38,6 +38,7 @@ class Case:
             rule=self.rule,
             engine=engine,
             threads=threads,
+            algorithm=algorithm,
         )
         world.randomize(DENSITY, SEED)
         return world

@@ -75,6 +75,8 @@ def open_runner(kind: SoupKind) -> Runner:
 
 def _quickest_here(kind: SoupKind) -> Runner:
     topology, rule, hardware = kind.topology, kind.rule, kind.hardware
+    if isinstance(topology, Grid):  # the rate that is reported takes every cell to have been stepped
+        hardware = replace(hardware, algorithm="dense")
     alone = Alone(cache(partial(open_universe, topology, rule, hardware)), kind.limit, kind.census)
     if isinstance(topology, Grid):
         batches = open_batches(hardware, topology, rule, kind.total)

@@ -110,9 +110,9 @@ def _check_against_numpy(new_world: Callable[..., World]) -> None:
 
 def _largest_world(new_world: Callable[..., World], side: int) -> World:
     try:
-        return new_world(width=side, height=side)
+        return new_world(width=side, height=side, algorithm="dense")
     except TooLargeError:
-        return new_world(width=side // 4, height=side // 4)
+        return new_world(width=side // 4, height=side // 4, algorithm="dense")
 
 
 def _rate(world: World) -> float:

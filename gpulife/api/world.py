@@ -37,6 +37,8 @@ class World:
             given, "auto" leaves grids of up to 1024x1024 cells to the CPU, and the plane while it is quiet.
         threads: For the cpu engine. The default is every usable core.
         device: Which GPU, for the cuda engine. The default is the first.
+        algorithm: "dense" steps every cell, "tiled" lets settled areas sleep, and "auto" uses whichever is
+            faster as the run goes on. All give the same cells. The plane is always tiled.
 
     Raises:
         ValueError: An argument is wrong.
@@ -54,9 +56,11 @@ class World:
         engine: str = "auto",
         threads: int | None = None,
         device: int | None = None,
+        algorithm: str = "auto",
     ) -> None:
         parsed_rule, topology = parse_rule(rule), resolve_topology(width, height, edges, rule)
-        self.__wrapped__ = open_universe(topology, parsed_rule, Hardware(engine, threads, device))
+        hardware = Hardware(engine, threads, device, algorithm=algorithm)
+        self.__wrapped__ = open_universe(topology, parsed_rule, hardware)
 
     @classmethod
     def from_array(
@@ -68,12 +72,20 @@ class World:
         engine: str = "auto",
         threads: int | None = None,
         device: int | None = None,
+        algorithm: str = "auto",
     ) -> Self:
         """Copy a 2-D array of 0 and 1, indexed [row, column]: numpy, CuPy, or anything with DLPack."""
         array = host_array(cells)
         height, width = array.shape
         world = cls(
-            width=width, height=height, rule=rule, edges=edges, engine=engine, threads=threads, device=device
+            width=width,
+            height=height,
+            rule=rule,
+            edges=edges,
+            engine=engine,
+            threads=threads,
+            device=device,
+            algorithm=algorithm,
         )
         world.__wrapped__.add(bitmaps_of(array))
         return world
@@ -107,6 +119,11 @@ class World:
     def engine(self) -> str:
         """The name of the engine in use, which is never "auto"."""
         return self.__wrapped__.engine.name
+
+    @property
+    def algorithm(self) -> str:
+        """The name of the algorithm in use, which is never "auto" and may change as the world is stepped."""
+        return self.__wrapped__.algorithm
 
     @property
     def device(self) -> str:
@@ -230,6 +247,7 @@ def load(
     engine: str = "auto",
     threads: int | None = None,
     device: int | None = None,
+    algorithm: str = "auto",
 ) -> World:
     """Make a world from a file in any format, a built-in pattern's name or an apgcode.
 
@@ -239,7 +257,8 @@ def load(
     source = open_source(path)
     parsed_rule, topology = resolve_rule(rule, source), resolve_topology(width, height, edges, rule, source)
     recipe = Recipe(topology, parsed_rule).with_source(source)
-    universe = recipe.applied_to(open_universe(topology, parsed_rule, Hardware(engine, threads, device)))
+    hardware = Hardware(engine, threads, device, algorithm=algorithm)
+    universe = recipe.applied_to(open_universe(topology, parsed_rule, hardware))
     universe.input = os.path.realpath(path) if os.path.isfile(path) else None  # noqa: PTH113
     return world_of(universe)
 

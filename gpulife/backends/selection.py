@@ -27,6 +27,8 @@ from gpulife.system.resources import MAX_THREADS, usable_cores
 
 Opened = TypeVar("Opened")
 
+ALGORITHMS = ("auto", "dense", "tiled")
+
 # Up to here the CPU steps a generation in about the time of one round trip to a GPU, and a hundred
 # thousand in the time that a GPU takes to start.
 LARGEST_SMALL_GRID = 1024 * 1024
@@ -64,17 +66,20 @@ class Backend(Protocol):
 
 @dataclass(frozen=True)
 class Hardware:
-    """What the user asked to run on. `local_rank` is an MPI rank's number on its own machine."""
+    """What the user asked to run on, and how. `local_rank` is an MPI rank's number on its own machine."""
 
     engine: str = "auto"
     threads: int | None = None
     device: int | None = None
     local_rank: int | None = None
+    algorithm: str = "auto"
     _opened: dict[str, Backend] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.engine not in (names := ["auto", *BACKENDS]):
             raise InputError(f"The engine must be {either(names)}, not {quote(self.engine)}.")
+        if self.algorithm not in ALGORITHMS:
+            raise InputError(f"The algorithm must be {either(ALGORITHMS)}, not {quote(self.algorithm)}.")
         if self.threads is not None:
             object.__setattr__(
                 self, "threads", whole_number("number of threads", self.threads, 1, MAX_THREADS)
@@ -84,7 +89,7 @@ class Hardware:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave the opened back ends behind, since another process must open its own."""
-        return Hardware, (self.engine, self.threads, self.device, self.local_rank)
+        return Hardware, (self.engine, self.threads, self.device, self.local_rank, self.algorithm)
 
     @property
     def cores(self) -> int:

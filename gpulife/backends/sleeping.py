@@ -15,7 +15,7 @@ pass. So after a deeper one, or an edit, it also keeps awake every tile that it 
 since those tiles were woken for REACH generations, and no pass takes more than REACH - 1.
 """
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, TypeGuard
 
 from gpulife.backends.engine import GridCells, GridEngine
 from gpulife.cells.geometry import Box
@@ -57,7 +57,6 @@ class TileCosts(NamedTuple):
     seconds_to_compile: float
 
 
-@runtime_checkable
 class TiledGridEngine(GridEngine, Protocol):
     """An engine with two buffers, both of which start empty, and in which tiles can sleep."""
 
@@ -69,3 +68,7 @@ class TiledGridEngine(GridEngine, Protocol):
 
     def open_tiles(self) -> GridTiles:
         """Compile the pass and allocate its lists, or raise TooLargeError. The engine does not keep them."""
+
+
+def has_tiles(engine: GridEngine) -> TypeGuard[TiledGridEngine]:
+    return hasattr(engine, "open_tiles")

@@ -18,6 +18,13 @@ if TYPE_CHECKING:
 
 Threads = Annotated[str | None, typer.Option(metavar="N", help="CPU threads. Default: all usable cores.")]
 Device = Annotated[str | None, typer.Option(metavar="N", help="Which GPU, from 0. Default: the first.")]
+Algorithm = Annotated[
+    str,
+    options.choice(
+        "auto|dense|tiled",
+        "dense steps every cell, and tiled lets settled areas sleep. auto takes the faster.",
+    ),
+]
 
 
 def build(recipe: "Recipe", hardware: "Hardware") -> "Universe":
@@ -36,7 +43,7 @@ class HardwareOptions:
     threads: Threads = None
     device: Device = None
 
-    def parsed(self, has_census: bool = False) -> "Hardware":
+    def parsed(self, algorithm: str = "auto", has_census: bool = False) -> "Hardware":
         """Return the hardware, and say which options have no effect. A census takes threads on any engine."""
         from gpulife.backends.selection import Hardware
 
@@ -49,4 +56,4 @@ class HardwareOptions:
             say(f"--threads has no effect with --engine {engine}.")
         if device is not None and engine in ("cpu", "numpy"):
             say(f"--device has no effect with --engine {engine}.")
-        return Hardware(engine, threads, device)
+        return Hardware(engine, threads, device, algorithm=algorithm.lower())

@@ -38,6 +38,7 @@ def print_summary(result: dict[str, Any]) -> None:
         ("Population", f"{result['population']:,}"),
         ("Bounding box", "{width}x{height} at ({x}, {y})".format(**box) if box else "none"),
         ("Engine", f"{result['engine']} ({result['device']})"),
+        ("Algorithm", result["algorithm"]),
     ]
     if rate:
         decimals = 3 if result["seconds"] > 0.01 else 6

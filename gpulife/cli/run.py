@@ -7,7 +7,7 @@ import typer
 
 from gpulife.cli import options
 from gpulife.cli.advice import about_output
-from gpulife.cli.hardware import HardwareOptions, build
+from gpulife.cli.hardware import Algorithm, HardwareOptions, build
 from gpulife.cli.output import exit_unless_whole, print_result
 from gpulife.cli.progress import TerminalReporter
 from gpulife.cli.reports import print_summary, result_of
@@ -66,6 +66,7 @@ def run(
         str | None,
         typer.Option(metavar="TIME", help="Between checkpoints: 90s, 10m, 1h. Default: 5m, or more if huge."),
     ] = None,
+    algorithm: Algorithm = "auto",
     runs_on: HardwareOptions,
     as_json: options.Json = False,
 ) -> None:
@@ -104,7 +105,7 @@ def run(
     )
     reporter, interruptions = TerminalReporter(), Interruptions(heeds_warnings=checkpoint is not None)
     with Run(asked, reporter) as the_run:
-        make, recipe = partial(build, hardware=runs_on.parsed()), start.recipe()
+        make, recipe = partial(build, hardware=runs_on.parsed(algorithm)), start.recipe()
         the_run.check_outputs(recipe.topology)  # before a grid is allocated
         universe = the_run.checkpoint.open(recipe, make) if the_run.checkpoint else make(recipe)
         del recipe  # a pattern may be large

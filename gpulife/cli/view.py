@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpulife.cli import options
-from gpulife.cli.hardware import HardwareOptions, build
+from gpulife.cli.hardware import Algorithm, HardwareOptions, build
 from gpulife.cli.output import exit_unless_whole, say
 from gpulife.cli.progress import TerminalReporter
 from gpulife.cli.values import parse_count, parse_interval, parse_size, parse_zoom
@@ -58,6 +58,7 @@ def view(
         str | None, typer.Option(metavar="N", help="Record one frame for each N generations.")
     ] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Start paused. Enter starts it.")] = False,
+    algorithm: Algorithm = "auto",
     runs_on: HardwareOptions,
 ) -> None:
     """Watch a random soup or a pattern live, or record it. Press ? for the keys.
@@ -98,7 +99,7 @@ def view(
         refuse_to_replace(start.pattern, "--record", record)
     if terminal and (zoom or window):
         say(f"--{'zoom' if zoom else 'window'} has no effect in a terminal, where the grid is fitted.")
-    hardware = runs_on.parsed()
+    hardware = runs_on.parsed(algorithm)
     universe = build(start.recipe(), hardware)
     if start.seed is None and universe.seed is not None:
         say(f"The soup's seed is {universe.seed}.")

@@ -48,6 +48,8 @@ def open_across_ranks(topology: Topology, rule: Rule, hardware: Hardware) -> Uni
     if not isinstance(topology, Grid):
         notices.warning("The infinite plane runs on rank 0 alone. The other ranks are idle.")
         return open_universe(topology, rule, hardware)
+    if hardware.algorithm == "tiled":
+        notices.warning("Stepping every cell, since tiles do not sleep on a grid that ranks share.")
 
     def open_on(backend: Backend) -> GridEngine:
         if hardware.engine == "numpy":

@@ -48,7 +48,11 @@ def outgrown(generation: int, error: MemoryError) -> TooLargeError:
 def facts_of(universe: "Universe") -> dict[str, Any]:
     """Return the keys of a run's JSON that say what was run, and on what."""
     width, height = (axis.length or None for axis in universe.topology.axes)
-    hardware = {"engine": universe.engine.name, "device": universe.engine.device}
+    hardware = {
+        "engine": universe.engine.name,
+        "device": universe.engine.device,
+        "algorithm": universe.algorithm,
+    }
     shape = {"edges": universe.topology.edges, "width": width, "height": height}
     return {**hardware, "rule": str(universe.rule), **shape, "seed": universe.seed}
 

@@ -31,6 +31,10 @@ class DenseUniverse(Universe):
         self._edited: Box | None = None
 
     @property
+    def algorithm(self) -> str:
+        return "dense"
+
+    @property
     def area(self) -> int:
         return self.topology.width * self.topology.height
 
@@ -59,7 +63,7 @@ class DenseUniverse(Universe):
 
     def _fill(self, soup: Soup, generation: int) -> None:
         if not (soup == NO_SOUP and self._is_untouched):
-            self._edited = self.topology.box  # in case of Ctrl-C
+            self._note_change(self.topology.box)  # in case of Ctrl-C
             self.engine.cells.fill(soup)
         self._set_generation(generation)
         self._soup, self._edited = soup, None
@@ -83,8 +87,12 @@ class DenseUniverse(Universe):
                 self._write(Bitmap(on_grid, bitmap.crop(part).words), merge=True)
 
     def _write(self, bitmap: Bitmap, *, merge: bool) -> None:
-        self._edited = enclosing([self._edited, bitmap.box])
+        self._note_change(bitmap.box)
         self.engine.cells.write(bitmap, merge=merge)
+
+    def _note_change(self, box: Box) -> None:
+        """Call it before the cells under the box change in any way but by stepping."""
+        self._edited = enclosing([self._edited, box])
 
     def _parts(self, box: Box, what: str = "rectangle") -> Iterable[tuple[Box, Box]]:
         grid, size = self.topology, f"{box.width}x{box.height}"
@@ -126,7 +134,7 @@ class DenseUniverse(Universe):
 
     def restore(self, snapshot: Snapshot) -> None:
         with deferred_signals():
-            self._edited = self.topology.box
+            self._note_change(self.topology.box)
             self.engine.cells.copy_from(snapshot.cells)
             self._set_generation(snapshot.generation)
 

@@ -35,6 +35,10 @@ class PlaneUniverse(Universe):
         self.topology, self.engine = plane, engine
 
     @property
+    def algorithm(self) -> str:
+        return "tiled"
+
+    @property
     def area(self) -> int:
         return self.engine.area
 

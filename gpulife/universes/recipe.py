@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from gpulife.backends.selection import Hardware, open_grid, open_plane
+from gpulife.backends.sleeping import has_tiles
 from gpulife.cells.geometry import Box, centred
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup
@@ -12,8 +13,10 @@ from gpulife.formats.records import Notes, Source
 from gpulife.rules.parsing import parse_grid, parse_rule
 from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_RULE
+from gpulife.universes.auto import AutoUniverse
 from gpulife.universes.dense import DenseUniverse
 from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.tiled import TiledUniverse
 from gpulife.universes.universe import Universe
 
 
@@ -22,10 +25,21 @@ class NoSizeError(InputError):
 
 
 def open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
-    """Make an empty universe of the kind that suits the topology."""
-    if isinstance(topology, Grid):
-        return DenseUniverse(topology, rule, open_grid(hardware, topology, rule))
-    return PlaneUniverse(topology, rule, open_plane(hardware, rule))
+    """Make an empty universe of the kind that suits the topology and the algorithm."""
+    if not isinstance(topology, Grid):
+        if hardware.algorithm == "dense":
+            raise InputError(
+                "The dense algorithm steps every cell, so it cannot run the infinite plane. "
+                "Give a size with torus or dead edges, or use the tiled algorithm."
+            )
+        return PlaneUniverse(topology, rule, open_plane(hardware, rule))
+    engine = open_grid(hardware, topology, rule)
+    if hardware.algorithm != "dense" and has_tiles(engine):
+        return (AutoUniverse if hardware.algorithm == "auto" else TiledUniverse)(topology, rule, engine)
+    if hardware.algorithm == "tiled":
+        why = "the numpy engine has no tiles" if engine.name == "numpy" else "tiles need room for two buffers"
+        notices.warning("Stepping every cell, since %s.", why)
+    return DenseUniverse(topology, rule, engine)
 
 
 @dataclass(frozen=True)

@@ -67,13 +67,18 @@ class Universe(ABC):
 
     @property
     @abstractmethod
+    def algorithm(self) -> str:
+        """The name of the one in use, which is never `auto`."""
+
+    @property
+    @abstractmethod
     def area(self) -> int:
-        """About how many cells the next generation will update."""
+        """The cells of a grid or, on the plane, about how many the next generation will update."""
 
     @property
     @abstractmethod
     def updates(self) -> int:
-        """How many times one cell has been stepped by one generation."""
+        """How many times one cell has been stepped by one generation. Cells that slept do not count."""
 
     def prepare(self, generations: int) -> None:
         """Compile what the same call of `step` will need, so that it can be timed alone."""

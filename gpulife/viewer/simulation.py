@@ -33,6 +33,7 @@ class Figures(NamedTuple):
     generation: int
     population: int
     generations_per_second: float
+    updates_per_second: float
     pace: Pace
     paused: bool
     live_box: Box | None  # on the infinite plane
@@ -56,7 +57,7 @@ class Simulation:
         self._clock = Clock(scene.interval_for(universe), universe.engine.depth, time.perf_counter())
         self._paused = scene.paused or scene.generations == 0
         self._version = self._counted_version = 0  # goes up with each change
-        self._count_after = self._render_seconds = self._generation_seconds = 0.0
+        self._count_after = self._render_seconds = self._generation_seconds = self._generation_updates = 0.0
         self._commands: deque[Command] = deque()
         self._request: _Request | None = None
         self._failure: BaseException | None = None
@@ -226,7 +227,14 @@ class Simulation:
             self._watch.glimpse(stats, self._generation_seconds, has_just_stopped),
         )
         self.figures = Figures(
-            universe.generation, stats.population, rate, self._clock.pace, self._paused, live, verdict
+            universe.generation,
+            stats.population,
+            rate,
+            rate * self._generation_updates,
+            self._clock.pace,
+            self._paused,
+            live,
+            verdict,
         )
         self._wake()
 
@@ -257,7 +265,7 @@ class Simulation:
             return False
         self.start.leave()
         universe.prepare(generations)
-        start = time.perf_counter()
+        start, updates = time.perf_counter(), universe.updates
         try:
             universe.step(generations)
         except MemoryError as error:
@@ -266,6 +274,7 @@ class Simulation:
         end = time.perf_counter()
         clock.stepped(generations, start, end, self._render_seconds)
         self._generation_seconds = (end - start) / generations
+        self._generation_updates = (universe.updates - updates) / generations
         self._paused, self._has_run = universe.generation == last, True
         self._version += 1
         return True

@@ -32,7 +32,7 @@ def status_rows(universe: Universe, figures: Figures, engine: str, frames_per_se
     state = _describe_world(universe, figures.generation, figures.population)
     speeds = [
         describe_rate(rate, "generations"),
-        describe_rate(rate * universe.area),
+        describe_rate(figures.updates_per_second),
         describe_rate(round(frames_per_second, 0 if frames_per_second >= 10 else 1), "frames"),
     ]
     pace = "Paused" if figures.paused else _describe_pace(figures.pace)

@@ -14,6 +14,7 @@ COMMANDS = {
     "run --size 16 --seed 1 -g 40 --json": (
         [*WORLD, "glider", "--until-stable", "--until-stable --census"],
         HARDWARE
+        | {"--algorithm tiled": None}
         | {"-o a.mc.gz": "a.mc.gz", "-o a.npy": "a.npy", "-o a.png": "a.png", "-o a.h5": "a.h5"}
         | {
             "-o f/{generation}.rle --every 16": "f/0.rle",
@@ -29,7 +30,15 @@ COMMANDS = {
         [*WORLD, "glider"],
         HARDWARE
         | dict.fromkeys(
-            ["--terminal", "--paused", "--interval 1ms", "--zoom 3", "--window 40x30", "--theme paper"]
+            [
+                "--algorithm tiled",
+                "--terminal",
+                "--paused",
+                "--interval 1ms",
+                "--zoom 3",
+                "--window 40x30",
+                "--theme paper",
+            ]
         )
         | {"--record a.gif": "a.gif", "--record f/{generation}.png --every 2": "f/0002.png"},
     ),
@@ -42,7 +51,7 @@ REFUSED = [
         for record in ("--record a.gif", "--record f/{generation}.png --every 2")
     ),
 ]
-OF_THE_HARDWARE = ("engine", "device", "seconds", "cell_updates_per_second")
+OF_THE_HARDWARE = ("engine", "device", "algorithm", "seconds", "cell_updates_per_second")
 
 
 def outcome(arguments):

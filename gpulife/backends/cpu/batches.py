@@ -89,7 +89,7 @@ class _Worker:
 
     def settle_next(self) -> None:
         code, stable_at, period = self._code, self._stable_at, self._period
-        soup = code.increment_atomically(self._field("drawn"))
+        soup = code.add_atomically(self._field("drawn"), 1)
         with code.when(soup >= self._get("count")):
             code.give_back(0)
         key = code.load(self._get("keys") + 8 * soup)

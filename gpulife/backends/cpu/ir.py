@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 
-I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 POINTER = ir.PointerType()
 
 
@@ -104,6 +104,12 @@ class Function:
         lanes = ir.Constant(ir.VectorType(I32, self.vector.count), 0)
         return self.wrap(self.builder.shuffle_vector(first, first, lanes))
 
+    def vector_of(self, words: list[Value]) -> Value:
+        vector = ir.Constant(self.vector, None)
+        for lane, word in enumerate(words):
+            vector = self.builder.insert_element(vector, word.raw, I32(lane))
+        return self.wrap(vector)
+
     def shuffle(self, a: Value, b: Value, lanes: list[int]) -> Value:
         """Pick lanes from two vectors. The lanes of b are numbered after those of a."""
         picks = ir.Constant(ir.VectorType(I32, len(lanes)), lanes)
@@ -112,6 +118,11 @@ class Function:
     def lanes_with_a_bit(self, vector: Value) -> Value:
         lanes = self.builder.bitcast(vector.differs(0).raw, ir.IntType(self.vector.count))
         return self.wrap(self.builder.zext(lanes, I64))
+
+    def bytes_with_a_bit(self, vector: Value) -> Value:
+        as_bytes = self.wrap(self.builder.bitcast(vector.raw, ir.VectorType(I8, self.vector_bytes)))
+        which = self.builder.bitcast(as_bytes.differs(0).raw, ir.IntType(self.vector_bytes))
+        return self.wrap(self.builder.zext(which, I64))
 
     def any_bit(self, vector: Value) -> Value:
         return self.lanes_with_a_bit(vector).differs(0)
@@ -171,9 +182,10 @@ class Function:
     def load_acquire(self, address: Value) -> Value:
         return self.wrap(self.builder.load_atomic(self.pointer(address).raw, "acquire", 8, typ=I64))
 
-    def increment_atomically(self, address: Value) -> Value:
-        """Add 1 to a word, and return the value that it had before."""
-        return self.wrap(self.builder.atomic_rmw("add", self.pointer(address).raw, I64(1), "acq_rel"))
+    def add_atomically(self, address: Value, amount: Operand) -> Value:
+        """Add to a word, and return the value that it had before."""
+        operands = self.pointer(address).raw, self.scalar(amount).raw
+        return self.wrap(self.builder.atomic_rmw("add", *operands, "acq_rel"))
 
     def exchange_atomically(self, address: Value, value: Value) -> Value:
         return self.wrap(self.builder.atomic_rmw("xchg", self.pointer(address).raw, value.raw, "acq_rel"))
@@ -214,6 +226,14 @@ class Function:
         yield
         self.builder.branch(test)
         self.builder.position_at_end(after)
+
+    @contextmanager
+    def each_bit(self, bits: Value) -> Iterator[Value]:
+        """Loop over the positions of the set bits, from the lowest."""
+        rest = self.variable(bits)
+        with self.repeat_while(lambda: rest.value.differs(0)):
+            yield self.lowest_bit(rest.value)
+            rest.value &= rest.value - 1
 
     @contextmanager
     def loop(

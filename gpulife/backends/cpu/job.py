@@ -7,13 +7,14 @@ from functools import cache
 from typing import Any
 
 from gpulife.backends.cpu.ir import Function, Value
-from gpulife.backends.cpu.planner import Plan
+from gpulife.backends.cpu.planner import row_words
 from gpulife.cells.topology import Grid
 
 _FIELDS = (
     "first_buffer second_buffer pitch width height "  # the buffers point at cell (0, 0)
     "depth band_rows tile_bytes columns tile_tasks ghost_rows ghost_tasks "
     "tickets threads stamps yield_address "  # stamps points at a zeroed word for each task of a pass
+    "parity first_flags second_flags keeps_awake "  # parity is that of the first generation
     "results stop"
 )
 
@@ -27,12 +28,12 @@ def shared_words(fields: str, counters: str) -> list[tuple[str, Any]]:
 class Job(ctypes.Structure):
     """A run of passes. Each has two stages, its ghost tasks and then its tile tasks, and a ticket a task."""
 
-    _fields_ = shared_words(_FIELDS, counters="drawn finished")
+    _fields_ = shared_words(_FIELDS, counters="drawn finished cells_stepped")
 
     @classmethod
-    def template(cls, grid: Grid, pitch: int, plan: Plan) -> "Job":
-        planned = {name: value for name, value in plan._asdict().items() if name in _FIELDS.split()}
-        planned.update(pitch=pitch, width=grid.width, height=grid.height)
+    def template(cls, grid: Grid, **plan: int) -> "Job":
+        planned = {name: value for name, value in plan.items() if name in _FIELDS.split()}
+        planned.update(pitch=8 + 8 * row_words(grid), width=grid.width, height=grid.height)
         return cls(yield_address=_yield_address(), **planned)
 
     def started(self, first_buffer: int, second_buffer: int, passes: int) -> "Job":

@@ -4,6 +4,8 @@ A single generation is bound by memory, and cannot repay the transposition that 
 stay as they lie, and shifts line each one up with its neighbours.
 """
 
+from typing import ClassVar
+
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.job import JobFields
@@ -21,13 +23,16 @@ SCRATCH_BYTES = _DISCARD + WIDE_TILE_BYTES
 
 
 class RowTask:
+    VECTOR_BYTES: ClassVar[int | None] = None
+    GHOSTS: ClassVar[tuple[Edge, ...]] = (Edge.PERIODIC, Edge.DEAD)
+
     def __init__(
         self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
     ) -> None:
         self._code, self._edge, self._job, self._scratch = code, boundary.y, job, scratch
         (self._logic,) = rules
 
-    def emit(self, task: Value, source: Value, target: Value) -> None:
+    def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
         code, job, size = self._code, self._job, self._code.vector_bytes
         # The last tile of a row, and the last vector of a tile, overlap the one before.
         left = code.min(task % job.columns * job.tile_bytes, job.pitch - 8 - job.tile_bytes)

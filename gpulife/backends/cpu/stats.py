@@ -55,8 +55,8 @@ def total_of(results: Numbers) -> Stats:
 class CountingRowTask(RowTask):
     """A task that also counts its rows, which must be whole, while both generations are in the cache."""
 
-    def emit(self, task: Value, source: Value, target: Value) -> None:
-        super().emit(task, source, target)
+    def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
+        super().emit(task, source, target, passes_before)
         code, job, top = self._code, self._job, task * self._job.band_rows
         rows, result = (top, code.min(top + job.band_rows, job.height)), job.results + 8 * RESULT_WORDS * task
         _emit_stats(code, target, source, job.pitch, job.width, *rows, result)

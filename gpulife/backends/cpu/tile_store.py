@@ -139,7 +139,7 @@ class _Worker:
         first = code.variable(0)
 
         def draw() -> Value:
-            first.value = code.increment_atomically(self._field("drawn")) * _TILES_PER_TICKET
+            first.value = code.add_atomically(self._field("drawn"), 1) * _TILES_PER_TICKET
             return first.value < count
 
         with (

@@ -8,6 +8,8 @@ Rows go through in chunks. Each chunk is taken through all its generations, endi
 the rows that it leaves behind are the ones that the next chunk needs.
 """
 
+from typing import ClassVar
+
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I8, Function, Value
 from gpulife.backends.cpu.job import JobFields
@@ -18,6 +20,9 @@ from gpulife.cells.topology import Boundary, Edge
 
 
 class TileTask:
+    VECTOR_BYTES: ClassVar[int | None] = None
+    GHOSTS: ClassVar[tuple[Edge, ...]] = (Edge.PERIODIC,)
+
     def __init__(
         self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
     ) -> None:
@@ -26,7 +31,7 @@ class TileTask:
         self._windows = Windows(code, rules[0], job, self._scratch)
         self._walls = Walls(code, job, self._scratch) if Edge.DEAD in boundary else None
 
-    def emit(self, task: Value, source: Value, target: Value) -> None:
+    def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
         code, depth, windows = self._code, self._job.depth, self._windows
         windows.locate(task, sides_first=bool(self._walls))
         if self._walls:

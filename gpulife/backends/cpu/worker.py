@@ -7,22 +7,35 @@ A ticket is for any task of its stage. Each thread starts looking at its own par
 stay in one core's caches from pass to pass, and moves on to the other parts only when its own is done.
 """
 
+from typing import ClassVar, Protocol
+
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I8, I32, Function, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import MAX_DEPTH
-from gpulife.backends.cpu.rows import RowTask
 from gpulife.backends.cpu.target import InstructionSet
-from gpulife.backends.cpu.tiles import TileTask
 from gpulife.cells.topology import Boundary, Edge
 from gpulife.rules.rule import ParityRules
 
-TaskKind = type[TileTask] | type[RowTask]
+
+class Task(Protocol):
+    """The generator of one kind of work on a part of the grid."""
+
+    VECTOR_BYTES: ClassVar[int | None]  # if it does not use the instruction set's own
+    GHOSTS: ClassVar[tuple[Edge, ...]]  # the edges at which it needs them
+
+    def __init__(
+        self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
+    ) -> None: ...
+
+    def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None: ...
 
 
-def generate_worker(isa: InstructionSet, rules: ParityRules, boundary: Boundary, kind: TaskKind) -> Function:
+def generate_worker(
+    isa: InstructionSet, rules: ParityRules, boundary: Boundary, kind: type[Task]
+) -> Function:
     """Generate work(job, thread, scratch, task_limit), which returns 1 at the limit and 0 when done."""
-    code = Function("work", 4, isa.vector_bytes)
+    code = Function("work", 4, kind.VECTOR_BYTES or isa.vector_bytes)
     job_address, thread, scratch, task_limit = code.arguments
     job = JobFields(code, job_address)
     tile_task = kind(code, [Logic(code, isa, rule) for rule in rules], boundary, job, scratch)
@@ -31,7 +44,7 @@ def generate_worker(isa: InstructionSet, rules: ParityRules, boundary: Boundary,
     with code.loop(0, task_limit):
         with code.when(code.load_acquire(job.address_of("stop")).differs(0)):
             code.give_back(0)
-        ticket = code.increment_atomically(job.address_of("drawn"))
+        ticket = code.add_atomically(job.address_of("drawn"), 1)
         with code.when(ticket >= job.tickets):
             code.give_back(0)
         passes_before = ticket // tasks_per_pass
@@ -51,11 +64,12 @@ def generate_worker(isa: InstructionSet, rules: ParityRules, boundary: Boundary,
         odd_pass = (passes_before & 1).differs(0)
         source = code.select(odd_pass, job.second_buffer, job.first_buffer)
         with code.when(is_tile_stage):
-            tile_task.emit(task.value, source, code.select(odd_pass, job.first_buffer, job.second_buffer))
-        if boundary.x is Edge.PERIODIC or issubclass(kind, RowTask):
+            target = code.select(odd_pass, job.first_buffer, job.second_buffer)
+            tile_task.emit(task.value, source, target, passes_before)
+        if boundary.x in kind.GHOSTS:
             with code.when(~is_tile_stage):
                 refresh_ghosts(code, job, boundary.x, task.value, source)
-        code.increment_atomically(job.address_of("finished"))
+        code.add_atomically(job.address_of("finished"), 1)
     code.give_back(1)
     return code
 

@@ -1,0 +1,71 @@
+"""When `auto` steps every cell of a grid and when it steps tiles. It is arithmetic on the times it is told.
+
+Work is counted in generations of a long dense step. Trying tiles costs some, so they are tried only where
+the work ahead or the work so far makes that cost small. A try that loses is followed by a long wait.
+"""
+
+from collections import deque
+
+from gpulife.backends.sleeping import TileCosts
+from gpulife.cells.geometry import ceil_div, round_up
+
+WORK_OF_A_PASS = 4  # beside that of its generations
+
+_WORK_OF_WAKING_ALL = 40
+_WORK_PER_LOSS = 25  # so that losses stay within 4%
+_SECONDS_BETWEEN_SAMPLES, _PASSES_BETWEEN_SAMPLES = 0.04, 12  # either keeps their cost within 1%
+_RECENT_TIMINGS = 8
+
+
+class Switch:
+    def __init__(self, area: int, depth: int, costs: TileCosts) -> None:
+        self._depth, self._costs = depth, costs
+        self._guess, self._timings = area / costs.dense_rate, deque[float](maxlen=_RECENT_TIMINGS)
+        self._seconds_to_compile, self._dense_work = costs.seconds_to_compile, 0.0
+        self._gain = self._credit = 0.0  # in work, since tiles took over
+
+    @property
+    def _unit(self) -> float:
+        """The seconds of a unit of work. The least timing is taken, since some include compiling."""
+        return min(self._timings, default=self._guess)
+
+    def work(self, generations: int) -> int:
+        """Return the work of a dense step. It is capped, so that it can be a float."""
+        return min(generations + WORK_OF_A_PASS * ceil_div(generations, self._depth), 1 << 100)
+
+    def note_dense(self, generations: int, seconds: float) -> None:
+        self._timings.append(seconds / self.work(generations))
+
+    def wait(self) -> int:
+        """Return the dense work to do before the next sample, and count it as done."""
+        usual = max(_SECONDS_BETWEEN_SAMPLES / self._unit, _PASSES_BETWEEN_SAMPLES * self._depth)
+        work = round_up(int(max(usual, -_WORK_PER_LOSS * self._gain)), self._depth)
+        self._dense_work, self._gain = self._dense_work + work, 0
+        return work
+
+    def saving(self, share: float) -> float:
+        """Return the part of the dense work that tiles should save, when that share of them is awake."""
+        return 1 - share / self._costs.break_even
+
+    def favours_tiles(self, share: float, generations: int) -> bool:
+        """Tell whether to wake every tile, given a sample's share and the generations that are to come."""
+        cost = _WORK_OF_WAKING_ALL + self._seconds_to_compile / self._unit
+        is_repaid = self.saving(share) * self.work(generations) >= 2 * cost
+        return self.saving(share) > 0 and (is_repaid or self._dense_work >= _WORK_PER_LOSS * cost)
+
+    def favours_tiles_at_first(self, share: float, generations: int) -> bool:
+        """Tell the same of a new grid, where only what has been drawn is awake.
+
+        A large one is expected to be stepped again, and first touching its memory costs as much as compiling.
+        """
+        work = max(self.work(generations), _WORK_OF_WAKING_ALL * self.work(1))
+        return self.saving(share) * work * self._unit >= 2 * self._seconds_to_compile
+
+    def start_tiles(self) -> None:
+        self._seconds_to_compile, self._gain, self._credit = 0, 0, 2 * _WORK_OF_WAKING_ALL
+
+    def keeps_tiles(self, work: int, seconds: float) -> bool:
+        """Tell whether to go on, after tiles have done that work. They may lose a little of what they won."""
+        gain = work - seconds / self._unit
+        self._gain, self._credit = self._gain + gain, self._credit + min(gain, gain / _WORK_PER_LOSS)
+        return self._credit >= 0
