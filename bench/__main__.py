@@ -14,7 +14,7 @@ from bench import plot
 from bench.peers.packed import FLAGS
 from bench.reports import machine, table
 from bench.reports.results import Findings, Processor, Target
-from bench.suites import analyses, huge, plane, processes, viewer
+from bench.suites import analyses, huge, plane, processes, sleeping, viewer
 from bench.suites.sweep_targets import targets_for
 from bench.suites.sweeps import GPU_PEERS, SWEEPS
 from bench.suites.trials import Bench
@@ -36,12 +36,13 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "fill-and-count": analyses.filling_and_counting,
     "plane": plane.plane_targets,
     "analysis": analyses.analysis_targets,
+    "sleeping": sleeping.sleeping_targets,
     "in-place": huge.in_place,
     "view": viewer.viewer_targets,
 }
 # Commands and files go first, because a child's peak memory starts from its parent's.
 PARTS = (
-    *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis"),
+    *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis", "sleeping"),
     *("in-place", "checkpoints", "ranks", "view"),
 )
 _METHOD = {

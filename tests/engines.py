@@ -1,6 +1,7 @@
 """Every engine and variant of one, behind one way to make a World."""
 
 import contextlib
+import math
 from functools import cache
 from unittest.mock import patch
 
@@ -24,17 +25,20 @@ _KERNELS = {
     "tiles": lambda work: Tiling(rows=6, lanes=4, depth=32),
 }
 
+# These run the kernels for large grids at any size.
 CPUS = [
     pytest.param(
         f"cpu:{isa.name}", marks=pytest.mark.skipif(isa not in runnable_here(), reason=f"no {isa.name} here")
     )
     for isa in INSTRUCTION_SETS
 ]
+SMALL_CPUS = [pytest.param(f"{each.values[0]}:small", marks=each.marks) for each in CPUS]
+BEST_CPU = f"cpu:{runnable_here()[0].name}"
 EMULATED = [pytest.param(f"emulated:{kernel}", marks=needs_emulator) for kernel in _KERNELS]
 GPUS = [
     pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", *(f"cuda:{kernel}" for kernel in _KERNELS))
 ]
-FAST = CPUS + EMULATED + GPUS
+FAST = ["cpu", *CPUS, *EMULATED, *GPUS]
 # The plane has one kernel for a GPU.
 PLANES = [*CPUS, pytest.param("emulated", marks=needs_emulator), pytest.param("cuda", marks=pytest.mark.gpu)]
 ALL = ["numpy", *FAST]
@@ -92,8 +96,11 @@ def using(engine, in_place=False):
 
             stack.enter_context(wrapping(name, lambda backend: CudaBackend(backend.gpu, choose)))
         elif variant:
-            (isa,) = (isa for isa in INSTRUCTION_SETS if isa.name == variant)
+            isa_name, _, kernel = variant.partition(":")
+            (isa,) = (isa for isa in INSTRUCTION_SETS if isa.name == isa_name)
             stack.enter_context(patch.dict(BACKENDS, cpu=lambda hardware: CpuBackend(hardware.cores, isa)))
+            shortest = 1 if kernel == "small" else math.inf
+            stack.enter_context(patch("gpulife.backends.cpu.engine.shortest_small_step", lambda *_: shortest))
         if in_place:
             stack.enter_context(wrapping(name, WithoutRoomForTwoBuffers))
         yield name

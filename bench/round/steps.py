@@ -83,6 +83,6 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         benchmark("view", 30, "view", needs_interop=needs_interop),
         Step("shapes", [*_MODULE, "bench.shapes"], 35, partial(readers.matching, r"\d+x\d+, rank")),
         benchmark("bench", 95, "size", "single", "rule", "edges", "fill-and-count"),
-        benchmark("features", 60, "in-place", "analysis", "plane"),
+        benchmark("features", 60, "in-place", "analysis", "sleeping", "plane"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),
     ]

@@ -43,15 +43,20 @@ def _raise(error: Exception) -> None:
 
 
 def _rate(
-    world: gpulife.World, generations: int, until_stable: bool = False, stats: Path | None = None
+    world: gpulife.World,
+    generations: int,
+    until_stable: bool = False,
+    stats: Path | None = None,
+    every: int = _EVERY,
 ) -> float:
     """Return the generations a second of the loop of `gpulife run`, with its writing and its allocations."""
     universe, reporter = universe_of(world), Reporter(on_failure=_raise)
     options = RunOptions(
-        generations=generations, until_stable=until_stable, stats=str(stats) if stats else None, every=_EVERY
+        generations=generations, until_stable=until_stable, stats=str(stats) if stats else None, every=every
     )
     universe.randomize(DENSITY, SEED)
     universe.prepare(generations)
+    universe.prepare_stats(every)
     observations = Observations(options, reporter) if stats else None
     start = time.perf_counter()
     Stepping(universe, options, reporter, Interruptions(), observations, checkpoint=None).go()
@@ -60,13 +65,20 @@ def _rate(
     return universe.generation / (time.perf_counter() - start)
 
 
+def _rate_of_single_steps(world: gpulife.World, generations: int) -> float:
+    world.randomize(DENSITY, SEED)
+    return generations / seconds_for(lambda: [world.step() for _ in range(generations)])
+
+
 def _stats_and_stability(world: gpulife.World, scope: Scope) -> Iterator[Target]:
     with tempfile.TemporaryDirectory() as folder:
-        bare = partial(_rate, world, scope.watched_generations)
+        bare, few = partial(_rate, world, scope.watched_generations), scope.watched_generations // 10
         probes = {
             "bare": bare,
             "stats": partial(bare, stats=Path(folder, "s.csv")),
             "stable": partial(bare, True),
+            "singly": partial(_rate_of_single_steps, world, few),
+            "each": partial(_rate, world, few, stats=Path(folder, "each.csv"), every=1),
         }
         for probe in probes.values():
             probe()
@@ -77,7 +89,8 @@ def _stats_and_stability(world: gpulife.World, scope: Scope) -> Iterator[Target]
         last_row[:2].tolist() == [world.generation, world.population], "the count after a bare run"
     )
     title = f"{world.engine}, {world.width}x{world.height}"
-    yield Target(f"{title}: --stats --every {_EVERY} / bare", rates["stats"].over(rates["bare"]), low=0.9)
+    yield Target(f"{title}: --stats --every {_EVERY} / bare", rates["stats"].over(rates["bare"]), low=0.97)
+    yield Target(f"{title}: --stats / bare single steps", rates["each"].over(rates["singly"]), low=0.7)
     name = f"{title}: --until-stable to a limit of {scope.watched_generations:,} / bare"
     yield Target(name, rates["stable"].over(rates["bare"]), low=0.7)
 

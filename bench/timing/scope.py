@@ -29,6 +29,9 @@ class Scope:
     in_place_side: dict[str, int]
     checkpoint_side: int = 32768
     rank_sides: tuple[int, ...] = (65536,)
+    ash_side: int = 16384
+    ash_generations: int = 50_000
+    gun_side: int = 65536
     watched_generations: int = 2000
     analysis_rounds: int = 3
     file_side: int = 12800  # a soup of this side is 100 MB of RLE

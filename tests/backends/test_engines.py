@@ -14,7 +14,7 @@ import gpulife
 from gpulife.cells.geometry import Box
 from gpulife.cells.soup import Soup
 from tests import strategies as some
-from tests.engines import ALL, FAST, assert_same, picture, soup_pair, world_on
+from tests.engines import ALL, BEST_CPU, FAST, assert_same, picture, soup_pair, world_on
 from tests.strategies import PARITY, WIDTH_BOUNDARIES
 
 
@@ -71,7 +71,7 @@ def test_other_families_of_rules_step_as_on_numpy(engine, rule, edges):
 @settings(max_examples=settings().max_examples // 3)
 @given(some.rules_of_any_family, st.integers(1, 600), some.heights, some.edges, st.integers(1, 20))
 def test_random_rules_of_every_family_step_on_the_cpu_as_on_numpy(rule, width, height, edges, generations):
-    world, oracle = soup_pair("cpu", width=width, height=height, edges=edges, rule=rule)
+    world, oracle = soup_pair(BEST_CPU, width=width, height=height, edges=edges, rule=rule)
     world.step(2 * generations)
     oracle.step(2 * generations)
     assert_same(world, oracle)
@@ -200,7 +200,7 @@ def test_soups_never_change(engine, seed, density, digest):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs setitimer")
 @pytest.mark.parametrize("engine", ALL)
 def test_an_interrupted_step_leaves_a_whole_generation(engine):
-    world = world_on(engine, width=1000, height=600, threads=3)
+    world = world_on(engine, width=1000, height=600, threads=3, algorithm="dense")
     reference = world_on("cpu", width=1000, height=600, threads=1)
     for each in (world, reference):
         each.randomize(seed=5)

@@ -115,14 +115,20 @@ def test_targets_use_the_better_of_gollys_figures_and_can_be_missed():
 
     results = [
         result("gpulife cpu", 4096, 120),
+        result("gpulife cpu", 16384, 140),
+        result("gpulife cpu", 64, 35),
+        result("packed C", 64, 70),
         result("bgolly torus", 4096, 1),
         result("bgolly unbounded", 4096, 5),
     ]
     results += [result("gpulife cuda", side, rate, "gpu") for side, rate in ((4096, 3e13), (65536, 4e13))]
     targets = list(targets_for(results, SHORT, "NVIDIA H100"))
     assert [(target.figure, target.met) for target in targets] == [
-        (0.6, True),
+        (0.6, False),
+        (0.7, True),
+        (0.25, False),
         (24, False),
+        (0.5, False),
         (40, False),
         (0.75, True),
     ]

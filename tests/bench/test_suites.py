@@ -13,7 +13,7 @@ import pytest
 
 import gpulife
 from bench import shapes
-from bench.suites import analyses, huge, plane, processes, viewer
+from bench.suites import analyses, huge, plane, processes, sleeping, viewer
 from bench.timing import checks
 from bench.timing.case import SEED
 from bench.timing.requirements import MissingError
@@ -21,8 +21,11 @@ from bench.timing.viewing import Viewing
 from gpulife import World
 from gpulife.analysis.series import Observer
 from gpulife.analysis.stability import StabilitySearch
+from gpulife.api.world import universe_of
 from gpulife.backends.strips import StripEngine
 from gpulife.errors import EngineError
+from gpulife.universes.auto import AutoUniverse
+from gpulife.universes.dense import DenseUniverse
 from gpulife.viewer.window.canvas import NoWindowError
 from tests.bench.support import TINY, FakeClock
 from tests.emulator import needs_emulator
@@ -101,11 +104,29 @@ def test_the_analyses(monkeypatch):
     clock.charge(Observer, "step", 3)
     clock.charge(StabilitySearch, "run", 1)
     clock.charge(gpulife, "soups", lambda count, census=False, **others: 2 * census)
-    stats, to_a_limit, settling, soups, census = figures(analyses.analysis_targets("cpu", TINY))
-    assert (stats, to_a_limit, settling, census) == pytest.approx((1 / 4, 1 / 2, 1 / 2, 2))
+    stats, each, to_a_limit, settling, soups, census = figures(analyses.analysis_targets("cpu", TINY))
+    assert (stats, each, to_a_limit, settling, census) == pytest.approx((1 / 4, 1 / 4, 1 / 2, 1 / 2, 2))
     assert soups == pytest.approx(useful / (128 * 128 * TINY.watched_generations / 2))
     monkeypatch.setattr(Observer, "step", lambda observer, generations: None)
     assert_wrong_cells(analyses.analysis_targets("cpu", TINY))
+
+
+def test_sleeping(monkeypatch):
+    def charge(world, generations=1):
+        return (universe_of(world).topology.bounds is not None) * (
+            1 + 2 * (type(universe_of(world)) is DenseUniverse)
+        )
+
+    step = World.step
+    FakeClock(monkeypatch).charge(World, "step", charge)
+    assert figures(sleeping.sleeping_targets("cpu", TINY)) == [2, 1, 2, 2, 61 / 21, 2, 2]
+    monkeypatch.setattr(
+        World, "step", lambda world, count=1: step(world, count + (world.edges == "infinite"))
+    )
+    assert_wrong_cells(sleeping.sleeping_targets("cpu", TINY))
+    monkeypatch.setattr(AutoUniverse, "step", lambda universe, count: universe.engine.set_generation(count))
+    with pytest.raises(checks.WrongCellsError, match="dense"):
+        next(sleeping.sleeping_targets("cpu", TINY))
 
 
 def test_filling_and_counting(monkeypatch):

@@ -16,6 +16,8 @@ from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I8, I16, I32, Function, Operand, Value, Variable
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.square import VECTOR, directions_woken, next_square
+from gpulife.backends.sleeping import DEEPEST
+from gpulife.cells.geometry import ceil_div
 from gpulife.cells.tiles import REACH, SIDE
 from gpulife.cells.topology import Boundary, Edge
 
@@ -28,7 +30,6 @@ _FIRST, _HISTORY, _INSIDE, _STAGING, _DISCARD, _LIST = (k * _SQUARE for k in (0,
 SCRATCH_BYTES = _LIST + 8 * 2 * TILES_PER_WORD
 
 _ITSELF, _EVERY_DIRECTION = 1 << 4, (1 << 9) - 1
-_TILES_AHEAD = 2  # that are prefetched
 
 
 class AwakeTilesTask:
@@ -58,9 +59,7 @@ class AwakeTilesTask:
                     count.value += 1
                 word.value += 1
             with code.loop(0, count.value) as place:
-                coming = self._place_of(
-                    code.load(tiles + 8 * code.min(place + _TILES_AHEAD, count.value - 1))
-                )
+                coming = self._place_of(code.load(tiles + 8 * code.min(place + 1, count.value - 1)))
                 tile = self._place_of(code.load(tiles + 8 * place))
                 wakes = self._step(tile, coming, source, target, job.parity + passes_before)
                 self._wake(next_flags, tile, wakes | job.keeps_awake * _ITSELF)
@@ -135,9 +134,10 @@ class AwakeTilesTask:
         with code.loop(code.select(depth.equals(1), -1, 0), 1, at_least_once=True) as age:
             self._gather(square, code.select(age < 0, target, source), tile)
             self._save(code.select(age < 0, history(1), _FIRST), _values(square))
-        rows_per_age = (depth + 63) // depth
+        with code.loop(depth, DEEPEST) as share:
+            self._prefetch(coming, source, target, share)
         with code.loop(0, depth, at_least_once=True) as age:
-            self._prefetch(coming, source, target, age * rows_per_age, rows_per_age)
+            self._prefetch(coming, source, target, age)
             if self._has_walls:
                 with code.when(tile.is_on_rim):
                     _assign(
@@ -226,11 +226,14 @@ class AwakeTilesTask:
         ):
             code.store(corner + row * pitch + byte, code.load(self._staged_row(row) + byte, I8), I8)
 
-    def _prefetch(self, tile: "_Place", source: Value, target: Value, first: Value, rows: Value) -> None:
-        code, pitch = self._code, self._job.pitch
-        with code.loop(first, first + rows, at_least_once=True) as row:
-            code.prefetch(source + tile.corner + 7 + row * pitch)
-            code.prefetch(target + tile.corner + 6 + code.min(code.max(row, REACH), SIDE + REACH - 1) * pitch)
+    def _prefetch(self, tile: "_Place", source: Value, target: Value, share: Value) -> None:
+        """Ask for one of DEEPEST shares of a tile's rows. Between generations, that holds up no gates."""
+        pitch = self._job.pitch
+        for cells, first, rows in ((source, 0, 64 // DEEPEST), (target, REACH, ceil_div(SIDE, DEEPEST))):
+            line = cells + tile.corner + 6 + (first + share * rows) * pitch
+            for _ in range(rows):
+                self._code.prefetch(line)
+                line += pitch
 
 
 class _Place:

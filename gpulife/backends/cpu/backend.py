@@ -2,6 +2,7 @@
 
 from gpulife.backends.batches import Batches
 from gpulife.backends.cpu.engine import CpuEngine, CpuRows
+from gpulife.backends.cpu.small_grid import fits_the_cache
 from gpulife.backends.cpu.target import InstructionSet, best_here
 from gpulife.backends.engine import GridEngine, PlaneEngine
 from gpulife.backends.strips import RowBuffer, StripRequest
@@ -37,7 +38,7 @@ class CpuBackend:
         return CpuStore(capacity, rule.by_parity, self._isa, self._threads)
 
     def batches(self, grid: Grid, rule: Rule) -> Batches:
-        from gpulife.backends.cpu.batches import CpuBatches, fits_the_cache
+        from gpulife.backends.cpu.batches import CpuBatches
 
         if not fits_the_cache(grid):
             raise UnsupportedError(f"A {grid} soup does not fit a core's cache.")

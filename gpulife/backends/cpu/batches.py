@@ -16,12 +16,7 @@ from gpulife.cells.bitmap import Words, word_count
 from gpulife.cells.topology import Grid
 from gpulife.rules.rule import ParityRules, TwoStateRule
 
-_LARGEST_BUFFER = 160 << 10  # a little over 1024x1024 cells
 BUFFERS = 4  # even and odd generations, then the saved one or else the copy's two
-
-
-def fits_the_cache(grid: Grid) -> bool:
-    return buffer_bytes(grid) <= _LARGEST_BUFFER
 
 
 class CpuBatches:

@@ -19,6 +19,7 @@ from gpulife.system.resources import require_host_memory
 
 _CELLS_PER_FILL = 1 << 22
 _BYTES_PER_COPY = 1 << 22
+_ROWS_AT_EACH_END = 16, 128, 1024
 
 
 class CpuCells:
@@ -41,6 +42,12 @@ class CpuCells:
         )
 
     def bounding_box(self) -> Box | None:
+        """Look at the first and last rows first, since on a busy grid they reach both sides."""
+        width, height = self._grid.width, self._grid.height
+        for rows in (rows for rows in _ROWS_AT_EACH_END if 8 * rows <= height and rows * width <= BAND_CELLS):
+            ends = [self._band(Box(0, top, width, rows)).live_box() for top in (0, height - rows)]
+            if all(ends) and (box := enclosing(ends)) and box.width == width:
+                return box
         boxes = map_unordered(lambda box: self._band(box).live_box(), bands(self._grid.box), self._threads)
         return enclosing(boxes)
 

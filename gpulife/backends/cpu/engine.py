@@ -1,5 +1,6 @@
 """A grid of packed rows, in two buffers or in one, stepped by generated code on all cores."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -7,17 +8,21 @@ import numpy as np
 
 from gpulife.backends.cpu.buffers import rows_to_skew
 from gpulife.backends.cpu.cells import CpuCells
-from gpulife.backends.cpu.passes import DensePasses, TwoBuffers
-from gpulife.backends.cpu.planner import best_depth, row_words
+from gpulife.backends.cpu.passes import DensePasses, Pass, TwoBuffers
+from gpulife.backends.cpu.planner import best_depth, plan_pass, row_words, shortest_small_step
+from gpulife.backends.cpu.small_grid import VECTOR, buffer_bytes, fits_the_cache
+from gpulife.backends.cpu.small_steps import SmallSteps
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.backends.engine import Stats, schedule
 from gpulife.backends.sleeping import GridTiles, TileCosts
 from gpulife.backends.strips import RowPass, RowRange, StripRequest
 from gpulife.cells.topology import Grid
 from gpulife.rules.rule import ParityRules, TwoStateRule
+from gpulife.system.forks import cached_property
 from gpulife.system.resources import require_host_memory
 
 _PASSES_PER_JOB = 1 << 24  # keeps ticket numbers far inside 64 bits
+_MOST_KNOWN_STEPS, _MOST_TASKS_IN_CACHE = 64, 8
 _UPDATES_PER_VECTOR_BYTE = 7e9  # a second, on the fastest core so far
 _BREAK_EVEN, _SECONDS_TO_COMPILE_TILES = 0.25, 0.12
 
@@ -30,6 +35,14 @@ class CpuEngine:
         self.device, self._grid, self._isa, self._threads = isa.describe(threads), grid, isa, threads
         self._passes, self._buffers = DensePasses(grid, rule, isa, threads), TwoBuffers(grid, isa, threads)
         self.depth = best_depth(grid, threads)
+        self._known_jobs: dict[tuple[int, int, bool], list[tuple[Pass, int]]] = {}
+        self._shortest_small_step = (
+            shortest_small_step(grid, threads, buffer_bytes(grid) // VECTOR)
+            if fits_the_cache(grid)
+            else math.inf
+        )
+        single = plan_pass(grid, 1, 1)
+        self._counts_in_rows = single.columns == 1 and single.tile_tasks > _MOST_TASKS_IN_CACHE
         rate = _UPDATES_PER_VECTOR_BYTE * isa.vector_bytes * threads
         self.tile_costs = TileCosts(rate, _BREAK_EVEN, _SECONDS_TO_COMPILE_TILES)
 
@@ -53,30 +66,70 @@ class CpuEngine:
 
         return CpuGridTiles(self._buffers, self._grid, self._passes.rules, self._isa, self._threads)
 
-    def _schedule(self, generations: int) -> list[tuple[int, int, ParityRules]]:
+    @cached_property
+    def _small(self) -> SmallSteps:
+        return SmallSteps(self._buffers, self._grid, self._passes.rules, self._isa)
+
+    def _jobs(self, generations: int, with_stats: bool = False) -> list[tuple[Pass, int]]:
+        """Return the passes of a step, and the number of each. A short step would feel their planning."""
         rules = self._passes.rules
-        first = self.generation if len(rules) > 1 else 0  # a small grid's step would feel the reading
-        return schedule(rules, self.depth, first, generations, evens_out=True)
+        key = self.generation % 2 if len(rules) > 1 else 0, generations, with_stats
+        if (jobs := self._known_jobs.get(key)) is None:
+            scheduled = schedule(rules, self.depth, *key[:2], evens_out=True)
+            jobs = [
+                (self._passes.planned(depth, rules, self._grid.height, count, with_stats), count)
+                for depth, count, rules in scheduled
+            ]
+            if len(self._known_jobs) == _MOST_KNOWN_STEPS:
+                self._known_jobs.clear()
+            self._known_jobs[key] = jobs
+        return jobs
 
     def prepare(self, generations: int) -> None:
-        for depth, _, rules in self._schedule(generations):
-            self._passes.planned(depth, rules, self._grid.height, passes=0)
+        _ = self._small if generations >= self._shortest_small_step else self._jobs(generations)
 
     def step(self, generations: int) -> None:
-        for depth, count, rules in self._schedule(generations):
-            for done in range(0, count, _PASSES_PER_JOB):
-                passes = min(count - done, _PASSES_PER_JOB)
-                one_pass = self._passes.planned(depth, rules, self._grid.height, passes)
-                one_pass.work_on(self._buffers.start(one_pass.template, passes))
+        if generations >= self._shortest_small_step:
+            return self._small.step(generations)
+        for one_pass, count in self._jobs(generations):
+            self._run(one_pass, count)
+        return None
+
+    def _run(self, one_pass: Pass, count: int) -> None:
+        while count:
+            passes = min(count, _PASSES_PER_JOB)
+            one_pass.work_on(self._buffers.start(one_pass.template, passes))
+            count -= passes
+
+    def _counts_afterwards(self, generations: int) -> bool:
+        """Tell whether to count in a second reading. In the cache, that costs less than compiling."""
+        if generations >= self._shortest_small_step:
+            return True
+        return not self._counts_in_rows and (
+            generations == 1 or self._jobs(generations)[-1][0].template.depth == 1
+        )
 
     def prepare_stats(self, generations: int) -> None:
-        self.prepare(generations - 1)
-        self.prepare(1)
+        if self._counts_afterwards(generations):
+            self.prepare(generations - 1)
+            self.prepare(1)
+        else:
+            self._jobs(generations, with_stats=True)
 
     def step_with_stats(self, generations: int) -> Stats:
-        self.step(generations - 1)
-        self.step(1)
-        return self.cells.stats(self.spare)
+        if self._counts_afterwards(generations):
+            self.step(generations - 1)
+            self.step(1)
+            return self.cells.stats(self.spare)
+        *jobs, (last, count) = self._jobs(generations, with_stats=True)
+        passes = min(count, _PASSES_PER_JOB)
+        for each in (*jobs, (last, count - passes)):
+            self._run(*each)
+        job = self._buffers.start(last.template, passes)
+        job.counted_pass = passes
+        last.work_on(job)
+        box = (job.live_box or self.cells.bounding_box()) if job.population else None
+        return Stats(job.population, box, job.births, job.deaths, fingerprint=0)
 
 
 class CpuRows:

@@ -187,6 +187,10 @@ class Function:
         operands = self.pointer(address).raw, self.scalar(amount).raw
         return self.wrap(self.builder.atomic_rmw("add", *operands, "acq_rel"))
 
+    def raise_atomically(self, address: Value, value: Value) -> None:
+        """Make a word at least that value."""
+        self.builder.atomic_rmw("max", self.pointer(address).raw, value.raw, "acq_rel")
+
     def exchange_atomically(self, address: Value, value: Value) -> Value:
         return self.wrap(self.builder.atomic_rmw("xchg", self.pointer(address).raw, value.raw, "acq_rel"))
 

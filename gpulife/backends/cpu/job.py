@@ -8,6 +8,7 @@ from typing import Any
 
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.planner import row_words
+from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
 
 _FIELDS = (
@@ -15,8 +16,11 @@ _FIELDS = (
     "depth band_rows tile_bytes columns tile_tasks ghost_rows ghost_tasks "
     "tickets threads stamps yield_address "  # stamps points at a zeroed word for each task of a pass
     "parity first_flags second_flags keeps_awake "  # parity is that of the first generation
-    "results stop"
+    "counted_pass scratch stop"  # passes are numbered from 1 here, and 0 counts none
 )
+COUNTS = ("population", "births", "deaths")
+# How far the live cells reach from the east, south, west and north edges. Only a pass of rows finds them.
+EXTENTS = ("westward", "northward", "eastward", "southward")
 
 
 def shared_words(fields: str, counters: str) -> list[tuple[str, Any]]:
@@ -28,7 +32,7 @@ def shared_words(fields: str, counters: str) -> list[tuple[str, Any]]:
 class Job(ctypes.Structure):
     """A run of passes. Each has two stages, its ghost tasks and then its tile tasks, and a ticket a task."""
 
-    _fields_ = shared_words(_FIELDS, counters="drawn finished cells_stepped")
+    _fields_ = shared_words(_FIELDS, counters=" ".join(("drawn finished cells_stepped", *COUNTS, *EXTENTS)))
 
     @classmethod
     def template(cls, grid: Grid, **plan: int) -> "Job":
@@ -47,6 +51,11 @@ class Job(ctypes.Structure):
     @property
     def passes_done(self) -> int:
         return int(self.finished // (self.ghost_tasks + self.tile_tasks)) if self.finished else 0
+
+    @property
+    def live_box(self) -> Box | None:
+        left, top = self.width - self.westward, self.height - self.northward
+        return Box(left, top, self.eastward - left, self.southward - top) if self.southward else None
 
 
 class JobFields:

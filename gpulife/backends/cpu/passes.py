@@ -9,7 +9,8 @@ from gpulife.backends.cpu import rows, scratch, tiles
 from gpulife.backends.cpu.buffers import aligned_bytes, buffer_pair
 from gpulife.backends.cpu.cells import CpuCells
 from gpulife.backends.cpu.job import Job
-from gpulife.backends.cpu.planner import Plan, plan_pass, row_words, threads_worth_waking
+from gpulife.backends.cpu.planner import plan_pass, row_words, threads_worth_waking
+from gpulife.backends.cpu.stats import CountingRowTask
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import run_together
 from gpulife.backends.cpu.worker import generate_worker
@@ -60,20 +61,19 @@ class DensePasses:
 
     def __init__(self, grid: Grid, rule: TwoStateRule, isa: InstructionSet, threads: int) -> None:
         self._grid, self.rules, self._isa, self._threads = grid, rule.by_parity, isa, threads
-        self._known: dict[tuple[int, int, ParityRules, int], tuple[Plan, Pass]] = {}
+        self._known: dict[tuple[int, int, ParityRules, int, bool], Pass] = {}
 
-    def planned(self, depth: int, rules: ParityRules, height: int, passes: int) -> Pass:
+    def planned(
+        self, depth: int, rules: ParityRules, height: int, passes: int, may_count: bool = False
+    ) -> Pass:
         """Return the pass on as many threads as so many passes are worth."""
-        alone, _ = self._on(1, depth, rules, height)
-        return self._on(threads_worth_waking(alone, passes, self._threads), depth, rules, height)[1]
-
-    def _on(self, threads: int, depth: int, rules: ParityRules, height: int) -> tuple[Plan, Pass]:
-        if (known := self._known.get((threads, depth, rules, height))) is None:
-            plan = plan_pass(grid := replace(self._grid, height=height), depth, threads)
-            task, memory = (rows.RowTask, _ROW_SCRATCH) if depth == 1 else (tiles.TileTask, _TILE_SCRATCH)
+        grid = replace(self._grid, height=height)
+        threads = threads_worth_waking(plan_pass(grid, depth, 1), passes + may_count, self._threads)
+        if (known := self._known.get(key := (threads, depth, rules, height, may_count))) is None:
+            task = tiles.TileTask if depth > 1 else CountingRowTask if may_count else rows.RowTask
             worker = compiled(generate_worker, self._isa, rules, grid.boundary, task)
-            known = plan, Pass(worker, memory, Job.template(grid, **plan._asdict()))
-            self._known[threads, depth, rules, height] = known
+            template = Job.template(grid, **plan_pass(grid, depth, threads)._asdict())
+            known = self._known[key] = Pass(worker, _TILE_SCRATCH if depth > 1 else _ROW_SCRATCH, template)
         return known
 
 

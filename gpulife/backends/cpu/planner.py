@@ -31,6 +31,9 @@ _COST_OF_A_VISIT = 4
 _COST_OF_A_TASK = 20
 _COST_OF_SHARING_A_PASS = 300
 _COST_OF_WAKING_A_THREAD = 25_000
+# The same, for a vector of a small grid: a generation, and being copied in and out.
+_COST_OF_A_SMALL_STEP, _COST_OF_A_SMALL_VISIT = 0.15, 1.0
+_COST_OF_STARTING_A_JOB = 200
 
 
 class Plan(NamedTuple):
@@ -60,6 +63,14 @@ def best_depth(grid: Grid, threads: int) -> int:
     """Choose the generations of a pass. A deeper one moves cells less often, but wastes more on halos."""
     depths = range(8, MAX_DEPTH + 1, 8)
     return min(depths, key=lambda depth: plan_pass(grid, depth, threads).duration / depth)
+
+
+def shortest_small_step(grid: Grid, threads: int, vectors: int) -> float:
+    """Return the fewest generations for which `small_steps` beats passes. It holds so many vectors."""
+    depth = best_depth(grid, threads)
+    saved = plan_pass(grid, depth, threads).duration / depth - _COST_OF_A_SMALL_STEP * vectors
+    extra = _COST_OF_A_SMALL_VISIT * vectors - _COST_OF_STARTING_A_JOB
+    return max(1, extra / saved) if saved > 0 else math.inf
 
 
 @lru_cache(maxsize=256)

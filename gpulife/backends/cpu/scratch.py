@@ -20,8 +20,10 @@ _KEPT_ROWS = MAX_DEPTH + 8
 # Half a row more, so that stores to one buffer never look, in their low 12 bits, like the loads beside them.
 _BUFFER_SPACING = (_KEPT_ROWS + _LAP_ROWS) * ROW + ROW // 2
 _WALL_MASKS = 2 * _BUFFER_SPACING
-_TABLE = _WALL_MASKS + 2 * PLANE
-LEFT, TOP, CORNER, NEXT_ROW, NEXT_OFFSET, WALL_ROW, WALL_ROW_MASK = _COLUMNS = range(7)
+_OWN_CELLS = _WALL_MASKS + 2 * PLANE
+_TABLE = _OWN_CELLS + ROW
+# The OWN ones are where a tile was before it moved back. A tile too many has a top below the grid.
+LEFT, TOP, OWN_LEFT, OWN_TOP, CORNER, NEXT_ROW, NEXT_OFFSET, WALL_ROW, WALL_ROW_MASK = _COLUMNS = range(9)
 _COLUMN_BYTES = 16 * 8
 SCRATCH_BYTES = _TABLE + len(_COLUMNS) * _COLUMN_BYTES
 
@@ -31,6 +33,7 @@ class Scratch:
         self._code, self._address = code, address
         self._lap_top = code.scalar(0)
         self.wall_masks = address + _WALL_MASKS  # a plane for the west wall, then one for the east
+        self.own_cells = address + _OWN_CELLS
 
     def get(self, column: int, index: Operand) -> Value:
         return self._code.load(self._entry(column, index))

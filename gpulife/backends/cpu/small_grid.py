@@ -16,6 +16,7 @@ from gpulife.cells.soup import DIGITS, GAMMA, mix
 from gpulife.cells.topology import Edge, Grid
 
 VECTOR, _LANES = 64, 8  # bytes, and words
+_LARGEST_BUFFER = 160 << 10  # a little over 1024x1024 cells
 _MOST_UNROLLED = 8  # vectors of a column
 
 
@@ -25,6 +26,10 @@ def _vectors_per_column(grid: Grid) -> int:
 
 def buffer_bytes(grid: Grid) -> int:
     return word_count(grid.width) * (_vectors_per_column(grid) + 2) * VECTOR
+
+
+def fits_the_cache(grid: Grid) -> bool:
+    return buffer_bytes(grid) <= _LARGEST_BUFFER
 
 
 class SmallGrid:

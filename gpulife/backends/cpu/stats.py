@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpulife.backends.cpu.ir import Function, Value
+from gpulife.backends.cpu.job import COUNTS, EXTENTS
 from gpulife.backends.cpu.rows import RowTask
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import map_unordered
@@ -14,7 +15,7 @@ from gpulife.cells.topology import Grid
 
 _CELLS_PER_TASK = 1 << 23
 _SUMS = 4  # population, births, deaths, fingerprint. Left, top, right and bottom follow them
-RESULT_WORDS = _SUMS + 4
+_RESULT_WORDS = _SUMS + 4
 _PREFETCH_BYTES = 2048
 
 
@@ -27,7 +28,7 @@ class StatsCounter:
         )
         rows = max(1, _CELLS_PER_TASK // (8 * pitch))
         self._bands = [(top, min(top + rows, grid.height)) for top in range(0, grid.height, rows)]
-        self._results = np.zeros((len(self._bands), RESULT_WORDS), np.int64)
+        self._results = np.zeros((len(self._bands), _RESULT_WORDS), np.int64)
         self._results_at = self._results.ctypes.data
 
     def __call__(self, cells: int, others: int) -> Stats:
@@ -37,14 +38,14 @@ class StatsCounter:
         """
 
         def stats(band: int) -> None:
-            result = self._results_at + 8 * RESULT_WORDS * band
+            result = self._results_at + 8 * _RESULT_WORDS * band
             self._stats(cells, others, *self._shape, *self._bands[band], result)
 
         map_unordered(stats, range(len(self._bands)), self._threads)
-        return total_of(self._results)
+        return _total_of(self._results)
 
 
-def total_of(results: Numbers) -> Stats:
+def _total_of(results: Numbers) -> Stats:
     *sums, lefts, tops, rights, bottoms = results.T.tolist()
     population, births, deaths, fingerprint = map(sum, sums)
     left, top = min(lefts), min(tops)
@@ -58,13 +59,24 @@ class CountingRowTask(RowTask):
     def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
         super().emit(task, source, target, passes_before)
         code, job, top = self._code, self._job, task * self._job.band_rows
-        rows, result = (top, code.min(top + job.band_rows, job.height)), job.results + 8 * RESULT_WORDS * task
-        _emit_stats(code, target, source, job.pitch, job.width, *rows, result)
+        with code.when(job.counted_pass.equals(passes_before + 1)):
+            rows = top, code.min(top + job.band_rows, job.height)
+            *counts, _, left, first, right, last = _emit_stats(
+                code, target, source, job.pitch, job.width, *rows, hashes=False
+            )
+            for name, count in zip(COUNTS, counts, strict=True):
+                code.add_atomically(job.address_of(name), count)
+            for name, extent in zip(
+                EXTENTS, (job.width - left, job.height - first, right + 1, last + 1), strict=True
+            ):
+                code.raise_atomically(job.address_of(name), extent)
 
 
 def generate_stats(isa: InstructionSet) -> Function:
     code = Function("stats", 7, isa.vector_bytes)
-    _emit_stats(code, *code.arguments)
+    *arguments, result = code.arguments
+    for place, value in enumerate(_emit_stats(code, *arguments, hashes=True)):
+        code.store(result + 8 * place, value)
     code.give_back(0)
     return code
 
@@ -77,8 +89,9 @@ def _emit_stats(
     width: Value,
     top: Value,
     bottom: Value,
-    result: Value,
-) -> None:
+    *,
+    hashes: bool,
+) -> list[Value]:
     lanes, words = code.vector_bytes // 8, (width + 63) // 64
     # A row ends in a vector that overlaps the one before, or runs on into the padding.
     whole, tail_at = (words - 1) & -lanes, code.max(words - lanes, 0)
@@ -96,13 +109,15 @@ def _emit_stats(
         def take(word: Value, wanted: Value | int) -> None:
             now, other = (code.load(at + 8 * word, code.vector) & wanted for at in (row, other_row))
             counts = map(code.count_bits, (now, now & ~other, other & ~now))
-            for total, term in zip(sums, (*counts, mix(now + key.value)), strict=True):
+            for total, term in zip(
+                sums, (*counts, mix(now + key.value) if hashes else code.splat(0)), strict=True
+            ):
                 total.value += term
             key.value += GAMMA * lanes % (1 << 64)
             seen.value |= now
 
         with code.loop(0, whole, lanes) as word:
-            for start in (row, other_row):
+            for start in (row, other_row) if hashes else ():  # otherwise they are in the cache
                 code.prefetch(start + 8 * word + _PREFETCH_BYTES)
             take(word, -1)
         take(tail_at, mask)
@@ -124,5 +139,4 @@ def _emit_stats(
             ):
                 right.value = code.max(64 * word + code.highest_bit(bits), right.value)
     totals = [code.sum_lanes(total.value) for total in sums]
-    for place, value in enumerate([*totals, left.value, first_row.value, right.value, last_row.value]):
-        code.store(result + 8 * place, value)
+    return [*totals, left.value, first_row.value, right.value, last_row.value]

@@ -41,7 +41,9 @@ _SCALAR_BITS = ("popcnt", "bmi2")
 _AVX_512 = ("avx512f", "avx512bw", "avx512dq", "avx512vl", *_SCALAR_BITS)
 INSTRUCTION_SETS = (
     # Only AMD has SSE4a.
-    InstructionSet("AVX-512 for Zen", "x86_64", (*_AVX_512, "avx512vpopcntdq", "sse4a"), 64, 2),
+    InstructionSet(
+        "AVX-512 for Zen", "x86_64", (*_AVX_512, "avx512vpopcntdq", "avx512vbmi2", "sse4a"), 64, 2
+    ),
     InstructionSet("AVX-512", "x86_64", _AVX_512, 64, 2, prefers_two_inputs=False),
     InstructionSet("AVX2", "x86_64", ("avx2", *_SCALAR_BITS), 32, 1),
     InstructionSet("SSE2", "x86_64", (), 16, 1),

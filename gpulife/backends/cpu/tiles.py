@@ -15,6 +15,7 @@ from gpulife.backends.cpu.ir import I8, Function, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import ROWS_PER_TURN, TILES_PER_TASK, WINDOW_BYTES
 from gpulife.backends.cpu.scratch import CHUNK_ROWS, LEFT, PLANE, ROW, TOP, WALL_ROW, WALL_ROW_MASK, Scratch
+from gpulife.backends.cpu.tile_counts import TileCounts
 from gpulife.backends.cpu.windows import Windows
 from gpulife.cells.topology import Boundary, Edge
 
@@ -29,6 +30,7 @@ class TileTask:
         self._code, self._rules, self._job = code, rules, job
         self._scratch = Scratch(code, scratch)
         self._windows = Windows(code, rules[0], job, self._scratch)
+        self._counts = TileCounts(code, job, self._scratch)
         self._walls = Walls(code, job, self._scratch) if Edge.DEAD in boundary else None
 
     def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
@@ -36,6 +38,8 @@ class TileTask:
         windows.locate(task, sides_first=bool(self._walls))
         if self._walls:
             self._walls.locate(windows.halo_bytes)
+        with code.when(is_counted := self._job.counted_pass.equals(passes_before + 1)):
+            self._counts.start(windows.halo_bytes)
         window_rows = self._job.band_rows + 2 * depth
         rows_ahead = (depth + (CHUNK_ROWS - 1)) // depth
         with code.loop(0, window_rows, CHUNK_ROWS) as chunk:
@@ -53,6 +57,10 @@ class TileTask:
                     with code.when((first < end) & (age & len(self._rules) - 1).equals(parity)):
                         self._step_rows(logic, age, first - age - 1, end - first)
             windows.store(target, chunk - depth, end - depth)
+            with code.when(is_counted):
+                self._counts.add(chunk - depth, end - depth)
+        with code.when(is_counted):
+            self._counts.finish()
 
     def _step_rows(self, logic: Logic, age: Value, start: Value, rows: Value) -> None:
         """Compute some whole turns of rows of the generation after `age`, a few planes at a time."""

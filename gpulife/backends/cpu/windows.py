@@ -11,7 +11,18 @@ from gpulife.backends.cpu.gates import SELECT, Logic
 from gpulife.backends.cpu.ir import Function, Operand, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import MAX_DEPTH, TILES_PER_TASK, WINDOW_BYTES
-from gpulife.backends.cpu.scratch import CORNER, LEFT, NEXT_OFFSET, NEXT_ROW, PLANE, ROW, TOP, Scratch
+from gpulife.backends.cpu.scratch import (
+    CORNER,
+    LEFT,
+    NEXT_OFFSET,
+    NEXT_ROW,
+    OWN_LEFT,
+    OWN_TOP,
+    PLANE,
+    ROW,
+    TOP,
+    Scratch,
+)
 
 _TILES = range(TILES_PER_TASK)
 
@@ -26,20 +37,22 @@ class Windows:
         code, job, scratch = self._code, self._job, self._scratch
         last_left = code.max((job.width + 7) // 8 - job.tile_bytes, 0)
         last_top = code.max(job.height - job.band_rows, 0)
+        bands = (job.height + job.band_rows - 1) // job.band_rows
         with code.loop(0, TILES_PER_TASK) as tile:
-            band, column = self._place_of(task * TILES_PER_TASK + tile, sides_first)
+            band, column = self._place_of(number := task * TILES_PER_TASK + tile, bands, sides_first)
+            scratch.set(OWN_LEFT, tile, column * job.tile_bytes)
+            scratch.set(OWN_TOP, tile, code.select(number < bands * job.columns, band, bands) * job.band_rows)
             left, top = code.min(column * job.tile_bytes, last_left), code.min(band * job.band_rows, last_top)
             scratch.set(LEFT, tile, left)
             scratch.set(TOP, tile, top)
             scratch.set(CORNER, tile, top * job.pitch + left - self.halo_bytes)
             self._go_to(tile, (top + MAX_DEPTH * job.height - job.depth) % job.height)
 
-    def _place_of(self, number: Value, sides_first: bool) -> tuple[Value, Value]:
+    def _place_of(self, number: Value, bands: Value, sides_first: bool) -> tuple[Value, Value]:
         """Return a tile's band and column. Reading order suits memory, but walls cost least in few tasks."""
         code, job = self._code, self._job
         if not sides_first:
             return number // job.columns, number % job.columns
-        bands = (job.height + job.band_rows - 1) // job.band_rows
         inner, inner_columns = code.max(number - 2 * bands, 0), code.max(job.columns - 2, 1)
         return (
             code.select(number < 2 * bands, number % bands, inner // inner_columns),

@@ -16,12 +16,21 @@ from hypothesis import strategies as st
 from llvmlite.binding.ffi import ObjectRef
 
 from gpulife.api.world import universe_of
+from gpulife.backends.cpu.awake_tiles import AwakeTilesTask
 from gpulife.backends.cpu.batches import generate_batch_worker
 from gpulife.backends.cpu.fill import generate_fill
 from gpulife.backends.cpu.gates import from_two_input_operations
-from gpulife.backends.cpu.planner import MAX_DEPTH, best_depth, plan_pass, threads_worth_waking
+from gpulife.backends.cpu.planner import (
+    MAX_DEPTH,
+    best_depth,
+    plan_pass,
+    shortest_small_step,
+    threads_worth_waking,
+)
 from gpulife.backends.cpu.render import generate_shader
 from gpulife.backends.cpu.rows import RowTask
+from gpulife.backends.cpu.small_grid import buffer_bytes
+from gpulife.backends.cpu.small_steps import Width, generate_small_steps
 from gpulife.backends.cpu.stats import generate_stats
 from gpulife.backends.cpu.target import INSTRUCTION_SETS, best_here, compile_here, optimise, runnable_here
 from gpulife.backends.cpu.tile_store import generate_plane_worker
@@ -30,7 +39,7 @@ from gpulife.backends.cpu.worker import generate_worker
 from gpulife.cells.topology import Boundary, Edge, Grid
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
-from tests.engines import CPUS, assert_same, soup_pair, world_on
+from tests.engines import BEST_CPU, CPUS, SMALL_CPUS, assert_same, soup_pair, world_on
 
 TELLTALES = {"AVX-512": r"vpternlog.*zmm", "AVX2": r"v\w*xor.*ymm", "SSE2": r"xor.*xmm", "NEON": r"eor.*16b"}
 
@@ -51,6 +60,8 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
     for function in (
         *workers,
         generate_plane_worker(isa, LIFE.by_parity),
+        generate_worker(isa, LIFE.by_parity, Boundary(Edge.DEAD, Edge.DEAD), AwakeTilesTask),
+        generate_small_steps(isa, LIFE.by_parity, Boundary(Edge.DEAD, Edge.DEAD), Width.RAGGED),
         generate_fill(isa),
         generate_stats(isa),
         generate_batch_worker(isa, LIFE.by_parity, Grid(100, 70, "dead")),
@@ -95,13 +106,59 @@ def test_passes_of_every_depth(engine, width, height, edges, depth):
     assert_same(world, oracle)
 
 
+@pytest.mark.parametrize("engine", SMALL_CPUS)
+@settings(max_examples=settings().max_examples // 2)
+@given(st.integers(1, 200) | st.sampled_from([64, 128]), st.integers(1, 70), some.edges, st.integers(0, 9))
+def test_the_small_grid_s_kernel(engine, width, height, edges, generations):
+    world, oracle = soup_pair(engine, width=width, height=height, edges=edges, rule=some.PARITY)
+    for each in (world, oracle):
+        each.step(generations)
+        each.step(3)
+    assert_same(world, oracle)
+
+
+@pytest.mark.parametrize("rule", ["B3/S23", "B03/S23"])
+def test_a_grid_goes_from_kernel_to_kernel_with_the_length_of_the_step(rule):
+    world, oracle = soup_pair("cpu", width=700, height=900, rule=rule, threads=1)
+    grid = universe_of(world).topology
+    assert 2 < shortest_small_step(grid, 1, buffer_bytes(grid) // 64) < 41
+    for generations in (1, 41, 41, 2, 41, 1):
+        world.step(generations)
+        oracle.step(generations)
+        assert_same(world, oracle)
+
+
+@pytest.mark.parametrize("engine", CPUS)
+@settings(max_examples=settings().max_examples // 2)
+@given(
+    some.widths,
+    st.integers(1, 700),
+    some.edges,
+    st.sampled_from([1, 3, 64]),
+    st.integers(1, 70),
+    st.sampled_from([0.4, 0.0002]),
+)
+def test_the_last_pass_counts_each_cell_once(engine, width, height, edges, threads, generations, density):
+    with patch("gpulife.backends.cpu.engine._MOST_TASKS_IN_CACHE", 0):
+        worlds = soup_pair(
+            engine, density, width=width, height=height, edges=edges, rule=some.PARITY, threads=threads
+        )
+    with patch("gpulife.backends.cpu.planner._COST_OF_WAKING_A_THREAD", 1):
+        for length in (generations, 1):
+            ours, theirs = (universe_of(each).step_with_stats(length)[:4] for each in worlds)
+            assert ours == theirs
+    assert_same(*worlds)
+
+
 @pytest.mark.parametrize("edges", ["torus", "dead"])
 @pytest.mark.parametrize(("width", "height"), [(3, 20_001), (300_001, 3), (262_144, 10), (4099, 2500)])
 def test_long_bands_and_long_rows(width, height, edges):
-    world, oracle = soup_pair("cpu", width=width, height=height, edges=edges, rule=some.PARITY)
+    world, oracle = soup_pair(BEST_CPU, width=width, height=height, edges=edges, rule=some.PARITY)
     for each in (world, oracle):
         each.step(17)
-        each.step(1)
+    for generations in (1, 2):
+        ours, theirs = (universe_of(each).step_with_stats(generations)[:4] for each in (world, oracle))
+        assert ours == theirs
     assert_same(world, oracle)
 
 
