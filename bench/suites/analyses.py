@@ -12,6 +12,7 @@ import gpulife
 from bench.reports.results import Target
 from bench.timing import checks
 from bench.timing.case import DENSITY, ENGINES, SEED, Case
+from bench.timing.contenders import step_singly
 from bench.timing.samples import Probe, interleave, seconds_for
 from bench.timing.scope import Scope
 from gpulife.analysis.objects.bodies import body_of
@@ -67,7 +68,7 @@ def _rate(
 
 def _rate_of_single_steps(world: gpulife.World, generations: int) -> float:
     world.randomize(DENSITY, SEED)
-    return generations / seconds_for(lambda: [world.step() for _ in range(generations)])
+    return generations / seconds_for(step_singly, world, generations)
 
 
 def _stats_and_stability(world: gpulife.World, scope: Scope) -> Iterator[Target]:

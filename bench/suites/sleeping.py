@@ -7,6 +7,7 @@ import gpulife
 from bench.reports.results import Target
 from bench.timing import checks
 from bench.timing.case import ENGINES, Case
+from bench.timing.contenders import step_singly
 from bench.timing.samples import interleave, seconds_for
 from bench.timing.scope import Scope
 from gpulife.api.world import universe_of
@@ -22,10 +23,6 @@ def sleeping_targets(hardware: str, scope: Scope) -> Iterator[Target]:
     large, small = Case.square(scope.ash_side), Case.square(scope.peer_side)
     short = generations // _SHORTER_BY
 
-    def one_at_a_time(world: gpulife.World) -> None:
-        for _ in range(short):
-            world.step()
-
     def stepping(count: int) -> Callable[[gpulife.World], None]:
         return lambda world: world.step(count)
 
@@ -35,7 +32,7 @@ def sleeping_targets(hardware: str, scope: Scope) -> Iterator[Target]:
         (large, "--until-stable", gpulife.until_stable, long_rounds, 2),
         (large, f"{short // 2:,} generations", stepping(short // 2), short_rounds, 0.95),
         (small, f"{short:,} generations", stepping(short), short_rounds, 0.95),
-        (small, f"{short:,} single steps", one_at_a_time, short_rounds, 0.95),
+        (small, f"{short:,} single steps", partial(step_singly, generations=short), short_rounds, 0.95),
         (Case(small.grid, _SEEDS), f"{short:,} generations", stepping(short), short_rounds, 0.95),
     ):
         seconds, figure = _beside_dense(case, engine, run, rounds)

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from bench.timing import checks
 from bench.timing.case import DENSITY, SEED, Case
 from bench.timing.samples import seconds_for
+from gpulife import World
 from gpulife.api.world import universe_of
 from gpulife.backends.cpu.planner import best_depth
 from gpulife.system.resources import usable_cores
@@ -88,6 +89,11 @@ class Gpulife(Stepper):
         if generations <= checks.UNSETTLED_GENERATIONS and world.engine != "numpy":
             references.append(checks.against_numpy(case, generations, world))
         return "; ".join(references)
+
+
+def step_singly(world: World, generations: int) -> None:
+    for _ in range(generations):
+        world.step()
 
 
 def warm_up(contender: Contender, seconds: float) -> int:

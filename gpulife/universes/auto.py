@@ -100,7 +100,7 @@ class AutoUniverse(TiledUniverse):
         if self._stretch:
             if self._switch.saving(share) <= 0:
                 self._go_dense()
-        elif not (self._switch.favours_tiles_at_first(share, generations) and self._go_to_tiles()):
+        elif not (self._switch.favours_tiles_at_first(share, generations) and self._go_to_tiles(share)):
             self._go_dense()
 
     def _go_dense(self) -> None:
@@ -109,10 +109,10 @@ class AutoUniverse(TiledUniverse):
         self._dense, self._stretch = _Count(self._dense_generations(), self.generation), 0
         self._work_before_sampling = self._switch.wait()
 
-    def _go_to_tiles(self) -> bool:
+    def _go_to_tiles(self, share: float) -> bool:
         with contextlib.suppress(TooLargeError):
-            self._opened_tiles()
-            self._switch.start_tiles()
+            self._woken_tiles()
+            self._switch.start_tiles(share)
             self._work_before_sampling, self._stretch = 0, DEEPEST
             self._dense = _Count(self._dense_generations(), None)
         return bool(self._stretch)
@@ -125,7 +125,7 @@ class AutoUniverse(TiledUniverse):
             self._step_tiles(min(left - with_stats, self._stretch))
         stepped = self.generation - first
         self._stretch = max(self._stretch, round_up(2 * stepped, DEEPEST))
-        work = self._switch.work(left) - self._switch.work(left - stepped) or stepped
+        work = self._switch.work(left) - self._switch.work(left - stepped) or self._switch.work(stepped)
         if not self._switch.keeps_tiles(work, time.perf_counter() - start):
             self._go_dense()
         return stats
@@ -145,9 +145,9 @@ class AutoUniverse(TiledUniverse):
         self._work_before_sampling -= generations
         if self._sample and (self.generation - self._sample.generation) % 2 == 0:
             # A word by 64 rows is about a tile and its halo.
-            is_awake = (self._patches() != self._sample.patches).any(axis=1)
+            share = float((self._patches() != self._sample.patches).any(axis=1).mean())
             self._sample, self._samples = None, self._samples + 1
-            if not (self._switch.favours_tiles(is_awake.mean(), left - generations) and self._go_to_tiles()):
+            if not (self._switch.favours_tiles(share, left - generations) and self._go_to_tiles(share)):
                 self._work_before_sampling = self._switch.wait()
         return stats
 

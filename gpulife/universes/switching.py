@@ -1,13 +1,14 @@
 """When `auto` steps every cell of a grid and when it steps tiles. It is arithmetic on the times it is told.
 
 Work is counted in generations of a long dense step. Trying tiles costs some, so they are tried only where
-the work ahead or the work so far makes that cost small. A try that loses is followed by a long wait.
+the work ahead or the work so far makes that cost small. After a try that loses, the next waits until
+the loss is small beside the work since, or until the grid has grown much quieter.
 """
 
 from collections import deque
 
 from gpulife.backends.sleeping import TileCosts
-from gpulife.cells.geometry import ceil_div, round_up
+from gpulife.cells.geometry import ceil_div
 
 WORK_OF_A_PASS = 4  # beside that of its generations
 
@@ -22,7 +23,8 @@ class Switch:
         self._depth, self._costs = depth, costs
         self._guess, self._timings = area / costs.dense_rate, deque[float](maxlen=_RECENT_TIMINGS)
         self._seconds_to_compile, self._dense_work = costs.seconds_to_compile, 0.0
-        self._gain = self._credit = 0.0  # in work, since tiles took over
+        self._gain = self._credit = 0.0  # in work, since tiles last took over
+        self._share_tried = self._work_when_tried = 0.0
 
     @property
     def _unit(self) -> float:
@@ -38,9 +40,8 @@ class Switch:
 
     def wait(self) -> int:
         """Return the dense work to do before the next sample, and count it as done."""
-        usual = max(_SECONDS_BETWEEN_SAMPLES / self._unit, _PASSES_BETWEEN_SAMPLES * self._depth)
-        work = round_up(int(max(usual, -_WORK_PER_LOSS * self._gain)), self._depth)
-        self._dense_work, self._gain = self._dense_work + work, 0
+        work = max(int(_SECONDS_BETWEEN_SAMPLES / self._unit), _PASSES_BETWEEN_SAMPLES * self._depth)
+        self._dense_work += work
         return work
 
     def saving(self, share: float) -> float:
@@ -49,9 +50,12 @@ class Switch:
 
     def favours_tiles(self, share: float, generations: int) -> bool:
         """Tell whether to wake every tile, given a sample's share and the generations that are to come."""
+        is_loss_fresh = self._dense_work - self._work_when_tried < -_WORK_PER_LOSS * self._gain
+        if self.saving(share) <= 0 or (is_loss_fresh and 2 * share >= self._share_tried):
+            return False
         cost = _WORK_OF_WAKING_ALL + self._seconds_to_compile / self._unit
         is_repaid = self.saving(share) * self.work(generations) >= 2 * cost
-        return self.saving(share) > 0 and (is_repaid or self._dense_work >= _WORK_PER_LOSS * cost)
+        return is_repaid or self._dense_work >= _WORK_PER_LOSS * cost
 
     def favours_tiles_at_first(self, share: float, generations: int) -> bool:
         """Tell the same of a new grid, where only what has been drawn is awake.
@@ -61,7 +65,8 @@ class Switch:
         work = max(self.work(generations), _WORK_OF_WAKING_ALL * self.work(1))
         return self.saving(share) * work * self._unit >= 2 * self._seconds_to_compile
 
-    def start_tiles(self) -> None:
+    def start_tiles(self, share: float) -> None:
+        self._share_tried, self._work_when_tried = share, self._dense_work
         self._seconds_to_compile, self._gain, self._credit = 0, 0, 2 * _WORK_OF_WAKING_ALL
 
     def keeps_tiles(self, work: int, seconds: float) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -44,7 +45,7 @@ def test_what_is_not_installed_is_listed_as_skipped(monkeypatch, tmp_path, capsy
         monkeypatch.setitem(sys.modules, name, None)
     arrays.compiled_stencil.cache_clear()
     packed.compiled_library.cache_clear()
-    assert run(TINY, ["size"], ["cpu"], tmp_path) == 0
+    assert run(replace(TINY, sides={"cpu": (128,)}), ["size"], ["cpu"], tmp_path) == 0
     found = json.loads((tmp_path / "results.json").read_text())
     assert set(found["skipped"]) == {"numba stencil", "packed C", "bgolly", "the plot"}
     assert {result["contender"] for result in found["results"]} == {"gpulife cpu", "numpy roll"}

@@ -162,6 +162,17 @@ def test_long_bands_and_long_rows(width, height, edges):
     assert_same(world, oracle)
 
 
+@pytest.mark.parametrize("missing", range(4))
+def test_the_box_is_taken_from_the_end_rows_only_if_they_reach_all_four_sides(missing):
+    worlds = [world_on(engine, width=200, height=200) for engine in ("cpu", "numpy")]
+    cells = [(0, 3), (199, 190), (9, 2), (9, 195)]
+    cells = [cells[1:], cells[::2], [(0, 190), (199, 190)], cells][missing] + [(0, 100), (199, 60)]
+    for world in worlds:
+        for x, y in cells:
+            world.place([[1]], x=x, y=y)
+    assert_same(*worlds)
+
+
 def test_large_grids_feed_64_threads_and_small_ones_wake_none():
     for side in (8192, 65536):
         alone, shared = (plan_pass(Grid(side, side, "torus"), 16, threads) for threads in (1, 64))
