@@ -1,5 +1,6 @@
 """Tiles that sleep on a grid, against numpy."""
 
+import ctypes
 import signal
 import sys
 from unittest.mock import patch
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.api.world import universe_of
+from gpulife.backends.cpu import grid_tiles
+from gpulife.backends.cpu.passes import Pass
 from tests import strategies as some
 from tests.engines import CPUS, assert_same, picture, world_on
 
@@ -86,7 +89,7 @@ def test_soups_settle_as_on_numpy(engine, width, height, edges, density, seed, s
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("steps", [(7,), (1,), (7, 1), (3, 1, 1, 7), (5, 1, 7)], ids=str)
 def test_a_front_at_the_speed_of_light_wakes_every_tile_in_time(engine, steps):
-    for distance in range(9, 25):
+    for distance in range(6, 22):
         both = pair(engine, width=200, height=150, rule="B1/S")
         for each in both:
             each.place([[1]], x=96 + distance, y=48 + distance)
@@ -155,10 +158,29 @@ def test_threads_share_the_tiles(threads, edges):
     ]
     for world in worlds:
         world.randomize(0.04, seed=1)
-        with patch("gpulife.backends.cpu.grid_tiles._TILES_PER_THREAD", 1):
+        with patch.object(grid_tiles, "_TILES_PER_THREAD", 1):
             world.step(1501)
     assert_same(*worlds)
     assert universe_of(worlds[0]).updates < universe_of(worlds[1]).updates / 2
+
+
+def test_the_tiles_of_a_pass_that_was_left_half_done_are_stepped_again():
+    def one_task_only(one_pass, job):
+        one_pass.worker(ctypes.addressof(job), 0, one_pass.memory.address, 1)
+        raise KeyboardInterrupt
+
+    both = pair("cpu", width=2000, height=1500, threads=4)
+    for each in both:
+        each.randomize(seed=1)
+    with (
+        patch.object(Pass, "work_on", one_task_only),
+        patch.object(grid_tiles, "_TILES_PER_TASK", 1),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        both[0].step(7)
+    for each in both:
+        each.step(7)
+    assert_same(*both)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs setitimer")
