@@ -179,7 +179,7 @@ def test_the_tiles_of_a_pass_that_was_left_half_done_are_stepped_again():
     ):
         both[0].step(7)
     for each in both:
-        each.step(7)
+        each.step(3)
     assert_same(*both)
 
 
