@@ -10,6 +10,8 @@ from gpulife.cells.tiles import Tiles
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import ParityRules
 
+_LOAN = 8  # generations. The halos of the CPU's passes are whole bytes
+
 
 class Stats(NamedTuple):
     population: int
@@ -127,20 +129,17 @@ def schedule(
     """Cut a step from generation `first` into passes: their depth, their number and the rules of each.
 
     Only one pass of several generations is compiled, so it must begin on an even generation. With
-    `evens_out`, a short last pass, which would wait for memory, takes half of the one before.
+    `evens_out`, a short last pass, which would wait for memory, borrows from those before it.
     """
     passes: list[tuple[int, int, ParityRules]] = []
     if first % len(rules) and generations:
         passes.append((1, 1, rules[1:]))
         generations -= 1
     count, rest = divmod(generations, depth)
-    half = depth // 4 * 2 if evens_out and count and 0 < rest < depth // 4 else 0
-    if count - bool(half):
-        assert depth % len(rules) == 0
-        passes.append((depth, count - bool(half), rules))
-    if half:
-        passes.append((depth - half, 1, rules))
-        rest += half
+    lenders = min(count, (depth - rest - 1) // _LOAN) if evens_out and rest else 0
+    assert not count or depth % len(rules) == 0
+    passes += [each for each in ((depth, count - lenders, rules), (depth - _LOAN, lenders, rules)) if each[1]]
+    rest += _LOAN * lenders
     if rest:
         passes.append((rest, 1, rules[:rest]))
     return passes
