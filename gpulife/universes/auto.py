@@ -147,6 +147,7 @@ class AutoUniverse(TiledUniverse):
             # A word by 64 rows is about a tile and its halo.
             share = float((self._patches() != self._sample.patches).any(axis=1).mean())
             self._sample, self._samples = None, self._samples + 1
+            self._changed = None  # as it already is, unless Ctrl-C has cut a change to tiles short
             if not (self._switch.favours_tiles(share, left - generations) and self._go_to_tiles(share)):
                 self._work_before_sampling = self._switch.wait()
         return stats

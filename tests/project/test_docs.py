@@ -15,7 +15,7 @@ from tests.huge.launcher import mpiexec, needs_mpi
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SMALLER = {
-    r"--size (64k|512k|1m)\b": "--size 300",
+    r"--size (16k|64k|512k|1m)\b": "--size 300",
     r"-g 1e[5-8]\b": "-g 2000",
     r"--count (1e\d|200)\b": "--count 20",
 }
