@@ -56,6 +56,20 @@ class GridCells(Protocol):
         """Fill a contiguous array of the viewport's shape, reading only the cells in view."""
 
 
+class PlaneCells(Protocol):
+    """One generation of the plane, which is counted and drawn by the hardware that holds it."""
+
+    def population(self) -> int: ...
+
+    def bounding_box(self) -> Box | None: ...
+
+    def stats(self) -> Stats:
+        """Count and hash the cells. Every engine gives the same fingerprint, wherever the cells lie."""
+
+    def render(self, viewport: Viewport, out: Shades) -> None:
+        """Fill a contiguous array of the viewport's shape, reading only the cells in view."""
+
+
 class Engine(Protocol):
     """What the engines of grids and of the plane have in common. They start empty, at generation 0."""
 
@@ -107,6 +121,13 @@ class PlaneEngine(Engine, Protocol):
     @property
     def area(self) -> int:
         """About how many cells the next generation will update."""
+
+    @property
+    def cells(self) -> PlaneCells:
+        """The present generation. It is valid until the next step or edit."""
+
+    def step_with_stats(self, generations: int) -> Stats:
+        """Step at least once, and compare the last generation with the one before. It is not hashed."""
 
     def reserve(self, count: int) -> None:
         """Refuse now if so many more tiles will not fit."""

@@ -30,8 +30,8 @@ _ROW_BYTES = SIDE // 8
 
 # The largest prime below 2^32, so that products fit a word. The powers of 2 run through all its remainders.
 PRIME = (1 << 32) - 5
-_ROW_FACTOR = 0x9E3779B9
-_ROW_WEIGHTS = np.array([pow(_ROW_FACTOR, row, PRIME) for row in range(SIDE)], np.uint64)
+ROW_FACTOR = 0x9E3779B9
+_ROW_WEIGHTS = np.array([pow(ROW_FACTOR, row, PRIME) for row in range(SIDE)], np.uint64)
 
 
 def in_whole_rows(items: Numbers, y: Numbers, size: int) -> list[Numbers]:
@@ -173,7 +173,7 @@ def remainder(tiles: Tiles, box: Box) -> int:
     rows = halves[..., 0] + halves[..., 1] * np.uint64((1 << 32) % PRIME)
     low, high = (rows @ weights % PRIME for weights in (_ROW_WEIGHTS & 0xFFFF, _ROW_WEIGHTS >> 16))
     sums = (low + (high << 16)) % PRIME
-    for base, exponents in ((2, SIDE * tiles.x - box.x), (_ROW_FACTOR, SIDE * tiles.y - box.y)):
+    for base, exponents in ((2, SIDE * tiles.x - box.x), (ROW_FACTOR, SIDE * tiles.y - box.y)):
         sums = sums * _powers(base, exponents) % PRIME
     return int(sums.sum() % PRIME)
 

@@ -7,22 +7,21 @@ from functools import partial
 import numpy as np
 
 from gpulife.backends.engine import PlaneEngine, Stats
-from gpulife.cells.bitmap import Bitmap, Numbers, distinct_rows, low_bits
-from gpulife.cells.geometry import Box, bands, enclosing
+from gpulife.cells.bitmap import Bitmap, distinct_rows
+from gpulife.cells.geometry import Box, bands
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import DIGITS, Soup
-from gpulife.cells.tiles import SIDE, Tiles, assembled, changes, in_whole_rows, remainder, tiles_under
+from gpulife.cells.tiles import SIDE, Tiles, assembled, changes, in_whole_rows, tiles_under
 from gpulife.cells.topology import Plane
 from gpulife.errors import InputError
 from gpulife.formats.records import Export
-from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade
+from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
 from gpulife.universes.universe import Snapshot, Universe, require_bookmark
 
 _TILES_OF_RUNS_AT_A_TIME = 1 << 8
-_BLOCKS_AT_A_TIME = 1 << 20
 _FEW_TILES = 256
 
 
@@ -51,23 +50,17 @@ class PlaneUniverse(Universe):
         return Tiles.joined(self.engine.tiles())
 
     def step_with_stats(self, generations: int) -> Stats:
-        self.step(generations - 1)
-        before = self.tiles()
-        self.step(1)
-        tiles = self.tiles()
-        return Stats(tiles.population(), tiles.live_box(), *changes(tiles, before), fingerprint=0)
+        return self.engine.step_with_stats(generations)
 
     def stats(self) -> Stats:
         """Count and hash the cells. The fingerprint does not depend on where they lie."""
-        tiles = self.tiles()
-        population, box = tiles.population(), tiles.live_box()
-        return Stats(population, box, 0, 0, hash((population, box[2:], remainder(tiles, box))) if box else 0)
+        return self.engine.cells.stats()
 
     def population(self) -> int:
-        return sum(tiles.population() for tiles in self.engine.tiles())
+        return self.engine.cells.population()
 
     def bounding_box(self) -> Box | None:
-        return enclosing(tiles.live_box() for tiles in self.engine.tiles())
+        return self.engine.cells.bounding_box()
 
     def _fill(self, soup: Soup, generation: int) -> None:
         box = self.topology.soup_box
@@ -148,32 +141,4 @@ class PlaneUniverse(Universe):
                 yield Runs(y[word], x[word] + runs.start, x[word] + runs.end).joined()
 
     def render(self, viewport: Viewport, out: Shades) -> None:
-        side, blocks, glows = viewport
-        if glows:
-            return render_glowing(self.render, self.topology, blocks, out)
-        for band in bands(blocks, _BLOCKS_AT_A_TIME):
-            shades = out[band.y - blocks.y :, band.x - blocks.x :][: band.height, : band.width]
-            if side == 1:
-                np.multiply(self.bitmap(band).unpack(), np.uint8(FULL), out=shades)
-            else:
-                counts = self._count_in_blocks(side, band)
-                seen, shades[:] = np.flatnonzero(counts), 0
-                shades.flat[seen] = shade(counts[seen], np.array(float(side) ** 2))
-        return None
-
-    def _count_in_blocks(self, side: int, blocks: Box) -> Numbers:
-        counts = np.zeros(blocks.width * blocks.height, np.int64)
-        for tiles in self.engine.tiles(self.topology.clipped(Box(*(side * each for each in blocks)))):
-            x, y, words = tiles.words()
-            column, row = x // side - blocks.x, y // side - blocks.y
-            words[(row < 0) | (row >= blocks.height)] = 0
-            cells = side - x % side  # of each word, in the block that it starts in
-            while len(live := np.flatnonzero(words)):
-                words, column, row, cells = words[live], column[live], row[live], cells[live]
-                alive = np.bitwise_count(words & low_bits(cells)) * ((column >= 0) & (column < blocks.width))
-                np.add.at(
-                    counts, row * blocks.width + column.clip(0, blocks.width - 1), alive.astype(np.int64)
-                )
-                words, column = words >> np.minimum(cells, SIDE).astype(np.uint64), column + 1
-                cells = np.full_like(cells, side)
-        return counts
+        self.engine.cells.render(viewport, out)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import gpulife
 from gpulife.api.world import universe_of
 from gpulife.backends.cuda import sources, tile_store
-from gpulife.backends.tiled.engine import Index
+from gpulife.backends.tiled.index import Index
 from gpulife.cells.tiles import REACH, SIDE
 from gpulife.errors import EngineError
 from gpulife.system import resources
@@ -161,7 +161,7 @@ def test_a_cell_that_dies_at_once_does_not_come_back(engine):
 def test_a_soup_that_moves_house_several_times(engine):
     with (
         patch("gpulife.backends.tiled.engine._SMALLEST_CAPACITY", 8),
-        patch("gpulife.backends.tiled.engine._TILES_AT_A_TIME", 5),
+        patch("gpulife.backends.tiled.reading._TILES_AT_A_TIME", 5),
     ):
         pair = Pair(engine, width=30, height=20, edges="infinite", rule="B2/S")
         for world in pair.worlds:
@@ -236,7 +236,7 @@ def test_a_pattern_that_outgrows_memory_stops_whole_and_can_go_on(engine, monkey
 
 @pytest.mark.parametrize(
     "victim",
-    ["in_directions", "around", "distinct_rows", "Index.find", "_batches"],
+    ["in_directions", "around", "distinct_rows", "Index.find", "batches"],
 )
 def test_a_failed_allocation_at_any_point_leaves_no_wrong_cell(victim, monkeypatch):
     """This rule fills a square that grows by a cell all round."""

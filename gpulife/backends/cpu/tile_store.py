@@ -17,6 +17,9 @@ from gpulife.backends.cpu.ir import I32, Function, Operand, Value
 from gpulife.backends.cpu.job import shared_words
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import run_together
+from gpulife.backends.tiled.host_cells import StoredHostCells
+from gpulife.backends.tiled.index import Index
+from gpulife.backends.tiled.reading import StoredTiles
 from gpulife.backends.tiled.store import (
     BUFFERS,
     DIRECTIONS,
@@ -81,6 +84,9 @@ class CpuStore:
         tiles, wakes = self._stepped[:count].astype(np.int64), self._results[:count] % (1 << DIRECTIONS)
         on_rim = (wakes != 0) & ~self.links.reshape(-1, DIRECTIONS)[tiles].all(axis=1)
         return tiles[on_rim], wakes[on_rim].astype(np.int64)
+
+    def cells(self, index: Index, parity: int) -> StoredHostCells:
+        return StoredHostCells(StoredTiles(self, index, parity))
 
 
 class PlaneJob(ctypes.Structure):

@@ -7,7 +7,7 @@ from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.tiled.store import DIRECTIONS, ITSELF, OCCUPIED, SECOND_SIDE
-from gpulife.cells.tiles import REACH, SIDE
+from gpulife.cells.tiles import PRIME, REACH, ROW_FACTOR, SIDE
 from gpulife.cells.topology import Edge, Grid
 from gpulife.render.viewport import FULL, GLOW_LEVELS, GLOW_REACH
 from gpulife.rules.circuits.circuit import circuit_for
@@ -23,8 +23,9 @@ def helper_source(name: str, words: int) -> str:
 
 
 def drawing_source(name: str, words: int) -> str:
-    return _defines(FULL=FULL, GLOW_REACH=GLOW_REACH, GLOW_LEVELS=GLOW_LEVELS, **_EDGE_NAMES) + helper_source(
-        name, words
+    constants = _defines(FULL=FULL, GLOW_REACH=GLOW_REACH, GLOW_LEVELS=GLOW_LEVELS, **_EDGE_NAMES)
+    return (
+        _defines(WORDS=words) + constants + "".join(map(_shipped, ("layout.cuh", "shade.cuh", f"{name}.cu")))
     )
 
 
@@ -47,6 +48,13 @@ def stepping_source(rules: ParityRules, choice: Choice, grid: Grid) -> str:
 def plane_source(rules: ParityRules) -> str:
     states = {"DIRECTIONS": DIRECTIONS, "ITSELF": ITSELF, "SECOND_SIDE": SECOND_SIDE, "OCCUPIED": OCCUPIED}
     return gate_source(SIDE=SIDE, REACH=REACH, **states) + _circuit_source(rules) + _shipped("plane.cu")
+
+
+def plane_cells_source(name: str) -> str:
+    """Return one of the kernel files that count or draw the plane's tiles."""
+    constants = _defines(WORDS=2, SIDE=SIDE, SECOND_SIDE=SECOND_SIDE, OCCUPIED=OCCUPIED, FULL=FULL)
+    names = "layout.cuh", "shade.cuh", "plane_tiles.cuh", f"{name}.cu"
+    return constants + _defines(PRIME=PRIME, ROW_FACTOR=ROW_FACTOR) + "".join(map(_shipped, names))
 
 
 def batch_source(rules: ParityRules, grid: Grid) -> str:

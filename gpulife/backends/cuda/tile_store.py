@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.backends.cuda.device import BLOCK_THREADS, Buffer, Device, Kernel, ints, self_check_failure
+from gpulife.backends.cuda.plane_cells import CudaPlaneCells, Scratch, TileTables, check_counting
 from gpulife.backends.cuda.sources import helper_source, plane_source
 from gpulife.backends.numpy.backend import NumpyPlane
 from gpulife.backends.tiled.engine import TiledPlane
+from gpulife.backends.tiled.index import Index
 from gpulife.backends.tiled.store import BUFFERS, DIRECTIONS, Outcome, PassRequest, require_room
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box, ceil_div
@@ -23,6 +25,7 @@ _TILES_PER_BATCH = 1 << 24  # some hundredths of a second, and all that Ctrl-C h
 _MOST_PASSES = 32  # in a batch. Those after one that is blocked are launched for nothing
 _BLOCKS_PER_SM = 16
 _STAGING_BYTES = 1 << 22
+_PLACE_BYTES = 16
 _TURN = np.dtype([("awake", "i4"), ("is_blocked", "i4"), ("rim", "i4")])
 
 
@@ -39,7 +42,8 @@ class CudaStore:
         self.status, self.awake, self._spare = (DeviceTable(staging, (capacity,), np.int32) for _ in range(3))
         self._is_queued, self._results, self._rim = (zeros(device, n * capacity) for n in (4, 4, 8))
         self._turns = device.allocate(_TURN.itemsize * (_MOST_PASSES + 1))
-        self._on_rim = 0
+        self._places, self._scratch = device.allocate(_PLACE_BYTES * capacity), Scratch(device)
+        self._on_rim = self._placed = 0
 
     def run(self, request: PassRequest) -> Outcome:
         passes = max(1, min(request.passes, _MOST_PASSES, _TILES_PER_BATCH // request.awake))
@@ -58,6 +62,14 @@ class CudaStore:
         self._gpu.download(self._rim, entries := np.empty((self._on_rim, 2), np.int32))
         tiles, wakes = entries.T.astype(np.int64)
         return tiles, wakes
+
+    def cells(self, index: Index, parity: int) -> CudaPlaneCells:
+        if (first := self._placed) < index.end:  # stepping needs no places, so they are sent only now
+            places = np.stack((index.x[first : index.end], index.y[first : index.end]), axis=1)
+            self._gpu.upload(self._gpu.view(self._places, _PLACE_BYTES * first, places.nbytes), places)
+            self._placed = index.end
+        tables = TileTables(self.buffers.buffer, self.status.buffer, self._places, *ints(index.end, parity))
+        return CudaPlaneCells(self._scratch, tables)
 
     def _launch(self, request: PassRequest, passes: int) -> None:
         # Only the GPU knows how many tiles later passes have. Its threads take more than one if they must.
@@ -92,6 +104,7 @@ def checked_kernels(device: Device, rule: TwoStateRule) -> tuple[Kernel, ...]:
         found.append(assembled(around := Box(-SIDE, -SIDE, 4 * SIDE, 4 * SIDE), engine.tiles(around)).words)
     if not np.array_equal(found[0], found[1]):
         raise self_check_failure(device, f"The infinite plane's kernel for {rule} gave wrong cells")
+    check_counting(device)  # now, so that `auto` can still pass over a GPU that fails
     return kernels
 
 

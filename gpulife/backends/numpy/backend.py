@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 
 from gpulife.backends.engine import Stats
 from gpulife.backends.strips import StripRequest
+from gpulife.backends.tiled.host_cells import HostCells
 from gpulife.backends.tiled.store import OpenStore
 from gpulife.cells.bitmap import Bitmap, Cells, distinct_rows
 from gpulife.cells.geometry import BAND_CELLS, Box, are_inside, bands, enclosing
 from gpulife.cells.soup import Soup
-from gpulife.cells.tiles import SIDE, Tiles, tiles_under
+from gpulife.cells.tiles import SIDE, Tiles, changes, tiles_under
 from gpulife.cells.topology import Grid
 from gpulife.errors import UnsupportedError
 from gpulife.render.viewport import Shades, Viewport, render_glowing, shade
@@ -188,6 +189,10 @@ class NumpyPlane:
     def generation(self) -> int:
         return self._state[0]
 
+    @property
+    def cells(self) -> HostCells:
+        return HostCells(self.tiles)
+
     def prepare(self, generations: int) -> None:
         pass
 
@@ -200,6 +205,13 @@ class NumpyPlane:
             blocks = np.bincount(place, np.tile(_BITS, len(cells))).astype(int)
             self._state = (generation + 1, places[self._lookup.next_cells(blocks, generation % 2) == 1])
             self.updates, self.area = self.updates + len(places), len(places)
+
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations - 1)
+        (before,) = self.tiles()
+        self.step(1)
+        (now,) = self.tiles()
+        return Stats(now.population(), now.live_box(), *changes(now, before), fingerprint=0)
 
     def reserve(self, count: int) -> None:
         require_host_memory(

@@ -8,6 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpulife.backends.engine import Stats
+from gpulife.backends.tiled.index import Index
+from gpulife.backends.tiled.reading import StoredTiles, batches
 from gpulife.backends.tiled.store import (
     BUFFERS,
     DIRECTIONS,
@@ -16,22 +19,21 @@ from gpulife.backends.tiled.store import (
     OpenStore,
     PassRequest,
     Store,
+    StoredCells,
     around,
     directions_reached,
     in_directions,
 )
 from gpulife.cells.bitmap import Numbers, Words, distinct_rows
-from gpulife.cells.geometry import Box, are_inside
-from gpulife.cells.tiles import REACH, SIDE, Tiles, in_whole_rows, tiles_under
+from gpulife.cells.geometry import Box
+from gpulife.cells.tiles import REACH, SIDE, Tiles
 from gpulife.errors import TooLargeError
 from gpulife.system.signals import deferred_signals
 
 _SMALLEST_CAPACITY = 512
-_TILES_AT_A_TIME = 1 << 12
 _MOST_PASSES = 1 << 30
 _FEW_TILES = 16  # so few are given a wide ring, since it is the host's turns that cost
 _EMPTY_PER_USED = 8
-_FACTORS = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 _NO_TILES, _NOWHERE = np.empty(0, np.int64), np.empty((0, 2), np.int64)
 
 
@@ -88,6 +90,10 @@ class TiledPlane:
                     self.generation = last
                 deliver_signals()
 
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations)
+        return self.cells.stats_of_last_step()
+
     def _run(self, generations: int) -> None:
         depth = min(generations, REACH)
         passes = min(generations // depth, _MOST_PASSES)
@@ -113,7 +119,7 @@ class TiledPlane:
         roomy = self._store.capacity // _EMPTY_PER_USED - _SMALLEST_CAPACITY
         if DIRECTIONS * self.awake < roomy and self._stepped_since_count > self._index.end // 4:
             self._stepped_since_count = 0
-            if len(self._occupied(None)) + DIRECTIONS * self.awake < roomy:
+            if len(self._present.occupied(None)) + DIRECTIONS * self.awake < roomy:
                 with contextlib.suppress(TooLargeError):
                     self._move(0)
 
@@ -144,7 +150,7 @@ class TiledPlane:
     def _added(self, x: Numbers, y: Numbers) -> Numbers:
         self._is_half_linked = True  # should this fail, a move links all the tiles afresh
         added, directions = self._index.add(x, y), np.arange(DIRECTIONS)
-        for some in _batches(added):
+        for some in batches(added):
             beside = around(self._index.x[some], self._index.y[some], 1)
             others = self._index.find(*beside.T).reshape(-1, DIRECTIONS)
             self._store.links[(DIRECTIONS * some[:, None] + directions).ravel()] = others.ravel()
@@ -174,7 +180,7 @@ class TiledPlane:
         try:
             renumbered = np.zeros(index.end, np.int64)
             renumbered[kept] = self._added(index.x[kept], index.y[kept])
-            for some in _batches(kept[status[kept] & OCCUPIED != 0]):
+            for some in batches(kept[status[kept] & OCCUPIED != 0]):
                 first_buffers = BUFFERS * some + 2 * (status[some] & SECOND_SIDE)
                 for parity in (0, 1):
                     store.buffers[BUFFERS * renumbered[some] + parity] = old.buffers[first_buffers + parity]
@@ -192,7 +198,7 @@ class TiledPlane:
     def add(self, tiles: Tiles) -> None:
         with deferred_signals():
             numbers = self._made(np.stack((tiles.x, tiles.y), axis=1))
-            before = self._read(numbers).rows
+            before = self._present.read(numbers).rows
             self._edit(numbers, before, before | tiles.rows)
 
     def clear(self, generation: int, room: int = 0) -> None:
@@ -202,8 +208,8 @@ class TiledPlane:
 
     def erase(self, box: Box) -> None:
         with deferred_signals():
-            for numbers in _batches(self._occupied(box)):
-                tiles = self._read(numbers)
+            for numbers in batches(self._present.occupied(box)):
+                tiles = self._present.read(numbers)
                 self._edit(numbers, tiles.rows, tiles.rows & ~tiles.mask(box))
 
     def _edit(self, tiles: Numbers, before: Words, after: Words) -> None:
@@ -211,80 +217,15 @@ class TiledPlane:
         self._is_edited = True
         self._to_wake.append(in_directions(self._index.x[tiles], self._index.y[tiles], reached))
         self._store.status[tiles] = self._store.status[tiles] | OCCUPIED
-        self._store.buffers[self._present_buffers(tiles)] = after
+        self._store.buffers[self._present.buffers(tiles)] = after
 
     def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
-        numbers, index = self._occupied(box), self._index
-        if in_rows:
-            numbers = numbers[np.lexsort((index.x[numbers], index.y[numbers]))]
-        batches = in_whole_rows(numbers, index.y[numbers], _TILES_AT_A_TIME) if in_rows else _batches(numbers)
-        for tiles in map(self._read, batches):
-            is_live = tiles.rows.any(axis=1)
-            yield tiles if is_live.all() else tiles[is_live]
+        return self._present.live(box, in_rows)
 
-    def _occupied(self, box: Box | None) -> Numbers:
-        index = self._index
-        if box is None:
-            tiles = np.arange(index.end)
-        elif (under := tiles_under(box)).width * under.height < index.end // 16:
-            y, x = np.divmod(np.arange(under.width * under.height), under.width)
-            tiles = index.find(x + under.x, y + under.y)
-        else:
-            tiles = np.flatnonzero(are_inside(under, index.x[: index.end], index.y[: index.end]))
-        occupied: Numbers = tiles[self._store.status[tiles] & OCCUPIED != 0]
-        return occupied
+    @property
+    def cells(self) -> StoredCells:
+        return self._store.cells(self._index, self.generation % 2)
 
-    def _read(self, tiles: Numbers) -> Tiles:
-        return Tiles(
-            self._index.x[tiles], self._index.y[tiles], self._store.buffers[self._present_buffers(tiles)]
-        )
-
-    def _present_buffers(self, tiles: Numbers) -> Numbers:
-        buffers: Numbers = (
-            BUFFERS * tiles + 2 * (self._store.status[tiles] & SECOND_SIDE) + self.generation % 2
-        )
-        return buffers
-
-
-def _batches(tiles: Numbers) -> Iterator[Numbers]:
-    return (tiles[first : first + _TILES_AT_A_TIME] for first in range(0, len(tiles), _TILES_AT_A_TIME))
-
-
-class Index:
-    """A hash table with open addressing that finds tiles by their places, an array at a time.
-
-    Tiles are numbered from 1 as they are added, and 0 means that there is none.
-    """
-
-    def __init__(self, capacity: int) -> None:
-        self.x, self.y = np.zeros((2, capacity), np.int64)
-        self.end = 1
-        self._bits = (4 * capacity).bit_length() - 1
-        self._slots = np.zeros(1 << self._bits, np.int32)
-
-    def _first_slots(self, x: Numbers, y: Numbers) -> Numbers:
-        mixed = x.astype(np.uint64) * _FACTORS[0] + y.astype(np.uint64)
-        mixed = (mixed ^ mixed >> np.uint64(32)) * _FACTORS[1]
-        slots: Numbers = (mixed >> np.uint64(64 - self._bits)).astype(np.int64)
-        return slots
-
-    def find(self, x: Numbers, y: Numbers) -> Numbers:
-        found, slots = np.zeros(len(x), np.int64), self._first_slots(x, y)
-        seeking = np.arange(len(x))
-        while len(seeking):
-            found[seeking] = tiles = self._slots[slots]
-            is_other = (tiles != 0) & ((self.x[tiles] != x[seeking]) | (self.y[tiles] != y[seeking]))
-            seeking, slots = seeking[is_other], (slots[is_other] + 1) % len(self._slots)
-        return found
-
-    def add(self, x: Numbers, y: Numbers) -> Numbers:
-        """Number tiles at these places, which must be new and all differ."""
-        waiting = added = np.arange(self.end, self.end + len(x))
-        self.x[added], self.y[added], slots = x, y, self._first_slots(x, y)
-        self.end += len(x)
-        while len(waiting):
-            is_free = self._slots[slots] == 0
-            self._slots[slots[is_free]] = waiting[is_free]  # of those that want one slot, one gets it
-            lost = self._slots[slots] != waiting
-            waiting, slots = waiting[lost], (slots[lost] + 1) % len(self._slots)
-        return added
+    @property
+    def _present(self) -> StoredTiles:
+        return StoredTiles(self._store, self._index, self.generation % 2)

@@ -17,6 +17,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.backends.engine import PlaneCells, Stats
+from gpulife.backends.tiled.index import Index
 from gpulife.cells.bitmap import Numbers, Words
 from gpulife.cells.tiles import REACH, ROW_MASK, SIDE
 from gpulife.system.resources import WORKING_ROOM, refuse_if_over, require_host_memory
@@ -29,7 +31,7 @@ SECOND_SIDE, OCCUPIED = 1, 2
 
 BUFFERS = 4  # side 0 even, side 0 odd, side 1 even, side 1 odd
 
-_BYTES_PER_TILE = 8 * SIDE * BUFFERS + 4 * (DIRECTIONS + 7)
+_BYTES_PER_TILE = 8 * SIDE * BUFFERS + 4 * (DIRECTIONS + 11)
 _INDEX_BYTES_PER_TILE = 200  # and for moving
 _SPARE_FOR_SAVING = 128 << 20
 
@@ -57,6 +59,11 @@ class Outcome(NamedTuple):
     is_blocked: bool  # whether a missing tile is wanted
 
 
+class StoredCells(PlaneCells, Protocol):
+    def stats_of_last_step(self) -> Stats:
+        """Compare each tile's two generations, without hashing. There must be no edit since the last pass."""
+
+
 class Store(Protocol):
     name: str
     device: str
@@ -82,6 +89,9 @@ class Store(Protocol):
 
     def rim(self) -> tuple[Numbers, Numbers]:
         """Return the last pass's changed tiles that lack a neighbour, and the directions that they wake."""
+
+    def cells(self, index: Index, parity: int) -> StoredCells:
+        """Return the latest generation of that parity. A store is always given the same index."""
 
 
 # Given a capacity and the number of tiles awake. It raises TooLargeError before it allocates.

@@ -1,4 +1,4 @@
-// The shades of a rectangle of blocks, as viewport.py defines them. The engine defines FULL.
+// The shades of a rectangle of blocks, as viewport.py defines them.
 //
 // A group of `lanes` threads makes one shade: one thread for small blocks, whose neighbours share its loads,
 // and a warp for large ones. `across` of them take the block's groups in turn, and the rest its rows.
@@ -36,7 +36,5 @@ extern "C" __global__ void render(
         const u32 low = __shfl_xor_sync(~0u, (u32)alive, distance);
         alive += (i64)__shfl_xor_sync(~0u, (u32)(alive >> 32), distance) << 32 | low;
     }
-    if (member) return;
-    const float density = __fdiv_rn((float)alive, (float)((i64)(right - left) * (bottom - top)));
-    shades[pixel] = (int)(__fsqrt_rn(density) * (FULL - 1)) + (alive > 0);
+    if (!member) shades[pixel] = shade(alive, (float)((i64)(right - left) * (bottom - top)));
 }
