@@ -30,6 +30,9 @@ SANITIZED = (
     ("tests/backends/test_engines.py", "test_edits_and_reads_between_steps", _EACH_KERNEL),
     ("tests/backends/test_rendering.py", "test_a_lone_glider_shows_at_every_scale", _EACH_KERNEL),
     ("tests/plane/test_stepping.py", "test_a_soup_that_moves_house", "cuda"),
+    ("tests/plane/test_counting.py", "test_stats_of_many_tiles", "cuda"),
+    ("tests/plane/test_counting.py", "test_pictures_equal_the_host_s", "cuda and 47 or cuda and True"),
+    ("tests/backends/cuda/test_grid_tiles.py", "test_tiles_of_every_ragged_size", "cuda"),
     ("tests/analysis/test_soups.py", "test_batches_find_what_the_history_does", "8-8"),
     ("tests/huge/test_in_place.py", "test_shallow_passes", "4x8"),
 )

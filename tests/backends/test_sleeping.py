@@ -15,9 +15,14 @@ from gpulife.api.world import universe_of
 from gpulife.backends.cpu import grid_tiles
 from gpulife.backends.cpu.passes import Pass
 from tests import strategies as some
-from tests.engines import CPUS, assert_same, picture, world_on
+from tests.engines import CPUS, EMULATED, GPUS, assert_same, picture, world_on
 
-ENGINES = CPUS
+# One kernel of each layout. The usual run has quicker tests of them, in cuda/test_grid_tiles.py.
+ENGINES = [
+    *CPUS,
+    *(pytest.param(*each.values, marks=[*each.marks, pytest.mark.slow]) for each in EMULATED[:2]),
+    *GPUS[:3],
+]
 
 # Around one, two and three tiles, where the last is narrow or takes cells from the one before.
 sides = st.integers(1, 260) | st.sampled_from([7, 8, 9, 47, 48, 49, 55, 56, 57, 96, 97, 103, 104, 145, 193])

@@ -31,6 +31,7 @@ template <class T> T min(T a, T b) { return a < b ? a : b; }
 template <class T> T max(T a, T b) { return a > b ? a : b; }
 template <class T> T atomicAdd(T* address, T value) { return (*address += value) - value; }
 template <class T> T atomicExch(T* address, T value) { const T old = *address; *address = value; return old; }
+template <class T> T atomicOr(T* address, T value) { return atomicExch(address, *address | value); }
 template <class T> void atomicMin(T* address, T value) { *address = min(*address, value); }
 template <class T> void atomicMax(T* address, T value) { *address = max(*address, value); }
 

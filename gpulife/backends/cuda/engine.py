@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.backends.cuda import rendering, tuning
+from gpulife.backends.cuda import grid_tiles, rendering, tuning
 from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.passes import Pass, checked_pass
@@ -20,7 +20,9 @@ from gpulife.backends.cuda.planning.problem import (
     needs_ghosts,
     row_bytes,
 )
+from gpulife.backends.cuda.planning.sleeping_plan import tile_costs
 from gpulife.backends.engine import Stats, schedule
+from gpulife.backends.sleeping import GridTiles
 from gpulife.backends.strips import DeviceMemory, RowPass, RowRange, StripRequest
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box
@@ -143,6 +145,8 @@ class CudaEngine:
         self._passes, layout = _Passes(gpu, rule, problem, choice), Layout(gpu, grid, choice.words)
         gpu.zero(buffers[0])
         self._state = _State(0, CudaCells(layout, buffers[0]), CudaCells(layout, buffers[1]))
+        gpu.zero(buffers[1])  # tiles that have never been awake are empty in both
+        self._rule, self.tile_costs = rule, tile_costs(problem, choice)
 
     @property
     def generation(self) -> int:
@@ -151,6 +155,22 @@ class CudaEngine:
     @property
     def cells(self) -> CudaCells:
         return self._state.now
+
+    @property
+    def spare(self) -> CudaCells:
+        return self._state.spare
+
+    @property
+    def buffers(self) -> tuple[Buffer, Buffer]:
+        return self.cells.buffer, self.spare.buffer
+
+    def open_tiles(self) -> GridTiles:
+        return grid_tiles.open_tiles(self, self.cells.layout, self._rule)
+
+    def note_tiled_step(self, generations: int) -> None:
+        generation, now, spare = self._state
+        now.ghosts_good_for = spare.ghosts_good_for = 0
+        self._state = _State(generation + generations, *((spare, now) if generations % 2 else (now, spare)))
 
     def set_generation(self, generation: int) -> None:
         self._state = self._state._replace(generation=generation)

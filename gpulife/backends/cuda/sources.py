@@ -3,9 +3,11 @@
 from functools import cache
 from importlib.resources import files
 
+from gpulife.backends import sleeping
 from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.backends.cuda.planning.planner import Choice
+from gpulife.backends.cuda.planning.sleeping_plan import TILE_HEIGHT, tile_width
 from gpulife.backends.tiled.store import DIRECTIONS, ITSELF, OCCUPIED, SECOND_SIDE
 from gpulife.cells.tiles import PRIME, REACH, ROW_FACTOR, SIDE
 from gpulife.cells.topology import Edge, Grid
@@ -61,6 +63,20 @@ def batch_source(rules: ParityRules, grid: Grid) -> str:
     shape = {"WIDTH": grid.width, "HEIGHT": grid.height, **_edges(grid)}
     headers = gate_source(**shape, SHORTEST_INTERVAL=SHORTEST_INTERVAL, UNSETTLED=UNSETTLED)
     return headers + _circuit_source(rules) + _shipped("soup.cuh") + _shipped("batch.cu")
+
+
+def waking_source(words: int) -> str:
+    return _awake_tiles_source(words) + _shipped("wake_tiles.cu")
+
+
+def grid_tiles_source(rules: ParityRules, grid: Grid, words: int) -> str:
+    headers = _awake_tiles_source(words, REACH=sleeping.REACH, **_edges(grid))
+    return headers + _circuit_source(rules) + _shipped("grid_tiles.cu")
+
+
+def _awake_tiles_source(words: int, **constants: int) -> str:
+    size = {"TILE_WIDTH": tile_width(words), "TILE_HEIGHT": TILE_HEIGHT}
+    return gate_source(words, **size, **constants) + _shipped("awake_tiles.cuh")
 
 
 def wall_word(grid: Grid, words: int) -> int:
