@@ -87,7 +87,7 @@ def test_the_fingerprint_follows_the_shape_and_not_the_place(engine):
 
 @pytest.mark.parametrize("engine", GPUS)
 @pytest.mark.parametrize(
-    ("side", "glows"), [(1, True), *((side, False) for side in (1, 2, 5, 47, 48, 49, 130, 10**6, 3 << 59))]
+    ("side", "glows"), [(1, True), *((side, False) for side in (1, 2, 5, 47, 48, 49, 130, 10**6, 2**63 - 1))]
 )
 @settings(max_examples=settings().max_examples // 15)
 @given(origins, st.integers(-50, 50), st.integers(-3, 60), st.integers(0, 1))
