@@ -200,7 +200,7 @@ def test_soups_never_change(engine, seed, density, digest):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs setitimer")
 @pytest.mark.parametrize("engine", ALL)
 def test_an_interrupted_step_leaves_a_whole_generation(engine):
-    world = world_on(engine, width=1000, height=600, threads=3, algorithm="dense")
+    world = world_on(engine, width=1000, height=600, threads=3)
     reference = world_on("cpu", width=1000, height=600, threads=1)
     for each in (world, reference):
         each.randomize(seed=5)

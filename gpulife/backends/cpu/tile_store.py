@@ -1,8 +1,6 @@
 """The plane's tiles in the host's memory, and the generated code that steps them as `tiled.store` describes.
 
-A tile's window of 64 rows is eight vectors of eight words, which LLVM splits where vectors are narrower.
-They are transposed, so that vector k has rows k, 8 + k, 16 + k and so on. The rows above and below are then
-the same lane of the adjacent vectors, and with AVX-512 a whole pass stays in registers.
+A tile's window of 64 rows is loaded as eight vectors, and transposed into the form that `square` steps.
 """
 
 import ctypes
@@ -15,6 +13,7 @@ from gpulife.backends.cpu.buffers import aligned_bytes
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I32, Function, Operand, Value
 from gpulife.backends.cpu.job import shared_words
+from gpulife.backends.cpu.square import VECTOR, directions_woken, next_square
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import run_together
 from gpulife.backends.tiled.host_cells import StoredHostCells
@@ -36,7 +35,7 @@ from gpulife.rules.rule import ParityRules
 
 _TILES_PER_CALL = 1 << 16  # Python sees Ctrl-C only between calls
 _TILES_PER_THREAD = 1024  # fewer take less time than waking it
-_VECTOR, _BUFFER_BYTES = 64, 8 * SIDE  # in bytes
+_BUFFER_BYTES = 8 * SIDE
 _GROUPS = SIDE // 8  # of eight rows
 _TILES_PER_TICKET = 32
 _SOUTH = ITSELF + 3
@@ -97,7 +96,7 @@ class PlaneJob(ctypes.Structure):
 
 def generate_plane_worker(isa: InstructionSet, rules: ParityRules) -> Function:
     """work(job, passes, tile_limit). With no passes, it only helps to step the tiles of the next one."""
-    code = Function("work", 3, _VECTOR)
+    code = Function("work", 3, VECTOR)
     address, passes, tile_limit = code.arguments
     worker = _Worker(code, [Logic(code, isa, rule) for rule in rules], address)
     with code.repeat_while(lambda: code.scalar(0).equals(0)):
@@ -116,7 +115,7 @@ class _Worker:
     def __init__(self, code: Function, rules: list[Logic], job: Value) -> None:
         self._code, self._rules, self._job = code, rules, job
         self._fixed = {name: self.get(name) for name in _FIELDS.split()}
-        self._history = code.stack_memory(2 * 8 * _VECTOR)
+        self._history = code.stack_memory(2 * 8 * VECTOR)
 
     def _field(self, name: str) -> Value:
         return self._job + int(getattr(PlaneJob, name).offset)
@@ -173,11 +172,11 @@ class _Worker:
         code, depth, parity, side = self._code, self._fixed["depth"], self._fixed["parity"], self._side(tile)
 
         def history(age: Operand) -> list[Value]:
-            return [self._history + ((age & 1) * 8 + k) * _VECTOR for k in range(8)]
+            return [self._history + ((age & 1) * 8 + k) * VECTOR for k in range(8)]
 
         with code.when(depth.equals(1)):  # two generations before the next is the one before this
             before = self._buffer(tile, side, parity ^ 1)
-            groups = [code.load(before + k * _VECTOR, code.vector) << REACH for k in range(_GROUPS)]
+            groups = [code.load(before + k * VECTOR, code.vector) << REACH for k in range(_GROUPS)]
             for address, rows in zip(
                 history(1), self._transposed([groups[0], *groups, groups[0]]), strict=True
             ):
@@ -189,7 +188,7 @@ class _Worker:
                 code.store(address, rows)
             for phase, logic in enumerate(self._rules):
                 with code.when((age + parity & len(self._rules) - 1).equals(phase)):
-                    for variable, rows in zip(window, self._next(logic, now), strict=True):
+                    for variable, rows in zip(window, next_square(code, logic, now), strict=True):
                         variable.value = rows
         last = [rows.value for rows in window]
         previous, earlier = ([code.load(at, code.vector) for at in history(depth - n)] for n in (1, 2))
@@ -199,7 +198,7 @@ class _Worker:
         ]
         status = side ^ 1 | code.select(code.any_bit(occupied[0] | occupied[1]), OCCUPIED, 0)
         changes = reduce(or_, (a ^ b for a, b in zip(last, earlier, strict=True)))
-        return self._wakes(changes) | status << DIRECTIONS
+        return directions_woken(code, changes) | status << DIRECTIONS
 
     def _window(self, tile: Value) -> list[Value]:
         code = self._code
@@ -209,29 +208,17 @@ class _Worker:
         for group in range(-1, _GROUPS + 1):
             band = 3 * (1 + group // _GROUPS)
             west, middle, east = (
-                code.load(buffer + group % _GROUPS * _VECTOR, code.vector)
+                code.load(buffer + group % _GROUPS * VECTOR, code.vector)
                 for buffer in buffers[band : band + 3]
             )
             groups.append(west >> SIDE - REACH | middle << REACH | east << SIDE + REACH)
         return groups
 
-    def _next(self, logic: Logic, window: list[Value]) -> list[Value]:
-        """Junk comes in from the window's edges by a cell."""
-        code = self._code
-        terms = [
-            logic.row_terms([logic.newest(rows << 1), rows, logic.newest(rows >> 1)])[0] for rows in window
-        ]
-        above = [code.shuffle(term, term, [(lane - 1) % 8 for lane in range(8)]) for term in terms[-1]]
-        below = [code.shuffle(term, term, [(lane + 1) % 8 for lane in range(8)]) for term in terms[0]]
-        terms = [above, *terms, below]
-        pairs = (logic.next_rows([term for row in terms[k : k + 4] for term in row]) for k in range(0, 8, 2))
-        return [rows for pair in pairs for rows in pair]
-
     def _store(self, buffer: Value, window: list[Value]) -> Value:
         """Store the rows, and return them all ORed together."""
         groups = [rows >> REACH & ROW_MASK for rows in self._transposed(window)[1:-1]]
         for k, rows in enumerate(groups):
-            self._code.store(buffer + k * _VECTOR, rows)
+            self._code.store(buffer + k * VECTOR, rows)
         return reduce(or_, groups)
 
     def _transposed(self, vectors: list[Value]) -> list[Value]:
@@ -244,27 +231,16 @@ class _Worker:
                 vectors[k + bit] = self._code.shuffle(a, b, [lane + bit for lane in low])
         return vectors
 
-    def _wakes(self, changes: Value) -> Value:
-        """Lane 1 has the tile's first REACH rows, and lane 6 its last."""
-        code, wakes = self._code, self._code.scalar(0)
-        edge = (1 << REACH) - 1
-        for column, cells in enumerate((edge << REACH, ROW_MASK << REACH, edge << SIDE)):
-            lanes = code.lanes_with_a_bit(changes & cells)
-            for band, which in enumerate((0b10, 0b1111110, 0b1000000)):
-                wakes |= code.select((lanes & which).differs(0), 1 << 3 * band + column, 0)
-        return wakes
-
     def settle(self) -> None:
         """Turn over the tiles that have been stepped, and list those that they wake."""
         code, count, stepped, woken = self._code, *map(self.get, ("awake", "awake_list", "spare_list"))
-        awake, is_blocked, directions = code.variable(0), code.variable(0), code.variable(0)
+        awake, is_blocked = code.variable(0), code.variable(0)
         with code.loop(0, count) as place:
             tile, result = self._entry(stepped, place), self._entry("results", place)
             self._put("status", tile, result >> DIRECTIONS)
-            directions.value = result % (1 << DIRECTIONS) | self._fixed["keeps_awake"] << ITSELF
-            with code.repeat_while(lambda: directions.value.differs(0)):
-                other = self._entry("links", DIRECTIONS * tile + code.lowest_bit(directions.value))
-                directions.value &= directions.value - 1
+            directions = result % (1 << DIRECTIONS) | self._fixed["keeps_awake"] << ITSELF
+            with code.each_bit(directions) as direction:
+                other = self._entry("links", DIRECTIONS * tile + direction)
                 is_blocked.value |= code.select(other.equals(0), 1, 0)
                 # It is written in any case and kept if it is new, since a branch would be mispredicted.
                 self._put(woken, awake.value, other)
