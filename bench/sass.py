@@ -16,7 +16,7 @@ from pathlib import Path
 
 from bench.timing.requirements import MissingError
 from gpulife.backends.cuda.device import BLOCK_THREADS, GpuProperties
-from gpulife.backends.cuda.planning.march_plan import SHAPES, March
+from gpulife.backends.cuda.planning.march_plan import SHAPES, March, variants
 from gpulife.backends.cuda.planning.planner import Choice, ranked, seconds_per_generation
 from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.tile_plan import Tiling
@@ -29,11 +29,20 @@ from gpulife.rules.rule import LIFE, Rule
 CUPY_OPTIONS = ("--std=c++17", "-ftz=true", "--device-as-default-execution-space")
 
 # These are memory, control, the FMA pipe (IMAD) and the uniform datapath (U...). The rest count as ALU.
-_NOT_ALU = re.compile(r"SHFL|LD[GCLS]?|LDCU|ST[GLS]?|BAR|BRA|BSSY|BSYNC|WARPSYNC|NOP|IMAD|U[A-Z0-9]+")
+_NOT_ALU = re.compile(
+    r"SHFL|LD[GCLS]?|LDCU|LDGSTS|(LDG)?DEPBAR|ST[GLS]?|BAR|BRA|BSSY|BSYNC|WARPSYNC|NOP|IMAD|U[A-Z0-9]+"
+)
 _USEFUL_LANES = 31 / 32
+# These are assumed. The GPU idles from the end of a step until Python has launched the next one.
+_SECONDS_TO_WAIT, _SECONDS_TO_FETCH_TOTALS = 20e-6, 20e-6
 
 H100 = GpuProperties(
-    "H100 SXM", multiprocessors=132, clock_hz=1.98e9, memory_bytes_per_second=3.35e12, cache_bytes=50 << 20
+    "H100 SXM",
+    multiprocessors=132,
+    clock_hz=1.98e9,
+    memory_bytes_per_second=3.35e12,
+    cache_bytes=50 << 20,
+    architecture=90,
 )
 LARGE_GRIDS = {
     "torus": Grid(65536, 65536, "torus"),
@@ -56,12 +65,20 @@ class HotLoop:
 
     @property
     def alu_per_word(self) -> float:
-        alu = sum(count for name, count in self.instructions.items() if not _NOT_ALU.fullmatch(name))
-        return alu / self.useful_words
+        return _alu_count(self.instructions) / self.useful_words
+
+    @property
+    def size(self) -> int:
+        """The bytes of code, which the instruction cache has to hold."""
+        return 16 * self.instructions.total()
 
     @property
     def all_per_word(self) -> float:
         return self.instructions.total() / self.useful_words
+
+
+def _alu_count(instructions: Counter[str]) -> int:
+    return sum(count for name, count in instructions.items() if not _NOT_ALU.fullmatch(name))
 
 
 def _wheel_file(package: str, name: str) -> str:
@@ -123,9 +140,14 @@ def disassemble(compiled: Compiled) -> str:
 
 
 def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:
-    """Find the loop by its shuffles, two a row. A turn of march's takes four rows through a whole pass."""
-    rows, useful = (choice.rows, 1.0) if isinstance(choice, Tiling) else (4 * choice.depth, _USEFUL_LANES)
+    """Find the loop by its shuffles, two a row. A turn of march's takes its rows through a whole pass."""
+    useful = 1.0 if isinstance(choice, Tiling) else _USEFUL_LANES
+    rows = _rows_a_turn(choice)
     return HotLoop(_loop_with(compiled, shuffles=2 * rows), rows * choice.words * useful)
+
+
+def _rows_a_turn(choice: Choice) -> int:
+    return choice.rows if isinstance(choice, Tiling) else choice.turn_rows * choice.depth
 
 
 def _instructions(listing: str) -> Counter[str]:
@@ -133,14 +155,38 @@ def _instructions(listing: str) -> Counter[str]:
 
 
 def _loop_with(compiled: Compiled, shuffles: int) -> Counter[str]:
+    return _instructions(_loop_listing(compiled, shuffles))
+
+
+def _loop_listing(compiled: Compiled, shuffles: int) -> str:
     listing = disassemble(compiled)
     loops = []
     for jump in re.finditer(r"BRA(?:\.\w+)*\s[^`;]*`\((\.L\w+)\)", listing):
         body = listing[listing.index(jump[1] + ":") : jump.end()]
-        instructions = _instructions(body)
-        if instructions["SHFL"] == shuffles:
-            loops.append(instructions)
-    return min(loops, key=Counter.total)  # the innermost
+        if _instructions(body)["SHFL"] == shuffles:
+            loops.append(body)
+    return min(loops, key=lambda body: _alu_count(_instructions(body)))  # the innermost, and not march's rim
+
+
+def load_distance(compiled: Compiled, march: March) -> float:
+    """Return how far ahead of its use a pair of rows is loaded, as a share of the ALU work on a pair.
+
+    A pair is as late as the later of its two loads. If a turn of the loop has two pairs, this is their mean.
+    """
+    listing = _loop_listing(compiled, shuffles=2 * _rows_a_turn(march))
+    lines, distances = listing.splitlines(), []
+    for index, line in enumerate(lines):
+        if load := re.search(r"LDG\.\S+ R(\d+)", line):
+            registers = "|".join(str(int(load[1]) + word) for word in range(march.words))
+            until_use = rf".*?(?=^[^\n]*\bR({registers})\b)"
+        elif "LDGSTS" in line:  # a wait passes over the last commit, so it takes two
+            until_use = r".*?LDGDEPBAR.*?LDGDEPBAR.*?\bDEPBAR"
+        else:
+            continue
+        stretch = re.match(until_use, "\n".join(lines[index + 1 :] + 2 * lines), re.MULTILINE | re.DOTALL)
+        assert stretch
+        distances.append(_alu_count(_instructions(stretch[0])))
+    return sum(map(min, distances[::2], distances[1::2])) / _alu_count(_instructions(listing))
 
 
 def measure(
@@ -182,20 +228,40 @@ def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties) -> float:
     return measure(choice, grid)[1].alu_per_word * words_stepped / (grid.width * grid.height / 32)
 
 
+def share_kept_by_counting(problem: Problem, every: int) -> float:
+    """Predict the rate of counted steps of so many generations beside one long step, or single bare ones."""
+    choice = ranked(problem)[0]
+    passes, rest = divmod(every - 1, choice.depth)
+    ending = sum(each.seconds(problem) for each in choice.counting(problem, rest + 1))
+    counted = passes * choice.seconds(problem) + ending + _SECONDS_TO_WAIT + _SECONDS_TO_FETCH_TOTALS
+    if every == 1:
+        return (choice.remainder(problem, 1)[0].seconds(problem) + _SECONDS_TO_WAIT) / counted
+    return every * seconds_per_generation(problem, choice) / counted
+
+
+def describe(choice: Choice) -> str:
+    """Name a choice's compiled code."""
+    if isinstance(choice, Tiling):
+        return f"tile, {choice.rows} rows"
+    switches = {"cp.async": choice.async_loads, "short loop": choice.short_loop, "counting": choice.counts}
+    return ", ".join([f"march {choice.words}x{choice.depth}", *filter(switches.__getitem__, switches)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("architecture", nargs="?", type=int, default=90)
     architecture = parser.parse_args().architecture
     print(f"Life on sm_{architecture}. Instructions per word and generation, march's halo lanes counted.")
-    print("kernel  words  depth  edges  registers  spilled    ALU    all")
-    choices: list[Choice] = [*(March(*shape) for shape in SHAPES), Tiling(24, 8, 32)]
-    for choice in choices:
+    print(f"{'kernel':31}  edges  registers  spilled    ALU    all  loop, kB  load distance")
+    large = Problem.of(LARGE_GRIDS["torus"], H100, LIFE)
+    choices: list[Choice] = [*(March(*shape) for shape in SHAPES), *variants(large)]
+    for choice in (*choices, March(4, 4, counts=True), March(4, 1, counts=True), Tiling(24, 8, 32)):
         for grid in (LARGE_GRIDS["torus"], LARGE_GRIDS["dead edges"]):
             compiled, loop = measure(choice, grid, architecture=architecture)
+            distance = f"{load_distance(compiled, choice):15.2f}" if isinstance(choice, March) else ""
             print(
-                f"{choice.kernel:6}  {choice.words:5}  {choice.depth:5}  {grid.edges:5}  "
-                f"{compiled.registers:9}  {compiled.local_bytes:7}  {loop.alu_per_word:5.2f}  "
-                f"{loop.all_per_word:5.2f}"
+                f"{describe(choice):31}  {grid.edges:5}  {compiled.registers:9}  {compiled.local_bytes:7}  "
+                f"{loop.alu_per_word:5.2f}  {loop.all_per_word:5.2f}  {loop.size / 1e3:8.1f}{distance}"
             )
     for name, how in (("The infinite plane, halos counted", measure_plane), ("A 64x64 soup", measure_batch)):
         compiled, loop = how(architecture)
@@ -204,16 +270,24 @@ def main() -> None:
             f"{loop.alu_per_word:.2f} ALU, {loop.all_per_word:.2f} in all"
         )
     print(f"\nWhole passes as planned for an {H100.name}. Predictions, in 1e12 cell updates/s:")
-    print(f"{'grid':18}  kernel    ALU  if the ALUs never wait  by the planner's model")
+    print(f"{'grid':18}  kernel    ALU  if the ALUs never wait  by the planner's model  with cp.async")
     cells_per_second = H100.multiprocessors * 64 * H100.clock_hz * 32
     for grid in (*(Grid(side, side, "torus") for side in (4096, 8192, 16384)), *LARGE_GRIDS.values()):
         problem, alu = Problem.of(grid, H100, LIFE), alu_per_word_of_grid(grid, H100)
         choice = ranked(problem)[0]
-        modelled = grid.width * grid.height / seconds_per_generation(problem, choice)
+        modelled, asynchronous = (
+            grid.width * grid.height / seconds_per_generation(problem, each)
+            for each in (choice, variants(problem)[0])
+        )
         print(
             f"{grid!s:11}  {grid.edges:5}  {choice.kernel:6}  {alu:5.2f}  "
-            f"{cells_per_second / alu / 1e12:22.1f}  {modelled / 1e12:22.1f}"
+            f"{cells_per_second / alu / 1e12:22.1f}  {modelled / 1e12:22.1f}  {asynchronous / 1e12:13.1f}"
         )
+    print("\nThe predicted share of bare stepping that a count keeps, with the host's part of it:")
+    for side in (4096, 16384, 32768, 65536):
+        problem = Problem.of(Grid(side, side, "torus"), H100, LIFE)
+        shares = (f"{share_kept_by_counting(problem, every):.1%} every {every}" for every in (100, 1))
+        print(f"{problem.grid!s:11}  {', '.join(shares)}")
 
 
 if __name__ == "__main__":

@@ -7,12 +7,13 @@ import sys
 
 import numpy as np
 
+from bench.sass import describe
 from bench.timing.case import SOUP
 from bench.timing.requirements import first_gpu
 from bench.timing.samples import seconds_for
 from gpulife.backends.cuda.device import Device
 from gpulife.backends.cuda.engine import CudaEngine
-from gpulife.backends.cuda.planning.march_plan import March
+from gpulife.backends.cuda.planning.march_plan import March, variants
 from gpulife.backends.cuda.planning.planner import (
     Choice,
     best_of_each_kernel,
@@ -35,16 +36,22 @@ def _engine_with(choice: Choice, grid: Grid, device: Device) -> CudaEngine:
     return CudaEngine(grid, LIFE, device, choose=lambda *_: choice)
 
 
+def _name(choice: Choice) -> str:
+    if isinstance(choice, March):
+        return f"{describe(choice)}, blocks an SM: {choice.blocks_per_sm}"
+    return f"{describe(choice)}, {choice.lanes} lanes, depth {choice.depth}"
+
+
 def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
-    """Time every march and the best tilings. Each must give the same cells as the first."""
+    """Time every march, its variants and the best tilings. Each must give the same cells as the first."""
     grid = Grid(side, side, "torus")
     problem = Problem.of(grid, device.properties, LIFE)
-    choices, favourites = ranked(problem), finalists(problem)
+    choices, favourites = [*ranked(problem), *variants(problem)], finalists(problem)
     tiles = best_of_each_kernel([choice for choice in choices if not isinstance(choice, March)])[
         :TILE_KERNELS
     ]
     print(f"{grid} on {device.properties.name}, in 1e12 cell updates/s. * marks what a first use would time.")
-    print(f"{'':45}predicted  measured")
+    print(f"{'':55}predicted  measured")
     expected, rates = None, {}
     for choice in (each for each in choices if isinstance(each, March) or each in tiles + favourites):
         engine, predicted = _engine_with(choice, grid, device), seconds_per_generation(problem, choice)
@@ -59,7 +66,7 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
         del engine
         rates[choice] = side**2 / predicted / 1e12, side**2 / measured / 1e12
         mark = "*" if choice in favourites else " "
-        print(f"{mark} {choice!s:43}{rates[choice][0]:9.2f}  {rates[choice][1]:8.2f}", flush=True)
+        print(f"{mark} {_name(choice):53}{rates[choice][0]:9.2f}  {rates[choice][1]:8.2f}", flush=True)
     for rank, choice in enumerate(sorted(rates, key=lambda choice: -rates[choice][1]), 1):
         if rank <= _BEST_FEW or choice == choices[0]:
             role = (
@@ -70,7 +77,7 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
             predicted, measured = rates[choice]
             print(
                 f"{grid}, rank {rank}: {measured:.1f}e12 measured, {predicted:.1f}e12 predicted,",
-                f"{choice}{role}",
+                f"{_name(choice)}{role}",
             )
 
 

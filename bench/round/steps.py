@@ -28,6 +28,8 @@ SANITIZED = (
     ("tests/backends/test_engines.py", "test_every_short_height", _EACH_KERNEL),
     ("tests/backends/test_engines.py", "test_single_steps_outlast_the_ghost_cells", _EACH_KERNEL),
     ("tests/backends/test_engines.py", "test_edits_and_reads_between_steps", _EACH_KERNEL),
+    ("tests/backends/cuda/test_kernels.py", "test_the_variants_of_the_march", "async"),
+    ("tests/backends/cuda/test_counting.py", "test_counts_equal_numpy_s", "333"),
     ("tests/backends/test_rendering.py", "test_a_lone_glider_shows_at_every_scale", _EACH_KERNEL),
     ("tests/plane/test_stepping.py", "test_a_soup_that_moves_house", "cuda"),
     ("tests/plane/test_counting.py", "test_stats_of_many_tiles", "cuda"),

@@ -179,8 +179,9 @@ def test_the_sweep_of_shapes_runs(monkeypatch, capsys):
     monkeypatch.setattr(shapes, "TILE_KERNELS", 1)
     shapes.sweep(emulator(), 128, seconds_each=1e-9)
     output = capsys.readouterr().out
-    assert "March(words=4, depth=8" in output
-    assert "* Tiling(" in output
+    assert "march 4x8, blocks" in output
+    assert "cp.async, short loop" in output
+    assert "* tile, " in output
     ranks = re.findall(r"^128x128, rank (\d+): .* measured, .* predicted", output, re.MULTILINE)
     assert ranks[:3] == ["1", "2", "3"]
     assert output.count("the planner's first") == 1

@@ -1,7 +1,8 @@
 """A `Device` that runs the shipped .cu files on the host, for the real CUDA engine to drive.
 
 Buffers start poisoned, between guards. Blocks and warps run in shuffled order. Arguments are checked
-against the kernel's signature, and integer overflow, wild shifts and misaligned accesses are faults.
+against the kernel's signature, and integer overflow, wild shifts and misaligned accesses are faults. So is
+anything but a launch while a graph is being captured.
 """
 
 import copy
@@ -13,6 +14,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import weakref
 from functools import cache
 from pathlib import Path
 
@@ -37,6 +40,7 @@ _FAULTS = {
     2: "undefined behaviour",
     3: "lanes apart at a shuffle",
     4: "lanes apart at a barrier",
+    5: "an asynchronous copy that is never waited for",
 }
 _CHECKS = "-fsanitize=signed-integer-overflow,shift,alignment,bounds -fsanitize-undefined-trap-on-error"
 
@@ -103,11 +107,12 @@ class Buffer:
 class Emulator:
     def __init__(self, multiprocessors=2, free_bytes=1 << 30):
         self.properties = GpuProperties(
-            f"Emulated GPU of {multiprocessors} SMs", multiprocessors, 2e9, 2e10 * multiprocessors, 0
+            f"Emulated GPU of {multiprocessors} SMs", multiprocessors, 2e9, 2e10 * multiprocessors, 0, 90
         )
         self.identity, self.free = "emulated", free_bytes
         self._random = np.random.default_rng(0)
         self.calls = []  # what the engine has asked for, by name
+        self._capturing = threading.local()
 
     def stay_current(self):
         pass
@@ -116,6 +121,7 @@ class Emulator:
         return self.free
 
     def allocate(self, size):
+        self._refuse_in_a_capture("allocate")
         self.calls.append("allocate")
         return Buffer(size, flush_with_end=self._random.integers(2))
 
@@ -129,34 +135,71 @@ class Emulator:
         return buffer.bytes.ctypes.data
 
     def allocate_pinned(self, size):
+        self._refuse_in_a_capture("allocate")
         return np.full(size, _POISON, np.uint8)
 
     def share(self, gl_buffer):
         return SharedBuffer(gl_buffer, self.allocate)
 
     def zero(self, buffer):
+        self._refuse_in_a_capture("zero")
         if len(buffer.bytes) <= _LARGEST_POISONED:
             buffer.bytes[:] = 0
 
     def copy(self, source, target):
+        self._refuse_in_a_capture("copy")
         assert not np.may_share_memory(source.bytes, target.bytes)
         target.bytes[:] = source.bytes
 
     def upload(self, buffer, array):
+        self._refuse_in_a_capture("upload")
         ctypes.memmove(self._address_for(buffer, array), array.ctypes.data, array.nbytes)
 
     def download(self, buffer, array):
+        self._refuse_in_a_capture("download")
         ctypes.memmove(array.ctypes.data, self._address_for(buffer, array), array.nbytes)
 
     def synchronize(self):
+        self._refuse_in_a_capture("synchronize")
         self.calls.append("synchronize")
+
+    def capture(self, queue):
+        self._refuse_in_a_capture("capture")
+        self.calls.append("capture")
+        self._capturing.launches = launches = []
+        try:
+            queue()
+        finally:
+            del self._capturing.launches
+
+        def replay():
+            self.calls.append("graph")
+            for launch, blocks, held in launches:
+                arguments = [each() if isinstance(each, weakref.ref) else each for each in held]
+                if any(argument is None for argument in arguments):
+                    raise KernelFault("a graph was launched after one of its buffers was freed")
+                launch(blocks, arguments)
+
+        return replay
+
+    def _refuse_in_a_capture(self, action):
+        if hasattr(self._capturing, "launches"):
+            raise KernelFault(f"{action} while a graph is being captured")
 
     def blocks_to_run(self, name, blocks, arguments):
         """A test of a grid too large to emulate whole overrides this."""
         return np.arange(blocks)
 
     def compile(self, source, name):
+        self._refuse_in_a_capture("compile")
         entry, signature = _load(source, name)
+
+        def launch_or_record(blocks, arguments):
+            if not hasattr(self._capturing, "launches"):
+                return launch(blocks, arguments)
+            # As in CUDA, a graph does not keep its buffers alive.
+            held = [weakref.ref(a) if isinstance(a, Buffer) else a for a in arguments]
+            return self._capturing.launches.append((launch, blocks, held))
 
         def launch(blocks, arguments):
             self.calls.append(name)
@@ -174,7 +217,7 @@ class Emulator:
             if fault:
                 raise KernelFault(f"{name}: {_FAULTS[fault]}")
 
-        return launch
+        return launch_or_record
 
     @staticmethod
     def _address_for(buffer, array):

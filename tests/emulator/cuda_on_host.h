@@ -11,6 +11,9 @@ extern Dimension threadIdx, blockIdx, blockDim, gridDim;
 unsigned shuffle(unsigned mask, unsigned value, int from_lane);
 int __any_sync(unsigned mask, int predicate);
 void __syncthreads();
+void host_cp_async(void* shared, const void* global, unsigned size);
+void host_cp_async_commit();
+void host_cp_async_wait(unsigned pending);
 }
 
 inline int this_lane() { return threadIdx.x % 32; }

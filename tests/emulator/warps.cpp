@@ -6,13 +6,15 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <cstring>
 #include <random>
+#include <vector>
 
 #include "cuda_on_host.h"
 
 Dimension threadIdx, blockIdx, blockDim, gridDim;
 
-enum Outcome { FINE, STRAY_ACCESS, UNDEFINED_BEHAVIOUR, DIVERGED_AT_SHUFFLE, DIVERGED_AT_BARRIER };
+enum Outcome { FINE, STRAY_ACCESS, UNDEFINED_BEHAVIOUR, DIVERGED_AT_SHUFFLE, DIVERGED_AT_BARRIER, COPY_LEFT };
 constexpr int THREADS = 128, WARPS = THREADS / 32;
 typedef void (*Entry)(const unsigned long long*);
 
@@ -57,10 +59,33 @@ void __syncthreads() {
     pause_lane();
 }
 
+// An asynchronous copy spoils its target at once, and lands as late as it may.
+struct Copy { void* target; char bytes[16]; unsigned size; long commit; };
+static std::vector<Copy> copies[THREADS];
+static long commits[THREADS];
+
+void host_cp_async(void* shared, const void* global, unsigned size) {
+    Copy copy = {shared, {}, size, commits[threadIdx.x]};
+    memcpy(copy.bytes, global, size);
+    memset(shared, 0xA7, size);
+    copies[threadIdx.x].push_back(copy);
+}
+
+void host_cp_async_commit() { commits[threadIdx.x]++; }
+
+void host_cp_async_wait(unsigned pending) {
+    std::vector<Copy>& own = copies[threadIdx.x];
+    for (; !own.empty() && own[0].commit + pending < commits[threadIdx.x]; own.erase(own.begin())) {
+        memcpy(own[0].target, own[0].bytes, own[0].size);
+    }
+}
+
 static void lane_main() {
     if (!__builtin_setjmp(lanes[threadIdx.x])) go_to(scheduler);
     for (;;) {
+        copies[threadIdx.x].clear();
         entry(slots);
+        if (!copies[threadIdx.x].empty()) siglongjmp(launcher, COPY_LEFT);
         finished++;
         pause_lane();
     }

@@ -10,7 +10,8 @@ import importlib.util
 import os
 import sys
 import tempfile
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from types import TracebackType
@@ -19,7 +20,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.backends.cuda.device import BLOCK_THREADS, Argument, GpuProperties, Kernel, SharedBuffer
+from gpulife.backends.cuda.device import BLOCK_THREADS, Argument, GpuProperties, Graph, Kernel, SharedBuffer
 from gpulife.backends.cuda.gl_sharing import RegisteredBuffer
 from gpulife.errors import EngineError, TooLargeError, UnavailableError
 from gpulife.system.forks import NO_FORK
@@ -196,7 +197,8 @@ class CupyDevice:
         self._cupy, self._device = cupy, cupy.cuda.Device(index)
         with self._in_use("read the GPU's properties"):
             facts = cupy.cuda.runtime.getDeviceProperties(index)
-            self._stream = cupy.cuda.Stream(non_blocking=True)
+            self._own_stream = cupy.cuda.Stream(non_blocking=True)
+        self._capturing = threading.local()
         # The instances of one GPU under MIG share its bus. CuPy reads the UUID as text, so it may run on.
         self.identity = (
             f"{facts['pciDomainID']}:{facts['pciBusID']}:{facts['pciDeviceID']}:{facts['uuid'][:16].hex()}"
@@ -209,8 +211,13 @@ class CupyDevice:
             clock_hz=1e3 * facts["clockRate"] or 1e9,
             memory_bytes_per_second=bandwidth or 1e11,
             cache_bytes=facts["l2CacheSize"],
+            architecture=10 * facts["major"] + facts["minor"],
         )
         self._shares_host_memory = bool(facts["integrated"])
+
+    @property
+    def _stream(self) -> Any:
+        return getattr(self._capturing, "stream", self._own_stream)
 
     def _in_use(self, action: str) -> _InUse:
         return _InUse(self._cupy, self._device, action)
@@ -273,6 +280,26 @@ class CupyDevice:
         def launch(blocks: int, arguments: Sequence[Argument]) -> None:
             with self._in_use(f"launch the {name} kernel"):
                 kernel((blocks,), (BLOCK_THREADS,), tuple(arguments), stream=self._stream)
+
+        return launch
+
+    def capture(self, queue: Callable[[], None]) -> Graph:
+        # A capture takes everything on its stream, so it gets one that no other thread sees. CuPy's mode is
+        # the relaxed one, in which the garbage collector and other threads may still free memory.
+        with self._in_use("capture a graph"):
+            stream = self._cupy.cuda.Stream(non_blocking=True)
+            stream.begin_capture()
+        self._capturing.stream = stream
+        try:
+            queue()
+        finally:
+            del self._capturing.stream
+            with self._in_use("capture a graph"):
+                graph = stream.end_capture()
+
+        def launch() -> None:
+            with self._in_use("launch a graph"):
+                graph.launch(self._stream)
 
         return launch
 

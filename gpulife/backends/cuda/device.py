@@ -1,6 +1,6 @@
-"""The one seam between the CUDA engine and a GPU: allocate, copy, compile, launch."""
+"""The one seam between the CUDA engine and a GPU: allocate, copy, compile, launch, capture."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -19,6 +19,7 @@ class GpuProperties:
     clock_hz: float
     memory_bytes_per_second: float
     cache_bytes: int
+    architecture: int = 75  # as in sm_75, the oldest that is supported
 
 
 class Buffer(Protocol):
@@ -32,6 +33,11 @@ Argument = Buffer | np.int32 | np.uint64
 class Kernel(Protocol):
     def __call__(self, blocks: int, arguments: Sequence[Argument], /) -> None:
         """Queue a launch of `blocks` blocks of BLOCK_THREADS threads."""
+
+
+class Graph(Protocol):
+    def __call__(self) -> None:
+        """Queue the captured launches again. Whoever holds the graph must keep their buffers alive."""
 
 
 class SharedBuffer(Protocol):
@@ -86,6 +92,12 @@ class Device(Protocol):
         """Wait for queued work, then fill a contiguous array from the start of the buffer."""
 
     def compile(self, source: str, name: str) -> Kernel: ...
+
+    def capture(self, queue: Callable[[], None]) -> Graph:
+        """Record the kernels that `queue` launches, without running them. Other threads' work goes on.
+
+        It may launch only kernels that are already compiled. It must not wait, allocate or copy.
+        """
 
     def synchronize(self) -> None:
         """Wait for the work that was asked of this object, and for no one else's."""

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpulife.backends.cuda import grid_tiles, rendering, tuning
 from gpulife.backends.cuda.device import Buffer, Device
+from gpulife.backends.cuda.graphs import PassGraphs
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.passes import Pass, checked_pass
 from gpulife.backends.cuda.planning.planner import Choice
@@ -21,6 +22,7 @@ from gpulife.backends.cuda.planning.problem import (
     row_bytes,
 )
 from gpulife.backends.cuda.planning.sleeping_plan import tile_costs
+from gpulife.backends.cuda.totals import Totals
 from gpulife.backends.engine import Stats, schedule
 from gpulife.backends.sleeping import GridTiles
 from gpulife.backends.strips import DeviceMemory, RowPass, RowRange, StripRequest
@@ -31,6 +33,7 @@ from gpulife.cells.topology import Grid
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import ParityRules, TwoStateRule
 from gpulife.system.resources import WORKING_ROOM, refuse_if_over
+from gpulife.system.signals import deferred_signals
 
 # It picks the kernel for a problem, and may use the two buffers to time some.
 Choose = Callable[[Device, TwoStateRule, Problem, tuple[Buffer, Buffer]], Choice]
@@ -94,7 +97,8 @@ class _Passes:
 
     def __init__(self, gpu: Device, rule: TwoStateRule, problem: Problem, choice: Choice) -> None:
         self._gpu, self._rules, self._problem, self._choice = gpu, rule.by_parity, problem, choice
-        self._known = {(choice.depth, self._rules): [checked_pass(gpu, self._rules, problem, choice)]}
+        self.deepest = checked_pass(gpu, self._rules, problem, choice)
+        self._known = {(choice.depth, self._rules, False): [self.deepest]}
         self._queued_seconds = 0.0
 
     def scheduled(self, first: int, generations: int) -> list[tuple[Pass, int]]:
@@ -105,17 +109,24 @@ class _Passes:
             for one_pass in self._making_up(depth, rules)
         ]
 
-    def _making_up(self, depth: int, rules: ParityRules) -> list[Pass]:
-        if (depth, rules) not in self._known:
-            choices = self._choice.remainder(self._problem, depth)  # only the last can be of odd depth
-            self._known[depth, rules] = [
-                checked_pass(self._gpu, rules[: choice.depth], self._problem, choice) for choice in choices
-            ]
-        return self._known[depth, rules]
+    def counted(self, first: int, generations: int) -> list[tuple[Pass, int]]:
+        """Return the same for a step whose last pass counts its last generation."""
+        *_, (depth, _, rules) = schedule(self._rules, self._choice.depth, first, generations)
+        ending = [(one_pass, 1) for one_pass in self._making_up(depth, rules, counts=True)]
+        return self.scheduled(first, generations - depth) + ending
 
-    def note_queued(self, one_pass: Pass) -> None:
+    def _making_up(self, depth: int, rules: ParityRules, counts: bool = False) -> list[Pass]:
+        if (depth, rules, counts) not in self._known:
+            plan = self._choice.counting if counts else self._choice.remainder
+            self._known[depth, rules, counts] = [
+                checked_pass(self._gpu, rules[: choice.depth], self._problem, choice)
+                for choice in plan(self._problem, depth)  # only the last can be of odd depth
+            ]
+        return self._known[depth, rules, counts]
+
+    def note_queued(self, one_pass: Pass, count: int = 1) -> None:
         """Keep the queue short, since Ctrl-C has to wait for whatever is in it."""
-        self._queued_seconds += one_pass.seconds
+        self._queued_seconds += count * one_pass.seconds
         if self._queued_seconds > LAUNCH_SECONDS:
             self.synchronize()
 
@@ -143,6 +154,7 @@ class CudaEngine:
         choice = choose(gpu, rule, problem, buffers)
         self.device, self.depth, self._needs_ghosts = gpu.properties.name, choice.depth, needs_ghosts(grid)
         self._passes, layout = _Passes(gpu, rule, problem, choice), Layout(gpu, grid, choice.words)
+        self._graphs, self._totals = PassGraphs(self._passes.deepest, layout, buffers), Totals(gpu)
         gpu.zero(buffers[0])
         self._state = _State(0, CudaCells(layout, buffers[0]), CudaCells(layout, buffers[1]))
         gpu.zero(buffers[1])  # tiles that have never been awake are empty in both
@@ -180,27 +192,55 @@ class CudaEngine:
 
     def step(self, generations: int) -> None:
         try:
-            for one_pass, count in self._passes.scheduled(self.generation, generations):
-                for _ in range(count):
-                    generation, now, spare = self._state
-                    if self._needs_ghosts and now.ghosts_good_for < one_pass.depth:
-                        now.layout.refresh_ghosts(now.buffer)
-                        now.ghosts_good_for = GHOST_CELLS
-                    one_pass.run(now.buffer, spare.buffer)
-                    spare.ghosts_good_for = now.ghosts_good_for - one_pass.depth
-                    self._state = _State(generation + one_pass.depth, spare, now)
-                    self._passes.note_queued(one_pass)
+            self._queue(self._passes.scheduled(self.generation, generations))
         finally:
             self._passes.synchronize()
 
     def prepare_stats(self, generations: int) -> None:
-        self.prepare(generations - 1)
-        self.prepare(1)
+        self._passes.counted(self.generation, generations)
 
     def step_with_stats(self, generations: int) -> Stats:
-        self.step(generations - 1)
-        self.step(1)
-        return self.cells.stats(self._state.spare)
+        try:
+            self._queue(self._passes.counted(self.generation, generations))
+            return self._totals.read()
+        finally:
+            self._passes.synchronize()
+
+    def _queue(self, scheduled: list[tuple[Pass, int]]) -> None:
+        for one_pass, count in scheduled:
+            graphs = self._graphs.launches_for(one_pass, count)
+            self._queue_passes(one_pass, count - graphs * self._graphs.passes)
+            if graphs:
+                self._queue_graphs(one_pass, graphs)
+
+    def _queue_passes(self, one_pass: Pass, count: int) -> None:
+        for _ in range(count):
+            generation, now, spare = self._state
+            if self._needs_ghosts and now.ghosts_good_for < one_pass.depth:
+                now.layout.refresh_ghosts(now.buffer)
+                now.ghosts_good_for = GHOST_CELLS
+            if one_pass.counts:
+                self._totals.clear()
+                one_pass.run(now.buffer, spare.buffer, self._totals.buffer)
+            else:
+                one_pass.run(now.buffer, spare.buffer)
+            spare.ghosts_good_for = now.ghosts_good_for - one_pass.depth
+            self._state = _State(generation + one_pass.depth, spare, now)
+            self._passes.note_queued(one_pass)
+
+    def _queue_graphs(self, one_pass: Pass, count: int) -> None:
+        passes = self._graphs.passes
+        # A graph overwrites the cells that it starts from, so Ctrl-C must wait until they are renumbered.
+        with deferred_signals() as deliver_signals:
+            if graph := self._graphs.starting_from(self.cells.buffer):
+                self.cells.ghosts_good_for = 0
+                for _ in range(count):
+                    graph()
+                    self.set_generation(self.generation + passes * one_pass.depth)
+                    self._passes.note_queued(one_pass, passes)
+                    deliver_signals()
+                return
+        self._queue_passes(one_pass, count * passes)
 
 
 class CudaRows:

@@ -7,6 +7,7 @@ import numpy as np
 from gpulife.backends.cuda.device import BLOCK_THREADS, Argument, Buffer, Device, Kernel, ints
 from gpulife.backends.cuda.planning.problem import groups_per_row, row_bytes
 from gpulife.backends.cuda.sources import helper_source
+from gpulife.backends.cuda.totals import Totals
 from gpulife.backends.engine import Stats
 from gpulife.cells.bitmap import Bitmap, word_count
 from gpulife.cells.geometry import BAND_CELLS, Box, ceil_div
@@ -22,7 +23,6 @@ KERNEL_FILES = {
     "write_rectangle": "rectangle",
 }
 
-_STATS = np.dtype("u8, u8, u8, u8, i4, i4, i4, i4")  # as in stats.cu
 _GROUPS_PER_STATS_THREAD = 32
 
 
@@ -37,9 +37,8 @@ class Layout:
     def __init__(self, device: Device, grid: Grid, words: int) -> None:
         self.device, self.grid, self.words = device, grid, words
         self._groups = groups_per_row(grid, words)
-        largest_bitmap = min(BAND_CELLS // 8, 8 * word_count(grid.width) * grid.height)
-        self._staging_bytes = max(largest_bitmap, _STATS.itemsize)
-        self._staging = device.allocate(self._staging_bytes)
+        self._staging_bytes = min(BAND_CELLS // 8, 8 * word_count(grid.width) * grid.height)
+        self._staging, self._totals = device.allocate(self._staging_bytes), Totals(device)
 
     def staging(self, size: int) -> Buffer:
         """Return a scratch buffer of at least that size. Any other call may overwrite it."""
@@ -58,16 +57,12 @@ class Layout:
             self._launch("ghosts", rows, cells, *ints(self._groups, self.grid.width, top, rows))
 
     def stats(self, cells: Buffer, others: Buffer) -> Stats:
-        total = np.array([(0, 0, 0, 0, self.grid.width, self.grid.height, -1, -1)], _STATS)
-        self.device.upload(self._staging, total)
+        self._totals.clear()
         for top, rows in self._slabs():
             threads = ceil_div(rows * self._groups, _GROUPS_PER_STATS_THREAD)
             shape = ints(self._groups, self.grid.width, top, rows)
-            self._launch("stats", threads, cells, *shape, others, self._staging)
-        self.device.download(self._staging, total)
-        population, births, deaths, fingerprint, left, top, right, bottom = total.item()
-        box = Box(left, top, right - left + 1, bottom - top + 1) if population else None
-        return Stats(population, box, births, deaths, fingerprint)
+            self._launch("stats", threads, cells, *shape, others, self._totals.buffer)
+        return self._totals.read()
 
     def read(self, cells: Buffer, box: Box) -> Bitmap:
         bitmap, pitch = Bitmap.empty(box), 2 * word_count(box.width)

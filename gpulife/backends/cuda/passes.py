@@ -10,6 +10,8 @@ from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.cuda.planning.problem import LAUNCH_SECONDS, Problem, needs_ghosts, row_bytes
 from gpulife.backends.cuda.sources import stepping_source, wall_word
+from gpulife.backends.cuda.totals import Totals
+from gpulife.backends.engine import Stats
 from gpulife.backends.numpy.backend import NumpyEngine
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.soup import Soup
@@ -22,16 +24,17 @@ class Pass:
 
     def __init__(self, device: Device, kernel: Kernel, problem: Problem, choice: Choice) -> None:
         self._device, self._kernel, self._choice = device, kernel, choice
-        self.depth, self.seconds = choice.depth, choice.seconds(problem)
+        self.depth, self.counts, self.seconds = choice.depth, choice.counts, choice.seconds(problem)
         self._launches = [(blocks, ints(*arguments)) for blocks, arguments in choice.launches(problem)]
 
     def on(self, problem: Problem) -> "Pass":
         """Return the same pass for a grid of another height."""
         return Pass(self._device, self._kernel, problem, self._choice)
 
-    def run(self, now: Buffer, after: Buffer) -> None:
+    def run(self, now: Buffer, after: Buffer, *totals: Buffer) -> None:
+        """Queue the pass. One that counts also takes the buffer of the totals that it adds to."""
         for blocks, arguments in self._launches:
-            self._kernel(blocks, (now, after, *arguments))
+            self._kernel(blocks, (now, after, *arguments, *totals))
             if self.seconds > LAUNCH_SECONDS:
                 self._device.synchronize()
 
@@ -49,29 +52,33 @@ def _checked_kernel(device: Device, rules: ParityRules, problem: Problem, choice
     grid, soup = problem.grid, Soup.of(density=0.4, seed=1)
     kernel = device.compile(stepping_source(rules, choice, grid), choice.kernel)
 
-    cells = start = soup.bitmap(grid.box)
+    cells = before = start = soup.bitmap(grid.box)
     for age in range(choice.depth):
         oracle = NumpyEngine(grid, rules[age % len(rules)])
         oracle.cells.write(cells, merge=False)
         oracle.step(1)
-        cells = oracle.cells.read(grid.box)
+        before, cells = cells, oracle.cells.read(grid.box)
 
     layout = Layout(device, grid, choice.words)
     now, after = (device.allocate(row_bytes(grid) * grid.height) for _ in range(2))
     layout.fill(now, soup)
     if needs_ghosts(grid):
         layout.refresh_ghosts(now)
-    Pass(device, kernel, problem, choice).run(now, after)
+    totals = Totals(device)
+    totals.clear()
+    Pass(device, kernel, problem, choice).run(now, after, *[totals.buffer] * choice.counts)
 
+    name = f"The kernel for {' and '.join(map(str, rules))}"
     same_cells = np.array_equal(layout.read(after, grid.box).words, cells.words)
-    births, deaths = (
-        Bitmap(grid.box, a.words & ~b.words).population() for a, b in ((cells, start), (start, cells))
-    )
-    if not same_cells or layout.stats(after, now)[:4] != (
-        cells.population(),
-        cells.live_box(),
-        births,
-        deaths,
-    ):
-        raise self_check_failure(device, f"The kernel for {' and '.join(map(str, rules))} gave wrong cells")
+    if not same_cells or layout.stats(after, now)._replace(fingerprint=0) != _stats(cells, start):
+        raise self_check_failure(device, f"{name} gave wrong cells")
+    if choice.counts and totals.read() != _stats(cells, before):
+        raise self_check_failure(device, f"{name} gave wrong counts")
     return kernel
+
+
+def _stats(cells: Bitmap, against: Bitmap) -> Stats:
+    births, deaths = (
+        Bitmap(cells.box, a.words & ~b.words).population() for a, b in ((cells, against), (against, cells))
+    )
+    return Stats(cells.population(), cells.live_box(), births, deaths, fingerprint=0)

@@ -21,7 +21,8 @@ _EDGE_NAMES = {edge.name: edge.value for edge in Edge}
 
 def helper_source(name: str, words: int) -> str:
     """Return one of the kernel files that depend on nothing but the layout."""
-    return _defines(WORDS=words) + _shipped("layout.cuh") + _shipped("soup.cuh") + _shipped(f"{name}.cu")
+    shipped = "layout.cuh", "soup.cuh", "totals.cuh", f"{name}.cu"
+    return _defines(WORDS=words) + "".join(map(_shipped, shipped))
 
 
 def drawing_source(name: str, words: int) -> str:
@@ -44,7 +45,8 @@ def stepping_source(rules: ParityRules, choice: Choice, grid: Grid) -> str:
     headers = gate_source(
         choice.words, **_edges(grid), WALL_WORD=wall_word(grid, choice.words), **choice.constants
     )
-    return headers + _circuit_source(rules) + _shipped("lanes.cuh") + _shipped(f"{choice.kernel}.cu")
+    shipped = "lanes.cuh", "totals.cuh", "tally.cuh", *choice.files
+    return headers + _circuit_source(rules) + "".join(map(_shipped, shipped))
 
 
 def plane_source(rules: ParityRules) -> str:

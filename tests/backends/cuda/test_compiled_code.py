@@ -1,6 +1,7 @@
 """The kernels compile for every GPU, and are fast on paper."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -8,9 +9,9 @@ from bench import sass
 from bench.peers.kernels import kernel_source
 from bench.timing import limits, scope
 from gpulife.backends.cuda.layout import KERNEL_FILES
-from gpulife.backends.cuda.planning.march_plan import March, shapes_for
+from gpulife.backends.cuda.planning.march_plan import SHAPES, March, shapes_for, variants
 from gpulife.backends.cuda.planning.planner import ranked
-from gpulife.backends.cuda.planning.problem import Problem
+from gpulife.backends.cuda.planning.problem import INSTRUCTIONS_TO_COUNT_A_WORD, Problem
 from gpulife.backends.cuda.planning.tile_plan import ROWS, Tiling, rows_for
 from gpulife.backends.cuda.rendering import TRIALS
 from gpulife.backends.cuda.sources import (
@@ -49,6 +50,11 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
         batch_source(LIFE.by_parity, Grid(20, 50, "dead")),
         *(drawing_source(name, words) for name in TRIALS for words in (2, 4)),
         stepping_source(LIFE.by_parity, March(4, 8), TORUS),
+        stepping_source(LIFE.by_parity, March(4, 8, async_loads=True), TORUS),
+        stepping_source(LIFE.by_parity, March(2, 12, async_loads=True, short_loop=True), TORUS),
+        stepping_source(LIFE.by_parity, March(4, 6, short_loop=True), TORUS),
+        stepping_source(LIFE.by_parity, March(4, 6, counts=True), Grid(1001, 1001, "dead")),
+        stepping_source(LIFE.by_parity, Tiling(ROWS[-1], 8, 32, counts=True), Grid(1001, 1001, "dead")),
         stepping_source(LIFE.by_parity, March(2, 16), Grid(1001, 1001, "dead")),
         stepping_source(DEAREST_RULE.by_parity, March(4, 1), Grid(1002, 1001, "dead")),
         stepping_source(DEAREST_RULE.by_parity, Tiling(ROWS[-1], 8, 32), Grid(1001, 1001, "dead")),
@@ -66,6 +72,52 @@ def test_the_hot_loop_for_life_is_within_budget():
     assert loop.instructions["LOP3"] == 8 * 4 * shape.words * shape.depth
     assert 8 * 32 / 31 < loop.alu_per_word <= 9.2
     assert sass.alu_per_word_of_grid(TORUS, sass.H100) <= 9.5
+
+
+@pytest.mark.parametrize(("short_loop", "largest"), [(False, 20 << 10), (True, 12 << 10)])
+def test_the_variants_hot_loops_are_within_budget(short_loop, largest):
+    march = March(4, 8, async_loads=True, short_loop=short_loop)
+    compiled, loop = sass.measure(march, TORUS)
+    assert compiled.local_bytes == 0
+    assert (loop.instructions["LDGSTS"], loop.instructions["LDG"]) == (march.turn_rows, 0)
+    assert 8 * 32 / 31 < loop.alu_per_word <= 9.2
+    assert loop.size <= largest
+    assert sass.load_distance(compiled, march) == pytest.approx(march.load_distance, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    "shape", [SHAPES[0], *(pytest.param(shape, marks=pytest.mark.slow) for shape in SHAPES[1:])], ids=str
+)
+def test_the_model_s_load_distance_is_the_disassembly_s(shape):
+    march = March(*shape)
+    distance = sass.load_distance(sass.measure(march, TORUS)[0], march)
+    assert distance == pytest.approx(march.load_distance, abs=0.1)
+
+
+def test_counting_is_within_budget():
+    (compiled, counting), (_, bare) = (sass.measure(March(4, 4, counts=on), TORUS) for on in (True, False))
+    assert compiled.local_bytes == 0
+    assert counting.instructions["POPC"] == 3 * 4 * 4
+    assert 4 * (counting.alu_per_word - bare.alu_per_word) <= 1.1 * INSTRUCTIONS_TO_COUNT_A_WORD
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "spelling",
+    ["B3/S23", scope.DEAREST_RULE, "B013568/S01", scope.ISOTROPIC_RULES[1], scope.RANDOM_MAP_RULE],
+    ids=lambda value: value[:16],
+)
+def test_no_variant_or_counting_kernel_on_offer_spills(spelling):
+    rule, grid = parse_rule(spelling), Grid(65537, 65536, "dead")
+    work = Problem.of(grid, sass.H100, rule)
+    choices = {Tiling(rows_for(work)[-1], 8, 32, counts=True)}
+    choices |= {*variants(replace(work, gpu=replace(sass.H100, architecture=75)))}
+    for words, depth in dict(sorted(shapes_for(work))).items():  # the deepest of each layout
+        choices |= {March(words, depth, async_loads=True, short_loop=is_short) for is_short in (False, True)}
+        endings = [March(words, depth).counting(work, count + 1)[-1] for count in range(depth)]
+        choices.add(max(endings, key=lambda march: march.depth))
+    for choice in choices:
+        assert sass.compile_for(stepping_source(rule.by_parity, choice, grid), 90).local_bytes == 0, choice
 
 
 @pytest.mark.parametrize("width", [65537, 65538, 65539, 65600, 65663])

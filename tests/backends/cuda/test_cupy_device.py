@@ -8,6 +8,7 @@ import json
 import multiprocessing
 import os
 import re
+import threading
 import weakref
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -150,7 +151,8 @@ def test_everything_that_the_layer_calls_exists():
         (cuda.Memory, "size"),
         (cuda.MemoryPool, "free_all_blocks"),
         (cuda.Device, "id use __enter__"),
-        (cuda.Stream, "synchronize"),
+        (cuda.Stream, "synchronize begin_capture end_capture"),
+        (cuda.Graph, "launch"),
         (cuda.driver, "ctxGetCurrent"),
         (import_cupy().RawKernel, "compile"),
     ]:
@@ -161,7 +163,9 @@ def stand_in_for_cupy():
     cupy = MagicMock()
     cupy.cuda.runtime.CUDARuntimeError = OSError
     cupy.cuda.runtime.getDeviceCount.return_value = 1
-    figures = "memoryClockRate memoryBusWidth multiProcessorCount clockRate l2CacheSize integrated"
+    figures = (
+        "memoryClockRate memoryBusWidth multiProcessorCount clockRate l2CacheSize integrated major minor"
+    )
     facts = dict.fromkeys([*figures.split(), "pciDomainID", "pciBusID", "pciDeviceID"], 0)
     cupy.cuda.runtime.getDeviceProperties.return_value = facts | {"name": b"GPU", "uuid": bytes(16)}
     return cupy
@@ -183,6 +187,28 @@ def test_all_work_and_all_waiting_is_on_one_non_blocking_stream():
     ] * 4
     assert cupy.RawKernel.return_value.call_args.kwargs == {"stream": stream}
     assert (stream.synchronize.call_count, cupy.cuda.Device.return_value.synchronize.call_count) == (3, 0)
+
+
+def test_a_capture_has_a_stream_that_no_other_thread_uses_and_always_ends():
+    cupy = stand_in_for_cupy()
+    cupy.cuda.Stream.side_effect = own, capturing, failing = MagicMock(), MagicMock(), MagicMock()
+    device = CupyDevice(cupy, 0)
+    kernel = device.compile("", "name")
+
+    def queue():
+        capturing.begin_capture.assert_called_once()
+        kernel(1, ())
+        (other := threading.Thread(target=kernel, args=(1, ()))).start()
+        other.join()
+
+    device.capture(queue)()
+    capturing.end_capture.return_value.launch.assert_called_once_with(own)
+    with pytest.raises(ZeroDivisionError):
+        device.capture(lambda: 1 / 0)
+    failing.end_capture.assert_called_once()
+    kernel(1, ())
+    streams = [call.kwargs["stream"] for call in cupy.RawKernel.return_value.call_args_list]
+    assert streams == [capturing, own, own]
 
 
 @pytest.mark.gpu

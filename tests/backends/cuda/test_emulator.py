@@ -1,5 +1,7 @@
 """The emulator must catch the faults that it claims to."""
 
+import threading
+
 import numpy as np
 import pytest
 
@@ -29,6 +31,7 @@ def launch(body, *arguments, size=4096):
         ("if (threadIdx.x != n) __shfl_up_sync(~0u, n, 1);", 5, 4096, "apart at a shuffle"),
         ("if (threadIdx.x != n) __syncthreads();", 5, 4096, "apart at a barrier"),
         ("if (threadIdx.x < n) __syncthreads();", 64, 4096, "apart at a barrier"),
+        ("host_cp_async(out, out + n, 4);", 1, 4096, "never waited for"),
     ],
 )
 def test_faults_are_caught(body, n, size, fault):
@@ -52,6 +55,56 @@ def test_shared_memory_is_in_step_only_after_a_barrier(barrier):
     {barrier}
     out[128 * blockIdx.x + threadIdx.x] = box[127 - threadIdx.x];"""
     assert (launch(body, np.int32(0))[:512] == np.repeat([1, 2, 3, 4], 128)).all() == bool(barrier)
+
+
+def test_an_asynchronous_copy_lands_only_when_it_is_waited_for():
+    body = """int values[2] = {7, 8}, landed[2] = {};
+    for (int i = 0; i < 2; i++) host_cp_async(landed + i, values + i, 4), host_cp_async_commit();
+    host_cp_async_wait(n);
+    out[0] = landed[0], out[1] = landed[1];
+    host_cp_async_wait(0);"""
+    first, second = launch(body, np.int32(1))[:2]
+    assert first == 7
+    assert second not in (0, 8)
+
+
+def counter():
+    """Return a device, a buffer of zeros, and a kernel that adds 128 to its first number."""
+    device = Emulator()
+    device.zero(buffer := device.allocate(4))
+    return device, buffer, device.compile('extern "C" __global__ void add(int* out) { ++*out; }', "add")
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        lambda device, buffer: device.synchronize(),
+        lambda device, buffer: device.allocate(4),
+        lambda device, buffer: device.download(buffer, np.zeros(1, np.int32)),
+        lambda device, buffer: device.upload(buffer, np.zeros(1, np.int32)),
+    ],
+)
+def test_a_capture_allows_only_launches(action):
+    device, buffer, _ = counter()
+    with pytest.raises(KernelFault, match="while a graph is being captured"):
+        device.capture(lambda: action(device, buffer))
+    action(device, buffer)
+
+
+def test_a_graph_runs_its_own_thread_s_launches_later_and_does_not_keep_its_buffers():
+    device, *buffers, kernel = counter()
+
+    def queue():
+        kernel(1, buffers)
+        (other := threading.Thread(target=kernel, args=(2, buffers))).start()
+        other.join()
+
+    graph = device.capture(queue)
+    assert buffers[0].bytes.view(np.int32) == 256
+    graph()
+    assert buffers.pop().bytes.view(np.int32) == 384
+    with pytest.raises(KernelFault, match="buffers was freed"):
+        graph()
 
 
 def test_memory_is_poisoned_and_blocks_run_out_of_order():

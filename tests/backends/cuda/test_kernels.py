@@ -1,6 +1,7 @@
 """The CUDA engine's own corners: every shape, split launches, 64-bit offsets, and its safeguards."""
 
 import hashlib
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,11 +10,12 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.backends.cpu.backend import CpuBackend
-from gpulife.backends.cuda import layout, passes, sources
+from gpulife.backends.cuda import layout, passes, sources, tuning
 from gpulife.backends.cuda.cupy_device import open_gpu
 from gpulife.backends.cuda.engine import CudaEngine
 from gpulife.backends.cuda.planning import march_plan
 from gpulife.backends.cuda.planning.march_plan import SHAPES, March
+from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.tile_plan import LANES, ROWS, Tiling
 from gpulife.backends.numpy.backend import NumpyEngine
 from gpulife.cells.bitmap import Bitmap
@@ -57,6 +59,22 @@ def check_against_numpy(device, grid, choice, generations):
 def test_every_shape_on_small_and_large_gpus(device, shape, width, height, edges, sms, load, generations):
     device = emulator(sms) if device == "emulated" else open_gpu(0)
     check_against_numpy(device, Grid(width, height, edges), March(*shape, load), generations)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("march", "edges"),
+    [
+        pytest.param(March(4, 8, async_loads=True), "torus", id="async-4x8"),
+        pytest.param(March(2, 8, async_loads=True, short_loop=True), "dead", id="async-short-2x8"),
+        pytest.param(March(4, 6, short_loop=True), "torus", id="short-4x6"),
+    ],
+)
+def test_the_variants_of_the_march(device, march, edges):
+    device = emulator() if device == "emulated" else open_gpu(0)
+    # The interior appears among these heights, and then its last load is of the buffer's last row.
+    for width, height in (*((256, height) for height in range(19, 33)), (4201, 150)):
+        check_against_numpy(device, Grid(width, height, edges), march, 2 * march.depth)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -112,7 +130,8 @@ def test_long_bands_in_split_launches_equal_the_cpu_engine(monkeypatch, device, 
         ], engine.cells.population()
 
     expected = cells_after_a_while(CpuBackend(threads=2).grid(grid, LIFE))
-    for choice in (*(March(*shape, 8) for shape in SHAPES), Tiling(24, 8, 32)):
+    variants = [March(4, 8, 8, async_loads=True, short_loop=is_short) for is_short in (False, True)]
+    for choice in (*(March(*shape, 8) for shape in SHAPES), *variants, Tiling(24, 8, 32)):
         assert cells_after_a_while(engine_with(grid, LIFE, device, choice)) == expected, choice
 
 
@@ -125,7 +144,7 @@ def test_a_long_run_never_queues_much(monkeypatch):
     engine.step(400)
     queues = [stretch.count("march") for stretch in " ".join(device.calls).split("synchronize")]
     assert sum(queues) == 100
-    assert 1 < max(queues) <= 11  # no launch is predicted to take under 10 microseconds
+    assert 1 < max(queues) <= 10 + 8  # no pass is predicted to take under 10 microseconds, and a graph has 8
     assert queues[-1] == 0
 
 
@@ -234,6 +253,29 @@ def test_first_use_times_the_finalists_and_later_use_does_not(monkeypatch, tmp_p
     world.step(21)
     oracle.step(21)
     assert_same(world, oracle)
+
+
+@pytest.mark.slow
+@needs_emulator
+@pytest.mark.parametrize("short_loop", [False, True])
+def test_the_tuner_times_each_variant_and_takes_the_fastest(monkeypatch, tmp_path, short_loop):
+    clock, run = [0.0], passes.Pass.run
+
+    def timed(self, *buffers):
+        choice = self._choice
+        clock[0] += choice.depth * (
+            1 if choice.constants.get("ASYNC_LOADS") and choice.short_loop == short_loop else 2
+        )
+        run(self, *buffers)
+
+    monkeypatch.setenv("GPULIFE_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(passes.Pass, "run", timed)
+    monkeypatch.setattr(tuning, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(tuning, "_SECONDS_PER_TIMING", 1e-9)
+    device, grid = emulator(), Grid(2048, 2048, "torus")
+    buffers = device.allocate(2048 * 256), device.allocate(2048 * 256)
+    winner = tuning.choose(device, LIFE, Problem.of(grid, device.properties, LIFE), buffers)
+    assert (winner.async_loads, winner.short_loop) == (True, short_loop)
 
 
 @pytest.mark.gpu

@@ -38,6 +38,12 @@ __device__ __forceinline__ Lane lane_at(int column, bool west, bool east, int wi
     return self;
 }
 
+__device__ __forceinline__ bool writes_west(const Lane& self) {
+    return self.writes_whole || (self.writes_half && !self.half);
+}
+
+__device__ __forceinline__ bool writes_east(const Lane& self) { return self.half; }
+
 __device__ __forceinline__ RowTerms terms_of(Group row, const Lane& self) {
     if (EDGE_X == DEAD) row.word[WALL_WORD] &= self.open_bits;
     const u32 first = row.word[0], last = row.word[WORDS - 1];

@@ -1,4 +1,5 @@
-// DEPTH generations in one pass over memory. The engine defines DEPTH.
+// DEPTH generations in one pass over memory. The engine defines DEPTH, ASYNC_LOADS, and TURN_ROWS, which is
+// 2 or 4.
 //
 // A lane holds one group and marches it down a band of rows, two at a time, through a pipeline of DEPTH
 // stages held in registers. Lanes trade their end cells by shuffles.
@@ -33,39 +34,69 @@ __device__ __forceinline__ void advance(int age, Pair& stage, Group& upper, Grou
     stage = below;
 }
 
-// The hot loop. It reads rows top - DEPTH to top + rows + DEPTH + 1, which must all be inside the grid.
-// rows + 2 * DEPTH is a multiple of 4.
+// Takes rows y + DEPTH and y + DEPTH + 1 through every stage, and gives back rows y and y + 1. It calls
+// `prepare` before each stage. For counting, `before` gets rows y and y + 1 of the last generation but one, the
+// first of which is `held` from the call before.
+template <class Prepare> __device__ __forceinline__ void through_pipeline(
+    Pair* stages, Group& held, Group& upper, Group& lower, Group* before, const Lane& self, Prepare prepare
+) {
+#pragma unroll
+    for (int t = 0; t < DEPTH; t++) {
+        prepare(t);
+        if (t == DEPTH - 1) before[0] = held, before[1] = upper, held = lower;
+        advance(t, stages[t], upper, lower, self);
+    }
+}
+
+// The hot loop. It reads rows top - DEPTH to top + rows + DEPTH + 1, and two more with ASYNC_LOADS, which must
+// all be inside the grid. rows + 2 * DEPTH is a multiple of 4. It counts from row `first_counted` on.
 __device__ __forceinline__ void march_interior(
-    const Group* __restrict__ now, Group* __restrict__ next, int groups, int top, int rows, const Lane& self
+    const Group* __restrict__ now, Group* __restrict__ next, int groups, int top, int rows, int first_counted,
+    const Lane& self, Tally& tally
 ) {
     const Group* source = now + (i64)(top - DEPTH) * groups + self.column;
     Group* target = next + (i64)(top - 2 * DEPTH) * groups + self.column;  // unused until the pipeline is full
     Pair stages[DEPTH] = {};
+    Group held = {};
+#if ASYNC_LOADS
+    Ring ring(source, groups);
+#else
     Group coming_upper = source[0], coming_lower = source[groups];
+#endif
 #pragma unroll 1
-    for (int row = -2 * DEPTH; row < rows; row += 4) {
-        // With one copy of the body, the compiler would rotate the pipeline by moving registers.
+    for (int row = -2 * DEPTH; row < rows; row += TURN_ROWS) {
+        // With one copy of the body, the loop is half as long, but the pipeline rotates by moving registers.
 #pragma unroll
-        for (int copy = 0; copy < 4; copy += 2) {
-            Group upper = coming_upper, lower = coming_lower;
-            // Load a turn ahead, since a scheduler has few other warps to hide the wait. The assembler
-            // is free to move these loads later, and does move some.
+        for (int copy = 0; copy < TURN_ROWS; copy += 2) {
+            Group upper, lower, before[2];
+#if ASYNC_LOADS
+            ring.take(upper, lower);
+#else
+            // Load a pair ahead, since a scheduler has few other warps to hide the wait. The assembler is
+            // free to move these loads later, and does. Even a harmless change here can move them further.
+            upper = coming_upper, lower = coming_lower;
             source += 2 * (i64)groups;
             coming_upper = source[0], coming_lower = source[groups];
-#pragma unroll
-            for (int t = 0; t < DEPTH; t++) advance(t, stages[t], upper, lower, self);
+#endif
+            through_pipeline(stages, held, upper, lower, before, self, [](int) {});
             const bool filled = row + (DEPTH % 2 ? copy : 0) >= 0;  // an even depth needs one test, not two
             store(target, upper, self, filled);
             store(target + groups, lower, self, filled);
             target += 2 * (i64)groups;
+            const int y = top + row + copy;
+            count_row(tally, before[0], upper, y, y >= first_counted);
+            count_row(tally, before[1], lower, y + 1, y + 1 >= first_counted);
         }
     }
+#if ASYNC_LOADS
+    ring.finish();
+#endif
 }
 
 // The same for a band at or near the top or bottom, whose rows wrap round or are dead. `rows` is even.
 __device__ __forceinline__ void march_rim(
     const Group* __restrict__ now, Group* __restrict__ next, int groups, int height, int top, int rows,
-    const Lane& self
+    const Lane& self, Tally& tally
 ) {
     int source = ((top - DEPTH) % height + height) % height;
     const auto load = [&]() {
@@ -74,19 +105,20 @@ __device__ __forceinline__ void march_rim(
         return row;
     };
     Pair stages[DEPTH] = {};
+    Group held = {};
 #pragma unroll 1
     for (int row = -2 * DEPTH; row < rows; row += 2) {
         const int y = top + row;
-        Group upper = load(), lower = load();
-#pragma unroll
-        for (int t = 0; t < DEPTH; t++) {
+        Group upper = load(), lower = load(), before[2];
+        through_pipeline(stages, held, upper, lower, before, self, [&](int t) {
             if (EDGE_Y == DEAD && (u32)(y + DEPTH - t) >= (u32)height) upper = Group{};
             if (EDGE_Y == DEAD && (u32)(y + DEPTH - t + 1) >= (u32)height) lower = Group{};
-            advance(t, stages[t], upper, lower, self);
-        }
+        });
         const i64 target = (i64)y * groups + self.column;
         store(next + target, upper, self, row >= 0 && y < height);
         store(next + target + groups, lower, self, row >= 0 && y + 1 < height);
+        count_row(tally, before[0], upper, y, row >= 0 && y < height);
+        count_row(tally, before[1], lower, y + 1, row >= 0 && y + 1 < height);
     }
 }
 
@@ -96,7 +128,7 @@ __device__ __forceinline__ void march_rim(
 extern "C" __global__ void __launch_bounds__(BLOCK, 2) march(
     const Group* __restrict__ now, Group* __restrict__ next, int groups, int width, int height,
     int interior_top, int interior_rows, int band_rows, int interior_bands, int interior_blocks,
-    int rim_rows, int rim_bands, int first_block
+    int rim_rows, int rim_bands, int first_block AND_TOTALS
 ) {
     const int block = first_block + blockIdx.x;
     int band;
@@ -104,10 +136,14 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) march(
         const Lane self = place_lane(block, interior_bands, groups, width, band);
         // The last band moves up to stay inside. Where it overlaps the one before, both write the same cells.
         const int top = interior_top + min(band * band_rows, interior_rows - band_rows);
-        march_interior(now, next, groups, top, band_rows, self);
+        Tally tally = start_tally(self, writes_west(self), writes_east(self), width);
+        march_interior(now, next, groups, top, band_rows, interior_top + band * band_rows, self, tally);
+        finish_tally(tally, self, totals);
     } else {
         const Lane self = place_lane(block - interior_blocks, rim_bands, groups, width, band);
         const int top = band * rim_rows;
-        march_rim(now, next, groups, height, top < interior_top ? top : top + interior_rows, rim_rows, self);
+        Tally tally = start_tally(self, writes_west(self), writes_east(self), width);
+        march_rim(now, next, groups, height, top < interior_top ? top : top + interior_rows, rim_rows, self, tally);
+        finish_tally(tally, self, totals);
     }
 }

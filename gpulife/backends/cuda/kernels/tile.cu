@@ -24,13 +24,15 @@ __device__ __forceinline__ u32 row_bit(int y, int top) { return (u32)(y - top) <
 
 extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
     const Group* __restrict__ now, Group* __restrict__ next, int groups, int width, int height,
-    int depth, int lanes, int columns
+    int depth, int lanes, int columns AND_TOTALS
 ) {
     // Two copies, so that one barrier a generation is enough.
     __shared__ u32 handed_down[2][PAIR_WORDS][BLOCK];
+    __shared__ Group last_rows[COUNTS ? BLOCK : 1];  // what the next strip's first row is counted against
     const int place = threadIdx.x % lanes, first_row = threadIdx.x / lanes * ROWS;
     const int above_thread = (threadIdx.x - lanes) % BLOCK;
-    const int column = (blockIdx.x % columns * (lanes - 1) + place) % groups;
+    const u32 unwrapped = blockIdx.x % columns * (lanes - 1) + place;
+    const int column = unwrapped % groups;
     const Lane self = lane_at(column, place > 0, place < lanes - 1, width);
     int top = (int)(blockIdx.x / columns) * (BLOCK / lanes * ROWS - 2 * depth) - depth + first_row;
 
@@ -42,13 +44,21 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
         y = y + 1 == height ? 0 : y + 1;
     }
 
-    const auto step = [&](int age, int phase) {
+    // Whether row i is right after the last generation, and inside the grid.
+    const auto is_written = [&](int i) { return first_row + i >= 2 * depth && top + i < height; };
+    // The last tile of a row may go round to groups that the first has counted, all but the west half of one.
+    Tally tally = start_tally(
+        self, writes_west(self) && unwrapped <= (u32)groups, writes_east(self) && unwrapped < (u32)groups, width);
+
+    const auto step = [&](int age, int phase, bool counts) {
         if (const u32 walls = EDGE_Y == DEAD ? row_bit(-1, top) | row_bit(height, top) : 0) {
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
                 if (walls >> i & 1) rows[i] = Group{};
             }
         }
+        top--;
+        if (counts) last_rows[threadIdx.x] = rows[ROWS - 1];
         Pair received, below = {terms_of(rows[ROWS - 2], self), terms_of(rows[ROWS - 1], self)};
 #pragma unroll
         for (int k = 0; k < PAIR_WORDS; k++) handed_down[age & 1][k][threadIdx.x] = word_of(below, k);
@@ -60,21 +70,29 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
                 for (int k = 0; k < PAIR_WORDS; k++) word_of(received, k) = handed_down[age & 1][k][above_thread];
             }
             const Pair above = i ? Pair{terms_of(rows[i - 2], self), terms_of(rows[i - 1], self)} : received;
+            const Group before = rows[i];
             step_between(phase, above, below, rows[i], rows[i + 1]);
             below = above;
+            if (counts) {
+                count_row(tally, before, rows[i + 1], top + i + 1, is_written(i + 1));
+                count_row(tally, i ? rows[i - 1] : last_rows[above_thread], rows[i], top + i, is_written(i));
+            }
         }
-        top--;
     };
+    const int uncounted = depth - COUNTS;
 #pragma unroll 1
-    for (int age = 0; age < depth; age += RULES) {
+    for (int age = 0; age < uncounted; age += RULES) {
 #pragma unroll
         for (int phase = 0; phase < RULES; phase++) {
-            if (phase == 0 || age + phase < depth) step(age + phase, phase);
+            if (phase == 0 || age + phase < uncounted) step(age + phase, phase, false);
         }
+    }
+#pragma unroll
+    for (int phase = 0; phase < RULES; phase++) {
+        if (COUNTS && uncounted % RULES == phase) step(uncounted, phase, true);
     }
 
 #pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        store(next + (i64)(top + i) * groups + column, rows[i], self, first_row + i >= 2 * depth && top + i < height);
-    }
+    for (int i = 0; i < ROWS; i++) store(next + (i64)(top + i) * groups + column, rows[i], self, is_written(i));
+    finish_tally(tally, self, totals);
 }

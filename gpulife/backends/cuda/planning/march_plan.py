@@ -1,11 +1,12 @@
 """Plans for march.cu: its shape, and the bands that it cuts a grid into."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import ClassVar, NamedTuple
 
 from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.backends.cuda.planning.problem import (
+    INSTRUCTIONS_TO_COUNT_A_WORD,
     LAUNCH_SECONDS,
     Launch,
     Problem,
@@ -22,6 +23,12 @@ _RIM_SLOWDOWN = 1.3
 # Words and depth. Four words need the fewest instructions. Two leave registers for twice the depth, which
 # halves the memory traffic: the better trade on GPUs with little bandwidth per gate.
 SHAPES = ((4, 8), (4, 6), (4, 4), (2, 16), (2, 12), (2, 8))
+
+# How far ahead of their use the assembler leaves a shape's loads, as a share of the work on a pair of rows.
+# `python -m bench.sass` reads these from the disassembly. The source asks for 1, which shallow passes keep.
+_LOAD_DISTANCES = {(4, 8): 0.47, (4, 6): 0.59, (4, 4): 0.8, (2, 16): 0.35, (2, 12): 0.41, (2, 8): 0.23}
+_ASYNC_LOAD_DISTANCE = 1.15
+_FIRST_WITH_ASYNC_LOADS = 80
 
 
 class Bands(NamedTuple):
@@ -56,22 +63,44 @@ class March:
     words: int  # 32-bit words a lane holds of each row; it fixes the layout in memory
     depth: int  # generations a pass
     blocks_per_sm: int = 1
+    async_loads: bool = False  # through cp.async and shared memory, rather than straight into registers
+    short_loop: bool = False  # two rows a turn rather than four, for a small instruction cache
+    counts: bool = False  # whether it counts its last generation
 
     kernel: ClassVar[str] = "march"
+    files: ClassVar[tuple[str, ...]] = ("ring.cuh", "march.cu")
     trial_height: ClassVar[int] = 75
 
     @property
     def constants(self) -> dict[str, int]:
-        return {"DEPTH": self.depth}
+        switches = {"ASYNC_LOADS": int(self.async_loads), "COUNTS": int(self.counts)}
+        return {"DEPTH": self.depth, "TURN_ROWS": self.turn_rows, **switches}
+
+    @property
+    def turn_rows(self) -> int:
+        """The rows that one turn of the hot loop takes."""
+        return 2 if self.short_loop else 4
+
+    @property
+    def load_distance(self) -> float:
+        return _ASYNC_LOAD_DISTANCE if self.async_loads else _LOAD_DISTANCES.get((self.words, self.depth), 1)
 
     @property
     def trial(self) -> "March":
-        return March(self.words, self.depth)
+        return replace(self, blocks_per_sm=1)
 
     def remainder(self, work: Problem, generations: int) -> list["March"]:
         """Plan fewer generations than a pass. Each depth is compiled apart, so they go in powers of two."""
         depths = [1 << bit for bit in reversed(range(generations.bit_length())) if generations >> bit & 1]
         return [best_march(work, self.words, depth) for depth in depths]
+
+    def counting(self, work: Problem, generations: int) -> list["March"]:
+        """Plan up to a pass of generations, of which the last is counted. It is one pass if that fits."""
+        if self.words * generations <= _most_with_room_to_spare(work):
+            options = [replace(each, counts=True) for each in marches(work, self.words, generations)]
+            return [min(options, key=lambda march: march.seconds(work))]
+        first = 1 << (generations - 1).bit_length() - 1
+        return self.remainder(work, first) + self.counting(work, generations - first)
 
     def seconds(self, work: Problem) -> float:
         return self._seconds(work, self.bands(work))
@@ -92,12 +121,15 @@ class March:
         ]
 
     def resident(self, work: Problem) -> int:
+        words_counted = self.counts * self.words
         held = 2.1 * work.terms * self.words * self.depth  # fitted to the compiler's counts
-        return resident_blocks(held + 50 + work.registers_for_gates)
+        return resident_blocks(held + 50 + 7 * words_counted + work.registers_for_gates)
 
     def bands(self, work: Problem) -> Bands:
         groups, height = groups_per_row(work.grid, self.words), work.grid.height
-        rim = round_up(self.depth + 2, 2)  # the interior loop reads this far past its band
+        rim = round_up(
+            self.depth + (4 if self.async_loads else 2), 2
+        )  # the interior loop reads this far past its band
         interior = height - 2 * rim
         if interior < 4:
             return Bands(groups, 0, 0, 2, 2, ceil_div(height, 2))
@@ -114,15 +146,17 @@ class March:
         return min(options, key=lambda bands: self._seconds(work, bands))
 
     def _seconds(self, work: Problem, bands: Bands) -> float:
-        """Predict a pass's time, as the longest of arithmetic, memory traffic and memory latency."""
+        """Predict a pass's time, as the longer of memory traffic, and arithmetic with its stalls."""
         words, depth, multiprocessors = self.words, self.depth, work.gpu.multiprocessors
-        instructions_per_pair = 2 * (depth * (words * work.gates_per_word + 2) + words + 4)
+        counting = self.counts * words * INSTRUCTIONS_TO_COUNT_A_WORD
+        instructions_per_pair = 2 * (depth * (words * work.gates_per_word + 2) + words + 4 + counting)
 
         def busy(blocks: int, rows: int) -> float:
-            per_sm = ceil_div(blocks, multiprocessors)
-            issue = work.seconds_to_compute(instructions_per_pair, per_sm) if blocks else 0
-            latency = work.load_latency * ceil_div(per_sm, self.resident(work))
-            return (rows + 2 * depth) / 2 * max(issue, latency)
+            if not (per_sm := ceil_div(blocks, multiprocessors)):
+                return 0
+            issue = work.seconds_to_compute(instructions_per_pair, per_sm)
+            share = work.busy_share(issue / per_sm, self.load_distance, min(per_sm, self.resident(work)))
+            return (rows + 2 * depth) / 2 * issue / share
 
         interior = busy(bands.interior_blocks, bands.band_rows)
         rim = busy(bands.rim_blocks, bands.rim_rows) * _RIM_SLOWDOWN
@@ -140,8 +174,31 @@ def shapes_for(work: Problem) -> list[tuple[int, int]]:
     """
     if work.is_long:
         return [(2, 4)]
-    most = 16 if work.is_wide else 24 if work.gates_per_word > 8 else 32
-    return [(words, depth) for words, depth in SHAPES if words * depth <= most]
+    return [(words, depth) for words, depth in SHAPES if words * depth <= _most(work)]
+
+
+def _most(work: Problem) -> int:
+    """Return the largest product of words and depth whose pipeline fits in registers."""
+    return 16 if work.is_wide else 24 if work.gates_per_word > 8 else 32
+
+
+def _most_with_room_to_spare(work: Problem) -> int:
+    """Return the same for a kernel that also counts, or that rotates its pipeline by moving registers."""
+    return 8 if work.is_long else _most(work) - 8
+
+
+def variants(work: Problem) -> list[March]:
+    """Return the best march with cp.async and the best with a short loop, for a timing to judge.
+
+    The short loop fits the deepest shapes only with the registers that cp.async frees.
+    """
+    every = [march for shape in shapes_for(work) for march in marches(work, *shape)]
+    has_async_loads = work.gpu.architecture >= _FIRST_WITH_ASYNC_LOADS
+    if not has_async_loads:
+        every = [march for march in every if march.words * march.depth <= _most_with_room_to_spare(work)]
+    options = [replace(march, async_loads=has_async_loads) for march in every]
+    best = sorted(options, key=lambda march: march.seconds(work) / march.depth)[:1]
+    return [march for march in best if has_async_loads] + [replace(march, short_loop=True) for march in best]
 
 
 def marches(work: Problem, words: int, depth: int) -> list[March]:

@@ -5,12 +5,12 @@ A timing on the GPU settles between the best few (`tuning`).
 
 from collections.abc import Hashable
 
-from gpulife.backends.cuda.planning.march_plan import March, marches, shapes_for
+from gpulife.backends.cuda.planning.march_plan import March, marches, shapes_for, variants
 from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.tile_plan import Tiling, tilings
 
-# Each has a `kernel`, its `constants`, the `words` of its layout, and a pass's `depth`, `seconds` and
-# `launches`. Its `trial` runs the same compiled code on a small grid of `trial_height` rows.
+# Each has a `kernel`, its `files` and `constants`, the `words` of its layout, and a pass's `depth`, `seconds`
+# and `launches`. Its `trial` runs the same compiled code on a small grid of `trial_height` rows.
 Choice = March | Tiling
 
 _MODEL_ERROR = 1.5  # anything predicted to be slower than the best by more is not worth compiling
@@ -35,12 +35,19 @@ def best_of_each_kernel(choices: list[Choice]) -> list[Choice]:
 
 
 def finalists(work: Problem) -> list[Choice]:
-    """Return up to three shapes of march, two of tiles, and the best kernel's runner-up, best first."""
-    choices = ranked(work)
-    slowest = _MODEL_ERROR * seconds_per_generation(work, choices[0])
+    """Return up to three shapes of march, two of tiles, and the best kernel's runner-up, best first.
+
+    The march's variants come last, if a march may be the fastest. They are never chosen without a timing.
+    """
+    choices, untried = ranked(work), variants(work)
+    first = seconds_per_generation(work, choices[0])
+    fastest = min([first, *(seconds_per_generation(work, choice) for choice in untried)])
+    if isinstance(choices[0], Tiling) and fastest == first:
+        untried = []
+    slowest = max(first, _MODEL_ERROR * fastest)
     choices = [choice for choice in choices if seconds_per_generation(work, choice) <= slowest]
     kernels = best_of_each_kernel(choices)
     chosen = [choice for choice in kernels if choice.kernel == March.kernel][:3]
     chosen += [choice for choice in kernels if choice.kernel == Tiling.kernel][:2]
     chosen += [choice for choice in choices[1:] if choice.trial == choices[0].trial][:1]
-    return sorted(chosen, key=choices.index)
+    return sorted(chosen, key=choices.index) + untried

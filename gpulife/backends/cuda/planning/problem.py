@@ -1,5 +1,6 @@
 """A grid, a rule's cost and a GPU: what a plan is made from, and the costs that all plans share."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,9 +13,13 @@ from gpulife.rules.rule import TwoStateRule
 GHOST_CELLS = 32
 # Short enough for Ctrl-C, and far from the two seconds after which a desktop resets its GPU.
 LAUNCH_SECONDS = 0.04
+PASSES_IN_A_GRAPH = 8  # at least
+LONGEST_PASS_IN_A_GRAPH = 250e-6  # beside a longer one, the gap between launches is under 1%
+INSTRUCTIONS_TO_COUNT_A_WORD = 10
 
 # Assumed, not measured. `python -m bench.shapes` sets the predictions beside a GPU's timings.
 _SECONDS_BETWEEN_KERNELS = 2.5e-6
+_SECONDS_BETWEEN_KERNELS_IN_A_GRAPH = 1e-6
 _SECONDS_FOR_PYTHON_TO_LAUNCH = 10e-6
 _LONE_WARP_SLOWDOWN = 1.2  # it cannot hide its stalls
 
@@ -89,9 +94,27 @@ class Problem:
         """Predict ALU time. A block has a warp on each of 4 schedulers, and an instruction takes 2 cycles."""
         return 2 * instructions * max(blocks_per_sm, _LONE_WARP_SLOWDOWN) / self.gpu.clock_hz
 
+    def busy_share(self, working: float, load_distance: float, warps: int) -> float:
+        """Predict how much of the time one of a scheduler's warps is not stalled on a load.
+
+        Each works for so many seconds between waits, and issues its loads `load_distance` times that ahead
+        of their use. The warps are taken to stall independently, as in the machine repairman model.
+        """
+        stalled = self.load_latency - load_distance * working
+        if stalled <= 0:
+            return 1
+        return 1 - 1 / sum(math.perm(warps, k) * (working / stalled) ** k for k in range(warps + 1))
+
     def with_launches(self, seconds: float, depth: int) -> float:
-        """Add launches and ghost kernels to a pass's time. Python queues each while the GPU runs the last."""
+        """Add launches and ghost kernels to a pass's time. Python queues each while the GPU runs the last.
+
+        A graph spares Python that work, but no pass is planned to rely on it: a short step has no graph.
+        """
         refreshes = 1 / passes_per_refresh(depth) if needs_ghosts(self.grid) else 0
         seconds += refreshes * (4 * self.load_latency + self.seconds_to_move(128 * self.grid.height))
         launches = 1 + refreshes
-        return max(seconds + launches * _SECONDS_BETWEEN_KERNELS, launches * _SECONDS_FOR_PYTHON_TO_LAUNCH)
+        gaps = launches * _SECONDS_BETWEEN_KERNELS
+        if seconds <= LONGEST_PASS_IN_A_GRAPH:  # only the gap before each graph stays as long
+            inside = launches - 1 / PASSES_IN_A_GRAPH
+            gaps -= inside * (_SECONDS_BETWEEN_KERNELS - _SECONDS_BETWEEN_KERNELS_IN_A_GRAPH)
+        return max(seconds + gaps, launches * _SECONDS_FOR_PYTHON_TO_LAUNCH)

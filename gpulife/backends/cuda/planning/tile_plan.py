@@ -1,11 +1,12 @@
 """Plans for tile.cu: the rows of a thread, the width of a tile, and the depth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import ClassVar
 
 from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.backends.cuda.planning.problem import (
+    INSTRUCTIONS_TO_COUNT_A_WORD,
     LAUNCH_SECONDS,
     Launch,
     Problem,
@@ -29,17 +30,19 @@ class Tiling:
     rows: int
     lanes: int
     depth: int
+    counts: bool = False  # whether it counts its last generation
 
     kernel: ClassVar[str] = "tile"
+    files: ClassVar[tuple[str, ...]] = ("tile.cu",)
     words: ClassVar[int] = 2  # four would double the overlap of tiles
 
     @property
     def constants(self) -> dict[str, int]:
-        return {"ROWS": self.rows}
+        return {"ROWS": self.rows, "COUNTS": int(self.counts)}
 
     @property
     def trial(self) -> "Tiling":
-        return Tiling(self.rows, lanes=4, depth=7)
+        return replace(self, lanes=4, depth=7)
 
     @property
     def trial_height(self) -> int:
@@ -52,8 +55,12 @@ class Tiling:
 
     def remainder(self, work: Problem, generations: int) -> list["Tiling"]:
         """Plan fewer generations than a pass. The depth is an argument, so the same kernel will do."""
-        options = [Tiling(self.rows, lanes, generations) for lanes in LANES]
+        options = [replace(self, lanes=lanes, depth=generations) for lanes in LANES]
         return [min((tiles for tiles in options if tiles.height > 0), key=lambda tiles: tiles.seconds(work))]
+
+    def counting(self, work: Problem, generations: int) -> list["Tiling"]:
+        """Plan up to a pass of generations, of which the last is counted."""
+        return replace(self, counts=True).remainder(work, generations)
 
     def seconds(self, work: Problem) -> float:
         blocks = self.blocks(work.grid)
@@ -66,8 +73,9 @@ class Tiling:
             waves * _FEWEST_CYCLES_A_GENERATION / work.gpu.clock_hz,
         )
         # Blocks keep step with one another, so memory is not counted on to work during the gates.
+        once_a_row = _INSTRUCTIONS_TO_MOVE_A_ROW + self.counts * self.words * INSTRUCTIONS_TO_COUNT_A_WORD
         moving = (
-            work.seconds_to_compute(self.rows * _INSTRUCTIONS_TO_MOVE_A_ROW, per_sm)
+            work.seconds_to_compute(self.rows * once_a_row, per_sm)
             + work.seconds_to_move(2 * blocks * BLOCK_THREADS * self.rows * 4 * self.words)
             + waves * work.load_latency
         )
