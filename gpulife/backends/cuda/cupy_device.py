@@ -289,11 +289,11 @@ class CupyDevice:
         with self._in_use("capture a graph"):
             stream = self._cupy.cuda.Stream(non_blocking=True)
             stream.begin_capture()
-        self._capturing.stream = stream
         try:
+            self._capturing.stream = stream
             queue()
         finally:
-            del self._capturing.stream
+            self._capturing.stream = self._own_stream
             with self._in_use("capture a graph"):
                 graph = stream.end_capture()
 

@@ -17,6 +17,7 @@ from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.cuda.planning.problem import (
     GHOST_CELLS,
     LAUNCH_SECONDS,
+    PASSES_IN_A_GRAPH,
     Problem,
     needs_ghosts,
     row_bytes,
@@ -33,7 +34,6 @@ from gpulife.cells.topology import Grid
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import ParityRules, TwoStateRule
 from gpulife.system.resources import WORKING_ROOM, refuse_if_over
-from gpulife.system.signals import deferred_signals
 
 # It picks the kernel for a problem, and may use the two buffers to time some.
 Choose = Callable[[Device, TwoStateRule, Problem, tuple[Buffer, Buffer]], Choice]
@@ -208,10 +208,21 @@ class CudaEngine:
 
     def _queue(self, scheduled: list[tuple[Pass, int]]) -> None:
         for one_pass, count in scheduled:
-            graphs = self._graphs.launches_for(one_pass, count)
-            self._queue_passes(one_pass, count - graphs * self._graphs.passes)
-            if graphs:
-                self._queue_graphs(one_pass, graphs)
+            self._queue_passes(one_pass, count - self._queue_graphs(one_pass, count))
+
+    def _queue_graphs(self, one_pass: Pass, count: int) -> int:
+        """Queue as many of the passes as fill graphs, and return their number."""
+        queued = 0
+        while count - queued >= PASSES_IN_A_GRAPH:
+            generation, now, spare = self._state
+            if not (graph := self._graphs.repeating(one_pass, now.buffer)):
+                break
+            graph()
+            spare.ghosts_good_for = 0
+            self._state = _State(generation + PASSES_IN_A_GRAPH * one_pass.depth, spare, now)
+            self._passes.note_queued(one_pass, PASSES_IN_A_GRAPH)
+            queued += PASSES_IN_A_GRAPH
+        return queued
 
     def _queue_passes(self, one_pass: Pass, count: int) -> None:
         for _ in range(count):
@@ -227,20 +238,6 @@ class CudaEngine:
             spare.ghosts_good_for = now.ghosts_good_for - one_pass.depth
             self._state = _State(generation + one_pass.depth, spare, now)
             self._passes.note_queued(one_pass)
-
-    def _queue_graphs(self, one_pass: Pass, count: int) -> None:
-        passes = self._graphs.passes
-        # A graph overwrites the cells that it starts from, so Ctrl-C must wait until they are renumbered.
-        with deferred_signals() as deliver_signals:
-            if graph := self._graphs.starting_from(self.cells.buffer):
-                self.cells.ghosts_good_for = 0
-                for _ in range(count):
-                    graph()
-                    self.set_generation(self.generation + passes * one_pass.depth)
-                    self._passes.note_queued(one_pass, passes)
-                    deliver_signals()
-                return
-        self._queue_passes(one_pass, count * passes)
 
 
 class CudaRows:

@@ -1,6 +1,6 @@
 """Short passes, several to a CUDA graph, so that the GPU waits less between them."""
 
-import math
+from functools import partial
 
 from gpulife.backends.cuda.device import Buffer, Graph
 from gpulife.backends.cuda.layout import Layout
@@ -10,46 +10,52 @@ from gpulife.backends.cuda.planning.problem import (
     PASSES_IN_A_GRAPH,
     needs_ghosts,
     passes_per_refresh,
+    row_bytes,
 )
-from gpulife.cells.geometry import round_up
-from gpulife.errors import EngineError, notices
+from gpulife.errors import EngineError, TooLargeError, notices
+from gpulife.system.resources import WORKING_ROOM
 
 
 class PassGraphs:
-    """The graphs that repeat one pass between two buffers. Each is captured when it is first needed.
+    """The two graphs that repeat one pass from either of a grid's buffers into the other.
 
-    A graph leaves the cells in the buffer where it found them, and needs no good ghost cells to start with.
+    Like a pass, a graph must leave the cells that it starts from, since Ctrl-C may come before its launch is
+    noted. So it takes turns with a third buffer, which is small because only short passes have graphs.
     """
 
     def __init__(self, one_pass: Pass, layout: Layout, buffers: tuple[Buffer, Buffer]) -> None:
         self._pass, self._layout, self._buffers = one_pass, layout, buffers
-        self._per_refresh = passes_per_refresh(one_pass.depth) if needs_ghosts(layout.grid) else 0
-        self.passes = round_up(PASSES_IN_A_GRAPH, math.lcm(2, self._per_refresh or 1))
-        self._graphs: dict[int, Graph] = {}
-        self._is_wanted = one_pass.seconds <= LONGEST_PASS_IN_A_GRAPH
+        self._is_due = one_pass.seconds <= LONGEST_PASS_IN_A_GRAPH
+        self._graphs: list[Graph] = []
+        self._third: Buffer | None = None
 
-    def launches_for(self, one_pass: Pass, count: int) -> int:
-        """Return how many graphs to launch for so many passes.
+    def repeating(self, one_pass: Pass, now: Buffer) -> Graph | None:
+        """Return the graph of PASSES_IN_A_GRAPH such passes from that buffer, if there is one.
 
-        At least one pass is left to go ahead of them, so that the GPU has work while they are made ready.
+        It refreshes the ghost cells as it goes, and leaves them stale.
         """
-        return (count - 1) // self.passes if self._is_wanted and one_pass is self._pass else 0
+        if one_pass is not self._pass:
+            return None
+        if self._is_due:
+            self._capture()
+            self._is_due = False
+        return self._graphs[now is self._buffers[1]] if self._graphs else None
 
-    def starting_from(self, now: Buffer) -> Graph | None:
-        """Return the graph for cells in that buffer, or None if CUDA will not capture it."""
-        side = int(now is self._buffers[1])
-        if side not in self._graphs:
-            try:
-                self._graphs[side] = self._layout.device.capture(lambda: self._queue(side))
-            except EngineError as error:  # as when another thread waits for the whole GPU meanwhile
-                notices.warning("Stepping without CUDA graphs: %s", str(error))
-                self._is_wanted = False
-        return self._graphs.get(side)
+    def _capture(self) -> None:
+        gpu, grid = self._layout.device, self._layout.grid
+        if (size := row_bytes(grid) * grid.height) + WORKING_ROOM > gpu.free_bytes():
+            return
+        try:
+            third, orders = gpu.allocate(size), (self._buffers, self._buffers[::-1])
+            graphs = [gpu.capture(partial(self._queue, now, third, last)) for now, last in orders]
+            self._third, self._graphs = third, graphs  # a graph does not keep its buffers alive
+        except (EngineError, TooLargeError) as error:  # as when another thread waits for the whole GPU
+            notices.warning("Stepping without CUDA graphs: %s", str(error))
 
-    def _queue(self, side: int) -> None:
-        now, spare = self._buffers[side], self._buffers[1 - side]
-        for turn in range(self.passes):
-            if self._per_refresh and turn % self._per_refresh == 0:
+    def _queue(self, now: Buffer, third: Buffer, last: Buffer) -> None:
+        for turn in range(PASSES_IN_A_GRAPH):
+            if needs_ghosts(self._layout.grid) and turn % passes_per_refresh(self._pass.depth) == 0:
                 self._layout.refresh_ghosts(now)
-            self._pass.run(now, spare)
-            now, spare = spare, now
+            after = last if (PASSES_IN_A_GRAPH - turn) % 2 else third
+            self._pass.run(now, after)
+            now = after

@@ -74,7 +74,9 @@ def test_the_hot_loop_for_life_is_within_budget():
     assert sass.alu_per_word_of_grid(TORUS, sass.H100) <= 9.5
 
 
-@pytest.mark.parametrize(("short_loop", "largest"), [(False, 20 << 10), (True, 12 << 10)])
+@pytest.mark.parametrize(
+    ("short_loop", "largest"), [pytest.param(False, 20 << 10, marks=pytest.mark.slow), (True, 12 << 10)]
+)
 def test_the_variants_hot_loops_are_within_budget(short_loop, largest):
     march = March(4, 8, async_loads=True, short_loop=short_loop)
     compiled, loop = sass.measure(march, TORUS)

@@ -39,7 +39,9 @@ def check_counts(device, grid, rule, choice, steps, patch=None):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("choice", [March(4, 8, 2), Tiling(6, 4, 32)], ids=["4x8", "tiles"])
-@pytest.mark.parametrize(("width", "edges"), [(384, "torus"), (333, "torus"), (4201, "dead")])
+@pytest.mark.parametrize(
+    ("width", "edges"), [(384, "torus"), (333, "torus"), pytest.param(4201, "dead", marks=pytest.mark.slow)]
+)
 def test_counts_equal_numpy_s(device, choice, width, edges):
     grid = Grid(width, 211, edges)
     check_counts(device, grid, LIFE, choice, [12, 4, 1, 28])
@@ -48,7 +50,9 @@ def test_counts_equal_numpy_s(device, choice, width, edges):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("choice", [March(2, 2), Tiling(2, 4, 8)], ids=["march", "tiles"])
+@pytest.mark.parametrize(
+    "choice", [pytest.param(March(2, 2), marks=pytest.mark.slow), Tiling(2, 4, 8)], ids=["march", "tiles"]
+)
 def test_a_flashing_rule_is_counted_in_either_phase(device, choice):
     check_counts(device, Grid(100, 70, "torus"), parse_rule("B013/S23"), choice, [1, 1, 4, 3, 3])
 
@@ -81,7 +85,7 @@ def test_any_grid_is_counted(device, width, height, edges, choice, generations):
 @needs_emulator
 def test_the_launches_of_a_long_pass_add_up(monkeypatch):
     monkeypatch.setattr(march_plan, "LAUNCH_SECONDS", 1e-6)
-    grid = Grid(40001, 100, "dead")
+    grid = Grid(40001, 100, "torus")
     check_counts("emulated", grid, LIFE, March(4, 8), [4])
     emulator().calls.clear()  # of the self-checks
     check_counts("emulated", grid, LIFE, March(4, 8), [4])
@@ -99,7 +103,7 @@ def test_a_prepared_count_takes_the_fewest_passes_and_no_other_kernel(choice, ge
     engine.prepare_stats(generations)
     device.calls.clear()
     engine.step_with_stats(generations)
-    kernels = [call for call in device.calls if call not in ("synchronize", "capture", "graph")]
+    kernels = [call for call in device.calls if call not in ("synchronize", "allocate", "capture", "graph")]
     assert kernels == [choice.kernel] * launches
 
 

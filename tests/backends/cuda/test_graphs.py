@@ -1,7 +1,6 @@
 """Short passes run in CUDA graphs, and nothing else about a step changes."""
 
 import gc
-import signal
 import weakref
 
 import numpy as np
@@ -45,7 +44,7 @@ def assert_is_its_generation(engine, grid=RAGGED, rule=LIFE):
 def test_graphs_refresh_the_ghosts_from_either_buffer(device, choice, caplog):
     rule = parse_rule(some.PARITY)  # any stale cell spreads at the speed of light
     engine = soup_on(emulator() if device == "emulated" else open_gpu(0), rule=rule, choice=choice)
-    for passes in (13, 13, 1, 27, 2):
+    for passes in (1, 8, 2, 13, 27, 5):
         engine.step(passes * choice.depth)
     assert engine.generation == 56 * choice.depth
     assert_is_its_generation(engine, rule=rule)
@@ -69,15 +68,18 @@ def test_a_graph_is_captured_once_for_each_buffer_and_only_for_short_passes(monk
 def test_ctrl_c_as_a_graph_is_launched_leaves_a_whole_generation(monkeypatch):
     device, capture = emulator(), emulator().capture
 
+    def ctrl_c():
+        raise KeyboardInterrupt
+
     def capture_with_ctrl_c(queue):
         graph = capture(queue)
-        return lambda: (graph(), signal.raise_signal(signal.SIGINT))
+        return lambda: (graph(), ctrl_c())
 
     monkeypatch.setattr(device, "capture", capture_with_ctrl_c)
     engine = soup_on(device)
     with pytest.raises(KeyboardInterrupt):
         engine.step(33 * 8)
-    assert engine.generation == 9 * 8
+    assert engine.generation == 0
     assert_is_its_generation(engine)
 
 
@@ -93,6 +95,16 @@ def test_a_capture_that_fails_is_reported_once_and_done_without(monkeypatch, cap
     assert engine.generation == 160
     assert_is_its_generation(engine)
     assert caplog.text.count("without CUDA graphs: CUDA failed") == 1
+
+
+@needs_emulator
+def test_a_gpu_with_no_room_for_a_third_buffer_steps_without_graphs(monkeypatch, caplog):
+    engine = soup_on(device := emulator())
+    monkeypatch.setattr(device, "free", 1000)
+    device.calls.clear()
+    engine.step(80)
+    assert {*device.calls} == {"ghosts", "march", "synchronize"}
+    assert not caplog.text
 
 
 @needs_emulator

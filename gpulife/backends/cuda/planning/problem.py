@@ -13,7 +13,7 @@ from gpulife.rules.rule import TwoStateRule
 GHOST_CELLS = 32
 # Short enough for Ctrl-C, and far from the two seconds after which a desktop resets its GPU.
 LAUNCH_SECONDS = 0.04
-PASSES_IN_A_GRAPH = 8  # at least
+PASSES_IN_A_GRAPH = 8
 LONGEST_PASS_IN_A_GRAPH = 250e-6  # beside a longer one, the gap between launches is under 1%
 INSTRUCTIONS_TO_COUNT_A_WORD = 10
 
