@@ -105,7 +105,7 @@ class Problem:
             return 1
         return 1 - 1 / sum(math.perm(warps, k) * (working / stalled) ** k for k in range(warps + 1))
 
-    def with_launches(self, seconds: float, depth: int) -> float:
+    def with_launches(self, seconds: float, depth: int, has_graphs: bool = True) -> float:
         """Add launches and ghost kernels to a pass's time. Python queues each while the GPU runs the last.
 
         A graph spares Python that work, but no pass is planned to rely on it: a short step has no graph.
@@ -114,7 +114,7 @@ class Problem:
         seconds += refreshes * (4 * self.load_latency + self.seconds_to_move(128 * self.grid.height))
         launches = 1 + refreshes
         gaps = launches * _SECONDS_BETWEEN_KERNELS
-        if seconds <= LONGEST_PASS_IN_A_GRAPH:  # only the gap before each graph stays as long
+        if has_graphs and seconds <= LONGEST_PASS_IN_A_GRAPH:  # only the gap before each graph stays as long
             inside = launches - 1 / PASSES_IN_A_GRAPH
             gaps -= inside * (_SECONDS_BETWEEN_KERNELS - _SECONDS_BETWEEN_KERNELS_IN_A_GRAPH)
         return max(seconds + gaps, launches * _SECONDS_FOR_PYTHON_TO_LAUNCH)

@@ -39,6 +39,6 @@ def tile_costs(problem: Problem, dense: Choice) -> TileCosts:
     grid, tiles = problem.grid, tiles_under(problem.grid.box, dense.words)
     densely = seconds_per_generation(problem, dense)
     all_awake = tiles.width * tiles.height * seconds_per_tile(problem, dense.words)
-    in_tiles = problem.with_launches(all_awake, DEEPEST) / DEEPEST
+    in_tiles = problem.with_launches(all_awake, DEEPEST, has_graphs=False) / DEEPEST
     rate = _MARGIN_ON_THE_DENSE_RATE * grid.width * grid.height / densely
     return TileCosts(rate, min(1, densely / in_tiles), _SECONDS_TO_COMPILE)
