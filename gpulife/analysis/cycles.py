@@ -18,11 +18,12 @@ from gpulife.system.signals import deferred_signals
 from gpulife.universes.universe import Snapshot, Universe
 
 # A hash costs a large grid 2 to 5 generations. On a small one or the plane, Python's share makes it dearer.
-_FIRST_STRIDE, _FIRST_STRIDE_IF_DEAR = 32, 128
+# The longer stride is a multiple of the periods that are common in ash, so that those show at once.
+_FIRST_STRIDE, _FIRST_STRIDE_IF_DEAR = 32, 120
 _SMALLEST_CHEAP_GRID = 1 << 22
 _FAR_LIMIT = 1 << 15  # a short stride pays for itself in the sweep at the limit, if that is near
 _MOST_HASHES = 4096
-_FEWEST_HASHES_FOR_A_SWEEP = 256  # so that a sweep costs little beside the run so far
+_FEWEST_HASHES_FOR_A_SWEEP = 240  # so that a sweep costs little beside the run so far
 _STRIDES_PER_COPY = 6
 _LARGEST_THIRD_COPY = 1 << 26  # in cells
 
@@ -56,8 +57,8 @@ class CycleSearch:
         """Take the snapshots now, so that a refusal comes before any step."""
         self._universe, self._start = universe, universe.generation
         is_cheap = universe.topology.bounds and universe.area >= _SMALLEST_CHEAP_GRID and limit < _FAR_LIMIT
-        self._stride = round_up(
-            _FIRST_STRIDE if is_cheap else _FIRST_STRIDE_IF_DEAR, math.lcm(2, universe.engine.depth)
+        self._stride = (
+            round_up(_FIRST_STRIDE, math.lcm(2, universe.engine.depth)) if is_cheap else _FIRST_STRIDE_IF_DEAR
         )
         self.go_to_start = self._way_to_start()
         self._older, self._newer = self._universe.snapshot(), self._universe.snapshot()

@@ -36,6 +36,7 @@ def observe(world: World, generations: int, *, every: int = 1) -> NDArray[Any]:
     whole_number("last generation of a series", start + generations, high=np.iinfo(np.int64).max)
     require_host_memory(f"A series of {count:,} rows", count * 8 * len(_ROW_TYPE), "Observe less often.")
     rows = np.empty(count, _ROW_TYPE)
+    universe_of(world).prepare(generations)
     observer.start()
     observer.step(generations)
     return rows
@@ -46,8 +47,9 @@ def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = Fal
 
     If its first period has not ended within `limit` generations, it is left there, and the result is None.
     """
-    universe = universe_of(world)
-    cycle = StabilitySearch(universe, whole_number("limit", limit, 0)).run(universe.step)
+    universe, limit = universe_of(world), whole_number("limit", limit, 0)
+    universe.prepare(limit)
+    cycle = StabilitySearch(universe, limit).run(universe.step)
     if cycle is None:
         return None
     objects = counts_of(census_of_universe(universe, cycle.period)) if census else None

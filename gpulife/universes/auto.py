@@ -38,6 +38,7 @@ class AutoUniverse(TiledUniverse):
         self._switch = Switch(self.area, engine.depth, engine.tile_costs)
         self._dense = _Count(0, None)
         self._work_before_sampling = 0  # it stays 0 while tiles are stepped
+        self._horizon = 0  # the furthest generation that has been prepared for
         self._sample: _Sample | None = None
         self._samples = self._stretch = 0  # the second is the most generations of tiles between two timings
 
@@ -59,6 +60,7 @@ class AutoUniverse(TiledUniverse):
         self._dense, self._sample = count, None
 
     def prepare(self, generations: int) -> None:
+        self._horizon = max(self._horizon, self.generation + generations)
         if generations and self._dense.since is None:
             self._choose_after_edits(generations)
         if not self._stretch:
@@ -131,11 +133,13 @@ class AutoUniverse(TiledUniverse):
         return stats
 
     def _advance_densely(self, left: int, with_stats: bool) -> Stats | None:
-        """Step up to the next sample, or through the one pass that the sample spans."""
-        is_sampling, depth = self._work_before_sampling <= 0, self.engine.depth
-        if is_sampling and not self._sample:
-            self._sample = _Sample(self.generation, self._patches())
-        generations = min(left, round_up(max(1, self._work_before_sampling), depth))
+        """Step up to the next sample, or through the one pass that a sample spans."""
+        if self._work_before_sampling <= 0 and not self._sample:
+            if self._switch.may_favour_tiles(left, self._generations_prepared()):
+                self._sample = _Sample(self.generation, self._patches())
+            else:
+                self._work_before_sampling = self._switch.wait()
+        generations = min(left, round_up(max(1, self._work_before_sampling), self.engine.depth))
         start, stats = time.perf_counter(), None
         if with_stats and generations == left:
             stats = self.engine.step_with_stats(generations)
@@ -144,13 +148,20 @@ class AutoUniverse(TiledUniverse):
         self._switch.note_dense(generations, time.perf_counter() - start)
         self._work_before_sampling -= generations
         if self._sample and (self.generation - self._sample.generation) % 2 == 0:
-            # A word by 64 rows is about a tile and its halo.
-            share = float((self._patches() != self._sample.patches).any(axis=1).mean())
-            self._sample, self._samples = None, self._samples + 1
-            self._changed = None  # as it already is, unless Ctrl-C has cut a change to tiles short
-            if not (self._switch.favours_tiles(share, left - generations) and self._go_to_tiles(share)):
-                self._work_before_sampling = self._switch.wait()
+            self._choose_by(self._sample, left - generations)
         return stats
+
+    def _choose_by(self, sample: _Sample, generations: int) -> None:
+        # A word by 64 rows is about a tile and its halo.
+        share = float((self._patches() != sample.patches).any(axis=1).mean())
+        self._sample, self._samples = None, self._samples + 1
+        self._changed = None  # as it already is, unless Ctrl-C has cut a change to tiles short
+        is_favoured = self._switch.favours_tiles(share, generations, self._generations_prepared())
+        if not (is_favoured and self._go_to_tiles(share)):
+            self._work_before_sampling = self._switch.wait()
+
+    def _generations_prepared(self) -> int:
+        return max(0, self._horizon - self.generation)
 
     def _patches(self) -> Words:
         """Read some rectangles that are spread over the grid, and that differ from sample to sample."""

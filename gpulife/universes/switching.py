@@ -15,6 +15,7 @@ WORK_OF_A_PASS = 4  # beside that of its generations
 _WORK_OF_WAKING_ALL = 40
 _WORK_PER_LOSS = 25  # so that losses stay within 4%
 _SECONDS_BETWEEN_SAMPLES, _PASSES_BETWEEN_SAMPLES = 0.04, 12  # either keeps their cost within 1%
+_LIVELY_SHARE = 0.02
 _RECENT_TIMINGS = 8
 
 
@@ -48,13 +49,21 @@ class Switch:
         """Return the part of the dense work that tiles should save, when that share of them is awake."""
         return 1 - share / self._costs.break_even
 
-    def favours_tiles(self, share: float, generations: int) -> bool:
-        """Tell whether to wake every tile, given a sample's share and the generations that are to come."""
+    def may_favour_tiles(self, generations: int, at_most: int) -> bool:
+        """Tell whether a sample is worth taking."""
+        return any(self.favours_tiles(share, generations, at_most) for share in (0, _LIVELY_SHARE))
+
+    def favours_tiles(self, share: float, generations: int, at_most: int = 0) -> bool:
+        """Tell whether to wake every tile, given a sample's share and the generations that are to come.
+
+        A run that may go on for `at_most` is taken, while it is lively, to be less than half done.
+        """
         is_loss_fresh = self._dense_work - self._work_when_tried < -_WORK_PER_LOSS * self._gain
         if self.saving(share) <= 0 or (is_loss_fresh and 2 * share >= self._share_tried):
             return False
         cost = _WORK_OF_WAKING_ALL + self._seconds_to_compile / self._unit
-        is_repaid = self.saving(share) * self.work(generations) >= 2 * cost
+        likely = min(self.work(at_most), self._dense_work / 2) if share >= _LIVELY_SHARE else 0
+        is_repaid = self.saving(share) * max(self.work(generations), likely) >= 2 * cost
         return is_repaid or self._dense_work >= _WORK_PER_LOSS * cost
 
     def favours_tiles_at_first(self, share: float, generations: int) -> bool:

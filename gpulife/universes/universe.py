@@ -81,7 +81,10 @@ class Universe(ABC):
         """How many times one cell has been stepped by one generation. Cells that slept do not count."""
 
     def prepare(self, generations: int) -> None:
-        """Compile what the same call of `step` will need, so that it can be timed alone."""
+        """Compile what the same call of `step` will need, so that it can be timed alone.
+
+        It also tells `auto` how long the run may be, should it come in shorter steps.
+        """
         self.engine.prepare(generations)
 
     def step(self, generations: int = 1) -> None:

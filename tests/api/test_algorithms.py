@@ -122,6 +122,25 @@ def test_a_sample_that_always_misleads_costs_little(share, cost):
         )
 
 
+@pytest.mark.parametrize(
+    ("share", "generations", "at_most", "is_favoured"),
+    [
+        (0.05, 10, 0, False),
+        (0.05, 1000, 0, True),
+        (0.05, 10, 1000, True),
+        (0.001, 10, 1000, False),
+        (0.3, 10**9, 0, False),
+    ],
+)
+def test_compiling_waits_for_work_that_is_sure_or_likely_to_repay_it(
+    share, generations, at_most, is_favoured
+):
+    switch = Switch(area=1, depth=32, costs=TileCosts(1000, break_even=0.2, seconds_to_compile=0.1))
+    for _ in range(3):
+        switch.wait()
+    assert switch.favours_tiles(share, generations, at_most) == is_favoured
+
+
 def test_a_try_that_lost_is_repeated_as_soon_as_the_grid_is_much_quieter():
     def share_at(now):
         return 0.15 if now < 4500 else 0.01

@@ -34,7 +34,7 @@ _ITSELF, _EVERY_DIRECTION = 1 << 4, (1 << 9) - 1
 
 class AwakeTilesTask:
     VECTOR_BYTES: ClassVar[int | None] = VECTOR
-    GHOSTS: ClassVar[tuple[Edge, ...]] = ()
+    HAS_GHOST_STAGE: ClassVar[bool] = False
 
     def __init__(
         self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value

@@ -32,7 +32,7 @@ _COST_OF_A_TASK = 20
 _COST_OF_SHARING_A_PASS = 300
 _COST_OF_WAKING_A_THREAD = 25_000
 # The same, for a vector of a small grid: a generation, and being copied in and out.
-_COST_OF_A_SMALL_STEP, _COST_OF_A_SMALL_VISIT = 0.15, 1.0
+_COST_OF_A_SMALL_STEP, _COST_OF_A_SMALL_VISIT = 0.12, 1.0
 _COST_OF_STARTING_A_JOB = 200
 
 
@@ -100,7 +100,7 @@ def _plan_one_generation(grid: Grid, threads: int) -> Plan:
     rows, columns = round_up(_WIDE_TASK_BYTES // tile_bytes, 8), ceil_div(row_bytes, tile_bytes)
     tasks = ceil_div(grid.height, rows) * columns
     cost = 2 * ceil_div(row_bytes * grid.height, TILES_PER_TASK * WINDOW_BYTES)
-    return Plan(1, rows, tile_bytes, columns, tasks, *_ghost_stage(grid, threads), min(threads, tasks), cost)
+    return Plan(1, rows, tile_bytes, columns, tasks, 0, 0, min(threads, tasks), cost)
 
 
 def _ghost_stage(grid: Grid, threads: int) -> tuple[int, int]:

@@ -1,12 +1,14 @@
 """Generate the code that steps one wide tile by one generation, straight from buffer to buffer.
 
 A single generation is bound by memory, and cannot repay the transposition that `tiles` makes. So cells
-stay as they lie, and shifts line each one up with its neighbours.
+stay as they lie, and shifts line each one up with its neighbours. A task writes the ghosts of the rows
+that it reads just before it needs them, since a stage for that would fetch both ends of each row twice.
 """
 
 from typing import ClassVar
 
 from gpulife.backends.cpu.gates import Logic
+from gpulife.backends.cpu.ghosts import Ghosts
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import WIDE_TILE_BYTES
@@ -24,20 +26,27 @@ SCRATCH_BYTES = _DISCARD + WIDE_TILE_BYTES
 
 class RowTask:
     VECTOR_BYTES: ClassVar[int | None] = None
-    GHOSTS: ClassVar[tuple[Edge, ...]] = (Edge.PERIODIC, Edge.DEAD)
+    HAS_GHOST_STAGE: ClassVar[bool] = False
 
     def __init__(
         self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
     ) -> None:
         self._code, self._edge, self._job, self._scratch = code, boundary.y, job, scratch
-        (self._logic,) = rules
+        (self._logic,), self._ghosts = rules, Ghosts(code, job, boundary.x)
 
     def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
         code, job, size = self._code, self._job, self._code.vector_bytes
         # The last tile of a row, and the last vector of a tile, overlap the one before.
         left = code.min(task % job.columns * job.tile_bytes, job.pitch - 8 - job.tile_bytes)
         top = task // job.columns * job.band_rows
-        with code.loop(top, code.min(top + job.band_rows, job.height), _STRIP_ROWS) as y:
+        bottom, unready = code.min(top + job.band_rows, job.height), code.variable(top - 1)
+        with code.loop(top, bottom, _STRIP_ROWS) as y:
+            # A strip ahead, so that no vector waits for these narrow stores.
+            with code.loop(unready.value, code.min(y + 2 * _STRIP_ROWS, bottom) + 1) as ahead:
+                row_start = source + self._wrapped(ahead) * job.pitch
+                code.prefetch(row_start + (_STRIP_ROWS + 1) * job.pitch - 8)
+                self._ghosts.write(row_start)
+                unready.value = ahead + 1
             inputs = [self._input_line(source + left, y + row) for row in range(-1, _STRIP_ROWS + 1)]
             outputs = [
                 code.select(
@@ -57,10 +66,14 @@ class RowTask:
                     code.store(outputs[row + 1] + across, lower)
                     above = below
 
+    def _wrapped(self, y: Value) -> Value:
+        """Rows below the first one past the bottom feed only discarded ones, so any will do for them."""
+        return self._code.select(y < 0, self._job.height - 1, self._code.select(y < self._job.height, y, 0))
+
     def _input_line(self, cells: Value, y: Value) -> Value:
         code, job = self._code, self._job
-        if self._edge is Edge.PERIODIC:  # rows below the first one past the bottom feed only discarded ones
-            return cells + code.select(y < 0, job.height - 1, code.select(y < job.height, y, 0)) * job.pitch
+        if self._edge is Edge.PERIODIC:
+            return cells + self._wrapped(y) * job.pitch
         return code.select((y >= 0) & (y < job.height), cells + y * job.pitch, self._scratch + _ZEROS)
 
     def _terms(self, address: Value) -> list[Value]:

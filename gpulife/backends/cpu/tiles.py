@@ -22,7 +22,7 @@ from gpulife.cells.topology import Boundary, Edge
 
 class TileTask:
     VECTOR_BYTES: ClassVar[int | None] = None
-    GHOSTS: ClassVar[tuple[Edge, ...]] = (Edge.PERIODIC,)
+    HAS_GHOST_STAGE: ClassVar[bool] = True
 
     def __init__(
         self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value

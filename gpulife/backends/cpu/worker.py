@@ -10,9 +10,9 @@ stay in one core's caches from pass to pass, and moves on to the other parts onl
 from typing import ClassVar, Protocol
 
 from gpulife.backends.cpu.gates import Logic
-from gpulife.backends.cpu.ir import I8, I32, Function, Value
+from gpulife.backends.cpu.ghosts import Ghosts
+from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.job import JobFields
-from gpulife.backends.cpu.planner import MAX_DEPTH
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.cells.topology import Boundary, Edge
 from gpulife.rules.rule import ParityRules
@@ -22,7 +22,7 @@ class Task(Protocol):
     """The generator of one kind of work on a part of the grid."""
 
     VECTOR_BYTES: ClassVar[int | None]  # if it does not use the instruction set's own
-    GHOSTS: ClassVar[tuple[Edge, ...]]  # the edges at which it needs them
+    HAS_GHOST_STAGE: ClassVar[bool]  # on a torus
 
     def __init__(
         self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
@@ -66,9 +66,11 @@ def generate_worker(
         with code.when(is_tile_stage):
             target = code.select(odd_pass, job.first_buffer, job.second_buffer)
             tile_task.emit(task.value, source, target, passes_before)
-        if boundary.x in kind.GHOSTS:
+        if kind.HAS_GHOST_STAGE and boundary.x is Edge.PERIODIC:
             with code.when(~is_tile_stage):
-                refresh_ghosts(code, job, boundary.x, task.value, source)
+                ghosts, top = Ghosts(code, job, boundary.x), task.value * job.ghost_rows
+                with code.loop(top, code.min(top + job.ghost_rows, job.height)) as y:
+                    ghosts.write(source + y * job.pitch)
         code.add_atomically(job.address_of("finished"), 1)
     code.give_back(1)
     return code
@@ -80,27 +82,3 @@ def _stamp(code: Function, address: Value, stamp: Value) -> Value:
     with code.when(old.value.differs(stamp)):  # looking first leaves the cache line shared
         old.value = code.exchange_atomically(address, stamp)
     return old.value.differs(stamp)
-
-
-def refresh_ghosts(code: Function, job: JobFields, edge: Edge, task: Value, cells: Value) -> None:
-    """Generate the code that writes the ghost cells at both ends of a task's rows."""
-    # A row narrower than its ghosts goes round more than once: multiplying by `copies` repeats it.
-    head_mask = (1 << code.min(job.width, MAX_DEPTH)) - 1
-    copies = code.variable(0)
-    with code.loop(0, MAX_DEPTH) as _:
-        copies.value = copies.value << code.min(job.width, MAX_DEPTH) | 1
-    last_byte = (job.width - 1) // 8
-    last_bits = job.width - 8 * last_byte
-    tail = (job.width - 1) * MAX_DEPTH % job.width  # -MAX_DEPTH, round the torus
-    top = task * job.ghost_rows
-    with code.loop(top, code.min(top + job.ghost_rows, job.height)) as y:
-        row = cells + y * job.pitch
-        head = (code.load(row, I32) & head_mask) * copies.value if edge is Edge.PERIODIC else code.scalar(0)
-        end = code.load(row + last_byte, I8) & (1 << last_bits) - 1 | head << last_bits
-        # Where the tail runs into the east ghosts, `end` has them: a load would wait for the stores below.
-        before_end = 8 * last_byte - tail
-        west = code.load(row + tail // 8) >> tail % 8 & (1 << code.max(before_end, 0)) - 1
-        west |= end << code.max(before_end, 0) >> code.max(0 - before_end, 0)
-        code.store(row + last_byte, end, I8)
-        code.store(row + last_byte + 1, end >> 8, I32)
-        code.store(row - MAX_DEPTH // 8, west if edge is Edge.PERIODIC else head, I32)
