@@ -26,18 +26,18 @@ def sleeping_targets(hardware: str, scope: Scope) -> Iterator[Target]:
     def stepping(count: int) -> Callable[[gpulife.World], None]:
         return lambda world: world.step(count)
 
-    long_rounds, short_rounds = min(scope.process_rounds, 3), scope.analysis_rounds
+    long_rounds = min(scope.process_rounds, 3)
     for case, what, run, rounds, lead in (
         (large, f"{generations:,} generations", stepping(generations), long_rounds, 5),
         (large, "--until-stable", gpulife.until_stable, long_rounds, 2),
-        (large, f"{short // 2:,} generations", stepping(short // 2), short_rounds, 0.95),
-        (small, f"{short:,} generations", stepping(short), short_rounds, 0.95),
-        (small, f"{short:,} single steps", partial(step_singly, generations=short), short_rounds, 0.95),
-        (Case(small.grid, _SEEDS), f"{short:,} generations", stepping(short), short_rounds, 0.95),
+        (large, f"{short // 2:,} generations", stepping(short // 2), scope.analysis_rounds, 0.95),
+        (small, f"{short:,} generations", stepping(short), scope.rounds, 0.95),
+        (small, f"{short:,} single steps", partial(step_singly, generations=short), scope.rounds, 0.95),
+        (Case(small.grid, _SEEDS), f"{short:,} generations", stepping(short), scope.rounds, 0.95),
     ):
         seconds, figure = _beside_dense(case, engine, run, rounds)
         yield Target(f"{engine}, {case}, {what} in {seconds:.2f} s: auto / dense", figure, low=lead)
-    yield _gun(engine, scope, short_rounds)
+    yield _gun(engine, scope, scope.analysis_rounds)
 
 
 def _beside_dense(

@@ -90,7 +90,12 @@ class AutoUniverse(TiledUniverse):
         while left := last - self.generation:
             if self._dense.since is None:
                 self._choose_after_edits(left)
-            stats = (self._advance_tiles if self._stretch else self._advance_densely)(left, with_stats)
+            if self._stretch:
+                stats = self._advance_tiles(left, with_stats)
+            else:
+                stats = self._advance_densely(
+                    left, with_stats, is_a_remnant=left < min(generations, self.engine.depth)
+                )
         return stats
 
     def _choose_after_edits(self, generations: int) -> None:
@@ -132,7 +137,7 @@ class AutoUniverse(TiledUniverse):
             self._go_dense()
         return stats
 
-    def _advance_densely(self, left: int, with_stats: bool) -> Stats | None:
+    def _advance_densely(self, left: int, with_stats: bool, is_a_remnant: bool) -> Stats | None:
         """Step up to the next sample, or through the one pass that a sample spans."""
         if self._work_before_sampling <= 0 and not self._sample:
             if self._switch.may_favour_tiles(left, self._generations_prepared()):
@@ -145,7 +150,8 @@ class AutoUniverse(TiledUniverse):
             stats = self.engine.step_with_stats(generations)
         else:
             self.engine.step(generations)
-        self._switch.note_dense(generations, time.perf_counter() - start)
+        if not is_a_remnant:  # which would say little of the steps that are being asked for
+            self._switch.note_dense(generations, time.perf_counter() - start)
         self._work_before_sampling -= generations
         if self._sample and (self.generation - self._sample.generation) % 2 == 0:
             self._choose_by(self._sample, left - generations)

@@ -6,6 +6,7 @@ the loss is small beside the work since, or until the grid has grown much quiete
 """
 
 from collections import deque
+from statistics import median_low
 
 from gpulife.backends.sleeping import TileCosts
 from gpulife.cells.geometry import ceil_div
@@ -29,8 +30,8 @@ class Switch:
 
     @property
     def _unit(self) -> float:
-        """The seconds of a unit of work. The least timing is taken, since some include compiling."""
-        return min(self._timings, default=self._guess)
+        """The seconds of a unit of work. It is a median, since some timings include compiling."""
+        return median_low(self._timings or [self._guess])
 
     def work(self, generations: int) -> int:
         """Return the work of a dense step. It is capped, so that it can be a float."""

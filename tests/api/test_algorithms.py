@@ -52,7 +52,7 @@ def test_auto_goes_to_tiles_as_a_soup_settles_and_back_when_it_is_stirred(timed_
         series = [gpulife.observe(each, 9000, every=stride).tolist() for each in both]
         assert series[0] == series[1]
         assert (world.algorithm, dense.algorithm) == ("tiled", "dense")
-        assert 2000 < (universe_of(world).updates - before) / universe_of(world).area < 7000
+        assert 2000 < (universe_of(world).updates - before) / universe_of(world).area < 6000
         assert_same(*both)
         for each in both:
             each.place(np.random.default_rng(1).integers(2, size=(800, 1000)))

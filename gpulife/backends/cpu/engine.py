@@ -24,7 +24,7 @@ from gpulife.system.resources import require_host_memory
 _PASSES_PER_JOB = 1 << 24  # keeps ticket numbers far inside 64 bits
 _MOST_KNOWN_STEPS, _MOST_TASKS_IN_CACHE = 64, 8
 _UPDATES_PER_VECTOR_BYTE = 7e9  # a second, on the fastest core so far
-_BREAK_EVEN, _SECONDS_TO_COMPILE_TILES = 0.2, 0.12
+_BREAK_EVEN, _SECONDS_TO_COMPILE_TILES = 1 / 6, 0.15
 
 
 class CpuEngine:
