@@ -25,6 +25,11 @@ _KERNELS = {
     "tiles": lambda work: Tiling(rows=6, lanes=4, depth=32),
 }
 
+
+def slow(parameter):
+    return pytest.param(*parameter.values, marks=[*parameter.marks, pytest.mark.slow])
+
+
 # These run the kernels for large grids at any size.
 CPUS = [
     pytest.param(
@@ -32,8 +37,9 @@ CPUS = [
     )
     for isa in INSTRUCTION_SETS
 ]
-SMALL_CPUS = [pytest.param(f"{each.values[0]}:small", marks=each.marks) for each in CPUS]
 BEST_CPU = f"cpu:{runnable_here()[0].name}"
+MOSTLY_SLOW_CPUS = [each if each.values == (BEST_CPU,) else slow(each) for each in CPUS]
+SMALL_CPUS = [pytest.param(f"{each.values[0]}:small", marks=each.marks) for each in CPUS]
 EMULATED = [pytest.param(f"emulated:{kernel}", marks=needs_emulator) for kernel in _KERNELS]
 GPUS = [
     pytest.param(name, marks=pytest.mark.gpu) for name in ("cuda", *(f"cuda:{kernel}" for kernel in _KERNELS))

@@ -17,10 +17,11 @@ from gpulife.system.packages import __version__, install_command, pip_command
 from gpulife.system.resources import free_host_memory, usable_cores
 
 _TRIALS = (
-    ("B3/S23", 1024, "torus"),
-    ("B3/S23", 1001, "torus"),
-    ("B36/S23", 1001, "dead"),
-    ("B3/S23", 50, "infinite"),
+    ("B3/S23", 1024, "torus", "dense"),
+    ("B3/S23", 6001, "torus", "dense"),  # too wide for the CPU's kernel for small grids
+    ("B36/S23", 1001, "dead", "dense"),
+    ("B3/S23", 301, "torus", "tiled"),
+    ("B3/S23", 50, "infinite", "tiled"),
 )
 _EXTRAS = {"mpi": "mpi4py", "video": "av"}
 _TIMED_SIDES, _USUAL_TIMED_SIDE = {"cuda": 32768, "numpy": 1024}, 4096
@@ -94,17 +95,18 @@ def _check_published_value() -> None:
 
 
 def _check_against_numpy(new_world: Callable[..., World]) -> None:
-    for rule, width, edges in _TRIALS:
+    for rule, width, edges, algorithm in _TRIALS:
         worlds = [
             make(width=width, height=201, rule=rule, edges=edges)
-            for make in (new_world, partial(World, engine="numpy"))
+            for make in (partial(new_world, algorithm=algorithm), partial(World, engine="numpy"))
         ]
         for world in worlds:
             world.randomize(0.35, seed=1)
             world.step(49)
         if not np.array_equal(worlds[0].to_numpy(), worlds[1].to_numpy()):
             raise EngineError(
-                f"Its cells differ from numpy's for {rule} on {width}x201, {edges}. Please report this."
+                f"Its cells differ from numpy's for {rule} on {width}x201, {edges}, {algorithm}. "
+                "Please report this."
             )
 
 

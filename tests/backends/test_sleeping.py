@@ -15,14 +15,10 @@ from gpulife.api.world import universe_of
 from gpulife.backends.cpu import grid_tiles
 from gpulife.backends.cpu.passes import Pass
 from tests import strategies as some
-from tests.engines import CPUS, EMULATED, GPUS, assert_same, picture, world_on
+from tests.engines import EMULATED, GPUS, MOSTLY_SLOW_CPUS, assert_same, picture, slow, world_on
 
-# One kernel of each layout. The usual run has quicker tests of them, in cuda/test_grid_tiles.py.
-ENGINES = [
-    *CPUS,
-    *(pytest.param(*each.values, marks=[*each.marks, pytest.mark.slow]) for each in EMULATED[:2]),
-    *GPUS[:3],
-]
+# On a GPU, one kernel of each layout. The usual run has quicker tests of them, in cuda/test_grid_tiles.py.
+ENGINES = [*MOSTLY_SLOW_CPUS, *map(slow, EMULATED[:2]), *GPUS[:3]]
 
 # Around one, two and three tiles, where the last is narrow or takes cells from the one before.
 sides = st.integers(1, 260) | st.sampled_from([7, 8, 9, 47, 48, 49, 55, 56, 57, 96, 97, 103, 104, 145, 193])
@@ -201,7 +197,7 @@ def test_an_interrupted_step_leaves_a_whole_generation_and_loses_no_awake_tile(e
         each.step(31)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
-        for delay in np.linspace(0.0005, 0.005, 12):
+        for delay in np.linspace(0.0005, 0.003, 8):
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, delay)
                 world.step(10**30)

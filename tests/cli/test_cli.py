@@ -30,6 +30,7 @@ def test_json_has_the_fixed_keys():
     assert device.endswith(", 1 thread")
     assert result == {
         **{"engine": "cpu", "rule": "B3/S23", "edges": "dead", "width": 40, "height": 30, "seed": None},
+        "algorithm": "dense",
         **{"generation": 4, "population": 5, "bounding_box": {"x": 20, "y": 15, "width": 3, "height": 3}},
     }
     assert report("diehard --size 64 -g 130")["bounding_box"] is None

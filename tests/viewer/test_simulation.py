@@ -205,12 +205,23 @@ def test_the_mouse_gathers_small_scrolls_and_does_not_draw_when_zoomed_out():
 
 def test_the_status_line():
     figures = Simulation(universe_of(world := new_soup()), scene(interval=0.15)).figures._replace(
-        generations_per_second=1e4
+        generations_per_second=1e4, updates_per_second=12e6
     )
     assert status_rows(universe_of(world), figures, "cpu", 59.7) == (
         ("Generation 0", f"Population {soup(40, 30).sum()}", "B3/S23", "Every 150 ms"),
         ("cpu", "10,000 generations/s", "12 million cell updates/s", "60 frames/s"),
     )
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "least", "most"), [("dense", 999_999, 1_000_001), ("tiled", 2000, 30_000)]
+)
+def test_the_rate_leaves_out_the_cells_that_sleep(algorithm, least, most):
+    world = gpulife.load("glider", width=1000, height=1000, engine="cpu", algorithm=algorithm)
+    with Simulation(universe_of(world), scene()) as simulation:
+        watch(simulation, lambda: simulation.figures.generation > 100)
+        figures = simulation.figures
+    assert least < figures.updates_per_second / figures.generations_per_second < most
 
 
 def test_only_a_large_soup_seen_from_afar_starts_at_full_speed():

@@ -39,13 +39,19 @@ from gpulife.backends.cpu.worker import generate_worker
 from gpulife.cells.topology import Boundary, Edge, Grid
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
-from tests.engines import BEST_CPU, CPUS, SMALL_CPUS, assert_same, soup_pair, world_on
+from tests.engines import BEST_CPU, CPUS, MOSTLY_SLOW_CPUS, SMALL_CPUS, assert_same, soup_pair, world_on
 
 TELLTALES = {"AVX-512": r"vpternlog.*zmm", "AVX2": r"v\w*xor.*ymm", "SSE2": r"xor.*xmm", "NEON": r"eor.*16b"}
 
 
 @pytest.mark.parametrize("isa", INSTRUCTION_SETS, ids=lambda isa: isa.name)
-@pytest.mark.parametrize("system", ["unknown-linux-gnu", "apple-darwin", "pc-windows-msvc"])
+@pytest.mark.parametrize(
+    "system",
+    [
+        "unknown-linux-gnu",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("apple-darwin", "pc-windows-msvc")),
+    ],
+)
 def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -128,7 +134,7 @@ def test_a_grid_goes_from_kernel_to_kernel_with_the_length_of_the_step(rule):
         assert_same(world, oracle)
 
 
-@pytest.mark.parametrize("engine", CPUS)
+@pytest.mark.parametrize("engine", MOSTLY_SLOW_CPUS)
 @settings(max_examples=settings().max_examples // 2)
 @given(
     some.widths,
