@@ -19,7 +19,7 @@ from gpulife.system.resources import require_host_memory
 
 _CELLS_PER_FILL = 1 << 22
 _BYTES_PER_COPY = 1 << 22
-_ROWS_AT_EACH_END = 16, 128, 1024
+_ROWS_OF_THE_SIDES, _ROWS_OF_THE_ENDS = 768, 4
 
 
 class CpuCells:
@@ -42,12 +42,20 @@ class CpuCells:
         )
 
     def bounding_box(self) -> Box | None:
-        """Look at the first and last rows first, since on a busy grid they reach both sides."""
+        """Look at the rim first, since a busy grid reaches all four sides."""
         width, height = self._grid.width, self._grid.height
-        for rows in (rows for rows in _ROWS_AT_EACH_END if 8 * rows <= height and rows * width <= BAND_CELLS):
-            ends = [self._band(Box(0, top, width, rows)).live_box() for top in (0, height - rows)]
-            if all(ends) and (box := enclosing(ends)) and box.width == width:
-                return box
+        sides = (self.rows[:_ROWS_OF_THE_SIDES, x // 64] >> x % 64 & 1 for x in (0, width - 1))
+        if (
+            height > 2 * _ROWS_OF_THE_ENDS
+            and width <= BAND_CELLS // _ROWS_OF_THE_ENDS
+            and all(map(np.any, sides))
+        ):
+            ends = [
+                self._band(Box(0, y, width, _ROWS_OF_THE_ENDS)).live_box()
+                for y in (0, height - _ROWS_OF_THE_ENDS)
+            ]
+            if all(ends) and (box := enclosing(ends)):
+                return box._replace(x=0, width=width)
         boxes = map_unordered(lambda box: self._band(box).live_box(), bands(self._grid.box), self._threads)
         return enclosing(boxes)
 

@@ -169,6 +169,11 @@ class Function:
         raw = self.builder.trunc(value.raw, narrow_to) if narrow_to else value.raw
         self.builder.store(raw, self.pointer(address).raw, align=1)
 
+    def store_past_the_cache(self, address: Value, vector: Value) -> None:
+        """Store an aligned vector without reading its line. An atomic operation makes it visible."""
+        store = self.builder.store(vector.raw, self.pointer(address).raw, align=self.vector_bytes)
+        store.set_metadata("nontemporal", self.module.add_metadata([I32(1)]))
+
     def store_bytes(self, address: Value, vector: Value, which: Value) -> None:
         """Store those bytes of a 64-byte vector whose bits are set in `which`."""
         self.intrinsic(

@@ -25,6 +25,7 @@ WIDE_TILE_BYTES = 16384
 
 _TALLEST_BAND = 1024  # a task cannot be interrupted
 _WIDE_TASK_BYTES = 1 << 17
+_LARGEST_CACHED_BUFFER, _SHORTEST_STREAMED_ROW = 16 << 20, 1024  # in bytes
 _ROWS_PER_GHOST_TASK = 2048
 # In units of one row of eight tiles stepped one generation, which is about 15 ns.
 _COST_OF_A_VISIT = 4
@@ -46,6 +47,7 @@ class Plan(NamedTuple):
     ghost_tasks: int
     threads: int
     cost: int  # of a pass on one thread
+    streams: bool = False  # whether its output goes past the cache
 
     @property
     def duration(self) -> float:
@@ -100,7 +102,8 @@ def _plan_one_generation(grid: Grid, threads: int) -> Plan:
     rows, columns = round_up(_WIDE_TASK_BYTES // tile_bytes, 8), ceil_div(row_bytes, tile_bytes)
     tasks = ceil_div(grid.height, rows) * columns
     cost = 2 * ceil_div(row_bytes * grid.height, TILES_PER_TASK * WINDOW_BYTES)
-    return Plan(1, rows, tile_bytes, columns, tasks, 0, 0, min(threads, tasks), cost)
+    streams = row_bytes * grid.height > _LARGEST_CACHED_BUFFER and tile_bytes >= _SHORTEST_STREAMED_ROW
+    return Plan(1, rows, tile_bytes, columns, tasks, 0, 0, min(threads, tasks), cost, streams)
 
 
 def _ghost_stage(grid: Grid, threads: int) -> tuple[int, int]:

@@ -18,10 +18,10 @@ from gpulife.cells.topology import Boundary, Edge
 _STRIP_ROWS = 4
 
 # A thread's scratch memory, by offset. It starts zeroed, and `_ZEROS` is never written: it stands in for a
-# row past a dead edge, spare words and all.
-_ZEROS = 64
-_DISCARD = _ZEROS + WIDE_TILE_BYTES + 64
-SCRATCH_BYTES = _DISCARD + WIDE_TILE_BYTES
+# row past a dead edge, spare words and all. A strip is staged if it is to be streamed, or is past the bottom.
+_ZEROS = _LINE = 64
+_STAGING, _STAGING_PITCH = _ZEROS + WIDE_TILE_BYTES + _LINE, WIDE_TILE_BYTES + 1024
+SCRATCH_BYTES = _STAGING + _STRIP_ROWS * _STAGING_PITCH
 
 
 class RowTask:
@@ -48,16 +48,22 @@ class RowTask:
                 self._ghosts.write(row_start)
                 unready.value = ahead + 1
             inputs = [self._input_line(source + left, y + row) for row in range(-1, _STRIP_ROWS + 1)]
+            lines = [target + left + (y + row) * job.pitch for row in range(_STRIP_ROWS)]
+            is_streamed = job.streams.differs(0)
             outputs = [
                 code.select(
-                    y + row < job.height, target + left + (y + row) * job.pitch, self._scratch + _DISCARD
+                    is_streamed | (y + row >= job.height),
+                    self._scratch + _STAGING + row * _STAGING_PITCH,
+                    line,
                 )
-                for row in range(_STRIP_ROWS)
+                for row, line in enumerate(lines)
             ]
             with code.loop(0, job.tile_bytes, size) as unclipped:
                 across = code.min(unclipped, job.tile_bytes - size)
-                for line in (*inputs[2:], *outputs):  # for the next strip
+                for line in inputs[2:]:  # for the next strip
                     code.prefetch(line + _STRIP_ROWS * job.pitch + across)
+                for line in outputs:
+                    code.prefetch(line + code.select(is_streamed, 0, _STRIP_ROWS * job.pitch) + across)
                 above = self._terms(inputs[0] + across) + self._terms(inputs[1] + across)
                 for row in range(0, _STRIP_ROWS, 2):
                     below = self._terms(inputs[row + 2] + across) + self._terms(inputs[row + 3] + across)
@@ -65,6 +71,26 @@ class RowTask:
                     code.store(outputs[row] + across, upper)
                     code.store(outputs[row + 1] + across, lower)
                     above = below
+            with code.loop(0, code.min(job.height - y, _STRIP_ROWS)) as done:
+                staged, line = self._scratch + _STAGING + done * _STAGING_PITCH, lines[0] + done * job.pitch
+                with code.when(is_streamed):
+                    self._stream(staged, line)
+                self._note_row(y + done, code.select(is_streamed, staged, line), inputs[1] + done * job.pitch)
+
+    def _note_row(self, y: Value, cells: Value, before: Value) -> None:
+        """A subclass may look at each new row, and the one that it came from, while both are in the cache."""
+
+    def _stream(self, staged: Value, line: Value) -> None:
+        """Copy a row. Its whole lines go straight to memory, so that they need not be fetched first."""
+        code, length = self._code, self._job.tile_bytes
+        first = 0 - line & _LINE - 1
+        end = length - (line + length & _LINE - 1)
+        code.prefetch(line + _STRIP_ROWS * self._job.pitch)
+        for start, stop in ((0, first), (end, length)):
+            with code.loop(start, stop, 8) as at:
+                code.store(line + at, code.load(staged + at))
+        with code.loop(first, end, code.vector_bytes) as at:
+            code.store_past_the_cache(line + at, code.load(staged + at, code.vector))
 
     def _wrapped(self, y: Value) -> Value:
         """Rows below the first one past the bottom feed only discarded ones, so any will do for them."""

@@ -54,89 +54,94 @@ def _total_of(results: Numbers) -> Stats:
 
 
 class CountingRowTask(RowTask):
-    """A task that also counts its rows, which must be whole, while both generations are in the cache."""
+    """A task that also counts its rows, which must be whole."""
 
     def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
+        code, job = self._code, self._job
+        self._counter = _RowCounter(code, job.width, first_row=None)
+        self._is_counted = job.counted_pass.equals(passes_before + 1)
         super().emit(task, source, target, passes_before)
-        code, job, top = self._code, self._job, task * self._job.band_rows
-        with code.when(job.counted_pass.equals(passes_before + 1)):
-            rows = top, code.min(top + job.band_rows, job.height)
-            *counts, _, left, first, right, last = _emit_stats(
-                code, target, source, job.pitch, job.width, *rows, hashes=False
-            )
+        with code.when(self._is_counted):
+            *counts, _, left, top, right, bottom = self._counter.results()
             for name, count in zip(COUNTS, counts, strict=True):
                 code.add_atomically(job.address_of(name), count)
-            for name, extent in zip(
-                EXTENTS, (job.width - left, job.height - first, right + 1, last + 1), strict=True
-            ):
+            extents = job.width - left, job.height - top, right + 1, bottom + 1
+            for name, extent in zip(EXTENTS, extents, strict=True):
                 code.raise_atomically(job.address_of(name), extent)
+
+    def _note_row(self, y: Value, cells: Value, before: Value) -> None:
+        with self._code.when(self._is_counted):
+            self._counter.add(y, cells, before)
 
 
 def generate_stats(isa: InstructionSet) -> Function:
     code = Function("stats", 7, isa.vector_bytes)
-    *arguments, result = code.arguments
-    for place, value in enumerate(_emit_stats(code, *arguments, hashes=True)):
+    cells, others, pitch, width, top, bottom, result = code.arguments
+    counter = _RowCounter(code, width, first_row=top)
+    with code.loop(top, bottom) as y:
+        counter.add(y, cells + y * pitch, others + y * pitch)
+    for place, value in enumerate(counter.results()):
         code.store(result + 8 * place, value)
     code.give_back(0)
     return code
 
 
-def _emit_stats(
-    code: Function,
-    cells: Value,
-    others: Value,
-    pitch: Value,
-    width: Value,
-    top: Value,
-    bottom: Value,
-    *,
-    hashes: bool,
-) -> list[Value]:
-    lanes, words = code.vector_bytes // 8, (width + 63) // 64
-    # A row ends in a vector that overlaps the one before, or runs on into the padding.
-    whole, tail_at = (words - 1) & -lanes, code.max(words - lanes, 0)
-    tail = code.constant(list(range(lanes)), code.vector) + code.splat(tail_at)
-    mask = code.splat(-1) >> code.max(64 * tail + code.splat(64 - width), code.splat(0))
-    mask = code.select((tail >= code.splat(whole)) & (tail < code.splat(words)), mask, code.splat(0))
-    sums = [code.variable(code.splat(0)) for _ in range(_SUMS)]
-    left, first_row = code.variable(width), code.variable(1 << 62)
-    right, last_row = code.variable(-1), code.variable(-1)
-    lane_keys = code.constant([GAMMA * lane % (1 << 64) for lane in range(lanes)], code.vector)
-    key = code.variable(lane_keys + code.splat(top * (whole + lanes) * GAMMA))
-    with code.loop(top, bottom) as y:
-        row, other_row, seen = cells + y * pitch, others + y * pitch, code.variable(code.splat(0))
+class _RowCounter:
+    """With a `first_row`, the rows come from memory, in order from that one, and are hashed too."""
+
+    def __init__(self, code: Function, width: Value, first_row: Value | None) -> None:
+        self._code, self._width, self._lanes = code, width, code.vector_bytes // 8
+        lanes, words = self._lanes, (width + 63) // 64
+        # A row ends in a vector that overlaps the one before, or runs on into the padding.
+        self._whole, self._tail_at = (words - 1) & -lanes, code.max(words - lanes, 0)
+        tail = code.constant(list(range(lanes)), code.vector) + code.splat(self._tail_at)
+        mask = code.splat(-1) >> code.max(64 * tail + code.splat(64 - width), code.splat(0))
+        is_new = (tail >= code.splat(self._whole)) & (tail < code.splat(words))
+        self._tail_mask = code.select(is_new, mask, code.splat(0))
+        self._sums = [code.variable(code.splat(0)) for _ in range(_SUMS)]
+        self._bounds = [code.variable(start) for start in (width, 1 << 62, -1, -1)]
+        self._key = None
+        if first_row is not None:
+            lane_keys = code.constant([GAMMA * lane % (1 << 64) for lane in range(lanes)], code.vector)
+            self._key = code.variable(lane_keys + code.splat(first_row * (self._whole + lanes) * GAMMA))
+
+    def results(self) -> list[Value]:
+        return [self._code.sum_lanes(total.value) for total in self._sums] + [
+            each.value for each in self._bounds
+        ]
+
+    def add(self, y: Value, row: Value, other_row: Value) -> None:
+        code, key, seen = self._code, self._key, self._code.variable(self._code.splat(0))
 
         def take(word: Value, wanted: Value | int) -> None:
             now, other = (code.load(at + 8 * word, code.vector) & wanted for at in (row, other_row))
-            counts = map(code.count_bits, (now, now & ~other, other & ~now))
-            for total, term in zip(
-                sums, (*counts, mix(now + key.value) if hashes else code.splat(0)), strict=True
-            ):
-                total.value += term
-            key.value += GAMMA * lanes % (1 << 64)
+            for total, cells in zip(self._sums, (now, now & ~other, other & ~now), strict=False):
+                total.value += code.count_bits(cells)
+            if key:
+                self._sums[-1].value += mix(now + key.value)
+                key.value += GAMMA * self._lanes % (1 << 64)
             seen.value |= now
 
-        with code.loop(0, whole, lanes) as word:
-            for start in (row, other_row) if hashes else ():  # otherwise they are in the cache
+        with code.loop(0, self._whole, self._lanes) as word:
+            for start in (row, other_row) if key else ():
                 code.prefetch(start + 8 * word + _PREFETCH_BYTES)
             take(word, -1)
-        take(tail_at, mask)
+        take(self._tail_at, self._tail_mask)
+        with code.when(code.any_bit(seen.value)):
+            self._widen_the_box(y, row)
+
+    def _widen_the_box(self, y: Value, row: Value) -> None:
+        """Only words outside the box so far can widen it, and on a busy grid there are none."""
+        code, width, (left, top, right, bottom) = self._code, self._width, self._bounds
 
         def cells_of(word: Value) -> Value:
             return code.load(row + 8 * word) & code.scalar(-1) >> code.max(64 * word + 64 - width, 0)
 
-        # Only words outside the box so far can widen it, and on a busy grid there are none.
-        with code.when(code.any_bit(seen.value)):
-            first_row.value, last_row.value = code.min(y, first_row.value), y
-            with (
-                code.loop(0, (left.value + 63) // 64) as word,
-                code.when((bits := cells_of(word)).differs(0)),
-            ):
-                left.value = code.min(64 * word + code.lowest_bit(bits), left.value)
-            with (
-                code.loop((right.value + 1) // 64, (width + 63) // 64) as word,
-                code.when((bits := cells_of(word)).differs(0)),
-            ):
-                right.value = code.max(64 * word + code.highest_bit(bits), right.value)
-    totals = [code.sum_lanes(total.value) for total in sums]
-    return [*totals, left.value, first_row.value, right.value, last_row.value]
+        top.value, bottom.value = code.min(y, top.value), y
+        with code.loop(0, (left.value + 63) // 64) as word, code.when((bits := cells_of(word)).differs(0)):
+            left.value = code.min(64 * word + code.lowest_bit(bits), left.value)
+        with (
+            code.loop((right.value + 1) // 64, (width + 63) // 64) as word,
+            code.when((bits := cells_of(word)).differs(0)),
+        ):
+            right.value = code.max(64 * word + code.highest_bit(bits), right.value)

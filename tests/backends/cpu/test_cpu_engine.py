@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from llvmlite.binding.ffi import ObjectRef
 
 from gpulife.api.world import universe_of
+from gpulife.backends.cpu import planner
 from gpulife.backends.cpu.awake_tiles import AwakeTilesTask
 from gpulife.backends.cpu.batches import generate_batch_worker
 from gpulife.backends.cpu.fill import generate_fill
@@ -28,10 +29,9 @@ from gpulife.backends.cpu.planner import (
     threads_worth_waking,
 )
 from gpulife.backends.cpu.render import generate_shader
-from gpulife.backends.cpu.rows import RowTask
 from gpulife.backends.cpu.small_grid import buffer_bytes
 from gpulife.backends.cpu.small_steps import Width, generate_small_steps
-from gpulife.backends.cpu.stats import generate_stats
+from gpulife.backends.cpu.stats import CountingRowTask, generate_stats
 from gpulife.backends.cpu.target import INSTRUCTION_SETS, best_here, compile_here, optimise, runnable_here
 from gpulife.backends.cpu.tile_store import generate_plane_worker
 from gpulife.backends.cpu.tiles import TileTask
@@ -61,7 +61,7 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
     workers = [
         generate_worker(isa, LIFE.by_parity, Boundary(edge, edge), kind)
         for edge in (Edge.PERIODIC, Edge.DEAD)
-        for kind in (TileTask, RowTask)
+        for kind in (TileTask, CountingRowTask)
     ]
     for function in (
         *workers,
@@ -168,14 +168,30 @@ def test_long_bands_and_long_rows(width, height, edges):
     assert_same(world, oracle)
 
 
-@pytest.mark.parametrize("missing", range(4))
-def test_the_box_is_taken_from_the_end_rows_only_if_they_reach_all_four_sides(missing):
+@pytest.mark.parametrize("missing", range(5))
+def test_the_box_is_taken_from_the_rim_only_if_all_four_sides_are_reached(missing):
     worlds = [world_on(engine, width=200, height=200) for engine in ("cpu", "numpy")]
-    cells = [(0, 3), (199, 190), (9, 2), (9, 195)]
-    cells = [cells[1:], cells[::2], [(0, 190), (199, 190)], cells][missing] + [(0, 100), (199, 60)]
     for world in worlds:
-        for x, y in cells:
-            world.place([[1]], x=x, y=y)
+        for side, (x, y) in enumerate([(0, 90), (199, 190), (9, 2), (9, 197), (50, 50)]):
+            world.place([[side != missing]], x=x, y=y)
+    assert_same(*worlds)
+
+
+@pytest.mark.parametrize("engine", MOSTLY_SLOW_CPUS)
+@pytest.mark.parametrize("edges", ["torus", "dead"])
+@pytest.mark.parametrize(("width", "height"), [(8193, 19), (8704, 131), (140_000, 6)])
+def test_single_generations_that_are_streamed_past_the_cache(engine, width, height, edges):
+    plan_pass.cache_clear()
+    with (
+        patch.object(planner, "_LARGEST_CACHED_BUFFER", 0),
+        patch("gpulife.backends.cpu.engine._MOST_TASKS_IN_CACHE", 0),
+    ):
+        worlds = soup_pair(engine, width=width, height=height, edges=edges, threads=3)
+        assert plan_pass(universe_of(worlds[0]).topology, 1, 1).streams
+        for world in worlds:
+            world.step(1)
+        ours, theirs = (universe_of(world).step_with_stats(1)[:4] for world in worlds)
+    assert ours == theirs
     assert_same(*worlds)
 
 
