@@ -5,9 +5,12 @@ import logging
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import gpulife
 from gpulife.api.world import universe_of
@@ -69,6 +72,41 @@ def test_auto_gives_tiles_up_when_a_pattern_explodes(timed_by_updates):
         each.step(1500)
     assert world.algorithm == "dense"
     assert_same(*both)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.sampled_from(["B3/S23", "B03/S23"]), st.sampled_from(["torus", "dead"]), st.integers(0, 2**32))
+def test_the_cells_do_not_depend_on_when_auto_changes_its_mind(rule, edges, seed):
+    random = np.random.default_rng(seed)
+    choices = dict.fromkeys(
+        ("favours_tiles", "favours_tiles_at_first", "keeps_tiles"), lambda *_: random.random() < 0.8
+    )
+    both = [
+        gpulife.World(width=250, height=200, rule=rule, edges=edges, algorithm=name)
+        for name in ("auto", "dense")
+    ]
+    universes = list(map(universe_of, both))
+    marks = [(each.snapshot(), each.bookmark()) for each in universes]
+    with patch.multiple(Switch, **choices, wait=lambda _: int(random.integers(1, 40))):
+        for action, number, x, y in random.integers(1, (14, 30, 240, 190), (40, 4)).tolist():
+            found = []
+            for place, (world, universe) in enumerate(zip(both, universes, strict=True)):
+                match action:
+                    case 1:
+                        marks[place] = universe.snapshot(), universe.bookmark()
+                    case 2:
+                        universe.restore(marks[place][0]) if number % 2 else marks[place][1]()
+                    case 3:
+                        universe.clear(number) if number % 2 else universe.randomize(0.05, number, x)
+                    case 4 | 5 | 6:
+                        world.place(gpulife.pattern("r-pentomino" if number % 2 else "blinker"), x=x, y=y)
+                    case 7 | 8:
+                        found.append(universe.step_with_stats(number)[:4])
+                    case _:
+                        world.step(number if action > 10 else 1)
+            assert found[:1] == found[1:]
+            assert_same(*both)
+            assert 0 <= universes[0].updates <= universes[1].updates
 
 
 def test_auto_stays_dense_if_tiles_do_not_fit(timed_by_updates, monkeypatch):
