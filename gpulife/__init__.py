@@ -12,6 +12,7 @@ if _TYPE_CHECKING:
     from gpulife.analysis.soups import Soups
     from gpulife.analysis.stability import Stability
     from gpulife.api.analysis import observe, soups, until_stable
+    from gpulife.api.arrays import step
     from gpulife.api.pattern import Pattern, pattern
     from gpulife.api.run import RunResult, run
     from gpulife.api.world import World, load
@@ -27,6 +28,7 @@ __all__ = [
     "pattern",
     "run",
     "soups",
+    "step",
     "until_stable",
 ]
 
@@ -35,6 +37,7 @@ _sys.modules["gpulife.geometry"] = _geometry  # where older pickles of a boundin
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
 _HOMES = {
     **dict.fromkeys(("World", "load"), "world"),
+    "step": "arrays",
     **dict.fromkeys(("Pattern", "pattern"), "pattern"),
     **dict.fromkeys(("RunResult", "run"), "run"),
     **dict.fromkeys(("Soups", "Stability", "observe", "soups", "until_stable"), "analysis"),

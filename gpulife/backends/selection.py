@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Generic, Protocol, TypeVar
 
+from numpy.typing import NDArray
+
 from gpulife.backends.batches import Batches
+from gpulife.backends.boards import BoardStep
 from gpulife.backends.cpu import loading_llvmlite
 from gpulife.backends.engine import GridEngine, PlaneEngine
 from gpulife.backends.strips import DeviceMemory, RowBuffer, StripEngine, StripRequest
@@ -36,6 +39,8 @@ LARGEST_SMALL_GRID = 1024 * 1024
 FEWEST_TILES_FOR_A_GPU = 2048
 # The CPU settles soups of fewer cells in all in the time that a GPU takes to start.
 _FEWEST_SOUP_CELLS_FOR_A_GPU = 1 << 26
+# Boards on the host must repay starting a GPU, and being copied there and back. These are assumed too.
+_FEWEST_BOARD_UPDATES_FOR_A_GPU, _FEWEST_BOARD_GENERATIONS_FOR_A_GPU = 1 << 40, 256
 
 
 class Backend(Protocol):
@@ -62,6 +67,9 @@ class Backend(Protocol):
 
     def batches(self, grid: Grid, rule: Rule) -> Batches:
         """Make a runner for many small soups."""
+
+    def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
+        """Step a stack of boards in the host's memory, as `boards.StepBoards` describes."""
 
 
 @dataclass(frozen=True)
@@ -206,3 +214,9 @@ def open_batches(hardware: Hardware, grid: Grid, rule: Rule, soups: int) -> Batc
         return select(hardware, Workload(lambda backend: backend.batches(grid, rule), are_many))
     except UnsupportedError:
         return None
+
+
+def step_boards(hardware: Hardware, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
+    is_long = step.generations >= _FEWEST_BOARD_GENERATIONS_FOR_A_GPU and not step.history
+    suits_a_gpu = is_long and source.size * step.generations >= _FEWEST_BOARD_UPDATES_FOR_A_GPU
+    return select(hardware, Workload(lambda backend: backend.step_boards(step, source, target), suits_a_gpu))

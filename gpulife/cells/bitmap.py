@@ -18,7 +18,7 @@ Words = NDArray[np.uint64]
 Cells = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
 
-_DLPACK_CPU = 1
+DLPACK_HOST = 1, 3  # ordinary memory, and pinned
 
 
 def word_count(width: int) -> int:
@@ -124,16 +124,21 @@ def distinct_rows(rows: Numbers) -> tuple[Numbers, Numbers]:
 
 def host_array(cells: Any) -> NDArray[Any]:
     """Return `cells` as a numpy array that can hold a grid. An array on a GPU is copied."""
+    array = any_host_array(cells)
+    check_form(array.shape, array.dtype)
+    return array
+
+
+def any_host_array(cells: Any) -> NDArray[Any]:
     try:
         if isinstance(cells, np.ndarray) or not hasattr(cells, "__dlpack__"):
             array = np.asarray(cells)
-        elif cells.__dlpack_device__()[0] == _DLPACK_CPU:
+        elif cells.__dlpack_device__()[0] in DLPACK_HOST:
             array = np.from_dlpack(cells)
         else:
             array = np.from_dlpack(cells, device="cpu")
     except (ValueError, TypeError, BufferError, RuntimeError) as error:
         raise InputError(f"The cells cannot be read as an array: {error}") from error
-    check_form(array.shape, array.dtype)
     return array
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.backends.numpy.backend import Lookup
+from gpulife.backends.numpy.lookup import Lookup
 from gpulife.cells.bitmap import Cells, Numbers
 from gpulife.rules.rule import TwoStateRule
 from gpulife.system.forks import cached_property

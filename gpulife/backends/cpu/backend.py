@@ -1,6 +1,12 @@
 """The CPU back end. What only the plane or batches need is imported when they are first asked for."""
 
+from typing import Any
+
+from numpy.typing import NDArray
+
 from gpulife.backends.batches import Batches
+from gpulife.backends.boards import BoardStep
+from gpulife.backends.cpu.boards import step_boards
 from gpulife.backends.cpu.engine import CpuEngine, CpuRows
 from gpulife.backends.cpu.small_grid import fits_the_cache
 from gpulife.backends.cpu.target import InstructionSet, best_here
@@ -43,3 +49,6 @@ class CpuBackend:
         if not fits_the_cache(grid):
             raise UnsupportedError(f"A {grid} soup does not fit a core's cache.")
         return CpuBatches(grid, rule, self._isa, self._threads)
+
+    def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
+        return step_boards(step, source, target, self._isa, self._threads)

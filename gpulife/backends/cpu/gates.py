@@ -8,11 +8,10 @@ from typing import Any
 
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.target import InstructionSet
-from gpulife.rules.circuits.circuit import ROW_SUMS, circuit_for
-from gpulife.rules.circuits.netlist import XOR2, evaluate
-from gpulife.rules.rule import TwoStateRule
-
-SELECT = 0xCA  # a ? b : c
+from gpulife.rules.circuits.circuit import ROW_SUMS, circuit_for, pair_with_the_rule_as_input
+from gpulife.rules.circuits.netlist import SELECT, XOR2, evaluate
+from gpulife.rules.rule import LIFE, TwoStateRule
+from gpulife.rules.totalistic import BITS
 
 _INPUT_TABLES = (0xF0, 0xCC, 0xAA)
 _Operation = Callable[[Any, Any], Any]
@@ -62,6 +61,17 @@ class Logic:
         operands = sorted(inputs, key=lambda operand: -self._born.get(operand, -1))
         table = evaluate(table, *(_INPUT_TABLES[operands.index(old)] for old in inputs)) & 0xFF
         return self._code.assembly(f"vpternlogq $${table}, $3, $2, $0", "=v,0,v,v", *operands)
+
+
+class DataLogic(Logic):
+    """Any totalistic rule without B0. At `words` lies a word of ones or of zeros for each of its bits."""
+
+    def __init__(self, code: Function, isa: InstructionSet, words: Value) -> None:
+        super().__init__(code, isa, LIFE)
+        self._bits = [code.splat(code.load(words + 8 * bit)) for bit in range(BITS)]
+
+    def next_rows(self, terms: list[Value]) -> list[Value]:
+        return pair_with_the_rule_as_input().apply(terms + self._bits, self.gate)
 
 
 def from_two_input_operations(table: int, a: Any, b: Any, c: Any) -> Any:

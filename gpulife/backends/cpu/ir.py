@@ -13,6 +13,10 @@ I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 POINTER = ir.PointerType()
 
 
+def vector_type(lane_bytes: int, lanes: int) -> Any:
+    return ir.VectorType(ir.IntType(8 * lane_bytes), lanes)
+
+
 def _binary(name: str, *, swapped: bool = False) -> Callable[["Value", "Operand"], "Value"]:
     def operate(self: "Value", other: "Operand") -> "Value":
         operands = self.raw, self.like(other).raw
@@ -99,9 +103,11 @@ class Function:
     def variable(self, initial: Operand) -> Variable:
         return Variable(self.builder, self.scalar(initial))
 
-    def splat(self, value: Operand) -> Value:
-        first = self.builder.insert_element(ir.Constant(self.vector, None), self.scalar(value).raw, I32(0))
-        lanes = ir.Constant(ir.VectorType(I32, self.vector.count), 0)
+    def splat(self, value: Operand, kind: Any = None) -> Value:
+        kind = kind or self.vector
+        lane = self.builder.trunc(self.scalar(value).raw, kind.element)
+        first = self.builder.insert_element(ir.Constant(kind, None), lane, I32(0))
+        lanes = ir.Constant(ir.VectorType(I32, kind.count), 0)
         return self.wrap(self.builder.shuffle_vector(first, first, lanes))
 
     def vector_of(self, words: list[Value]) -> Value:
@@ -116,13 +122,22 @@ class Function:
         return self.wrap(self.builder.shuffle_vector(a.raw, b.raw, picks))
 
     def lanes_with_a_bit(self, vector: Value) -> Value:
-        lanes = self.builder.bitcast(vector.differs(0).raw, ir.IntType(self.vector.count))
-        return self.wrap(self.builder.zext(lanes, I64))
+        return self.bits_of(vector.differs(0))
+
+    def bits_of(self, conditions: Value) -> Value:
+        """Turn a vector of conditions into the low bits of a word."""
+        bits = self.builder.bitcast(conditions.raw, ir.IntType(conditions.raw.type.count))
+        return self.wrap(self.builder.zext(bits, I64))
+
+    def conditions_of(self, bits: Value, count: int) -> Value:
+        return self.wrap(
+            self.builder.bitcast(self.builder.trunc(bits.raw, ir.IntType(count)), ir.VectorType(I1, count))
+        )
 
     def bytes_with_a_bit(self, vector: Value) -> Value:
-        as_bytes = self.wrap(self.builder.bitcast(vector.raw, ir.VectorType(I8, self.vector_bytes)))
-        which = self.builder.bitcast(as_bytes.differs(0).raw, ir.IntType(self.vector_bytes))
-        return self.wrap(self.builder.zext(which, I64))
+        return self.lanes_with_a_bit(
+            self.wrap(self.builder.bitcast(vector.raw, vector_type(1, self.vector_bytes)))
+        )
 
     def any_bit(self, vector: Value) -> Value:
         return self.lanes_with_a_bit(vector).differs(0)
@@ -163,7 +178,7 @@ class Function:
     def load(self, address: Value, kind: Any = I64) -> Value:
         """Load from any alignment. A narrow integer is widened with zeros."""
         raw = self.builder.load(self.pointer(address).raw, typ=kind, align=1)
-        return self.wrap(raw if kind is self.vector else self.builder.zext(raw, I64))
+        return self.wrap(raw if isinstance(kind, ir.VectorType) else self.builder.zext(raw, I64))
 
     def store(self, address: Value, value: Value, narrow_to: Any = None) -> None:
         raw = self.builder.trunc(value.raw, narrow_to) if narrow_to else value.raw
@@ -181,7 +196,7 @@ class Function:
             self.wrap(self.builder.bitcast(vector.raw, ir.VectorType(I8, 64))),
             self.pointer(address),
             self.constant(1, I32),
-            self.wrap(self.builder.bitcast(which.raw, ir.VectorType(I1, 64))),
+            self.conditions_of(which, 64),
         )
 
     def load_acquire(self, address: Value) -> Value:

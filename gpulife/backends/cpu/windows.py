@@ -7,7 +7,7 @@ A row of each window is loaded, and the 8x8 bits at every byte position are tran
 Rows are counted from the top of the window, which is `depth` rows above the tile.
 """
 
-from gpulife.backends.cpu.gates import SELECT, Logic
+from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import Function, Operand, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import MAX_DEPTH, TILES_PER_TASK, WINDOW_BYTES
@@ -23,6 +23,7 @@ from gpulife.backends.cpu.scratch import (
     TOP,
     Scratch,
 )
+from gpulife.rules.circuits.netlist import SELECT
 
 _TILES = range(TILES_PER_TASK)
 

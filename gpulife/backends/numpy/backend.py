@@ -11,7 +11,10 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.backends.boards import BoardStep
 from gpulife.backends.engine import Stats
+from gpulife.backends.numpy.boards import step_boards
+from gpulife.backends.numpy.lookup import Lookup, blocks_of
 from gpulife.backends.strips import StripRequest
 from gpulife.backends.tiled.host_cells import HostCells
 from gpulife.backends.tiled.store import OpenStore
@@ -52,6 +55,9 @@ class NumpyBackend:
 
     def batches(self, grid: Grid, rule: Rule) -> NoReturn:
         raise UnsupportedError("The numpy engine runs one soup at a time.")
+
+    def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
+        return step_boards(step, source, target)
 
 
 class NumpyCells:
@@ -132,9 +138,8 @@ class NumpyEngine:
         for generation in range(self.generation, self.generation + generations):
             cells, after = self.cells.array, np.empty_like(self.cells.array)
             for top in range(0, len(cells), rows):
-                after[top : top + rows] = self._next_rows(
-                    cells, top, min(top + rows, len(cells)), generation % 2
-                )
+                blocks = blocks_of(cells, self._grid, top, min(top + rows, len(cells)))
+                after[top : top + rows] = self._lookup.next_cells(blocks, generation % 2)
             # One call, so that Ctrl-C cannot come between the cells and their generation.
             vars(self).update(generation=generation + 1, cells=NumpyCells(self._grid, after))
 
@@ -146,32 +151,6 @@ class NumpyEngine:
         before = self.cells
         self.step(1)
         return self.cells.stats(before)
-
-    def _next_rows(self, cells: Cells, top: int, bottom: int, parity: int) -> Cells:
-        across, down = self._grid.axes
-        y, beside = (
-            down.source_of(np.arange(top - 1, bottom + 1)),
-            across.source_of(np.array([-1, across.length])),
-        )
-        band = cells[y] * (y >= 0)[:, None]
-        west, east = (band[:, beside] * (beside >= 0)).T
-        band = np.column_stack((west, band, east))
-        threes = (4 * band[:, :-2] + 2 * band[:, 1:-1] + band[:, 2:]).astype(np.uint16)
-        blocks = 64 * threes[:-2] + 8 * threes[1:-1] + threes[2:]
-        return self._lookup.next_cells(blocks, parity)
-
-
-class Lookup:
-    def __init__(self, rule: TwoStateRule) -> None:
-        self._table = np.array([rule.lives(block) for block in range(512)], np.uint8)
-        # The state of empty space on even and on odd generations. Cells are held as differences from it.
-        self._backgrounds = int(rule.lives(0) and rule.lives(511)), int(rule.lives(0))
-
-    def next_cells(self, blocks: NDArray[Any], parity: int) -> Cells:
-        """Return the middle cells of these blocks of 3x3, a generation after one of that parity."""
-        now, after = self._backgrounds[parity], self._backgrounds[1 - parity]
-        cells: Cells = self._table[blocks ^ 511 * now] ^ after
-        return cells
 
 
 class NumpyPlane:

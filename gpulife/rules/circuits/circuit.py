@@ -11,8 +11,9 @@ A row's terms are computed once from each cell and its two side neighbours. For 
 neighbours they are the cell itself, and the low and high bits of the number of live cells among the three.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 from gpulife.rules.canonical import counts_eight_neighbours
 from gpulife.rules.circuits.netlist import (
@@ -20,6 +21,7 @@ from gpulife.rules.circuits.netlist import (
     AND_NOT,
     MAJORITY,
     OR2,
+    SELECT,
     SUM_OF_INPUTS,
     XOR2,
     XOR3,
@@ -32,6 +34,7 @@ from gpulife.rules.circuits.netlist import (
 )
 from gpulife.rules.neighbourhoods import CELL, with_count
 from gpulife.rules.rule import LIFE, TwoStateRule
+from gpulife.rules.totalistic import BITS
 from gpulife.system.forks import cached_property
 
 _CELL, _LOW, _HIGH = range(3)
@@ -88,15 +91,14 @@ def implements(circuit: Circuit, rule: TwoStateRule) -> bool:
     )
 
 
-def _start_pair() -> tuple[NetlistBuilder, list[range]]:
-    pair = NetlistBuilder(12)
-    return pair, [pair.inputs[first : first + 3] for first in range(0, 12, 3)]
+def _rows_of(pair: NetlistBuilder) -> list[range]:
+    return [pair.inputs[first : first + 3] for first in range(0, 12, 3)]
 
 
 def _life_pair() -> Netlist:
     """Return twelve gates for two rows. The tables come from a SAT search and have no tidy meaning."""
-    pair, (a, b, c, d) = _start_pair()
-    gate = pair.gate
+    pair = NetlistBuilder(12)
+    (a, b, c, d), gate = _rows_of(pair), pair.gate
     carry, ones = gate(AND2, b[_LOW], c[_LOW]), gate(XOR2, b[_LOW], c[_LOW])
     fours, mixed = gate(MAJORITY, b[_HIGH], c[_HIGH], carry), gate(0x7E, b[_HIGH], c[_HIGH], carry)
 
@@ -109,8 +111,8 @@ def _life_pair() -> Netlist:
 
 def _life_pair_of_two_inputs() -> Netlist:
     """Return twenty-four operations for two rows, which were found by simulated annealing."""
-    pair, (a, b, c, d) = _start_pair()
-    gate = pair.gate
+    pair = NetlistBuilder(12)
+    (a, b, c, d), gate = _rows_of(pair), pair.gate
     both_high, one_high = gate(AND2, b[_HIGH], c[_HIGH]), gate(XOR2, b[_HIGH], c[_HIGH])
     one_low, crossed = gate(XOR2, b[_LOW], c[_LOW]), gate(XOR2, one_high, c[_LOW])
 
@@ -125,17 +127,39 @@ def _life_pair_of_two_inputs() -> Netlist:
 
 
 def _totalistic_pair(rule: TwoStateRule) -> Netlist:
-    """Add up the nine cells, then decide from the total and the cell."""
-    pair, (a, b, c, d) = _start_pair()
-    gate = pair.gate
+    pair, decision = NetlistBuilder(12), _decision(rule)
+    return _add_up(pair, lambda *inputs: decision.apply(inputs, pair.gate)[0])
+
+
+@cache
+def pair_with_the_rule_as_input() -> Netlist:
+    """Return gates for two rows under any totalistic rule without B0. Its bits follow the rows' terms."""
+    pair = NetlistBuilder(12 + BITS)
+    births, survivals, choose = pair.inputs[12:21], pair.inputs[21:], partial(pair.gate, SELECT)
+
+    def decide(cell: int, ones: int, twos: int, more_fours: int, fours: int) -> int:
+        by_total = [
+            births[0],
+            *(choose(cell, survivals[n - 1], births[n]) for n in range(1, 9)),
+            survivals[8],
+        ]
+        pairs = [choose(ones, by_total[total + 1], by_total[total]) for total in range(0, 10, 2)]
+        low, middle = choose(twos, pairs[1], pairs[0]), choose(twos, pairs[3], pairs[2])
+        return choose(pair.gate(XOR2, more_fours, fours), middle, choose(fours, pairs[4], low))
+
+    return _add_up(pair, decide)
+
+
+def _add_up(pair: NetlistBuilder, decide: Callable[..., int]) -> Netlist:
+    """Add up the nine cells, then decide from the cell and the total's digits, worth 1, 2, 4 and 4."""
+    (a, b, c, d), gate = _rows_of(pair), pair.gate
     carry, ones = gate(AND2, b[_LOW], c[_LOW]), gate(XOR2, b[_LOW], c[_LOW])
     twos, fours = gate(XOR3, b[_HIGH], c[_HIGH], carry), gate(MAJORITY, b[_HIGH], c[_HIGH], carry)
-    decision = _decision(rule)
 
     def finish(outer: range, cell: int) -> int:
         carry, total_ones = gate(AND2, outer[_LOW], ones), gate(XOR2, outer[_LOW], ones)
         total_twos, more_fours = (gate(table, outer[_HIGH], twos, carry) for table in (XOR3, MAJORITY))
-        return decision.apply([cell, total_ones, total_twos, more_fours, fours], gate)[0]
+        return decide(cell, total_ones, total_twos, more_fours, fours)
 
     return pair.build(finish(a, b[_CELL]), finish(d, c[_CELL]))
 

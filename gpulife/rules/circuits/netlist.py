@@ -16,6 +16,7 @@ Signal = TypeVar("Signal")
 
 XOR2, AND2, OR2, AND_NOT = 0x3C, 0xC0, 0xFC, 0x30  # these ignore c
 XOR3, MAJORITY = 0x96, 0xE8
+SELECT = 0xCA  # a ? b : c
 
 
 class Gate(NamedTuple):

@@ -19,6 +19,7 @@ from gpulife.api.world import universe_of
 from gpulife.backends.cpu import planner
 from gpulife.backends.cpu.awake_tiles import AwakeTilesTask
 from gpulife.backends.cpu.batches import generate_batch_worker
+from gpulife.backends.cpu.columns import Width
 from gpulife.backends.cpu.fill import generate_fill
 from gpulife.backends.cpu.gates import from_two_input_operations
 from gpulife.backends.cpu.planner import (
@@ -30,7 +31,7 @@ from gpulife.backends.cpu.planner import (
 )
 from gpulife.backends.cpu.render import generate_shader
 from gpulife.backends.cpu.small_grid import buffer_bytes
-from gpulife.backends.cpu.small_steps import Width, generate_small_steps
+from gpulife.backends.cpu.small_steps import generate_small_steps
 from gpulife.backends.cpu.stats import CountingRowTask, generate_stats
 from gpulife.backends.cpu.target import INSTRUCTION_SETS, best_here, compile_here, optimise, runnable_here
 from gpulife.backends.cpu.tile_store import generate_plane_worker

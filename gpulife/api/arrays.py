@@ -1,0 +1,72 @@
+"""`step`: arrays of boards in, and arrays out."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from gpulife.api.host_arrays import step_on_host
+from gpulife.backends.boards import BoardStep
+from gpulife.backends.selection import Hardware
+from gpulife.cells.elements import Element
+from gpulife.cells.topology import Grid
+from gpulife.errors import InputError, whole_number
+from gpulife.rules.per_board import rule_runs
+from gpulife.system.defaults import DEFAULT_RULE
+from gpulife.universes.recipe import resolve_topology
+
+_DLPACK_CUDA = 2, 13  # ordinary memory, and managed
+_MOST_GENERATIONS = 10**18
+
+
+def step(
+    boards: Any,
+    generations: int = 1,
+    *,
+    rule: str | Sequence[Any] = DEFAULT_RULE,
+    edges: str | None = None,
+    history: bool = False,
+    out: Any = None,
+    engine: str = "auto",
+    threads: int | None = None,
+) -> Any:
+    """Step each board of an array, and return the results in one of the same library, device and dtype.
+
+    Each board ends as a new World with its cells would. This is safe to call from many threads at once.
+
+    Args:
+        boards: An array of 0 and 1 of shape (..., height, width): numpy, CuPy, PyTorch, JAX, or anything
+            with DLPack. On a GPU, any value but 0 is alive, and the work is queued on the caller's stream.
+        rule: One rule, or a sequence with one for each board.
+        edges: "torus", which is the default, or "dead".
+        history: Return every generation, from the boards as they were given, along a new first axis.
+        out: An array to write the result to, and to return. It may be `boards`.
+        engine, threads: As for World. An array on a GPU is always stepped there.
+
+    Raises:
+        ValueError: An argument or a cell is wrong. The boards are untouched.
+        MemoryError: The result does not fit.
+    """
+    count = whole_number("number of generations", generations, 0, _MOST_GENERATIONS)
+    plan, hardware = partial(_plan, rule, edges, count, bool(history)), Hardware(engine, threads)
+    if not (hasattr(boards, "__dlpack_device__") and boards.__dlpack_device__()[0] in _DLPACK_CUDA):
+        return step_on_host(boards, out, plan, hardware)
+    if engine not in ("auto", "cuda"):
+        raise InputError(f"The boards are on a GPU, so the {engine} engine cannot step them.")
+    from gpulife.api.gpu_arrays import step_on_gpu
+
+    return step_on_gpu(boards, out, plan)
+
+
+def _plan(
+    rule: Any, edges: str | None, generations: int, history: bool, shape: tuple[int, ...], element: Element
+) -> list[tuple[slice, BoardStep]]:
+    """Check the boards' shape, and cut the flattened stack into one or more runs, each for one kernel."""
+    if len(shape) < 2 or min(shape[-2:]) < 1:
+        raise InputError(f"The boards must be an array of shape (..., height, width), not {tuple(shape)}.")
+    runs, suffixed = rule_runs(rule, tuple(shape[:-2]))
+    grids = {resolve_topology(shape[-1], shape[-2], edges, each) for each in suffixed or [None]}
+    if len(grids) > 1:
+        raise InputError("The rules name grids with different edges. Step each kind in a call of its own.")
+    if not isinstance(grid := grids.pop(), Grid):
+        raise InputError("Boards have torus or dead edges. For the infinite plane, use a World.")
+    return [(part, BoardStep(grid, each, generations, history, element)) for part, each in runs]

@@ -1,0 +1,166 @@
+"""Step boards that lie in the host's memory, in an array of any library."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.backends.boards import BoardStep
+from gpulife.backends.selection import Hardware, step_boards
+from gpulife.cells.bitmap import DLPACK_HOST, Bitmap, any_host_array
+from gpulife.cells.elements import BFLOAT16, Element, element_of
+from gpulife.cells.geometry import bands
+from gpulife.errors import InputError
+from gpulife.system.resources import require_host_memory
+from gpulife.universes.recipe import open_universe
+
+Plan = Callable[[tuple[int, ...], Element], list[tuple[slice, BoardStep]]]
+
+_ADVICE = "Step fewer boards at a time, or pass `out`."
+# A board this large leaves a core's cache, and a world steps it faster once that has repaid compiling.
+_LARGE_BOARD, _UPDATES_WORTH_A_WORLD, _GENERATIONS_WORTH_A_WORLD = 1 << 22, 1 << 35, 64
+
+
+def step_on_host(boards: Any, out: Any, plan: Plan, hardware: Hardware) -> Any:
+    cells, element = _viewed(boards)
+    runs = plan(cells.shape, element)
+    step = runs[0][1]
+    frames = step.generations + 1 if step.history else 1
+    shape = (frames, *cells.shape) if step.history else cells.shape
+    result = (
+        _new(shape, cells.dtype) if out is None else _viewed_for_writing(out, shape, cells.dtype, element)
+    )
+    if cells.size:
+        _step(runs, cells, result, frames, hardware)
+    return _of_the_same_kind(result, boards) if out is None else out
+
+
+def _is_bfloat16(array: Any) -> bool:
+    return not isinstance(array, np.ndarray) and str(getattr(array, "dtype", "")).endswith("bfloat16")
+
+
+def _viewed(array: Any) -> tuple[NDArray[Any], Element]:
+    """Return a numpy array on the same memory. A type that numpy lacks is seen as integers."""
+    array = array.detach() if getattr(array, "requires_grad", False) else array
+    if _is_bfloat16(array):
+        from array_api_compat import array_namespace
+
+        return any_host_array(array.view(array_namespace(array).int16)), BFLOAT16
+    cells = any_host_array(array)
+    return cells, element_of(cells.dtype)
+
+
+def _viewed_for_writing(
+    out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], element: Element
+) -> NDArray[Any]:
+    if not isinstance(out, np.ndarray):
+        from array_api_compat import is_jax_array
+
+        if not hasattr(out, "__dlpack__"):
+            raise InputError(f"`out` must be an array, not a {type(out).__name__}.")
+        if is_jax_array(out):
+            raise InputError("`out` is read-only, as all JAX arrays are. Leave it out.")
+        if out.__dlpack_device__()[0] not in DLPACK_HOST:
+            raise InputError("`out` is on a GPU, but the boards are not.")
+    cells, own_element = _viewed(out)
+    if cells.shape != shape:
+        raise InputError(f"`out` has the shape {cells.shape}, but the result has {shape}.")
+    if (cells.dtype, own_element) != (dtype, element):
+        raise InputError(f"`out` is of type {out.dtype}, which is not that of the boards.")
+    if not cells.flags.writeable:
+        raise InputError("`out` is read-only.")
+    if not cells.flags.c_contiguous and any(
+        length > 1 and not stride for length, stride in zip(shape, cells.strides, strict=True)
+    ):
+        raise InputError("`out` is broadcast, so some of its cells share one place in memory.")
+    return cells
+
+
+def _of_the_same_kind(result: NDArray[Any], boards: Any) -> Any:
+    if isinstance(boards, np.ndarray):
+        return result
+    from array_api_compat import array_namespace, is_array_api_obj
+
+    if not is_array_api_obj(boards):
+        return result
+    array = array_namespace(boards).from_dlpack(result)
+    return array.view(boards.dtype) if _is_bfloat16(boards) else array
+
+
+def _new(shape: tuple[int, ...], dtype: np.dtype[Any], what: str = "The result") -> NDArray[Any]:
+    require_host_memory(f"{what}, of shape {shape},", math.prod(shape) * dtype.itemsize, _ADVICE)
+    return np.empty(shape, dtype)
+
+
+def _as_stack(array: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any] | None:
+    """Return a view of that shape whose rows are contiguous, or None if the strides allow none."""
+    if array.strides[-1] != array.itemsize and array.shape[-1] > 1:
+        return None
+    try:
+        return array.reshape(shape, copy=False)
+    except ValueError:
+        return None
+
+
+def _step(
+    runs: list[tuple[slice, BoardStep]],
+    cells: NDArray[Any],
+    result: NDArray[Any],
+    frames: int,
+    hardware: Hardware,
+) -> None:
+    bits, written = (each.view(f"u{cells.itemsize}") for each in (cells, result))
+    stack = math.prod(cells.shape[:-2]), *cells.shape[-2:]
+    source, target = _as_stack(bits, stack), _as_stack(written, (frames, *stack))
+    overlaps = np.may_share_memory(cells, result)
+    is_in_place = overlaps and bits.__array_interface__ == written.__array_interface__
+    if source is None or (overlaps and not is_in_place):
+        source = _new(stack, bits.dtype, "A copy of the boards")
+        source.reshape(bits.shape)[...] = bits
+    if overlaps and (len(runs) > 1 or not is_in_place):  # or a late mistake would find early boards changed
+        _check_values(cells, runs[0][1].element)
+    staged = _new((frames, *stack), bits.dtype) if target is None else target
+    for part, step in runs:
+        if _suits_a_world(step):
+            _check_values(cells, step.element)
+            _step_in_a_world(step, source[part], staged[:, part], hardware)
+        elif not step_boards(hardware, step, source[part], staged[:, part]):
+            _check_values(cells, step.element)
+            raise InputError("The boards were changed while they were being stepped.")
+    if target is None:
+        written[...] = staged.reshape(written.shape)
+
+
+def _check_values(cells: NDArray[Any], element: Element) -> None:
+    bits = cells.view(f"u{element.size}")
+    pieces = np.nditer(bits, ["external_loop", "buffered"], order="C", buffersize=1 << 18)
+    for piece in map(np.asarray, pieces):
+        if (is_other := (piece != element.one) & (piece & ~bits.dtype.type(element.sign) != 0)).any():
+            index = tuple(map(int, np.unravel_index(pieces.iterindex + is_other.argmax(), cells.shape)))
+            value = (np.uint32(bits[index]) << 16).view(np.float32) if element == BFLOAT16 else cells[index]
+            raise InputError(
+                f"The cell at {index} is {bits[index] if cells.dtype == bool else value}, not 0 or 1. "
+                "If every other value means alive, use `boards != 0`."
+            )
+
+
+def _suits_a_world(step: BoardStep) -> bool:
+    area, generations = step.grid.width * step.grid.height, step.generations
+    is_long = generations >= _GENERATIONS_WORTH_A_WORLD and area * generations >= _UPDATES_WORTH_A_WORLD
+    return area >= _LARGE_BOARD and is_long and not step.history and not isinstance(step.rule, np.ndarray)
+
+
+def _step_in_a_world(step: BoardStep, source: NDArray[Any], target: NDArray[Any], hardware: Hardware) -> None:
+    assert not isinstance(step.rule, np.ndarray)
+    universe, one = open_universe(step.grid, step.rule, hardware), source.dtype.type(step.element.one)
+    parts = [
+        (box, np.s_[box.y : box.y + box.height, box.x : box.x + box.width]) for box in bands(step.grid.box)
+    ]
+    for board, result in zip(source, target[0], strict=True):
+        universe.clear()
+        universe.add(Bitmap.pack(board[part] == one, box.x, box.y) for box, part in parts)
+        universe.step(step.generations)
+        for box, part in parts:
+            np.multiply(universe.bitmap(box).unpack(), one, out=result[part])

@@ -1,0 +1,38 @@
+"""Number each block of 3x3 cells, and look it up in a rule's table."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.cells.bitmap import Cells
+from gpulife.cells.topology import Grid
+from gpulife.rules.rule import TwoStateRule
+
+
+def blocks_of(cells: Cells, grid: Grid, top: int, bottom: int) -> NDArray[np.uint16]:
+    """Return the block round each cell of these rows. The last two axes of the cells are the grid's."""
+    across, down = grid.axes
+    y, beside = (
+        down.source_of(np.arange(top - 1, bottom + 1)),
+        across.source_of(np.array([-1, across.length])),
+    )
+    band = cells[..., y, :] * (y >= 0)[:, None]
+    ends = band[..., beside] * (beside >= 0)
+    band = np.concatenate((ends[..., :1], band, ends[..., 1:]), axis=-1)
+    threes = (4 * band[..., :-2] + 2 * band[..., 1:-1] + band[..., 2:]).astype(np.uint16)
+    blocks: NDArray[np.uint16] = 64 * threes[..., :-2, :] + 8 * threes[..., 1:-1, :] + threes[..., 2:, :]
+    return blocks
+
+
+class Lookup:
+    def __init__(self, rule: TwoStateRule) -> None:
+        self._table = np.array([rule.lives(block) for block in range(512)], np.uint8)
+        # The state of empty space on even and on odd generations. Cells are held as differences from it.
+        self._backgrounds = int(rule.lives(0) and rule.lives(511)), int(rule.lives(0))
+
+    def next_cells(self, blocks: NDArray[Any], parity: int) -> Cells:
+        """Return the middle cells of these blocks of 3x3, a generation after one of that parity."""
+        now, after = self._backgrounds[parity], self._backgrounds[1 - parity]
+        cells: Cells = self._table[blocks ^ 511 * now] ^ after
+        return cells
