@@ -110,8 +110,8 @@ def generate_boards(
 ) -> Function:
     """Generate `work(job, scratch, first_board, end_board, first_age, end_age)`. With no rules, they are data.
 
-    At age -1 a board is packed, and at each later one it is brought to that generation. Only a lone board
-    can be left part of the way. The result is 0 if a cell was neither 0 nor 1.
+    At age -1 a board is packed, and at each later one it is brought to that generation. Only a lone
+    board can be left part of the way. The result is 0 if a cell was neither 0 nor 1.
     """
     code = Function("work", 6, VECTOR)
     address, scratch, first_board, end_board, first_age, end_age = code.arguments
