@@ -14,7 +14,7 @@ from bench import plot
 from bench.peers.packed import FLAGS
 from bench.reports import machine, table
 from bench.reports.results import Findings, Processor, Target
-from bench.suites import analyses, huge, plane, processes, sleeping, viewer
+from bench.suites import analyses, arrays, huge, plane, processes, sleeping, viewer
 from bench.suites.sweep_targets import targets_for
 from bench.suites.sweeps import GPU_PEERS, SWEEPS
 from bench.suites.trials import Bench
@@ -29,6 +29,7 @@ from gpulife.system.resources import usable_cores
 _ON_THE_HOST: dict[str, Callable[[Scope], Iterator[Target]]] = {
     "commands": processes.whole_commands,
     "files": processes.loading_and_saving,
+    "arrays": arrays.array_targets,
     "checkpoints": huge.checkpoints,
     "ranks": huge.ranks_beside_threads,
 }
@@ -43,7 +44,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
 # Commands and files go first, because a child's peak memory starts from its parent's.
 PARTS = (
     *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis", "sleeping"),
-    *("in-place", "checkpoints", "ranks", "view"),
+    *("arrays", "in-place", "checkpoints", "ranks", "view"),
 )
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},

@@ -29,6 +29,8 @@ class Scope:
     in_place_side: dict[str, int]
     checkpoint_side: int = 32768
     rank_sides: tuple[int, ...] = (65536,)
+    boards: int = 1_000_000
+    swept_rules: tuple[int, int] = (1000, 500)  # how many, and for how many generations
     ash_side: int = 16384
     ash_generations: int = 50_000
     gun_side: int = 65536

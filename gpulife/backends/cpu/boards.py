@@ -108,10 +108,10 @@ def step_boards(
 def generate_boards(
     isa: InstructionSet, rules: ParityRules | None, boundary: Boundary, form: RowForm
 ) -> Function:
-    """Generate `work(job, scratch, first_board, end_board, first_age, end_age)`. With no rules, they are data.
+    """Generate `work(job, scratch, first_board, end_board, first_age, end_age)`. Rules not given are data.
 
-    At age -1 a board is packed, and at each later one it is brought to that generation. Only a lone
-    board can be left part of the way. The result is 0 if a cell was neither 0 nor 1.
+    At age -1 a board is packed, and at each later age it is brought to that generation. Only a lone board
+    can be left part of the way. The result is 0 if a cell was neither 0 nor 1.
     """
     code = Function("work", 6, VECTOR)
     address, scratch, first_board, end_board, first_age, end_age = code.arguments
