@@ -3,16 +3,19 @@
 It uses raw memory rather than arrays, so that CuPy compiles no kernels of its own and its pool keeps no
 grid alive. All work goes on one non-blocking stream of its own, and it waits only for that stream. So neither
 OpenGL nor the caller's own kernels, which are on the default stream unless they choose, hold up a step.
+Work on the caller's arrays is the exception: it goes on the caller's stream, with scratch from CuPy's pool.
 """
 
 import contextlib
 import importlib.util
+import math
 import os
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -20,6 +23,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.backends.cuda.cupy_streams import LEGACY_STREAM, Keeper, wrapped_stream
 from gpulife.backends.cuda.device import BLOCK_THREADS, Argument, GpuProperties, Graph, Kernel, SharedBuffer
 from gpulife.backends.cuda.gl_sharing import RegisteredBuffer
 from gpulife.errors import EngineError, TooLargeError, UnavailableError
@@ -187,7 +191,7 @@ class _InUse:
 
     def _explained(self, error: Exception) -> Exception:
         message = f"CUDA failed to {self._action} on GPU {self._device.id} ({_one_line(error)})."
-        if getattr(error, "status", None) == _OUT_OF_MEMORY:
+        if isinstance(error, MemoryError) or getattr(error, "status", None) == _OUT_OF_MEMORY:
             return TooLargeError(f"{message} Use a smaller grid, or free the GPU.")
         return EngineError(f"{message} `gpulife doctor` checks the installation.")
 
@@ -198,7 +202,7 @@ class CupyDevice:
         with self._in_use("read the GPU's properties"):
             facts = cupy.cuda.runtime.getDeviceProperties(index)
             self._own_stream = cupy.cuda.Stream(non_blocking=True)
-        self._capturing = threading.local()
+        self._thread, self._keeper = threading.local(), Keeper(self._device)
         # The instances of one GPU under MIG share its bus. CuPy reads the UUID as text, so it may run on.
         self.identity = (
             f"{facts['pciDomainID']}:{facts['pciBusID']}:{facts['pciDeviceID']}:{facts['uuid'][:16].hex()}"
@@ -217,7 +221,7 @@ class CupyDevice:
 
     @property
     def _stream(self) -> Any:
-        return getattr(self._capturing, "stream", self._own_stream)
+        return getattr(self._thread, "stream", self._own_stream)
 
     def _in_use(self, action: str) -> _InUse:
         return _InUse(self._cupy, self._device, action)
@@ -238,6 +242,57 @@ class CupyDevice:
     def allocate(self, size: int) -> Any:
         with self._in_use(f"allocate {size:,} bytes"):
             return self._cupy.cuda.MemoryPointer(self._cupy.cuda.Memory(size), 0)
+
+    def scratch(self, size: int) -> Any:
+        # The pool hands a stream's memory out again only to that stream, whose work is in order.
+        with self._in_use(f"allocate {size:,} bytes"), self._stream:
+            try:
+                return self._cupy.cuda.alloc(size)
+            except MemoryError:
+                self._keeper.drain()  # the host may have run many steps ahead, and each keeps its input
+                return self._cupy.cuda.alloc(size)
+
+    def send(self, array: NDArray[Any]) -> Any:
+        buffer = self.scratch(array.nbytes)
+        with self._in_use("copy data in"):  # from memory that is not pinned, the copy might wait
+            pinned = self._cupy.cuda.alloc_pinned_memory(array.nbytes)
+            np.frombuffer(pinned, array.dtype, array.size).reshape(array.shape)[...] = array
+            buffer.copy_from_host_async(pinned.ptr, array.nbytes, self._stream)
+        self.keep(pinned)
+        return buffer
+
+    def new_array(self, shape: tuple[int, ...], dtype: str) -> Any:
+        kind = np.dtype(import_module("ml_dtypes").bfloat16 if dtype == "bfloat16" else dtype)
+        memory = self.scratch(math.prod(shape) * kind.itemsize)
+        with self._in_use("make an array"):
+            return self._cupy.ndarray(shape, kind, memory)
+
+    def is_own_array(self, array: object) -> bool:
+        return isinstance(array, self._cupy.ndarray)
+
+    def pointer(self, address: int) -> Any:
+        return np.uint64(address)  # CuPy passes its eight bytes as they are
+
+    def keep(self, owner: object) -> None:
+        with self._in_use("record an event"):
+            event = self._stream.record(self._cupy.cuda.Event(block=True, disable_timing=True))
+        self._keeper.keep(owner, event)
+
+    @contextlib.contextmanager
+    def on_stream(self, handle: int | None) -> Iterator[int]:
+        cupy, before = self._cupy, self._stream
+        with self._in_use("find the current stream"):
+            stream = (
+                cupy.cuda.get_current_stream()
+                if handle is None
+                else wrapped_stream(cupy, self._device.id, handle)
+            )
+        try:
+            self._thread.stream = stream
+            with self._device:
+                yield stream.ptr or LEGACY_STREAM
+        finally:
+            self._thread.stream = before
 
     def view(self, buffer: Any, offset: int, size: int) -> Any:
         cuda = self._cupy.cuda
@@ -289,11 +344,12 @@ class CupyDevice:
         with self._in_use("capture a graph"):
             stream = self._cupy.cuda.Stream(non_blocking=True)
             stream.begin_capture()
+        before = self._stream
         try:
-            self._capturing.stream = stream
+            self._thread.stream = stream
             queue()
         finally:
-            self._capturing.stream = self._own_stream
+            self._thread.stream = before
             with self._in_use("capture a graph"):
                 graph = stream.end_capture()
 

@@ -1,6 +1,7 @@
 """The one seam between the CUDA engine and a GPU: allocate, copy, compile, launch, capture."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -68,6 +69,30 @@ class Device(Protocol):
 
     def allocate(self, size: int) -> Buffer:
         """Return uninitialised memory."""
+
+    def scratch(self, size: int) -> Buffer:
+        """Return uninitialised memory from a pool. It may be dropped while queued work still needs it."""
+
+    def send(self, array: NDArray[Any]) -> Buffer:
+        """Return scratch memory that will hold a copy of the array, without waiting for queued work."""
+
+    def new_array(self, shape: tuple[int, ...], dtype: str) -> Any:
+        """Return an uninitialised CuPy array, in scratch memory."""
+
+    def is_own_array(self, array: object) -> bool:
+        """Tell whether an array is of the kind that `new_array` makes."""
+
+    def pointer(self, address: int) -> Buffer:
+        """Return a kernel's argument for an address, or for 0. It keeps nothing alive."""
+
+    def keep(self, owner: object) -> None:
+        """Hold a reference until the work queued so far is done, without waiting for that."""
+
+    def on_stream(self, handle: int | None) -> AbstractContextManager[int]:
+        """Make this GPU current, and put this thread's work on the caller's stream, or CuPy's current one.
+
+        The block is given that stream's number, as `__dlpack__` takes it.
+        """
 
     def view(self, buffer: Buffer, offset: int, size: int) -> Buffer:
         """Return part of a buffer, which keeps the whole alive."""

@@ -6,8 +6,10 @@ from importlib.resources import files
 from gpulife.backends import sleeping
 from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.backends.cuda.device import BLOCK_THREADS
+from gpulife.backends.cuda.planning.board_plan import WINDOW_HEIGHT, WINDOW_WIDTH, strips_for
 from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.cuda.planning.sleeping_plan import TILE_HEIGHT, tile_width
+from gpulife.backends.cuda.stacks import Access
 from gpulife.backends.tiled.store import DIRECTIONS, ITSELF, OCCUPIED, SECOND_SIDE
 from gpulife.cells.tiles import PRIME, REACH, ROW_FACTOR, SIDE
 from gpulife.cells.topology import Edge, Grid
@@ -65,6 +67,34 @@ def batch_source(rules: ParityRules, grid: Grid) -> str:
     shape = {"WIDTH": grid.width, "HEIGHT": grid.height, **_edges(grid)}
     headers = gate_source(**shape, SHORTEST_INTERVAL=SHORTEST_INTERVAL, UNSETTLED=UNSETTLED)
     return headers + _circuit_source(rules) + _shipped("soup.cuh") + _shipped("batch.cu")
+
+
+def small_boards_source(rules: ParityRules | None, grid: Grid, access: Access) -> str:
+    return _shared_boards_source(rules, grid) + _elements_source(access) + _shipped("small_boards.cu")
+
+
+def large_boards_source(rules: ParityRules | None, edges: str) -> str:
+    window = Grid(WINDOW_WIDTH, WINDOW_HEIGHT, edges)
+    return _shared_boards_source(rules, window) + _shipped("large_boards.cu")
+
+
+def packing_source(access: Access) -> str:
+    return gate_source() + _elements_source(access) + _shipped("packing.cu")
+
+
+def _shared_boards_source(rules: ParityRules | None, grid: Grid) -> str:
+    """With no rules, the kernel takes each board's as data."""
+    strips = strips_for(grid)
+    assert strips
+    shape = {"WIDTH": grid.width, "HEIGHT": grid.height, "ROWS": strips.rows, **_edges(grid)}
+    rule = _circuit_source(rules) if rules else _shipped("rule_bits.cuh")
+    return gate_source(**shape, RULE_IS_DATA=int(not rules)) + rule + _shipped("shared_boards.cuh")
+
+
+def _elements_source(access: Access) -> str:
+    size, one, sign = access.element
+    constants = _defines(SIZE=size, VECTOR=access.vector, LISTED=int(access.is_listed))
+    return f"{constants}#define ONE {one}ull\n#define SIGN {sign}ull\n" + _shipped("elements.cuh")
 
 
 def waking_source(words: int) -> str:
