@@ -6,10 +6,10 @@ from typing import Any, Self
 
 from gpulife.api.pattern import Pattern
 from gpulife.backends.selection import Hardware
-from gpulife.cells.bitmap import Cells, bitmaps_of, host_array
+from gpulife.cells.bitmap import MODES, Cells, Mode, bitmaps_of, host_array
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
-from gpulife.errors import InputError, quote, whole_number
+from gpulife.errors import InputError, either, quote, whole_number
 from gpulife.formats import png
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike
@@ -157,11 +157,16 @@ class World:
         """
         self.__wrapped__.randomize(density, seed)
 
-    def place(self, pattern: Pattern | Any, *, x: int = 0, y: int = 0) -> None:
-        """Stamp a pattern or a 2-D array, dead cells included, with its top-left corner at (x, y).
+    def place(self, pattern: Pattern | Any, *, x: int = 0, y: int = 0, mode: Mode = "replace") -> None:
+        """Stamp a pattern or a 2-D array with its top-left corner at (x, y).
+
+        The mode "replace" writes its dead cells too. The others touch only the cells under its live ones:
+        "or" brings those to life, "xor" flips them, and "erase" kills them.
 
         It wraps on a torus. A pattern that would cross a dead edge or overlap itself is refused.
         """
+        if not isinstance(mode, str) or mode not in MODES:
+            raise InputError(f"The mode must be {either(MODES)}, not {quote(mode)}.")
         if isinstance(pattern, str | os.PathLike):
             raise InputError("place() takes a pattern, not its name: pass gpulife.pattern(name).")
         if isinstance(pattern, Pattern):
@@ -169,7 +174,7 @@ class World:
         else:
             array = host_array(pattern)
             packed = PackedPattern(Box(0, 0, array.shape[1], array.shape[0]), tuple(bitmaps_of(array)))
-        self.__wrapped__.place(packed, whole_number("x", x), whole_number("y", y))
+        self.__wrapped__.place(packed, whole_number("x", x), whole_number("y", y), mode)
 
     def step(self, generations: int = 1) -> None:
         """Run that many generations.

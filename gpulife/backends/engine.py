@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol, Self
 
-from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.bitmap import Bitmap, Mode
 from gpulife.cells.geometry import Box, enclosing
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import Tiles
@@ -49,8 +49,8 @@ class GridCells(Protocol):
 
     def read(self, box: Box) -> Bitmap: ...
 
-    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
-        """Set the cells under the bitmap. With `merge`, cells that are alive stay alive."""
+    def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
+        """Replace the cells under the bitmap, or else set, flip or clear those under its live ones."""
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         """Fill a contiguous array of the viewport's shape, reading only the cells in view."""
@@ -132,8 +132,8 @@ class PlaneEngine(Engine, Protocol):
     def reserve(self, count: int) -> None:
         """Refuse now if so many more tiles will not fit."""
 
-    def add(self, tiles: Tiles) -> None:
-        """Bring these cells to life. Those that are alive stay alive."""
+    def add(self, tiles: Tiles, mode: Mode = "or") -> None:
+        """Set, flip or clear the cells under these live ones. To replace cells, `erase` them first."""
 
     def erase(self, box: Box) -> None: ...
 

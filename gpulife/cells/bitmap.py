@@ -6,7 +6,7 @@ x // 64, and the bits past its width are zero.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,10 @@ from gpulife.errors import InputError
 Words = NDArray[np.uint64]
 Cells = NDArray[np.uint8]
 Numbers = NDArray[np.int64]
+
+# How cells that are written meet those that are there. Only the first heeds the dead ones among them.
+Mode = Literal["replace", "or", "xor", "erase"]
+MODES: tuple[Mode, ...] = get_args(Mode)
 
 DLPACK_HOST = 1, 3  # ordinary memory, and pinned
 
@@ -33,6 +37,16 @@ def last_word_mask(width: int) -> np.uint64:
 def low_bits(counts: Numbers) -> Words:
     """Return words with that many low bits set. The counts may lie outside 0 to 64."""
     return (np.uint64(1) << np.clip(counts, 0, 64).astype(np.uint64)) - np.uint64(1)  # a shift by 64 gives 0
+
+
+def blend(cells: NDArray[Any], live: NDArray[Any], mode: Mode) -> None:
+    """Write live cells into others, packed alike, in place. To replace, clear the rectangle first."""
+    if mode == "xor":
+        cells ^= live
+    elif mode == "erase":
+        cells &= ~live
+    else:
+        cells |= live
 
 
 def set_bits(words: Words) -> Numbers:

@@ -14,7 +14,7 @@ import numpy as np
 from gpulife.backends.engine import GridCells, GridEngine, Stats, combined
 from gpulife.backends.selection import Backend, Hardware, grid_workload, select
 from gpulife.backends.strips import DeviceMemory, StripEngine, StripRequest, strip_tops
-from gpulife.cells.bitmap import Bitmap, Numbers, Words, low_bits
+from gpulife.cells.bitmap import Bitmap, Mode, Numbers, Words, low_bits
 from gpulife.cells.geometry import Box, bands, ceil_div, overlap
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid, Topology
@@ -101,8 +101,8 @@ class Strip:
     def read(self, number: int, box: Box) -> Words:
         return self._cells(number).read(box._replace(y=box.y - self._top)).words
 
-    def write(self, number: int, bitmap: Bitmap, merge: bool) -> None:
-        self._cells(number).write(bitmap.moved(0, -self._top), merge=merge)
+    def write(self, number: int, bitmap: Bitmap, mode: Mode) -> None:
+        self._cells(number).write(bitmap.moved(0, -self._top), mode=mode)
 
     def count_in_blocks(self, number: int, box: Box, side: int) -> Numbers:
         """Count the box's live cells in each of the grid's blocks. Its west side must be a block's."""
@@ -258,8 +258,8 @@ class DistributedCells:
             box, np.concatenate(self._ask_about(box, lambda part: _request(Strip.read, self.number, part)))
         )
 
-    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
-        self._ask_about(bitmap.box, lambda part: _request(Strip.write, self.number, bitmap.crop(part), merge))
+    def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
+        self._ask_about(bitmap.box, lambda part: _request(Strip.write, self.number, bitmap.crop(part), mode))
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         if viewport.glows:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
 from gpulife.backends.engine import GridCells, GridEngine, Stats
-from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.bitmap import Bitmap, Mode
 from gpulife.cells.geometry import Box, bands, cut_at_seam, enclosing
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
@@ -76,19 +76,24 @@ class DenseUniverse(Universe):
     def _make_room(self, pattern: PackedPattern, box: Box) -> None:
         self._parts(box, "pattern")
 
-    def _place(self, pattern: PackedPattern, box: Box) -> None:
-        for _, on_grid in () if self._is_untouched else self._parts(box):
-            self._write(Bitmap.empty(on_grid), merge=False)
-        self.add(pattern.bitmaps_at(box.x, box.y))
+    def _place(self, pattern: PackedPattern, box: Box, mode: Mode) -> None:
+        if mode == "replace" and not self._is_untouched:
+            for _, on_grid in self._parts(box):
+                self._write(Bitmap.empty(on_grid), mode="replace")
+        # The boxes of a pattern's pieces may overlap, so one must not clear what another has written.
+        self._blend(pattern.bitmaps_at(box.x, box.y), "or" if mode == "replace" else mode)
 
     def add(self, bitmaps: Iterable[Bitmap]) -> None:
+        self._blend(bitmaps, "or")
+
+    def _blend(self, bitmaps: Iterable[Bitmap], mode: Mode) -> None:
         for bitmap in bitmaps:
             for part, on_grid in self._parts(bitmap.box):
-                self._write(Bitmap(on_grid, bitmap.crop(part).words), merge=True)
+                self._write(Bitmap(on_grid, bitmap.crop(part).words), mode=mode)
 
-    def _write(self, bitmap: Bitmap, *, merge: bool) -> None:
+    def _write(self, bitmap: Bitmap, *, mode: Mode) -> None:
         self._note_change(bitmap.box)
-        self.engine.cells.write(bitmap, merge=merge)
+        self.engine.cells.write(bitmap, mode=mode)
 
     def _note_change(self, box: Box) -> None:
         """Call it before the cells under the box change in any way but by stepping."""
@@ -153,7 +158,7 @@ class DenseUniverse(Universe):
         def restore() -> None:
             self._fill(soup, generation)
             for bitmap in bitmaps:
-                self._write(bitmap, merge=False)
+                self._write(bitmap, mode="replace")
 
         return restore
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from gpulife.backends.engine import PlaneEngine, Stats
-from gpulife.cells.bitmap import Bitmap, distinct_rows
+from gpulife.cells.bitmap import Bitmap, Mode, distinct_rows
 from gpulife.cells.geometry import Box, bands
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
@@ -81,10 +81,11 @@ class PlaneUniverse(Universe):
             count = len(distinct_rows(np.concatenate(places))[0]) if places else 0
         self.engine.reserve(count)
 
-    def _place(self, pattern: PackedPattern, box: Box) -> None:
-        self.engine.erase(box)
+    def _place(self, pattern: PackedPattern, box: Box, mode: Mode) -> None:
+        if mode == "replace":
+            self.engine.erase(box)
         for tiles in pattern.tiles_at(box.x, box.y):
-            self.engine.add(tiles)
+            self.engine.add(tiles, "or" if mode == "replace" else mode)
 
     def add(self, bitmaps: Iterable[Bitmap]) -> None:
         for bitmap in bitmaps:

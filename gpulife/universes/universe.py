@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulife.backends.engine import Engine, Stats
-from gpulife.cells.bitmap import Bitmap, Cells
+from gpulife.cells.bitmap import Bitmap, Cells, Mode
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
@@ -125,18 +125,18 @@ class Universe(ABC):
     @abstractmethod
     def _fill(self, soup: Soup, generation: int) -> None: ...
 
-    def place(self, pattern: PackedPattern, x: int, y: int) -> None:
-        """Stamp a pattern, dead cells included. One that does not fit is refused before any change."""
+    def place(self, pattern: PackedPattern, x: int, y: int, mode: Mode = "replace") -> None:
+        """Stamp a pattern. One that does not fit is refused before any change."""
         self._make_room(pattern, box := Box(x, y, pattern.width, pattern.height))
         self.edits += 1
-        self._place(pattern, box)
+        self._place(pattern, box, mode)
 
     @abstractmethod
     def _make_room(self, pattern: PackedPattern, box: Box) -> None:
         """Refuse the pattern, or reserve the memory that it needs."""
 
     @abstractmethod
-    def _place(self, pattern: PackedPattern, box: Box) -> None: ...
+    def _place(self, pattern: PackedPattern, box: Box, mode: Mode) -> None: ...
 
     @abstractmethod
     def add(self, bitmaps: Iterable[Bitmap]) -> None:

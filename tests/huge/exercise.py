@@ -4,6 +4,7 @@ import numpy as np
 
 import gpulife
 from gpulife.api.world import universe_of
+from gpulife.cells.bitmap import MODES
 from gpulife.cells.geometry import Box, ceil_div
 from gpulife.render.viewport import Viewport
 from tests.engines import assert_same
@@ -19,7 +20,8 @@ def exercise(world, step_counts, seed=1):
         assert_same(world, oracle)
         for each in (world, oracle):
             each.step(generations)
-            each.place(patch, x=(width - 1) // 3, y=(height - 1) // 3)
+            for mode, stamp in zip(MODES, (patch, patch[::-1], patch[:, ::-1], patch[::2]), strict=True):
+                each.place(stamp, x=(width - 1) // 3, y=(height - 1) // 3, mode=mode)
     copy, cells = universe_of(world).snapshot(), oracle.to_numpy()
     assert gpulife.observe(world, 3).tolist() == gpulife.observe(oracle, 3).tolist()
     assert universe_of(world).matches(copy) == np.array_equal(cells, oracle.to_numpy())

@@ -9,7 +9,7 @@ from gpulife.backends.cpu.stats import StatsCounter
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import map_unordered
 from gpulife.backends.engine import Stats
-from gpulife.cells.bitmap import Bitmap, Words, cut_columns, last_word_mask, word_count
+from gpulife.cells.bitmap import Bitmap, Mode, Words, blend, cut_columns, last_word_mask, word_count
 from gpulife.cells.geometry import BAND_CELLS, Box, bands, enclosing
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid
@@ -91,15 +91,15 @@ class CpuCells:
     def read(self, box: Box) -> Bitmap:
         return Bitmap(box, cut_columns(self._words_under(box), box.x % 64, box.width))
 
-    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+    def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
         words, shift = self._words_under(bitmap.box), bitmap.box.x % 64
         end = shift + bitmap.box.width
-        if not merge:
+        if mode == "replace":
             covered = ~np.zeros_like(words[0])
             covered[0] <<= np.uint64(shift)
             covered[-1] &= last_word_mask(end)
             words &= ~covered
-        words |= cut_columns(bitmap.words, -shift, end)
+        blend(words, cut_columns(bitmap.words, -shift, end), mode)
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         if viewport.glows:

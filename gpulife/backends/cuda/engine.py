@@ -27,7 +27,7 @@ from gpulife.backends.cuda.totals import Totals
 from gpulife.backends.engine import Stats, schedule
 from gpulife.backends.sleeping import GridTiles
 from gpulife.backends.strips import DeviceMemory, RowPass, RowRange, StripRequest
-from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.bitmap import Bitmap, Mode
 from gpulife.cells.geometry import Box
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid
@@ -78,9 +78,9 @@ class CudaCells:
     def read(self, box: Box) -> Bitmap:
         return self.layout.read(self.buffer, box)
 
-    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+    def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
         self.ghosts_good_for = 0
-        self.layout.write(self.buffer, bitmap, merge)
+        self.layout.write(self.buffer, bitmap, mode)
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         self.render_on_gpu(viewport, shades := self.layout.staging(out.size))

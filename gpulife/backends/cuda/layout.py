@@ -9,7 +9,7 @@ from gpulife.backends.cuda.planning.problem import groups_per_row, row_bytes
 from gpulife.backends.cuda.sources import helper_source
 from gpulife.backends.cuda.totals import Totals
 from gpulife.backends.engine import Stats
-from gpulife.cells.bitmap import Bitmap, word_count
+from gpulife.cells.bitmap import MODES, Bitmap, Mode, word_count
 from gpulife.cells.geometry import BAND_CELLS, Box, ceil_div
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid
@@ -71,10 +71,10 @@ class Layout:
         self.device.download(self._staging, bitmap.words)
         return bitmap
 
-    def write(self, cells: Buffer, bitmap: Bitmap, merge: bool) -> None:
+    def write(self, cells: Buffer, bitmap: Bitmap, mode: Mode) -> None:
         box, pitch = bitmap.box, 2 * word_count(bitmap.box.width)
         self.device.upload(self._staging, np.ascontiguousarray(bitmap.words))
-        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch, merge))
+        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch, MODES.index(mode)))
         self._launch("write_rectangle", box.height * (pitch + 1), cells, *arguments)
 
     def _slabs(self) -> list[tuple[int, int]]:

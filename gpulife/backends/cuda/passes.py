@@ -55,7 +55,7 @@ def _checked_kernel(device: Device, rules: ParityRules, problem: Problem, choice
     cells = before = start = soup.bitmap(grid.box)
     for age in range(choice.depth):
         oracle = NumpyEngine(grid, rules[age % len(rules)])
-        oracle.cells.write(cells, merge=False)
+        oracle.cells.write(cells, mode="replace")
         oracle.step(1)
         before, cells = cells, oracle.cells.read(grid.box)
 

@@ -18,7 +18,7 @@ from gpulife.backends.numpy.lookup import Lookup, blocks_of
 from gpulife.backends.strips import StripRequest
 from gpulife.backends.tiled.host_cells import HostCells
 from gpulife.backends.tiled.store import OpenStore
-from gpulife.cells.bitmap import Bitmap, Cells, distinct_rows
+from gpulife.cells.bitmap import Bitmap, Cells, Mode, distinct_rows
 from gpulife.cells.geometry import BAND_CELLS, Box, are_inside, bands, enclosing
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import SIDE, Tiles, changes, tiles_under
@@ -32,6 +32,7 @@ from gpulife.system.resources import require_host_memory
 _TO_BLOCKS = np.array([(dx, dy) for dy in (1, 0, -1) for dx in (1, 0, -1)])
 _BITS = 1 << np.arange(8, -1, -1)
 _BYTES_PER_CELL = 700  # of the plane, while it is stepped
+_BLENDS: dict[Mode, np.ufunc] = {"or": np.logical_or, "xor": np.not_equal, "erase": np.greater}
 _ADVICE = "The cpu engine needs far less."
 
 
@@ -66,7 +67,7 @@ class NumpyCells:
 
     def fill(self, soup: Soup) -> None:
         for box in bands(self._grid.box):
-            self.write(soup.bitmap(box), merge=False)
+            self.write(soup.bitmap(box), mode="replace")
 
     def population(self) -> int:
         return int(np.count_nonzero(self.array))
@@ -93,9 +94,9 @@ class NumpyCells:
     def read(self, box: Box) -> Bitmap:
         return Bitmap.pack(self.view(box), box.x, box.y)
 
-    def write(self, bitmap: Bitmap, *, merge: bool) -> None:
+    def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
         view = self.view(bitmap.box)
-        view[:] = view | bitmap.unpack() if merge else bitmap.unpack()
+        view[:] = bitmap.unpack() if mode == "replace" else _BLENDS[mode](view, bitmap.unpack())
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         if viewport.glows:
@@ -197,12 +198,14 @@ class NumpyPlane:
             f"A pattern of {count:,} tiles on the numpy engine", _BYTES_PER_CELL * count, _ADVICE
         )
 
-    def add(self, tiles: Tiles) -> None:
+    def add(self, tiles: Tiles, mode: Mode = "or") -> None:
         generation, cells = self._state
         count = len(cells) + tiles.population()
         require_host_memory(f"{count:,} cells on the numpy engine", _BYTES_PER_CELL // 9 * count, _ADVICE)
         added = np.stack(tiles.cells(), axis=1)
-        self._state = (generation, distinct_rows(np.concatenate((cells, added)))[0])
+        places, which = distinct_rows(np.concatenate((cells, added)))
+        old, new = (np.bincount(each, minlength=len(places)) for each in np.split(which, [len(cells)]))
+        self._state = (generation, places[_BLENDS[mode](old, new)])
 
     def erase(self, box: Box) -> None:
         generation, cells = self._state

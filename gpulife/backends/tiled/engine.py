@@ -24,7 +24,7 @@ from gpulife.backends.tiled.store import (
     directions_reached,
     in_directions,
 )
-from gpulife.cells.bitmap import Numbers, Words, distinct_rows
+from gpulife.cells.bitmap import Mode, Numbers, Words, blend, distinct_rows
 from gpulife.cells.geometry import Box
 from gpulife.cells.tiles import REACH, SIDE, Tiles
 from gpulife.errors import TooLargeError
@@ -195,11 +195,12 @@ class TiledPlane:
             with deferred_signals():
                 self._move(count)
 
-    def add(self, tiles: Tiles) -> None:
+    def add(self, tiles: Tiles, mode: Mode = "or") -> None:
         with deferred_signals():
             numbers = self._made(np.stack((tiles.x, tiles.y), axis=1))
             before = self._present.read(numbers).rows
-            self._edit(numbers, before, before | tiles.rows)
+            blend(after := before.copy(), tiles.rows, mode)
+            self._edit(numbers, before, after)
 
     def clear(self, generation: int, room: int = 0) -> None:
         with deferred_signals():

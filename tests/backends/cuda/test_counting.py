@@ -29,7 +29,7 @@ def check_counts(device, grid, rule, choice, steps, patch=None):
     engine, oracle = engines = engine_with(grid, rule, device, choice), NumpyEngine(grid, rule)
     for each in engines:
         if patch:
-            each.cells.write(Soup.of(0.5, seed=2).bitmap(patch), merge=False)
+            each.cells.write(Soup.of(0.5, seed=2).bitmap(patch), mode="replace")
         else:
             each.cells.fill(Soup.of(0.5, seed=2))
     for generations in steps:

@@ -234,7 +234,7 @@ def test_offsets_past_32_bits():
     except OSError:
         pytest.skip("this system will not reserve 128 GiB of address space")
     glider, tiles = picture(".O. ..O OOO"), engine.open_tiles()
-    engine.cells.write(Bitmap.pack(glider, width - 20, height - 20), merge=False)
+    engine.cells.write(Bitmap.pack(glider, width - 20, height - 20), mode="replace")
     tiles.wake(Box(width - 30, height - 30, 30, 30))
     tiles.step(7, 16, keeps_awake=False)
     np.testing.assert_array_equal(engine.cells.read(Box(8, 8, 3, 3)).unpack(), glider)

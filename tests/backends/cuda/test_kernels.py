@@ -181,9 +181,9 @@ def test_offsets_past_32_bits(width):
     cells &= np.random.default_rng(1).integers(2, size=cells.shape, dtype=np.uint8)
     oracle = gpulife.World.from_array(cells, engine="numpy")
     oracle.step(8)
-    engine.cells.write(Bitmap.pack(cells[64:, 64:], width - 64, height - 64), merge=False)
+    engine.cells.write(Bitmap.pack(cells[64:, 64:], width - 64, height - 64), mode="replace")
     assert engine.cells.population() == cells[64:].sum()
-    engine.cells.write(Bitmap.pack(cells[:2, 64:], width - 64, 0), merge=False)
+    engine.cells.write(Bitmap.pack(cells[:2, 64:], width - 64, 0), mode="replace")
     engine.step(8)
     expected = oracle.to_numpy()
     np.testing.assert_array_equal(
