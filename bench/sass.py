@@ -150,6 +150,10 @@ def _rows_a_turn(choice: Choice) -> int:
     return choice.rows if isinstance(choice, Tiling) else choice.turn_rows * choice.depth
 
 
+def whole_kernel(compiled: Compiled) -> Counter[str]:
+    return _instructions(disassemble(compiled))
+
+
 def _instructions(listing: str) -> Counter[str]:
     return Counter(re.findall(r"\*/\s+(?:@!?U?P\w+\s+)?([A-Z][A-Z0-9]*)", listing))
 

@@ -25,7 +25,7 @@ _READINGS: dict[str, tuple[str, int, Callable[[Counter[str]], bool]]] = {
 }
 
 
-def _innermost_loop(compiled: Compiled, is_wanted: Callable[[Counter[str]], bool]) -> Counter[str]:
+def innermost_loop(compiled: Compiled, is_wanted: Callable[[Counter[str]], bool]) -> Counter[str]:
     listing = disassemble(compiled)
     jumps = re.finditer(r"BRA(?:\.\w+)*\s[^`;]*`\((\.L\w+)\)", listing)
     bodies = (listing[listing.index(jump[1] + ":") : jump.end()] for jump in jumps)
@@ -36,7 +36,7 @@ def _innermost_loop(compiled: Compiled, is_wanted: Callable[[Counter[str]], bool
 def measure_grid_tiles(words: int, edges: str) -> tuple[Compiled, HotLoop]:
     """Count one generation of a lane's eight rows, with the masks that only tiles at a dead edge run."""
     compiled = compile_for(grid_tiles_source(LIFE.by_parity, Grid(1, 1, edges), words), 90)
-    loop = _innermost_loop(compiled, lambda loop: loop["SHFL"] == 2 * words and loop["LOP3"] >= 64 * words)
+    loop = innermost_loop(compiled, lambda loop: loop["SHFL"] == 2 * words and loop["LOP3"] >= 64 * words)
     return compiled, HotLoop(loop, 8 * words * _OWN_SHARE)
 
 
@@ -44,7 +44,7 @@ def measure_reading(job: str) -> tuple[Compiled, float]:
     """Count the instructions that a thread takes for one row of a tile of the plane."""
     file, rows, is_wanted = _READINGS[job]
     compiled = compile_for(plane_cells_source(file), 90)
-    return compiled, _innermost_loop(compiled, is_wanted).total() / rows
+    return compiled, innermost_loop(compiled, is_wanted).total() / rows
 
 
 def main() -> None:

@@ -36,6 +36,7 @@ SANITIZED = (
     ("tests/plane/test_counting.py", "test_pictures_equal_the_host_s", "cuda and 47 or cuda and True"),
     ("tests/backends/cuda/test_grid_tiles.py", "test_tiles_of_every_ragged_size", "cuda"),
     ("tests/analysis/test_soups.py", "test_batches_find_what_the_history_does", "8-8"),
+    ("tests/backends/cuda/test_boards.py", "test_boards_of_any_size", "70 or 37 or 4130"),
     ("tests/huge/test_in_place.py", "test_shallow_passes", "4x8"),
 )
 
@@ -87,7 +88,8 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         Step("tests", [*pytest(outcomes), "-n", "auto"], 110, read_tests),
         benchmark("view", 30, "view", needs_interop=needs_interop),
         Step("shapes", [*_MODULE, "bench.shapes"], 35, partial(readers.matching, r"\d+x\d+, rank")),
-        benchmark("bench", 95, "size", "single", "rule", "edges", "fill-and-count"),
-        benchmark("features", 60, "in-place", "analysis", "sleeping", "plane"),
+        benchmark("bench", 85, "size", "single", "rule", "edges", "fill-and-count"),
+        benchmark("features", 55, "in-place", "analysis", "sleeping", "plane"),
+        benchmark("arrays", 20, "gpu-arrays"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),
     ]

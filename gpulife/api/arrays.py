@@ -7,6 +7,7 @@ from typing import Any
 from gpulife.api.host_arrays import step_on_host
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.selection import Hardware
+from gpulife.cells.dlpack import gpu_holding
 from gpulife.cells.elements import Element
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, whole_number
@@ -14,7 +15,6 @@ from gpulife.rules.per_board import rule_runs
 from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.universes.recipe import resolve_topology
 
-_DLPACK_CUDA = 2, 13  # ordinary memory, and managed
 _MOST_GENERATIONS = 10**18
 
 
@@ -48,13 +48,13 @@ def step(
     """
     count = whole_number("number of generations", generations, 0, _MOST_GENERATIONS)
     plan, hardware = partial(_plan, rule, edges, count, bool(history)), Hardware(engine, threads)
-    if not (hasattr(boards, "__dlpack_device__") and boards.__dlpack_device__()[0] in _DLPACK_CUDA):
+    if (gpu := gpu_holding(boards)) is None:
         return step_on_host(boards, out, plan, hardware)
     if engine not in ("auto", "cuda"):
         raise InputError(f"The boards are on a GPU, so the {engine} engine cannot step them.")
     from gpulife.api.gpu_arrays import step_on_gpu
 
-    return step_on_gpu(boards, out, plan)
+    return step_on_gpu(boards, gpu, out, plan)
 
 
 def _plan(

@@ -7,6 +7,7 @@ from typing import Any, Self
 from gpulife.api.pattern import Pattern
 from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import MODES, Cells, Mode, bitmaps_of, host_array
+from gpulife.cells.dlpack import gpu_holding
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, either, quote, whole_number
@@ -75,7 +76,8 @@ class World:
         algorithm: str = "auto",
     ) -> Self:
         """Copy a 2-D array of 0 and 1, indexed [row, column]: numpy, CuPy, or anything with DLPack."""
-        array = host_array(cells)
+        is_on_a_gpu = gpu_holding(cells) is not None and len(getattr(cells, "shape", ())) == 2
+        array = cells if is_on_a_gpu and min(cells.shape) else host_array(cells)
         height, width = array.shape
         world = cls(
             width=width,
@@ -87,7 +89,8 @@ class World:
             device=device,
             algorithm=algorithm,
         )
-        world.__wrapped__.add(bitmaps_of(array))
+        if not _placed_on_a_gpu(world.__wrapped__, array, 0, 0, "or"):
+            world.__wrapped__.add(bitmaps_of(host_array(array)))
         return world
 
     def __repr__(self) -> str:
@@ -169,12 +172,15 @@ class World:
             raise InputError(f"The mode must be {either(MODES)}, not {quote(mode)}.")
         if isinstance(pattern, str | os.PathLike):
             raise InputError("place() takes a pattern, not its name: pass gpulife.pattern(name).")
+        x, y = whole_number("x", x), whole_number("y", y)
+        if _placed_on_a_gpu(self.__wrapped__, pattern, x, y, mode):
+            return
         if isinstance(pattern, Pattern):
             packed = pattern.__wrapped__
         else:
             array = host_array(pattern)
             packed = PackedPattern(Box(0, 0, array.shape[1], array.shape[0]), tuple(bitmaps_of(array)))
-        self.__wrapped__.place(packed, whole_number("x", x), whole_number("y", y), mode)
+        self.__wrapped__.place(packed, x, y, mode)
 
     def step(self, generations: int = 1) -> None:
         """Run that many generations.
@@ -198,6 +204,13 @@ class World:
     def to_numpy(self) -> Cells:
         """Return the whole grid, or the plane's `bounding_box`, as a uint8 array indexed [row, column]."""
         return self.__wrapped__.read(self.__wrapped__.topology.bounds or self.bounding_box or Box(0, 0, 0, 0))
+
+    def to_cupy(self) -> Any:
+        """Return what `to_numpy` does as a CuPy array. A grid on a GPU is unpacked there."""
+        from gpulife.api.gpu_worlds import read_to_gpu
+
+        universe = self.__wrapped__
+        return read_to_gpu(universe, universe.topology.bounds or self.bounding_box or Box(0, 0, 0, 0))
 
     def save(self, path: PathLike) -> None:
         """Write `.rle`, `.cells`, `.lif`, `.mc` or `.csv` (each also `.gz`), `.npy`, `.png` or `.h5`.
@@ -240,6 +253,14 @@ class World:
         picture = io.BytesIO()
         png.write_within(picture, self.__wrapped__.export(), _NOTEBOOK_PIXELS)
         return picture.getvalue()
+
+
+def _placed_on_a_gpu(universe: Universe, array: Any, x: int, y: int, mode: Mode) -> bool:
+    if universe.engine.name != "cuda" or (number := gpu_holding(array)) is None:
+        return False
+    from gpulife.api.gpu_worlds import place_from_gpu
+
+    return place_from_gpu(universe, array, number, x, y, mode)
 
 
 def load(

@@ -95,6 +95,14 @@ class DenseUniverse(Universe):
         self._note_change(bitmap.box)
         self.engine.cells.write(bitmap, mode=mode)
 
+    def edit(self, box: Box, write: Callable[[Box, Box], None]) -> None:
+        """Place a pattern that the caller writes to the engine itself, given each band and where it goes."""
+        parts = self._parts(box, "pattern")
+        self.edits += 1
+        for part, on_grid in parts:
+            self._note_change(on_grid)
+            write(part, on_grid)
+
     def _note_change(self, box: Box) -> None:
         """Call it before the cells under the box change in any way but by stepping."""
         self._edited = enclosing([self._edited, box])

@@ -5,9 +5,11 @@ against the kernel's signature, and integer overflow, wild shifts and misaligned
 anything but a launch while a graph is being captured.
 """
 
+import contextlib
 import copy
 import ctypes
 import hashlib
+import math
 import mmap
 import os
 import shutil
@@ -24,6 +26,8 @@ import pytest
 
 from gpulife.backends.cuda.device import GpuProperties
 from gpulife.cells.geometry import round_up
+from gpulife.errors import TooLargeError
+from tests.emulator.arrays import OwnArray
 from tests.emulator.gl_sharing import SharedBuffer
 
 needs_emulator = pytest.mark.skipif(
@@ -43,6 +47,7 @@ _FAULTS = {
     5: "an asynchronous copy that is never waited for",
 }
 _CHECKS = "-fsanitize=signed-integer-overflow,shift,alignment,bounds -fsanitize-undefined-trap-on-error"
+_LAUNCHING = threading.Lock()  # the lanes are static
 
 
 class KernelFault(AssertionError):
@@ -104,6 +109,11 @@ class Buffer:
         return all((part == _POISON).all() for part in self._slack)
 
 
+class Pointer(Buffer):
+    def __init__(self, address):
+        self.bytes, self._slack = np.frombuffer((ctypes.c_char * 1).from_address(address or 1), np.uint8), ()
+
+
 class Emulator:
     def __init__(self, multiprocessors=2, free_bytes=1 << 30):
         self.properties = GpuProperties(
@@ -112,7 +122,11 @@ class Emulator:
         self.identity, self.free = "emulated", free_bytes
         self._random = np.random.default_rng(0)
         self.calls = []  # what the engine has asked for, by name
-        self._capturing = threading.local()
+        self._capturing, self._thread = threading.local(), threading.local()
+        self.current_stream = 1  # CuPy's
+        self.streams = []  # of each launch. None is the device's own
+        self.transfers = []  # the bytes of each upload and download, which both wait
+        self.kept = []  # until the next wait
 
     def stay_current(self):
         pass
@@ -124,6 +138,38 @@ class Emulator:
         self._refuse_in_a_capture("allocate")
         self.calls.append("allocate")
         return Buffer(size, flush_with_end=self._random.integers(2))
+
+    def scratch(self, size):
+        if size > self.free:
+            raise TooLargeError
+        return Buffer(size, flush_with_end=self._random.integers(2))
+
+    def send(self, array):
+        buffer = self.scratch(array.nbytes)
+        buffer.bytes[:] = np.frombuffer(array.tobytes(), np.uint8)
+        return buffer
+
+    def new_array(self, shape, dtype):
+        stored = np.dtype("uint16" if dtype == "bfloat16" else dtype)
+        memory = self.scratch(math.prod(shape) * stored.itemsize).bytes
+        return OwnArray(memory.view(stored).reshape(shape), dtype)
+
+    def is_own_array(self, array):
+        return isinstance(array, OwnArray)
+
+    def pointer(self, address):
+        return Pointer(address)
+
+    def keep(self, owner):
+        self.kept.append(owner)
+
+    @contextlib.contextmanager
+    def on_stream(self, handle):
+        self._thread.stream = self.current_stream if handle is None else handle or 1
+        try:
+            yield self._thread.stream
+        finally:
+            self._thread.stream = None
 
     def view(self, buffer, offset, size):
         assert 0 <= offset < offset + size <= len(buffer.bytes)
@@ -153,15 +199,18 @@ class Emulator:
 
     def upload(self, buffer, array):
         self._refuse_in_a_capture("upload")
+        self.transfers.append(array.nbytes)
         ctypes.memmove(self._address_for(buffer, array), array.ctypes.data, array.nbytes)
 
     def download(self, buffer, array):
         self._refuse_in_a_capture("download")
+        self.transfers.append(array.nbytes)
         ctypes.memmove(array.ctypes.data, self._address_for(buffer, array), array.nbytes)
 
     def synchronize(self):
         self._refuse_in_a_capture("synchronize")
         self.calls.append("synchronize")
+        self.kept.clear()
 
     def capture(self, queue):
         self._refuse_in_a_capture("capture")
@@ -203,15 +252,18 @@ class Emulator:
 
         def launch(blocks, arguments):
             self.calls.append(name)
+            self.streams.append(getattr(self._thread, "stream", None))
             letters = "".join(
-                {Buffer: "p", np.int32: "i", np.uint64: "u"}.get(type(a), "?") for a in arguments
+                {Buffer: "p", Pointer: "p", np.int32: "i", np.uint64: "u"}.get(type(a), "?")
+                for a in arguments
             )
             if letters != signature or not 0 < blocks < 1 << 31:
                 raise KernelFault(f"{name} takes {signature}, and was given {letters} and {blocks} blocks")
             slots = [a.bytes.ctypes.data if isinstance(a, Buffer) else int(a) for a in arguments]
             order = self._random.permutation(self.blocks_to_run(name, blocks, arguments)).astype(np.uint32)
             values = (ctypes.c_uint64 * len(slots))(*slots)
-            fault = _warps().launch(entry, values, blocks, ctypes.c_void_p(order.ctypes.data), len(order))
+            with _LAUNCHING:
+                fault = _warps().launch(entry, values, blocks, ctypes.c_void_p(order.ctypes.data), len(order))
             if not fault and not all(a.slack_is_intact() for a in arguments if isinstance(a, Buffer)):
                 fault = 1
             if fault:

@@ -1,10 +1,16 @@
 """The CUDA back end, on a real GPU or on anything else that is a Device."""
 
+from typing import Any
+
+from numpy.typing import NDArray
+
 from gpulife.backends.batches import Batches
+from gpulife.backends.boards import BoardStep
 from gpulife.backends.cuda import tuning
 from gpulife.backends.cuda.batches import checked_batches, fits_a_warp
 from gpulife.backends.cuda.device import Device
 from gpulife.backends.cuda.engine import Choose, CudaEngine, CudaRows
+from gpulife.backends.cuda.host_boards import step_host_boards
 from gpulife.backends.cuda.tile_store import CudaStore, checked_kernels
 from gpulife.backends.engine import GridEngine, PlaneEngine
 from gpulife.backends.strips import DeviceMemory, RowBuffer, StripRequest
@@ -40,3 +46,6 @@ class CudaBackend:
         if not fits_a_warp(grid):
             raise UnsupportedError(f"A {grid} soup does not fit a warp's registers.")
         return checked_batches(self.gpu, grid, rule)
+
+    def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
+        return step_host_boards(self.gpu, step, source, target)

@@ -84,7 +84,7 @@ def _queue_large(
 
 @cache
 def _large_kernel(gpu: Device, edges: str, rule: TwoStateRule | None) -> Kernel:
-    return gpu.compile(large_boards_source(rule and rule.by_parity, edges), "large_boards")
+    return gpu.compile(large_boards_source(rule.by_parity if rule else None, edges), "large_boards")
 
 
 @lru_cache(maxsize=4096)
@@ -92,7 +92,9 @@ def _checked(gpu: Device, grid: Grid | None, edges: str, rule: TwoStateRule | No
     """Compile for one small grid or for all large ones, and for one rule or for all that are data."""
     queue: _Queue
     if grid and (strips := strips_for(grid)):
-        kernel = gpu.compile(small_boards_source(rule and rule.by_parity, grid, access), "small_boards")
+        kernel = gpu.compile(
+            small_boards_source(rule.by_parity if rule else None, grid, access), "small_boards"
+        )
         queue = partial(_queue_small, gpu, kernel, strips, access)
     else:
         queue = partial(_queue_large, gpu, _large_kernel(gpu, edges, rule), checked_packing(gpu, access))
@@ -106,7 +108,7 @@ def _check(gpu: Device, queue: _Queue, grid: Grid, rule: TwoStateRule | None, ac
     soups = np.random.default_rng(1).random((len(rules), grid.height, grid.width)) < 0.45
     cells = soups * np.array(element.one, f"u{element.size}")
     buffer = gpu.send(cells)
-    stack = Stack.contiguous(gpu.address(buffer), *cells.shape, element.size)
+    stack = Stack.contiguous(gpu.address(buffer), cells.shape, element.size)
     bits = by_parity(np.array(_TRIAL_RULES, np.uint32))
     queue(BoardStep(grid, rule or bits, _TRIAL_GENERATIONS, False, element), stack, stack)
     gpu.download(buffer, cells)

@@ -245,12 +245,16 @@ class CupyDevice:
 
     def scratch(self, size: int) -> Any:
         # The pool hands a stream's memory out again only to that stream, whose work is in order.
-        with self._in_use(f"allocate {size:,} bytes"), self._stream:
+        with self._in_use(f"allocate {size:,} bytes"):
+            before = self._cupy.cuda.get_current_stream()
             try:
+                self._stream.use()  # leaving a `with` block would undo the caller's own `use`
                 return self._cupy.cuda.alloc(size)
             except MemoryError:
                 self._keeper.drain()  # the host may have run many steps ahead, and each keeps its input
                 return self._cupy.cuda.alloc(size)
+            finally:
+                before.use()
 
     def send(self, array: NDArray[Any]) -> Any:
         buffer = self.scratch(array.nbytes)

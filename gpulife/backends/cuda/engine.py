@@ -82,6 +82,10 @@ class CudaCells:
         self.ghosts_good_for = 0
         self.layout.write(self.buffer, bitmap, mode)
 
+    def write_on_gpu(self, box: Box, fill: Callable[[Buffer], None], mode: Mode) -> None:
+        self.ghosts_good_for = 0
+        self.layout.write_on_gpu(self.buffer, box, fill, mode)
+
     def render(self, viewport: Viewport, out: Shades) -> None:
         self.render_on_gpu(viewport, shades := self.layout.staging(out.size))
         self.gpu.download(shades, out)

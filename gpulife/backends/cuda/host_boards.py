@@ -11,6 +11,7 @@ from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.packing import packed_bytes
 from gpulife.backends.cuda.stacks import Stack
 from gpulife.cells.elements import Element
+from gpulife.errors import EngineError, GpulifeError, TooLargeError
 from gpulife.system.resources import refuse_if_over
 
 PIECE_BYTES = 1 << 26
@@ -40,19 +41,30 @@ def step_host_boards(gpu: Device, step: BoardStep, source: NDArray[Any], target:
     buffer = gpu.allocate(size)
     for run in runs:
         piece = step._replace(rule=step.rule[run]) if isinstance(step.rule, np.ndarray) else step
-        gpu.upload(buffer, cells := np.ascontiguousarray(source[run]))
-        stack = Stack.contiguous(gpu.address(buffer), *cells.shape, step.element.size)
-        for done in range(0, max(1, step.generations), longest):
-            count = min(longest, step.generations - done)
-            # A source may be one of the frames here: boards are read whole before any is written.
-            start = stack.from_frame(longest) if done and step.history else stack
-            queue_boards(gpu, piece._replace(generations=count), start, stack)
-            if step.history:
-                _download(gpu, buffer, target[done : done + count + 1, run])
-            gpu.synchronize()
-        if not step.history:
-            _download(gpu, buffer, target[:, run])
+        try:
+            _step_piece(gpu, buffer, piece, longest, source[run], target[:, run])
+        except (EngineError, TooLargeError) as error:
+            if run.start and np.may_share_memory(source, target):  # no other back end may start again
+                raise GpulifeError(f"{error} Some of the boards have been stepped.") from error
+            raise
     return True
+
+
+def _step_piece(
+    gpu: Device, buffer: Buffer, step: BoardStep, longest: int, source: NDArray[Any], target: NDArray[Any]
+) -> None:
+    gpu.upload(buffer, np.ascontiguousarray(source))
+    stack = Stack.contiguous(gpu.address(buffer), source.shape, step.element.size)
+    for done in range(0, max(1, step.generations), longest):
+        count = min(longest, step.generations - done)
+        # A source may be one of the frames here, because a board is read whole before it is written.
+        start = stack.from_frame(longest) if done and step.history else stack
+        queue_boards(gpu, step._replace(generations=count), start, stack)
+        if step.history:
+            _download(gpu, buffer, target[done : done + count + 1])
+        gpu.synchronize()
+    if not step.history:
+        _download(gpu, buffer, target)
 
 
 def _download(gpu: Device, buffer: Buffer, frames: NDArray[Any]) -> None:

@@ -1,5 +1,6 @@
 """Everything done to cells on the device but stepping: fill, count, read, write, and wrap."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -65,15 +66,25 @@ class Layout:
         return self._totals.read()
 
     def read(self, cells: Buffer, box: Box) -> Bitmap:
-        bitmap, pitch = Bitmap.empty(box), 2 * word_count(box.width)
-        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch))
-        self._launch("read_rectangle", box.height * pitch, cells, *arguments)
-        self.device.download(self._staging, bitmap.words)
+        bitmap = Bitmap.empty(box)
+        self.device.download(self.read_on_gpu(cells, box), bitmap.words)
         return bitmap
 
+    def read_on_gpu(self, cells: Buffer, box: Box) -> Buffer:
+        """Return a bitmap's words in the staging buffer."""
+        pitch = 2 * word_count(box.width)
+        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch))
+        self._launch("read_rectangle", box.height * pitch, cells, *arguments)
+        return self._staging
+
     def write(self, cells: Buffer, bitmap: Bitmap, mode: Mode) -> None:
-        box, pitch = bitmap.box, 2 * word_count(bitmap.box.width)
-        self.device.upload(self._staging, np.ascontiguousarray(bitmap.words))
+        words = np.ascontiguousarray(bitmap.words)
+        self.write_on_gpu(cells, bitmap.box, lambda staging: self.device.upload(staging, words), mode)
+
+    def write_on_gpu(self, cells: Buffer, box: Box, fill: Callable[[Buffer], None], mode: Mode) -> None:
+        """Write the bitmap whose words `fill` puts into the staging buffer."""
+        pitch = 2 * word_count(box.width)
+        fill(self._staging)
         arguments = (*ints(self._groups, *box), self._staging, *ints(pitch, MODES.index(mode)))
         self._launch("write_rectangle", box.height * (pitch + 1), cells, *arguments)
 

@@ -52,7 +52,7 @@ def checked_packing(gpu: Device, access: Access) -> Packing:
     alive = np.random.default_rng(1).random(shape[::-1]) < 0.5
     cells = alive * np.array(access.element.one, f"u{size}")
     buffers = [gpu.send(array) for array in (cells, ~cells)]
-    source, target = (Stack.contiguous(gpu.address(each), 1, *cells.shape, size) for each in buffers)
+    source, target = (Stack.contiguous(gpu.address(each), (1, *cells.shape), size) for each in buffers)
     packed, expected = gpu.scratch(packed_bytes(*shape)), Bitmap.pack(alive).words
     is_right = packing.are_cells(source, *shape) and not packing.are_cells(target, *shape)
     packing.pack(source, *shape, packed)

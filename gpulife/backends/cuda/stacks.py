@@ -32,7 +32,9 @@ class Stack(NamedTuple):
     frame_stride: int = 0
 
     @classmethod
-    def of(cls, address: int, shape: tuple[int, ...], strides: tuple[int, ...], frame_stride: int = 0) -> Self:
+    def of(
+        cls, address: int, shape: tuple[int, ...], strides: tuple[int, ...], frame_stride: int = 0
+    ) -> Self:
         """Flatten the leading axes of an array of shape (..., height, width)."""
         *leading, row_stride, cell_stride = (
             stride if length > 1 else 0 for length, stride in zip(shape, strides, strict=True)
@@ -45,7 +47,8 @@ class Stack(NamedTuple):
         return cls(address, math.prod(shape[:-2]), spacing, row_stride, cell_stride, frame_stride)
 
     @classmethod
-    def contiguous(cls, address: int, count: int, height: int, width: int, size: int) -> Self:
+    def contiguous(cls, address: int, shape: tuple[int, ...], size: int) -> Self:
+        count, height, width = shape
         board = height * width * size
         return cls(address, count, board, width * size, size, count * board)
 

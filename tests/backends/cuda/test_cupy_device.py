@@ -144,6 +144,8 @@ def test_everything_that_the_layer_calls_exists():
     for owner, names in [
         (cuda.runtime, "getDeviceCount getDeviceProperties driverGetVersion memGetInfo getDevice"),
         (cuda, "PinnedMemory PinnedMemoryPointer UnownedMemory"),
+        (cuda, "alloc alloc_pinned_memory get_current_stream"),
+        (cuda.Event, "synchronize"),
         (
             cuda.MemoryPointer,
             "mem ptr memset_async copy_from_device_async copy_from_host_async copy_to_host_async",
@@ -151,7 +153,7 @@ def test_everything_that_the_layer_calls_exists():
         (cuda.Memory, "size"),
         (cuda.MemoryPool, "free_all_blocks"),
         (cuda.Device, "id use __enter__"),
-        (cuda.Stream, "synchronize begin_capture end_capture"),
+        (cuda.Stream, "synchronize begin_capture end_capture from_external record use"),
         (cuda.Graph, "launch"),
         (cuda.driver, "ctxGetCurrent"),
         (import_cupy().RawKernel, "compile"),
@@ -209,6 +211,56 @@ def test_a_capture_has_a_stream_that_no_other_thread_uses_and_always_ends():
     kernel(1, ())
     streams = [call.kwargs["stream"] for call in cupy.RawKernel.return_value.call_args_list]
     assert streams == [capturing, own, own]
+
+
+@pytest.mark.parametrize(("handle", "number"), [(None, 5), (0, 1), (1234, 1234)])
+def test_a_caller_s_stream_is_used_by_one_thread_for_one_block(handle, number, monkeypatch):
+    monkeypatch.setattr("gpulife.backends.cuda.cupy_streams._wrappers", {})
+    cuda = (cupy := stand_in_for_cupy()).cuda
+    used = []
+
+    def stream(pointer):
+        return MagicMock(ptr=pointer, use=lambda: used.append(pointer or 1))
+
+    cuda.get_current_stream.return_value, cuda.Stream.null = stream(5), stream(0)
+    cuda.Stream.from_external = lambda foreign: stream(foreign.__cuda_stream__()[1])
+    cuda.alloc = lambda size: used.append("allocation")
+    device, own = CupyDevice(cupy, 0), cuda.Stream.return_value
+    kernel = device.compile("", "name")
+    with device.on_stream(handle) as given:
+        kernel(1, ())
+        device.scratch(8)
+        (other := threading.Thread(target=kernel, args=(1, ()))).start()
+        other.join()
+    kernel(1, ())
+    theirs, *rest = (call.kwargs["stream"] for call in cupy.RawKernel.return_value.call_args_list)
+    assert (given, theirs.ptr or 1, rest) == (number, number, [own, own])
+    assert (used, theirs.synchronize.call_count) == ([number, "allocation", 5], 0)
+
+
+def test_what_is_sent_is_kept_until_its_event_and_a_full_pool_waits_for_that():
+    cuda, has_finished = (cupy := stand_in_for_cupy()).cuda, threading.Event()
+    device, stream, alive = CupyDevice(cupy, 0), cuda.Stream.return_value, weakref.WeakSet()
+    stream.record.return_value.synchronize = lambda: has_finished.wait(60)
+
+    class Pinned(bytearray):
+        ptr, __hash__ = 0, object.__hash__
+
+    def pin(size):
+        alive.add(pinned := Pinned(size))
+        return pinned
+
+    def allocate(size):
+        if alive:
+            has_finished.set()
+            raise MemoryError
+        return MagicMock()
+
+    cuda.alloc, cuda.alloc_pinned_memory = allocate, pin
+    device.send(np.arange(6, dtype=np.uint8)[::2])
+    assert (list(map(bytes, alive)), stream.synchronize.call_count) == ([b"\0\2\4"], 0)
+    device.scratch(8)
+    assert not alive
 
 
 @pytest.mark.gpu

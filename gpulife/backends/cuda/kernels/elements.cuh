@@ -37,6 +37,11 @@ struct Stack {
     const i64* offsets;
     i64 board_stride, row_stride, cell_stride;
 
+    __device__ __forceinline__ Stack starting_at(i64 board) const {
+        if (LISTED) return {cells, offsets + board, board_stride, row_stride, cell_stride};
+        return {cells + board * board_stride, offsets, board_stride, row_stride, cell_stride};
+    }
+
     __device__ __forceinline__ Vector* at(i64 board, int y, int x) const {
         const i64 start = LISTED ? offsets[board] : board * board_stride;
         return (Vector*)(cells + start + y * row_stride + x * (VECTOR > SIZE ? SIZE : cell_stride));

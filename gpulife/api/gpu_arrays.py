@@ -1,0 +1,69 @@
+"""Step boards that lie on a GPU, in an array of any library, on the caller's stream."""
+
+import math
+from typing import Any
+
+from array_api_compat import is_jax_array
+
+from gpulife.api import gpu_libraries
+from gpulife.api.host_arrays import Plan
+from gpulife.backends.cuda.boards import queue_boards
+from gpulife.backends.cuda.stacks import Stack
+from gpulife.cells.dlpack import Exported, gpu_holding
+from gpulife.errors import InputError
+
+
+def step_on_gpu(boards: Any, number: int, out: Any, plan: Plan) -> Any:
+    """Queue the work on the GPU of that number, which holds the boards."""
+    gpu = gpu_libraries.gpu_numbered(number)
+    if out is not None:
+        _check_place(out, number)
+    with gpu_libraries.on_stream_of(boards, gpu) as stream:
+        cells = gpu_libraries.exported(boards, stream)
+        runs = plan(cells.shape, cells.element)
+        history, generations = runs[0][1].history, runs[0][1].generations
+        shape = (generations + 1, *cells.shape) if history else cells.shape
+        result = gpu_libraries.new_like(boards, cells, shape, gpu) if out is None else out
+        written = cells if result is boards else gpu_libraries.exported(result, stream)
+        if out is not None:
+            _check_layout(written, cells, shape)
+        source = Stack.of(cells.address, cells.shape, cells.strides)
+        frame_stride = written.strides[0] if history and generations else 0
+        target = Stack.of(written.address, cells.shape, written.strides[history:], frame_stride)
+        try:
+            for run, step in runs if source.boards else ():
+                queue_boards(gpu, step, source.part(run), target.part(run))
+        finally:
+            is_in_order = gpu_libraries.share_a_stream(gpu, boards, result)
+            if not is_in_order:
+                gpu.keep((cells, written))
+        if out is None:
+            return gpu_libraries.of_the_same_kind(result, boards, gpu)
+        if not is_in_order:  # DLPack has no way to make the owner of `out` wait for a stream
+            gpu.synchronize()
+        return out
+
+
+def _check_place(out: Any, number: int) -> None:
+    if not hasattr(out, "__dlpack__"):
+        raise InputError(f"`out` must be an array, not a {type(out).__name__}.")
+    if is_jax_array(out):
+        raise InputError("`out` is read-only, as all JAX arrays are. Leave it out.")
+    if (other := gpu_holding(out)) != number:
+        place = "not on a GPU" if other is None else f"on GPU {other}"
+        raise InputError(f"The boards are on GPU {number}, but `out` is {place}.")
+
+
+def _check_layout(out: Exported, cells: Exported, shape: tuple[int, ...]) -> None:
+    if out.shape != shape:
+        raise InputError(f"`out` has the shape {out.shape}, but the result has {shape}.")
+    if out.dtype != cells.dtype:
+        raise InputError(f"`out` is of type {out.dtype}, but the boards are of {cells.dtype}.")
+    if out.is_read_only:
+        raise InputError("`out` is read-only.")
+    if not math.prod(shape):
+        return
+    if any(length > 1 and not stride for length, stride in zip(shape, out.strides, strict=True)):
+        raise InputError("`out` is broadcast, so some of its cells share one place in memory.")
+    if not out.is_same_as(cells) and out.may_overlap(cells):
+        raise InputError("`out` overlaps the boards. On a GPU it must be the same array, or a separate one.")
