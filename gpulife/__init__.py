@@ -36,8 +36,8 @@ _sys.modules["gpulife.geometry"] = _geometry  # where older pickles of a boundin
 
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
 _HOMES = {
-    **dict.fromkeys(("World", "load"), "world"),
     "step": "arrays",
+    **dict.fromkeys(("World", "load", "_unpickle_world"), "world"),
     **dict.fromkeys(("Pattern", "pattern"), "pattern"),
     **dict.fromkeys(("RunResult", "run"), "run"),
     **dict.fromkeys(("Soups", "Stability", "observe", "soups", "until_stable"), "analysis"),

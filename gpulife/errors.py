@@ -1,12 +1,15 @@
 """The failures that gpulife explains in a sentence. Each is also the built-in error that a caller expects."""
 
 import logging
+import numbers
 import operator
 from collections.abc import Sequence
 from typing import Any
 
 # For what the user should know but that stops nothing. The name is public.
 notices = logging.getLogger("gpulife")
+
+_LARGEST_FLOAT_COUNT = 1e18
 
 
 class GpulifeError(Exception):
@@ -64,3 +67,20 @@ def whole_number(name: str, value: Any, low: int | None = None, high: int | None
     if high is not None and number > high:
         raise InputError(f"The {name} must be at most {high:,}, not {number:,}.")
     return number
+
+
+def generation_count(
+    value: Any, name: str = "number of generations", low: int = 0, high: int | None = None
+) -> int:
+    """Do as `whole_number` does, but also take a whole float such as 1e6, as the command line does."""
+    if type(value) is int and value >= low and high is None:  # a small grid's step takes under a microsecond
+        return value
+    if (
+        isinstance(value, numbers.Real)
+        and not isinstance(value, numbers.Rational)
+        and float(value).is_integer()
+    ):
+        if float(value) > _LARGEST_FLOAT_COUNT:
+            raise InputError(f"The {name} must be an int if it is over 1e18, since {value} may not be exact.")
+        value = int(float(value))
+    return whole_number(name, value, low, high)

@@ -1,11 +1,11 @@
 """A run's figures, every so many generations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from gpulife.backends.engine import Stats
 from gpulife.cells.geometry import Box
-from gpulife.errors import whole_number
+from gpulife.errors import generation_count
 from gpulife.universes.universe import Universe
 
 
@@ -21,12 +21,30 @@ class Row(NamedTuple):
     height: int
 
 
+def checked_every(every: object) -> int:
+    return generation_count(every, "number of generations between rows", 1)
+
+
+def row_of(universe: Universe, stats: Stats) -> Row:
+    box = stats.box or Box(0, 0, 0, 0)
+    whole = universe.topology.bounds or box
+    density = stats.population and stats.population / (whole.width * whole.height)
+    return Row(universe.generation, stats.population, float(density), stats.births, stats.deaths, *box)
+
+
+def rows_at(universe: Universe, generations: Iterable[int]) -> Iterator[Row]:
+    """Step to each of these generations, which must rise from the present one, and yield its row."""
+    for generation in generations:
+        ahead = generation - universe.generation
+        yield row_of(universe, universe.step_with_stats(ahead) if ahead else universe.stats())
+
+
 class Observer:
     """It steps a universe, and hands over a row for its start and for every so many generations after."""
 
     def __init__(self, universe: Universe, every: int, take: Callable[[Row], None], start: int) -> None:
         self._universe, self._take, self._start = universe, take, start
-        self._every = whole_number("number of generations between rows", every, 1)
+        self._every = checked_every(every)
 
     def prepare(self, generations: int) -> None:
         """Compile what `step` will need."""
@@ -35,7 +53,7 @@ class Observer:
         self._universe.prepare(generations % self._every)
 
     def start(self) -> None:
-        self._report(self._universe.stats())
+        self._take(row_of(self._universe, self._universe.stats()))
 
     def step(self, generations: int) -> None:
         universe = self._universe
@@ -43,13 +61,5 @@ class Observer:
         while (
             due := self._every - (universe.generation - self._start) % self._every
         ) <= last - universe.generation:
-            self._report(universe.step_with_stats(due))
+            self._take(row_of(universe, universe.step_with_stats(due)))
         universe.step(last - universe.generation)
-
-    def _report(self, stats: Stats) -> None:
-        universe, box = self._universe, stats.box or Box(0, 0, 0, 0)
-        whole = universe.topology.bounds or box
-        density = stats.population and stats.population / (whole.width * whole.height)
-        self._take(
-            Row(universe.generation, stats.population, float(density), stats.births, stats.deaths, *box)
-        )

@@ -5,17 +5,18 @@ import operator
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.analysis.objects.tally import Tally, renumbered
+from gpulife.analysis.objects.tally import Tally, abridged_census, renumbered
 from gpulife.analysis.runners import SoupKind, open_runner
 from gpulife.backends.selection import Hardware
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.topology import Plane
-from gpulife.errors import InputError, whole_number
+from gpulife.errors import InputError, generation_count, whole_number
 from gpulife.rules.parsing import parse_rule
 from gpulife.universes.recipe import resolve_topology
 
@@ -45,6 +46,10 @@ class Soups:
     census: dict[str, int] | None
     first_found: dict[str, int] | None
 
+    def __repr__(self) -> str:
+        facts = [f"{len(self.rows):,} rows", f"seed {self.seed}", f"census {abridged_census(self.census)}"]
+        return f"<Soups: {', '.join(compress(facts, (True, self.seed is not None, self.census)))}>"
+
 
 class Batch(NamedTuple):
     rows: NDArray[Any]
@@ -69,7 +74,7 @@ class Ensemble:
         hardware: Hardware,
     ) -> None:
         self.count = whole_number("number of soups", count, 1, _MOST_SOUPS // max(1, len(densities)))
-        self.limit = whole_number("limit", limit, 0, _HIGHEST_LIMIT)
+        self.limit = generation_count(limit, "limit", high=_HIGHEST_LIMIT)
         self.seed = fresh_seed() if seed is None else whole_number("seed", seed)
         # Scrambled, so that the ensembles of seeds 1 and 2 are not nearly the same soups.
         self._first_seed = Soup.of(0, self.seed).key >> 64 - _SEED_BITS

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gpulife.analysis.cycles import Cycle, CycleSearch
 from gpulife.analysis.escapes.search import EscapeSearch
+from gpulife.analysis.objects.tally import abridged_census
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.universe import Universe
 
@@ -25,6 +26,12 @@ class Stability:
     period: int
     displacement: tuple[int, int] | None
     census: dict[str, int] | None = None
+
+    def __repr__(self) -> str:
+        return (
+            f"Stability(stable_at={self.stable_at}, period={self.period}, "
+            f"displacement={self.displacement}, census={abridged_census(self.census)})"
+        )
 
 
 class StabilitySearch:

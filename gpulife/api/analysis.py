@@ -1,6 +1,6 @@
 """`observe`, `until_stable` and `soups`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any
 
 import numpy as np
@@ -8,38 +8,66 @@ from numpy.typing import NDArray
 
 from gpulife.analysis.objects.census import census_of_universe
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
-from gpulife.analysis.series import Observer, Row
+from gpulife.analysis.series import Observer, Row, checked_every, rows_at
 from gpulife.analysis.soups import COLUMNS, Ensemble, Soups
 from gpulife.analysis.stability import Stability, StabilitySearch
 from gpulife.api.world import World, universe_of
 from gpulife.backends.selection import Hardware
-from gpulife.errors import whole_number
+from gpulife.errors import InputError, generation_count, quote, whole_number
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
 from gpulife.system.resources import require_host_memory
+from gpulife.universes.universe import Universe
 
 # Not a dtype, whose fields a caller could rename for good.
 _ROW_TYPE = [(name, "f8" if name == "density" else "i8") for name in Row._fields]
 
 
-def observe(world: World, generations: int, *, every: int = 1) -> NDArray[Any]:
+def observe(
+    world: World, generations: int, *, every: int = 1, at: Iterable[int] | None = None
+) -> NDArray[Any]:
     """Step a world, and return a structured array with a row for the start and one each `every` generations.
 
     Its fields are `generation`, `population`, `density`, the `births` and `deaths` of the last single step,
     and the bounding box's `x`, `y`, `width` and `height`. On the plane, the density is that of the box.
+
+    With `at`, there is instead a row for each generation that it lists, in its order. They are values of
+    `world.generation`, from the present one to the last of this run.
     """
 
     def take(row: Row) -> None:
         rows[(row.generation - start) // every] = row
 
-    start, observer = world.generation, Observer(universe_of(world), every, take, world.generation)
-    count = whole_number("number of generations", generations, 0) // every + 1
-    whole_number("last generation of a series", start + generations, high=np.iinfo(np.int64).max)
-    require_host_memory(f"A series of {count:,} rows", count * 8 * len(_ROW_TYPE), "Observe less often.")
-    rows = np.empty(count, _ROW_TYPE)
-    universe_of(world).prepare(generations)
+    universe, generations, every = universe_of(world), generation_count(generations), checked_every(every)
+    start = universe.generation
+    last = whole_number("last generation of a series", start + generations, high=np.iinfo(np.int64).max)
+    if at is not None:
+        if every != 1:
+            raise InputError("Give `every` or `at`, not both.")
+        return _observe_at(universe, at, last)
+    rows, observer = _empty_series(generations // every + 1), Observer(universe, every, take, start)
+    universe.prepare(generations)
     observer.start()
     observer.step(generations)
     return rows
+
+
+def _observe_at(universe: Universe, at: Iterable[int], last: int) -> NDArray[Any]:
+    if isinstance(at, str) or not np.iterable(at):
+        raise InputError(f"`at` must list generations, such as [1, 10, 100], not {quote(at)}.")
+    rows = _empty_series(len(at := at if isinstance(at, Sized) else list(at)))
+    name = f"generations in `at`, for a run from {universe.generation:,} to {last:,},"
+    wanted = [generation_count(each, name, universe.generation, last) for each in at]
+    generations, places = np.unique(np.array(wanted, np.int64), return_inverse=True)
+    universe.prepare(last - universe.generation)
+    for place, row in enumerate(rows_at(universe, generations.tolist())):
+        rows[place] = row
+    universe.step(last - universe.generation)
+    return rows[places]
+
+
+def _empty_series(count: int) -> NDArray[Any]:
+    require_host_memory(f"A series of {count:,} rows", count * 8 * len(_ROW_TYPE), "Observe less often.")
+    return np.empty(count, _ROW_TYPE)
 
 
 def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = False) -> Stability | None:
@@ -47,7 +75,7 @@ def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = Fal
 
     If its first period has not ended within `limit` generations, it is left there, and the result is None.
     """
-    universe, limit = universe_of(world), whole_number("limit", limit, 0)
+    universe, limit = universe_of(world), generation_count(limit, "limit")
     universe.prepare(limit)
     cycle = StabilitySearch(universe, limit).run(universe.step)
     if cycle is None:

@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import NamedTuple
 
+from gpulife.analysis.series import checked_every
 from gpulife.analysis.stability import Stability
 from gpulife.api.world import World, universe_of
-from gpulife.errors import GpulifeError, InputError, quote, whole_number
+from gpulife.errors import GpulifeError, InputError, generation_count, quote
 from gpulife.formats.records import PathLike
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
@@ -35,6 +36,12 @@ class RunResult:
     population: int
     seconds: float
     stability: Stability | None
+
+    def __repr__(self) -> str:
+        return (
+            f"RunResult(generation={self.generation}, population={self.population}, "
+            f"seconds={self.seconds:.3g}, stability={self.stability})"
+        )
 
 
 class _Stop(NamedTuple):
@@ -86,13 +93,13 @@ def run(
         )
     outputs: Iterable[PathLike] = [output] if isinstance(output, str | os.PathLike) else output or ()
     options = RunOptions(
-        generations=None if generations is None else whole_number("number of generations", generations, 0),
+        generations=None if generations is None else generation_count(generations),
         until_stable=bool(until_stable),
         census=bool(census),
         outputs=tuple(os.fspath(path) for path in outputs),
         stats=None if stats is None else os.fspath(stats),
         plot=None if plot is None else os.fspath(plot),
-        every=None if every is None else whole_number("number of generations between rows", every, 1),
+        every=None if every is None else checked_every(every),
         checkpoint=None if checkpoint is None else os.fspath(checkpoint),
         checkpoint_seconds=checkpoint_every,
         input=universe.input,

@@ -1,23 +1,32 @@
 """World, the one object that users hold, and `load`, which makes one from a file."""
 
+import copy
 import io
 import os
+from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from gpulife.api.pattern import Pattern
 from gpulife.backends.selection import Hardware
-from gpulife.cells.bitmap import MODES, Cells, Mode, bitmaps_of, host_array
+from gpulife.cells.bitmap import MODES, Cells, Mode, Numbers, bitmaps_of, host_array
 from gpulife.cells.dlpack import gpu_holding
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern
-from gpulife.errors import InputError, either, quote, whole_number
+from gpulife.errors import InputError, either, generation_count, quote, whole_number
 from gpulife.formats import png
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike
 from gpulife.formats.writing import write_file
 from gpulife.rules.parsing import parse_rule
-from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_RULE
-from gpulife.universes.recipe import Recipe, open_universe, resolve_rule, resolve_topology
+from gpulife.runs.options import refuse_to_replace
+from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_GENERATIONS, DEFAULT_RULE
+from gpulife.system.resources import require_host_memory
+from gpulife.system.signals import Interruptions
+from gpulife.universes.pickling import pickled, unpickled
+from gpulife.universes.recipe import Recipe, copy_of, open_universe, resolve_rule, resolve_topology
 from gpulife.universes.universe import Universe
 
 _NOTEBOOK_PIXELS = 640
@@ -96,9 +105,28 @@ class World:
     def __repr__(self) -> str:
         return repr(self.__wrapped__)
 
-    def __reduce__(self) -> Any:
-        # A copy would share its engine, or the addresses of its buffers, with the original.
-        raise TypeError("A World cannot be pickled or copied. Use save() and load(), or to_numpy().")
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), __wrapped__=copy_of(self.__wrapped__))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        memo[id(self)] = twin = self.__copy__()
+        vars(twin).update(copy.deepcopy(_own_attributes(self), memo))
+        return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        subclass = () if type(self) is World else (type(self),)
+        return _unpickle_world, (*pickled(self.__wrapped__), *subclass), _own_attributes(self) or None
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise InputError("A world's cells are packed, so they cannot be had as an array without a copy.")
+        frame, kind = self.__wrapped__.frame(), np.dtype(np.uint8 if dtype is None else dtype)
+        if kind != np.uint8:
+            job = f"A {frame.width}x{frame.height} array of {kind.name}"
+            require_host_memory(job, frame.width * frame.height * (1 + kind.itemsize), "Read a part of it.")
+        return self.__wrapped__.read(frame).astype(kind, copy=False)
 
     @property
     def width(self) -> int | None:
@@ -188,7 +216,7 @@ class World:
         After Ctrl-C, or a MemoryError from a pattern that outgrows memory, the world is whole, at whatever
         `generation` says.
         """
-        self.__wrapped__.step(whole_number("number of generations", generations, 0))
+        self.__wrapped__.step(generation_count(generations))
 
     def read(self, *, x: int = 0, y: int = 0, width: int | None = None, height: int | None = None) -> Cells:
         """Return a rectangle as a new uint8 array, indexed [row, column], without unpacking the rest.
@@ -203,14 +231,31 @@ class World:
 
     def to_numpy(self) -> Cells:
         """Return the whole grid, or the plane's `bounding_box`, as a uint8 array indexed [row, column]."""
-        return self.__wrapped__.read(self.__wrapped__.topology.bounds or self.bounding_box or Box(0, 0, 0, 0))
+        return self.__wrapped__.read(self.__wrapped__.frame())
+
+    def copy(self) -> Self:
+        """Return an independent twin, with the same cells, generation, rule, seed and choice of engine."""
+        return self.__copy__()
+
+    def distance(self, other: "World") -> int:
+        """Count the cells that differ from those of a grid of the same size, or of another plane.
+
+        The engines, rules and edges may differ. On the plane, cells are compared where they lie.
+        """
+        return self.__wrapped__.distance(universe_of(other))
+
+    def block_counts(self, side: int) -> Numbers:
+        """Count the live cells in each square of that side, as an int64 array indexed [row, column].
+
+        The blocks start at the corner of what `to_numpy` returns, and the last ones may be cut short.
+        """
+        return self.__wrapped__.block_counts(whole_number("side of a block", side, 1))
 
     def to_cupy(self) -> Any:
         """Return what `to_numpy` does as a CuPy array. A grid on a GPU is unpacked there."""
         from gpulife.api.gpu_worlds import read_to_gpu
 
-        universe = self.__wrapped__
-        return read_to_gpu(universe, universe.topology.bounds or self.bounding_box or Box(0, 0, 0, 0))
+        return read_to_gpu(self.__wrapped__, self.__wrapped__.frame())
 
     def save(self, path: PathLike) -> None:
         """Write `.rle`, `.cells`, `.lif`, `.mc` or `.csv` (each also `.gz`), `.npy`, `.png` or `.h5`.
@@ -248,6 +293,37 @@ class World:
         from gpulife.viewer.showing import show
 
         show(self.__wrapped__, Scene.checked(generations, interval, zoom, window, theme, paused), terminal)
+
+    def record(
+        self,
+        path: PathLike,
+        *,
+        generations: int = DEFAULT_GENERATIONS,
+        every: int | None = None,
+        interval: float | None = None,
+        zoom: float | None = None,
+        window: tuple[int, int] | None = None,
+        theme: str = "density",
+    ) -> None:
+        """Step the world, and record it as a `.gif`, an `.mp4` or numbered `.png` files, with no display.
+
+        There is a frame for each `every` generations, and the other arguments are those of `show`. After
+        Ctrl-C or a lack of memory, the frames so far are written before the exception is raised.
+        """
+        from gpulife.render.recording import check_recording
+        from gpulife.viewer.scene import Scene
+        from gpulife.viewer.showing import record
+
+        universe, count = self.__wrapped__, generation_count(generations)
+        scene = Scene.checked(count, interval, zoom, window, theme, paused=False)
+        every = None if every is None else generation_count(every, "number of generations between frames", 1)
+        check_recording(Path(path))
+        refuse_to_replace(universe.input, "The recording", Path(path))
+        with Interruptions(ends_process=False) as interruptions:
+            *_, lack_of_memory = record(universe, scene, Path(path), count, every, interruptions.stepping)
+        interruptions.pass_on()
+        if lack_of_memory:
+            raise lack_of_memory
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
@@ -289,8 +365,21 @@ def load(
     return world_of(universe)
 
 
-def world_of(universe: Universe) -> World:
-    world = object.__new__(World)
+def _own_attributes(world: World) -> dict[str, Any]:
+    """Return what a user, or a subclass, has put on a world."""
+    return {name: value for name, value in vars(world).items() if name != "__wrapped__"}
+
+
+def _unpickle_world(checkpoint: bytes, facts: dict[str, Any], kind: type[World] = World) -> World:
+    """Stored pickles call this as `gpulife._unpickle_world`, so its name and arguments can never change."""
+    return world_of(unpickled(checkpoint, facts), kind)
+
+
+_unpickle_world.__module__ = "gpulife"
+
+
+def world_of(universe: Universe, kind: type[World] = World) -> World:
+    world = object.__new__(kind)
     world.__wrapped__ = universe
     return world
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol, Self
 
-from gpulife.cells.bitmap import Bitmap, Mode
+from gpulife.cells.bitmap import Bitmap, Mode, Numbers
 from gpulife.cells.geometry import Box, enclosing
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import Tiles
@@ -41,6 +41,15 @@ class GridCells(Protocol):
     def bounding_box(self) -> Box | None: ...
 
     def stats(self, against: Self | None = None) -> Stats: ...
+
+    def count_in_blocks(self, box: Box, side: int, counts: Numbers) -> None:
+        """Count the live cells in each square of that side, from the corner of a box of any size.
+
+        The last column and row of blocks may be cut short. `counts` is contiguous, and starts as zeros.
+        """
+
+    def is_laid_out_like(self, other: object) -> bool:
+        """Tell whether `stats` and `copy_from` can take those cells, of another grid of the same size."""
 
     def copy(self) -> Self:
         """Return a new copy, or raise TooLargeError if it does not fit."""

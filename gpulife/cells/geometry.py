@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 # Work on a large rectangle goes in pieces of about this many cells, to bound temporary memory.
 BAND_CELLS = 1 << 24
+_BLOCKS_AT_A_TIME = 1 << 20
 
 
 def ceil_div(amount: int, unit: int) -> int:
@@ -40,6 +41,19 @@ def bands(box: Box, cells: int = BAND_CELLS) -> Iterator[Box]:
     for top in range(0, box.height, rows):
         for left in range(0, box.width, cells):
             yield Box(box.x + left, box.y + top, min(cells, box.width - left), min(rows, box.height - top))
+
+
+def shape_in_blocks(box: Box, side: int) -> tuple[int, int]:
+    """Return how many rows and columns of squares of that side it takes to cover a box."""
+    return ceil_div(box.height, side), ceil_div(box.width, side)
+
+
+def bands_of_blocks(box: Box, side: int) -> Iterator[tuple[Box, tuple[slice, slice]]]:
+    """Cut a box into bands of whole blocks. Each comes with its index in an array of them all."""
+    rows, columns = shape_in_blocks(box, side)
+    for x, y, width, height in bands(Box(0, 0, columns, rows), _BLOCKS_AT_A_TIME):
+        cells = Box(box.x + side * x, box.y + side * y, side * width, side * height)
+        yield overlap(box, cells), (slice(y, y + height), slice(x, x + width))
 
 
 def cut_at_seam(start: int, length: int, period: int) -> list[tuple[int, int]]:

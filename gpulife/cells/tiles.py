@@ -150,6 +150,26 @@ def assembled(box: Box, batches: Iterator[Tiles]) -> Bitmap:
     return Bitmap(whole, rows.view(np.uint64)).crop(box)
 
 
+def count_in_blocks(
+    batches: Iterable[Tiles], side: int, blocks: Box, corner: tuple[int, int] = (0, 0)
+) -> Numbers:
+    """Count the cells in each of those blocks, in reading order. Block (0, 0) starts at the corner."""
+    counts = np.zeros(blocks.width * blocks.height, np.int64)
+    for tiles in batches:
+        x, y, words = tiles.words()
+        x, y = x - corner[0], y - corner[1]
+        column, row = x // side - blocks.x, y // side - blocks.y
+        words[(row < 0) | (row >= blocks.height)] = 0
+        cells = side - x % side  # of each word, in the block that it starts in
+        while len(live := np.flatnonzero(words)):
+            words, column, row, cells = words[live], column[live], row[live], cells[live]
+            alive = np.bitwise_count(words & low_bits(cells)) * ((column >= 0) & (column < blocks.width))
+            np.add.at(counts, row * blocks.width + column.clip(0, blocks.width - 1), alive.astype(np.int64))
+            words, column = words >> np.minimum(cells, SIDE).astype(np.uint64), column + 1
+            cells = np.full_like(cells, side)
+    return counts
+
+
 def changes(now: Tiles, before: Tiles) -> tuple[int, int]:
     """Return the numbers of births and of deaths between two generations."""
     if np.array_equal(now.x, before.x) and np.array_equal(now.y, before.y):

@@ -14,8 +14,8 @@ import numpy as np
 from gpulife.backends.engine import GridCells, GridEngine, Stats, combined
 from gpulife.backends.selection import Backend, Hardware, grid_workload, select
 from gpulife.backends.strips import DeviceMemory, StripEngine, StripRequest, strip_tops
-from gpulife.cells.bitmap import Bitmap, Mode, Numbers, Words, low_bits
-from gpulife.cells.geometry import Box, bands, ceil_div, overlap
+from gpulife.cells.bitmap import Bitmap, Mode, Numbers, Words
+from gpulife.cells.geometry import Box, bands_of_blocks, overlap, shape_in_blocks
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid, Topology
 from gpulife.distributed.communicator import (
@@ -27,7 +27,7 @@ from gpulife.distributed.communicator import (
 )
 from gpulife.distributed.halo_exchange import MpiExchange
 from gpulife.errors import InputError, TooLargeError, notices
-from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade
+from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade_by_counting
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
 from gpulife.system.timing import Pacer
@@ -37,7 +37,6 @@ from gpulife.universes.universe import Universe
 
 Arguments = ParamSpec("Arguments")
 
-_BLOCKS_AT_A_TIME = 1 << 20
 _PRESENT = 0  # the number of the cells that are stepped. Copies have the others
 
 
@@ -104,18 +103,13 @@ class Strip:
     def write(self, number: int, bitmap: Bitmap, mode: Mode) -> None:
         self._cells(number).write(bitmap.moved(0, -self._top), mode=mode)
 
-    def count_in_blocks(self, number: int, box: Box, side: int) -> Numbers:
-        """Count the box's live cells in each of the grid's blocks. Its west side must be a block's."""
-        first_row, last_row = (y // side for y in (box.y, box.y + box.height - 1))
-        counts = np.zeros((last_row - first_row + 1, ceil_div(box.width, side)), np.int64)
-        for band in bands(box):
-            words = np.pad(self.read(number, band), ((0, 0), (0, 1)))
-            edges = np.clip(box.x - band.x + side * np.arange(counts.shape[1] + 1), 0, band.width)
-            bits = np.bitwise_count(words)
-            before = (np.cumsum(bits, axis=1, dtype=np.int64) - bits)[:, edges // 64]
-            before += np.bitwise_count(words[:, edges // 64] & low_bits(edges % 64))
-            rows, starts = np.unique((band.y + np.arange(band.height)) // side, return_index=True)
-            counts[rows - first_row] += np.diff(np.add.reduceat(before, starts), axis=1)
+    def count_in_blocks(self, number: int, box: Box, side: int, rows_above: int) -> Numbers:
+        """Count the box in blocks. So many rows of its first blocks lie above it, in other strips."""
+        cells, top, first = self._cells(number), box.y - self._top, min(side - rows_above, box.height)
+        counts = np.zeros(shape_in_blocks(box._replace(height=rows_above + box.height), side), np.int64)
+        cells.count_in_blocks(box._replace(y=top, height=first), side, counts[:1])
+        if first < box.height:
+            cells.count_in_blocks(box._replace(y=top + first, height=box.height - first), side, counts[1:])
         return counts
 
 
@@ -266,20 +260,25 @@ class DistributedCells:
             return render_glowing(self.render, self._grid, viewport.blocks, out)
         side = viewport.cells_per_block
         for cells, shades in viewport.pieces(self._grid, out):
-            for x, y, width, height in bands(Box(0, 0, *shades.shape[::-1]), _BLOCKS_AT_A_TIME):
-                box = overlap(cells, Box(cells.x + side * x, cells.y + side * y, side * width, side * height))
-                shades[y : y + height, x : x + width] = (
-                    self._shades(box, side) if side > 1 else FULL * self.read(box).unpack()
-                )
+            if side > 1:
+                shade_by_counting(self.count_in_blocks, cells, side, shades)
+            else:
+                for band, index in bands_of_blocks(cells, 1):
+                    shades[index] = FULL * self.read(band).unpack()
         return None
 
-    def _shades(self, box: Box, side: int) -> Shades:
-        """Shade the box's blocks, each of which may lie in several strips."""
-        heights, widths = (
-            np.minimum(side, length - np.arange(0, length, side)) for length in (box.height, box.width)
+    def count_in_blocks(self, box: Box, side: int, counts: Numbers) -> None:
+        for band, index in bands_of_blocks(box, side):
+            self._add_strips(band, side, counts[index])
+
+    def _add_strips(self, box: Box, side: int, counts: Numbers) -> None:
+        """Add up what the ranks count, since a block may lie in several strips."""
+        answers = self._ask_about(
+            box,
+            lambda part: _request(Strip.count_in_blocks, self.number, part, side, (part.y - box.y) % side),
         )
-        alive = np.zeros((len(heights), len(widths)), np.int64)
-        answers = self._ask_about(box, lambda part: _request(Strip.count_in_blocks, self.number, part, side))
-        for part, counts in zip(self._parts(box).values(), answers, strict=True):
-            alive[(part.y - box.y) // side :][: len(counts)] += counts
-        return shade(alive, np.outer(heights, widths))
+        for part, found in zip(self._parts(box).values(), answers, strict=True):
+            counts[(part.y - box.y) // side :][: len(found)] += found
+
+    def is_laid_out_like(self, other: object) -> bool:
+        return False  # the ranks hold one grid at a time

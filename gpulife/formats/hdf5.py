@@ -82,9 +82,9 @@ class _Checkpoint:
 
         # Given a name, HDF5 would lock the file, or clash with the user's own opening of it.
         with contextlib.ExitStack() as stack:
-            file = stack.enter_context(Path(path).open("rb") if path else tempfile.TemporaryFile())  # noqa: SIM115
-            if not path:  # HDF5 must be able to seek
-                shutil.copyfileobj(stream, file)
+            file = stack.enter_context(Path(path).open("rb")) if path else stream
+            if not (path or isinstance(stream, io.BytesIO)):  # HDF5 must be able to seek
+                shutil.copyfileobj(stream, file := stack.enter_context(tempfile.TemporaryFile()))
             self._name, self._root = name, stack.enter_context(h5py.File(file, "r"))
             weakref.finalize(self, stack.pop_all().close)
         self._facts = facts = dict(self._root.attrs)

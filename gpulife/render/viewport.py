@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.cells.geometry import Box, ceil_div, cut_at_seam
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.geometry import Box, bands_of_blocks, ceil_div, cut_at_seam
 from gpulife.cells.topology import Grid, Topology
 
 Shades = NDArray[np.uint8]
@@ -63,6 +64,16 @@ def shade(alive: NDArray[Any], cells: NDArray[Any]) -> Shades:
     density = alive.astype(np.float32) / cells.astype(np.float32)
     shades: Shades = (np.sqrt(density) * np.float32(FULL - 1)).astype(np.uint8) + (alive > 0)
     return shades
+
+
+def shade_by_counting(count: Callable[[Box, int, Numbers], None], cells: Box, side: int, out: Shades) -> None:
+    """Shade a box's blocks from a grid's `count_in_blocks`, for the engines that have no shader."""
+    for box, index in bands_of_blocks(cells, side):
+        heights, widths = (
+            np.minimum(side, length - np.arange(0, length, side)) for length in (box.height, box.width)
+        )
+        count(box, side, alive := np.zeros((len(heights), len(widths)), np.int64))
+        out[index] = shade(alive, np.outer(heights, widths))
 
 
 _ROWS_IN_CACHE = 64

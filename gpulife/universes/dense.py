@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 
+import numpy as np
+
 from gpulife.backends.engine import GridCells, GridEngine, Stats
-from gpulife.cells.bitmap import Bitmap, Mode
-from gpulife.cells.geometry import Box, bands, cut_at_seam, enclosing
+from gpulife.cells.bitmap import Bitmap, Mode, Numbers
+from gpulife.cells.geometry import Box, bands, cut_at_seam, enclosing, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup
@@ -17,6 +19,7 @@ from gpulife.system.signals import deferred_signals
 from gpulife.universes.universe import NO_SOUP, Snapshot, Universe, require_bookmark
 
 _CELLS_OF_RUNS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
+_SHARE_COPIED_IN_BANDS = 16  # one cell in so many
 
 
 class DenseUniverse(Universe):
@@ -57,19 +60,43 @@ class DenseUniverse(Universe):
     def bounding_box(self) -> Box | None:
         return self.engine.cells.bounding_box()
 
+    def _block_counts(self, frame: Box, side: int) -> Numbers:
+        counts = np.zeros(shape_in_blocks(frame, side), np.int64)
+        self.engine.cells.count_in_blocks(frame, side, counts)
+        return counts
+
+    def _distance(self, other: "DenseUniverse") -> int:
+        if self.engine.cells.is_laid_out_like(other.engine.cells):
+            stats = self.engine.cells.stats(other.engine.cells)
+            return stats.births + stats.deaths
+        return sum(
+            Bitmap(band, self.bitmap(band).words ^ other.bitmap(band).words).population()
+            for band in bands(self.topology.box)
+        )
+
+    def take_cells(self, other: "DenseUniverse") -> None:
+        box = None if other.is_untouched else other.bounding_box()
+        # Writing only a small pattern's box leaves the other pages untouched, and the other tiles asleep.
+        is_large = box and box.width * box.height > self.area // _SHARE_COPIED_IN_BANDS
+        if is_large and self.engine.cells.is_laid_out_like(other.engine.cells):
+            self.restore(Snapshot(other.generation, other.engine.cells))
+        else:
+            self._set_generation(other.generation)
+            self.add(map(other.bitmap, bands(box)) if box else ())
+
     def _set_generation(self, generation: int) -> None:
         self._earlier_updates, self._set_at = self.updates, generation
         self.engine.set_generation(generation)
 
     def _fill(self, soup: Soup, generation: int) -> None:
-        if not (soup == NO_SOUP and self._is_untouched):
+        if not (soup == NO_SOUP and self.is_untouched):
             self._note_change(self.topology.box)  # in case of Ctrl-C
             self.engine.cells.fill(soup)
         self._set_generation(generation)
         self._soup, self._edited = soup, None
 
     @property
-    def _is_untouched(self) -> bool:
+    def is_untouched(self) -> bool:
         """Whether it is known to be empty. Then a huge grid's pages need not be touched to clear them."""
         return (self._soup, self._set_at, self._edited) == (NO_SOUP, self.generation, None)
 
@@ -77,7 +104,7 @@ class DenseUniverse(Universe):
         self._parts(box, "pattern")
 
     def _place(self, pattern: PackedPattern, box: Box, mode: Mode) -> None:
-        if mode == "replace" and not self._is_untouched:
+        if mode == "replace" and not self.is_untouched:
             for _, on_grid in self._parts(box):
                 self._write(Bitmap.empty(on_grid), mode="replace")
         # The boxes of a pattern's pieces may overlap, so one must not clear what another has written.

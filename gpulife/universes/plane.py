@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from gpulife.backends.engine import PlaneEngine, Stats
-from gpulife.cells.bitmap import Bitmap, Mode, distinct_rows
-from gpulife.cells.geometry import Box, bands
+from gpulife.cells.bitmap import Bitmap, Mode, Numbers, distinct_rows
+from gpulife.cells.geometry import Box, bands, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import DIGITS, Soup
-from gpulife.cells.tiles import SIDE, Tiles, assembled, changes, in_whole_rows, tiles_under
+from gpulife.cells.tiles import SIDE, Tiles, assembled, changes, count_in_blocks, in_whole_rows, tiles_under
 from gpulife.cells.topology import Plane
 from gpulife.errors import InputError
 from gpulife.formats.records import Export
@@ -61,6 +61,19 @@ class PlaneUniverse(Universe):
 
     def bounding_box(self) -> Box | None:
         return self.engine.cells.bounding_box()
+
+    def _block_counts(self, frame: Box, side: int) -> Numbers:
+        rows, columns = shape_in_blocks(frame, side)
+        counts = count_in_blocks(self.engine.tiles(), side, Box(0, 0, columns, rows), (frame.x, frame.y))
+        return counts.reshape(rows, columns)
+
+    def _distance(self, other: "PlaneUniverse") -> int:
+        return sum(changes(self.tiles(), other.tiles()))
+
+    def take_cells(self, other: "PlaneUniverse") -> None:
+        self.engine.clear(other.generation, room=sum(map(len, other.engine.tiles())))
+        for tiles in other.engine.tiles():
+            self.engine.add(tiles)
 
     def _fill(self, soup: Soup, generation: int) -> None:
         box = self.topology.soup_box

@@ -26,6 +26,20 @@ class NoSizeError(InputError):
 
 def open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
     """Make an empty universe of the kind that suits the topology and the algorithm."""
+    universe = _open_universe(topology, rule, hardware)
+    universe.hardware = hardware
+    return universe
+
+
+def copy_of(universe: Universe) -> Universe:
+    """Make an independent twin. Under `auto`, it may land on another engine if the first has no room."""
+    twin = open_universe(universe.topology, universe.rule, universe.hardware)
+    twin.take_cells(universe)
+    twin.origin, twin.notes, twin.input = universe.origin, universe.notes, universe.input
+    return twin
+
+
+def _open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
     if not isinstance(topology, Grid):
         if hardware.algorithm == "dense":
             raise InputError(

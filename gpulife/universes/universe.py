@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpulife.backends.engine import Engine, Stats
-from gpulife.cells.bitmap import Bitmap, Cells, Mode
-from gpulife.cells.geometry import Box
+from gpulife.backends.selection import Hardware
+from gpulife.cells.bitmap import Bitmap, Cells, Mode, Numbers
+from gpulife.cells.geometry import Box, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.topology import Topology
-from gpulife.errors import TooLargeError
+from gpulife.errors import InputError, TooLargeError, shorten
 from gpulife.formats.records import Export, Notes
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
@@ -25,11 +26,21 @@ from gpulife.system.signals import deferred_signals
 NO_SOUP = Soup.of(density=0, seed=0)
 
 _LARGEST_BOOKMARK, _LARGEST_BOOKMARK_WITHOUT_ROOM = 1 << 30, 1 << 25  # bytes
+_LONGEST_RULE_IN_A_REPR = 24
 
 
 class Snapshot(NamedTuple):
     generation: int
     cells: Any  # in the form of the universe that made it, which alone can use them
+
+
+class Origin(NamedTuple):
+    """What is known of the soup that the cells came from. Pickles store these names."""
+
+    seed: int | None
+    is_seed_chosen: bool
+    density: float
+    is_fresh_soup: bool
 
 
 class Universe(ABC):
@@ -43,6 +54,7 @@ class Universe(ABC):
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
+        self.hardware = Hardware()  # as it was asked for, so that a copy can ask for the same
         self.seed: int | None = None  # of the last soup
         self.is_seed_chosen = False  # by the user, rather than drawn
         self.density = DEFAULT_DENSITY
@@ -53,7 +65,8 @@ class Universe(ABC):
 
     def __repr__(self) -> str:
         topology = f"{self.topology} {self.topology.edges}" if self.topology.bounds else self.topology
-        return f"<World {topology}, {self.rule}, generation {self.generation}, on {self.engine.name}>"
+        rule = shorten(str(self.rule), _LONGEST_RULE_IN_A_REPR)
+        return f"<World {topology}, {rule}, generation {self.generation}, on {self.engine.name}>"
 
     @property
     def generation(self) -> int:
@@ -64,6 +77,15 @@ class Universe(ABC):
     def is_fresh_soup(self) -> bool:
         """Whether `seed` and `density` describe the cells exactly."""
         return (self.generation, self.edits) == (0, self._edits_at_soup)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.seed, self.is_seed_chosen, float(self.density), self.is_fresh_soup)
+
+    @origin.setter
+    def origin(self, origin: Origin) -> None:
+        self.seed, self.is_seed_chosen, self.density, is_fresh_soup = origin
+        self._edits_at_soup = self.edits if is_fresh_soup else None
 
     @property
     @abstractmethod
@@ -107,6 +129,40 @@ class Universe(ABC):
 
     @abstractmethod
     def bounding_box(self) -> Box | None: ...
+
+    def frame(self) -> Box:
+        """Return what an array of the world shows: all of a grid, or the plane's live cells."""
+        return self.topology.bounds or self.bounding_box() or Box(0, 0, 0, 0)
+
+    def block_counts(self, side: int) -> Numbers:
+        """Count the live cells in each square of that side, from the frame's corner."""
+        rows, columns = shape_in_blocks(frame := self.frame(), side)
+        job = f"An array of {columns}x{rows} counts, at 8 bytes each,"
+        require_host_memory(job, 8 * rows * columns, "Use larger blocks.")
+        # Any larger side gives the same one block, and might not fit a kernel's integers.
+        return self._block_counts(frame, min(side, max(frame.width, frame.height, 1)))
+
+    @abstractmethod
+    def _block_counts(self, frame: Box, side: int) -> Numbers: ...
+
+    def distance(self, other: "Universe") -> int:
+        """Count the cells that differ from those of another universe, on any engine."""
+        if self.topology.bounds != other.topology.bounds:
+            ours, theirs = (
+                each if each.bounds else "the infinite plane" for each in (self.topology, other.topology)
+            )
+            raise InputError(
+                f"A distance is between worlds of one size, but this is {ours} and the other is {theirs}."
+            )
+        return self._distance(other)
+
+    @abstractmethod
+    def _distance(self, other: Any) -> int:
+        """The other is of this kind: a grid of this size, or the plane."""
+
+    @abstractmethod
+    def take_cells(self, other: Any) -> None:
+        """Copy the cells and generation of a universe of the same topology into this one, which is new."""
 
     def clear(self, generation: int = 0) -> None:
         self.edits += 1

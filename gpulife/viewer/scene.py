@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from gpulife.cells.geometry import Box
 from gpulife.cells.topology import MAX_SIDE
-from gpulife.errors import InputError, notices, quote, whole_number
+from gpulife.errors import InputError, generation_count, notices, quote, whole_number
 from gpulife.render.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
 from gpulife.render.themes import Theme, theme_named
 from gpulife.universes.universe import Universe
@@ -36,7 +36,7 @@ class Scene:
     @classmethod
     def checked(cls, generations: Any, interval: Any, zoom: Any, size: Any, theme: str, paused: bool) -> Self:
         return cls(
-            None if generations is None else whole_number("number of generations", generations, 0),
+            None if generations is None else generation_count(generations),
             None if interval is None else _checked_interval(interval),
             None if zoom is None else _checked_zoom(zoom),
             None if size is None else _checked_size(size),

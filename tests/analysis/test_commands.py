@@ -274,6 +274,13 @@ def test_the_example_of_growth_and_decay(monkeypatch, capsys):
     assert Image.open("growth_and_decay.png").width > 500
 
 
+@pytest.mark.slow
+def test_the_example_of_damage_spreading(capsys):
+    runpy.run_path(str(EXAMPLES / "damage_spreading.py"), run_name="__main__")
+    assert int(re.search(r"([\d,]+) cells differ", capsys.readouterr().out)[1].replace(",", "")) > 1000
+    assert Image.open("damage_spreading.png").width > 500
+
+
 def test_the_example_of_a_hunt(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["example", "300"])
     runpy.run_path(str(EXAMPLES / "long_lived_soups.py"), run_name="__main__")

@@ -1,5 +1,3 @@
-import copy
-
 import numpy as np
 import pytest
 
@@ -121,11 +119,6 @@ def test_from_array_copies_any_array(form):
     cells[:] = world.to_numpy()[:] = 1
     assert (world.width, world.height, world.edges) == (70, 5, "dead")
     np.testing.assert_array_equal(world.to_numpy(), expected)
-
-
-def test_a_world_cannot_be_copied_into_an_alias():
-    with pytest.raises(TypeError, match="cannot be pickled or copied"):
-        copy.deepcopy(small())
 
 
 def test_patterns_by_name():

@@ -31,6 +31,8 @@ def exercise(world, step_counts, seed=1):
         for each, out in zip((world, oracle), shades, strict=True):
             universe_of(each).render(viewport, out)
         np.testing.assert_array_equal(*shades)
+        np.testing.assert_array_equal(world.block_counts(side), oracle.block_counts(side))
+    assert world.distance(oracle) == 0
     universe_of(world).restore(copy)
     np.testing.assert_array_equal(world.to_numpy(), cells)
     assert world.generation == sum(step_counts)

@@ -1,11 +1,15 @@
 """How many of each object there are, and in which world each was first seen."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from gpulife.cells.bitmap import Numbers
+from gpulife.errors import shorten
+
+_KINDS_IN_A_REPR = 3
 
 
 class Find(NamedTuple):
@@ -41,3 +45,12 @@ def renumbered(tally: Tally, owners: Sequence[int] | Numbers) -> Tally:
 def counts_of(tally: Tally) -> dict[str, int]:
     """Return the number of each object, with the commonest first."""
     return {code: tally[code].number for code in sorted(tally, key=lambda code: (-tally[code].number, code))}
+
+
+def abridged_census(census: dict[str, int] | None) -> str:
+    """Write a census for a repr: its commonest objects, and the number of other kinds."""
+    if census is None:
+        return "None"
+    shown = [f"{shorten(code, 20)!r}: {count}" for code, count in islice(census.items(), _KINDS_IN_A_REPR)]
+    others = len(census) - len(shown)
+    return "{" + ", ".join(shown + [f"and {others:,} more"] * bool(others)) + "}"

@@ -4,12 +4,12 @@ import numpy as np
 
 from gpulife.backends.cpu.fill import generate_fill
 from gpulife.backends.cpu.planner import row_words
-from gpulife.backends.cpu.render import render_piece
+from gpulife.backends.cpu.render import count_piece, render_piece
 from gpulife.backends.cpu.stats import StatsCounter
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import map_unordered
 from gpulife.backends.engine import Stats
-from gpulife.cells.bitmap import Bitmap, Mode, Words, blend, cut_columns, last_word_mask, word_count
+from gpulife.cells.bitmap import Bitmap, Mode, Numbers, Words, blend, cut_columns, last_word_mask, word_count
 from gpulife.cells.geometry import BAND_CELLS, Box, bands, enclosing
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid
@@ -65,6 +65,12 @@ class CpuCells:
 
     def stats(self, against: "CpuCells | None" = None) -> Stats:
         return self._counter(self.address, (against or self).address)
+
+    def count_in_blocks(self, box: Box, side: int, counts: Numbers) -> None:
+        count_piece(self._isa, self.rows, box, side, counts, self._threads)
+
+    def is_laid_out_like(self, other: object) -> bool:
+        return isinstance(other, CpuCells) and other.rows.shape == self.rows.shape
 
     def copy(self) -> "CpuCells":
         require_host_memory(f"A copy of the {self._grid} grid", self.rows.nbytes)

@@ -1,16 +1,19 @@
-"""Shade blocks of cells, as `viewport` defines it, with generated code on all cores.
+"""Count blocks of cells, or shade them as `viewport` defines it, with generated code on all cores.
 
 Up to 63 rows are first added column by column, a vector at a time, into planes that each hold one binary
 digit of every column's count. A block's share is then a few bit counts in the planes, whatever its height.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 import numpy as np
 from llvmlite import ir
 
-from gpulife.backends.cpu.ir import I8, Function, Value
+from gpulife.backends.cpu.ir import I8, Function, Operand, Value
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import map_unordered
-from gpulife.cells.bitmap import Words
+from gpulife.cells.bitmap import Numbers, Words
 from gpulife.cells.geometry import Box, ceil_div, round_up
 from gpulife.render.viewport import FULL, Shades
 
@@ -26,29 +29,74 @@ _SMALLEST_TASK, _LARGEST_TASK = 1 << 20, 1 << 28  # in cells
 
 def render_piece(isa: InstructionSet, rows: Words, cells: Box, side: int, out: Shades, threads: int) -> None:
     """Shade a box of cells into `out`. `rows` is the whole grid, and the box starts at a block's corner."""
-    shader = compiled(generate_shader, isa, min(side.bit_length(), _MOST_PLANES))
-    height, width = out.shape
+    shader, width = compiled(generate_shader, isa, _planes_for(side)), out.shape[1]
+    padded = round_up(width, _LANES)
+
+    def render(some: slice, arguments: tuple[int, ...]) -> None:
+        counts, shades = np.zeros(padded, np.int64), np.empty((len(out[some]), padded), np.uint8)
+        shader(*arguments, counts.ctypes.data, shades.ctypes.data, padded)
+        out[some] = shades[:, :width]
+
+    _share_out(render, rows, cells, side, threads)
+
+
+def count_piece(
+    isa: InstructionSet, rows: Words, cells: Box, side: int, counts: Numbers, threads: int
+) -> None:
+    """Add a box's live cells to the counts of its blocks."""
+    counter = compiled(generate_counter, isa, _planes_for(side))
+
+    def count(some: slice, arguments: tuple[int, ...]) -> None:
+        counter(*arguments, counts[some].ctypes.data, 8 * counts.shape[1])
+
+    _share_out(count, rows, cells, side, threads)
+
+
+def _planes_for(side: int) -> int:
+    return min(side.bit_length(), _MOST_PLANES)
+
+
+def _share_out(
+    task: Callable[[slice, tuple[int, ...]], None], rows: Words, cells: Box, side: int, threads: int
+) -> None:
+    """Call the task for some rows of blocks at a time, with the arguments that `_each_block_row` takes."""
     task_cells = min(max(cells.width * cells.height // (4 * threads), _SMALLEST_TASK), _LARGEST_TASK)
-    band, padded = ceil_div(task_cells, side * cells.width), round_up(width, _LANES)
+    band = ceil_div(task_cells, side * cells.width)
 
-    def render_from(first: int) -> None:
-        top, count = cells.y + first * side, min(band, height - first)
-        bottom = min(top + count * side, cells.y + cells.height)
+    def run_from(first: int) -> None:
+        top = cells.y + first * side
+        box = cells.x, cells.x + cells.width, top, min(top + band * side, cells.y + cells.height)
         planes = np.empty(_MOST_PLANES * _PLANE_BYTES + _SLACK_BYTES, np.uint8)
-        counts, shades = np.zeros(padded, np.int64), np.empty((count, padded), np.uint8)
-        shader(
-            *(rows.ctypes.data, rows.strides[0], cells.x, cells.x + cells.width, top, bottom, side),
-            *(round_up(planes.ctypes.data, 64), counts.ctypes.data, shades.ctypes.data, padded),
-        )
-        out[first : first + count] = shades[:, :width]
+        scratch = round_up(planes.ctypes.data, 64)
+        task(slice(first, first + band), (rows.ctypes.data, rows.strides[0], *box, side, scratch))
 
-    map_unordered(render_from, range(0, height, band), threads)
+    map_unordered(run_from, range(0, ceil_div(cells.height, side), band), threads)
 
 
 def generate_shader(isa: InstructionSet, planes: int) -> Function:
     """Generate the shader. Its `counts` must have a zero for each of `padded` blocks, and is left so."""
     code = Function("shade", 11, isa.vector_bytes)
-    grid, pitch, left, right, top, bottom, side, scratch, counts, shades, padded = code.arguments
+    _, _, left, right, _, _, side, _, counts, shades, padded = code.arguments
+    with _each_block_row(code, planes, counts, 0) as (block_row, height):
+        _shade(code, counts, padded, right - left, side, height, shades + block_row * padded)
+    code.give_back(0)
+    return code
+
+
+def generate_counter(isa: InstructionSet, planes: int) -> Function:
+    code = Function("count", 10, isa.vector_bytes)
+    with _each_block_row(code, planes, *code.arguments[8:]):
+        pass
+    code.give_back(0)
+    return code
+
+
+@contextmanager
+def _each_block_row(
+    code: Function, planes: int, counts: Value, counts_pitch: Operand
+) -> Iterator[tuple[Value, Value]]:
+    """Loop over the rows of blocks. Each is added to its counts, and then its number and height are given."""
+    grid, pitch, left, right, top, bottom, side, scratch = code.arguments[:8]
     addresses = [scratch + plane * _PLANE_BYTES + _SLACK_BYTES for plane in range(planes)]
     most_rows, end_word = (1 << planes) - 1, (right + 63) >> 6
     with code.loop(0, (bottom - top + side - 1) // side) as block_row:
@@ -61,11 +109,8 @@ def generate_shader(isa: InstructionSet, planes: int) -> Function:
                 at_word_0 = [address - 8 * word for address in addresses]
                 _add_rows(code, grid + y * pitch, pitch, rows, word, end, at_word_0)
                 stretch = code.max(left, 64 * word), code.min(right, 64 * end)
-                _add_columns(code, at_word_0, *stretch, left, side, counts)
-        width, height = right - left, block_bottom - block_top
-        _shade(code, counts, padded, width, side, height, shades + block_row * padded)
-    code.give_back(0)
-    return code
+                _add_columns(code, at_word_0, *stretch, left, side, counts + block_row * counts_pitch)
+        yield block_row, block_bottom - block_top
 
 
 def _add_rows(

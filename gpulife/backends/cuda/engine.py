@@ -27,7 +27,7 @@ from gpulife.backends.cuda.totals import Totals
 from gpulife.backends.engine import Stats, schedule
 from gpulife.backends.sleeping import GridTiles
 from gpulife.backends.strips import DeviceMemory, RowPass, RowRange, StripRequest
-from gpulife.cells.bitmap import Bitmap, Mode
+from gpulife.cells.bitmap import Bitmap, Mode, Numbers
 from gpulife.cells.geometry import Box
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid
@@ -63,6 +63,16 @@ class CudaCells:
 
     def stats(self, against: "CudaCells | None" = None) -> Stats:
         return self.layout.stats(self.buffer, (against or self).buffer)
+
+    def count_in_blocks(self, box: Box, side: int, counts: Numbers) -> None:
+        rendering.count_in_blocks(self.layout, self.buffer, box, side, counts)
+
+    def is_laid_out_like(self, other: object) -> bool:
+        return isinstance(other, CudaCells) and self.form == other.form
+
+    @property
+    def form(self) -> tuple[Device, int, int]:
+        return self.gpu, self.layout.words, row_bytes(self.layout.grid)
 
     def copy(self) -> "CudaCells":
         grid = self.layout.grid

@@ -30,7 +30,9 @@ def helper_source(name: str, words: int) -> str:
 def drawing_source(name: str, words: int) -> str:
     constants = _defines(FULL=FULL, GLOW_REACH=GLOW_REACH, GLOW_LEVELS=GLOW_LEVELS, **_EDGE_NAMES)
     return (
-        _defines(WORDS=words) + constants + "".join(map(_shipped, ("layout.cuh", "shade.cuh", f"{name}.cu")))
+        _defines(WORDS=words)
+        + constants
+        + "".join(map(_shipped, ("layout.cuh", "shade.cuh", "blocks.cuh", f"{name}.cu")))
     )
 
 

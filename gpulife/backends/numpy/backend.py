@@ -18,13 +18,13 @@ from gpulife.backends.numpy.lookup import Lookup, blocks_of
 from gpulife.backends.strips import StripRequest
 from gpulife.backends.tiled.host_cells import HostCells
 from gpulife.backends.tiled.store import OpenStore
-from gpulife.cells.bitmap import Bitmap, Cells, Mode, distinct_rows
+from gpulife.cells.bitmap import Bitmap, Cells, Mode, Numbers, distinct_rows
 from gpulife.cells.geometry import BAND_CELLS, Box, are_inside, bands, enclosing
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import SIDE, Tiles, changes, tiles_under
 from gpulife.cells.topology import Grid
 from gpulife.errors import UnsupportedError
-from gpulife.render.viewport import Shades, Viewport, render_glowing, shade
+from gpulife.render.viewport import Shades, Viewport, render_glowing, shade_by_counting
 from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.resources import require_host_memory
 
@@ -84,6 +84,14 @@ class NumpyCells:
         fingerprint = int.from_bytes(hashlib.blake2b(self.array.data, digest_size=8).digest())
         return Stats(self.population(), self.bounding_box(), births, deaths, fingerprint)
 
+    def count_in_blocks(self, box: Box, side: int, counts: Numbers) -> None:
+        cells, lefts = self.view(box), np.arange(0, box.width, side)
+        for row, top in enumerate(range(0, box.height, side)):
+            counts[row] = np.add.reduceat(cells[top : top + side].sum(axis=0), lefts)
+
+    def is_laid_out_like(self, other: object) -> bool:
+        return isinstance(other, NumpyCells)
+
     def copy(self) -> "NumpyCells":
         require_host_memory(f"A copy of the {self._grid} grid", self.array.nbytes)
         return NumpyCells(self._grid, self.array.copy())
@@ -103,11 +111,7 @@ class NumpyCells:
             return render_glowing(self.render, self._grid, viewport.blocks, out)
         side = viewport.cells_per_block
         for box, shades in viewport.pieces(self._grid, out):
-            cells, lefts = self.view(box), np.arange(0, box.width, side)
-            widths = np.minimum(side, box.width - lefts)
-            for row, top in enumerate(range(0, box.height, side)):
-                band = cells[top : top + side]
-                shades[row] = shade(np.add.reduceat(band.sum(axis=0), lefts), widths * len(band))
+            shade_by_counting(self.count_in_blocks, box, side, shades)
 
     def view(self, box: Box) -> Cells:
         return self.array[box.y : box.y + box.height, box.x : box.x + box.width]

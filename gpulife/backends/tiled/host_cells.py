@@ -6,9 +6,8 @@ import numpy as np
 
 from gpulife.backends.engine import Stats
 from gpulife.backends.tiled.reading import StoredTiles, batches, without_empty
-from gpulife.cells.bitmap import Numbers, low_bits
 from gpulife.cells.geometry import Box, bands, enclosing
-from gpulife.cells.tiles import SIDE, Tiles, assembled, remainder
+from gpulife.cells.tiles import Tiles, assembled, count_in_blocks, remainder
 from gpulife.cells.topology import Plane
 from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade
 
@@ -57,27 +56,10 @@ class HostCells:
             if side == 1:
                 np.multiply(assembled(band, self._tiles(band)).unpack(), np.uint8(FULL), out=shades)
             else:
-                counts = self._count_in_blocks(side, band)
+                counts = count_in_blocks(self._tiles(cells_under(side, band)), side, band)
                 seen, shades[:] = np.flatnonzero(counts), 0
                 shades.flat[seen] = shade(counts[seen], np.array(float(side) ** 2))
         return None
-
-    def _count_in_blocks(self, side: int, blocks: Box) -> Numbers:
-        counts = np.zeros(blocks.width * blocks.height, np.int64)
-        for tiles in self._tiles(cells_under(side, blocks)):
-            x, y, words = tiles.words()
-            column, row = x // side - blocks.x, y // side - blocks.y
-            words[(row < 0) | (row >= blocks.height)] = 0
-            cells = side - x % side  # of each word, in the block that it starts in
-            while len(live := np.flatnonzero(words)):
-                words, column, row, cells = words[live], column[live], row[live], cells[live]
-                alive = np.bitwise_count(words & low_bits(cells)) * ((column >= 0) & (column < blocks.width))
-                np.add.at(
-                    counts, row * blocks.width + column.clip(0, blocks.width - 1), alive.astype(np.int64)
-                )
-                words, column = words >> np.minimum(cells, SIDE).astype(np.uint64), column + 1
-                cells = np.full_like(cells, side)
-        return counts
 
 
 class StoredHostCells(HostCells):

@@ -29,7 +29,7 @@ from gpulife.backends.cpu.planner import (
     shortest_small_step,
     threads_worth_waking,
 )
-from gpulife.backends.cpu.render import generate_shader
+from gpulife.backends.cpu.render import generate_counter, generate_shader
 from gpulife.backends.cpu.small_grid import buffer_bytes
 from gpulife.backends.cpu.small_steps import generate_small_steps
 from gpulife.backends.cpu.stats import CountingRowTask, generate_stats
@@ -73,6 +73,7 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
         generate_stats(isa),
         generate_batch_worker(isa, LIFE.by_parity, Grid(100, 70, "dead")),
         generate_shader(isa, 6),
+        generate_counter(isa, 1),
     ):
         module, machine = optimise(function, isa, f"{isa.architecture}-{system}")
         assembly = machine.emit_assembly(module)
