@@ -18,8 +18,8 @@ from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import StabilitySearch
 from gpulife.backends.batches import UNSETTLED, Batches, Outcomes
 from gpulife.backends.selection import Hardware, open_batches
-from gpulife.cells.bitmap import Numbers, Words
-from gpulife.cells.soup import Soup, keys_of, words_of
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.starts import Boards, Starts
 from gpulife.cells.tiles import SIDE
 from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.distributed.communicator import Communicator, describe_ranks, joined_communicator
@@ -55,7 +55,7 @@ class Runner(Protocol):
     def hardware(self) -> tuple[str, str]:
         """The engine's name, and its device."""
 
-    def settle(self, seeds: Words, density: float) -> Results: ...
+    def settle(self, starts: Starts) -> Results: ...
 
 
 @dataclass(frozen=True)
@@ -98,15 +98,19 @@ class Alone:
     def hardware(self) -> tuple[str, str]:
         return self.open_universe().engine.name, self.open_universe().engine.device
 
-    def settle(self, seeds: Words, density: float) -> Results:
-        stable_at, period, population = np.empty((3, len(seeds)), np.int64)
-        return self.finish(Results(stable_at, period, population, {}), np.arange(len(seeds)), seeds, density)
+    def settle(self, starts: Starts) -> Results:
+        stable_at, period, population = np.empty((3, len(starts)), np.int64)
+        return self.finish(Results(stable_at, period, population, {}), np.arange(len(starts)), starts)
 
-    def finish(self, results: Results, missing: Numbers, seeds: Words, density: float) -> Results:
+    def finish(self, results: Results, missing: Numbers, starts: Starts) -> Results:
         tallies = [results.tally]
         for place in missing.tolist():
             universe = self.open_universe()
-            universe.randomize(density, int(seeds[place]))
+            if isinstance(starts, Boards):
+                universe.clear()
+                universe.add(starts.bitmaps(place))
+            else:
+                universe.randomize(starts.density, int(starts.seeds[place]))
             cycle = StabilitySearch(universe, self.limit).run(partial(self._step, universe))
             results.stable_at[place], results.period[place] = cycle[:2] if cycle else (UNSETTLED, 0)
             results.population[place] = universe.population()
@@ -140,20 +144,20 @@ class InBatches:
         self._census_size = max(threads, _CELLS_IN_A_CENSUS // cells)
         self.most = min(1 << 18, max(threads, _CELLS_IN_A_BATCH // cells))
 
-    def settle(self, seeds: Words, density: float) -> Results:
+    def settle(self, starts: Starts) -> Results:
         alone, limit = self._alone, min(self._alone.limit, self._batches.longest)
-        keys, threshold, parts, tallies = keys_of(seeds), Soup.of(density, 0).threshold, [], []
-        size = max(self._census_size, len(seeds) // _PARTS) if alone.census else len(seeds)
+        parts, tallies = [], []
+        size = max(self._census_size, len(starts) // _PARTS) if alone.census else len(starts)
         # A census is partly in Python, so it goes on beside the stepping of the next soups.
         with ThreadPoolExecutor(self._threads) as counters:
-            for first in range(0, len(seeds), size):
-                found = self._batches.settle(keys[first : first + size], threshold, limit, alone.census)
-                starts = range(0, len(found.ash), self._census_size)
-                tallies += [counters.submit(self._count, found, start, first) for start in starts]
+            for first in range(0, len(starts), size):
+                found = self._batches.settle(starts[first : first + size], limit, alone.census)
+                shares = range(0, len(found.ash), self._census_size)
+                tallies += [counters.submit(self._count, found, start, first) for start in shares]
                 parts.append(found[:3])
         stable_at, period, population = map(np.concatenate, zip(*parts, strict=True))
         results = Results(stable_at, period, population, merged(tally.result() for tally in tallies))
-        return alone.finish(results, np.flatnonzero((period == 0) & (limit < alone.limit)), seeds, density)
+        return alone.finish(results, np.flatnonzero((period == 0) & (limit < alone.limit)), starts)
 
     def _count(self, found: Outcomes, start: int, first: int) -> Tally:
         some = slice(start, start + self._census_size)
@@ -181,10 +185,9 @@ class OnOnePlane:
     def hardware(self) -> tuple[str, str]:
         return self._alone.hardware
 
-    def settle(self, seeds: Words, density: float) -> Results:
-        alone, universe, count = self._alone, self._plane, len(seeds)
-        words = words_of(keys_of(seeds), Soup.of(density, 0).threshold, self._box)
-        universe.set_tiles(tiles_of_grids(words, self._box.width), 0)
+    def settle(self, starts: Starts) -> Results:
+        alone, universe, count = self._alone, self._plane, len(starts)
+        universe.set_tiles(tiles_of_grids(starts.packed(self._box), self._box.width), 0)
         search = EscapeSearch(universe, count)
         results = Results(
             np.full(count, UNSETTLED), np.zeros(count, np.int64), self._run(universe, search), {}
@@ -207,7 +210,7 @@ class OnOnePlane:
             if alone.census:
                 cells = forecast.cells_at(ages[forecast.owner])
                 results = results._replace(tally=census_on_plane(cells, universe.rule, ages, periods))
-        return alone.finish(results, np.flatnonzero(~is_known), seeds, density)
+        return alone.finish(results, np.flatnonzero(~is_known), starts)
 
     def _run(self, universe: PlaneUniverse, search: EscapeSearch) -> Numbers:
         """Return the populations at the limit, and go on from there to show that a soup settles later."""
@@ -239,12 +242,12 @@ class AcrossRanks:
         self.seconds: float = max(seconds)
         self.hardware = hardware[0][0], describe_ranks(device for _, device in hardware)
 
-    def settle(self, seeds: Words, density: float) -> Results:
+    def settle(self, starts: Starts) -> Results:
         places = [
-            each for each in np.array_split(np.arange(len(seeds)), self._communicator.size) if len(each)
+            each for each in np.array_split(np.arange(len(starts)), self._communicator.size) if len(each)
         ]
         found = self._communicator.ask(
-            {rank: partial(_settle, seeds[each], density) for rank, each in enumerate(places)}
+            {rank: partial(_settle, starts[each]) for rank, each in enumerate(places)}
         )
         stable_at, period, population, tallies = zip(*found, strict=True)
         tally = merged(map(renumbered, tallies, places))
@@ -258,6 +261,6 @@ def _open(kind: SoupKind, communicator: Communicator) -> tuple[int, int, float, 
     return runner.fewest, runner.most, runner.seconds, runner.hardware
 
 
-def _settle(seeds: Words, density: float, communicator: Communicator) -> Results:
-    results: Results = communicator.state.settle(seeds, density)
+def _settle(starts: Starts, communicator: Communicator) -> Results:
+    results: Results = communicator.state.settle(starts)
     return results

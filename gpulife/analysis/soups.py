@@ -9,12 +9,13 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from gpulife.analysis.objects.tally import Tally, abridged_census, renumbered
 from gpulife.analysis.runners import SoupKind, open_runner
 from gpulife.backends.selection import Hardware
 from gpulife.cells.soup import Soup, fresh_seed
+from gpulife.cells.starts import Boards, Seeds, Starts
 from gpulife.cells.topology import Plane
 from gpulife.errors import InputError, generation_count, whole_number
 from gpulife.rules.parsing import parse_rule
@@ -35,14 +36,15 @@ class Soups:
 
     Attributes:
         rows: A structured array of `seed`, `density`, `stable_at`, `period` and `population`. A soup that
-            reached the limit has a `stable_at` of -1, a period of 0, and its population there.
-        seed: The one that the soups' own were made from.
+            reached the limit has a `stable_at` of -1, a period of 0, and its population there. For your own
+            boards, `seed` is a board's index, and `density` the share of its cells that started alive.
+        seed: The one that the soups' own were made from, or None for your own boards.
         census: How many of each apgcode the settled soups left, commonest first, if that was asked for.
         first_found: For each of those apgcodes, the index of the first row that has it.
     """
 
     rows: NDArray[Any]
-    seed: int
+    seed: int | None
     census: dict[str, int] | None
     first_found: dict[str, int] | None
 
@@ -72,7 +74,10 @@ class Ensemble:
         limit: int,
         census: bool,
         hardware: Hardware,
+        boards: Boards | None = None,
     ) -> None:
+        """With boards, the count and the size must be theirs, and the seed and density have no effect."""
+        self._boards = boards
         self.count = whole_number("number of soups", count, 1, _MOST_SOUPS // max(1, len(densities)))
         self.limit = generation_count(limit, "limit", high=_HIGHEST_LIMIT)
         self.seed = fresh_seed() if seed is None else whole_number("seed", seed)
@@ -97,6 +102,15 @@ class Ensemble:
         """Return the seed and density of the soup at that place in the ensemble."""
         return self._first_seed + place, self.densities[place // self.count]
 
+    def _starts(self, place: int, count: int) -> tuple[Starts, ArrayLike, ArrayLike]:
+        """Return so many soups from that place on, with their rows' `seed` and `density`."""
+        if self._boards:
+            boards = self._boards[place : place + count]
+            return boards, np.arange(place, place + count), boards.densities()
+        first_seed, density = self.soup_at(place)
+        seeds = first_seed + np.arange(count, dtype=np.uint64)
+        return Seeds(seeds, density), seeds, density
+
     def __iter__(self) -> Iterator[Batch]:
         """Yield the soups in order. A batch's size follows the clock, and has no effect on its rows."""
         place = 0
@@ -105,13 +119,11 @@ class Ensemble:
                 size = max(_FIRST_BATCH, self._runner.fewest)
             size = min(size, self._runner.most)
             rows = np.empty(min(size, self.count - place % self.count), _ROW_TYPE)
-            first_seed, density = self.soup_at(place)
-            seeds, start = first_seed + np.arange(len(rows), dtype=np.uint64), time.perf_counter()
-            *columns, tally = self._runner.settle(seeds, density)
+            starts, rows["seed"], rows["density"] = self._starts(place, len(rows))
+            start = time.perf_counter()
+            rows["stable_at"], rows["period"], rows["population"], tally = self._runner.settle(starts)
             if (seconds := time.perf_counter() - start) < self._runner.seconds:
                 size *= 8 if seconds < self._runner.seconds / 8 else 2
-            for name, column in zip(COLUMNS, (seeds, density, *columns), strict=True):
-                rows[name] = column
             self.hardware = self._runner.hardware
             yield Batch(rows, renumbered(tally, range(place, place + len(rows))))
             place += len(rows)

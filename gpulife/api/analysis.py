@@ -13,6 +13,8 @@ from gpulife.analysis.soups import COLUMNS, Ensemble, Soups
 from gpulife.analysis.stability import Stability, StabilitySearch
 from gpulife.api.world import World, universe_of
 from gpulife.backends.selection import Hardware
+from gpulife.cells.bitmap import any_host_array
+from gpulife.cells.starts import Boards
 from gpulife.errors import InputError, generation_count, quote, whole_number
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
 from gpulife.system.resources import require_host_memory
@@ -85,7 +87,7 @@ def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = Fal
 
 
 def soups(
-    count: int,
+    count: int | Any,
     *,
     width: int | None = None,
     height: int | None = None,
@@ -103,8 +105,19 @@ def soups(
 
     They are on a 64x64 torus unless the arguments, which are those of `World`, say otherwise. With infinite
     edges the default is 16x16. The results depend on neither the engine nor the threads.
+
+    In place of `count`, it takes your own boards: an array of 0 and 1, of shape (count, height, width).
     """
     densities = list(density) if isinstance(density, Iterable) and not isinstance(density, str) else [density]
+    boards = Boards.of(any_host_array(count)) if _is_array(count) else None
+    if boards:
+        if seed is not None or densities != [ENSEMBLE_DENSITY]:
+            raise InputError("A seed and a density are for random soups, so they cannot go with boards.")
+        if width not in (None, boards.box.width) or height not in (None, boards.box.height):
+            raise InputError(
+                f"The boards are {boards.box.width}x{boards.box.height}. Leave out the width and height."
+            )
+        count, width, height = len(boards), boards.box.width, boards.box.height
     ensemble = Ensemble(
         count,
         width=width,
@@ -116,6 +129,7 @@ def soups(
         limit=limit,
         census=census,
         hardware=Hardware(engine, threads, device),
+        boards=boards,
     )
     advice = "`gpulife soups` writes its rows as they come."
     require_host_memory(f"A table of {ensemble.total:,} soups", ensemble.total * 8 * len(COLUMNS), advice)
@@ -127,7 +141,12 @@ def soups(
     first_found = {code: tally[code].first_owner for code in counts}
     return Soups(
         rows=rows,
-        seed=ensemble.seed,
+        seed=None if boards else ensemble.seed,
         census=counts if census else None,
         first_found=first_found if census else None,
     )
+
+
+def _is_array(value: object) -> bool:
+    """An array of no dimensions is a number."""
+    return bool(getattr(value, "ndim", isinstance(value, list | tuple) or hasattr(value, "__dlpack__")))

@@ -14,8 +14,10 @@ below lie in the same lane. Where the height does not come out even, the last la
 from typing import NamedTuple, Protocol
 
 from gpulife.cells.bitmap import Numbers, Words
+from gpulife.cells.starts import Boards, Starts
 
 UNSETTLED = -1  # in place of a generation
+FROM_BOARDS = 1 << 33  # in place of a threshold, which is at most 2^32
 SHORTEST_INTERVAL = 256  # between saves: a glider's period on a torus of 64x64
 
 
@@ -34,5 +36,10 @@ class Batches(Protocol):
     longest: int  # the highest limit that it takes
     wave: int  # so many soups take no longer than one
 
-    def settle(self, keys: Words, threshold: int, limit: int, keeps_ash: bool) -> Outcomes:
-        """Run a soup for each key until it settles. The keys and the threshold are those of `Soup`."""
+    def settle(self, starts: Starts, limit: int, keeps_ash: bool) -> Outcomes:
+        """Run each soup or board until it settles."""
+
+
+def kernel_input(starts: Starts) -> tuple[Words, int]:
+    """Return the keys and the threshold of `Soup`, or else packed boards and FROM_BOARDS."""
+    return (starts.words, FROM_BOARDS) if isinstance(starts, Boards) else (starts.keys, starts.threshold)

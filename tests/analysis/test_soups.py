@@ -15,7 +15,7 @@ from gpulife.analysis.runners import InBatches
 from gpulife.backends.cuda.batches import CudaBatches, checked_batches
 from gpulife.backends.selection import BACKENDS, Hardware, open_batches
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.soup import Soup, keys_of
+from gpulife.cells.starts import Seeds
 from gpulife.cells.topology import Grid
 from gpulife.errors import TooLargeError
 from gpulife.rules.parsing import parse_rule
@@ -30,7 +30,7 @@ from tests.engines import emulator, gpu_is, using
 def assert_batch_is_right(engine, grid, rule, density, seeds, limit):
     with using(engine) as name:
         batches = open_batches(Hardware(name, 3), grid, parse_rule(rule), len(seeds))
-    found = batches.settle(keys_of(np.array(seeds, np.uint64)), Soup.of(density, 0).threshold, limit, True)
+    found = batches.settle(Seeds(np.array(seeds, np.uint64), density), limit, True)
     for seed, stable_at, period, population, ash in zip(seeds, *found, strict=True):
         expected, cells = first_repeat(soup(density, seed, **vars(grid), rule=rule), limit)
         assert (stable_at, period, population) == (*(expected or (-1, 0)), cells.sum())

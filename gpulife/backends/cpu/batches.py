@@ -4,7 +4,7 @@ import ctypes
 
 import numpy as np
 
-from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED, Outcomes
+from gpulife.backends.batches import FROM_BOARDS, SHORTEST_INTERVAL, UNSETTLED, Outcomes, kernel_input
 from gpulife.backends.cpu.buffers import aligned_bytes
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import Function, Value
@@ -12,7 +12,8 @@ from gpulife.backends.cpu.job import shared_words
 from gpulife.backends.cpu.small_grid import VECTOR, SmallGrid, buffer_bytes
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import run_aside
-from gpulife.cells.bitmap import Words, word_count
+from gpulife.cells.bitmap import word_count
+from gpulife.cells.starts import Starts
 from gpulife.cells.topology import Grid
 from gpulife.rules.rule import ParityRules, TwoStateRule
 
@@ -28,11 +29,12 @@ class CpuBatches:
         self.wave = threads
         self._work = compiled(generate_batch_worker, isa, rule.by_parity, grid)
 
-    def settle(self, keys: Words, threshold: int, limit: int, keeps_ash: bool) -> Outcomes:
-        grid, results = self._grid, np.empty((len(keys), 3), np.int64)
-        ash = np.empty((len(keys) * keeps_ash, 2, grid.height, word_count(grid.width)), np.uint64)
+    def settle(self, starts: Starts, limit: int, keeps_ash: bool) -> Outcomes:
+        words, threshold = kernel_input(starts)
+        grid, results = self._grid, np.empty((len(starts), 3), np.int64)
+        ash = np.empty((len(starts) * keeps_ash, 2, grid.height, word_count(grid.width)), np.uint64)
         job = BatchJob(
-            keys.ctypes.data, len(keys), threshold, limit, results.ctypes.data, ash.ctypes.data * keeps_ash
+            words.ctypes.data, len(starts), threshold, limit, results.ctypes.data, ash.ctypes.data * keeps_ash
         )
 
         def work() -> None:
@@ -42,14 +44,14 @@ class CpuBatches:
         def stop() -> None:
             job.stop = 1
 
-        run_aside(work, stop, min(self._threads, len(keys)))
+        run_aside(work, stop, min(self._threads, len(starts)))
         return Outcomes(results[:, 0], results[:, 1], results[:, 2], ash)
 
 
 class BatchJob(ctypes.Structure):
     """A soup's results are three words: `stable_at`, the period and the population. `ash` may be null."""
 
-    _fields_ = shared_words("keys count threshold limit results ash stop", counters="drawn")
+    _fields_ = shared_words("starts count threshold limit results ash stop", counters="drawn")
 
 
 def generate_batch_worker(isa: InstructionSet, rules: ParityRules, grid: Grid) -> Function:
@@ -66,6 +68,7 @@ class _Worker:
     def __init__(self, code: Function, grid: Grid, rules: list[Logic]) -> None:
         self._code, self._grid, self._rules = code, grid, len(rules)
         self._job, self._scratch = code.arguments
+        self._packed_bytes = 8 * grid.height * word_count(grid.width)
         self._cells, self._limit = SmallGrid(code, grid, rules), self._get("limit")
         self._stable_at, self._period, self._population_at_limit = (code.variable(0) for _ in range(3))
 
@@ -87,10 +90,9 @@ class _Worker:
         soup = code.add_atomically(self._field("drawn"), 1)
         with code.when(soup >= self._get("count")):
             code.give_back(0)
-        key = code.load(self._get("keys") + 8 * soup)
-        self._find_period(key)
+        self._find_period(soup)
         with code.when(period.value.differs(0) & stable_at.value.equals(UNSETTLED)):
-            self._find_beginning(key)
+            self._find_beginning(soup)
         is_settled = period.value.differs(0) & (stable_at.value + period.value <= self._limit)
         ash = self._buffer(0, stable_at.value)
         found = stable_at.value, period.value, self._cells.population(ash)
@@ -102,16 +104,23 @@ class _Worker:
         with code.when(self._get("ash").differs(0)):
             after = self._buffer(0, stable_at.value + 1)
             self._cells.step(ash, after, ash, stable_at.value)
-            size = 8 * self._grid.height * word_count(self._grid.width)
             for generation, buffer in enumerate((ash, after)):
-                self._cells.read(buffer, self._get("ash") + (2 * soup + generation) * size)
+                self._cells.read(buffer, self._get("ash") + (2 * soup + generation) * self._packed_bytes)
 
-    def _find_period(self, key: Value) -> None:
+    def _start(self, soup: Value) -> None:
+        code, starts, threshold = self._code, self._get("starts"), self._get("threshold")
+        buffer = self._buffer(0, code.scalar(0))
+        with code.when(threshold.equals(FROM_BOARDS)):
+            self._cells.write(buffer, starts + soup * self._packed_bytes)
+        with code.when(threshold.differs(FROM_BOARDS)):
+            self._cells.fill(buffer, code.load(starts + 8 * soup), threshold)
+
+    def _find_period(self, soup: Value) -> None:
         code, cells, limit, period = self._code, self._cells, self._limit, self._period
         age, saved_at, next_save = (code.variable(0) for _ in range(3))
         saved = self._buffer(1, code.scalar(0))
         period.value, self._stable_at.value = code.scalar(0), code.scalar(UNSETTLED)
-        cells.fill(self._buffer(0, age.value), key, self._get("threshold"))
+        self._start(soup)
         with code.repeat_while(lambda: period.value.equals(0) & (age.value <= limit)):
             cells.copy(self._buffer(0, age.value), saved)
             saved_at.value = age.value
@@ -133,11 +142,11 @@ class _Worker:
                     period.value, next_save.value = code.select(is_still, 1, 2), code.scalar(0)
                     self._stable_at.value = age.value - 2
 
-    def _find_beginning(self, key: Value) -> None:
+    def _find_beginning(self, soup: Value) -> None:
         """Run the soup again beside a copy, in the second pair of buffers, that is one period ahead."""
         code, cells, period = self._code, self._cells, self._period.value
         ahead, differs = code.variable(0), code.variable(code.scalar(0).equals(0))
-        cells.fill(self._buffer(0, ahead.value), key, self._get("threshold"))
+        self._start(soup)
         cells.copy(self._buffer(0, ahead.value), self._buffer(1, ahead.value))
         with code.repeat_while(lambda: differs.value):
             self._leave_if_stopped()

@@ -84,6 +84,16 @@ class SmallGrid:
                 code.store(self._at(buffer, column, row), cells)
             self._write_ends(buffer, column)
 
+    def write(self, buffer: Value, rows: Value) -> None:
+        """Fill a buffer from plain packed rows."""
+        code, height = self._code, self._grid.height
+        with self._each_column() as column:
+            with code.loop(0, self._rows) as row:
+                ys = [(row + lane * self._rows) % height for lane in range(_LANES)]
+                cells = code.vector_of([code.load(rows + 8 * (y * self._columns + column)) for y in ys])
+                code.store(self._at(buffer, column, row), self._clipped(cells, column, row))
+            self._write_ends(buffer, column)
+
     def step(self, source: Value, target: Value, other: Value, age: Value) -> tuple[Value, Value]:
         """Step once. Return whether the new generation differs from what it replaces, and from `other`."""
         code, count = self._code, len(self._rules)

@@ -4,14 +4,14 @@ from functools import cache
 
 import numpy as np
 
-from gpulife.backends.batches import Outcomes
+from gpulife.backends.batches import Outcomes, kernel_input
 from gpulife.backends.cuda.device import BLOCK_THREADS, Buffer, Device, ints, self_check_failure
 from gpulife.backends.cuda.sources import batch_source
 from gpulife.backends.cuda.tile_store import zeros
 from gpulife.backends.numpy.backend import NumpyEngine
-from gpulife.cells.bitmap import Words, word_count
+from gpulife.cells.bitmap import Bitmap, word_count
 from gpulife.cells.geometry import ceil_div
-from gpulife.cells.soup import Soup
+from gpulife.cells.starts import Boards, Seeds, Starts
 from gpulife.cells.topology import Grid
 from gpulife.rules.circuits.circuit import circuit_for
 from gpulife.rules.rule import TwoStateRule
@@ -43,13 +43,16 @@ class CudaBatches:
         gates = _words_a_lane(grid) * max(circuit_for(phase).gates_per_word for phase in rule.by_parity)
         self.longest = min(_MOST_GENERATIONS, int(_MOST_GATES_A_LANE / max(gates, 1)))
 
-    def settle(self, keys: Words, threshold: int, limit: int, keeps_ash: bool) -> Outcomes:
-        gpu, grid, results = self._gpu, self._grid, np.empty((len(keys), 3), np.int32)
-        ash = np.empty((len(keys) * keeps_ash, 2, grid.height, word_count(grid.width)), np.uint64)
-        buffers: list[Buffer] = [gpu.allocate(max(8, array.nbytes)) for array in (keys, results, ash)]
-        gpu.upload(buffers[0], keys)
-        blocks = min(ceil_div(32 * len(keys), BLOCK_THREADS), _BLOCKS_PER_SM * gpu.properties.multiprocessors)
-        work = buffers[0], *ints(len(keys)), np.uint64(threshold), *ints(limit)
+    def settle(self, starts: Starts, limit: int, keeps_ash: bool) -> Outcomes:
+        words, threshold = kernel_input(starts)
+        gpu, grid, results = self._gpu, self._grid, np.empty((len(starts), 3), np.int32)
+        ash = np.empty((len(starts) * keeps_ash, 2, grid.height, word_count(grid.width)), np.uint64)
+        buffers: list[Buffer] = [gpu.allocate(max(8, array.nbytes)) for array in (words, results, ash)]
+        gpu.upload(buffers[0], words)
+        blocks = min(
+            ceil_div(32 * len(starts), BLOCK_THREADS), _BLOCKS_PER_SM * gpu.properties.multiprocessors
+        )
+        work = buffers[0], *ints(len(starts)), np.uint64(threshold), *ints(limit)
         drawn = zeros(gpu, 4)
         self._kernel(blocks, (*work, drawn, *buffers[1:], *ints(keeps_ash)))
         gpu.download(buffers[1], results)
@@ -63,11 +66,13 @@ class CudaBatches:
 def checked_batches(device: Device, grid: Grid, rule: TwoStateRule) -> CudaBatches:
     """Compile, then run a few soups beside numpy, so that a faulty compiler or GPU is never silent."""
     batches = CudaBatches(device, grid, rule)
-    for density in (0.03, 0.4):  # under most rules, one that settles at once and one that does not
-        soup, oracle = Soup.of(density, seed=1), NumpyEngine(grid, rule)
-        found = batches.settle(np.array([soup.key], np.uint64), soup.threshold, _TRIAL_LIMIT, keeps_ash=True)
+    # Under most rules, the first settles at once and the second does not.
+    sparse, dense = (Seeds(np.ones(1, np.uint64), density) for density in (0.03, 0.4))
+    trials: list[Starts] = [sparse, dense, Boards(dense.packed(grid.box), grid.box)]
+    for start in trials:
+        found, oracle = batches.settle(start, _TRIAL_LIMIT, keeps_ash=True), NumpyEngine(grid, rule)
         stable_at, period = int(found.stable_at[0]), int(found.period[0])
-        oracle.cells.fill(soup)
+        oracle.cells.write(Bitmap(grid.box, start.packed(grid.box)[0]), mode="replace")
         oracle.step(stable_at if period else _TRIAL_LIMIT)
         is_right = found.population[0] == oracle.cells.population()
         for generations in (0, period) if period else ():

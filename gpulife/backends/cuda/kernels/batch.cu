@@ -1,5 +1,5 @@
 // Runs small soups until they settle, a warp to a soup, as backends/batches.py describes it. The engine defines
-// WIDTH, HEIGHT, EDGE_X, EDGE_Y, SHORTEST_INTERVAL, UNSETTLED and the rule's circuit.
+// WIDTH, HEIGHT, EDGE_X, EDGE_Y, SHORTEST_INTERVAL, UNSETTLED, FROM_BOARDS and the rule's circuit.
 //
 // Lane n holds ROWS rows from n * ROWS on, in registers, as plain words. Every branch is the same for a warp.
 constexpr int ROWS = (HEIGHT + 63) / 64 * 2, COLUMNS = (WIDTH + 31) / 32, LAST_BIT = (WIDTH - 1) % 32;
@@ -17,14 +17,18 @@ __device__ __forceinline__ u32 clipped(u32 cells, int row, int column) {
     return cells & low_bits(WIDTH - 32 * column);
 }
 
-__device__ __forceinline__ void fill(Cells& cells, u64 key, u64 threshold) {
+// `starts` has a key for each soup or, if the threshold is FROM_BOARDS, its plain packed rows.
+__device__ __forceinline__ void fill(Cells& cells, const u64* starts, int soup, u64 threshold) {
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-        const u64 row_key = key_of_row(key, y_of(i) % HEIGHT);
+        const int y = y_of(i) % HEIGHT;
+        const u64 row_key = key_of_row(starts[soup], y);
         u64 word = 0;
 #pragma unroll
         for (int k = 0; k < COLUMNS; k++) {
-            word = k % 2 ? word >> 32 : soup_word(row_key, k / 2, threshold);
+            if (k % 2) word >>= 32;
+            else if (threshold == FROM_BOARDS) word = starts[((i64)soup * HEIGHT + y) * (ASH_PITCH / 2) + k / 2];
+            else word = soup_word(row_key, k / 2, threshold);
             cells.row[i].word[k] = clipped((u32)word, i, k);
         }
     }
@@ -161,17 +165,17 @@ __device__ __forceinline__ int find_beginning(Cells& cells, int period) {
 }
 
 extern "C" __global__ void __launch_bounds__(BLOCK) batch(
-    const u64* keys, int count, u64 threshold, int limit, int* drawn, Outcome* outcomes, u32* ash, int keeps_ash
+    const u64* starts, int count, u64 threshold, int limit, int* drawn, Outcome* outcomes, u32* ash, int keeps_ash
 ) {
     const bool is_first_lane = threadIdx.x % 32 == 0;
     for (;;) {
         const int soup = __shfl_sync(ALL_LANES, is_first_lane ? atomicAdd(drawn, 1) : 0, 0);
         if (soup >= count) return;
         Cells cells;
-        fill(cells, keys[soup], threshold);
+        fill(cells, starts, soup, threshold);
         Outcome found = find_period(cells, limit);
         if (found.period && found.stable_at == UNSETTLED) {
-            fill(cells, keys[soup], threshold);
+            fill(cells, starts, soup, threshold);
             found.stable_at = find_beginning(cells, found.period);
         }
         if (found.period && found.stable_at + found.period <= limit) found.population = population_of(cells);
