@@ -14,7 +14,7 @@ from bench import plot
 from bench.peers.packed import FLAGS
 from bench.reports import machine, table
 from bench.reports.results import Findings, Processor, Target
-from bench.suites import analyses, arrays, gpu_arrays, huge, plane, processes, sleeping, viewer
+from bench.suites import analyses, arrays, gpu_arrays, huge, plane, processes, sleeping, values, viewer
 from bench.suites.sweep_targets import targets_for
 from bench.suites.sweeps import GPU_PEERS, SWEEPS
 from bench.suites.trials import Bench
@@ -39,13 +39,14 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "analysis": analyses.analysis_targets,
     "sleeping": sleeping.sleeping_targets,
     "gpu-arrays": gpu_arrays.gpu_array_targets,
+    "values": values.value_targets,
     "in-place": huge.in_place,
     "view": viewer.viewer_targets,
 }
 # Commands and files go first, because a child's peak memory starts from its parent's.
 PARTS = (
     *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis", "sleeping"),
-    *("arrays", "gpu-arrays", "in-place", "checkpoints", "ranks", "view"),
+    *("arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks", "view"),
 )
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},

@@ -13,7 +13,7 @@ import pytest
 
 import gpulife
 from bench import shapes
-from bench.suites import analyses, huge, plane, processes, sleeping, viewer
+from bench.suites import analyses, huge, plane, processes, sleeping, values, viewer
 from bench.timing import checks
 from bench.timing.case import SEED
 from bench.timing.requirements import MissingError
@@ -23,6 +23,7 @@ from gpulife.analysis.series import Observer
 from gpulife.analysis.stability import StabilitySearch
 from gpulife.api.world import universe_of
 from gpulife.backends.strips import StripEngine
+from gpulife.cells.starts import Boards
 from gpulife.errors import EngineError
 from gpulife.universes.auto import AutoUniverse
 from gpulife.universes.dense import DenseUniverse
@@ -127,6 +128,19 @@ def test_sleeping(monkeypatch):
     monkeypatch.setattr(AutoUniverse, "step", lambda universe, count: universe.engine.set_generation(count))
     with pytest.raises(checks.WrongCellsError, match="dense"):
         next(sleeping.sleeping_targets("cpu", TINY))
+
+
+@pytest.mark.slow
+def test_values(monkeypatch):
+    clock = FakeClock(monkeypatch)
+    clock.charge(World, "step", 47)
+    clock.charge(World, "block_counts", lambda world, side: side - 1)
+    clock.charge(Boards, "of", 1)
+    targets = list(values.value_targets("cpu", TINY))
+    assert figures(targets) == pytest.approx([2, 16, 128, 200, 0.5])
+    assert [target.met for target in targets] == [True, True, False, True, True]
+    monkeypatch.setattr(World, "distance", lambda world, other: 0)
+    assert_wrong_cells(values.value_targets("cpu", TINY))
 
 
 def test_filling_and_counting(monkeypatch):
