@@ -1,6 +1,7 @@
 """`observe`, `until_stable` and `soups`."""
 
 from collections.abc import Iterable, Sized
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,18 @@ from numpy.typing import NDArray
 from gpulife.analysis.objects.census import census_of_universe
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
 from gpulife.analysis.series import Observer, Row, checked_every, rows_at
-from gpulife.analysis.soups import COLUMNS, Ensemble, Soups
+from gpulife.analysis.soups import COLUMNS, Ensemble, Point, Soups
 from gpulife.analysis.stability import Stability, StabilitySearch
 from gpulife.api.world import World, universe_of
 from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import any_host_array
 from gpulife.cells.starts import Boards
 from gpulife.errors import InputError, generation_count, quote, whole_number
+from gpulife.formats.records import PathLike
+from gpulife.runs.options import check_log_axes
+from gpulife.runs.plots import check_plot
+from gpulife.runs.reporting import Reporter
+from gpulife.runs.soups import plot_ensemble
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
 from gpulife.system.resources import require_host_memory
 from gpulife.universes.universe import Universe
@@ -97,6 +103,8 @@ def soups(
     edges: str | None = None,
     limit: int = DEFAULT_LIMIT,
     census: bool = False,
+    plot: PathLike | None = None,
+    log_axes: str | None = None,
     engine: str = "auto",
     threads: int | None = None,
     device: int | None = None,
@@ -104,15 +112,19 @@ def soups(
     """Run `count` soups at each density, each as `until_stable` would run it alone.
 
     They are on a 64x64 torus unless the arguments, which are those of `World`, say otherwise. With infinite
-    edges the default is 16x16. The results depend on neither the engine nor the threads.
+    edges the default is 16x16. The results depend on neither the engine nor the threads. `plot` names a
+    picture of the means against the density, and `log_axes` may be "x", "y" or "xy".
 
     In place of `count`, it takes your own boards: an array of 0 and 1, of shape (count, height, width).
     """
     densities = list(density) if isinstance(density, Iterable) and not isinstance(density, str) else [density]
+    check_log_axes(log_axes, plot is not None, Reporter(lambda error: None))
+    if plot is not None:
+        check_plot(Path(plot))
     boards = Boards.of(any_host_array(count)) if _is_array(count) else None
     if boards:
-        if seed is not None or densities != [ENSEMBLE_DENSITY]:
-            raise InputError("A seed and a density are for random soups, so they cannot go with boards.")
+        if seed is not None or densities != [ENSEMBLE_DENSITY] or plot is not None:
+            raise InputError("`seed`, `density` and `plot` are for random soups, and cannot go with boards.")
         if width not in (None, boards.box.width) or height not in (None, boards.box.height):
             raise InputError(
                 f"The boards are {boards.box.width}x{boards.box.height}. Leave out the width and height."
@@ -137,6 +149,11 @@ def soups(
     for batch in ensemble:
         rows[done : done + len(batch.rows)] = batch.rows
         tally, done = merged((tally, batch.tally)), done + len(batch.rows)
+    if plot is not None:
+        points = [Point(density) for density in ensemble.densities]
+        for point, some in zip(points, np.split(rows, len(points)), strict=True):
+            point.add(some)
+        plot_ensemble(Path(plot), ensemble, points, log_axes)
     counts = counts_of(tally)
     first_found = {code: tally[code].first_owner for code in counts}
     return Soups(

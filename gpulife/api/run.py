@@ -63,6 +63,7 @@ def run(
     output: PathLike | Iterable[PathLike] | None = None,
     stats: PathLike | None = None,
     plot: PathLike | None = None,
+    log_axes: str | None = None,
     every: int | None = None,
     checkpoint: PathLike | None = None,
     checkpoint_every: float | None = None,
@@ -80,6 +81,7 @@ def run(
             every `every` generations.
         stats: A `.csv` file for the rows that `observe` would return.
         plot: A `.png`, `.svg` or `.pdf` file for a plot of them.
+        log_axes: "x", "y" or "xy", to make those axes of the plot logarithmic.
         every: The generations between rows, and between files. The default is 1.
         checkpoint: An `.h5` file that the run saves itself to. If it exists, the run picks up from there,
             and `generations` still counts from the run's start. The world must be as it was at that start,
@@ -99,6 +101,7 @@ def run(
         outputs=tuple(os.fspath(path) for path in outputs),
         stats=None if stats is None else os.fspath(stats),
         plot=None if plot is None else os.fspath(plot),
+        log_axes=log_axes,
         every=None if every is None else checked_every(every),
         checkpoint=None if checkpoint is None else os.fspath(checkpoint),
         checkpoint_seconds=checkpoint_every,

@@ -20,6 +20,9 @@ def choice(choices: str, help: str) -> Any:
     return typer.Option(metavar=choices, help=help, autocompletion=complete)
 
 
+LogAxes = Annotated[str | None, choice("x|y|xy", "Make these axes of the plot logarithmic.")]
+
+
 def pattern_argument(more_help: str = "") -> Any:
     help = f"A file, - for standard input, a built-in name or an apgcode. {more_help}".strip()
     return typer.Argument(metavar="PATTERN", help=help, autocompletion=_patterns)

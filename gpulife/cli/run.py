@@ -53,6 +53,7 @@ def run(
         typer.Option(metavar="FILE.csv", help="Population, births, deaths and bounding box, as it goes."),
     ] = None,
     plot: Annotated[str | None, typer.Option(metavar="FILE.png", help="A plot of the same.")] = None,
+    log_axes: options.LogAxes = None,
     every: Annotated[
         str | None, typer.Option(metavar="N", help="Generations between rows, and between files. Default: 1.")
     ] = None,
@@ -98,6 +99,7 @@ def run(
         outputs=tuple(output or ()),
         stats=stats,
         plot=plot,
+        log_axes=log_axes and log_axes.lower(),
         every=None if every is None else parse_count(every, "--every", least=1),
         checkpoint=checkpoint,
         checkpoint_seconds=interval,

@@ -13,7 +13,6 @@ from gpulife.cli.progress import TerminalReporter, activity, counting_bar
 from gpulife.cli.reports import print_report
 from gpulife.cli.values import parse_count, parse_density, parse_size, parse_whole
 from gpulife.errors import GpulifeError
-from gpulife.runs.reporting import describe_world
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
 from gpulife.system.signals import Interruptions
 
@@ -45,6 +44,7 @@ def soups(
     plot: Annotated[
         str | None, typer.Option(metavar="FILE.png", help="Lifetime and final density, against the density.")
     ] = None,
+    log_axes: options.LogAxes = None,
     census: Annotated[bool, typer.Option("--census", help="Count the objects that the soups leave.")] = False,
     runs_on: HardwareOptions,
     as_json: options.Json = False,
@@ -59,8 +59,9 @@ def soups(
     """
     from gpulife.analysis.soups import COLUMNS, Ensemble
     from gpulife.runs.csv_stream import CsvStream, check_csv
-    from gpulife.runs.plots import check_plot, plot_sweep
-    from gpulife.runs.soups import Accumulator
+    from gpulife.runs.options import check_log_axes
+    from gpulife.runs.plots import check_plot
+    from gpulife.runs.soups import Accumulator, plot_ensemble
 
     width, height = (None, None) if size is None else parse_size(size)
     number, limit = parse_count(count, "--count", least=1), parse_count(generations)
@@ -68,6 +69,8 @@ def soups(
     hardware = runs_on.parsed(has_census=census)
     if output is not None:
         check_csv(Path(output))
+    reporter, log_axes = TerminalReporter(), log_axes and log_axes.lower()
+    check_log_axes(log_axes, plot is not None, reporter)
     if plot is not None:
         check_plot(Path(plot))
     with activity(lambda: "Preparing the engine"):
@@ -83,7 +86,6 @@ def soups(
             census=census,
             hardware=hardware,
         )
-    reporter = TerminalReporter()
     with Interruptions() as interruptions:
         table = None if output is None else CsvStream(Path(output), COLUMNS)
         found = Accumulator(ensemble, table)
@@ -102,7 +104,6 @@ def soups(
         if table:
             reporter.attempt(table.close)
         if plot is not None and found.done:
-            title, on_plane = f"{found.done:,} soups: {describe_world(result)}", not ensemble.topology.bounds
-            reporter.attempt(partial(plot_sweep, Path(plot), result["densities"], title, on_plane))
+            reporter.attempt(partial(plot_ensemble, Path(plot), ensemble, found.points, log_axes))
     print_result(result, as_json, print_report, was_interrupted=bool(interruptions.count))
     exit_unless_whole(reporter.has_failed, bool(interruptions.count))

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpulife.errors import InputError, quote_path
+from gpulife.errors import InputError, either, quote, quote_path
 from gpulife.runs.reporting import Reporter
 from gpulife.system.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT
 from gpulife.system.templates import fits_template, names_each_generation
+
+_LOG_AXES = ("x", "y", "xy")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,7 @@ class RunOptions:
     outputs: tuple[str, ...] = ()
     stats: str | None = None
     plot: str | None = None
+    log_axes: str | None = None
     every: int | None = None
     checkpoint: str | None = None
     checkpoint_seconds: float | None = None
@@ -55,6 +58,7 @@ class RunOptions:
             refuse_to_replace(self.input, option, name)
             if name is not None and _fits(name, self.outputs):
                 raise InputError(f"{option} and {output} both name {quote_path(name)}.")
+        check_log_axes(self.log_axes, self.plot is not None, reporter)
         if self.census and not self.until_stable:
             census, until_stable = map(reporter.name_of, ("census", "until_stable"))
             raise InputError(f"{census} counts what a settled world is made of, so it needs {until_stable}.")
@@ -86,6 +90,16 @@ class RunOptions:
                 f"With {until_stable}, saving each generation takes a second run, which {checkpoint} cannot "
                 f"pick up. Find where it settles first, and then give that as {generations}."
             )
+
+
+def check_log_axes(log_axes: object, has_plot: bool, reporter: Reporter) -> None:
+    if log_axes is None:
+        return
+    option, plot = map(reporter.name_of, ("log_axes", "plot"))
+    if not isinstance(log_axes, str) or log_axes not in _LOG_AXES:
+        raise InputError(f"{option} must be {either(_LOG_AXES)}, not {quote(log_axes)}.")
+    if not has_plot:
+        raise InputError(f"{option} needs {plot}, to name the file.")
 
 
 def refuse_to_replace(pattern: str | None, option: str, output: str | Path | None) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from gpulife.analysis.series import Observer, Row
-from gpulife.errors import InputError, notices, quote_path
+from gpulife.errors import InputError, notices, quote_path, shorten
+from gpulife.formats.records import Notes
 from gpulife.formats.writing import check_name, check_output, write_file
 from gpulife.runs.csv_stream import CsvStream, check_csv, checksum
 from gpulife.runs.options import RunOptions, refuse_to_replace
@@ -17,6 +18,8 @@ from gpulife.runs.plots import Sample, check_plot, plot_series
 from gpulife.runs.reporting import Reporter, describe_world, facts_of
 from gpulife.system.templates import generations_on_disk, make_folder, name_at
 from gpulife.universes.universe import Universe
+
+_LONGEST_NAME = 60
 
 
 class Observations:
@@ -26,6 +29,7 @@ class Observations:
             None if name is None else Path(name) for name in (options.stats, options.plot)
         )
         self.templates, self._every, self._input = options.templates, options.every or 1, options.input
+        self._log_axes = options.log_axes
         self._reporter, self._attempt = reporter, reporter.attempt
         self.seconds, self.all_written = 0.0, True
         self._stats: CsvStream | None = None
@@ -129,12 +133,16 @@ class Observations:
         if self._stats:
             self._attempt(partial(close, self._stats))
         if self._plot_path:
-            title, area = (
-                describe_world(facts_of(universe)),
-                universe.area if universe.topology.bounds else None,
-            )
+            title, area = self._title(universe), universe.area if universe.topology.bounds else None
             rows = self._sample.until(universe.generation)
-            self._attempt(partial(plot_series, self._plot_path, rows, title, area, stable_at))
+            self._attempt(partial(plot_series, self._plot_path, rows, title, area, stable_at, self._log_axes))
+
+    def _title(self, universe: "Universe") -> str:
+        """Put the pattern's name first, or else its file's. A soup has neither."""
+        has_file = self._input not in (None, "-") and universe.seed is None
+        name = universe.notes.name or (has_file and Notes(Path(self._input or "").name).name)
+        world = describe_world(facts_of(universe))
+        return f"{shorten(name, _LONGEST_NAME)}: {world}" if name else world
 
     def release(self) -> None:
         if self._stats:

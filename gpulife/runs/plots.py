@@ -1,11 +1,13 @@
 """A time series, and a sweep of densities, as pictures."""
 
 import textwrap
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpulife.analysis.series import Row
 from gpulife.analysis.soups import final_figure
@@ -17,6 +19,17 @@ _MOST_ROWS = 1 << 14  # far more than a plot has pixels
 _FEW_ROWS = 50
 _LARGEST_ON_AN_AXIS, _MOST_DIGITS = 10**12, 24
 _TITLE_COLUMNS = 80
+_FLAT_BOX = 0.05  # a side that changes by less than this share, as on a full torus, is a level line
+_COUNTS = (
+    ("population", "Population (cells)", "C0"),
+    ("births", "Births\nin one step", "C2"),
+    ("deaths", "Deaths\nin one step", "C3"),
+)
+_MEANS = {
+    "lifetime": "Lifetime (generations)",
+    "final_density": "Final density",
+    "final_population": "Final population (cells)",
+}
 
 
 def check_plot(path: Path) -> None:
@@ -52,36 +65,48 @@ class Sample:
         return [row for row in self._rows + self._last if row.generation <= generation]
 
 
-def plot_series(path: Path, rows: Sequence[Row], title: str, area: int | None, stable_at: int | None) -> None:
+def plot_series(
+    path: Path, rows: Sequence[Row], title: str, area: int | None, stable_at: int | None, log_axes: str | None
+) -> None:
     """Plot a run's rows. `area` is that of the grid, if there is one."""
-    figure, (top, middle, bottom) = _figure(title, 3)
     # An axis has floats, which cannot tell large generations apart, or even hold them.
     first = rows[0].generation if rows and rows[-1].generation > _LARGEST_ON_AN_AXIS else 0
     table = np.array([(row.generation - first, *row[1:]) for row in rows], float)
     series = dict(zip(Row._fields, table.reshape(-1, len(Row._fields)).T, strict=True))
+    series["births"][:1] = series["deaths"][:1] = np.nan  # the first row has no step behind it
+    # Births and deaths are nearly equal, so in one panel the second would hide the first.
+    heights = {"population": 2}
+    if _varies(series["births"][1:]) or _varies(series["deaths"][1:]):
+        heights |= {"births": 1, "deaths": 1}
+    if _varies(series["width"], _FLAT_BOX) or _varies(series["height"], _FLAT_BOX):
+        heights["box"] = 1
+    figure, panels = _figure(title, heights)
     style = {"linewidth": 1, "marker": "." if len(rows) < _FEW_ROWS else ""}
-    top.plot(series["generation"], series["population"], **style)
-    top.set_ylabel("Population (cells)")
+    for name, label, colour in _COUNTS:
+        if name in panels:
+            panels[name].plot(series["generation"], series[name], color=colour, **style)
+            panels[name].set_ylabel(label)
+    if "births" in panels:
+        panels["deaths"].sharey(panels["births"])
+    if "box" in panels:
+        for name, line in (("width", "-"), ("height", "--")):
+            panels["box"].plot(series["generation"], series[name], line, label=name, **style)
+        panels["box"].set_ylabel("Bounding box\n(cells)")
+        panels["box"].legend(loc="best")
+    _scale(panels, f"Generations after {_abridged(first)}" if first else "Generation", log_axes)
+    top = panels["population"]
     if area:
         scales = (lambda cells: cells / area, lambda share: share * area)
         top.secondary_yaxis("right", functions=scales).set_ylabel("Density")
-    for name in ("births", "deaths"):  # the first row has no step behind it
-        middle.plot(series["generation"][1:], series[name][1:], label=name, alpha=0.8, **style)
-    middle.set_ylabel("Cells in one step")
-    for name, line in (("width", "-"), ("height", "--")):
-        bottom.plot(series["generation"], series[name], line, label=name, **style)
-    bottom.set(
-        xlabel=f"Generations after {_abridged(first)}" if first else "Generation",
-        ylabel="Bounding box (cells)",
-    )
     if stable_at is not None:
-        top.axvline(
-            stable_at - first, color="grey", linestyle=":", label=f"settles at {_abridged(stable_at)}"
-        )
+        label = f"settles at {_abridged(stable_at)}"
+        top.axvline(stable_at - first, color="grey", linestyle=":", label=label)
         top.legend(loc="best")
-    for axes in (middle, bottom):
-        axes.legend(loc="best")
     _save(figure, path)
+
+
+def _varies(values: NDArray[Any], share: float = 0) -> bool:
+    return bool(len(values) and np.ptp(values) > share * values.max())
 
 
 def _abridged(number: int) -> str:
@@ -93,15 +118,19 @@ def _abridged(number: int) -> str:
     )
 
 
-def plot_sweep(path: Path, points: Sequence[dict[str, Any]], title: str, on_plane: bool) -> None:
+def plot_sweep(
+    path: Path, points: Sequence[dict[str, Any]], title: str, on_plane: bool, log_axes: str | None
+) -> None:
     """Plot an ensemble's means against the density. The points are those of `Point.as_json`."""
-    figure, panels = _figure(title, 2)
     points = sorted(points, key=lambda point: point["density"])
     means = "lifetime", final_figure(on_plane)
     names = "density", "unsettled", *means, *(f"{name}_error" for name in means)
     column = {name: np.array([point[name] for point in points], float) for name in names}
     is_cut = column["unsettled"] > 0
-    for axes, name in zip(panels, means, strict=True):
+    # If no soup settled, there are no lifetimes.
+    figure, panels = _figure(title, {name: 2 for name in means if not np.isnan(column[name]).all()})
+    for name, axes in panels.items():
+        axes.set_ylabel(_MEANS[name])
         label = "mean and its standard error"
         axes.errorbar(
             column["density"], column[name], column[f"{name}_error"], fmt=".-", capsize=3, label=label
@@ -118,25 +147,38 @@ def plot_sweep(path: Path, points: Sequence[dict[str, Any]], title: str, on_plan
                 label=label,
             )
         axes.legend(loc="best")
-    panels[0].set_ylabel("Lifetime (generations)")
-    panels[1].set(
-        xlabel="Starting density", ylabel="Final population (cells)" if on_plane else "Final density"
-    )
+    _scale(panels, "Starting density", log_axes)
     _save(figure, path)
 
 
-def _figure(title: str, panels: int) -> tuple[Any, Any]:
+def _figure(title: str, heights: dict[str, int]) -> tuple[Any, dict[str, Any]]:
+    """Make a column of panels with those names and relative heights."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(9, 7), dpi=110, layout="constrained")
-    figure.suptitle(textwrap.fill(title, _TITLE_COLUMNS), parse_math=False)
-    return figure, figure.subplots(panels, sharex=True)
+    figure = Figure(figsize=(9, 2 + 1.25 * sum(heights.values())), dpi=110, layout="constrained")
+    figure.suptitle(textwrap.fill(title, _TITLE_COLUMNS), parse_math=False, usetex=False)
+    panels = figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=list(heights.values()))
+    return figure, dict(zip(heights, panels.flat, strict=True))
+
+
+def _scale(panels: dict[str, Any], x_label: str, log_axes: str | None) -> None:
+    """Set the axes of panels that have been drawn. One with no positive value cannot be logarithmic."""
+    *_, bottom = panels.values()
+    bottom.set_xlabel(x_label)
+    if "x" in (log_axes or "") and any(axes.dataLim.x1 > 0 for axes in panels.values()):
+        bottom.set_xscale("log", nonpositive="mask")
+    for axes in panels.values():
+        axes.grid(alpha=0.3)
+        sharing = axes.get_shared_y_axes().get_siblings(axes)
+        highest = max(each.dataLim.y1 for each in sharing)
+        if "y" in (log_axes or "") and highest > 0:
+            axes.set_yscale("log", nonpositive="mask")
+        else:
+            axes.set_ylim(0, 1.08 * highest if highest > 0 else 1)
 
 
 def _save(figure: Any, path: Path) -> None:
-    for axes in figure.axes:
-        highest = axes.get_ylim()[1]
-        axes.set_ylim(0, 1.05 * highest)
-        axes.grid(alpha=0.3)
-    with atomic_write(path) as file:
+    with atomic_write(path) as file, warnings.catch_warnings():
+        # A pattern's name may be in any script, and the font's boxes already show what it lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure.savefig(file, format=path.suffix.lower()[1:])

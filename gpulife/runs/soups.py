@@ -1,12 +1,15 @@
-"""What `gpulife soups` keeps of its batches as they come."""
+"""What `gpulife soups` keeps of its batches as they come, and its plot."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 from gpulife.analysis.objects.common_names import COMMON_NAMES
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
 from gpulife.analysis.soups import Batch, Ensemble, Point
 from gpulife.runs.csv_stream import CsvStream
+from gpulife.runs.plots import plot_sweep
+from gpulife.runs.reporting import describe_world
 from gpulife.system.signals import deferred_signals
 
 
@@ -15,7 +18,7 @@ class Accumulator:
 
     def __init__(self, ensemble: Ensemble, table: CsvStream | None) -> None:
         self._ensemble, self._table, self._tally = ensemble, table, Tally()
-        self._points = [Point(density) for density in ensemble.densities]
+        self.points = [Point(density) for density in ensemble.densities]
         self.done, self._seconds = 0, 0.0
 
     def gather(self) -> None:
@@ -36,27 +39,23 @@ class Accumulator:
                 )
             )
             self._table.flush()
-        self._points[self.done // self._ensemble.count].add(batch.rows)
+        self.points[self.done // self._ensemble.count].add(batch.rows)
         self._tally, self.done = merged((self._tally, batch.tally)), self.done + len(batch.rows)
 
     def result(self, census: bool) -> dict[str, Any]:
         ensemble, seconds = self._ensemble, self._seconds
-        area, unsettled = ensemble.width * ensemble.height, sum(point.unsettled for point in self._points)
-        updates = area * (sum(point.lifetime.total for point in self._points) + unsettled * ensemble.limit)
+        area, unsettled = ensemble.width * ensemble.height, sum(point.unsettled for point in self.points)
+        updates = area * (sum(point.lifetime.total for point in self.points) + unsettled * ensemble.limit)
         rate = seconds and updates / seconds
         result: dict[str, Any] = {
             **dict(zip(("engine", "device"), ensemble.hardware, strict=True)),
-            "rule": str(ensemble.rule),
-            "edges": ensemble.topology.edges,
-            "width": ensemble.width,
-            "height": ensemble.height,
-            "seed": ensemble.seed,
+            **_facts_of(ensemble),
             "limit": ensemble.limit,
             "count": self.done,
             "unsettled": unsettled,
             "seconds": seconds,
             "cell_updates_per_second": rate if ensemble.topology.bounds else None,
-            "densities": [point.as_json(area) for point in self._points if point.population.count],
+            "densities": _means(ensemble, self.points),
         }
         if census:
             result["census"] = counts = counts_of(self._tally)
@@ -66,3 +65,19 @@ class Accumulator:
                 for code, (seed, density) in firsts.items()
             }
         return result
+
+
+def plot_ensemble(path: Path, ensemble: Ensemble, points: list[Point], log_axes: str | None) -> None:
+    title = (
+        f"{sum(point.population.count for point in points):,} soups: {describe_world(_facts_of(ensemble))}"
+    )
+    plot_sweep(path, _means(ensemble, points), title, not ensemble.topology.bounds, log_axes)
+
+
+def _facts_of(ensemble: Ensemble) -> dict[str, Any]:
+    shape = {"edges": ensemble.topology.edges, "width": ensemble.width, "height": ensemble.height}
+    return {"rule": str(ensemble.rule), **shape, "seed": ensemble.seed}
+
+
+def _means(ensemble: Ensemble, points: list[Point]) -> list[dict[str, Any]]:
+    return [point.as_json(ensemble.width * ensemble.height) for point in points if point.population.count]

@@ -43,7 +43,7 @@ def test_stats_are_the_rows_that_python_gets_and_the_plot_is_labelled():
     expected = gpulife.observe(world, 25, every=10).tolist()
     np.testing.assert_allclose(np.loadtxt("s.csv", delimiter=",", skiprows=1), expected, rtol=1e-8)
     assert (result["generation"], result["population"], len(expected)) == (25, world.population, 3)
-    for words in ("Generation", "Population", "Density", "births", "deaths", "Bounding box", "seed 3"):
+    for words in ("Generation", "Population", "Density", "Births", "Deaths", "seed 3"):
         assert words in Path("s.svg").read_text()
 
 

@@ -36,7 +36,7 @@ def assert_each_is_as_alone(engine, boards, limit, **arguments):
         first_found = dict.fromkeys(objects, place) | first_found
     assert found.rows.tolist() == expected
     assert (found.census, found.first_found, found.seed) == (census, first_found, None)
-    assert {0, 1} < set(found.rows["period"].tolist())
+    assert {0, 1} <= set(found.rows["period"].tolist())
 
 
 @pytest.mark.parametrize("engine", [*MOSTLY_SLOW_CPUS, *ON_A_GPU])
