@@ -29,6 +29,7 @@ def scales(figure):
     return {(axes.get_xscale(), axes.get_yscale()) for axes in figure.axes}
 
 
+@pytest.mark.slow
 def test_panels_that_say_nothing_are_left_out(figures):
     for start in ("acorn", "--size 64 --seed 1", "glider"):
         assert invoke(f"run {start} -g 12 {NUMPY}").exit_code == 0
@@ -46,6 +47,7 @@ def test_panels_that_say_nothing_are_left_out(figures):
         assert axes.get_ylim() == (0, 1.08 * max(series["births"].max(), series["deaths"].max()))
 
 
+@pytest.mark.slow
 def test_log_axes_on_request(figures):
     assert invoke(f"run acorn -g 3 {NUMPY} --log-axes x").exit_code == 0
     gpulife.run(gpulife.load("acorn", engine="numpy"), 3, plot="p.png", log_axes="y")

@@ -4,7 +4,7 @@ from functools import cache
 from importlib.resources import files
 
 from gpulife.backends import sleeping
-from gpulife.backends.batches import FROM_BOARDS, SHORTEST_INTERVAL, UNSETTLED
+from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.backends.cuda.planning.board_plan import WINDOW_HEIGHT, WINDOW_WIDTH, strips_for
 from gpulife.backends.cuda.planning.planner import Choice
@@ -65,10 +65,10 @@ def plane_cells_source(name: str) -> str:
     return constants + _defines(PRIME=PRIME, ROW_FACTOR=ROW_FACTOR) + "".join(map(_shipped, names))
 
 
-def batch_source(rules: ParityRules, grid: Grid) -> str:
+def batch_source(rules: ParityRules, grid: Grid, takes_boards: bool = False) -> str:
     shape = {"WIDTH": grid.width, "HEIGHT": grid.height, **_edges(grid)}
     headers = gate_source(
-        **shape, SHORTEST_INTERVAL=SHORTEST_INTERVAL, UNSETTLED=UNSETTLED, FROM_BOARDS=FROM_BOARDS
+        **shape, SHORTEST_INTERVAL=SHORTEST_INTERVAL, UNSETTLED=UNSETTLED, TAKES_BOARDS=int(takes_boards)
     )
     return headers + _circuit_source(rules) + _shipped("soup.cuh") + _shipped("batch.cu")
 

@@ -48,6 +48,7 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
         plane_source(LIFE.by_parity),
         batch_source(LIFE.by_parity, Grid(64, 64, "torus")),
         batch_source(LIFE.by_parity, Grid(20, 50, "dead")),
+        batch_source(LIFE.by_parity, Grid(100, 70, "dead"), takes_boards=True),
         *(drawing_source(name, words) for name in (*TRIALS, "count_blocks") for words in (2, 4)),
         stepping_source(LIFE.by_parity, March(4, 8), TORUS),
         stepping_source(LIFE.by_parity, March(4, 8, async_loads=True), TORUS),

@@ -1,5 +1,5 @@
 // Runs small soups until they settle, a warp to a soup, as backends/batches.py describes it. The engine defines
-// WIDTH, HEIGHT, EDGE_X, EDGE_Y, SHORTEST_INTERVAL, UNSETTLED, FROM_BOARDS and the rule's circuit.
+// WIDTH, HEIGHT, EDGE_X, EDGE_Y, SHORTEST_INTERVAL, UNSETTLED, TAKES_BOARDS and the rule's circuit.
 //
 // Lane n holds ROWS rows from n * ROWS on, in registers, as plain words. Every branch is the same for a warp.
 constexpr int ROWS = (HEIGHT + 63) / 64 * 2, COLUMNS = (WIDTH + 31) / 32, LAST_BIT = (WIDTH - 1) % 32;
@@ -17,21 +17,28 @@ __device__ __forceinline__ u32 clipped(u32 cells, int row, int column) {
     return cells & low_bits(WIDTH - 32 * column);
 }
 
-// `starts` has a key for each soup or, if the threshold is FROM_BOARDS, its plain packed rows.
+// `starts` has each soup's key, or its plain packed rows. A kernel that took both would run out of registers.
 __device__ __forceinline__ void fill(Cells& cells, const u64* starts, int soup, u64 threshold) {
+#if TAKES_BOARDS
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-        const int y = y_of(i) % HEIGHT;
-        const u64 row_key = key_of_row(starts[soup], y);
+        const u32* const row = (const u32*)starts + ((i64)soup * HEIGHT + y_of(i) % HEIGHT) * ASH_PITCH;
+#pragma unroll
+        for (int k = 0; k < COLUMNS; k++) cells.row[i].word[k] = clipped(row[k], i, k);
+    }
+#else
+    const u64 key = starts[soup];
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        const u64 row_key = key_of_row(key, y_of(i) % HEIGHT);
         u64 word = 0;
 #pragma unroll
         for (int k = 0; k < COLUMNS; k++) {
-            if (k % 2) word >>= 32;
-            else if (threshold == FROM_BOARDS) word = starts[((i64)soup * HEIGHT + y) * (ASH_PITCH / 2) + k / 2];
-            else word = soup_word(row_key, k / 2, threshold);
+            word = k % 2 ? word >> 32 : soup_word(row_key, k / 2, threshold);
             cells.row[i].word[k] = clipped((u32)word, i, k);
         }
     }
+#endif
 }
 
 __device__ __forceinline__ RowTerms terms_of(const Row& row) {
