@@ -67,8 +67,8 @@ def test_boards_may_be_strided_or_lists_and_a_count_may_still_be_numpy_s():
 
     boards = boards_of(16, 8, 5)
     with patch("gpulife.cells.starts._CELLS_AT_A_TIME", 300):
-        assert rows(np.asfortranarray(boards[::-1])[::-1], width=16) == rows(boards.tolist())
-    assert rows(boards) == rows(list(boards))
+        packed_in_parts = rows(np.asfortranarray(boards[::-1])[::-1], width=16)
+    assert packed_in_parts == rows(boards.tolist()) == rows(list(boards))
     assert rows(np.array(2), seed=1) == rows(2, seed=1)
 
 
