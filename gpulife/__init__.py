@@ -47,7 +47,7 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'gpulife' has no attribute {name!r}")
-    return getattr(_import_module(f"gpulife.api.{_HOMES[name]}"), name)
+    return globals().setdefault(name, getattr(_import_module(f"gpulife.api.{_HOMES[name]}"), name))
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,7 @@
 """`step`: arrays of boards in, and arrays out."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from gpulife.api.host_arrays import step_on_host
@@ -10,7 +10,7 @@ from gpulife.backends.selection import Hardware
 from gpulife.cells.dlpack import gpu_holding
 from gpulife.cells.elements import Element
 from gpulife.cells.topology import Grid
-from gpulife.errors import InputError, whole_number
+from gpulife.errors import InputError, generation_count
 from gpulife.rules.per_board import rule_runs
 from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.universes.recipe import resolve_topology
@@ -46,8 +46,9 @@ def step(
         ValueError: An argument or a cell is wrong. The boards are untouched.
         MemoryError: The result does not fit.
     """
-    count = whole_number("number of generations", generations, 0, _MOST_GENERATIONS)
-    plan, hardware = partial(_plan, rule, edges, count, bool(history)), Hardware(engine, threads)
+    count = generation_count(generations, high=_MOST_GENERATIONS)
+    planner = _plan_again if isinstance(rule, str) and isinstance(edges, str | None) else _plan
+    plan, hardware = partial(planner, rule, edges, count, bool(history)), Hardware(engine, threads)
     if (gpu := gpu_holding(boards)) is None:
         return step_on_host(boards, out, plan, hardware)
     if engine not in ("auto", "cuda"):
@@ -70,3 +71,6 @@ def _plan(
     if not isinstance(grid := grids.pop(), Grid):
         raise InputError("Boards have torus or dead edges. For the infinite plane, use a World.")
     return [(part, BoardStep(grid, each, generations, history, element)) for part, each in runs]
+
+
+_plan_again = lru_cache(maxsize=64)(_plan)  # for a loop of short steps

@@ -46,7 +46,7 @@ def assert_identical(found, expected):
 @pytest.mark.parametrize("engine", ENGINES)
 @settings(max_examples=settings().max_examples // 2)
 @given(
-    st.sampled_from([(), (1,), (3,), (2, 2)]),
+    st.sampled_from([(), (1,), (3,), (2, 2), (11,)]),
     st.integers(1, 40),
     st.integers(1, 200) | st.sampled_from([32, 63, 64, 65, 128]),
     some.edges,
@@ -58,7 +58,9 @@ def test_any_stack_with_a_totalistic_rule_each(
     engine, stack, height, width, edges, generations, history, data
 ):
     boards = random_boards(*stack, height, width)
-    numbers = data.draw(st.lists(st.integers(0, 2**18 - 1), min_size=4, max_size=4))[: boards[..., 0, 0].size]
+    numbers = data.draw(st.lists(st.integers(0, 2**18 - 1), min_size=11, max_size=11))[
+        : boards[..., 0, 0].size
+    ]
     rules = [str(totalistic.rule_of(number)) for number in numbers]
     expected = as_worlds(boards, generations, rules, edges)
     found = step_on(engine, boards, generations, rule=rules, edges=edges, history=history)
@@ -68,7 +70,7 @@ def test_any_stack_with_a_totalistic_rule_each(
 @pytest.mark.parametrize("engine", ENGINES)
 @pytest.mark.parametrize("rule", ["B3/S23", "HighLife", "B03/S23", "B01-c3/S2-i34q", "B2/S34H"])
 def test_one_rule_of_any_family(engine, rule):
-    boards = random_boards(3, 21, 70)
+    boards = random_boards(5, 21, 70)
     assert_identical(step_on(engine, boards, 5, rule=rule, history=True), as_worlds(boards, 5, rule))
 
 
@@ -101,7 +103,7 @@ def test_a_rule_s_bits_say_the_same_as_its_table(bits):
 @pytest.mark.parametrize("engine", ["numpy", "cpu"])
 @pytest.mark.parametrize("dtype", ["?", "i1", ">u2", "f2", "i4", "f4", "i8", "f8"])
 def test_every_dtype_comes_back_as_it_went(engine, dtype):
-    boards = random_boards(2, 9, 24, dtype=dtype)
+    boards = random_boards(2 if dtype in ("?", "f4") else 5, 9, 24, dtype=dtype)
     expected = as_worlds(boards, 2)[-1]
     if boards.dtype.kind == "f":
         boards[boards == 0] = -0.0
@@ -148,11 +150,13 @@ def test_lists_and_empty_stacks():
     assert gpulife.step(np.zeros((0, 4, 5), bool), rule=[]).shape == (0, 4, 5)
 
 
+@pytest.mark.parametrize("count", [3, 19])
 @pytest.mark.parametrize("history", [False, True])
-def test_work_is_cut_among_threads_and_calls(history):
-    boards = random_boards(11, 21, 70)
+def test_work_is_cut_among_threads_and_calls(history, count):
+    boards = random_boards(count, 21, 70)
     expected = as_worlds(boards, 7, "B03/S23")
     for work in (1, 3000, 100_000):
+        cpu_boards._plan.cache_clear()  # noqa: SLF001
         with patch.multiple(
             cpu_boards, _WORK_PER_CALL=work, _WORK_WORTH_A_THREAD=1, _USUAL_SCRATCH_BYTES=work // 2
         ):
@@ -236,10 +240,12 @@ def test_a_result_that_will_not_fit_is_refused_at_once():
 @pytest.mark.skipif(sys.platform == "win32", reason="needs setitimer")
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_a_long_step(threads):
+    gpulife.step(BOARDS)  # an alarm, unlike Ctrl-C, is not put off while LLVM compiles
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.15)
+            signal.setitimer(signal.ITIMER_REAL, 0.02, 0.5)
             gpulife.step(BOARDS, 10**15, threads=threads)
     finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)

@@ -64,11 +64,11 @@ class Logic:
 
 
 class DataLogic(Logic):
-    """Any totalistic rule without B0. At `words` lies a word of ones or of zeros for each of its bits."""
+    """Any totalistic rule without B0. Each lane of `bits` has the rule for that lane."""
 
-    def __init__(self, code: Function, isa: InstructionSet, words: Value) -> None:
+    def __init__(self, code: Function, isa: InstructionSet, bits: Value) -> None:
         super().__init__(code, isa, LIFE)
-        self._bits = [code.splat(code.load(words + 8 * bit)) for bit in range(BITS)]
+        self._bits = [0 - (bits >> bit & 1) for bit in range(BITS)]
 
     def next_rows(self, terms: list[Value]) -> list[Value]:
         return pair_with_the_rule_as_input().apply(terms + self._bits, self.gate)

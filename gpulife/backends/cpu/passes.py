@@ -50,10 +50,7 @@ class Pass(NamedTuple):
         def stop() -> None:
             job.stop = 1
 
-        if job.threads == 1:
-            work(0)
-        else:
-            run_together(work, stop, job.threads)
+        run_together(work, stop, job.threads)
 
 
 class DensePasses:

@@ -57,7 +57,11 @@ def generate_small_steps(
         return code.select((passes & 1).differs(0), job.second_buffer, job.first_buffer)
 
     now, spare = code.variable(job.scratch + VECTOR), code.variable(job.scratch + VECTOR + columns.size)
-    columns.read(now.value, lambda y, column: code.load(rows_after(done) + y * job.pitch + 8 * column))
+
+    def word_at(y: Value, column: Value) -> list[Value]:
+        return [code.load(rows_after(done) + y * job.pitch + 8 * column) & columns.last_word_mask(column)]
+
+    columns.read(now.value, word_at)
     with code.loop(done, done + generations) as age:
         for parity, rule in enumerate(rules):
             with code.when((job.parity + age & len(rules) - 1).equals(parity)):

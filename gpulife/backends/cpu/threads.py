@@ -57,6 +57,8 @@ def run_together(work: Callable[[int], None], stop: Callable[[], None], threads:
 
     If this thread is interrupted, `stop` makes the others return, and they have done so before this does.
     """
+    if threads <= 1:
+        return work(0)
     # Made before any is submitted, so that Ctrl-C cannot leave a helper running unknown.
     helpers: list[Future[None]] = [Future() for _ in range(threads - 1)]
     try:
