@@ -73,7 +73,7 @@ def generation_count(
     value: Any, name: str = "number of generations", low: int = 0, high: int | None = None
 ) -> int:
     """Do as `whole_number` does, but also take a whole float such as 1e6, as the command line does."""
-    if type(value) is int and value >= low and high is None:  # a small grid's step takes under a microsecond
+    if type(value) is int and value >= low and (high is None or value <= high):  # a step can take under 1 us
         return value
     if (
         isinstance(value, numbers.Real)

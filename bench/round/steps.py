@@ -89,7 +89,7 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         benchmark("view", 30, "view", needs_interop=needs_interop),
         Step("shapes", [*_MODULE, "bench.shapes"], 35, partial(readers.matching, r"\d+x\d+, rank")),
         benchmark("bench", 85, "size", "single", "rule", "edges", "fill-and-count"),
-        benchmark("features", 55, "in-place", "analysis", "sleeping", "plane"),
+        benchmark("features", 55, "in-place", "analysis", "sleeping", "values", "plane"),
         benchmark("arrays", 20, "gpu-arrays"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),
     ]

@@ -20,7 +20,7 @@ from bench.timing.scope import Scope
 from gpulife.cells.bitmap import Cells
 from gpulife.system.resources import allowed_cores
 
-_SIDE, _GENERATIONS, _FEW_BOARDS, _CALLS = 32, 4, 256, 20
+_SIDE, _GENERATIONS, _FEW_BOARDS, _CALLS = 32, 4, 256, 100
 _BOARDS_IN_THE_CACHE = 256  # the peers are fastest on so many at a time
 
 _SWEEP = """

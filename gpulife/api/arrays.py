@@ -49,6 +49,10 @@ def step(
     count = generation_count(generations, high=_MOST_GENERATIONS)
     planner = _plan_again if isinstance(rule, str) and isinstance(edges, str | None) else _plan
     plan, hardware = partial(planner, rule, edges, count, bool(history)), Hardware(engine, threads)
+    if hasattr(boards, "__dlpack__") and not hasattr(boards, "__dlpack_device__"):
+        raise InputError(
+            "The boards are being traced, and have no cells yet. Under jax.jit, use jax.pure_callback."
+        )
     if (gpu := gpu_holding(boards)) is None:
         return step_on_host(boards, out, plan, hardware)
     if engine not in ("auto", "cuda"):

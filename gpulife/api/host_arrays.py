@@ -18,6 +18,7 @@ from gpulife.universes.recipe import open_universe
 
 Plan = Callable[[tuple[int, ...], Element], list[tuple[slice, BoardStep]]]
 
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _ADVICE = "Step fewer boards at a time, or pass `out`."
 # A board this large leaves a core's cache, and a world steps it faster once that has repaid compiling.
 _LARGE_BOARD, _UPDATES_WORTH_A_WORLD, _GENERATIONS_WORTH_A_WORLD = 1 << 22, 1 << 35, 64
@@ -111,7 +112,7 @@ def _step(
     frames: int,
     hardware: Hardware,
 ) -> None:
-    bits, written = (each.view(f"u{cells.itemsize}") for each in (cells, result))
+    bits, written = cells.view(unsigned := _UNSIGNED[cells.itemsize]), result.view(unsigned)
     stack = math.prod(cells.shape[:-2]), *cells.shape[-2:]
     source, target = _as_stack(bits, stack), _as_stack(written, (frames, *stack))
     overlaps = np.may_share_memory(cells, result)
@@ -134,7 +135,7 @@ def _step(
 
 
 def _check_values(cells: NDArray[Any], element: Element) -> None:
-    bits = cells.view(f"u{element.size}")
+    bits = cells.view(_UNSIGNED[element.size])
     pieces = np.nditer(bits, ["external_loop", "buffered"], order="C", buffersize=1 << 18)
     for piece in map(np.asarray, pieces):
         if (is_other := (piece != element.one) & (piece & ~bits.dtype.type(element.sign) != 0)).any():

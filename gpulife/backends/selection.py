@@ -119,9 +119,14 @@ def _cuda(hardware: Hardware) -> Backend:
 
 
 def _cpu(hardware: Hardware) -> Backend:
+    return _cpu_with(hardware.cores)
+
+
+@cache  # a short step of some boards would feel making it again
+def _cpu_with(cores: int) -> Backend:
     with loading_llvmlite():
         from gpulife.backends.cpu.backend import CpuBackend
-    return CpuBackend(hardware.cores)
+    return CpuBackend(cores)
 
 
 def _numpy(hardware: Hardware) -> Backend:

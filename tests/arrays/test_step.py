@@ -240,11 +240,13 @@ def test_a_result_that_will_not_fit_is_refused_at_once():
 @pytest.mark.skipif(sys.platform == "win32", reason="needs setitimer")
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_a_long_step(threads):
-    gpulife.step(BOARDS)  # an alarm, unlike Ctrl-C, is not put off while LLVM compiles
+    gpulife.step(BOARDS)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.02, 0.5)
+            signal.setitimer(
+                signal.ITIMER_REAL, 0.02, 0.2
+            )  # again, if one is lost in a callback of the collector
             gpulife.step(BOARDS, 10**15, threads=threads)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)

@@ -13,7 +13,7 @@ import pytest
 
 import gpulife
 from bench import shapes
-from bench.suites import analyses, huge, plane, processes, sleeping, values, viewer
+from bench.suites import analyses, arrays, huge, plane, processes, sleeping, values, viewer
 from bench.timing import checks
 from bench.timing.case import SEED
 from bench.timing.requirements import MissingError
@@ -141,6 +141,18 @@ def test_values(monkeypatch):
     assert [target.met for target in targets] == [True, True, False, True, True]
     monkeypatch.setattr(World, "distance", lambda world, other: 0)
     assert_wrong_cells(values.value_targets("cpu", TINY))
+
+
+@pytest.mark.slow
+def test_arrays(monkeypatch):
+    pytest.importorskip("jax")
+    step = gpulife.step
+    FakeClock(monkeypatch).charge(gpulife, "step", 1)
+    eight, four, sweep, *many = figures(arrays.array_targets(TINY))
+    assert [eight, four, *many] == [1 / 101, 1 / 101, 1 / 2, 1 / 2, 1 / 2]
+    assert sweep > 0
+    monkeypatch.setattr(gpulife, "step", lambda boards, count=1, **others: step(boards, 1, **others))
+    assert_wrong_cells(arrays.array_targets(TINY))
 
 
 def test_filling_and_counting(monkeypatch):

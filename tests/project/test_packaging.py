@@ -48,7 +48,7 @@ def test_the_dependencies_are_what_the_code_imports():
                 imported |= {module.split(".")[0] for module in modules}
     optional = {"av", "cuda", "cupy", "mpi4py", "IPython"}  # the last only inside a notebook
     needed = imported - sys.stdlib_module_names - optional - {"gpulife"}
-    declared = {re.match(r"\w+", each)[0] for each in PROJECT["dependencies"]}
+    declared = {re.match(r"[-\w]+", each)[0].replace("-", "_") for each in PROJECT["dependencies"]}
     assert {{"PIL": "pillow"}.get(name, name) for name in needed} == declared
 
 
