@@ -38,7 +38,6 @@ CPUS = [
     for isa in INSTRUCTION_SETS
 ]
 BEST_CPU = f"cpu:{runnable_here()[0].name}"
-MOSTLY_SLOW_CPUS = [each if each.values == (BEST_CPU,) else slow(each) for each in CPUS]
 SMALL_CPUS = [pytest.param(f"{each.values[0]}:small", marks=each.marks) for each in CPUS]
 EMULATED = [pytest.param(f"emulated:{kernel}", marks=needs_emulator) for kernel in _KERNELS]
 GPUS = [
@@ -48,6 +47,15 @@ FAST = ["cpu", *CPUS, *EMULATED, *GPUS]
 # The plane has one kernel for a GPU.
 PLANES = [*CPUS, pytest.param("emulated", marks=needs_emulator), pytest.param("cuda", marks=pytest.mark.gpu)]
 ALL = ["numpy", *FAST]
+
+
+def mostly_slow(engines):
+    """Leave to the slow tests the variants that run the same generator or kernel as another."""
+    rest = [each for each in (*CPUS, EMULATED[1]) if each.values != (BEST_CPU,)]
+    return [slow(each) if each in rest else each for each in engines]
+
+
+MOSTLY_SLOW_CPUS = mostly_slow(CPUS)
 
 
 @cache

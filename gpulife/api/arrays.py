@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any
 
+import numpy as np
+
 from gpulife.api.host_arrays import step_on_host
+from gpulife.api.pattern import Pattern
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.selection import Hardware
 from gpulife.cells.dlpack import gpu_holding
@@ -49,17 +52,34 @@ def step(
     count = generation_count(generations, high=_MOST_GENERATIONS)
     planner = _plan_again if isinstance(rule, str) and isinstance(edges, str | None) else _plan
     plan, hardware = partial(planner, rule, edges, count, bool(history)), Hardware(engine, threads)
+    if not isinstance(boards, np.ndarray):
+        _refuse_what_has_no_cells(boards)
+    if getattr(out, "requires_grad", False):
+        raise InputError("`out` requires a gradient, and a step has none. Detach it.")
+    if (gpu := gpu_holding(boards)) is None:
+        result = step_on_host(boards, out, plan, hardware)
+    elif engine in ("auto", "cuda"):
+        from gpulife.api.gpu_arrays import step_on_gpu
+
+        result = step_on_gpu(boards, gpu, out, plan)
+    else:
+        raise InputError(f"The boards are on a GPU, so the {engine} engine cannot step them.")
+    if hasattr(
+        out, "zero_"
+    ):  # tells PyTorch's autograd, which may have kept the old cells, that they are gone
+        out[..., :0].zero_()
+    return result
+
+
+def _refuse_what_has_no_cells(boards: Any) -> None:
+    if isinstance(boards, str | Pattern):
+        raise InputError(
+            "step() takes an array. For a pattern, use gpulife.load(name) and that world's step()."
+        )
     if hasattr(boards, "__dlpack__") and not hasattr(boards, "__dlpack_device__"):
         raise InputError(
             "The boards are being traced, and have no cells yet. Under jax.jit, use jax.pure_callback."
         )
-    if (gpu := gpu_holding(boards)) is None:
-        return step_on_host(boards, out, plan, hardware)
-    if engine not in ("auto", "cuda"):
-        raise InputError(f"The boards are on a GPU, so the {engine} engine cannot step them.")
-    from gpulife.api.gpu_arrays import step_on_gpu
-
-    return step_on_gpu(boards, gpu, out, plan)
 
 
 def _plan(
@@ -69,9 +89,9 @@ def _plan(
     if len(shape) < 2 or min(shape[-2:]) < 1:
         raise InputError(f"The boards must be an array of shape (..., height, width), not {tuple(shape)}.")
     runs, suffixed = rule_runs(rule, tuple(shape[:-2]))
-    grids = {resolve_topology(shape[-1], shape[-2], edges, each) for each in suffixed or [None]}
+    grids = {resolve_topology(shape[-1], shape[-2], edges, each) for each in suffixed}
     if len(grids) > 1:
-        raise InputError("The rules name grids with different edges. Step each kind in a call of its own.")
+        raise InputError("The rules give the boards different edges. Step each kind in a call of its own.")
     if not isinstance(grid := grids.pop(), Grid):
         raise InputError("Boards have torus or dead edges. For the infinite plane, use a World.")
     return [(part, BoardStep(grid, each, generations, history, element)) for part, each in runs]

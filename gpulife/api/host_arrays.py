@@ -44,7 +44,6 @@ def _is_bfloat16(array: Any) -> bool:
 
 def _viewed(array: Any) -> tuple[NDArray[Any], Element]:
     """Return a numpy array on the same memory. A type that numpy lacks is seen as integers."""
-    array = array.detach() if getattr(array, "requires_grad", False) else array
     if _is_bfloat16(array):
         from array_api_compat import array_namespace
 
@@ -72,11 +71,20 @@ def _viewed_for_writing(
         raise InputError(f"`out` is of type {out.dtype}, which is not that of the boards.")
     if not cells.flags.writeable:
         raise InputError("`out` is read-only.")
-    if not cells.flags.c_contiguous and any(
-        length > 1 and not stride for length, stride in zip(shape, cells.strides, strict=True)
-    ):
-        raise InputError("`out` is broadcast, so some of its cells share one place in memory.")
+    if not cells.flags.c_contiguous and _may_overlap_itself(cells):
+        raise InputError(
+            "`out` is broadcast or overlaps itself, so some of its cells share a place in memory."
+        )
     return cells
+
+
+def _may_overlap_itself(array: NDArray[Any]) -> bool:
+    extent = array.itemsize
+    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
+        if length > 1 and stride < extent:
+            return True
+        extent += stride * (length - 1)
+    return False
 
 
 def _of_the_same_kind(result: NDArray[Any], boards: Any) -> Any:

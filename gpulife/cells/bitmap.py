@@ -144,6 +144,7 @@ def host_array(cells: Any) -> NDArray[Any]:
 
 
 def any_host_array(cells: Any) -> NDArray[Any]:
+    cells = cells.detach() if getattr(cells, "requires_grad", False) else cells
     try:
         if isinstance(cells, np.ndarray) or not hasattr(cells, "__dlpack__"):
             array = np.asarray(cells)

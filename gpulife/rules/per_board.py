@@ -21,14 +21,14 @@ _HALVES = {"".join(str(n) for n in range(9) if bits >> n & 1): bits for bits in 
 
 def rule_runs(
     rule: Any, shape: tuple[int, ...]
-) -> tuple[list[tuple[slice, Rule | NDArray[np.uint32]]], set[str]]:
+) -> tuple[list[tuple[slice, Rule | NDArray[np.uint32]]], set[str | None]]:
     """Cut the flattened stack into runs, each with one rule or with the bits of totalistic ones.
 
-    Also return the spellings that name a grid.
+    Also return the spellings that name a grid, and None if any does not.
     """
     count = math.prod(shape)
     if isinstance(rule, str):
-        return [(slice(0, count), _parse_again(rule))], {rule} if ":" in rule else set()
+        return [(slice(0, count), _parse_again(rule))], {rule if ":" in rule else None}
     spellings = np.array(rule, object)
     if spellings.shape not in (shape, (count,)):
         given = f"{spellings.size:,} rules, of shape {spellings.shape}" if spellings.ndim else quote(rule)
@@ -49,4 +49,4 @@ def rule_runs(
     runs = [
         (part, rules[~numbers[part.start]] if (numbers[part] < 0).any() else bits[part]) for part in parts
     ]
-    return runs, {text for text in texts if ":" in text}
+    return runs, {text if ":" in text else None for text in texts} or {None}

@@ -16,6 +16,7 @@ WORK_OF_A_PASS = 4  # beside that of its generations
 _WORK_OF_WAKING_ALL = 40
 _WORK_PER_LOSS = 25  # so that losses stay within 4%
 _SECONDS_BETWEEN_SAMPLES, _PASSES_BETWEEN_SAMPLES = 0.04, 12  # either keeps their cost within 1%
+_SECONDS_TO_GET_GOING = 0.003  # on a small grid, the first short stretches are all overhead
 _LIVELY_SHARE = 0.02
 _RECENT_TIMINGS = 8
 
@@ -77,7 +78,8 @@ class Switch:
 
     def start_tiles(self, share: float) -> None:
         self._share_tried, self._work_when_tried = share, self._dense_work
-        self._seconds_to_compile, self._gain, self._credit = 0, 0, 2 * _WORK_OF_WAKING_ALL
+        self._seconds_to_compile = self._gain = 0
+        self._credit = 2 * _WORK_OF_WAKING_ALL + _SECONDS_TO_GET_GOING / self._unit
 
     def keeps_tiles(self, work: int, seconds: float) -> bool:
         """Tell whether to go on, after tiles have done that work. They may lose a little of what they won."""

@@ -11,7 +11,7 @@ from gpulife.api.world import universe_of
 from gpulife.runs.plots import Sample
 from tests import strategies as some
 from tests.analysis.expected import live_cells, soup
-from tests.engines import ALL, PLANES, assert_same, soup_pair, world_on
+from tests.engines import ALL, PLANES, assert_same, mostly_slow, soup_pair, world_on
 
 FEWER = settings(max_examples=settings().max_examples // 3)
 
@@ -37,7 +37,7 @@ def rows_by_counting(world, generations, every):
     return rows
 
 
-@pytest.mark.parametrize("engine", ALL)
+@pytest.mark.parametrize("engine", mostly_slow(ALL))
 @FEWER
 @given(some.widths, st.integers(1, 12), some.edges, st.just(some.PARITY), some.densities, st.integers(1, 4))
 def test_a_grid_s_series_is_what_counting_its_cells_gives(engine, width, height, edges, rule, density, every):

@@ -22,7 +22,7 @@ from gpulife.rules.rule import LIFE, TwoStateRule
 from tests import strategies as some
 from tests.analysis.expected import first_repeat, live_cells, settling_of_a_life_soup, shuttle, soup
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import EMULATED, GPUS, PLANES, gpu_is, using, world_on
+from tests.engines import EMULATED, GPUS, PLANES, gpu_is, mostly_slow, using, world_on
 
 GRIDS = ["cpu", *EMULATED[::2], *GPUS]
 # Life; long cycles of odd length; and a background that flashes.
@@ -61,7 +61,7 @@ def test_small_grids_settle_as_their_history_says(width, height, edges, rule, de
         assert_settles_as_history_says(*worlds, limit)
 
 
-@pytest.mark.parametrize("engine", GRIDS)
+@pytest.mark.parametrize("engine", mostly_slow(GRIDS))
 @settings(max_examples=settings().max_examples // 6)
 @given(st.integers(5, 24), st.integers(5, 16), some.edges, some.seeds, st.integers(0, 500))
 def test_every_engine_settles_as_the_history_says(engine, width, height, edges, seed, limit):

@@ -121,6 +121,15 @@ def test_auto_stays_dense_if_tiles_do_not_fit(timed_by_updates, monkeypatch):
     assert universe_of(world).updates == 100_001 * 1100 * 900
 
 
+@pytest.mark.parametrize("side", [64, 512])
+def test_auto_skips_to_the_end_once_a_small_grid_sleeps(side):
+    world = gpulife.load("blinker", width=side, height=side)
+    world.step()
+    phase = world.bounding_box
+    world.step(10**18)
+    assert (world.algorithm, world.bounding_box) == ("tiled", phase)
+
+
 def test_a_gun_on_a_huge_torus_never_steps_the_empty_space():
     world, plane = (
         gpulife.load("gosper-gun", width=65536, height=65536, engine="cpu"),

@@ -46,6 +46,19 @@ def test_pytorch(dtype):
 
 
 @pytest.mark.slow
+def test_autograd_knows_that_out_has_changed():
+    torch = pytest.importorskip("torch")
+    boards = torch.tensor(BOARDS).float()
+    loss = (boards * (weights := torch.ones_like(boards, requires_grad=True))).sum()
+    gpulife.step(boards, out=boards)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with pytest.raises(ValueError, match="requires a gradient"):
+        gpulife.step(boards, out=weights)
+    assert gpulife.World.from_array(weights[0]).population == 9 * 24
+
+
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork", "ignore:.*worker processes")
 def test_a_data_loader_s_workers():
     torch = pytest.importorskip("torch")

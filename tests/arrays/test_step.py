@@ -206,7 +206,7 @@ BOARDS = random_boards(2, 4, 5)
         ({"boards": np.zeros(5)}, r"shape \(..., height, width\), not \(5,\)"),
         ({"boards": np.zeros((2, 0, 5))}, r"not \(2, 0, 5\)"),
         ({"boards": np.zeros((3, 3), complex)}, "not of type complex"),
-        ({"boards": "glider"}, "not of type str"),
+        ({"boards": "glider"}, "takes an array"),
         ({"boards": [[0, 1], [0]]}, "cannot be read as an array"),
         ({"generations": -1}, "at least 0"),
         ({"generations": 1.5}, "whole number"),
@@ -216,6 +216,15 @@ BOARDS = random_boards(2, 4, 5)
         ({"rule": ["Life", "B9/S"]}, "B9/S"),
         ({"rule": "B3/S23:T9,9"}, "names a 9x9 grid"),
         ({"rule": ["B3/S23:T5,4", "B3/S23:P5,4"]}, "different edges"),
+        ({"rule": ["B3/S23:P5,4", "B3/S23"]}, "different edges"),
+        (
+            {
+                "out": np.lib.stride_tricks.sliding_window_view(
+                    np.zeros((5, 5), np.uint8), 4, 0, writeable=True
+                ).mT
+            },
+            "overlaps itself",
+        ),
         ({"edges": "infinite"}, "use a World"),
         ({"edges": "round"}, "'round'"),
         ({"out": np.zeros((2, 5, 4), np.uint8)}, r"shape \(2, 5, 4\), but the result has \(2, 4, 5\)"),

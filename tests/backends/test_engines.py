@@ -14,7 +14,7 @@ import gpulife
 from gpulife.cells.geometry import Box
 from gpulife.cells.soup import Soup
 from tests import strategies as some
-from tests.engines import ALL, BEST_CPU, FAST, assert_same, picture, soup_pair, world_on
+from tests.engines import ALL, BEST_CPU, FAST, assert_same, mostly_slow, picture, soup_pair, world_on
 from tests.strategies import PARITY, WIDTH_BOUNDARIES
 
 
@@ -30,7 +30,7 @@ def test_soups_step_as_on_numpy(engine, width, height, edges, rule, density, see
     assert_same(world, oracle)
 
 
-@pytest.mark.parametrize("engine", FAST)
+@pytest.mark.parametrize("engine", mostly_slow(FAST))
 @settings(max_examples=settings().max_examples // 5)
 @given(
     some.counting_rules,
@@ -47,7 +47,7 @@ def test_any_rule_steps_as_on_numpy(engine, rule, width, height, edges, density,
     assert_same(world, oracle)
 
 
-@pytest.mark.parametrize("engine", FAST)
+@pytest.mark.parametrize("engine", mostly_slow(FAST))
 @pytest.mark.parametrize(
     ("rule", "edges"),
     [
@@ -114,7 +114,7 @@ def test_every_short_height(engine, edges):
         assert np.array_equal(stepped_soup(engine, *case), stepped_on_numpy(*case)), height
 
 
-@pytest.mark.parametrize("engine", ALL)
+@pytest.mark.parametrize("engine", mostly_slow(ALL))
 @given(st.integers(1, 300), some.heights, some.edges, some.step_counts, some.step_counts)
 def test_two_steps_equal_one(engine, width, height, edges, a, b):
     split, whole = (world_on(engine, width=width, height=height, edges=edges, rule=PARITY) for _ in range(2))

@@ -195,7 +195,9 @@ def test_one_failed_output_costs_neither_the_others_nor_the_old_file(tmp_path):
 def test_the_bar_shows_on_a_terminal_and_ctrl_c_keeps_the_result(engine):
     terminal, its_end = os.openpty()
     process = subprocess.Popen(
-        command_line(f"run --size 1500 --seed 2 -g 1e9 --engine {engine} -o out.rle --json"),
+        command_line(
+            f"run --size 1500 --seed 2 -g 1e9 --engine {engine} --algorithm dense -o out.rle --json"
+        ),
         stdout=subprocess.PIPE,
         stderr=its_end,
         env=os.environ | {"TERM": "xterm", "COLUMNS": "120"},

@@ -49,7 +49,8 @@ def test_routes_bring_each_halo_row_once_from_its_owner(height, ranks, wraps, de
 @pytest.mark.parametrize(
     ("ranks", "engine", "is_cuda_aware"),
     [
-        *((ranks, "cpu", "") for ranks in (2, 3, 5)),
+        (3, "cpu", ""),
+        *(pytest.param(ranks, "cpu", "", marks=pytest.mark.slow) for ranks in (2, 5)),
         pytest.param(3, "emulated:4x8", "0", marks=needs_emulator),
         pytest.param(2, "emulated:tiles", "1", marks=needs_emulator),
         pytest.param(3, "cuda", "", marks=pytest.mark.gpu),

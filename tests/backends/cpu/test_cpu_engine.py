@@ -75,11 +75,11 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
         generate_stats(isa),
         generate_batch_worker(isa, LIFE.by_parity, Grid(100, 70, "dead")),
         generate_shader(isa, 6),
-        generate_counter(isa, 1),
+        counter := generate_counter(isa, 1),  # which has no gates
     ):
         module, machine = optimise(function, isa, f"{isa.architecture}-{system}")
         assembly = machine.emit_assembly(module)
-        assert re.search(TELLTALES[isa.name.split()[0]], assembly)
+        assert function is counter or re.search(TELLTALES[isa.name.split()[0]], assembly)
         assert isa.has_ternary_logic or "zmm" not in assembly
         assert isa.name != "SSE2" or "ymm" not in assembly
 
