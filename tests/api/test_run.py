@@ -148,7 +148,7 @@ def end_it():
     while not world.generation:
         time.sleep(0.01)
     os.kill(os.getpid(), signal.SIGTERM)
-world = gpulife.load("acorn", width=99, height=99)
+world = gpulife.load("acorn", width=99, height=99, algorithm="dense")
 threading.Thread(target=end_it).start()
 gpulife.run(world, 10**12, checkpoint="c.h5")
 """

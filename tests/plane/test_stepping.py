@@ -21,7 +21,7 @@ from gpulife.errors import EngineError
 from gpulife.system import resources
 from tests import strategies as some
 from tests.emulator import Emulator, needs_emulator
-from tests.engines import PLANES, assert_same, emulator, gpu_is, picture, soup_pair, world_on
+from tests.engines import PLANES, assert_same, emulator, gpu_is, mostly_slow, picture, soup_pair, world_on
 
 # Near a tile's edge, near the edge of its neighbour's reach, or anywhere.
 offsets = st.builds(int.__add__, st.sampled_from([0, REACH, -REACH]), st.integers(-4, 3)) | st.integers(
@@ -88,7 +88,7 @@ def test_growth_at_the_speed_of_light(engine, rule, x, y, strides):
     pair.step(*strides[:3], 57)
 
 
-@on_every_engine
+@pytest.mark.parametrize("engine", mostly_slow(PLANES))
 @pytest.mark.parametrize(
     "rule",
     ["B0246/S1357", "B0123478/S01234678", "B01-c3/S2-i34q", "B2/S34H", some.random_rule("MAP", seed=2)],
