@@ -155,7 +155,7 @@ def soups(
             point.add(some)
         plot_ensemble(Path(plot), ensemble, points, log_axes)
     counts = counts_of(tally)
-    first_found = {code: tally[code].first_owner for code in counts}
+    first_found = {code: tally[code].first_owners[0] for code in counts}
     return Soups(
         rows=rows,
         seed=None if boards else ensemble.seed,

@@ -59,7 +59,7 @@ class Accumulator:
         }
         if census:
             result["census"] = counts = counts_of(self._tally)
-            firsts = {code: ensemble.soup_at(self._tally[code].first_owner) for code in counts}
+            firsts = {code: ensemble.soup_at(self._tally[code].first_owners[0]) for code in counts}
             result["finds"] = {
                 code: {"name": COMMON_NAMES.get(code), "seed": seed, "density": density}
                 for code, (seed, density) in firsts.items()

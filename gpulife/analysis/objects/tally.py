@@ -1,4 +1,4 @@
-"""How many of each object there are, and in which world each was first seen."""
+"""How many of each object there are, and in which worlds each was first seen."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -9,12 +9,14 @@ import numpy as np
 from gpulife.cells.bitmap import Numbers
 from gpulife.errors import shorten
 
+SAMPLES = 3  # worlds that are remembered for each object
 _KINDS_IN_A_REPR = 3
+_NO_OWNER = np.iinfo(np.int64).max
 
 
 class Find(NamedTuple):
     number: int
-    first_owner: int
+    first_owners: tuple[int, ...]  # in order
 
 
 Tally = dict[str, Find]
@@ -22,24 +24,32 @@ Tally = dict[str, Find]
 
 def tally_of(kind: Numbers, owner: Numbers, codes: Sequence[Sequence[str]]) -> Tally:
     """Count the objects in some clusters, given the apgcodes in each kind of cluster."""
-    numbers = np.bincount(kind, minlength=len(codes))
-    first_owners = np.full(len(codes), np.iinfo(np.int64).max)
-    np.minimum.at(first_owners, kind, owner)
-    finds = zip(codes, map(Find, numbers.tolist(), first_owners.tolist()), strict=True)
+    numbers, firsts = np.bincount(kind, minlength=len(codes)), np.full((SAMPLES, len(codes)), _NO_OWNER)
+    for lowest in firsts:
+        np.minimum.at(lowest, kind, owner)
+        owner = np.where(owner == lowest[kind], _NO_OWNER, owner)
+    owners = (tuple(each for each in some if each != _NO_OWNER) for some in firsts.T.tolist())
+    finds = zip(codes, map(Find, numbers.tolist(), owners), strict=True)
     return merged({code: find} for objects, find in finds if find.number for code in objects)
 
 
 def merged(tallies: Iterable[Tally]) -> Tally:
     total: Tally = {}
     for tally in tallies:
-        for code, (number, owner) in tally.items():
-            before = total.get(code) or Find(0, owner)
-            total[code] = Find(before.number + number, min(before.first_owner, owner))
+        for code, find in tally.items():
+            if before := total.get(code):
+                owners = sorted({*before.first_owners, *find.first_owners})
+                find = Find(before.number + find.number, tuple(owners[:SAMPLES]))
+            total[code] = find
     return total
 
 
 def renumbered(tally: Tally, owners: Sequence[int] | Numbers) -> Tally:
-    return {code: Find(number, int(owners[owner])) for code, (number, owner) in tally.items()}
+    """Give the owners new numbers, which must be in the same order."""
+    return {
+        code: Find(number, tuple(int(owners[owner]) for owner in firsts))
+        for code, (number, firsts) in tally.items()
+    }
 
 
 def counts_of(tally: Tally) -> dict[str, int]:
