@@ -19,7 +19,7 @@ from gpulife.analysis.stability import StabilitySearch
 from gpulife.backends.batches import UNSETTLED, Batches, Outcomes
 from gpulife.backends.selection import Hardware, open_batches
 from gpulife.cells.bitmap import Numbers
-from gpulife.cells.starts import Boards, Starts
+from gpulife.cells.starts import Seeds, Starts
 from gpulife.cells.tiles import SIDE
 from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.distributed.communicator import Communicator, describe_ranks, joined_communicator
@@ -106,11 +106,11 @@ class Alone:
         tallies = [results.tally]
         for place in missing.tolist():
             universe = self.open_universe()
-            if isinstance(starts, Boards):
+            if isinstance(starts, Seeds):
+                universe.randomize(starts.density, int(starts.seeds[place]))
+            else:
                 universe.clear()
                 universe.add(starts.bitmaps(place))
-            else:
-                universe.randomize(starts.density, int(starts.seeds[place]))
             cycle = StabilitySearch(universe, self.limit).run(partial(self._step, universe))
             results.stable_at[place], results.period[place] = cycle[:2] if cycle else (UNSETTLED, 0)
             results.population[place] = universe.population()

@@ -1,4 +1,4 @@
-"""The cells that some small grids of one size start from: seeded soups, or a user's own boards."""
+"""The cells that some small grids of one size start from: seeded soups, Catagolue's, or a user's boards."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Bitmap, Words, check_form, word_count
+from gpulife.cells.catagolue import CatagolueSoups
 from gpulife.cells.geometry import Box, bands, ceil_div
 from gpulife.cells.soup import Soup, keys_of, words_of
 from gpulife.errors import InputError
@@ -90,4 +91,4 @@ class Boards:
         return map(Bitmap(self.box, self.words[board]).crop, bands(self.box))
 
 
-Starts = Seeds | Boards
+Starts = Seeds | Boards | CatagolueSoups

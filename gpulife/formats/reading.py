@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gpulife.errors import InputError, either, quote, quote_path
-from gpulife.formats import apgcode, compression
+from gpulife.formats import apgcode, compression, soup_names
 from gpulife.formats.catalogue import CATALOGUE, look_up, nearest_names
 from gpulife.formats.head import Claim, Head, is_comment
 from gpulife.formats.header import LIFE_MARK, Header
@@ -40,7 +40,7 @@ class MissingSourceError(InputError, FileNotFoundError):
 
 
 def open_source(where: PathLike) -> Source:
-    """Read a file, standard input for "-", or else the built-in pattern or apgcode of that name."""
+    """Read a file, standard input for "-", or else the built-in pattern, apgcode or soup of that name."""
     name = "standard input" if where == "-" else quote_path(os.fspath(where))
     if where == "-" and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed.")
@@ -65,6 +65,8 @@ def _named(word: str, name: str) -> Source | None:
         notes = Notes(known, entry.discoverer, (entry.description,))
     elif apgcode.FORM.match(word):
         form, pattern, rule, notes = apgcode.NAME, apgcode.decode(word), None, Notes(word.lower())
+    elif word.startswith(soup_names.PREFIX):
+        form, pattern, rule, notes = soup_names.NAME, soup_names.decode(word), None, Notes(word)
     else:
         return None
     return Source(name, form, pattern, extent=(pattern.width, pattern.height), rule=rule, notes=notes)
