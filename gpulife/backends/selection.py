@@ -7,12 +7,14 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
+from gpulife.backends.arenas import WIDEST_START, Arenas
 from gpulife.backends.batches import Batches
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.cpu import loading_llvmlite
 from gpulife.backends.engine import GridEngine, PlaneEngine
 from gpulife.backends.strips import DeviceMemory, RowBuffer, StripEngine, StripRequest
 from gpulife.backends.tiled.store import OpenStore, Store
+from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
 from gpulife.errors import (
     EngineError,
@@ -38,7 +40,7 @@ LARGEST_SMALL_GRID = 1024 * 1024
 # A pass over fewer takes one core about as long as launching it takes a GPU. It is assumed, not measured.
 FEWEST_TILES_FOR_A_GPU = 2048
 # The CPU settles soups of fewer cells in all in the time that a GPU takes to start.
-_FEWEST_SOUP_CELLS_FOR_A_GPU = 1 << 26
+_FEWEST_SOUP_CELLS_FOR_A_GPU, _FEWEST_ARENA_SOUPS_FOR_A_GPU = 1 << 26, 1 << 18
 # Boards on the host must repay starting a GPU, and being copied there and back. These are assumed too.
 _FEWEST_BOARD_UPDATES_FOR_A_GPU, _FEWEST_BOARD_GENERATIONS_FOR_A_GPU = 1 << 40, 256
 
@@ -67,6 +69,9 @@ class Backend(Protocol):
 
     def batches(self, grid: Grid, rule: Rule) -> Batches:
         """Make a runner for many small soups."""
+
+    def arenas(self, box: Box, rule: Rule, traces: bool) -> Arenas:
+        """Make a runner for soups of that box on the plane. If it traces, it finds where each settled."""
 
     def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
         """Step a stack of boards in the host's memory, as `boards.StepBoards` describes."""
@@ -217,6 +222,17 @@ def open_batches(hardware: Hardware, grid: Grid, rule: Rule, soups: int) -> Batc
     are_many = soups * grid.width * grid.height >= _FEWEST_SOUP_CELLS_FOR_A_GPU
     try:
         return select(hardware, Workload(lambda backend: backend.batches(grid, rule), are_many))
+    except UnsupportedError:
+        return None
+
+
+def open_arenas(hardware: Hardware, box: Box, rule: Rule, soups: int, *, traces: bool) -> Arenas | None:
+    """Make a runner for so many soups on the plane, or return None if they must take the exact path."""
+    if max(box.width, box.height) > WIDEST_START:
+        return None
+    are_many = soups >= _FEWEST_ARENA_SOUPS_FOR_A_GPU
+    try:
+        return select(hardware, Workload(lambda backend: backend.arenas(box, rule, traces), are_many))
     except UnsupportedError:
         return None
 

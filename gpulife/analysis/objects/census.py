@@ -22,8 +22,8 @@ from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.universe import Universe
 
 _BYTES_PER_LIVE_CELL = 200
-_LONGEST_LIKELY_SHIP = 128  # the plane's period leaves out those of the ships that escape
-_HORIZONS = np.array([2, _LONGEST_LIKELY_SHIP, LONG_HORIZON])
+LONGEST_LIKELY_SHIP = 128  # the plane's period leaves out those of the ships that escape
+_HORIZONS = np.array([2, LONGEST_LIKELY_SHIP, LONG_HORIZON])
 
 
 def census_of_universe(universe: Universe, period: int) -> Tally:
@@ -64,7 +64,7 @@ def census_of_grids(
 
 
 def census_on_plane(cells: CellList, rule: TwoStateRule, generations: Numbers, periods: Numbers) -> Tally:
-    groups = _by_conditions(rule, generations, np.maximum(periods, _LONGEST_LIKELY_SHIP))
+    groups = _by_conditions(rule, generations, np.maximum(periods, LONGEST_LIKELY_SHIP))
     return merged(
         identify(cells.where(np.isin(cells.owner, chosen)), Plane(), conditions)
         for chosen, conditions in groups

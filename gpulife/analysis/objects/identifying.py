@@ -32,7 +32,7 @@ def identify(cells: CellList, topology: Topology, conditions: Conditions) -> Tal
     clusters = cut_out(cells, influence_groups(cells, torus), torus)
     clusters = mended(cells, clusters, topology, partial(_is_explained, conditions=conditions))
     if conditions.horizon > SHORT_HORIZON:
-        suspects = clusters.whose_shape(lambda shape: not _are_quiet(codes_in(shape, conditions)))
+        suspects = clusters.whose_shape(lambda shape: not are_quiet(codes_in(shape, conditions)))
         clusters = with_partners(cells, clusters, torus, conditions, suspects)
     codes = [codes_in(shape, conditions) or (UNIDENTIFIED,) for shape in clusters.shapes]
     return tally_of(clusters.kind, clusters.owner, codes)
@@ -47,20 +47,20 @@ def codes_in(shape: Shape, conditions: Conditions) -> tuple[str, ...]:
     body = body_of(shape, briefly)
     # With no short period, it is most likely a ship that is passing something still or of period 2.
     passing = () if body else _codes_of_pieces(shape, conditions, briefly.horizon)
-    if _are_quiet(passing):
+    if are_quiet(passing):
         return passing
     if not (body := body or body_of(shape, conditions)):
         return passing
     return _codes_of_pieces(shape, conditions, body.period) or (apgcode_of(body, conditions),)
 
 
-def _are_quiet(codes: tuple[str, ...]) -> bool:
+def are_quiet(codes: tuple[str, ...]) -> bool:
     """Return whether there are some objects, and none of them could be part of a larger oscillator."""
     return bool(codes) and all(code.startswith(("xs", "xp2_", "xq")) for code in codes)
 
 
 def _is_explained(shape: Shape, conditions: Conditions) -> bool:
-    return _are_quiet(codes_in(shape, conditions)) or bool(body_of(shape, conditions))
+    return are_quiet(codes_in(shape, conditions)) or bool(body_of(shape, conditions))
 
 
 def _codes_of_pieces(shape: Shape, conditions: Conditions, generations: int) -> tuple[str, ...]:
@@ -71,22 +71,22 @@ def _codes_of_pieces(shape: Shape, conditions: Conditions, generations: int) -> 
 def apgcode_of(body: Body, conditions: Conditions) -> str:
     """Return the shortest, then first, of the spellings that run as the body does from generation 0."""
     phases = [phase.shape.cells for phase in body.phases[conditions.parity :: conditions.rule.period]]
-    views = (view for cells in phases for view in compress(_views(cells), _symmetries(conditions.rule)))
-    spelling = min(map(encode, views), key=lambda code: (len(code), code))
+    allowed = (view for cells in phases for view in compress(views(cells), symmetries(conditions.rule)))
+    spelling = min(map(encode, allowed), key=lambda code: (len(code), code))
     if body.displacement != (0, 0):
         return f"xq{body.period}_{spelling}"
     return f"xs{phases[0].sum()}_{spelling}" if body.period == 1 else f"xp{body.period}_{spelling}"
 
 
-def _views(cells: Cells) -> Iterator[Cells]:
+def views(cells: Cells) -> Iterator[Cells]:
     """Yield the array with its last two axes turned and mirrored in all eight ways."""
     for view in (cells, cells.swapaxes(-1, -2)):
         yield from (view, view[..., ::-1], view[..., ::-1, :], view[..., ::-1, ::-1])
 
 
 @cache
-def _symmetries(rule: TwoStateRule) -> list[bool]:
+def symmetries(rule: TwoStateRule) -> list[bool]:
     """Return, for each of the eight views, whether the rule looks the same in it."""
     bits, table = 1 << np.arange(9).reshape(3, 3), np.array([rule.lives(block) for block in range(512)])
     blocks = (np.arange(512)[:, None, None] & bits != 0).view(np.uint8)
-    return [np.array_equal(table[(view * bits).sum(axis=(1, 2))], table) for view in _views(blocks)]
+    return [np.array_equal(table[(view * bits).sum(axis=(1, 2))], table) for view in views(blocks)]

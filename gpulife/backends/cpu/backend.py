@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from gpulife.backends.arenas import Arenas
 from gpulife.backends.batches import Batches
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.cpu.boards import step_boards
@@ -13,6 +14,7 @@ from gpulife.backends.cpu.target import InstructionSet, best_here
 from gpulife.backends.engine import GridEngine, PlaneEngine
 from gpulife.backends.strips import RowBuffer, StripRequest
 from gpulife.backends.tiled.store import OpenStore, Store
+from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
 from gpulife.errors import UnsupportedError
 from gpulife.rules.rule import Rule
@@ -49,6 +51,11 @@ class CpuBackend:
         if not fits_the_cache(grid):
             raise UnsupportedError(f"A {grid} soup does not fit a core's cache.")
         return CpuBatches(grid, rule, self._isa, self._threads)
+
+    def arenas(self, box: Box, rule: Rule, traces: bool) -> Arenas:
+        from gpulife.backends.cpu.arenas.runner import CpuArenas
+
+        return CpuArenas(box, rule, traces, self._isa, self._threads)
 
     def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
         return step_boards(step, source, target, self._isa, self._threads)

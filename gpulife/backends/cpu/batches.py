@@ -58,7 +58,7 @@ def generate_batch_worker(isa: InstructionSet, rules: ParityRules, grid: Grid) -
     """Generate `work(job, scratch)`, which settles soups until the job has none left."""
     code = Function("work", 2, VECTOR)
     worker = _Worker(code, grid, [Logic(code, isa, rule) for rule in rules])
-    with code.repeat_while(lambda: code.scalar(0).equals(0)):
+    with code.repeat_while(lambda: code.truth(True)):
         worker.settle_next()
     code.give_back(0)
     return code
@@ -145,7 +145,7 @@ class _Worker:
     def _find_beginning(self, soup: Value) -> None:
         """Run the soup again beside a copy, in the second pair of buffers, that is one period ahead."""
         code, cells, period = self._code, self._cells, self._period.value
-        ahead, differs = code.variable(0), code.variable(code.scalar(0).equals(0))
+        ahead, differs = code.variable(0), code.variable(code.truth(True))
         self._start(soup)
         cells.copy(self._buffer(0, ahead.value), self._buffer(1, ahead.value))
         with code.repeat_while(lambda: differs.value):

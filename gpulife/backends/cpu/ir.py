@@ -1,6 +1,6 @@
 """A thin layer over llvmlite's builder, so that generated code reads like the loops that it makes.
 
-Scalars and addresses are signed 64-bit integers, and vectors have 64-bit lanes. `>>` is logical.
+Scalars and addresses are signed 64-bit integers, and vectors' lanes are too by default. `>>` is logical.
 """
 
 from collections.abc import Callable, Iterator
@@ -79,10 +79,12 @@ class Variable:
 class Function:
     """A function of 64-bit integers that returns one, alone in its module."""
 
-    def __init__(self, name: str, arguments: int, vector_bytes: int) -> None:
+    has_deep_loops = False
+
+    def __init__(self, name: str, arguments: int, vector_bytes: int, lane_bytes: int = 8) -> None:
         self.module = ir.Module(name)
         self.vector_bytes = vector_bytes
-        self.vector = ir.VectorType(I64, vector_bytes // 8)
+        self.vector = vector_type(lane_bytes, vector_bytes // lane_bytes)
         function = ir.Function(self.module, ir.FunctionType(I64, [I64] * arguments), name)
         function.attributes.add("nounwind")
         self.builder = ir.IRBuilder(function.append_basic_block("entry"))
@@ -96,6 +98,9 @@ class Function:
 
     def scalar(self, value: Operand) -> Value:
         return value if isinstance(value, Value) else self.constant(value, I64)
+
+    def truth(self, value: bool) -> Value:
+        return self.constant(value, I1)
 
     def constant(self, value: Any, kind: Any) -> Value:
         return self.wrap(ir.Constant(kind, value))
@@ -149,9 +154,16 @@ class Function:
     def highest_bit(self, value: Value) -> Value:
         return 63 - self.wrap(self.builder.ctlz(value.raw, I1(1)))
 
-    def count_bits(self, vector: Value) -> Value:
-        """Count the set bits in each lane."""
-        return self.intrinsic(f"llvm.ctpop.v{self.vector.count}i64", vector, returns=self.vector)
+    def count_bits(self, value: Value) -> Value:
+        """Count the set bits in a word, or in each lane."""
+        name = "i64" if value.raw.type == I64 else f"v{self.vector.count}i64"
+        return self.intrinsic(f"llvm.ctpop.{name}", value, returns=value.raw.type)
+
+    def any_lane(self, vector: Value) -> Value:
+        """Return the bits that are set in any lane."""
+        lane = self.vector.element
+        bits = self.intrinsic(f"llvm.vector.reduce.or.v{self.vector.count}{lane}", vector, returns=lane)
+        return self.wrap(self.builder.zext(bits.raw, I64))
 
     def sum_lanes(self, vector: Value) -> Value:
         return self.intrinsic(f"llvm.vector.reduce.add.v{self.vector.count}i64", vector, returns=I64)

@@ -96,20 +96,21 @@ def optimise(function: Function, isa: InstructionSet, triple: str) -> tuple[Any,
     module.triple, module.data_layout = triple, str(machine.target_data)
     module.verify()
     with llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()) as builder:
-        _passes().run(module, builder)
+        _passes(function.has_deep_loops).run(module, builder)
     return module, machine
 
 
 @cache
-def _passes() -> Any:
-    """Return the one pass manager that serves all modules, because llvmlite never frees one."""
+def _passes(has_deep_loops: bool) -> Any:
+    """Return a pass manager that serves many modules, because llvmlite never frees one."""
     # The code is already vectorised and unrolled, so a full pipeline would only take longer.
     passes = llvm.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.add_instruction_combine_pass()
     passes.add_simplify_cfg_pass()
     passes.add_loop_rotate_pass()
-    passes.add_new_gvn_pass()
+    if not has_deep_loops:  # there it goes round so often that it aborts the process
+        passes.add_new_gvn_pass()
     return passes
 
 

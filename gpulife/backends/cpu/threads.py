@@ -78,11 +78,21 @@ def run_together(work: Callable[[int], None], stop: Callable[[], None], threads:
         raise
 
 
-def run_aside(work: Callable[[], None], stop: Callable[[], None], threads: int) -> None:
-    """Run work that stays long outside Python as `run_together` does, while this thread waits for Ctrl-C."""
+def run_aside(
+    work: Callable[[], None],
+    stop: Callable[[], None],
+    threads: int,
+    meanwhile: Callable[[], None] | None = None,
+) -> None:
+    """Run work that stays long outside Python as `run_together` does, while this thread waits for Ctrl-C.
+
+    Before it waits, this thread calls `meanwhile`.
+    """
     nothing_is_left = threading.Event()
 
     def work_or_wait(thread: int) -> None:
+        if meanwhile and not thread:
+            meanwhile()
         if thread or not _pool(os.getpid()).threads:
             try:
                 work()

@@ -57,6 +57,9 @@ class NumpyBackend:
     def batches(self, grid: Grid, rule: Rule) -> NoReturn:
         raise UnsupportedError("The numpy engine runs one soup at a time.")
 
+    def arenas(self, box: Box, rule: Rule, traces: bool) -> NoReturn:
+        raise UnsupportedError("The numpy engine runs one soup at a time.")
+
     def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
         return step_boards(step, source, target)
 

@@ -1,0 +1,136 @@
+"""Step an arena's awake tiles, and keep track of which tiles hold anything."""
+
+from collections.abc import Callable
+
+from gpulife.backends.arenas import HALO, MOST_CELLS_BESIDE_A_SHIP, TILE
+from gpulife.backends.cpu.arenas.tiles import (
+    ACROSS,
+    PLANES,
+    VECTOR,
+    Arena,
+    Sides,
+    TileSet,
+    any_of,
+    place_of,
+)
+from gpulife.backends.cpu.gates import Logic
+from gpulife.backends.cpu.ir import Function, Value
+
+_ENTRY_BYTES = PLANES * VECTOR + 32  # a changed tile's cells, then its column, its row and where it changed
+CHANGES_BYTES = ACROSS * ACROSS * _ENTRY_BYTES
+_EDGE = 1 << ACROSS - 1 | 1
+
+# It is shown a tile's place and its window at each generation of a pass, and says whether to keep it awake.
+Watcher = Callable[[Value, list[list[Value]]], Value]
+
+
+class Stepper:
+    def __init__(self, code: Function, rules: list[Logic], arena: Arena, changes: Value) -> None:
+        self._code, self._rules, self.arena, self._changes = code, rules, arena, changes
+        self.awake, self._changed, self.occupied, self.sparse = (TileSet(code) for _ in range(4))
+        # Between them, these span every tile that has been awake.
+        self._columns, self._rows = code.variable(0), code.variable(0)
+
+    @property
+    def is_asleep(self) -> Value:
+        return self.awake.rows.value.equals(0)
+
+    @property
+    def has_overflowed(self) -> Value:
+        return ((self._columns.value | self._rows.value) & _EDGE).differs(0)
+
+    @property
+    def extent(self) -> Sides:
+        """The box of all the tiles that have been awake, in cells."""
+        code, spans = self._code, (self._columns.value, self._rows.value)
+        left, top = (code.lowest_bit(span) * TILE for span in spans)
+        right, bottom = (code.highest_bit(span) * TILE + TILE - 1 for span in spans)
+        return left, top, right, bottom
+
+    def wake(self, sides: Sides) -> None:
+        """Note an edit, which must be inside the arena."""
+        for tiles in (self.awake, self._changed):
+            tiles.add_around(sides)
+        self._rows.value |= self.awake.rows.value
+        self._columns.value |= self.awake[sides[1] // TILE]
+
+    def overflow(self) -> None:
+        self._columns.value |= _EDGE
+
+    def clear(self) -> None:
+        for tiles in (self._changed, self.occupied):
+            with tiles.each() as (column, row):
+                self.arena.erase(place_of(column, row))
+            tiles.clear()
+        self.awake.clear()
+        self._columns.value = self._rows.value = self._code.scalar(0)
+
+    def step(self, watcher: Watcher | None = None) -> None:
+        """Make one pass. The arena must not have overflowed."""
+        code, end, own = self._code, self._code.variable(self._changes), self.arena.own_cells
+        with code.each_bit(self.awake.rows.value) as row:
+            columns, self.awake[row] = self.awake[row], 0
+            with code.each_bit(columns) as column:
+                windows = [self.arena.window(place := place_of(column, row))]
+                for generation in range(HALO):
+                    windows.append(self._next(self._rules[generation % len(self._rules)], windows[-1]))
+                changes = any_of([a ^ b for a, b in zip(windows[0], windows[-1], strict=True)]) & own
+                for k, plane in enumerate(windows[-1]):
+                    code.store(end.value + k * VECTOR, plane & own)
+                west, anywhere, east = (
+                    code.lanes_with_a_bit(changes & cells) for cells in (0xF << HALO, -1, 0xF << TILE)
+                )
+                if watcher:
+                    anywhere |= code.select(watcher(place, windows[:-1]), 0b100, 0)
+                for word, value in enumerate((column, row, west | anywhere << 8 | east << 16)):
+                    code.store(end.value + PLANES * VECTOR + 8 * word, value)
+                end.value += code.select(anywhere.differs(0), _ENTRY_BYTES, 0)
+        self.awake.rows.value = code.scalar(0)
+        with code.loop(self._changes, end.value, _ENTRY_BYTES) as entry:
+            self._commit(entry)
+        self._rows.value |= self.awake.rows.value
+
+    def _next(self, logic: Logic, planes: list[Value]) -> list[Value]:
+        """Step a window by a generation. Junk comes in from the edges by a cell."""
+        terms = [
+            logic.row_terms([logic.newest(rows << 1), rows, logic.newest(rows >> 1)])[0] for rows in planes
+        ]
+        above, below = (
+            [self._code.shuffle(term, term, [(lane + step) % 8 for lane in range(8)]) for term in row]
+            for row, step in ((terms[-1], -1), (terms[0], 1))
+        )
+        terms = [above, *terms, below]
+        pairs = (logic.next_rows([term for row in terms[k : k + 4] for term in row]) for k in (0, 2))
+        return [rows for pair in pairs for rows in pair]
+
+    def _commit(self, entry: Value) -> None:
+        code = self._code
+        column, row, lanes = (code.load(entry + PLANES * VECTOR + 8 * word) for word in range(3))
+        self.arena.copy_from(place_of(column, row), entry)
+        self._changed.add(row, 1 << column)
+        # The bytes are for west, anywhere and east. Lane 1 has the top four rows, and lane 6 the bottom four.
+        for step, bits in ((-1, lanes >> 1), (0, lanes + 0x7F7F7F >> 7), (1, lanes >> 6)):
+            three = (bits & 0x010101) * (1 << 16 | 1 << 9 | 1 << 2) >> 16 & 7
+            self.awake[row + step] |= (columns := three << column - 1)
+            self.awake.rows.value |= (three >> 1 & 1) << row + step
+            if not step:
+                self._columns.value |= columns
+
+    def survey(self) -> None:
+        """Bring `occupied` up to date. `sparse` gets the changed tiles that have only a few cells."""
+        code = self._code
+        self.sparse.clear()
+        with code.each_bit(self._changed.rows.value) as row:
+            occupied, sparse = code.variable(self.occupied[row] & ~self._changed[row]), code.variable(0)
+            with code.each_bit(self._changed[row]) as column:
+                population = self.arena.population(place_of(column, row))
+                occupied.value |= code.select(population > 0, 1, 0) << column
+                sparse.value |= code.select(population <= MOST_CELLS_BESIDE_A_SHIP, 1, 0) << column
+            self.occupied[row], self.sparse[row], self._changed[row] = (
+                occupied.value,
+                sparse.value & occupied.value,
+                0,
+            )
+        for tiles in (self.occupied, self.sparse):
+            tiles.rows.value |= self._changed.rows.value
+        self._changed.rows.value = code.scalar(0)
