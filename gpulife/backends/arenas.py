@@ -12,8 +12,9 @@ Every 16 generations comes a look:
 - The soup has settled if the arena sleeps, or equals a copy that was saved since the last lift or drop, and
   every ship is beyond all that the arena has held and is not coming back.
 
-Then each cluster of cells is looked up by its hash. If all are known, they are counted. If not, the world is
-handed back as pieces, for the host to name. A soup that outgrows the arena or a budget is left unfinished.
+Then each cluster of cells is looked up by its hash, and failing that its islands are, if they leave one another
+alone. If all are known, they are counted. If not, the world is handed back as pieces, for the host to name. So is
+one that reaches the arena's edge, as two gliders close together do. A soup past its budget is left unfinished.
 """
 
 from collections.abc import Callable
@@ -83,7 +84,7 @@ class Budget(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """A period is a multiple of the true one, unless the soups were traced. Only then is the rest filled in."""
+    """Unless soups are traced, an outcome has only its fate and a multiple of its period, or 0 at the edge."""
 
     outcomes: NDArray[Any]
     counts: Numbers  # of each shape

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.analysis.arenas.shapes import KnownShapes
+from gpulife.analysis.escapes.proof import prove
+from gpulife.analysis.objects.bodies import SHORT_HORIZON, Conditions
 from gpulife.analysis.objects.cell_list import CellList, influence_groups
 from gpulife.analysis.objects.census import census_on_plane
 from gpulife.analysis.objects.clusters import cut_out
@@ -58,7 +60,7 @@ class ArenaCounter:
     def _completed(self, starts: Starts, found: Findings, places: Numbers, finish: Finish) -> Tally:
         fates, tallies = found.outcomes["fate"], [self._shapes.tally(found.counts)]
         if len(found.pieces):
-            cells = _cells_of(found.pieces)
+            cells = self._settled(_cells_of(found.pieces), found.outcomes)
             tallies.append(self._named(cells, found.outcomes))
             self._shapes.learn(tallies[-1], cut_out(cells, influence_groups(cells)).shapes)
         if len(missing := np.flatnonzero(fates == UNFINISHED)):
@@ -66,12 +68,23 @@ class ArenaCounter:
             self._shapes.learn(tallies[-1])
         return merged(tallies)
 
+    def _settled(self, cells: CellList, outcomes: NDArray[Any]) -> CellList:
+        """Try a proof on the soups that reached the edge. Those that fail it are marked as unfinished."""
+        at_edge = cells.where(outcomes["period"][cells.owner] == 0)
+        owners, owner = np.unique(at_edge.owner, return_inverse=True)
+        if len(owners):
+            conditions = Conditions(self._rule, 0, SHORT_HORIZON)
+            is_settled, _ = prove(at_edge._replace(owner=owner), len(owners), conditions, 0)
+            outcomes["fate"][owners[~is_settled]] = UNFINISHED
+        return cells.where(outcomes["fate"][cells.owner] == HANDED_BACK)
+
     def _named(self, cells: CellList, outcomes: NDArray[Any]) -> Tally:
         """Name the objects. A soup with one that has no name is marked as unfinished, and left out."""
         while True:
-            periods = outcomes["period"] * (outcomes["fate"] == HANDED_BACK)
             owners, owner = np.unique(cells.owner, return_inverse=True)
-            tally = census_on_plane(cells._replace(owner=owner), self._rule, 0 * owners, periods[owners])
+            tally = census_on_plane(
+                cells._replace(owner=owner), self._rule, 0 * owners, outcomes["period"][owners]
+            )
             if UNIDENTIFIED not in tally:
                 return renumbered(tally, owners)
             outcomes["fate"][owners[list(tally[UNIDENTIFIED].first_owners)]] = UNFINISHED

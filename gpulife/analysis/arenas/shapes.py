@@ -29,7 +29,7 @@ from gpulife.backends.arenas import (
     Shapes,
     key_of,
 )
-from gpulife.cells.bitmap import Numbers
+from gpulife.cells.bitmap import Cells, Numbers
 from gpulife.formats.apgcode import decode
 from gpulife.rules.rule import TwoStateRule
 
@@ -68,7 +68,14 @@ class KnownShapes:
                 if are_quiet(codes) and all(
                     self._samples[code] >= SAMPLES and code[1] != "q" for code in codes
                 ):
-                    self._enter(shape, self._number_for(codes), -1)
+                    number = self._number_for(codes)
+                    for turned in self._turned(shape.cells):
+                        self._enter(turned, number, -1)
+
+    def _turned(self, cells: Cells) -> list[Shape]:
+        """Return the different ways to turn and mirror some cells that make no difference to the rule."""
+        allowed = compress(views(cells), symmetries(self._conditions.rule))
+        return list(dict.fromkeys(Shape(*view.shape[::-1], np.packbits(view).tobytes()) for view in allowed))
 
     def _number_for(self, codes: tuple[str, ...]) -> int:
         self._codes.append(codes)
@@ -87,8 +94,7 @@ class KnownShapes:
         pattern, rule = decode(code), self._conditions.rule
         if max(pattern.width, pattern.height) > TILE:
             return
-        for cells in compress(views(pattern.to_numpy()), symmetries(rule)):
-            shape = trimmed(cells).shape
+        for shape in self._turned(trimmed(pattern.to_numpy()).shape.cells):
             if shape in self._known or not (body := body_of(shape, self._conditions)):
                 continue
             if all(max(phase.shape[:2]) <= TILE for phase in body.phases):

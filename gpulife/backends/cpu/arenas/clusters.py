@@ -1,9 +1,12 @@
 """Cut a cluster out of an arena, and look its shape up."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from gpulife.backends.arenas import HALO, SLOT, SLOT_BITS, TILE, WINDOW
+from gpulife.backends.arenas import APART, HALO, SLOT, SLOT_BITS, TILE, WINDOW
+from gpulife.backends.cpu.arenas.stepping import next_window, with_rows_beside
 from gpulife.backends.cpu.arenas.tiles import OWN_LANES, PLANES, VECTOR, Arena, Sides, any_of, place_of
+from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I32, Function, Value
 from gpulife.cells.soup import mix
 
@@ -12,46 +15,37 @@ NO_PHASE = 0xFFFFFFFF
 
 
 class Cluster(NamedTuple):
+    planes: list[Value]
     sides: Sides
     rows: Value  # the address of its top row, as it lay in the window
     shift: Value
+    is_whole: Value
     is_known: Value
     shape: Value
     phase: Value
 
 
-def live_words(code: Function, arena: Arena, column: Value, row: Value) -> Value:
-    """Return a bit for each of a tile's rows that has a live cell, in the order of the planes."""
-    planes = arena.planes(place_of(column, row))
-    return any_of([(code.lanes_with_a_bit(plane) & OWN_LANES) << 8 * k for k, plane in enumerate(planes)])
+def _live_words(code: Function, planes: list[Value], lanes: int = 0xFF) -> Value:
+    """Return a bit for each row that has a live cell, in the order of the planes."""
+    return any_of([(code.lanes_with_a_bit(plane) & lanes) << 8 * k for k, plane in enumerate(planes)])
+
+
+def _row_of(word: Value) -> Value:
+    return PLANES * (word & 7) + (word >> 3)
+
+
+def has_cells(code: Function, arena: Arena, column: Value, row: Value) -> Value:
+    return code.any_bit(any_of(arena.planes(place_of(column, row))) & arena.own_cells)
 
 
 def some_cluster(code: Function, arena: Arena, column: Value, row: Value, slots: Value) -> Cluster:
     """Return a cluster that has a cell in a tile, which must not be empty."""
-    word = code.lowest_bit(live_words(code, arena, column, row))
-    y = row * TILE - HALO + PLANES * (word & 7) + (word >> 3)
+    word = code.lowest_bit(_live_words(code, arena.planes(place_of(column, row)), OWN_LANES))
+    y = row * TILE - HALO + _row_of(word)
     left, top = column * TILE + code.lowest_bit(arena.row(column, y)) - WINDOW // 2, y - WINDOW // 2 & ~3
-    seed = code.constant([0, 0, 0, 0, 1 << WINDOW // 2, 0, 0, 0], code.vector)
-    seeds = [code.select((y & 3).equals(k), seed, code.splat(0)) for k in range(PLANES)]
-    planes = _flooded(code, arena.window_at(left, top), seeds)
-
-    pairs = (code.shuffle(planes[k], planes[k + 1], list(range(16))) for k in (0, 2))
-    rows = code.shuffle(*pairs, [n % PLANES * 8 + n // PLANES for n in range(WINDOW)])  # type: ignore[call-arg]
-    code.store(memory := code.stack_memory(PLANES * VECTOR), rows)
-    across, down = code.any_lane(any_of(planes)), code.lanes_with_a_bit(rows)
-    shift, first, last = code.lowest_bit(across), code.lowest_bit(down), code.highest_bit(down)
-    total = code.variable(0)
-    with code.loop(first, last + 1, at_least_once=True) as index:
-        total.value += mix(code.load(memory + 4 * index, I32) >> shift | index - first << 32)
-    slot = _slot_of(code, slots, total.value | 1)
-    return Cluster(
-        (left + shift, top + first, left + code.highest_bit(across), top + last),
-        memory + 4 * first,
-        shift,
-        code.load(slot).differs(0) & ((across | down) & _RIM).equals(0),
-        code.load(slot + 8, I32),
-        code.load(slot + 12, I32),
-    )
+    window = arena.window_at(left, top)
+    seeds = _only_row(code, [code.splat(1 << WINDOW // 2)] * PLANES, y - top)
+    return _looked_up(code, _flooded(code, window, seeds, APART - 1), (left, top), slots)
 
 
 def erase(code: Function, arena: Arena, cluster: Cluster) -> None:
@@ -59,25 +53,77 @@ def erase(code: Function, arena: Arena, cluster: Cluster) -> None:
     arena.toggle(left, top, bottom - top + 1, lambda y: code.load(cluster.rows + 4 * y, I32) >> cluster.shift)
 
 
-def _flooded(code: Function, window: list[Value], seeds: list[Value]) -> list[Value]:
-    """Return the cells that the seeds reach in steps of up to two cells."""
-    found, has_grown = [code.variable(seed) for seed in seeds], code.variable(1)
-    with code.repeat_while(lambda: has_grown.value.differs(0)):
-        wide = [each.value for each in found]
-        for _ in range(2):
-            wide = [rows << 1 | rows | rows >> 1 for rows in wide]
-        above, below = (
-            [code.shuffle(rows, rows, [(lane + step) % 8 for lane in range(8)]) for rows in some]
-            for some, step in ((wide[2:], -1), (wide[:2], 1))
+def take_apart(
+    code: Function, rules: list[Logic], cluster: Cluster, slots: Value, note: Callable[[Value], None]
+) -> Value:
+    """Note the shapes of a cluster's islands, and tell whether all are known and do together what they do alone."""
+    after = next_window(code, rules[0], cluster.planes)
+    is_sound = code.variable(
+        cluster.is_whole & _are_equal(code, next_window(code, rules[-1], after), cluster.planes)
+    )
+    either, rest = (
+        [a | b for a, b in zip(cluster.planes, after, strict=True)],
+        list(map(code.variable, cluster.planes)),
+    )
+    with code.repeat_while(lambda: is_sound.value & code.any_bit(any_of([each.value for each in rest]))):
+        planes = [each.value for each in rest]
+        first_row = _row_of(code.lowest_bit(_live_words(code, planes)))
+        island = _flooded(code, either, _only_row(code, [rows & 0 - rows for rows in planes], first_row), 1)
+        now, then = ([a & b for a, b in zip(island, each, strict=True)] for each in (planes, after))
+        part = _looked_up(code, now, cluster.sides[:2], slots)
+        is_sound.value = (
+            part.is_known
+            & part.phase.equals(NO_PHASE)
+            & _are_equal(code, next_window(code, rules[0], now), then)
         )
-        near = [*above, *wide, *below]
-        grown = [any_of(near[k : k + 5]) & cells for k, cells in enumerate(window)]
-        has_grown.value = code.lanes_with_a_bit(
-            any_of([a ^ b.value for a, b in zip(grown, found, strict=True)])
-        )
-        for each, rows in zip(found, grown, strict=True):
-            each.value = rows
+        note(part.shape)
+        for each, rows in zip(rest, now, strict=True):
+            each.value ^= rows
+    return is_sound.value
+
+
+def _are_equal(code: Function, these: list[Value], those: list[Value]) -> Value:
+    return ~code.any_bit(any_of([a ^ b for a, b in zip(these, those, strict=True)]))
+
+
+def _only_row(code: Function, planes: list[Value], y: Value) -> list[Value]:
+    numbers = (code.constant(list(range(k, WINDOW, PLANES)), code.vector) for k in range(PLANES))
+    return [
+        code.select(each.equals(code.splat(y)), rows, code.splat(0))
+        for each, rows in zip(numbers, planes, strict=True)
+    ]
+
+
+def _flooded(code: Function, window: list[Value], seeds: list[Value], step: int) -> list[Value]:
+    """Return the cells that the seeds reach in steps of up to so many cells."""
+    found, has_grown = [code.variable(seed) for seed in seeds], code.variable(code.truth(True))
+    with code.repeat_while(lambda: has_grown.value):
+        near = before = [each.value for each in found]
+        for _ in range(step):
+            wide = [
+                rows for (rows,) in with_rows_beside(code, [[rows << 1 | rows | rows >> 1] for rows in near])
+            ]
+            near = [any_of(wide[k : k + 3]) for k in range(PLANES)]
+        for each, rows, cells in zip(found, near, window, strict=True):
+            each.value = rows & cells
+        has_grown.value = ~_are_equal(code, before, [each.value for each in found])
     return [each.value for each in found]
+
+
+def _looked_up(code: Function, planes: list[Value], corner: tuple[Value, Value], slots: Value) -> Cluster:
+    first_two, last_two = (code.shuffle(planes[k], planes[k + 1], list(range(16))) for k in (0, 2))
+    rows = code.shuffle(first_two, last_two, [n % PLANES * 8 + n // PLANES for n in range(WINDOW)])
+    code.store(memory := code.stack_memory(PLANES * VECTOR), rows)
+    across, down = code.any_lane(any_of(planes)), code.lanes_with_a_bit(rows)
+    shift, first, last = code.lowest_bit(across), code.lowest_bit(down), code.highest_bit(down)
+    total = code.variable(0)
+    with code.loop(first, last + 1, at_least_once=True) as index:
+        total.value += mix(code.load(memory + 4 * index, I32) >> shift | index - first << 32)
+    slot, (left, top) = _slot_of(code, slots, total.value | 1), corner
+    sides = left + shift, top + first, left + code.highest_bit(across), top + last
+    is_whole = ((across | down) & _RIM).equals(0)
+    found = is_whole & code.load(slot).differs(0), code.load(slot + 8, I32), code.load(slot + 12, I32)
+    return Cluster(planes, sides, memory + 4 * first, shift, is_whole, *found)
 
 
 def _slot_of(code: Function, slots: Value, key: Value) -> Value:

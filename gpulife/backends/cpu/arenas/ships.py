@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from gpulife.backends.arenas import APART, MOST_SHIPS, PHASE, TILE
-from gpulife.backends.cpu.arenas.clusters import NO_PHASE, erase, live_words, some_cluster
+from gpulife.backends.cpu.arenas.clusters import NO_PHASE, erase, has_cells, some_cluster
 from gpulife.backends.cpu.arenas.stepping import Stepper
 from gpulife.backends.cpu.arenas.tiles import Arena, Sides, any_of, columns_between, is_inside
 from gpulife.backends.cpu.ir import Function, Value
@@ -110,9 +110,7 @@ class Ships:
             busy = any_of([stepper.occupied[row + step] & ~sparse[row + step] for step in (-1, 0, 1)])
             with code.each_bit(sparse[row] & ~(busy << 1 | busy | busy >> 1)) as column:
                 goes_on = code.variable(code.truth(True))
-                with code.repeat_while(
-                    lambda: goes_on.value & live_words(code, arena, column, row).differs(0)
-                ):
+                with code.repeat_while(lambda: goes_on.value & has_cells(code, arena, column, row)):
                     cluster = some_cluster(code, arena, column, row, slots)
                     goes_on.value = (
                         cluster.is_known & cluster.phase.differs(NO_PHASE) & (self.count < MOST_SHIPS)
@@ -155,6 +153,6 @@ class Ships:
         with self._code.when(fits := is_inside(sides := ship.box("envelope"))):
             ship.toggle_in(stepper.arena)
             stepper.wake(sides)
+            self.remove(entry)
         with self._code.when(~fits):
             stepper.overflow()
-        self.remove(entry)

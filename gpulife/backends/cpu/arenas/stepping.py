@@ -24,6 +24,23 @@ _EDGE = 1 << ACROSS - 1 | 1
 Watcher = Callable[[Value, list[list[Value]]], Value]
 
 
+def with_rows_beside(code: Function, planes: list[list[Value]]) -> list[list[Value]]:
+    """Given some vectors for each plane, add those for the rows above the first plane and below the last."""
+    above, below = (
+        [code.shuffle(rows, rows, [(lane + step) % 8 for lane in range(8)]) for rows in plane]
+        for plane, step in ((planes[-1], -1), (planes[0], 1))
+    )
+    return [above, *planes, below]
+
+
+def next_window(code: Function, logic: Logic, planes: list[Value]) -> list[Value]:
+    """Step a window by a generation. Junk comes in from the edges by a cell."""
+    columns = ([logic.newest(rows << 1), rows, logic.newest(rows >> 1)] for rows in planes)
+    terms = with_rows_beside(code, [logic.row_terms(three)[0] for three in columns])
+    pairs = (logic.next_rows([term for row in terms[k : k + 4] for term in row]) for k in (0, 2))
+    return [rows for pair in pairs for rows in pair]
+
+
 class Stepper:
     def __init__(self, code: Function, rules: list[Logic], arena: Arena, changes: Value) -> None:
         self._code, self._rules, self.arena, self._changes = code, rules, arena, changes
@@ -73,7 +90,7 @@ class Stepper:
             with code.each_bit(columns) as column:
                 windows = [self.arena.window(place := place_of(column, row))]
                 for generation in range(HALO):
-                    windows.append(self._next(self._rules[generation % len(self._rules)], windows[-1]))
+                    windows.append(next_window(code, self._rules[generation % len(self._rules)], windows[-1]))
                 changes = any_of([a ^ b for a, b in zip(windows[0], windows[-1], strict=True)]) & own
                 for k, plane in enumerate(windows[-1]):
                     code.store(end.value + k * VECTOR, plane & own)
@@ -89,19 +106,6 @@ class Stepper:
         with code.loop(self._changes, end.value, _ENTRY_BYTES) as entry:
             self._commit(entry)
         self._rows.value |= self.awake.rows.value
-
-    def _next(self, logic: Logic, planes: list[Value]) -> list[Value]:
-        """Step a window by a generation. Junk comes in from the edges by a cell."""
-        terms = [
-            logic.row_terms([logic.newest(rows << 1), rows, logic.newest(rows >> 1)])[0] for rows in planes
-        ]
-        above, below = (
-            [self._code.shuffle(term, term, [(lane + step) % 8 for lane in range(8)]) for term in row]
-            for row, step in ((terms[-1], -1), (terms[0], 1))
-        )
-        terms = [above, *terms, below]
-        pairs = (logic.next_rows([term for row in terms[k : k + 4] for term in row]) for k in (0, 2))
-        return [rows for pair in pairs for rows in pair]
 
     def _commit(self, entry: Value) -> None:
         code = self._code

@@ -14,8 +14,9 @@ from gpulife.backends.arenas import (
     PIECE,
     TILE,
     UNFINISHED,
+    WINDOW,
 )
-from gpulife.backends.cpu.arenas.clusters import erase, live_words, some_cluster
+from gpulife.backends.cpu.arenas.clusters import erase, has_cells, some_cluster, take_apart
 from gpulife.backends.cpu.arenas.ships import Ships
 from gpulife.backends.cpu.arenas.stepping import CHANGES_BYTES, Stepper
 from gpulife.backends.cpu.arenas.tiles import ACROSS, ARENA_BYTES, VECTOR, Arena, TileSet, place_of
@@ -52,7 +53,7 @@ def generate_arena_worker(isa: InstructionSet, rules: ParityRules, traces: bool)
 
 class _Worker:
     def __init__(self, code: Function, rules: list[Logic], traces: bool) -> None:
-        self._code, (self._job, scratch) = code, code.arguments
+        self._code, self._rules, (self._job, scratch) = code, rules, code.arguments
         self._world, self._saved, *later = (Arena(code, scratch + n * ARENA_BYTES) for n in range(_ARENAS))
         changes = scratch + _ARENAS * ARENA_BYTES
         self._shapes, self._shapes_end = changes + CHANGES_BYTES, code.variable(0)
@@ -82,7 +83,8 @@ class _Worker:
             outcome = self._get("outcomes") + self._get("next") * OUTCOME.itemsize
             code.store(outcome, code.scalar(UNFINISHED), I32)
             self._run(self._get("generations"), stops_when_settled=True)
-            with code.when(self._period.value.differs(0)):
+            has_ended = self._period.value.differs(0)
+            with code.when(has_ended if self._tracer else has_ended | self._stepper.has_overflowed):
                 self._finish(outcome)
             self._stepper.clear()
             code.store(self._field("next"), self._get("next") + 1)
@@ -121,6 +123,8 @@ class _Worker:
                 stepper.step()
                 passes.value -= 1
                 self._active_until.value = age.value
+            with code.when(stepper.has_overflowed):
+                age.value -= passes.value * HALO
             with code.when(~stepper.has_overflowed):
                 with code.when(self._look()):
                     saved_at.value = code.scalar(0)
@@ -178,7 +182,9 @@ class _Worker:
 
     def _finish(self, outcome: Value) -> None:
         code, population, facts = self._code, self._code.variable(0), [self._period.value]
+        self._stepper.survey()
         self._save()
+        self._ships.advance_to(self._age.value)
         self._last_ships.clear()
         with self._ships.each() as entry:
             self._last_ships.append(self._ships.words(entry))
@@ -213,20 +219,29 @@ class _Worker:
 
         None of a longer period is ever known, though its parts may be.
         """
-        code, end, are_known = self._code, self._shapes_end, self._code.variable(self._stepper.is_asleep)
+        code, end, are_known = (
+            self._code,
+            self._shapes_end,
+            self._code.variable(self._stepper.is_asleep & ~self._stepper.has_overflowed),
+        )
         end.value = self._shapes
+
+        def note(shape: Value) -> None:
+            code.store(end.value, shape, I32)
+            end.value += 4
+
         with (
             self._saved_tiles.each() as (column, row),
-            code.repeat_while(
-                lambda: are_known.value & live_words(code, self._world, column, row).differs(0)
-            ),
+            code.repeat_while(lambda: are_known.value & has_cells(code, self._world, column, row)),
         ):
             cluster = some_cluster(code, self._world, column, row, self._get("slots"))
-            are_known.value = cluster.is_known & (end.value < self._shapes + 4 * _MOST_CLUSTERS)
+            with code.when(cluster.is_known):
+                note(cluster.shape)
+            with code.when(~cluster.is_known):
+                are_known.value = take_apart(code, self._rules, cluster, self._get("slots"), note)
+            are_known.value &= end.value < self._shapes + 4 * (_MOST_CLUSTERS - WINDOW * WINDOW)
             with code.when(are_known.value):
                 erase(code, self._world, cluster)
-                code.store(end.value, cluster.shape, I32)
-                end.value += 4
         return are_known.value
 
     def _count(self) -> None:
