@@ -230,7 +230,7 @@ def open_arenas(hardware: Hardware, box: Box, rule: Rule, soups: int, *, traces:
     """Make a runner for so many soups on the plane, or return None if they must take the exact path."""
     if max(box.width, box.height) > WIDEST_START:
         return None
-    are_many = soups >= _FEWEST_ARENA_SOUPS_FOR_A_GPU
+    are_many = soups >= _FEWEST_ARENA_SOUPS_FOR_A_GPU and not traces
     try:
         return select(hardware, Workload(lambda backend: backend.arenas(box, rule, traces), are_many))
     except UnsupportedError:

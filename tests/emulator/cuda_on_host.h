@@ -9,13 +9,15 @@ struct Dimension { unsigned x; };
 extern "C" {
 extern Dimension threadIdx, blockIdx, blockDim, gridDim;
 unsigned shuffle(unsigned mask, unsigned value, int from_lane);
-int __any_sync(unsigned mask, int predicate);
+unsigned __ballot_sync(unsigned mask, bool predicate);
 void __syncthreads();
 void host_cp_async(void* shared, const void* global, unsigned size);
 void host_cp_async_commit();
 void host_cp_async_wait(unsigned pending);
 }
 
+inline int __any_sync(unsigned mask, int predicate) { return __ballot_sync(mask, predicate) != 0; }
+inline void __syncwarp() { shuffle(~0u, 0, 0); }
 inline int this_lane() { return threadIdx.x % 32; }
 template <class T> T __shfl_sync(unsigned mask, T value, int lane) { return shuffle(mask, value, lane & 31); }
 template <class T> T __shfl_up_sync(unsigned mask, T value, int n) { return shuffle(mask, value, this_lane() - n); }

@@ -48,10 +48,12 @@ unsigned shuffle(unsigned mask, unsigned value, int from_lane) {
     return from_lane < 0 || from_lane > 31 ? value : offered[turn][from_lane];
 }
 
-int __any_sync(unsigned mask, int predicate) {
+unsigned __ballot_sync(unsigned mask, bool predicate) {
     const unsigned* const votes = offered[shuffles[threadIdx.x] & 1];
     shuffle(mask, predicate, 0);
-    return std::any_of(votes, votes + 32, [](unsigned vote) { return vote; });
+    unsigned bits = 0;
+    for (int lane = 0; lane < 32; lane++) bits |= votes[lane] << lane;
+    return bits;
 }
 
 void __syncthreads() {

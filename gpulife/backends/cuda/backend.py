@@ -4,9 +4,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from gpulife.backends.arenas import Arenas
 from gpulife.backends.batches import Batches
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.cuda import tuning
+from gpulife.backends.cuda.arenas import CudaArenas
 from gpulife.backends.cuda.batches import checked_batches, fits_a_warp
 from gpulife.backends.cuda.device import Device
 from gpulife.backends.cuda.engine import Choose, CudaEngine, CudaRows
@@ -16,6 +18,7 @@ from gpulife.backends.engine import GridEngine, PlaneEngine
 from gpulife.backends.strips import DeviceMemory, RowBuffer, StripRequest
 from gpulife.backends.tiled.engine import TiledPlane
 from gpulife.backends.tiled.store import OpenStore, Store
+from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
 from gpulife.errors import UnsupportedError
 from gpulife.rules.rule import Rule
@@ -46,6 +49,11 @@ class CudaBackend:
         if not fits_a_warp(grid):
             raise UnsupportedError(f"A {grid} soup does not fit a warp's registers.")
         return checked_batches(self.gpu, grid, rule)
+
+    def arenas(self, box: Box, rule: Rule, traces: bool) -> Arenas:
+        if traces:
+            raise UnsupportedError("A GPU's arenas do not find where a soup settled.")
+        return CudaArenas(self.gpu, rule)
 
     def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
         return step_host_boards(self.gpu, step, source, target)

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.resources import files
 
-from gpulife.backends import sleeping
+from gpulife.backends import arenas, sleeping
 from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.backends.cuda.planning.board_plan import WINDOW_HEIGHT, WINDOW_WIDTH, strips_for
@@ -19,6 +19,11 @@ from gpulife.rules.circuits.netlist import Netlist
 from gpulife.rules.rule import ParityRules
 
 _EDGE_NAMES = {edge.name: edge.value for edge in Edge}
+_ARENA_TILES = 32  # across: a warp has a lane for each row of them
+ARENA_WORDS = (_ARENA_TILES + 2) * _ARENA_TILES * arenas.TILE
+# In tiles stepped, each a predicted microsecond for its warp. A launch cannot be interrupted, and ends with its
+# last soup, so the longest are left to the CPU.
+_MOST_WORK_FOR_A_SOUP, _MOST_WORK_FOR_A_WARP = 1 << 15, 1 << 19
 
 
 def helper_source(name: str, words: int) -> str:
@@ -71,6 +76,30 @@ def batch_source(rules: ParityRules, grid: Grid, takes_boards: bool = False) -> 
         **shape, SHORTEST_INTERVAL=SHORTEST_INTERVAL, UNSETTLED=UNSETTLED, TAKES_BOARDS=int(takes_boards)
     )
     return headers + _circuit_source(rules) + _shipped("soup.cuh") + _shipped("batch.cu")
+
+
+def arena_source(rules: ParityRules) -> str:
+    names = "TILE", "HALO", "LOOK", "APART", "MOST_CELLS_BESIDE_A_SHIP", "SLOT_BITS", "COUNTED", "UNFINISHED"
+    headers = gate_source(
+        **{name: getattr(arenas, name) for name in names},
+        ACROSS=_ARENA_TILES,
+        ARENA_WORDS=ARENA_WORDS,
+        MOST_WORK_FOR_A_SOUP=_MOST_WORK_FOR_A_SOUP,
+        MOST_WORK_FOR_A_WARP=_MOST_WORK_FOR_A_WARP,
+    )
+    return (
+        headers + _circuit_source(rules) + "".join(map(_shipped, ("soup.cuh", "arena.cuh", "arena_soups.cu")))
+    )
+
+
+def seeds_source() -> str:
+    """SHA-256's constants are the first 32 bits after the point in the roots of the first primes."""
+    primes = [number for number in range(2, 312) if all(number % factor for factor in range(2, number))]
+    lines = [
+        f"#define {name} " + ", ".join(f"{int(prime ** (1 / root) % 1 * (1 << 32))}u" for prime in some)
+        for name, root, some in (("FIRST_STATE", 2, primes[:8]), ("ROUND_CONSTANTS", 3, primes))
+    ]
+    return gate_source() + "\n".join([*lines, _shipped("seeds.cu")])
 
 
 def small_boards_source(rules: ParityRules | None, grid: Grid, access: Access) -> str:
