@@ -15,11 +15,13 @@ if _TYPE_CHECKING:
     from gpulife.api.arrays import step
     from gpulife.api.pattern import Pattern, pattern
     from gpulife.api.run import RunResult, run
+    from gpulife.api.search import SearchResult, search
     from gpulife.api.world import World, load
 
 __all__ = [
     "Pattern",
     "RunResult",
+    "SearchResult",
     "Soups",
     "Stability",
     "World",
@@ -27,6 +29,7 @@ __all__ = [
     "observe",
     "pattern",
     "run",
+    "search",
     "soups",
     "step",
     "until_stable",
@@ -40,6 +43,7 @@ _HOMES = {
     **dict.fromkeys(("World", "load", "_unpickle_world"), "world"),
     **dict.fromkeys(("Pattern", "pattern"), "pattern"),
     **dict.fromkeys(("RunResult", "run"), "run"),
+    **dict.fromkeys(("SearchResult", "search"), "search"),
     **dict.fromkeys(("Soups", "Stability", "observe", "soups", "until_stable"), "analysis"),
 }
 

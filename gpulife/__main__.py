@@ -10,7 +10,7 @@ from gpulife.distributed.launch import Launch, launch
 from gpulife.system.signals import warnings_to_end
 
 _SECONDS_FOR_RANK_0 = 2
-_SHARED_COMMANDS = {"run", "soups", "view"}
+_SHARED_COMMANDS = {"run", "search", "soups", "view"}
 
 
 def _leave(signal_number: int, frame: object) -> None:

@@ -5,24 +5,25 @@ They all give the same results.
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gpulife.analysis.batching import Batched, Ranks, SoupKind
 from gpulife.analysis.escapes.search import EscapeSearch, periods_of
 from gpulife.analysis.escapes.side_by_side import tiles_of_grids
 from gpulife.analysis.objects.census import census_of_grids, census_of_universe, census_on_plane
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import StabilitySearch
 from gpulife.backends.batches import UNSETTLED, Batches, Outcomes
-from gpulife.backends.selection import Hardware, open_batches
+from gpulife.backends.selection import open_batches
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.starts import Seeds, Starts
 from gpulife.cells.tiles import SIDE
-from gpulife.cells.topology import Grid, Plane, Topology
-from gpulife.distributed.communicator import Communicator, describe_ranks, joined_communicator
+from gpulife.cells.topology import Grid, Plane
+from gpulife.distributed.communicator import joined_communicator
 from gpulife.errors import notices
 from gpulife.rules.rule import Rule
 from gpulife.universes.plane import PlaneUniverse
@@ -46,31 +47,13 @@ class Results(NamedTuple):
     tally: Tally
 
 
-class Runner(Protocol):
-    fewest: int  # soups at a time, to keep the hardware busy
-    most: int
-    seconds: float  # more are taken until a batch lasts so long. Ctrl-C loses the one under way
-
-    @property
-    def hardware(self) -> tuple[str, str]:
-        """The engine's name, and its device."""
-
+class Runner(Batched, Protocol):
     def settle(self, starts: Starts) -> Results: ...
-
-
-@dataclass(frozen=True)
-class SoupKind:
-    topology: Topology
-    rule: Rule
-    limit: int
-    census: bool
-    hardware: Hardware
-    total: int
 
 
 def open_runner(kind: SoupKind) -> Runner:
     communicator = joined_communicator()
-    return AcrossRanks(communicator, kind) if communicator else _quickest_here(kind)
+    return AcrossRanks(communicator, _quickest_here, kind) if communicator else _quickest_here(kind)
 
 
 def _quickest_here(kind: SoupKind) -> Runner:
@@ -225,42 +208,20 @@ class OnOnePlane:
             elif universe.area > present * _LARGEST_SIDE_BY_SIDE:
                 break
             if universe.generation <= limit < search.next_look:
-                universe.step(limit - universe.generation)
+                self._step(universe, search, limit - universe.generation)
                 at_limit = layout.populations(universe.tiles())
                 search.look(insist=True)
-            universe.step(search.next_look - universe.generation)
+            self._step(universe, search, search.next_look - universe.generation)
             search.look()
         return at_limit
 
+    def _step(self, universe: PlaneUniverse, search: EscapeSearch, generations: int) -> None:
+        universe.step(generations)
 
-class AcrossRanks:
-    def __init__(self, communicator: Communicator, kind: SoupKind) -> None:
-        self._communicator = communicator
-        fewests, mosts, seconds, hardware = zip(*communicator.ask_each(partial(_open, kind)), strict=True)
-        self.fewest: int = sum(fewests)
-        self.most: int = communicator.size * min(mosts)
-        self.seconds: float = max(seconds)
-        self.hardware = hardware[0][0], describe_ranks(device for _, device in hardware)
 
+class AcrossRanks(Ranks):
     def settle(self, starts: Starts) -> Results:
-        places = [
-            each for each in np.array_split(np.arange(len(starts)), self._communicator.size) if len(each)
-        ]
-        found = self._communicator.ask(
-            {rank: partial(_settle, starts[each]) for rank, each in enumerate(places)}
-        )
+        found, places = self.deal("settle", starts)
         stable_at, period, population, tallies = zip(*found, strict=True)
         tally = merged(map(renumbered, tallies, places))
         return Results(np.concatenate(stable_at), np.concatenate(period), np.concatenate(population), tally)
-
-
-def _open(kind: SoupKind, communicator: Communicator) -> tuple[int, int, float, tuple[str, str]]:
-    communicator.state = runner = _quickest_here(
-        replace(kind, hardware=communicator.own_part_of(kind.hardware))
-    )
-    return runner.fewest, runner.most, runner.seconds, runner.hardware
-
-
-def _settle(starts: Starts, communicator: Communicator) -> Results:
-    results: Results = communicator.state.settle(starts)
-    return results

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress
@@ -11,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gpulife.analysis.batching import BatchSize, SoupKind
 from gpulife.analysis.objects.tally import Tally, abridged_census, renumbered
-from gpulife.analysis.runners import SoupKind, open_runner
+from gpulife.analysis.runners import open_runner
 from gpulife.backends.selection import Hardware
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.starts import Boards, Seeds, Starts
@@ -27,7 +27,6 @@ _ROW_TYPE = list(COLUMNS.items())  # not a dtype, whose fields a caller could re
 _DEFAULT_GRID, _DEFAULT_ON_PLANE = (64, 64), (16, 16)
 _MOST_SOUPS, _HIGHEST_LIMIT = 10**14, 10**18
 _SEED_BITS = 48  # a spreadsheet keeps 15 digits
-_FIRST_BATCH = 16
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -116,14 +115,11 @@ class Ensemble:
         place = 0
         while place < self.total:
             if place % self.count == 0:
-                size = max(_FIRST_BATCH, self._runner.fewest)
-            size = min(size, self._runner.most)
-            rows = np.empty(min(size, self.count - place % self.count), _ROW_TYPE)
+                size = BatchSize(self._runner)
+            rows = np.empty(min(size.soups, self.count - place % self.count), _ROW_TYPE)
             starts, rows["seed"], rows["density"] = self._starts(place, len(rows))
-            start = time.perf_counter()
-            rows["stable_at"], rows["period"], rows["population"], tally = self._runner.settle(starts)
-            if (seconds := time.perf_counter() - start) < self._runner.seconds:
-                size *= 8 if seconds < self._runner.seconds / 8 else 2
+            with size.timing():
+                rows["stable_at"], rows["period"], rows["population"], tally = self._runner.settle(starts)
             self.hardware = self._runner.hardware
             yield Batch(rows, renumbered(tally, range(place, place + len(rows))))
             place += len(rows)

@@ -5,14 +5,14 @@ import os
 import weakref
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import NamedTuple
 
 from gpulife.analysis.series import checked_every
 from gpulife.analysis.stability import Stability
 from gpulife.api.world import World, universe_of
-from gpulife.errors import GpulifeError, InputError, generation_count, quote
+from gpulife.errors import GpulifeError, generation_count
 from gpulife.formats.records import PathLike
+from gpulife.runs.checkpoints import checked_seconds
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
 from gpulife.runs.run import Run
@@ -89,10 +89,6 @@ def run(
         checkpoint_every: The seconds between checkpoints. The default is 300, or more for a huge grid.
     """
     universe, errors = universe_of(world), list[Exception]()
-    if checkpoint_every is not None and not (isinstance(checkpoint_every, Real) and checkpoint_every >= 0):
-        raise InputError(
-            f"checkpoint_every must be a number of seconds from 0 up, not {quote(checkpoint_every)}."
-        )
     outputs: Iterable[PathLike] = [output] if isinstance(output, str | os.PathLike) else output or ()
     options = RunOptions(
         generations=None if generations is None else generation_count(generations),
@@ -104,7 +100,7 @@ def run(
         log_axes=log_axes,
         every=None if every is None else checked_every(every),
         checkpoint=None if checkpoint is None else os.fspath(checkpoint),
-        checkpoint_seconds=checkpoint_every,
+        checkpoint_seconds=checked_seconds(checkpoint_every),
         input=universe.input,
     )
     interruptions = Interruptions(heeds_warnings=checkpoint is not None, ends_process=False)

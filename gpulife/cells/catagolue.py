@@ -17,7 +17,7 @@ HASH_BITS = 256
 NO_BIT = -1
 
 _MOST_DOUBLINGS = 3
-_LONGEST_SEED = 200
+_LONGEST = {"root": 200, "seed": 220}
 _CELLS_AT_A_TIME = 1 << 18  # few enough to stay in the cache at a byte each
 
 Sources = NDArray[np.int16]
@@ -75,9 +75,14 @@ def checked_seed(seed: object, role: str = "seed") -> str:
     """Return a seed or a root, if it is text that can be shown and typed again."""
     if not isinstance(seed, str) or not seed.isprintable():
         raise InputError(f"The {role} must be printable text, such as k_abc, not {quote(seed)}.")
-    if len(seed) > _LONGEST_SEED:
-        raise InputError(f"The {role} must have at most {_LONGEST_SEED} characters, not {len(seed):,}.")
+    if len(seed) > _LONGEST[role]:
+        raise InputError(f"The {role} must have at most {_LONGEST[role]} characters, not {len(seed):,}.")
     return seed
+
+
+def checked_symmetry(symmetry: str) -> str:
+    _parse(symmetry)
+    return symmetry
 
 
 def _parse(symmetry: object) -> tuple[str, int]:

@@ -16,6 +16,7 @@ from gpulife.cli.doctor import doctor
 from gpulife.cli.info import info, patterns
 from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, SAY_NOTICES, describe_error, say
 from gpulife.cli.run import run
+from gpulife.cli.search import search
 from gpulife.cli.soups import soups
 from gpulife.cli.view import view
 from gpulife.errors import GpulifeError, InputError, TooLargeError, notices
@@ -138,5 +139,5 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (run, view, soups, info, patterns, doctor):
+for _command in (run, view, soups, search, info, patterns, doctor):
     app.command(cls=Command)(_with_option_groups(_explaining_failures(_command)))

@@ -24,7 +24,8 @@ LogAxes = Annotated[str | None, choice("x|y|xy", "Make these axes of the plot lo
 
 
 def pattern_argument(more_help: str = "") -> Any:
-    help = f"A file, - for standard input, a built-in name, an apgcode or soup:SYMMETRY:SEED. {more_help}".strip()
+    kinds = "A file, - for standard input, a built-in name, an apgcode or soup:SYMMETRY:SEED."
+    help = f"{kinds} {more_help}".strip()
     return typer.Argument(metavar="PATTERN", help=help, autocompletion=_patterns)
 
 

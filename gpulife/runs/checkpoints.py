@@ -4,13 +4,14 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gpulife.analysis.cycles import Cycle
 from gpulife.cells.geometry import Box
 from gpulife.cells.tiles import PRIME, remainder
-from gpulife.errors import InputError, notices, quote_path
+from gpulife.errors import InputError, notices, quote, quote_path
 from gpulife.formats import hdf5
 from gpulife.formats.reading import open_source
 from gpulife.formats.writing import write_file
@@ -23,8 +24,35 @@ from gpulife.universes.universe import Universe
 if TYPE_CHECKING:
     from gpulife.runs.outputs import Observations
 
-_DEFAULT_SECONDS = 300
+DEFAULT_SECONDS = 300
 _RUNNING_PER_SAVING = 10  # by default, so that a huge grid is not for ever being saved
+
+
+def checked_seconds(seconds: float | None) -> float | None:
+    """Check the time between checkpoints that a Python caller gave."""
+    if seconds is not None and not (isinstance(seconds, Real) and seconds >= 0):
+        raise InputError(f"checkpoint_every must be a number of seconds from 0 up, not {quote(seconds)}.")
+    return seconds
+
+
+class PathLock:
+    """It keeps other runs from a file that is replaced as it is saved, and so cannot be locked itself."""
+
+    def __init__(self, path: Path) -> None:
+        import filelock
+
+        self._path, self._lock = path, filelock.FileLock(f"{os.path.realpath(path)}.lock", timeout=0)
+
+    def acquire(self) -> None:
+        try:
+            self._lock.acquire()
+        except TimeoutError:
+            raise InputError(
+                f"Another run is using {quote_path(self._path)}. Let it end, or name another file."
+            ) from None
+
+    def release(self) -> None:
+        self._lock.release()
 
 
 class Checkpoint:
@@ -33,24 +61,17 @@ class Checkpoint:
     def __init__(
         self, name: str, options: RunOptions, observations: "Observations | None", reporter: Reporter
     ) -> None:
-        import filelock
-
         self.path, self._name, self._seconds = Path(name), quote_path(name), options.checkpoint_seconds
         self._options, self._observations, self._reporter = options, observations, reporter
         if self.path.suffix.lower() not in hdf5.SUFFIXES:
             raise InputError(f"A checkpoint is an HDF5 file, so {self._name} must end in .h5.")
         check_writable(self.path)
-        self._lock = filelock.FileLock(f"{os.path.realpath(self.path)}.lock", timeout=0)
+        self._lock = PathLock(self.path)
         self.cycle: Cycle | None = None  # if the run had settled before
 
     def open(self, recipe: Recipe, build: Callable[[Recipe], Universe]) -> Universe:
         """Build the universe where the file left off, or else at the start. A wrong file is left as it is."""
-        try:
-            self._lock.acquire()
-        except TimeoutError:
-            raise InputError(
-                f"Another run is using {self._name}. Let it end, or name another file."
-            ) from None
+        self._lock.acquire()
         observed = self._observations.options if self._observations else {"--every": None, "--stats": False}
         self._identity = _identity(recipe) | {"--until-stable": self._options.until_stable} | observed
         if self.path.exists():
@@ -63,7 +84,7 @@ class Checkpoint:
             universe = build(recipe)
             self._identity["pattern's cells"] = _digest(recipe)
         self.recipe = replace(recipe, seed=universe.seed)
-        self._due = time.monotonic() + (_DEFAULT_SECONDS if self._seconds is None else self._seconds)
+        self._due = time.monotonic() + (DEFAULT_SECONDS if self._seconds is None else self._seconds)
         return universe
 
     def release(self) -> None:
@@ -137,7 +158,7 @@ class Checkpoint:
                 write_file(self.path, replace(universe.export(), run=run), is_only_writer=True)
 
         start, is_saved = time.monotonic(), self._reporter.attempt(write)
-        usual = max(_DEFAULT_SECONDS, _RUNNING_PER_SAVING * (time.monotonic() - start))
+        usual = max(DEFAULT_SECONDS, _RUNNING_PER_SAVING * (time.monotonic() - start))
         self._due = time.monotonic() + (usual if self._seconds is None else self._seconds)
         return is_saved
 

@@ -120,7 +120,7 @@ def test_results_depend_on_neither_engine_nor_threads_nor_batches(engine, edges,
     }
     expected = gpulife.soups(10, **arguments, census=True, engine="cpu", threads=1)
     assert {0, 1, 2} <= set(expected.rows["period"])
-    with using(engine) as name, patch("gpulife.analysis.soups._FIRST_BATCH", 1):
+    with using(engine) as name, patch("gpulife.analysis.batching._FIRST_BATCH", 1):
         assert everything(gpulife.soups(10, **arguments, census=True, engine=name, threads=3)) == everything(
             expected
         )

@@ -91,7 +91,7 @@ def test_other_names_of_symmetries():
         ("soup:iiiiC1:k_1", "at most 3"),
         ("soup:C1:k\x1b[2J", "printable"),
         ("soup:C1:k\udcff", "printable"),
-        ("soup:C1:" + "k" * 201, "at most 200"),
+        ("soup:C1:" + "k" * 221, "at most 220"),
     ],
 )
 def test_a_bad_name_is_explained(name, cause):

@@ -1,5 +1,7 @@
 """Many worlds on one plane, too far apart ever to meet."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gpulife.analysis.objects.cell_list import CellList
@@ -14,6 +16,14 @@ class SideBySide:
     def __init__(self, count: int) -> None:
         """Lay out so many worlds. If there is only one, it may reach anywhere."""
         self.count = count
+
+    @staticmethod
+    def laid_out(worlds: Sequence[Tiles]) -> Tiles:
+        return Tiles.joined(tiles.moved(owner * SIDE * _SPACING, 0) for owner, tiles in enumerate(worlds))
+
+    def at_home(self, tiles: Tiles) -> Tiles:
+        """Move each tile to where it lies in its own world. Several may then be at one position."""
+        return Tiles(tiles.x - self.owners(tiles) * _SPACING, tiles.y, tiles.rows)
 
     def owners(self, tiles: Tiles) -> Numbers:
         return (tiles.x + _SPACING // 2) // _SPACING * (self.count > 1)
