@@ -18,7 +18,7 @@ NOTES = ("methuselah_", "messless_", "megasized_")  # how the names start that a
 LINEAR_SPAN = 4800
 
 _NAMES_BELOW = {1.15: PATHOLOGICAL, 1.65: "zz_REPLICATOR", 2.1: "zz_LINEAR", 2.9: "zz_EXPLOSIVE"}
-_METHUSELAH, _MESSLESS, _MEGASIZED = 25_000, 500, 3000
+_METHUSELAH, MESSLESS, MEGASIZED = 25_000, 500, 3000
 _EVERYDAY = {"glider", "LWSS", "MWSS", "HWSS", "pulsar"}
 _LARGE_STILL_LIFE = 30  # cells, in Life
 
@@ -65,8 +65,8 @@ def notes_on_life(stable_at: Numbers, population: Numbers, owner: Numbers) -> Ta
     tally: Tally = {}
     for name, is_noted, figure in (
         ("methuselah_{}k", stable_at >= _METHUSELAH, stable_at // 1000),
-        ("messless_{}h", (stable_at >= _MESSLESS) & (population == 0), stable_at // 100),
-        ("megasized_{}h", population >= _MEGASIZED, population // 100),
+        ("messless_{}h", (stable_at >= MESSLESS) & (population == 0), stable_at // 100),
+        ("megasized_{}h", population >= MEGASIZED, population // 100),
     ):
         figures, kind = np.unique(figure[is_noted], return_inverse=True)
         tally |= tally_of(kind, owner[is_noted], [[name.format(each)] for each in figures.tolist()])
