@@ -59,7 +59,8 @@ def search(
     Examples:
       gpulife search --count 1e4
       gpulife search --count 1e4 --symmetry D4_+4 --root k_abc -o census.csv
-      gpulife search --count 1e6 --rule HighLife --checkpoint highlife.json
+      gpulife search --count 1e7 --checkpoint search.json
+      gpulife search --count 200 --rule B36/S125 --json
     """
     from gpulife.runs.search import SearchOptions, SearchRun
 

@@ -19,6 +19,7 @@ PINNED = ROOT / "tests" / "public_surface.txt"
 REPORTS = {
     "run": "run block --size 8 --until-stable --census",
     "soups": "soups --count 4 --size 16 --seed 1 --census",
+    "search": "search --count 1 --root k_abc",
     "info": "info glider.rle",
     "doctor": "doctor",
 }
@@ -75,7 +76,10 @@ def keys(value, path):
             yield from keys(each, f"{path}[]")
     elif isinstance(value, dict):
         for key, each in value.items():
-            yield (inner := f"{path}.{'*' if path.endswith(('.census', '.finds', '.engines')) else key}")
+            yield (
+                inner
+                := f"{path}.{'*' if path.endswith(('.census', '.finds', '.samples', '.engines')) else key}"
+            )
             yield from keys(each, inner)
 
 
@@ -87,7 +91,8 @@ def surface(tmp_path_factory):
         lines = [*python_surface(), *flags()]
         assert invoke("run glider --size 8 -g 0 -o glider.rle --stats run.csv").exit_code == 0
         assert invoke("soups --count 1 --size 8 -o soups.csv").exit_code == 0
-        for name in ("run", "soups"):
+        assert invoke("search --count 1 --root k_abc -o search.csv").exit_code == 0
+        for name in ("run", "soups", "search"):
             columns = Path(f"{name}.csv").read_text().split()[0].split(",")
             lines += [f"{name} CSV[{place} {column}]" for place, column in enumerate(columns)]
         for name, arguments in REPORTS.items():
