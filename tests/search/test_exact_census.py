@@ -120,7 +120,7 @@ def test_a_soup_s_objects_do_not_depend_on_its_batch():
         assert census.count(starts) == alone
 
 
-@pytest.mark.parametrize("rule", ["B2/S", "B34/S34", "B01/S1"])
+@pytest.mark.parametrize("rule", ["B2/S", "B34/S34", "B026/S1"])
 def test_an_explosion_stops_at_its_budget_and_is_one_object(rule, monkeypatch):
     monkeypatch.setattr(monitor, "MOST_CELLS", 3000)
     starts = CatagolueSoups("k_a", "D8_1", np.arange(3))
@@ -139,9 +139,9 @@ def test_numpy_names_an_explosion_as_the_cpu_does(monkeypatch):
     monkeypatch.setattr(history, "_MOST_TILES", 20)
     monkeypatch.setattr("gpulife.analysis.search.growth._MOST_ACTIVE_PARTS", 0)
     cells = board((picture("OO O."), 0, 0), (DEBRIS, 3, 0))
-    found = objects_of(cells, rule="B2/S")
+    found = objects_of(cells, rule="B34/S34")
     assert any(code.startswith("zz_") for code in found)
-    assert objects_of(cells, rule="B2/S", engine="numpy") == found
+    assert objects_of(cells, rule="B34/S34", engine="numpy") == found
 
 
 def test_a_replicator_is_named_when_its_tiles_run_over_budget(monkeypatch):

@@ -165,7 +165,7 @@ def test_a_search_that_is_stopped_goes_on_to_the_same_census(number):
 
 @needs_mpi
 def test_ranks_find_the_same():
-    result = mpiexec(3, f"{SEARCH} --count 110 --json")
+    result = mpiexec(2, f"{SEARCH} --count 110 --json")
     shared = json.loads(result.stdout)
-    assert (shared["census"], shared["samples"], shared["device"][:7]) == (*unbroken(110), "3 ranks")
+    assert (shared["census"], shared["samples"], shared["device"][:7]) == (*unbroken(110), "2 ranks")
     assert result.stderr.count(PENTADECATHLON[1]) == 1

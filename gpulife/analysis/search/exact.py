@@ -69,8 +69,9 @@ class _AloneWithGrowth(Alone):
         super().__init__(lambda: self.plane, kind.limit, census=True)
 
     def finish(self, results: Results, missing: Numbers, starts: Starts) -> Results:
+        """Run all the soups that have no period: the missing, and those known to settle past the limit."""
         tallies = [results.tally]
-        for place in missing.tolist():
+        for place in np.flatnonzero(results.period == 0).tolist():
             self.plane.clear()
             self._monitor, self._next_try = Monitor(self.plane), 0
             try:
