@@ -1,4 +1,4 @@
-"""The ways to settle some soups: alone, in a batch, side by side on one plane, or dealt out to ranks.
+"""The ways to settle some soups: alone, in a batch, side by side on one plane, in arenas, or across ranks.
 
 They all give the same results.
 """
@@ -11,12 +11,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gpulife.analysis.arenas.counting import LONGEST, ArenaCounter, open_counter
 from gpulife.analysis.batching import Batched, Ranks, SoupKind
 from gpulife.analysis.escapes.search import EscapeSearch, periods_of
 from gpulife.analysis.escapes.side_by_side import tiles_of_grids
 from gpulife.analysis.objects.census import census_of_grids, census_of_universe, census_on_plane
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import StabilitySearch
+from gpulife.backends.arenas import UNFINISHED, Budget
 from gpulife.backends.batches import UNSETTLED, Batches, Outcomes
 from gpulife.backends.selection import open_batches
 from gpulife.cells.bitmap import Numbers
@@ -60,14 +62,18 @@ def _quickest_here(kind: SoupKind) -> Runner:
     topology, rule, hardware = kind.topology, kind.rule, kind.hardware
     if isinstance(topology, Grid):  # the rate that is reported takes every cell to have been stepped
         hardware = replace(hardware, algorithm="dense")
-    alone = Alone(cache(partial(open_universe, topology, rule, hardware)), kind.limit, kind.census)
+    budget = Budget(min(kind.limit, LONGEST), _EXPLODED, LONGEST)
+    counter = open_counter(kind, budget, traces=True) if isinstance(topology, Plane) else None
+    census = kind.census or bool(counter)  # arenas learn their ships from it
+    alone = Alone(cache(partial(open_universe, topology, rule, hardware)), kind.limit, census)
     if isinstance(topology, Grid):
         batches = open_batches(hardware, topology, rule, kind.total)
         return InBatches(batches, topology, rule, hardware.cores, alone) if batches else alone
     plane = alone.open_universe()
+    exact: Runner = alone
     if isinstance(plane, PlaneUniverse) and OnOnePlane.suits(topology) and plane.engine.name != "numpy":
-        return OnOnePlane(plane, alone)
-    return alone
+        exact = OnOnePlane(plane, alone)
+    return InArenas(counter, exact, kind.census) if counter else exact
 
 
 class Alone:
@@ -217,6 +223,30 @@ class OnOnePlane:
 
     def _step(self, universe: PlaneUniverse, search: EscapeSearch, generations: int) -> None:
         universe.step(generations)
+
+
+class InArenas:
+    fewest, seconds = 1, 1.0
+
+    def __init__(self, counter: ArenaCounter, exact: Runner, census: bool) -> None:
+        self._counter, self._exact, self._census = counter, exact, census
+        self.hardware, self.most = counter.hardware, counter.most
+
+    def settle(self, starts: Starts) -> Results:
+        figures = np.empty((3, len(starts)), np.int64)
+
+        def finish(some: Starts, places: Numbers) -> Tally:
+            tallies = []
+            for first in range(0, len(some), size := self._exact.most):
+                found = self._exact.settle(some[first : first + size])
+                figures[:, places[first : first + size]] = found[:3]
+                tallies.append(renumbered(found.tally, range(first, len(some))))
+            return merged(tallies)
+
+        tally, outcomes = self._counter.count(starts, finish)
+        for row, name in zip(figures, ("stable_at", "period", "population"), strict=True):
+            np.copyto(row, outcomes[name], where=outcomes["fate"] != UNFINISHED)
+        return Results(figures[0], figures[1], figures[2], tally if self._census else {})
 
 
 class AcrossRanks(Ranks):

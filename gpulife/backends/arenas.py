@@ -12,9 +12,10 @@ Every 16 generations comes a look:
 - The soup has settled if the arena sleeps, or equals a copy that was saved since the last lift or drop, and
   every ship is beyond all that the arena has held and is not coming back.
 
-Then each cluster of cells is looked up by its hash, and failing that its islands are, if they leave one another
-alone. If all are known, they are counted. If not, the world is handed back as pieces, for the host to name. So is
-one that reaches the arena's edge, as two gliders close together do. A soup past its budget is left unfinished.
+Then each cluster of cells is looked up by its hash. Failing that its islands are, if they leave one another
+alone. If all are known, they are counted. If not, the world is handed back as pieces, for the host to name.
+So is one that reaches the arena's edge, as two gliders close together do. A soup past its budget is left
+unfinished.
 """
 
 from collections.abc import Callable
@@ -70,7 +71,7 @@ def key_of(cells: Cells) -> int:
 class Shapes(NamedTuple):
     """The clusters that can be counted, and the ships that can be lifted."""
 
-    count: int
+    size: int  # shapes are numbered below this
     slots: NDArray[Any]  # a hash table with linear probing
     phases: NDArray[Any]
 
@@ -84,7 +85,7 @@ class Budget(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """Unless soups are traced, an outcome has only its fate and a multiple of its period, or 0 at the edge."""
+    """Untraced, an outcome has only its fate and a multiple of its period, which is 0 at the edge."""
 
     outcomes: NDArray[Any]
     counts: Numbers  # of each shape

@@ -42,7 +42,7 @@ def open_counter(kind: SoupKind, budget: Budget, *, traces: bool) -> "ArenaCount
     if kind.total < FEWEST_SOUPS or not (first := open_on(kind.hardware)):
         return None
     on_host = first if first.name == "cpu" else open_on(replace(kind.hardware, engine="cpu", device=None))
-    return on_host and ArenaCounter(first, on_host, kind.rule, budget)
+    return ArenaCounter(first, on_host, kind.rule, budget) if on_host else None
 
 
 class ArenaCounter:

@@ -75,7 +75,9 @@ class KnownShapes:
     def _turned(self, cells: Cells) -> list[Shape]:
         """Return the different ways to turn and mirror some cells that make no difference to the rule."""
         allowed = compress(views(cells), symmetries(self._conditions.rule))
-        return list(dict.fromkeys(Shape(*view.shape[::-1], np.packbits(view).tobytes()) for view in allowed))
+        return list(
+            dict.fromkeys(Shape(view.shape[1], len(view), np.packbits(view).tobytes()) for view in allowed)
+        )
 
     def _number_for(self, codes: tuple[str, ...]) -> int:
         self._codes.append(codes)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpulife.analysis.batching import Batched, BatchSize, Ranks, SoupKind
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
-from gpulife.analysis.search.exact import ExactCensus
+from gpulife.analysis.search.fast import quickest_census
 from gpulife.backends.selection import Hardware
 from gpulife.cells.catagolue import CatagolueSoups
 from gpulife.cells.starts import Starts
@@ -24,10 +24,6 @@ _ROOT_LETTERS = 12
 class Census(Batched, Protocol):
     def count(self, starts: Starts) -> Tally:
         """Count the objects of some soups. The tally's owners are places in `starts`."""
-
-
-def _census_here(kind: SoupKind) -> Census:
-    return ExactCensus(kind)
 
 
 class _CensusAcrossRanks(Ranks):
@@ -55,7 +51,7 @@ class Batches:
         kind = SoupKind(plane, rule, DEFAULT_LIMIT, census=True, hardware=hardware, total=len(numbers))
         communicator = joined_communicator()
         self.census: Census = (
-            _CensusAcrossRanks(communicator, _census_here, kind) if communicator else _census_here(kind)
+            _CensusAcrossRanks(communicator, quickest_census, kind) if communicator else quickest_census(kind)
         )
 
     def _soups(self, numbers: range) -> CatagolueSoups:

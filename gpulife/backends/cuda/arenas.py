@@ -44,7 +44,7 @@ class CudaArenas:
         seeds = gpu.send(np.frombuffer(root + b"\0", np.uint8)), *ints(len(root)), numbers, *ints(count)
         self._seeds(ceil_div(count, BLOCK_THREADS), (*seeds, hashes))
 
-        outcomes, counts = np.empty(count, OUTCOME), np.empty(shapes.count + 1, np.int64)
+        outcomes, counts = np.empty(count, OUTCOME), np.empty(shapes.size + 1, np.int64)
         drawn, *results = (gpu.scratch(size) for size in (4, outcomes.nbytes, counts.nbytes))
         for buffer in (drawn, *results):
             gpu.zero(buffer)

@@ -56,7 +56,7 @@ def erase(code: Function, arena: Arena, cluster: Cluster) -> None:
 def take_apart(
     code: Function, rules: list[Logic], cluster: Cluster, slots: Value, note: Callable[[Value], None]
 ) -> Value:
-    """Note the shapes of a cluster's islands, and tell whether all are known and do together what they do alone."""
+    """Note the shapes of a cluster's islands, and tell whether all are known and leave one another alone."""
     after = next_window(code, rules[0], cluster.planes)
     is_sound = code.variable(
         cluster.is_whole & _are_equal(code, next_window(code, rules[-1], after), cluster.planes)

@@ -36,7 +36,7 @@ class CpuArenas:
 
     def run(self, starts: Starts, shapes: Shapes, budget: Budget, meanwhile: Callable[[], None]) -> Findings:
         outcomes, stop, lock = np.zeros(len(starts), OUTCOME), ctypes.c_int64(), threading.Lock()
-        counts, pieces, dealt = [np.zeros(shapes.count, np.int64)], [np.empty(0, PIECE)], 0
+        counts, pieces, dealt = [np.zeros(shapes.size, np.int64)], [np.empty(0, PIECE)], 0
 
         def deal() -> range:
             """Deal fewer as the end nears, so that the threads finish together."""
@@ -51,7 +51,7 @@ class CpuArenas:
 
         def work() -> None:
             scratch, room = aligned_bytes(SCRATCH_BYTES), np.empty(4 * MOST_PIECES_OF_A_SOUP, PIECE)
-            counts.append(own := np.zeros(shapes.count, np.int64))
+            counts.append(own := np.zeros(shapes.size, np.int64))
             arrays = {
                 "slots": shapes.slots,
                 "phases": shapes.phases,

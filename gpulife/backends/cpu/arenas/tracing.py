@@ -21,7 +21,7 @@ class Tracer:
     def __init__(
         self, code: Function, stepper: Stepper, forecast: list[Arena], ships: Ships, unit: int
     ) -> None:
-        """The forecast's arenas lie in a row, the first with the ash. Any ash's period is a multiple of `unit`."""
+        """The forecast's arenas lie in a row, the first with the ash. Periods are multiples of `unit`."""
         self._code, self._stepper, self._forecast, self._ships, self._unit = (
             code,
             stepper,

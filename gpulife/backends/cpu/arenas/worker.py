@@ -34,7 +34,7 @@ MOST_PIECES_OF_A_SOUP = ACROSS * ACROSS + MOST_SHIPS
 
 
 class ArenaJob(ctypes.Structure):
-    """Soups from `next` up to `count` are run, for as long as another's pieces would fit. `stop` is an address."""
+    """Soups from `next` up to `count` are run, while another's pieces would fit. `stop` is an address."""
 
     _fields_ = shared_words(
         "starts first width height slots phases generations cells dying outcomes counts pieces room stop",
