@@ -27,7 +27,7 @@ _FLIGHT = 96  # generations either way, in which a ship may meet what turns it r
 def pieces_of(shape: Shape, conditions: Conditions, generations: int) -> list[Shape]:
     """Return the pieces that stay independent for so many generations, or none if the shape is all one."""
     history = _history(shape, conditions, generations)
-    island = _islands(history)
+    island = _with_their_sparks(_islands(history))
     islands = range(1, int(island.max()) + 1)
     if len(islands) < 2:
         return []
@@ -78,6 +78,26 @@ def _islands(history: Cells) -> Numbers:
     cell, step = np.nonzero(beside)
     numbers[live] = 1 + components(len(live), [(cell, beside[cell, step] - 1)])
     return numbers[: history.size].reshape(history.shape)
+
+
+def _with_their_sparks(island: Numbers) -> Numbers:
+    """Join each first-generation spark to the island that it makes the same as in the last generation.
+
+    Such a spark has no parent in the history and no child, so it starts as an island of its own.
+    """
+    lasting = set(island[-1].ravel().tolist()) - {0}
+    sparks = set(range(1, int(island.max()) + 1)) - lasting
+    if not sparks or len(lasting) < 2:
+        return island
+    for own in sorted(lasting):
+        last = trimmed((island[-1] == own).view(np.uint8)).shape
+        sets = chain.from_iterable(combinations(sorted(sparks), size) for size in range(len(sparks) + 1))
+        for chosen in islice(sets, _MOST_TRIES):
+            first = np.isin(island[0], (own, *chosen)).view(np.uint8)
+            if trimmed(first).shape == last:
+                island, sparks = np.where(np.isin(island, chosen), own, island), sparks.difference(chosen)
+                break
+    return np.unique(island, return_inverse=True)[1].reshape(island.shape)
 
 
 def with_partners(
