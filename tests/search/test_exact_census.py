@@ -107,6 +107,16 @@ def test_a_gun_that_is_shot_down_later_has_settled():
     assert objects_of(cells) == expected.census
 
 
+def test_a_gun_s_ash_is_not_counted_while_a_ship_is_heading_for_it():
+    crash = [("block", 0, 1), ("lwss", 3600, 0)]
+    expected = gpulife.soups(board(*crash)[None], edges="infinite", census=True).census
+    assert "xq4_6frc" not in expected
+    found = objects_of(board(*crash, ("gosper-gun", 200, 100)))
+    assert {code: count for code, count in found.items() if code[0] == "x" and code != "xq4_153"} == {
+        code: count for code, count in expected.items() if code != "xq4_153"
+    }
+
+
 def test_a_soup_s_objects_do_not_depend_on_its_batch():
     boards = (np.random.default_rng(3).random((7, 16, 16)) < 0.5).astype(np.uint8)
     boards[[1, 5]] = np.pad(TEN_CELLS, ((0, 10), (0, 8)))
