@@ -85,6 +85,10 @@ def checked_symmetry(symmetry: str) -> str:
     return symmetry
 
 
+def is_symmetric(symmetry: str) -> bool:
+    return bool(SYMMETRIES[_parse(symmetry)[0]].maps)
+
+
 def _parse(symmetry: object) -> tuple[str, int]:
     """Return the key of a symmetry in `SYMMETRIES`, and how many times its cells are doubled."""
     if (

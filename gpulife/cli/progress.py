@@ -32,7 +32,9 @@ def _live_line(draw: Callable[[float, int], "RenderableType"]) -> Iterator[None]
     from rich.console import Console
     from rich.live import Live
 
-    console, start = Console(stderr=True, force_terminal=is_relayed or None), time.perf_counter()
+    # With soft wrapping, a notice that is printed meanwhile can be copied as one line.
+    console = Console(stderr=True, force_terminal=is_relayed or None, soft_wrap=True)
+    start = time.perf_counter()
 
     def line() -> "RenderableType":
         seconds = time.perf_counter() - start

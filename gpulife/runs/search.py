@@ -127,7 +127,11 @@ class SearchRun:
         self.progress = replace(
             self.progress, count=batch.end, seconds=seconds, tally=merged((before, batch.tally))
         )
-        new = (code for code in batch.tally.keys() - before.keys() if is_rare(code, self._rule))
+        new = (
+            code
+            for code in batch.tally.keys() - before.keys()
+            if is_rare(code, self._rule, self.progress.symmetry)
+        )
         return sorted((batch.tally[code].first_owners[0], code) for code in new)
 
     def write_files(self) -> None:

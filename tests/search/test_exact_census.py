@@ -107,6 +107,7 @@ def test_a_gun_that_is_shot_down_later_has_settled():
     assert objects_of(cells) == expected.census
 
 
+@pytest.mark.slow
 def test_a_gun_s_ash_is_not_counted_while_a_ship_is_heading_for_it():
     crash = [("block", 0, 1), ("lwss", 3600, 0)]
     expected = gpulife.soups(board(*crash)[None], edges="infinite", census=True).census
@@ -234,3 +235,20 @@ def test_copies_stepped_together_give_every_generation(seed, rule, start):
     assert (plane.generation, plane.population()) == (start + 48, populations[48])
     plane.restore(beginning)
     assert history.populations(plane, 240).tolist() == populations
+
+
+@pytest.mark.parametrize(
+    ("code", "rule", "symmetry", "is_rare"),
+    [
+        ("xs30_1", "Life", "8x32", True),
+        ("xs29_1", "Life", "C1", False),
+        ("xs30_1", "Life", "H8_1", False),
+        ("xs30_1", "HighLife", "C1", False),
+        ("xp2_1", "Life", "C1", False),
+        ("xp20_1", "Life", "C1", True),
+        ("xq4_6frc", "Life", "C1", False),
+        (BLOCK_LAYER, "Life", "D8_1", True),
+    ],
+)
+def test_what_is_rare(code, rule, symmetry, is_rare):
+    assert names.is_rare(code, parse_rule(rule), symmetry) == is_rare

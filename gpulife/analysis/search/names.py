@@ -9,6 +9,7 @@ import numpy as np
 from gpulife.analysis.objects.common_names import COMMON_NAMES
 from gpulife.analysis.objects.tally import Tally, tally_of
 from gpulife.cells.bitmap import Numbers
+from gpulife.cells.catagolue import is_symmetric
 from gpulife.rules.rule import LIFE, Rule
 
 PATHOLOGICAL = "PATHOLOGICAL"
@@ -73,8 +74,9 @@ def notes_on_life(stable_at: Numbers, population: Numbers, owner: Numbers) -> Ta
     return tally
 
 
-def is_rare(code: str, rule: Rule) -> bool:
+def is_rare(code: str, rule: Rule, symmetry: str) -> bool:
     """Tell whether the first sight of an object is worth announcing."""
     if code.startswith("xs"):
-        return rule == LIFE and int(code[2:].partition("_")[0]) >= _LARGE_STILL_LIFE
+        is_large = int(code[2:].partition("_")[0]) >= _LARGE_STILL_LIFE
+        return is_large and rule == LIFE and not is_symmetric(symmetry)
     return not code.startswith("xp2_") and COMMON_NAMES.get(code) not in _EVERYDAY
