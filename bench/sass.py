@@ -20,7 +20,7 @@ from gpulife.backends.cuda.planning.march_plan import SHAPES, March, variants
 from gpulife.backends.cuda.planning.planner import Choice, ranked, seconds_per_generation
 from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.tile_plan import Tiling
-from gpulife.backends.cuda.sources import batch_source, plane_source, stepping_source
+from gpulife.backends.cuda.sources import arena_source, batch_source, plane_source, stepping_source
 from gpulife.cells.tiles import SIDE
 from gpulife.cells.topology import Grid
 from gpulife.rules.rule import LIFE, Rule
@@ -211,6 +211,12 @@ def measure_batch(architecture: int = 90) -> tuple[Compiled, HotLoop]:
     compiled = compile_for(batch_source(LIFE.by_parity, Grid(64, 64, "torus")), architecture)
     stretches = map(_instructions, re.split(r"BRA", disassemble(compiled)))
     return compiled, HotLoop(next(each for each in stretches if (each["SHFL"], each["VOTE"]) == (4, 2)), 4)
+
+
+def measure_arena(architecture: int = 90) -> tuple[Compiled, HotLoop]:
+    """Count a pass over one tile of a search. Each of its four generations has four shuffles."""
+    compiled = compile_for(arena_source(LIFE.by_parity), architecture)
+    return compiled, HotLoop(_loop_with(compiled, shuffles=16), 4 * (24 / 32) ** 2)
 
 
 def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties) -> float:

@@ -14,7 +14,7 @@ below lie in the same lane. Where the height does not come out even, the last la
 from typing import NamedTuple, Protocol
 
 from gpulife.cells.bitmap import Numbers, Words
-from gpulife.cells.starts import Boards, Starts
+from gpulife.cells.starts import Seeds, Starts
 
 UNSETTLED = -1  # in place of a generation
 FROM_BOARDS = 1 << 33  # in place of a threshold, which is at most 2^32
@@ -42,4 +42,6 @@ class Batches(Protocol):
 
 def kernel_input(starts: Starts) -> tuple[Words, int]:
     """Return the keys and the threshold of `Soup`, or else packed boards and FROM_BOARDS."""
-    return (starts.words, FROM_BOARDS) if isinstance(starts, Boards) else (starts.keys, starts.threshold)
+    if isinstance(starts, Seeds):
+        return starts.keys, starts.threshold
+    return starts.packed(starts.box), FROM_BOARDS

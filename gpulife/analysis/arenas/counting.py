@@ -24,7 +24,7 @@ from gpulife.cells.starts import Starts
 from gpulife.errors import EngineError
 from gpulife.rules.rule import TwoStateRule
 
-FEWEST_SOUPS = 500  # the exact path settles fewer in the time that an arena takes to compile
+_FEWEST_SOUPS = 1000  # the exact path settles fewer in the time that an arena takes to compile
 LONGEST = 20_000  # generations
 _FIRST_ROUND = 16  # nothing is known at first, so the host does most of the work
 _ROUNDS_IN_A_BATCH = 8
@@ -39,7 +39,7 @@ def open_counter(kind: SoupKind, budget: Budget, *, traces: bool) -> "ArenaCount
     open_on = partial(
         open_arenas, box=kind.topology.soup_box, rule=kind.rule, soups=kind.total, traces=traces
     )
-    if kind.total < FEWEST_SOUPS or not (first := open_on(kind.hardware)):
+    if kind.total < _FEWEST_SOUPS or not (first := open_on(kind.hardware)):
         return None
     on_host = first if first.name == "cpu" else open_on(replace(kind.hardware, engine="cpu", device=None))
     return ArenaCounter(first, on_host, kind.rule, budget) if on_host else None
@@ -68,7 +68,7 @@ class ArenaCounter:
         # Each round's Python goes on beside the next round's stepping, once that has little left to learn.
         waiting: Callable[[], None] = _nothing
         while first < len(starts):
-            size = min(max(_FIRST_ROUND, self._seen), self._first.wave)
+            size = min(max(_FIRST_ROUND, 3 * self._seen), self._first.wave)
             if size <= _LARGEST_ROUND_TO_CHECK:
                 waiting()
                 waiting = _nothing

@@ -43,7 +43,9 @@ class CudaBatches:
         self.longest = min(_MOST_GENERATIONS, int(_MOST_GATES_A_LANE / max(gates, 1)))
 
     def settle(self, starts: Starts, limit: int, keeps_ash: bool) -> Outcomes:
-        kernel = _checked_kernel(self._gpu, self._grid, self._rule, takes_boards=isinstance(starts, Boards))
+        kernel = _checked_kernel(
+            self._gpu, self._grid, self._rule, takes_boards=not isinstance(starts, Seeds)
+        )
         return _settle(self._gpu, kernel, self._grid, starts, limit, keeps_ash)
 
 

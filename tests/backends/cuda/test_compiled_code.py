@@ -15,10 +15,12 @@ from gpulife.backends.cuda.planning.problem import INSTRUCTIONS_TO_COUNT_A_WORD,
 from gpulife.backends.cuda.planning.tile_plan import ROWS, Tiling, rows_for
 from gpulife.backends.cuda.rendering import TRIALS
 from gpulife.backends.cuda.sources import (
+    arena_source,
     batch_source,
     drawing_source,
     helper_source,
     plane_source,
+    seeds_source,
     stepping_source,
 )
 from gpulife.cells.topology import Grid
@@ -46,6 +48,8 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
     sources += [
         helper_source("table", 2),
         plane_source(LIFE.by_parity),
+        seeds_source(),
+        arena_source(LIFE.by_parity),
         batch_source(LIFE.by_parity, Grid(64, 64, "torus")),
         batch_source(LIFE.by_parity, Grid(20, 50, "dead")),
         batch_source(LIFE.by_parity, Grid(100, 70, "dead"), takes_boards=True),
@@ -177,6 +181,13 @@ def test_a_small_soup_s_generation_is_within_budget():
     compiled, loop = sass.measure_batch()
     assert compiled.local_bytes == 0
     assert 8 < loop.alu_per_word <= 21
+
+
+def test_a_pass_over_an_arena_s_tile_is_within_budget():
+    compiled, loop = sass.measure_arena()
+    assert compiled.local_bytes == 0
+    assert compiled.registers <= 64  # so that eight blocks fit an SM
+    assert 4 * 8 < loop.instructions.total() <= 140
 
 
 @pytest.mark.parametrize("rows", ROWS)

@@ -195,7 +195,7 @@ __device__ __forceinline__ bool count_shapes(Arena& arena, const Ship& ship, con
 }
 
 // The arenas must start as zeros, and are left so. A soup that no warp gets to keeps the outcome that it had.
-extern "C" __global__ void __launch_bounds__(BLOCK) arena_soups(
+extern "C" __global__ void __launch_bounds__(BLOCK, 8) arena_soups(
     const u32* hashes, int count, const short* sources, int width, int height, int depth, const Slot* slots,
     const Phase* phases, int generations, int cells, int dying, u32* arenas, int* drawn, Outcome* outcomes, u64* counts
 ) {
