@@ -14,7 +14,18 @@ from bench import plot
 from bench.peers.packed import FLAGS
 from bench.reports import machine, table
 from bench.reports.results import Findings, Processor, Target
-from bench.suites import analyses, arrays, gpu_arrays, huge, plane, processes, sleeping, values, viewer
+from bench.suites import (
+    analyses,
+    arrays,
+    gpu_arrays,
+    huge,
+    plane,
+    processes,
+    searching,
+    sleeping,
+    values,
+    viewer,
+)
 from bench.suites.sweep_targets import targets_for
 from bench.suites.sweeps import GPU_PEERS, SWEEPS
 from bench.suites.trials import Bench
@@ -37,6 +48,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "fill-and-count": analyses.filling_and_counting,
     "plane": plane.plane_targets,
     "analysis": analyses.analysis_targets,
+    "search": searching.search_targets,
     "sleeping": sleeping.sleeping_targets,
     "gpu-arrays": gpu_arrays.gpu_array_targets,
     "values": values.value_targets,
@@ -45,7 +57,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
 }
 # Commands and files go first, because a child's peak memory starts from its parent's.
 PARTS = (
-    *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis", "sleeping"),
+    *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
     *("arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks", "view"),
 )
 _METHOD = {

@@ -36,6 +36,7 @@ SANITIZED = (
     ("tests/plane/test_counting.py", "test_pictures_equal_the_host_s", "cuda and 47 or cuda and True"),
     ("tests/backends/cuda/test_grid_tiles.py", "test_tiles_of_every_ragged_size", "cuda"),
     ("tests/analysis/test_soups.py", "test_batches_find_what_the_history_does", "8-8"),
+    ("tests/search/test_arenas.py", "test_a_gpu_s_census_is_the_exact_one", "48"),
     ("tests/backends/cuda/test_boards.py", "test_boards_of_any_size", "70 or 37 or 4130"),
     ("tests/huge/test_in_place.py", "test_shallow_passes", "4x8"),
 )
@@ -85,11 +86,12 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         Step(
             "ncu", [*_MODULE, "bench.ncu", records], 35, partial(readers.matching, "Profiled|Stall|Skipped")
         ),
-        Step("tests", [*pytest(outcomes), "-n", "auto"], 110, read_tests),
+        Step("tests", [*pytest(outcomes), "-n", "auto"], 100, read_tests),
         benchmark("view", 30, "view", needs_interop=needs_interop),
-        Step("shapes", [*_MODULE, "bench.shapes"], 35, partial(readers.matching, r"\d+x\d+, rank")),
-        benchmark("bench", 85, "size", "single", "rule", "edges", "fill-and-count"),
+        Step("shapes", [*_MODULE, "bench.shapes"], 30, partial(readers.matching, r"\d+x\d+, rank")),
+        benchmark("bench", 75, "size", "single", "rule", "edges", "fill-and-count"),
         benchmark("features", 55, "in-place", "analysis", "sleeping", "values", "plane"),
         benchmark("arrays", 20, "gpu-arrays"),
+        benchmark("search", 25, "search"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),
     ]

@@ -25,6 +25,7 @@ class Scope:
     close_up_sides: tuple[int, int]
     plane_generations: dict[str, int]  # by pattern
     soups: dict[str, int]  # by hardware, like the next
+    searched_soups: dict[str, int]
     settling_side: dict[str, int]
     in_place_side: dict[str, int]
     checkpoint_side: int = 32768
@@ -57,6 +58,7 @@ SHORT = Scope(
     close_up_sides=(1024, 32768),
     plane_generations={"soup": 1000, "Turing machine": 10_000, "breeder": 5000, "gosper-gun": 100_000},
     soups={"cpu": 100_000, "gpu": 2_000_000},
+    searched_soups={"cpu": 300_000, "gpu": 2_000_000},
     settling_side={"cpu": 4096, "gpu": 16384},
     in_place_side={"cpu": 131072, "gpu": 262144},
 )
@@ -80,6 +82,7 @@ LONG = Scope(
     process_rounds=7,
     plane_generations={"soup": 1000, "Turing machine": 30_000, "breeder": 10_000, "gosper-gun": 100_000},
     soups=SHORT.soups,
+    searched_soups={"cpu": 1_000_000, "gpu": 20_000_000},
     settling_side=SHORT.settling_side,
     in_place_side=SHORT.in_place_side,
     rank_sides=(16384, 65536),

@@ -14,7 +14,7 @@ Every 16 generations comes a look:
 
 Then each cluster of cells is looked up by its hash. Failing that its islands are, if they leave one another
 alone. If all are known, they are counted. If not, the world is handed back as pieces, for the host to name.
-So is one that reaches the arena's edge, as two gliders close together do. A soup past its budget is left
+So is one that reaches the arena's edge, as two gliders that nearly touch do. A soup past its budget is left
 unfinished.
 """
 

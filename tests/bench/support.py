@@ -21,6 +21,7 @@ TINY = replace(
     window=(100, 80),
     file_side=200,
     soups={"cpu": 5, "gpu": 2},
+    searched_soups={"cpu": 5, "gpu": 2},
     settling_side={"cpu": 24, "gpu": 24},
     watched_generations=200,
     boards=300,

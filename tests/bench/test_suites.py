@@ -13,7 +13,7 @@ import pytest
 
 import gpulife
 from bench import shapes
-from bench.suites import analyses, arrays, huge, plane, processes, sleeping, values, viewer
+from bench.suites import analyses, arrays, huge, plane, processes, searching, sleeping, values, viewer
 from bench.timing import checks
 from bench.timing.case import SEED
 from bench.timing.requirements import MissingError
@@ -96,6 +96,23 @@ def test_the_plane_on_a_gpu(monkeypatch):
         assert figures(plane.plane_targets("gpu", scope)) == [4] * 4
         monkeypatch.setattr(World, "step", lambda world, count: step(world, count * (world.engine == "cpu")))
         assert_wrong_cells(plane.plane_targets("gpu", scope))
+
+
+def test_the_search_beside_a_peer(monkeypatch):
+    census = gpulife.search(5, root=searching.ROOT).census
+    monkeypatch.setattr(searching, "usable_cores", lambda: 2)
+    monkeypatch.setattr(searching.lifelib, "census", lambda root, count: (0.5, census))
+    FakeClock(monkeypatch).charge(gpulife, "search", lambda count, threads, **others: 3 * (threads == 1))
+    assert figures(searching.search_targets("cpu", TINY)) == [2.5, 4]
+    census["xs4_33"] += 1
+    assert_wrong_cells(searching.search_targets("cpu", TINY))
+
+
+@needs_emulator
+def test_the_search_on_a_gpu(monkeypatch):
+    FakeClock(monkeypatch).charge(gpulife, "search", 3)
+    with gpu_is(emulator()):
+        assert figures(searching.search_targets("gpu", TINY)) == [2 / 4 / 1e6]
 
 
 def test_the_analyses(monkeypatch):

@@ -1,7 +1,9 @@
 """Arenas, on every kind of hardware, count and trace soups as the exact path does."""
 
 import hashlib
+from collections import Counter
 from functools import cache
+from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -182,6 +184,18 @@ def assert_traced_as_alone(board):
 )
 def test_ships_are_lifted_and_dropped_with_no_effect(objects):
     assert assert_traced_as_alone(board_of(*objects)) != UNFINISHED
+
+
+@pytest.mark.parametrize("age", range(4))
+def test_gliders_in_close_company(age):
+    """Those that stay apart are lifted. Those that nearly touch fly to the edge, and the rest collide."""
+    world, fates = gpulife.load("glider"), Counter()
+    world.step(age)
+    for dx, dy in product(range(-6, 7), (0, 3, 5)):
+        board = board_of(("glider", 0, 99, 99))
+        board[99 + dy :, 99 + dx :][:3, :3] |= world.to_numpy()
+        fates[assert_traced_as_alone(board)] += 1
+    assert fates[UNFINISHED] <= 8
 
 
 @settings(max_examples=40)

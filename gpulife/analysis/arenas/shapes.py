@@ -99,24 +99,28 @@ class KnownShapes:
         for shape in self._turned(trimmed(pattern.to_numpy()).shape.cells):
             if shape in self._known or not (body := body_of(shape, self._conditions)):
                 continue
-            if all(max(phase.shape[:2]) <= TILE for phase in body.phases):
+            if (phases := _phases_of(body, len(self._codes))) is not None:
                 number, first = self._number_for((code,)), len(self._phases)
-                self._phases = np.concatenate((self._phases, _phases_of(body, number)))
+                self._phases = np.concatenate((self._phases, phases))
                 for index in range(0, body.period, rule.period):
                     self._enter(body.phases[index].shape, number, first + index)
 
 
-def _phases_of(body: Body, shape_number: int) -> NDArray[Any]:
+def _phases_of(body: Body, shape_number: int) -> NDArray[Any] | None:
+    """Return None for a ship that does not fit a tile."""
     phases, kinds, period = np.zeros(body.period, PHASE), Kinds([body]), body.period
     displacement, ages = np.array(body.displacement), np.arange(period)
     phases["period"], phases["number"], phases["shape"] = period, ages, shape_number
     phases["population"], phases["displacement"] = kinds.population, displacement
     phases["speed"] = displacement * _SPEED_UNIT // period
-    for phase, (shape, x, y) in zip(phases, body.phases, strict=True):
-        phase["height"], phase["corner"] = shape.height, (x, y)
-        phase["rows"][: shape.height] = shape.cells @ (1 << np.arange(shape.width))
+    phases["corner"] = [phase[1:] for phase in body.phases]
     drift = ages[:, None] * displacement - phases["corner"] * period
     low, high = (kinds.low + drift) // period, -(-(kinds.high + drift) // period)
+    if (high - low).max() >= TILE:
+        return None
+    for phase, (shape, _, _) in zip(phases, body.phases, strict=True):
+        phase["height"] = shape.height
+        phase["rows"][: shape.height] = shape.cells @ (1 << np.arange(shape.width))
     phases["envelope"] = np.hstack((low, high))
     # Whatever is in the arena spreads by at most a cell in a generation.
     travel, margin = np.array([math.ceil(abs(way) * LOOK / period) for way in displacement]), LOOK + APART - 1

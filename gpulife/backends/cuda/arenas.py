@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulife.backends.arenas import LOOK, OUTCOME, PHASE, PIECE, SLOT, SLOT_BITS, Budget, Findings, Shapes
 from gpulife.backends.cuda.device import BLOCK_THREADS, Device, ints, self_check_failure
-from gpulife.backends.cuda.sources import ARENA_WORDS, arena_source, seeds_source
+from gpulife.backends.cuda.sources import ARENA_BLOCKS_PER_SM, ARENA_WORDS, arena_source, seeds_source
 from gpulife.backends.cuda.tile_store import zeros
 from gpulife.backends.numpy.backend import NumpyEngine
 from gpulife.cells.bitmap import Bitmap
@@ -17,7 +17,6 @@ from gpulife.cells.topology import Grid
 from gpulife.errors import TooLargeError
 from gpulife.rules.rule import TwoStateRule
 
-_BLOCKS_PER_SM = 8
 _BYTES_A_BLOCK = BLOCK_THREADS // 32 * 2 * 4 * ARENA_WORDS
 _SOUPS_AN_SM = 4096
 
@@ -29,7 +28,7 @@ class CudaArenas:
         processors = device.properties.multiprocessors
         self.device, self.wave, self._gpu = device.properties.name, _SOUPS_AN_SM * processors, device
         # Most of the memory is left for other ranks, which may share the GPU.
-        self._blocks = min(_BLOCKS_PER_SM * processors, device.free_bytes() // 4 // _BYTES_A_BLOCK)
+        self._blocks = min(ARENA_BLOCKS_PER_SM * processors, device.free_bytes() // 4 // _BYTES_A_BLOCK)
         if not self._blocks:
             raise TooLargeError(f"{self.device} has too little free memory for a search.")
         self._seeds = device.compile(seeds_source(), "seeds")

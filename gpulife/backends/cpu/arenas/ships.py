@@ -1,6 +1,6 @@
 """The ships that have been lifted out of an arena."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from gpulife.backends.cpu.ir import Function, Value
 # A ship's phase, x and y at the last look; the same when it was lifted; and the generation then.
 _WORDS = 7
 _BYTES = 8 * _WORDS
+_MIDDLE = 32  # of a word, with room for a ship on either side
 _LAPS = 1 << 24  # added before dividing, since a ship is also traced back to before it was lifted
 
 
@@ -52,6 +53,25 @@ class Ship(NamedTuple):
             ways.append((own[axis] - sides[axis + 2] >= APART) & (self.get("speed", axis) >= speed))
             ways.append((sides[axis] - own[axis + 2] >= APART) & (self.get("speed", axis) <= speed))
         return any_of(ways)
+
+    def never_meets(self, other: "Ship") -> Value:
+        """Where ships of one heading and period are too close for their boxes to tell, their cells do."""
+        code, speeds = self.code, (other.get("speed", 0), other.get("speed", 1))
+        is_apart = code.variable(self.keeps_away_from(other.box("envelope"), speeds))
+        motion = ("period", 0), ("displacement", 0), ("displacement", 1)
+        with code.when(
+            ~is_apart.value & any_of([self.get(*each) ^ other.get(*each) for each in motion]).equals(0)
+        ):
+            contacts = code.variable(0)
+            with code.loop(0, self.get("period")) as age:
+                a, b = self.after(age), other.after(age)
+                with code.loop(0, a.get("height")) as i, code.loop(0, b.get("height")) as j:
+                    gap, row = a.y + i - b.y - j, b.get("rows", j) << _MIDDLE
+                    near = any_of([row >> APART - 1 << step for step in range(2 * APART - 1)])
+                    cells = a.get("rows", i) << _MIDDLE + a.x - b.x
+                    contacts.value |= code.select((gap < APART) & (gap > -APART), cells & near, 0)
+            is_apart.value = contacts.value.equals(0)
+        return is_apart.value
 
     def toggle_in(self, arena: Arena) -> Value:
         return arena.toggle(self.x, self.y, self.get("height"), lambda y: self.get("rows", y))
@@ -117,21 +137,21 @@ class Ships:
                     )
                     with code.when(goes_on.value):
                         ship = Ship(code, phases + cluster.phase * PHASE.itemsize, *cluster.sides[:2])
-                        goes_on.value = is_inside(cluster.sides) & self._all_keep_away_from(ship)
+                        goes_on.value = is_inside(cluster.sides) & self._all(ship.never_meets)
                         with code.when(goes_on.value):
                             erase(code, arena, cluster)
                             stepper.wake(cluster.sides)
                             self.append([*ship[1:], *ship[1:], generation])
         return self._end.value.differs(before)
 
-    def _all_keep_away_from(self, ship: Ship) -> Value:
-        return self.all_keep_away_from(ship.box("envelope"), (ship.get("speed", 0), ship.get("speed", 1)))
-
-    def all_keep_away_from(self, sides: Sides, speeds: tuple[Value | int, Value | int]) -> Value:
+    def _all(self, test: Callable[[Ship], Value]) -> Value:
         do_all = self._code.variable(self._code.truth(True))
         with self.each() as entry:
-            do_all.value &= self.now(entry).keeps_away_from(sides, speeds)
+            do_all.value &= test(self.now(entry))
         return do_all.value
+
+    def all_keep_away_from(self, sides: Sides) -> Value:
+        return self._all(lambda ship: ship.keeps_away_from(sides, (0, 0)))
 
     def drop_the_threatened(self, stepper: Stepper) -> Value:
         """Drop each ship that has an occupied tile within its reach, and tell whether any was."""

@@ -167,7 +167,7 @@ class _Worker:
             left, top, right, bottom = stepper.extent
             margin = HALO + APART  # within a pass, cells may stray from the tiles that were awake
             is_clear = self._ships.all_keep_away_from(
-                (left - margin, top - margin, right + margin, bottom + margin), (0, 0)
+                (left - margin, top - margin, right + margin, bottom + margin)
             )
             self._period.value = code.select(is_clear, period.value, 0)
 

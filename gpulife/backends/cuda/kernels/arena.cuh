@@ -74,7 +74,8 @@ struct Arena {
 
     __device__ __forceinline__ u32 window_at(int x, int y) const {
         const u32* const words = cells + x / TILE * PITCH + y + lane();
-        return (words[0] >> HALO | (u64)words[PITCH] << (TILE - HALO) | (u64)words[2 * PITCH] << (2 * TILE - HALO)) >> x % TILE;
+        const u64 later = words[PITCH] | (u64)words[2 * PITCH] << TILE;
+        return (words[0] >> HALO | later << (TILE - HALO)) >> x % TILE;
     }
 
     // Lane n flips cells in row y + n.
@@ -99,7 +100,8 @@ struct Arena {
 
     __device__ __forceinline__ Sides extent() const {
         const u32 columns = any_lane(ever_awake), rows = vote(ever_awake != 0);
-        return {lowest(columns) * TILE, lowest(rows) * TILE, (highest(columns) + 1) * TILE - 1, (highest(rows) + 1) * TILE - 1};
+        const int right = (highest(columns) + 1) * TILE - 1, bottom = (highest(rows) + 1) * TILE - 1;
+        return {lowest(columns) * TILE, lowest(rows) * TILE, right, bottom};
     }
 
     __device__ __forceinline__ void step() {
@@ -117,7 +119,8 @@ struct Arena {
             if (own) spare[place] = window & OWN;
             const u32 west = vote(changes & 0xFu << HALO), east = vote(changes & 0xFu << TILE);
             // The lanes whose changes this lane's row of tiles can see.
-            const u32 seen = lane() == row ? OWN : lane() == row - 1 ? 0xFu << HALO : lane() == row + 1 ? 0xFu << TILE : 0;
+            const int step = lane() - row;
+            const u32 seen = step == 0 ? OWN : step == -1 ? 0xFu << HALO : step == 1 ? 0xFu << TILE : 0;
             awake |= ((west & seen ? 1u : 0) | (anywhere & seen ? 2u : 0) | (east & seen ? 4u : 0)) << (column - 1);
             if (lane() == row) moved |= 1u << column;
         });

@@ -2,7 +2,8 @@
 // arena falls asleep with every shape known. The CPU runs the rest again, and so no pieces are handed back.
 struct Slot { u64 key; int shape, phase; };
 struct Phase {
-    i64 period, number, shape, population, height, displacement[2], corner[2], speed[2], envelope[4], reach[4], rows[TILE];
+    i64 period, number, shape, population, height, displacement[2], corner[2], speed[2];
+    i64 envelope[4], reach[4], rows[TILE];
 };
 struct Outcome { int fate, period, stable_at, population; };
 
@@ -77,10 +78,10 @@ struct Ship {
         return {x + (int)sides[0], y + (int)sides[1], x + (int)sides[2], y + (int)sides[3]};
     }
 
-    __device__ __forceinline__ void advance() {
+    __device__ __forceinline__ void advance(int generations) {
         if (!phase) return;
-        const int period = phase->period, number = phase->number, laps = (number + LOOK) / period;
-        const Phase* const later = phase + LOOK - laps * period;
+        const int period = phase->period, number = phase->number, laps = (number + generations) / period;
+        const Phase* const later = phase + generations - laps * period;
         x += later->corner[0] - phase->corner[0] + laps * phase->displacement[0];
         y += later->corner[1] - phase->corner[1] + laps * phase->displacement[1];
         phase = later;
@@ -93,6 +94,30 @@ struct Ship {
         const int gain_x = phase->speed[0] - speed_x, gain_y = phase->speed[1] - speed_y;
         return (own.left - other.right >= APART && gain_x >= 0) || (other.left - own.right >= APART && gain_x <= 0) ||
                (own.top - other.bottom >= APART && gain_y >= 0) || (other.top - own.bottom >= APART && gain_y <= 0);
+    }
+
+    // Where ships of one heading and period are too close for their boxes to tell, their cells do.
+    __device__ __forceinline__ bool never_meets(Ship other) const {
+        const Phase& its = *other.phase;
+        if (keeps_away_from(other.box(its.envelope), its.speed[0], its.speed[1])) return true;
+        const bool keeps_pace = phase->speed[0] == its.speed[0] && phase->speed[1] == its.speed[1];
+        if (!keeps_pace || phase->period != its.period) return false;
+        Ship own = *this;
+#pragma unroll 1
+        for (int age = 0; age < its.period; age++, own.advance(1), other.advance(1)) {
+#pragma unroll 1
+            for (int i = 0; i < own.phase->height; i++) {
+                const int level = own.y + i - other.y;
+                u64 near = 0;
+#pragma unroll 1
+                for (int j = max(level - APART + 1, 0); j < min(level + APART, TILE); j++) {
+                    near |= other.phase->rows[j] << 32;
+                }
+                for (int step = 1; step < APART; step++) near |= near << 1 | near >> 1;
+                if (near & (u64)own.phase->rows[i] << (32 + own.x - other.x)) return false;
+            }
+        }
+        return true;
     }
 
     __device__ __forceinline__ bool is_threatened(u32 occupied) const {
@@ -110,15 +135,14 @@ struct Ship {
 
 // Lifts and drops ships. Returns false if one had to be dropped outside the arena.
 __device__ __forceinline__ bool look(Arena& arena, Ship& ship, const Slot* slots, const Phase* phases) {
-    ship.advance();
+    ship.advance(LOOK);
     const u32 sparse = arena.survey();
     each_tile(sparse & ~widened(arena.occupied & ~sparse), [&](int column, int row) {
         take_clusters(arena, column, row, slots, [&](const Cluster& cluster) {
             const u32 free = vote(!ship.phase);
             if (!cluster.is_known || cluster.slot.phase < 0 || !free || !is_inside(cluster.sides)) return false;
             const Ship found = {phases + cluster.slot.phase, cluster.sides.left, cluster.sides.top};
-            const Sides envelope = found.box(found.phase->envelope);
-            if (vote(!ship.keeps_away_from(envelope, found.phase->speed[0], found.phase->speed[1]))) return false;
+            if (vote(!ship.never_meets(found))) return false;
             if (lane() == lowest(free)) ship = found;
             arena.wake(cluster.sides);
             return true;
@@ -128,8 +152,9 @@ __device__ __forceinline__ bool look(Arena& arena, Ship& ship, const Slot* slots
         arena.survey();
         const u32 threatened = vote(ship.is_threatened(arena.occupied));
         if (!threatened) return true;
-        const int keeper = lowest(threatened), index = __shfl_sync(ALL_LANES, ship.phase ? (int)(ship.phase - phases) : 0, keeper);
-        const Ship dropped = {phases + index, __shfl_sync(ALL_LANES, ship.x, keeper), __shfl_sync(ALL_LANES, ship.y, keeper)};
+        const int keeper = lowest(threatened);
+        const auto kept = [&](int value) { return __shfl_sync(ALL_LANES, value, keeper); };
+        const Ship dropped = {phases + kept(ship.phase ? ship.phase - phases : 0), kept(ship.x), kept(ship.y)};
         const Sides envelope = dropped.box(dropped.phase->envelope);
         if (!is_inside(envelope)) return false;
         arena.toggle(dropped.x, dropped.y, lane() < TILE ? dropped.phase->rows[lane()] : 0);
@@ -139,7 +164,9 @@ __device__ __forceinline__ bool look(Arena& arena, Ship& ship, const Slot* slots
 }
 
 // `sources` has the bits of the hash whose OR each cell is, indexed [row, column, k].
-__device__ __forceinline__ void start(Arena& arena, const u32* hash, const short* sources, int width, int height, int depth) {
+__device__ __forceinline__ void start(
+    Arena& arena, const u32* hash, const short* sources, int width, int height, int depth
+) {
     const int left = (PITCH + TILE - width) / 2, top = (PITCH + TILE - height) / 2;
     for (int y = 0; y < height; y += 32) {
         for (int x = 0; x < width; x += 32) {
@@ -157,7 +184,9 @@ __device__ __forceinline__ void start(Arena& arena, const u32* hash, const short
 }
 
 // Returns the generation at which the soup had settled, or 0.
-__device__ __forceinline__ int settle(Arena& arena, Ship& ship, const Slot* slots, const Phase* phases, int generations) {
+__device__ __forceinline__ int settle(
+    Arena& arena, Ship& ship, const Slot* slots, const Phase* phases, int generations
+) {
     const int most_work = arena.work + MOST_WORK_FOR_A_SOUP, margin = HALO + APART;
     for (int age = LOOK; age <= generations && arena.work < most_work; age += LOOK) {
 #pragma unroll 1
@@ -195,7 +224,7 @@ __device__ __forceinline__ bool count_shapes(Arena& arena, const Ship& ship, con
 }
 
 // The arenas must start as zeros, and are left so. A soup that no warp gets to keeps the outcome that it had.
-extern "C" __global__ void __launch_bounds__(BLOCK, 8) arena_soups(
+extern "C" __global__ void __launch_bounds__(BLOCK, BLOCKS_PER_SM) arena_soups(
     const u32* hashes, int count, const short* sources, int width, int height, int depth, const Slot* slots,
     const Phase* phases, int generations, int cells, int dying, u32* arenas, int* drawn, Outcome* outcomes, u64* counts
 ) {
