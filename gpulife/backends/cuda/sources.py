@@ -21,7 +21,7 @@ from gpulife.rules.rule import ParityRules
 _EDGE_NAMES = {edge.name: edge.value for edge in Edge}
 _ARENA_TILES = 32  # across: a warp has a lane for each row of them
 ARENA_WORDS = (_ARENA_TILES + 2) * _ARENA_TILES * arenas.TILE
-ARENA_BLOCKS_PER_SM = 6  # with more, the kernel would spill registers
+ARENA_BLOCKS_PER_SM = 5  # with more, the kernel would spill registers
 # In tiles stepped, each a predicted microsecond for its warp. A launch cannot be interrupted, and ends with
 # its last soup, so the longest are left to the CPU.
 _MOST_WORK_FOR_A_SOUP, _MOST_WORK_FOR_A_WARP = 1 << 15, 1 << 19
