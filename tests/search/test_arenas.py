@@ -1,9 +1,7 @@
 """Arenas, on every kind of hardware, count and trace soups as the exact path does."""
 
 import hashlib
-from collections import Counter
 from functools import cache
-from itertools import product
 from unittest.mock import patch
 
 import numpy as np
@@ -174,6 +172,7 @@ def assert_traced_as_alone(board):
     "objects",
     [
         pytest.param([], id="nothing"),
+        pytest.param([("block", 0, 9 + 3 * n, 9) for n in range(7)], id="a cluster that is wide"),
         pytest.param([("glider", 0, 9, 9), ("LWSS", 1, 200, 9)], id="ships alone"),
         pytest.param([("glider", 0, 0, 0), ("block", 0, 250, 250)], id="a lifted glider comes to a block"),
         pytest.param([("glider", 0, 0, 0), ("block", 0, 250, 243)], id="and passes it"),
@@ -182,20 +181,51 @@ def assert_traced_as_alone(board):
         pytest.param([("block", 0, 9, 9), ("block", 0, 12, 9), ("blinker", 0, 99, 9)], id="a cluster of two"),
     ],
 )
-def test_ships_are_lifted_and_dropped_with_no_effect(objects):
-    assert assert_traced_as_alone(board_of(*objects)) != UNFINISHED
+@pytest.mark.parametrize("engine", ["cpu", *GPUS])
+def test_ships_are_lifted_and_dropped_with_no_effect(engine, objects):
+    assert assert_counted_as_alone(engine, board_of(*objects))
 
 
-@pytest.mark.parametrize("age", range(4))
-def test_gliders_in_close_company(age):
-    """Those that stay apart are lifted. Those that nearly touch fly to the edge, and the rest collide."""
-    world, fates = gpulife.load("glider"), Counter()
-    world.step(age)
-    for dx, dy in product(range(-6, 7), (0, 3, 5)):
-        board = board_of(("glider", 0, 99, 99))
-        board[99 + dy :, 99 + dx :][:3, :3] |= world.to_numpy()
-        fates[assert_traced_as_alone(board)] += 1
-    assert fates[UNFINISHED] <= 8
+def assert_counted_as_alone(engine, board):
+    """Return whether a board was counted. A GPU takes only soups, so one bit of a hash gives its cells."""
+    if engine == "cpu":
+        return assert_traced_as_alone(board) == COUNTED
+    arenas, shapes = gpu_arenas(engine), tracing_arenas()[1]
+    assert hashlib.sha256(b"k0").digest()[0] >> 7
+    with patch.object(CatagolueSoups, "sources", (board.astype(np.int16) - 1)[..., None]):
+        found = arenas.run(CatagolueSoups("k", "C1", np.arange(1)), shapes.table(), AMPLE, lambda: None)
+    if is_counted := found.outcomes["fate"][0] == COUNTED:
+        alone = gpulife.until_stable(gpulife.World.from_array(board, edges="infinite"), census=True)
+        assert counts_of(shapes.tally(found.counts)) == alone.census
+    return is_counted
+
+
+@cache
+def gpu_arenas(engine):
+    return arenas_on(engine, Box(0, 0, 256, 256))
+
+
+@pytest.mark.parametrize("engine", ["cpu", *GPUS])
+@pytest.mark.parametrize(
+    ("age", "dx", "dy", "is_lifted"),
+    [(0, 4, 4, True), (3, -4, 4, True), (1, -5, 0, False), (3, 0, 5, False), (3, 5, 1, False)],
+)
+def test_gliders_in_close_company_are_lifted_unless_they_come_within_two_cells(
+    engine, age, dx, dy, is_lifted
+):
+    leader, board = gpulife.load("glider"), board_of(("glider", 0, 99, 99))
+    leader.step(age)
+    board[99 + dy :, 99 + dx :][:3, :3] |= leader.to_numpy()
+    assert assert_counted_as_alone(engine, board) == is_lifted
+
+
+def test_islands_that_lean_on_one_another_are_not_counted_apart():
+    """An aircraft carrier is two of these. Alone, each would become a block."""
+    shapes, starts = knowing(BLOCK), Boards.of(board_of(("xs6_39c", 0, 99, 99))[None])
+    with patch("gpulife.analysis.arenas.shapes.codes_in", return_value=(BLOCK,)):
+        shapes.learn({}, [trimmed(np.uint8([[1, 1], [1, 0]])).shape])
+    found = arenas_on("cpu", starts.box).run(starts, shapes.table(), AMPLE, lambda: None)
+    assert found.outcomes["fate"].tolist() == [HANDED_BACK]
 
 
 @settings(max_examples=40)

@@ -264,6 +264,19 @@ class Function:
         self.builder.position_at_end(after)
 
     @contextmanager
+    def repeat(self) -> Iterator[Variable]:
+        """Run a block, and again for as long as it sets the variable to true."""
+        again, body, after = (
+            self.variable(self.truth(False)),
+            *(self.builder.append_basic_block() for _ in range(2)),
+        )
+        self.builder.branch(body)
+        self.builder.position_at_end(body)
+        yield again
+        self.builder.cbranch(again.value.raw, body, after)
+        self.builder.position_at_end(after)
+
+    @contextmanager
     def each_bit(self, bits: Value) -> Iterator[Value]:
         """Loop over the positions of the set bits, from the lowest."""
         rest = self.variable(bits)

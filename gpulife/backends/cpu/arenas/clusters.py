@@ -42,10 +42,18 @@ def some_cluster(code: Function, arena: Arena, column: Value, row: Value, slots:
     """Return a cluster that has a cell in a tile, which must not be empty."""
     word = code.lowest_bit(_live_words(code, arena.planes(place_of(column, row)), OWN_LANES))
     y = row * TILE - HALO + _row_of(word)
-    left, top = column * TILE + code.lowest_bit(arena.row(column, y)) - WINDOW // 2, y - WINDOW // 2 & ~3
-    window = arena.window_at(left, top)
-    seeds = _only_row(code, [code.splat(1 << WINDOW // 2)] * PLANES, y - top)
-    return _looked_up(code, _flooded(code, window, seeds, APART - 1), (left, top), slots)
+    x = column * TILE + code.lowest_bit(arena.row(column, y))
+    middle = code.variable(x), code.variable(y)
+    with code.repeat() as again:  # one that runs out of the window gets a second, centred on what was seen
+        left, top = middle[0].value - WINDOW // 2, middle[1].value - WINDOW // 2 & ~3
+        seeds = _only_row(code, [code.splat(1 << x - left)] * PLANES, y - top)
+        cluster = _looked_up(
+            code, _flooded(code, arena.window_at(left, top), seeds, APART - 1), (left, top), slots
+        )
+        again.value = ~cluster.is_whole & ~again.value
+        for axis, each in enumerate(middle):
+            each.value = cluster.sides[axis] + cluster.sides[axis + 2] + 1 >> 1
+    return cluster
 
 
 def erase(code: Function, arena: Arena, cluster: Cluster) -> None:

@@ -47,11 +47,20 @@ __device__ __forceinline__ bool take_clusters(Arena& arena, int column, int row,
     for (;;) {
         const u32 cells = arena.tile(column, row), rows = vote(cells != 0);
         if (!rows) return true;
-        const int left = column * TILE - HALO + lowest(__shfl_sync(ALL_LANES, cells, lowest(rows))) - 16;
-        const int top = row * TILE - HALO + lowest(rows) - 16;
-        const u32 found = flooded<APART - 1>(arena.window_at(left, top), lane() == 16 ? 1 << 16 : 0);
-        if (!take(looked_up(left, top, found, slots))) return false;
-        arena.toggle(left, top, found);
+        const int x = column * TILE - HALO + lowest(__shfl_sync(ALL_LANES, cells, lowest(rows)));
+        const int y = row * TILE - HALO + lowest(rows);
+        Cluster cluster = {};
+        cluster.sides = {x, y, x, y};
+        // One that runs out of the window gets a second, centred on what was seen.
+#pragma unroll 1
+        for (int tries = 0; tries < 2 && !cluster.is_whole; tries++) {
+            const Sides seen = cluster.sides;
+            const int left = (seen.left + seen.right) / 2 - 16, top = (seen.top + seen.bottom) / 2 - 16;
+            const u32 seed = lane() == y - top ? 1u << (x - left) : 0;
+            cluster = looked_up(left, top, flooded<APART - 1>(arena.window_at(left, top), seed), slots);
+        }
+        if (!take(cluster)) return false;
+        arena.toggle(cluster.left, cluster.top, cluster.row);
     }
 }
 
