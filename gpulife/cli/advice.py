@@ -85,8 +85,8 @@ def about_pattern(word: str) -> str | None:
         advice = "For a random soup, give no pattern."
     elif re.match("https?://", word):
         advice = "Download it first, or pipe it in and give - as the pattern."
-    elif re.fullmatch(r"[0-9bo$\s]+!", word):
-        advice = "To use RLE that is not in a file, pipe it in and give - as the pattern."
+    elif re.fullmatch("[0-9bo]*o", word):
+        advice = "If it is RLE, end it with ! and put it in single quotes, as in 'bo$2bo$3o!'."
     else:
         return None
     return f"There is no file or built-in pattern named {quote(word)}. {advice}"
@@ -94,8 +94,6 @@ def about_pattern(word: str) -> str | None:
 
 def about_output(name: str) -> str | None:
     """Return the error for a value of `run -o`, if it is a job for another option."""
-    if name == "-":
-        return "-o needs a file's name, which gives the format. It cannot write to standard output."
     for suffixes, advice in _OUTPUTS_OF_OTHER_OPTIONS.items():
         if name.lower().endswith(suffixes):
             return f"-o saves the cells, and {quote(name)} is not a format for them. {advice}"

@@ -1,5 +1,7 @@
 """`gpulife run`."""
 
+import contextlib
+import sys
 from functools import partial
 from typing import Annotated
 
@@ -14,7 +16,7 @@ from gpulife.cli.reports import print_summary, result_of
 from gpulife.cli.values import parse_count, parse_interval
 from gpulife.cli.world_options import WorldOptions
 from gpulife.errors import InputError
-from gpulife.system.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT
+from gpulife.system.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT, STANDARD_OUTPUT
 from gpulife.system.signals import Interruptions
 
 
@@ -45,7 +47,7 @@ def run(
             "--output",
             metavar="FILE",
             help="Save as .rle, .cells, .lif, .mc, .csv (each also .gz), .npy, .png or .h5. May be repeated. "
-            "With {generation} in the name, save as it goes.",
+            "With {generation} in the name, save as it goes. - prints RLE.",
         ),
     ] = None,
     stats: Annotated[
@@ -77,6 +79,7 @@ def run(
     Examples:
       gpulife run --size 64k --seed 1 -g 1000
       gpulife run acorn -g 5206 -o acorn.rle
+      gpulife run 'bo$2bo$3o!' -g 4 -o -
       gpulife run r-pentomino --until-stable --census
       gpulife run --size 1024 --stats soup.csv --plot soup.png --every 10
       gpulife run --size 64k -g 1e6 --checkpoint soup.h5
@@ -87,6 +90,9 @@ def run(
 
     for advice in filter(None, map(about_output, output or [])):
         raise InputError(advice)
+    prints_cells = STANDARD_OUTPUT in (output or ())
+    if prints_cells and as_json:
+        raise InputError("-o - and --json would both write to standard output. Give -o a file's name.")
     interval = (
         None
         if checkpoint_every is None
@@ -113,5 +119,6 @@ def run(
         del recipe  # a pattern may be large
         outcome = the_run.execute(universe, interruptions)
     result = result_of(universe, outcome, asked)
-    print_result(result, as_json, print_summary, was_interrupted=bool(interruptions.count))
+    with contextlib.redirect_stdout(sys.stderr if prints_cells else sys.stdout):
+        print_result(result, as_json, print_summary, was_interrupted=bool(interruptions.count))
     exit_unless_whole(reporter.has_failed, bool(interruptions.count))

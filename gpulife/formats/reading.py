@@ -4,6 +4,7 @@ A line that could be cells is never dropped silently. This module sees to that a
 reader does among them.
 """
 
+import io
 import os
 import re
 import sys
@@ -28,6 +29,10 @@ _UNREADABLE = {
 }
 
 _SIZE = re.compile(r"([1-9][0-9]{0,9})(?:(?: *[,;x] *| +)([1-9][0-9]{0,9}))?[ ,;]*", re.IGNORECASE)
+# No name is like these: several lines, an RLE header, RLE's cells, or one row of a picture.
+_PATTERN_TEXT = re.compile(
+    r"[^\n\r]*+[\n\r]\s*+\S|\s*+(x\s*+=|.*!\s*+$|(?=.*\$)[0-9boAB.$\s]++$|\.*+O[.O]*+\s*+$)"
+)
 _UNREADABLE_TEXTS = {
     "#MCell": "an MCell file",
     "@RULE": "a rule table",
@@ -40,7 +45,7 @@ class MissingSourceError(InputError, FileNotFoundError):
 
 
 def open_source(where: PathLike) -> Source:
-    """Read a file, standard input for "-", or else the built-in pattern or apgcode of that name."""
+    """Read a file, standard input for "-", or else a built-in name, an apgcode or a pattern's text."""
     name = "standard input" if where == "-" else quote_path(os.fspath(where))
     if where == "-" and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed.")
@@ -65,6 +70,9 @@ def _named(word: str, name: str) -> Source | None:
         notes = Notes(known, entry.discoverer, (entry.description,))
     elif apgcode.FORM.match(word):
         form, pattern, rule, notes = apgcode.NAME, apgcode.decode(word), None, Notes(word.lower())
+    elif _PATTERN_TEXT.match(word):
+        data = word.removesuffix("\n").encode(errors="replace") + b"\n"
+        return _read_text(Text(io.BytesIO(data), data[:4], f"the text {quote(word)}"))
     else:
         return None
     return Source(name, form, pattern, extent=(pattern.width, pattern.height), rule=rule, notes=notes)

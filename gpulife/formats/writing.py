@@ -1,9 +1,12 @@
 """Choose a format by a file's name, refuse what would not read back, and write the file."""
 
 import contextlib
-from collections.abc import Sequence
+import io
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid, Topology
@@ -16,6 +19,7 @@ from gpulife.formats.records import Export, PathLike
 from gpulife.formats.registry import BINARY_FORMATS, FORMATS, TEXT_FORMATS
 from gpulife.formats.text import LONGEST_LINE
 from gpulife.system.atomic import atomic_write, check_writable
+from gpulife.system.defaults import STANDARD_OUTPUT
 
 _LARGEST_DENSE_BOX = 1 << 32
 _FIRST_UNREADABLE_GENERATION = 10**GENERATION_DIGITS
@@ -40,13 +44,31 @@ def write_file(where: PathLike, export: Export, is_only_writer: bool = False) ->
     if writer.holds_notes and notes != export.notes:
         notices.warning("%s cannot hold all the comments, so the last are left out.", quote_path(path))
         export = replace(export, notes=notes)
+    with _opened(path, is_only_writer) as file:
+        writer.write(file, export)
+    if lost := writer.loss(export):
+        notices.warning("%s cannot hold %s. RLE can.", quote_path(path), lost)
+
+
+class _Printer(io.BytesIO):
+    """Standard output as a binary file. In a notebook it has no buffer to write bytes to."""
+
+    def write(self, data: Any) -> int:
+        sys.stdout.write(str(data, "utf-8"))
+        return len(data)
+
+
+@contextlib.contextmanager
+def _opened(path: Path, is_only_writer: bool) -> Iterator[BinaryIO]:
+    if str(path) == STANDARD_OUTPUT:
+        yield _Printer()
+        sys.stdout.flush()
+        return
     with (
         atomic_write(path, is_only_writer) as raw,
         compressing(raw) if _is_gzip(path) else contextlib.nullcontext(raw) as file,
     ):
-        writer.write(file, export)
-    if lost := writer.loss(export):
-        notices.warning("%s cannot hold %s. RLE can.", quote_path(path), lost)
+        yield file
 
 
 def check_name(where: PathLike) -> None:
@@ -63,7 +85,8 @@ def _check_box(path: Path, box: Box) -> None:
     writer = _writer(path)
     if limit := writer.limit(box):
         raise _unfit(path, box, limit)
-    check_writable(path, 0 if _is_gzip(path) else box.width * box.height * writer.bytes_per_cell)
+    if str(path) != STANDARD_OUTPUT:
+        check_writable(path, 0 if _is_gzip(path) else box.width * box.height * writer.bytes_per_cell)
 
 
 def _unfit(path: Path, box: Box, limit: str, others: str = "") -> InputError:
@@ -79,6 +102,8 @@ def _is_gzip(path: Path) -> bool:
 
 
 def _writer(path: Path) -> Writer:
+    if str(path) == STANDARD_OUTPUT:
+        return rle.WRITER
     suffix = Path(path.stem).suffix if _is_gzip(path) else path.suffix
     for each in TEXT_FORMATS if _is_gzip(path) else FORMATS:
         if each.writer and suffix.lower() in each.writer.suffixes:

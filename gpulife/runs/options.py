@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpulife.errors import InputError, either, quote, quote_path
 from gpulife.runs.reporting import Reporter
-from gpulife.system.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT
+from gpulife.system.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT, STANDARD_OUTPUT
 from gpulife.system.templates import fits_template, names_each_generation
 
 _LOG_AXES = ("x", "y", "xy")
@@ -123,4 +123,5 @@ def _are_one_file(a: str, b: str) -> bool:
 
 
 def _fits(name: str, templates: Iterable[str]) -> bool:
-    return any(fits_template(os.path.realpath(name), os.path.realpath(each)) for each in templates)
+    files = (os.path.realpath(each) for each in templates if each != STANDARD_OUTPUT)
+    return any(fits_template(os.path.realpath(name), each) for each in files)

@@ -11,6 +11,7 @@ from gpulife.formats.writing import check_output, write_file
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
 from gpulife.runs.stepping import Stepping
+from gpulife.system.defaults import STANDARD_OUTPUT
 from gpulife.system.signals import Interruptions
 from gpulife.universes.universe import Universe
 
@@ -86,7 +87,8 @@ class Run(contextlib.AbstractContextManager["Run"]):
                 f"{'Press Ctrl-C again to give up saving' if interruptions.count else 'Saving'} {quote(path)}"
             )
 
-        with self._reporter.activity(describe):
+        # A line of progress would be drawn among the cells.
+        with contextlib.nullcontext() if path == STANDARD_OUTPUT else self._reporter.activity(describe):
             write_file(path, universe.export())
 
     def _census(self, universe: Universe, period: int, interruptions: Interruptions) -> dict[str, int] | None:

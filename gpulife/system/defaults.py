@@ -5,4 +5,5 @@ DEFAULT_DENSITY = 0.3
 DEFAULT_SOUP_SIZE = (4096, 4096)
 DEFAULT_GENERATIONS = 1000
 DEFAULT_LIMIT = 100_000  # of the generations in which a world may settle
+STANDARD_OUTPUT = "-"  # as the name of an output
 ENSEMBLE_DENSITY = 0.5  # as in Catagolue's census
