@@ -38,7 +38,7 @@ _sys.modules["gpulife.geometry"] = _geometry  # where older pickles of a boundin
 _HOMES = {
     "step": "arrays",
     **dict.fromkeys(("World", "load", "_unpickle_world"), "world"),
-    **dict.fromkeys(("Pattern", "pattern"), "pattern"),
+    **dict.fromkeys(("Pattern", "pattern", "_unpickle_pattern"), "pattern"),
     **dict.fromkeys(("RunResult", "run"), "run"),
     **dict.fromkeys(("Soups", "Stability", "observe", "soups", "until_stable"), "analysis"),
 }

@@ -1,22 +1,114 @@
 """Pattern, and the function that makes one."""
 
-from gpulife.cells.bitmap import Cells
+import os
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from gpulife.backends.selection import Hardware
+from gpulife.cells.algebra import Operation, PlacedPattern
+from gpulife.cells.bitmap import Cells, Numbers, any_host_array, bitmaps_of, check_form
 from gpulife.cells.pattern import PackedPattern
-from gpulife.formats import hdf5
+from gpulife.cells.pickling import pickled_pieces, unpickled_pieces
+from gpulife.cells.topology import Plane
+from gpulife.errors import GpulifeError, InputError, generation_count, quote, shorten, whole_number
+from gpulife.formats import hdf5, png, rle
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike
+from gpulife.formats.writing import write_file
+from gpulife.rules.parsing import parse_rule, parse_rule_for_plane
+from gpulife.rules.rule import LIFE, Rule
+from gpulife.system.defaults import DEFAULT_RULE
+from gpulife.system.resources import require_converted_array
+from gpulife.universes.recipe import Recipe, open_universe
+from gpulife.universes.universe import Universe
+
+_PICKLE_VERSION = 1
+_MOST_UPDATES_FOR_NUMPY, _MOST_GENERATIONS_FOR_NUMPY = 20_000, 8  # it is done before a compiler would start
+_LONGEST_RULE_IN_A_REPR = 24
+
+
+class _OwnRule(NamedTuple):
+    """The rule that a pattern came with. It is parsed on use, so that one that cannot run can be replaced."""
+
+    spelling: str | None = None
+    parity: int = 0  # of the generation, which matters only if the rule's background flashes
+
+    def parsed(self) -> Rule:
+        return parse_rule(self.spelling or DEFAULT_RULE)
 
 
 class Pattern:
-    """An immutable rectangle of cells. Get one from `gpulife.pattern`, and give it to `World.place`."""
+    """An immutable set of live cells on the plane. Get one from `gpulife.pattern` or `World.to_pattern`.
 
-    __wrapped__: PackedPattern
+    `a | b`, `a & b`, `a ^ b` and `a - b` work as they do for sets. `==` and `hash` go by the cells and their
+    position. The cost of an operation follows the live cells, and not the bounding box.
+    """
+
+    __wrapped__: PlacedPattern
+    _rule: _OwnRule
 
     def __init__(self, *arguments: object) -> None:
-        raise TypeError("Get a Pattern from gpulife.pattern(name). World.place takes an array as it is.")
+        raise TypeError("Get a Pattern from gpulife.pattern(), which takes a name, text or an array.")
 
     def __repr__(self) -> str:
-        return f"<Pattern {self.width}x{self.height}, {self.population:,} cells>"
+        place = f" at ({self.x}, {self.y})" * bool(self.x or self.y)
+        rule = f", {shorten(ascii(spelling := self._rule.spelling)[1:-1], _LONGEST_RULE_IN_A_REPR)}"
+        rule *= spelling not in (None, DEFAULT_RULE)
+        cells = "1 cell" if self.population == 1 else f"{self.population:,} cells"
+        return f"<Pattern {self.width}x{self.height}{place}, {cells}{rule}>"
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Pattern):
+            return NotImplemented
+        return self.__wrapped__.has_cells_of(other.__wrapped__)
+
+    def __hash__(self) -> int:
+        return self.__wrapped__.digest()
+
+    def __bool__(self) -> bool:
+        return bool(self.width)
+
+    def __or__(self, other: "Pattern") -> "Pattern":
+        return _combined(self, other, "or")
+
+    def __and__(self, other: "Pattern") -> "Pattern":
+        return _combined(self, other, "and")
+
+    def __xor__(self, other: "Pattern") -> "Pattern":
+        return _combined(self, other, "xor")
+
+    def __sub__(self, other: "Pattern") -> "Pattern":
+        return _combined(self, other, "erase")
+
+    def __copy__(self) -> "Pattern":
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Pattern":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        facts = {"x": self.x, "y": self.y, "rule": self._rule.spelling, "parity": self._rule.parity}
+        return _unpickle_pattern, (_PICKLE_VERSION, facts | {"pieces": pickled_pieces(self.__wrapped__)})
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise InputError(
+                "A pattern's cells are packed, so they cannot be had as an array without a copy."
+            )
+        if (kind := np.dtype(np.uint8 if dtype is None else dtype)) != np.uint8:
+            require_converted_array(self.width, self.height, kind.name, kind.itemsize)
+        return self.to_numpy().astype(kind, copy=False)
+
+    @property
+    def x(self) -> int:
+        """The column of the bounding box's top-left corner. It is 0 for a pattern that has just been read."""
+        return self.__wrapped__.x
+
+    @property
+    def y(self) -> int:
+        return self.__wrapped__.y
 
     @property
     def width(self) -> int:
@@ -30,15 +122,165 @@ class Pattern:
     def population(self) -> int:
         return self.__wrapped__.population
 
+    @property
+    def rule(self) -> str:
+        """The rule of its file, its world or its last `advance`, or else Life. Methods default to it."""
+        return str(self._rule.parsed())
+
+    def shift(self, *, x: int = 0, y: int = 0) -> "Pattern":
+        """Return the pattern moved so many cells east and south."""
+        return _made(self.__wrapped__.shifted(whole_number("x", x), whole_number("y", y)), self._rule)
+
+    def at_origin(self) -> "Pattern":
+        """Return the pattern with its box's corner at (0, 0), so that `==` compares shapes alone."""
+        return self.shift(x=-self.x, y=-self.y)
+
+    def rotate(self, turns: int = 1) -> "Pattern":
+        """Return the pattern after so many quarter turns clockwise about the cell (0, 0)."""
+        turns = whole_number("number of quarter turns", turns)
+        if abs(turns) in (90, 180, 270):
+            raise InputError(
+                f"rotate() takes quarter turns, not degrees: for {turns} degrees, {turns // 90}."
+            )
+        return _made(self.__wrapped__.turned(turns), self._rule)
+
+    def flip(self, axis: Literal["x", "y"]) -> "Pattern":
+        """Return the mirror image. "x" takes each x to -x, swapping east and west, and "y" each y to -y."""
+        if not isinstance(axis, str) or axis not in ("x", "y"):
+            raise InputError(
+                f"flip() takes 'x' to swap east and west, or 'y' to swap north and south, not {quote(axis)}."
+            )
+        return _made(self.__wrapped__.mirrored(axis), self._rule)
+
+    def advance(self, generations: int = 1, *, rule: str | None = None) -> "Pattern":
+        """Return the pattern so many generations later, on the infinite plane."""
+        count, (parsed, parity) = generation_count(generations), self._under(rule)
+        universe = _on_plane(self.at_origin().__wrapped__, parsed, parity, count)
+        universe.step(count)
+        after = universe.to_pattern().shifted(self.x, self.y)
+        return _made(after, _rule_of(universe) if rule or self._rule.spelling else self._rule)
+
+    def components(self, *, reach: int = 1) -> "list[Pattern]":
+        """Split the pattern into connected parts, which keep their positions and come in reading order.
+
+        Cells are connected if they are at most `reach` rows and columns apart: with 1 they touch, and with 2
+        they share a neighbour, and so may affect one another.
+        """
+        from gpulife.analysis.objects.splitting import LONGEST_REACH, components_of
+
+        parts = components_of(self.__wrapped__, whole_number("reach", reach, 1, LONGEST_REACH))
+        return [_made(part, self._rule) for part in parts]
+
+    def coordinates(self) -> Numbers:
+        """Return an int64 array with a row of x and y for each live cell, in reading order."""
+        return self.__wrapped__.coordinates()
+
     def to_numpy(self) -> Cells:
-        """Return the cells as a new uint8 array, indexed [row, column]."""
+        """Return the bounding box as a new uint8 array, indexed [row, column]."""
         return self.__wrapped__.to_numpy()
 
+    def rle(self, *, rule: str | None = None) -> str:
+        """Return the pattern as RLE, ready to paste. It names the rule, and leaves out the position."""
+        export = _on_plane(self.at_origin().__wrapped__, *self._under(rule)).export()
+        return rle.as_text(export)
 
-def pattern(name: PathLike) -> Pattern:
-    """Return a built-in pattern such as "glider", an apgcode's, or a file's cells in their bounding box."""
-    source, result = open_source(name), object.__new__(Pattern)
-    result.__wrapped__ = source.pattern
+    def save(self, path: PathLike, *, rule: str | None = None) -> None:
+        """Write the pattern as `World.save` would. Formats that hold a position and a rule get them."""
+        write_file(path, _on_plane(self.__wrapped__, *self._under(rule)).export())
+
+    def _repr_png_(self) -> bytes | None:
+        try:
+            return png.for_a_notebook(_on_plane(self.at_origin().__wrapped__, LIFE, 0).export())
+        except GpulifeError:  # it is too large to draw, so the notebook shows its repr
+            return None
+
+    def _under(self, rule: str | None) -> tuple[Rule, int]:
+        """Return the rule to use, and the parity of the generation that these cells are under it."""
+        parsed = self._rule.parsed() if rule is None else parse_rule_for_plane(rule)
+        return parsed, self._rule.parity % parsed.period
+
+
+def pattern(name: PathLike | Any) -> Pattern:
+    """Return some cells, cut to their bounding box, whose corner is put at (0, 0).
+
+    It takes a built-in name such as "glider", an apgcode, a file's path, the text of any format such as
+    "bo$2bo$3o!", or a 2-D array of 0 and 1.
+    """
+    if isinstance(name, Pattern):
+        return name
+    if not isinstance(name, str | bytes | os.PathLike):
+        return _made(PlacedPattern.at(_packed(name)), _OwnRule())
+    source = open_source(os.fsdecode(name) if isinstance(name, bytes) else name)
+    packed = source.pattern
     if source.format == hdf5.NAME:  # whose cells are still in the file, and would keep it open
-        result.__wrapped__ = PackedPattern.of(source.pattern.bitmaps_at(0, 0))
+        packed = PackedPattern.of(piece for each in packed.bitmaps_at(0, 0) for piece in each.trimmed())
+    spelling = (source.rule or "").partition(":")[0].strip()
+    return _made(PlacedPattern.at(packed), _own_rule(spelling, source.generation) if spelling else _OwnRule())
+
+
+def _packed(cells: Any) -> PackedPattern:
+    array = any_host_array(cells)
+    if array.ndim == 0:
+        raise InputError(f"A pattern is made from a name, a path, text or a 2-D array, not {quote(cells)}.")
+    if array.ndim != 2 or array.size:
+        check_form(array.shape, array.dtype)
+    return PackedPattern.of(piece for bitmap in bitmaps_of(array) for piece in bitmap.trimmed())
+
+
+def _own_rule(spelling: str, generation: int) -> _OwnRule:
+    try:
+        rule = parse_rule(spelling)
+    except InputError:
+        return _OwnRule(spelling)
+    return _OwnRule(str(rule), generation % rule.period)
+
+
+def pattern_of(universe: Universe) -> Pattern:
+    return _made(universe.to_pattern(), _rule_of(universe))
+
+
+def _rule_of(universe: Universe) -> _OwnRule:
+    return _OwnRule(str(universe.rule), universe.generation % universe.rule.period)
+
+
+def _made(cells: PlacedPattern, rule: _OwnRule) -> Pattern:
+    result = object.__new__(Pattern)
+    vars(result).update(__wrapped__=cells, _rule=rule)
     return result
+
+
+def _combined(a: Pattern, b: Pattern, operation: Operation) -> Pattern:
+    if not isinstance(b, Pattern):
+        raise TypeError(f"A Pattern combines with another, such as gpulife.pattern() gives, not {quote(b)}.")
+    ours, theirs = (vars(each)["_rule"] for each in (a, b))
+    if ours.spelling == theirs.spelling and ours.parity != theirs.parity and a and b:
+        raise InputError(
+            f"Under {ours.spelling} the background flashes, so the cells of an odd generation cannot be "
+            "combined with those of an even one. Advance one of them by 1."
+        )
+    rule = ours if not theirs.spelling or (ours.spelling and a) else theirs
+    return _made(a.__wrapped__.combined(b.__wrapped__, operation), rule)
+
+
+def _on_plane(cells: PlacedPattern, rule: Rule, parity: int, generations: int = 0) -> Universe:
+    """Put the cells in a universe that suits a run of that length."""
+    updates = cells.population * (generations + 1)
+    is_brief = updates <= _MOST_UPDATES_FOR_NUMPY and generations <= _MOST_GENERATIONS_FOR_NUMPY
+    universe = open_universe(Plane(), rule, Hardware("numpy" if is_brief else "auto"))
+    return Recipe(Plane(), rule, pattern=cells, corner=(cells.x, cells.y), generation=parity).applied_to(
+        universe
+    )
+
+
+def _unpickle_pattern(version: int, facts: dict[str, Any]) -> Pattern:
+    """Stored pickles call this as `gpulife._unpickle_pattern`, so its name and arguments can never change."""
+    if version != _PICKLE_VERSION:
+        raise InputError(
+            f"The pattern was pickled in version {quote(version)} of the format, and this release reads "
+            f"version {_PICKLE_VERSION}. Upgrade gpulife."
+        )
+    cells = PlacedPattern.at(unpickled_pieces(facts["pieces"]), facts["x"], facts["y"])
+    return _made(cells, _OwnRule(facts["rule"], facts["parity"]))
+
+
+_unpickle_pattern.__module__ = "gpulife"

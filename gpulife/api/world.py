@@ -1,7 +1,6 @@
 """World, the one object that users hold, and `load`, which makes one from a file."""
 
 import copy
-import io
 import os
 from pathlib import Path
 from typing import Any, Self
@@ -9,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from gpulife.api.pattern import Pattern
+from gpulife.api.pattern import Pattern, pattern_of
 from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import MODES, Cells, Mode, Numbers, bitmaps_of, host_array
 from gpulife.cells.dlpack import gpu_holding
@@ -23,13 +22,11 @@ from gpulife.formats.writing import write_file
 from gpulife.rules.parsing import parse_rule
 from gpulife.runs.options import refuse_to_replace
 from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_GENERATIONS, DEFAULT_RULE
-from gpulife.system.resources import require_host_memory
+from gpulife.system.resources import require_converted_array
 from gpulife.system.signals import Interruptions
 from gpulife.universes.pickling import pickled, unpickled
 from gpulife.universes.recipe import Recipe, copy_of, open_universe, resolve_rule, resolve_topology
 from gpulife.universes.universe import Universe
-
-_NOTEBOOK_PIXELS = 640
 
 
 class World:
@@ -124,8 +121,7 @@ class World:
             raise InputError("A world's cells are packed, so they cannot be had as an array without a copy.")
         frame, kind = self.__wrapped__.frame(), np.dtype(np.uint8 if dtype is None else dtype)
         if kind != np.uint8:
-            job = f"A {frame.width}x{frame.height} array of {kind.name}"
-            require_host_memory(job, frame.width * frame.height * (1 + kind.itemsize), "Read a part of it.")
+            require_converted_array(frame.width, frame.height, kind.name, kind.itemsize)
         return self.__wrapped__.read(frame).astype(kind, copy=False)
 
     @property
@@ -189,7 +185,7 @@ class World:
         self.__wrapped__.randomize(density, seed)
 
     def place(self, pattern: Pattern | Any, *, x: int = 0, y: int = 0, mode: Mode = "replace") -> None:
-        """Stamp a pattern or a 2-D array with its top-left corner at (x, y).
+        """Stamp a pattern or a 2-D array with its top-left corner at (x, y), plus a pattern's own x and y.
 
         The mode "replace" writes its dead cells too. The others touch only the cells under its live ones:
         "or" brings those to life, "xor" flips them, and "erase" kills them.
@@ -204,7 +200,8 @@ class World:
         if _placed_on_a_gpu(self.__wrapped__, pattern, x, y, mode):
             return
         if isinstance(pattern, Pattern):
-            packed = pattern.__wrapped__
+            packed: PackedPattern = pattern.__wrapped__
+            x, y = x + pattern.x, y + pattern.y
         else:
             array = host_array(pattern)
             packed = PackedPattern(Box(0, 0, array.shape[1], array.shape[0]), tuple(bitmaps_of(array)))
@@ -232,6 +229,10 @@ class World:
     def to_numpy(self) -> Cells:
         """Return the whole grid, or the plane's `bounding_box`, as a uint8 array indexed [row, column]."""
         return self.__wrapped__.read(self.__wrapped__.frame())
+
+    def to_pattern(self) -> Pattern:
+        """Return a copy of the live cells, with their position and this world's rule, but not its edges."""
+        return pattern_of(self.__wrapped__)
 
     def copy(self) -> Self:
         """Return an independent twin, with the same cells, generation, rule, seed and choice of engine."""
@@ -326,9 +327,7 @@ class World:
             raise lack_of_memory
 
     def _repr_png_(self) -> bytes:
-        picture = io.BytesIO()
-        png.write_within(picture, self.__wrapped__.export(), _NOTEBOOK_PIXELS)
-        return picture.getvalue()
+        return png.for_a_notebook(self.__wrapped__.export())
 
 
 def _placed_on_a_gpu(universe: Universe, array: Any, x: int, y: int, mode: Mode) -> bool:
@@ -351,7 +350,7 @@ def load(
     device: int | None = None,
     algorithm: str = "auto",
 ) -> World:
-    """Make a world from a file in any format, a built-in pattern's name or an apgcode.
+    """Make a world from a file in any format, a built-in pattern's name, an apgcode or a pattern's text.
 
     The file's grid, rule, position and generation hold wherever the arguments, which are those of `World`,
     say nothing. With no grid from either, the world is the infinite plane.

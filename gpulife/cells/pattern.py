@@ -10,10 +10,10 @@ from gpulife.cells.geometry import Box, enclosing
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.spill import Spilled, SpillFile
-from gpulife.cells.tiles import SIDE, Tiles
+from gpulife.cells.tiles import SIDE, Tiles, TileSet
 from gpulife.system.resources import require_array
 
-Piece = Bitmap | Runs | Quadtree | Spilled
+Piece = Bitmap | Runs | TileSet | Quadtree | Spilled
 
 _MOST_BYTES_IN_MEMORY = 48 << 20
 

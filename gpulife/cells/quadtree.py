@@ -38,6 +38,7 @@ def _bitmap_of(leaves: Words, x: int, y: int) -> Bitmap:
 class Quadtree:
     def __init__(self, levels: Numbers, children: Numbers, leaves: Words, x: int, y: int) -> None:
         """Take arrays indexed by node. Node 0 is empty, and the last is the root, which starts at (x, y)."""
+        self.arguments = levels, children, leaves, x, y
         self._children, self._leaves = children, leaves
         self._root = len(levels) - 1, max(int(levels[-1]), LEAF_LEVEL), x, y
         self._is_live = leaves != 0

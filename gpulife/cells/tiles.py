@@ -27,6 +27,7 @@ from gpulife.cells.geometry import Box, ceil_div
 SIDE, REACH = 48, 8
 ROW_MASK = (1 << SIDE) - 1
 _ROW_BYTES = SIDE // 8
+_TILES_AT_A_TIME = 1 << 12
 
 # The largest prime below 2^32, so that products fit a word. The powers of 2 run through all its remainders.
 PRIME = (1 << 32) - 5
@@ -137,6 +138,28 @@ class Tiles:
         north, south = (np.flatnonzero(self.rows[self.y == y].any(axis=0)) for y in (top, bottom))
         x, y = SIDE * left + (west & -west).bit_length() - 1, SIDE * top + int(north[0])
         return Box(x, y, SIDE * right + east.bit_length() - x, SIDE * bottom + int(south[-1]) + 1 - y)
+
+
+class TileSet:
+    """Tiles as a piece of a pattern. There must be some, and none may be empty."""
+
+    def __init__(self, cells: Tiles) -> None:
+        box = cells.live_box()
+        assert box
+        self.cells, self.box, self._population = cells, box, cells.population()
+
+    def population(self) -> int:
+        return self._population
+
+    def fewest_tiles(self) -> int:
+        return len(self.cells) // 4  # once moved, a tile's cells lie in four at most
+
+    def bitmaps(self) -> Iterator[Bitmap]:
+        return self.cells.bitmaps()
+
+    def tiles(self, dx: int, dy: int) -> Iterator[Tiles]:
+        for first in range(0, len(self.cells), _TILES_AT_A_TIME):
+            yield self.cells[first : first + _TILES_AT_A_TIME].moved(dx, dy)
 
 
 def assembled(box: Box, batches: Iterator[Tiles]) -> Bitmap:

@@ -24,8 +24,8 @@ LogAxes = Annotated[str | None, choice("x|y|xy", "Make these axes of the plot lo
 
 
 def pattern_argument(more_help: str = "") -> Any:
-    help = f"A file, - for standard input, a built-in name, an apgcode or RLE in single quotes. {more_help}".strip()
-    return typer.Argument(metavar="PATTERN", help=help, autocompletion=_patterns)
+    help = f"A file, - for standard input, a built-in name, an apgcode or RLE in single quotes. {more_help}"
+    return typer.Argument(metavar="PATTERN", help=help.strip(), autocompletion=_patterns)
 
 
 def rule_option(default: str) -> Any:

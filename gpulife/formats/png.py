@@ -29,6 +29,7 @@ _PIXELS_AT_A_TIME = 1 << 20
 _DARKEST_WHITE, _LIGHTEST_BLACK = 224, 63
 
 _MAGNIFIED_SIDE, _LARGEST_EXACT_SIDE, _SCALED_DOWN_SIDE = 1024, 8192, 4096
+_NOTEBOOK_SIDE = 640
 _LARGEST_ZOOM = Fraction(32)
 
 
@@ -154,6 +155,11 @@ def write_within(file: BinaryIO, export: Export, side: int) -> None:
     """Write a picture of at most `side` pixels a side."""
     box = export.whole_box()
     _paint(file, export, box, _zoom_within(max(box.width, box.height), side))
+
+
+def for_a_notebook(export: Export) -> bytes:
+    write_within(picture := io.BytesIO(), export, _NOTEBOOK_SIDE)
+    return picture.getvalue()
 
 
 def _zoom_within(longest: int, side: int) -> Fraction:

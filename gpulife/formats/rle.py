@@ -3,6 +3,7 @@
 A file that is written here opens in Golly with the same grid, position and generation.
 """
 
+import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -42,6 +43,7 @@ _HEADER_THEN_CELLS = re.compile(
 # A first line of cells, where there is no header. The first is sure even if a header comes later.
 _SURELY_CELLS = re.compile(r"(?=.*[$!]|.{50})(?=[^!]*[0-9$])(?=[^!]*[boAO$])[0-9boABO.$ ]+(!.*)?$|[bo]+!$")
 _LIKE_CELLS = re.compile(r"(?![A-Z][a-z]+!?$)(?=[^!]*[0-9$bB]|.*!)(?=[^!]*[boAO$*])[0-9boABO.$*xy ]+(!.*)?$")
+_MISTYPED_CELLS = re.compile(r"(?=[^!]*\$)[0-9]*[bo][^\s!]*!$")
 
 _TAGS = np.frombuffer(b"$bo", np.uint8)
 
@@ -56,7 +58,7 @@ def probe_mark(head: Head) -> Claim | None:
 def probe(head: Head, start: int) -> Claim | None:
     """Claim cells with no header. Rows with no count, $ or !, and rows of dots and $, are pictures."""
     if not _LIKE_CELLS.match(head[start]):
-        return None
+        return Claim(RLE, _read, start, is_damaged=True) if _MISTYPED_CELLS.match(head[start]) else None
     cells = "".join(head.rows(start))
     is_encoded = re.search("[1-9$!]", cells) and re.search("[bBoOA*!]", cells)
     return Claim(RLE, _read, start, doubt=head.doubt_if_picture(RLE)) if is_encoded else None
@@ -203,6 +205,16 @@ def write(file: BinaryIO, export: Export) -> None:
         file.write(text.data)
         x, y = int(runs.end[-1]), int(runs.y[-1])
     file.write(b"!\n" if column < LINE_LENGTH else b"\n!\n")
+
+
+def as_text(export: Export) -> str:
+    """Return RLE as people paste it, without the line that gives a position, unless it has a generation."""
+    box = export.whole_box()
+    if limit := _limit(box):
+        raise InputError(f"The cells span {box.width}x{box.height}, but {limit}. Save them as .mc.")
+    write(file := io.BytesIO(), export)
+    text = file.getvalue().decode()
+    return text if export.generation else text.partition("\n")[2]
 
 
 def _limit(box: Box) -> str | None:

@@ -130,6 +130,17 @@ def parse_rule(spelling: str) -> Rule:
     raise _unknown(name, text)
 
 
+def parse_rule_for_plane(spelling: str) -> Rule:
+    """Read a rule for work that has no grid."""
+    rule = parse_rule(spelling)
+    if parse_grid(spelling):
+        raise InputError(
+            f"The rule {quote(spelling)} names a grid, but a pattern lies on the infinite plane. "
+            "Leave out the colon and what follows it."
+        )
+    return rule
+
+
 def _plain(name: str) -> str:
     return re.sub(r"[\s'\u2019_-]", "", name.lower()).replace("&", "and")
 

@@ -52,6 +52,12 @@ def require_array(width: int, height: int, advice: str) -> None:
     require_host_memory(f"A {width}x{height} array, at a byte a cell,", width * height, advice)
 
 
+def require_converted_array(width: int, height: int, kind: str, item_bytes: int) -> None:
+    """Refuse an array of another type than bytes, which is made from one of bytes."""
+    job = f"A {width}x{height} array of {kind}"
+    require_host_memory(job, width * height * (1 + item_bytes), "Read a part of it.")
+
+
 def free_host_memory() -> tuple[int, str]:
     """Return the bytes still to be had, and the name of whatever sets that limit."""
     import psutil

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from gpulife.backends.engine import PlaneEngine, Stats
+from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers, distinct_rows
 from gpulife.cells.geometry import Box, bands, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
@@ -116,6 +117,9 @@ class PlaneUniverse(Universe):
 
     def pieces(self) -> Iterator[Piece]:
         return (bitmap for tiles in self.engine.tiles() for bitmap in tiles.bitmaps())
+
+    def to_pattern(self) -> PlacedPattern:
+        return PlacedPattern.of_tiles(self.tiles())
 
     def rest_from(self, x: int, y: int) -> tuple[int, int]:
         box = self.bounding_box() or Box(x, y, 0, 0)

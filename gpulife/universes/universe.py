@@ -9,6 +9,7 @@ import numpy as np
 
 from gpulife.backends.engine import Engine, Stats
 from gpulife.backends.selection import Hardware
+from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, Cells, Mode, Numbers
 from gpulife.cells.geometry import Box, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
@@ -220,6 +221,11 @@ class Universe(ABC):
     @abstractmethod
     def pieces(self) -> Iterator[Piece]:
         """Yield copies of all the live cells, each piece cut to its own."""
+
+    def to_pattern(self) -> PlacedPattern:
+        """Return a copy of the live cells, where they lie."""
+        pattern = PackedPattern.of(self.pieces())
+        return PlacedPattern.at(pattern, pattern.frame.x, pattern.frame.y)
 
     @abstractmethod
     def rest_from(self, x: int, y: int) -> tuple[int, int]:

@@ -1,0 +1,75 @@
+"""A pattern's pieces as plain values, which every later release must read.
+
+A piece is a tuple that starts with its kind. Its arrays are bytes of little-endian 64-bit numbers.
+
+bitmap    x, y, width, height, words
+runs      y, start, end
+tiles     x, y, rows: squares of 48x48 cells
+quadtree  x, y, levels, children, leaves
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import Box
+from gpulife.cells.pattern import PackedPattern, Piece
+from gpulife.cells.quadtree import Quadtree
+from gpulife.cells.run_lengths import Runs
+from gpulife.cells.spill import Spilled
+from gpulife.cells.tiles import SIDE, Tiles, TileSet
+from gpulife.errors import InputError
+
+Plain = tuple[Any, ...]
+
+
+def pickled_pieces(pattern: PackedPattern) -> list[Plain]:
+    return [plain for piece in pattern.pieces for plain in _plain(piece)]
+
+
+def _plain(piece: Piece | Tiles) -> Iterator[Plain]:
+    match piece:
+        case Bitmap():
+            yield "bitmap", *map(int, piece.box), *_bytes(piece.words)
+        case Runs():
+            yield "runs", *_bytes(piece.y, piece.start, piece.end)
+        case Tiles():
+            yield "tiles", *_bytes(piece.x, piece.y, piece.rows)
+        case TileSet():
+            yield from _plain(piece.cells)
+        case Quadtree():
+            levels, children, leaves, x, y = piece.arguments
+            yield "quadtree", x, y, *_bytes(levels, children, leaves)
+        case Spilled():
+            for each in piece.fetch():
+                yield from _plain(each)
+
+
+def _bytes(*arrays: NDArray[Any]) -> Iterator[bytes]:
+    return (array.astype("<u8", copy=False).tobytes() for array in arrays)
+
+
+def unpickled_pieces(pieces: list[Plain]) -> PackedPattern:
+    return PackedPattern.of(map(_piece, pieces))
+
+
+def _piece(plain: Plain) -> Piece:
+    def numbers(data: bytes) -> NDArray[Any]:
+        return np.frombuffer(data, "<i8")
+
+    def words(data: bytes) -> NDArray[Any]:
+        return np.frombuffer(data, "<u8")
+
+    match plain:
+        case "bitmap", x, y, width, height, data:
+            return Bitmap(Box(x, y, width, height), words(data).reshape(height, -1))
+        case "runs", y, start, end:
+            return Runs(numbers(y), numbers(start), numbers(end))
+        case "tiles", x, y, rows:
+            return TileSet(Tiles(numbers(x), numbers(y), words(rows).reshape(-1, SIDE)))
+        case "quadtree", x, y, levels, children, leaves:
+            return Quadtree(numbers(levels), numbers(children).reshape(-1, 4), words(leaves), x, y)
+    raise InputError("The pickled pattern is damaged: it has a piece of an unknown kind.")
