@@ -9,6 +9,7 @@ from gpulife.system import forks as _forks  # noqa: F401  # before anything that
 from gpulife.system.packages import __version__ as __version__
 
 if _TYPE_CHECKING:
+    from gpulife.analysis.identification import Identification
     from gpulife.analysis.soups import Soups
     from gpulife.analysis.stability import Stability
     from gpulife.api.analysis import observe, soups, until_stable
@@ -18,6 +19,7 @@ if _TYPE_CHECKING:
     from gpulife.api.world import World, load
 
 __all__ = [
+    "Identification",
     "Pattern",
     "RunResult",
     "Soups",
@@ -37,6 +39,7 @@ _sys.modules["gpulife.geometry"] = _geometry  # where older pickles of a boundin
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
 _HOMES = {
     "step": "arrays",
+    "Identification": "analysis",
     **dict.fromkeys(("World", "load", "_unpickle_world"), "world"),
     **dict.fromkeys(("Pattern", "pattern", "_unpickle_pattern"), "pattern"),
     **dict.fromkeys(("RunResult", "run"), "run"),

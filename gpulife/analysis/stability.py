@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gpulife.analysis.convoys import ConvoySearch
 from gpulife.analysis.cycles import Cycle, CycleSearch
 from gpulife.analysis.escapes.search import EscapeSearch
 from gpulife.analysis.objects.tally import abridged_census
@@ -39,7 +40,10 @@ class StabilitySearch:
         """Take the search's memory now, so that a refusal comes before any step."""
         self._universe, self._last = universe, universe.generation + limit
         self._cycles = CycleSearch(universe, limit)
-        self._escapes = EscapeSearch(universe) if isinstance(universe, PlaneUniverse) else None
+        self._escapes: EscapeSearch | None = None
+        if isinstance(universe, PlaneUniverse):
+            self._escapes = EscapeSearch(universe)
+            self._convoys = ConvoySearch(universe, self._escapes.latest)
         self.go_to_start = self._cycles.go_to_start
         self.first_repeated: int | None = None  # known even if the period runs past the limit
 
@@ -56,18 +60,21 @@ class StabilitySearch:
             cycle_due, escape_due = cycles.next_look, escapes.next_look if escapes else last
             step(min(cycle_due, escape_due, last) - universe.generation)
             if (now := universe.generation) == last:
-                cycle = cycles.sweep() or (escapes and escapes.look_at_one(insist=True))
+                cycle = cycles.sweep() or self._look_for_escapes(insist=True)
                 break
             if now == cycle_due:
                 cycle = cycles.look()
             if escapes and now == escape_due and cycle is None:
-                cycle = escapes.look_at_one(insist=False)
+                cycle = self._look_for_escapes(insist=False)
         self.first_repeated = cycle.stable_at if cycle else None
         if cycle and cycle.stable_at + cycle.period <= last:
             return cycle
         self._return_to(now)
         step(last - now)
         return None
+
+    def _look_for_escapes(self, insist: bool) -> Cycle | None:
+        return (self._escapes.look_at_one(insist) or self._convoys.look(insist)) if self._escapes else None
 
     def _return_to(self, generation: int) -> None:
         """Go there from where a cycle begins, which on the plane may be just past the limit."""

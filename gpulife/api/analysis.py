@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.analysis.objects.census import census_of_universe
+from gpulife.analysis.identification import Identification as Identification
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
 from gpulife.analysis.series import Observer, Row, checked_every, rows_at
 from gpulife.analysis.soups import COLUMNS, Ensemble, Point, Soups
 from gpulife.analysis.stability import Stability, StabilitySearch
+from gpulife.analysis.wide_objects import census_of_world
 from gpulife.api.world import World, universe_of
 from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import any_host_array
@@ -88,7 +89,7 @@ def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = Fal
     cycle = StabilitySearch(universe, limit).run(universe.step)
     if cycle is None:
         return None
-    objects = counts_of(census_of_universe(universe, cycle.period)) if census else None
+    objects = census_of_world(universe, cycle.period) if census else None
     return Stability(**cycle._asdict(), census=objects)
 
 

@@ -1,7 +1,7 @@
 """Pattern, and the function that makes one."""
 
 import os
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -11,7 +11,6 @@ from gpulife.cells.algebra import Operation, PlacedPattern
 from gpulife.cells.bitmap import Cells, Numbers, any_host_array, bitmaps_of, check_form
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.pickling import pickled_pieces, unpickled_pieces
-from gpulife.cells.topology import Plane
 from gpulife.errors import GpulifeError, InputError, generation_count, quote, shorten, whole_number
 from gpulife.formats import hdf5, png, rle
 from gpulife.formats.reading import open_source
@@ -19,10 +18,14 @@ from gpulife.formats.records import PathLike
 from gpulife.formats.writing import write_file
 from gpulife.rules.parsing import parse_rule, parse_rule_for_plane
 from gpulife.rules.rule import LIFE, Rule
-from gpulife.system.defaults import DEFAULT_RULE
+from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE
 from gpulife.system.resources import require_converted_array
-from gpulife.universes.recipe import Recipe, open_universe
+from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.recipe import empty_plane
 from gpulife.universes.universe import Universe
+
+if TYPE_CHECKING:
+    from gpulife.analysis.identification import Identification
 
 _PICKLE_VERSION = 1
 _MOST_UPDATES_FOR_NUMPY, _MOST_GENERATIONS_FOR_NUMPY = 20_000, 8  # it is done before a compiler would start
@@ -160,6 +163,13 @@ class Pattern:
         after = universe.to_pattern().shifted(self.x, self.y)
         return _made(after, _rule_of(universe) if rule or self._rule.spelling else self._rule)
 
+    def identify(self, *, rule: str | None = None, limit: int = DEFAULT_LIMIT) -> "Identification":
+        """Say what the pattern is, by running it on the infinite plane for up to `limit` generations."""
+        from gpulife.analysis.identification import identify
+
+        limit = generation_count(limit, "limit")
+        return identify(_on_plane(self.at_origin().__wrapped__, *self._under(rule), DEFAULT_LIMIT), limit)
+
     def components(self, *, reach: int = 1) -> "list[Pattern]":
         """Split the pattern into connected parts, which keep their positions and come in reading order.
 
@@ -262,14 +272,13 @@ def _combined(a: Pattern, b: Pattern, operation: Operation) -> Pattern:
     return _made(a.__wrapped__.combined(b.__wrapped__, operation), rule)
 
 
-def _on_plane(cells: PlacedPattern, rule: Rule, parity: int, generations: int = 0) -> Universe:
+def _on_plane(cells: PlacedPattern, rule: Rule, parity: int, generations: int = 0) -> PlaneUniverse:
     """Put the cells in a universe that suits a run of that length."""
     updates = cells.population * (generations + 1)
     is_brief = updates <= _MOST_UPDATES_FOR_NUMPY and generations <= _MOST_GENERATIONS_FOR_NUMPY
-    universe = open_universe(Plane(), rule, Hardware("numpy" if is_brief else "auto"))
-    return Recipe(Plane(), rule, pattern=cells, corner=(cells.x, cells.y), generation=parity).applied_to(
-        universe
-    )
+    universe = empty_plane(rule, Hardware("numpy" if is_brief else "auto"), parity)
+    universe.place(cells, cells.x, cells.y)
+    return universe
 
 
 def _unpickle_pattern(version: int, facts: dict[str, Any]) -> Pattern:

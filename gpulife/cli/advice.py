@@ -34,6 +34,7 @@ _COMMANDS_BY_OTHER_NAMES = {
     "gpulife view PATTERN --record FILE.gif": "record render gif",
     "gpulife soups --census": "census search",
     "gpulife info PATTERN": "describe inspect",
+    "gpulife identify PATTERN": "classify analyse analyze period apgcode",
     "gpulife patterns": "list ls",
     "gpulife doctor": "bench benchmark check test devices",
     "gpulife --help": "help",

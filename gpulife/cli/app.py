@@ -13,6 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from gpulife.cli.advice import Syntax, about_command, about_option
 from gpulife.cli.doctor import doctor
+from gpulife.cli.identify import identify
 from gpulife.cli.info import info, patterns
 from gpulife.cli.output import BAD_INPUT, FAILED, INTERRUPTED, SAY_NOTICES, describe_error, say
 from gpulife.cli.run import run
@@ -138,5 +139,5 @@ def _explaining_failures(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (run, view, soups, info, patterns, doctor):
+for _command in (run, view, soups, identify, info, patterns, doctor):
     app.command(cls=Command)(_with_option_groups(_explaining_failures(_command)))

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from gpulife.cli import options
-from gpulife.cli.output import print_table
+from gpulife.cli.output import print_table, say
 from gpulife.cli.world_options import read_source
 from gpulife.errors import shorten
 from gpulife.runs.reporting import describe_grid
@@ -15,7 +15,7 @@ def info(
     pattern: Annotated[str, options.pattern_argument()],
     as_json: options.Json = False,
 ) -> None:
-    """Describe a pattern, without putting it on a grid.
+    """Describe a pattern, without running it. gpulife identify says what it does.
 
     \b
     Examples:
@@ -53,6 +53,7 @@ def _print_facts(facts: dict[str, Any]) -> None:
     ]
     rows += [("" if index else "Comments", comment) for index, comment in enumerate(facts["comments"])]
     print_table(rows)
+    say("For its kind, period and speed, use gpulife identify.")
 
 
 def patterns() -> None:

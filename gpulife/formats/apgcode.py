@@ -18,14 +18,14 @@ from gpulife.formats.text import Text, numbered_matches
 NAME = "apgcode"
 FORM = re.compile(r"(x[spq][0-9]+|yl[0-9]+|zz|ov)_\w*$", re.IGNORECASE)
 
-_LONGEST = 1 << 16
+LONGEST = 1 << 16
 _STRIP_ROWS = 5
 _DIGITS = string.digits + string.ascii_lowercase
 
 
 def decode(code: str) -> PackedPattern:
-    if len(code) > _LONGEST:
-        raise InputError(f"The apgcode {quote(code)} has more than {_LONGEST:,} characters.")
+    if len(code) > LONGEST:
+        raise InputError(f"The apgcode {quote(code)} has more than {LONGEST:,} characters.")
     match = re.fullmatch("x([spq])([0-9]{1,9})_(.*)", code.lower())
     if match is None:
         raise InputError(f"The apgcode {quote(code)} does not spell out its cells: only xs, xp and xq do.")

@@ -1,12 +1,15 @@
 """The built-in patterns. Credits and figures are as the Life Lexicon and LifeWiki give them."""
 
 import difflib
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.pattern import PackedPattern
+from gpulife.rules.rule import Rule
+from gpulife.system.defaults import DEFAULT_RULE
 
 
 class Entry(NamedTuple):
@@ -164,6 +167,18 @@ _BY_PLAIN_NAME = {_plain(name): _OTHER_NAMES.get(name, name) for name in (*CATAL
 def look_up(name: str) -> str | None:
     """Return the catalogue's own name for a pattern. Case, spaces and hyphens do not matter."""
     return _BY_PLAIN_NAME.get(_plain(name))
+
+
+def name_of(pattern: PackedPattern, rule: Rule) -> str | None:
+    """Return the name of the built-in pattern with these cells and this rule, however it is turned."""
+    for name, entry in CATALOGUE.items():
+        if entry.picture.count("O") == pattern.population and (entry.rule or DEFAULT_RULE) == str(rule):
+            known = entry.pattern().to_numpy()
+            if sorted(known.shape) == sorted((pattern.width, pattern.height)):
+                views = (np.rot90(side, turns) for side in (known, known.T) for turns in range(4))
+                if any(map(partial(np.array_equal, pattern.to_numpy()), views)):
+                    return name
+    return None
 
 
 def nearest_names(name: str) -> list[str]:

@@ -92,12 +92,11 @@ class Run(contextlib.AbstractContextManager["Run"]):
             write_file(path, universe.export())
 
     def _census(self, universe: Universe, period: int, interruptions: Interruptions) -> dict[str, int] | None:
-        from gpulife.analysis.objects.census import census_of_universe
-        from gpulife.analysis.objects.tally import counts_of
+        from gpulife.analysis.wide_objects import census_of_world
 
         try:
             with interruptions.stepping(), self._reporter.activity(lambda: "Counting the objects"):
-                return counts_of(census_of_universe(universe, period))
+                return census_of_world(universe, period)
         except KeyboardInterrupt:
             pass
         except MemoryError as error:

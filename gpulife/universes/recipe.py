@@ -31,6 +31,14 @@ def open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Univers
     return universe
 
 
+def empty_plane(rule: Rule, hardware: Hardware, generation: int) -> PlaneUniverse:
+    universe = open_universe(Plane(), rule, hardware)
+    assert isinstance(universe, PlaneUniverse)
+    if generation:
+        universe.clear(generation)
+    return universe
+
+
 def copy_of(universe: Universe) -> Universe:
     """Make an independent twin. Under `auto`, it may land on another engine if the first has no room."""
     twin = open_universe(universe.topology, universe.rule, universe.hardware)

@@ -1,0 +1,166 @@
+"""Say what a pattern is: a still life, an oscillator, a spaceship, a gun, a puffer, or what it comes to."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+from typing import Literal
+
+from gpulife.analysis.cycles import Cycle
+from gpulife.analysis.growth import Growth, linear_growth
+from gpulife.analysis.objects.common_names import COMMON_NAMES
+from gpulife.analysis.objects.tally import abridged_census
+from gpulife.analysis.phases import apgcode_on, figures_of
+from gpulife.analysis.stability import StabilitySearch
+from gpulife.analysis.wide_objects import census_of_world
+from gpulife.formats.catalogue import name_of
+from gpulife.rules.rule import LIFE
+from gpulife.universes.plane import PlaneUniverse
+
+Kind = Literal[
+    "still life", "oscillator", "spaceship", "gun", "puffer", "settles", "dies", "grows", "unknown"
+]
+
+_FIRST_TRY, _LONGEST_WATCH = 240, 1 << 15  # for a proof of growth
+# Growth is inferred from the factors by which the peak population rises as the age doubles.
+_STEADY, _FASTER_THAN_LINEAR = 1.25, 2.5
+# A methuselah can rise so too, but only while it is younger and smaller than this.
+_OLDEST_METHUSELAH, _LARGEST_METHUSELAH = 60_000, 10_000
+_FEWEST_CELLS_TO_STOP = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Identification:
+    """What a pattern is on the infinite plane. What does not apply is None.
+
+    Attributes:
+        kind: "still life", "oscillator", "spaceship", "gun", "puffer", "settles", "dies", "grows" or
+            "unknown".
+        inferred: Whether a gun, a puffer or growth was seen but not proved to last. All else is exact.
+        rule: The rule that it ran under.
+        period: The least one: of the pattern, of a gun's or puffer's engine, or of what it settles into.
+        displacement: How far that moves in a period, east and south. None if there are escaping ships.
+        speed: The same as people write it, such as "c/4 diagonal", if it moves.
+        apgcode: That of the whole pattern, if it repeats itself and is not too large.
+        name: Its common name, if it has one that is known.
+        stable_at: The generation at which it settles or dies, counted from the pattern as given.
+        heat: The mean number of cells that change in a generation.
+        volatility: The share of the cells that are ever alive that are not always so.
+        min_population, max_population: Over a period, if the pattern repeats itself.
+        final_population, census: Its cells and its objects' numbers by apgcode, where it settles or dies.
+    """
+
+    kind: Kind
+    inferred: bool = False
+    rule: str
+    period: int | None = None
+    displacement: tuple[int, int] | None = None
+    speed: str | None = None
+    apgcode: str | None = None
+    name: str | None = None
+    stable_at: int | None = None
+    heat: float | None = None
+    volatility: float | None = None
+    min_population: int | None = None
+    max_population: int | None = None
+    final_population: int | None = None
+    census: dict[str, int] | None = None
+
+    def __repr__(self) -> str:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        shown = (
+            f"{key}={abridged_census(value) if key == 'census' else repr(value)}"
+            for key, value in values.items()
+            if value is not None and value is not False
+        )
+        return f"Identification({', '.join(shown)})"
+
+
+class _Grows(Exception):
+    """It ends the search for stability, and carries the Growth that was found."""
+
+
+def identify(universe: PlaneUniverse, limit: int) -> Identification:
+    """Identify all the cells of a plane, which is stepped by up to `limit` generations and a period."""
+    start, watch = universe.generation, _GrowthWatch(universe, limit)
+    result = Identification(kind="unknown", rule=str(universe.rule))
+    result = replace(result, name=name_of(universe.to_pattern(), universe.rule))
+    try:
+        cycle = StabilitySearch(universe, limit).run(watch.step)
+    except _Grows as grows:
+        result = _growing(result, grows.args[0])
+    else:
+        if cycle:
+            result = _settled(result, universe, cycle._replace(stable_at=cycle.stable_at - start))
+        elif watch.seems_to_grow():
+            result = _growing(result, Growth("grows"))
+    if result.period and result.displacement and any(result.displacement):
+        return replace(result, speed=speed_in_words(result.period, result.displacement))
+    return result
+
+
+def _growing(result: Identification, growth: Growth) -> Identification:
+    kind, period, displacement, is_proved = growth
+    return replace(result, kind=kind, period=period, displacement=displacement, inferred=not is_proved)
+
+
+def _settled(result: Identification, universe: PlaneUniverse, cycle: Cycle) -> Identification:
+    (stable_at, period, displacement), population = cycle, universe.population()
+    if not population:
+        return replace(result, kind="dies", stable_at=stable_at, final_population=0, census={})
+    result = replace(result, stable_at=stable_at, period=period, displacement=displacement)
+    if stable_at or displacement is None:
+        census = census_of_world(universe, period)
+        return replace(result, kind="settles", final_population=population, census=census)
+    figures = figures_of(universe, period, displacement)
+    code = apgcode_on(universe, period, displacement)
+    name = COMMON_NAMES.get(code or "") if universe.rule == LIFE else None
+    kind: Kind = "spaceship" if any(displacement) else "still life" if period == 1 else "oscillator"
+    return replace(result, kind=kind, apgcode=code, name=name or result.name, **figures._asdict())
+
+
+def speed_in_words(period: int, displacement: tuple[int, int]) -> str:
+    """Return a speed in lowest terms, as in "2c/5 orthogonal", "c/4 diagonal" or "(2,1)c/6 oblique"."""
+    unit = math.gcd(period, *displacement)
+    across, along = sorted(abs(each) // unit for each in displacement)
+    time = f"/{period // unit}" * (period > unit)
+    if 0 < across < along:
+        return f"({along},{across})c{time} oblique"
+    return f"{along if along > 1 else ''}c{time} {'diagonal' if across else 'orthogonal'}"
+
+
+class _GrowthWatch:
+    """It steps a universe for the search for stability, and tries a proof of growth as the age doubles."""
+
+    def __init__(self, universe: PlaneUniverse, limit: int) -> None:
+        self._universe, self._start, self._limit = universe, universe.generation, limit
+        self._populations = {0: universe.population()}  # by age
+        self._next_try = _FIRST_TRY
+
+    def step(self, generations: int) -> None:
+        universe = self._universe
+        universe.step(generations)
+        age = universe.generation - self._start
+        self._populations[age] = universe.population()
+        if age < self._next_try:
+            return
+        self._next_try, (latest, earlier, _) = 2 * age, self._rises()
+        is_explosive = latest * earlier >= _FASTER_THAN_LINEAR**2 and min(latest, earlier) >= _STEADY
+        # Such a pattern could take hours to reach the limit.
+        if is_explosive and self._surplus() > max(self._limit, _FEWEST_CELLS_TO_STOP):
+            raise _Grows(Growth("grows"))
+        last = self._start + self._limit
+        if latest > 1 and (growth := linear_growth(universe, min(age, _LONGEST_WATCH), last)):
+            raise _Grows(growth)
+
+    def seems_to_grow(self) -> bool:
+        is_no_methuselah = self._limit >= _OLDEST_METHUSELAH or self._surplus() > _LARGEST_METHUSELAH
+        return is_no_methuselah and min(self._rises()) >= _STEADY
+
+    def _surplus(self) -> int:
+        return max(self._populations.values()) - 2 * self._populations[0]
+
+    def _rises(self) -> list[float]:
+        """Return the factors by which the peak population rose in the last doublings, the latest first."""
+        now, populations = max(self._populations), self._populations.items()
+        peaks = [max(count for age, count in populations if age <= now >> n) for n in range(4)]
+        return [later / max(earlier, 1) for later, earlier in pairwise(peaks)]
