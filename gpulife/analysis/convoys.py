@@ -66,8 +66,9 @@ class ConvoySearch:
         age = universe.generation - self._start
         self._recurred.append(population in self._populations)
         self._populations.append(population)
-        recurrences_needed = _RECENT_LOOKS // 2 + 1 if age >= self._next_try else math.inf
-        if sum(self._recurred) < (1 if insist else recurrences_needed) or population > _MOST_CELLS:
+        is_hovering = 2 * sum(self._recurred) >= (len(self._recurred) - 1 if insist else _RECENT_LOOKS + 1)
+        is_due = any(self._recurred) if insist else age >= self._next_try
+        if not (is_hovering and is_due) or population > _MOST_CELLS:
             return None
         size = sum(box_of(here := universe.tiles())[2:])
         if size <= self._size:

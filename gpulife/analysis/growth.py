@@ -40,6 +40,7 @@ from gpulife.universes.plane import PlaneUniverse
 _STILL = 0, 0
 _LOOKS_FOR_A_GUESS = 4
 _MOST_FRAMES = 8
+_MARGIN = 64  # cells round a part, for its other phases
 _MOST_TILES = 1 << 14  # dozens of generations are kept
 _LONGEST_PERIOD_OF_DEBRIS = 12  # in Life, no stream of ships repeats so soon
 
@@ -184,9 +185,9 @@ def _checked(guess: _Guess, source: Shift | None, spare: PlaneUniverse, last: in
 
 def _around_source(guess: _Guess, source: Shift, looks: int) -> Box | None:
     """Return a box that holds the source at that look, if nothing of another velocity is near it."""
-    boxes, margin = {}, guess.period
+    boxes = {}
     for cells, shift in (Part(guess.first, _STILL), *guess.parts):
-        x, y, width, height = box_of(cells)
+        (x, y, width, height), margin = box_of(cells), _MARGIN + max(map(abs, shift))
         x, y = x + looks * (shift[0] + guess.frame[0]), y + looks * (shift[1] + guess.frame[1])
         boxes[shift] = Box(x - margin, y - margin, width + 2 * margin, height + 2 * margin)
     zone = boxes.pop(source)

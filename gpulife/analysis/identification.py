@@ -154,13 +154,15 @@ class _GrowthWatch:
 
     def seems_to_grow(self) -> bool:
         is_no_methuselah = self._limit >= _OLDEST_METHUSELAH or self._surplus() > _LARGEST_METHUSELAH
-        return is_no_methuselah and min(self._rises()) >= _STEADY
+        # Two doublings are taken together, since a replicator's peaks are brief and can be missed.
+        rises = pairwise(self._rises(above=self._populations[0]))
+        return is_no_methuselah and all(later * earlier >= _STEADY**2 for later, earlier in rises)
 
     def _surplus(self) -> int:
         return max(self._populations.values()) - 2 * self._populations[0]
 
-    def _rises(self) -> list[float]:
+    def _rises(self, above: int = 0) -> list[float]:
         """Return the factors by which the peak population rose in the last doublings, the latest first."""
         now, populations = max(self._populations), self._populations.items()
-        peaks = [max(count for age, count in populations if age <= now >> n) for n in range(4)]
+        peaks = [max(count for age, count in populations if age <= now >> n) - above for n in range(4)]
         return [later / max(earlier, 1) for later, earlier in pairwise(peaks)]

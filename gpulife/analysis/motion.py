@@ -47,20 +47,20 @@ def difference(a: Tiles, b: Tiles) -> Tiles:
 
 
 def population_period(universe: PlaneUniverse, generations: int) -> tuple[int, int] | None:
-    """Step on so far. If the population's changes repeated throughout, return their period and net gain."""
-    populations = [universe.population()]
+    """Step on so far. Return the least period in which each phase's population gained steadily, if any did.
+
+    The largest gain comes with it. Gains differ if what piles up has a varying population, as beacons do.
+    """
+    counts = [universe.population()]
     for _ in range(generations // _STRIDE):
         universe.step(_STRIDE)
-        populations.append(universe.population())
-    changes: list[int] = np.diff(populations).tolist()
-    # For each length of the start of the series, that of its longest end that is also a start.
-    borders, border = [0, 0], 0
-    for change in changes[1:]:
-        while border and change != changes[border]:
-            border = borders[border]
-        borders.append(border := border + (change == changes[border]))
-    length = len(changes) - border
-    return (_STRIDE * length, sum(changes[:length])) if 0 < length <= border else None
+        counts.append(universe.population())
+    populations, lags = np.array(counts), np.arange(1, len(counts) // 3 + 1)
+    for lag in lags[populations[2 * lags] - populations[lags] == populations[lags] - populations[0]].tolist():
+        gains = populations[lag:] - populations[:-lag]
+        if np.array_equal(gains[lag:], gains[:-lag]):
+            return _STRIDE * lag, int(gains.max())
+    return None
 
 
 def likely_periods(

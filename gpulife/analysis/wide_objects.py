@@ -22,20 +22,26 @@ from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.universe import Universe
 
 _MOST_CELLS = 1 << 18
-_BRUSH = 64  # generations, in which a ship gets clear of what it was touching
+_BRUSH = 64  # generations, in which a ship gets clear of what it was passing
+_LARGEST_CHANCE_GROUP = 256  # cells
 
 
 def census_of_world(universe: Universe, period: int) -> dict[str, int]:
     """Count the objects of a universe that stands at its `stable_at`, with the commonest first."""
+    # The usual census would miss a loop's gliders, and take minutes over the parts of a large machine.
+    if period > 2 and (counts := _by_convoys(universe)):
+        return counts
     counts = counts_of(census_of_universe(universe, period))
-    may_have_loop = period > 2 and any(code.startswith("xq") for code in counts)
-    if not isinstance(universe, PlaneUniverse) or not (UNIDENTIFIED in counts or may_have_loop):
-        return counts
-    if universe.population() > _MOST_CELLS or motion_if_settled(universe, is_thorough=True):
-        return counts
+    return (period <= 2 and UNIDENTIFIED in counts and _by_convoys(universe)) or counts
+
+
+def _by_convoys(universe: Universe) -> dict[str, int] | None:
+    """If the usual proof cannot cut the world into objects, run a copy on, and count those of each convoy."""
+    if not isinstance(universe, PlaneUniverse) or universe.population() > _MOST_CELLS:
+        return None
     spare, watch = spare_plane(universe, universe.tiles(), universe.generation), SHORTEST_WATCH
     spare.step(_BRUSH)
-    while watch <= 4 * LONGEST_WATCH and not motion_if_settled(spare, is_thorough=True):
+    while watch <= 2 * LONGEST_WATCH and not motion_if_settled(spare, is_thorough=True):
         start = spare.snapshot()
         if convoys := convoys_of(spare, watch):
             found = sum((_objects_in(convoy, spare) for convoy in convoys), Counter[str]())
@@ -43,7 +49,7 @@ def census_of_world(universe: Universe, period: int) -> dict[str, int]:
         spare.restore(start)
         spare.step(watch)
         watch *= 2
-    return counts
+    return None
 
 
 def _objects_in(convoy: Convoy, spare: PlaneUniverse) -> Counter[str]:
@@ -60,13 +66,14 @@ def _codes(universe: PlaneUniverse, multiple: int) -> dict[str, int]:
     """Name a group's pieces if they account for its motion, and otherwise the whole."""
     x, y = universe.tiles().cells()
     conditions = Conditions.at(universe.rule, universe.generation, LONG_HORIZON)
-    pieces = counts_of(identify(CellList(np.zeros_like(x), x, y), Plane(), conditions))
     period, displacement = least_period(universe, universe.snapshot(), multiple) or (multiple, None)
     assert displacement
-    if UNIDENTIFIED not in pieces and all(code.startswith("xq") == any(displacement) for code in pieces):
-        periods = (1 if code.startswith("xs") else int(code[2 : code.index("_")]) for code in pieces)
-        if math.lcm(*periods) == period:
-            return pieces
+    if period <= 2 or len(x) <= _LARGEST_CHANCE_GROUP:
+        pieces = counts_of(identify(CellList(np.zeros_like(x), x, y), Plane(), conditions))
+        if UNIDENTIFIED not in pieces and all(code.startswith("xq") == any(displacement) for code in pieces):
+            periods = (1 if code.startswith("xs") else int(code[2 : code.index("_")]) for code in pieces)
+            if math.lcm(*periods) == period:
+                return pieces
     # Catagolue's name for what is oversized.
     stand_in = (
         f"ov_s{len(x)}" if period == 1 and not any(displacement) else f"ov_{'pq'[any(displacement)]}{period}"
