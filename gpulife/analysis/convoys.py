@@ -128,7 +128,7 @@ def convoys_of(universe: PlaneUniverse, watch: int) -> list[Convoy] | None:
 
 def _convoy(universe: PlaneUniverse, multiple: int) -> Convoy | None:
     start = universe.snapshot()
-    if not (motion := least_period(universe, start, multiple)) or not motion[1]:
+    if not (motion := least_period(universe, start, multiple)) or motion[1] is None:
         return None
     (period, displacement), spans = motion, list[list[tuple[Fraction, Fraction]]]()
     assert displacement

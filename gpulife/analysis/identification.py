@@ -12,14 +12,17 @@ from gpulife.analysis.objects.tally import abridged_census
 from gpulife.analysis.phases import apgcode_on, figures_of
 from gpulife.analysis.stability import StabilitySearch
 from gpulife.analysis.wide_objects import census_of_world
+from gpulife.cells.bitmap import Numbers
 from gpulife.formats.catalogue import name_of
 from gpulife.rules.rule import LIFE
 from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.universe import Snapshot
 
 Kind = Literal[
     "still life", "oscillator", "spaceship", "gun", "puffer", "settles", "dies", "grows", "unknown"
 ]
 
+_EARLY_GENERATIONS, _MOST_EARLY_CELLS = 64, 100
 _FIRST_TRY, _LONGEST_WATCH = 240, 1 << 15  # for a proof of growth
 # Growth is inferred from the factors by which the peak population rises as the age doubles.
 _STEADY, _FASTER_THAN_LINEAR = 1.25, 2.5
@@ -85,7 +88,7 @@ def identify(universe: PlaneUniverse, limit: int) -> Identification:
     result = Identification(kind="unknown", rule=str(universe.rule))
     result = replace(result, name=name_of(universe.to_pattern(), universe.rule))
     try:
-        cycle = StabilitySearch(universe, limit).run(watch.step)
+        cycle = _early_cycle(universe, limit) or StabilitySearch(universe, limit).run(watch.step)
     except _Grows as grows:
         result = _growing(result, grows.args[0])
     else:
@@ -96,6 +99,25 @@ def identify(universe: PlaneUniverse, limit: int) -> Identification:
     if result.period and result.displacement and any(result.displacement):
         return replace(result, speed=speed_in_words(result.period, result.displacement))
     return result
+
+
+def _early_cycle(universe: PlaneUniverse, limit: int) -> Cycle | None:
+    """Compare a small pattern's first generations, which beats a search. If one repeats, go there."""
+    start, seen = universe.snapshot(), dict[tuple[bytes, int], tuple[Snapshot, Numbers]]()
+    for age in range(min(limit, _EARLY_GENERATIONS) + 1):
+        universe.step(start.generation + age - universe.generation)
+        if (now := universe.snapshot()).cells.population() > _MOST_EARLY_CELLS:
+            break
+        cells = now.cells.listed()
+        key = (cells - cells[:1]).tobytes(), age % universe.rule.period
+        first, before = seen.setdefault(key, (now, cells))
+        if first is not now:
+            universe.restore(first)
+            dx, dy = (cells[0] - before[0]).tolist() if len(cells) else (0, 0)
+            return Cycle(first.generation, now.generation - first.generation, (dx, dy))
+    if universe.generation > start.generation:
+        universe.restore(start)
+    return None
 
 
 def _growing(result: Identification, growth: Growth) -> Identification:

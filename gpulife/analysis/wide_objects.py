@@ -83,17 +83,12 @@ def _codes(universe: PlaneUniverse, multiple: int) -> dict[str, int]:
 
 def _interacting_groups(convoy: Convoy, spare: PlaneUniverse) -> Iterator[Numbers]:
     """Yield the cells that come near one another at any time, by following them through a period."""
-
-    def cells_now() -> Numbers:
-        x, y = spare.tiles().cells()
-        return np.stack((x, y), axis=1)[np.lexsort((x, y))]
-
     spare.set_tiles(convoy.cells, convoy.generation)
-    first = now = cells_now()
+    first = now = convoy.cells.listed()
     group = ancestor = np.arange(len(first))  # of each first cell; and one of those for each present cell
     for _ in range(convoy.period):
         spare.step()
-        x, y = np.concatenate((now, later := cells_now())).T
+        x, y = np.concatenate((now, later := spare.tiles().listed())).T
         near, near_later = np.split(influence_groups(CellList(np.zeros_like(x), x, y)), [len(now)])
         leader = np.empty(len(x), np.int64)
         leader[near] = ancestor

@@ -113,8 +113,7 @@ class PlacedPattern(PackedPattern):
         """Return rows of each live cell's x and y from the box's corner, in reading order."""
         count = self.population
         require_host_memory(f"A list of {count:,} cells", _BYTES_PER_LISTED_CELL * count, _ADVICE)
-        x, y = self.tiles().cells()
-        return np.stack((x, y), axis=1)[np.lexsort((x, y))]
+        return self.tiles().listed()
 
     def coordinates(self) -> Numbers:
         if not Plane().holds(self.box):

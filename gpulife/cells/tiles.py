@@ -104,6 +104,11 @@ class Tiles:
         word, bit = places >> 6, places & 63
         return x[word] + bit, y[word]
 
+    def listed(self) -> Numbers:
+        """Return a row of x and y for each live cell, in reading order."""
+        x, y = self.cells()
+        return np.stack((x, y), axis=1)[np.lexsort((x, y))]
+
     def at_origin(self) -> "Tiles":
         """Return the cells moved so that their bounding box starts at (0, 0)."""
         box = self.live_box() or Box(0, 0, 0, 0)
