@@ -32,6 +32,7 @@ SHORTEST_WATCH, LONGEST_WATCH = 1 << 10, 1 << 16  # generations, in which the po
 
 _MOST_CELLS = 1 << 18
 _RECENT_LOOKS, _REMEMBERED_LOOKS = 8, 64
+_WIDEST_SWING = 4  # of a settled population, as a factor
 _BOX_STRIDE = 8  # generations between measurements of a convoy's box
 _ROUGH_COMPARISONS = 128
 
@@ -110,7 +111,8 @@ class ConvoySearch:
 
 def convoys_of(universe: PlaneUniverse, watch: int) -> list[Convoy] | None:
     """Step a spare plane on for `watch` generations or more. Return its convoys if it has settled by then."""
-    found = population_period(universe, watch)
+    # A replicator's population comes back to the same few values too, but soars in between.
+    found = population_period(universe, watch, ceiling=_WIDEST_SWING * universe.population())
     if not found or found[1]:
         return None
     generation = universe.generation

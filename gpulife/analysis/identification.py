@@ -28,7 +28,7 @@ _FIRST_TRY, _LONGEST_WATCH = 240, 1 << 15  # for a proof of growth
 _STEADY, _FASTER_THAN_LINEAR = 1.25, 2.5
 # A methuselah can rise so too, but only while it is younger and smaller than this.
 _OLDEST_METHUSELAH, _LARGEST_METHUSELAH = 60_000, 10_000
-_FEWEST_CELLS_TO_STOP = 100_000
+_FEWEST_CELLS_TO_STOP, _AREA_PER_CELL = 100_000, 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,6 +156,7 @@ class _GrowthWatch:
     def __init__(self, universe: PlaneUniverse, limit: int) -> None:
         self._universe, self._start, self._limit = universe, universe.generation, limit
         self._populations = {0: universe.population()}  # by age
+        self._mean_areas = [0.0, 0.0]  # of the awake tiles, up to each try
         self._next_try = _FIRST_TRY
 
     def step(self, generations: int) -> None:
@@ -165,13 +166,12 @@ class _GrowthWatch:
         self._populations[age] = universe.population()
         if age < self._next_try:
             return
-        self._next_try, (latest, earlier, _) = 2 * age, self._rises()
-        is_explosive = latest * earlier >= _FASTER_THAN_LINEAR**2 and min(latest, earlier) >= _STEADY
-        # Such a pattern could take hours to reach the limit.
-        if is_explosive and self._surplus() > max(self._limit, _FEWEST_CELLS_TO_STOP):
+        self._next_try = 2 * age
+        self._mean_areas.append(universe.updates / age)
+        if self._is_exploding():  # it could take hours to reach the limit
             raise _Grows(Growth("grows"))
         last = self._start + self._limit
-        if latest > 1 and (growth := linear_growth(universe, min(age, _LONGEST_WATCH), last)):
+        if self._rises()[0] > 1 and (growth := linear_growth(universe, min(age, _LONGEST_WATCH), last)):
             raise _Grows(growth)
 
     def seems_to_grow(self) -> bool:
@@ -179,6 +179,17 @@ class _GrowthWatch:
         # Two doublings are taken together, since a replicator's peaks are brief and can be missed.
         rises = pairwise(self._rises(above=self._populations[0]))
         return is_no_methuselah and all(later * earlier >= _STEADY**2 for later, earlier in rises)
+
+    def _is_exploding(self) -> bool:
+        """Tell whether it is large and growing faster than linearly. The area shows what counts miss."""
+        cells, (latest, earlier, _) = max(self._limit, _FEWEST_CELLS_TO_STOP), self._rises()
+        if self._surplus() > cells and latest * earlier >= _FASTER_THAN_LINEAR**2:
+            return min(latest, earlier) >= _STEADY
+        first, second, third = self._mean_areas[-3:]
+        return (
+            third > _AREA_PER_CELL * cells
+            and 0 < _FASTER_THAN_LINEAR * first < second < third / _FASTER_THAN_LINEAR
+        )
 
     def _surplus(self) -> int:
         return max(self._populations.values()) - 2 * self._populations[0]

@@ -1,5 +1,6 @@
 """Guess how the parts of a world on the plane move. Whoever uses a guess checks it against the cells."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -46,15 +47,20 @@ def difference(a: Tiles, b: Tiles) -> Tiles:
     return combined(a, b, "xor")
 
 
-def population_period(universe: PlaneUniverse, generations: int) -> tuple[int, int] | None:
+def population_period(
+    universe: PlaneUniverse, generations: int, ceiling: float = math.inf
+) -> tuple[int, int] | None:
     """Step on so far. Return the least period in which each phase's population gained steadily, if any did.
 
     The largest gain comes with it. Gains differ if what piles up has a varying population, as beacons do.
+    It gives up if the population passes the ceiling.
     """
     counts = [universe.population()]
     for _ in range(generations // _STRIDE):
         universe.step(_STRIDE)
         counts.append(universe.population())
+        if counts[-1] > ceiling:
+            return None
     populations, lags = np.array(counts), np.arange(1, len(counts) // 3 + 1)
     for lag in lags[populations[2 * lags] - populations[lags] == populations[lags] - populations[0]].tolist():
         gains = populations[lag:] - populations[:-lag]

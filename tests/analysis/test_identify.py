@@ -120,10 +120,10 @@ def test_guns_and_puffers_are_proved(pattern, kind, period, speed):
 
 
 def test_guns_whose_streams_will_cross_are_not_proved():
-    guns = GUN | GUN.flip("x").shift(x=601)
-    early, late = guns.identify(limit=1100), guns.identify()
+    guns = GUN | GUN.flip("x").shift(x=600)
+    early, late = guns.identify(limit=1000), guns.identify()
     assert early.kind == "unknown" or early.inferred
-    assert (late.kind, late.period, late.stable_at > 1100) == ("settles", 30, True)
+    assert (late.kind, late.period, late.stable_at > 1000) == ("settles", 60, True)
 
 
 def test_a_gun_whose_stream_is_eaten_far_away_settles():
@@ -138,8 +138,9 @@ def test_growth_that_is_no_gun_or_puffer():
     assert (both.kind, both.period) == ("grows", None)
 
 
-def test_an_explosion_is_stopped_early():
-    explosion = gpulife.pattern("acorn").identify(rule="B2/S")
+@pytest.mark.parametrize("rule", ["B2/S", pytest.param("B1/S1V", marks=pytest.mark.slow)])
+def test_an_explosion_is_stopped_early(rule):
+    explosion = gpulife.pattern("acorn").identify(rule=rule)
     assert (explosion.kind, explosion.inferred) == ("grows", True)
 
 
