@@ -25,10 +25,10 @@ Kind = Literal[
 _EARLY_GENERATIONS, _MOST_EARLY_CELLS = 64, 100
 _FIRST_TRY, _LONGEST_WATCH = 240, 1 << 15  # for a proof of growth
 # Growth is inferred from the factors by which the peak population rises as the age doubles.
-_STEADY, _FASTER_THAN_LINEAR = 1.25, 2.5
+_STEADY, _FASTER_THAN_LINEAR = 1.25, 2.2
 # A methuselah can rise so too, but only while it is younger and smaller than this.
 _OLDEST_METHUSELAH, _LARGEST_METHUSELAH = 60_000, 10_000
-_FEWEST_CELLS_TO_STOP, _AREA_PER_CELL = 100_000, 100
+_FEWEST_CELLS_TO_STOP, _AREA_PER_CELL = 100_000, 30
 
 
 @dataclass(frozen=True, kw_only=True)

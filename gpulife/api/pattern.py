@@ -168,6 +168,7 @@ class Pattern:
         from gpulife.analysis.identification import identify
 
         limit = generation_count(limit, "limit")
+        # However short the limit, the search steps hundreds of generations to look ahead.
         return identify(_on_plane(self.at_origin().__wrapped__, *self._under(rule), DEFAULT_LIMIT), limit)
 
     def components(self, *, reach: int = 1) -> "list[Pattern]":

@@ -79,7 +79,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
-@pytest.mark.parametrize("command", ["", "run", "view", "soups", "info", "patterns", "doctor"])
+@pytest.mark.parametrize("command", ["", "run", "view", "soups", "identify", "info", "patterns", "doctor"])
 def test_the_examples_in_the_help(command):
     examples = re.findall(r"^ +(gpulife .*)", invoke(f"{command} --help").stdout, re.MULTILINE)
     assert len(examples) >= 2

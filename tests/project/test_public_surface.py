@@ -19,6 +19,7 @@ PINNED = ROOT / "tests" / "public_surface.txt"
 REPORTS = {
     "run": "run block --size 8 --until-stable --census",
     "soups": "soups --count 4 --size 16 --seed 1 --census",
+    "identify": "identify '3o$o!'",
     "info": "info glider.rle",
     "doctor": "doctor",
 }
