@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -139,7 +140,7 @@ class Observations:
 
     def _title(self, universe: "Universe") -> str:
         """Put the pattern's name first, or else its file's. A soup has neither."""
-        has_file = self._input not in (None, "-") and universe.seed is None
+        has_file = os.path.exists(self._input or "") and universe.seed is None  # noqa: PTH110
         name = universe.notes.name or (has_file and Notes(Path(self._input or "").name).name)
         world = describe_world(facts_of(universe))
         return f"{shorten(name, _LONGEST_NAME)}: {world}" if name else world

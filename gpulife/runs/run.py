@@ -87,8 +87,9 @@ class Run(contextlib.AbstractContextManager["Run"]):
                 f"{'Press Ctrl-C again to give up saving' if interruptions.count else 'Saving'} {quote(path)}"
             )
 
-        # A line of progress would be drawn among the cells.
-        with contextlib.nullcontext() if path == STANDARD_OUTPUT else self._reporter.activity(describe):
+        # A line of progress would be drawn among printed cells. Their reader may leave, as `head` does.
+        is_printed = path == STANDARD_OUTPUT
+        with contextlib.suppress(BrokenPipeError) if is_printed else self._reporter.activity(describe):
             write_file(path, universe.export())
 
     def _census(self, universe: Universe, period: int, interruptions: Interruptions) -> dict[str, int] | None:
