@@ -174,10 +174,20 @@ def test_a_wide_loop_is_one_object_even_with_an_escaping_glider():
     assert (found.stable_at, found.period, found.census) == (0, 1260, {"ov_p1260": 1, "xq4_153": 1})
 
 
-@pytest.mark.parametrize("seed", [8, 10, 11, 12, 20, 32, 42, 49, 54])
-def test_convoys_settle_where_the_usual_proof_does(seed):
-    world = gpulife.World(width=10, height=10, edges="infinite", engine="cpu")
+def soup(seed):
+    world = gpulife.World(width=10, height=10, edges="infinite", engine="numpy")
     world.randomize(0.5, seed)
+    return world.to_pattern()
+
+
+# The sparks of the two touch for a moment, and both go on as if they had not.
+BRUSH = gpulife.pattern("lwss") | gpulife.pattern("pentadecathlon").advance(2).shift(x=-30, y=9)
+
+
+@pytest.mark.parametrize("pattern", [*map(soup, (8, 10, 11, 12, 20, 32, 42, 49, 54)), BRUSH])
+def test_convoys_settle_where_the_usual_proof_does(pattern):
+    world = gpulife.World(engine="cpu")
+    world.place(pattern)
     twin, universe = world.copy(), world.__wrapped__
     expected, search = gpulife.until_stable(twin), ConvoySearch(universe, universe.tiles())
     assert expected.displacement is None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -83,6 +83,7 @@ def test_shapes_with_one_box_and_population_are_told_apart():
 
 
 @given(any_cells, st.sampled_from([1, 2, 3, 50]))
+@example({(1, 0), (0, 1), (2, 1)}, 1)
 def test_components(cells, reach):
     expected, left = [], sorted(cells, key=lambda cell: cell[::-1])
     while left:
