@@ -113,7 +113,7 @@ def _trail(part: Part) -> Numbers:
     """Return the cells that repeat along a part's trail. A lone ship's copies cancel, and leave none."""
     cells, axis = np.stack(part.cells.cells(), axis=1), _main_axis(part.shift)
     places, which = distinct_rows(cells - (cells[:, axis, None] // part.shift[axis]) * part.shift)
-    return np.compress(np.bincount(which) % 2, places, axis=0)
+    return np.compress(np.bincount(which) % 2 == 1, places, axis=0)
 
 
 def _main_axis(shift: Shift) -> int:

@@ -19,7 +19,7 @@ Shift = tuple[int, int]
 _STRIDE = 4  # between counts of the population. Nearly every period that is sought is a multiple of it
 _MOST_MULTIPLES = 24  # of the population's period, in the cells'
 _MOST_PARTS = 24
-_WIDEST = 1 << 30  # so that a cell's x and y fit one number
+_WIDEST = 1 << 28  # so that a cell's x and y fit one number
 
 
 class Part(NamedTuple):
