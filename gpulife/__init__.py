@@ -16,12 +16,14 @@ if _TYPE_CHECKING:
     from gpulife.api.arrays import step
     from gpulife.api.pattern import Pattern, pattern
     from gpulife.api.run import RunResult, run
+    from gpulife.api.search import SearchResult, search
     from gpulife.api.world import World, load
 
 __all__ = [
     "Identification",
     "Pattern",
     "RunResult",
+    "SearchResult",
     "Soups",
     "Stability",
     "World",
@@ -29,6 +31,7 @@ __all__ = [
     "observe",
     "pattern",
     "run",
+    "search",
     "soups",
     "step",
     "until_stable",
@@ -43,6 +46,7 @@ _HOMES = {
     **dict.fromkeys(("World", "load", "_unpickle_world"), "world"),
     **dict.fromkeys(("Pattern", "pattern", "_unpickle_pattern"), "pattern"),
     **dict.fromkeys(("RunResult", "run"), "run"),
+    **dict.fromkeys(("SearchResult", "search"), "search"),
     **dict.fromkeys(("Soups", "Stability", "observe", "soups", "until_stable"), "analysis"),
 }
 

@@ -1,28 +1,31 @@
-"""The ways to settle some soups: alone, in a batch, side by side on one plane, or dealt out to ranks.
+"""The ways to settle some soups: alone, in a batch, side by side on one plane, in arenas, or across ranks.
 
 They all give the same results.
 """
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gpulife.analysis.arenas.counting import LONGEST, ArenaCounter, open_counter
+from gpulife.analysis.batching import Batched, Ranks, SoupKind
 from gpulife.analysis.escapes.search import EscapeSearch, periods_of
 from gpulife.analysis.escapes.side_by_side import tiles_of_grids
 from gpulife.analysis.objects.census import census_of_grids, census_of_universe, census_on_plane
 from gpulife.analysis.objects.tally import Tally, merged, renumbered
 from gpulife.analysis.stability import StabilitySearch
+from gpulife.backends.arenas import UNFINISHED, Budget
 from gpulife.backends.batches import UNSETTLED, Batches, Outcomes
-from gpulife.backends.selection import Hardware, open_batches
+from gpulife.backends.selection import open_batches
 from gpulife.cells.bitmap import Numbers
-from gpulife.cells.starts import Boards, Starts
+from gpulife.cells.starts import Seeds, Starts
 from gpulife.cells.tiles import SIDE
-from gpulife.cells.topology import Grid, Plane, Topology
-from gpulife.distributed.communicator import Communicator, describe_ranks, joined_communicator
+from gpulife.cells.topology import Grid, Plane
+from gpulife.distributed.communicator import joined_communicator
 from gpulife.errors import notices
 from gpulife.rules.rule import Rule
 from gpulife.universes.plane import PlaneUniverse
@@ -46,45 +49,31 @@ class Results(NamedTuple):
     tally: Tally
 
 
-class Runner(Protocol):
-    fewest: int  # soups at a time, to keep the hardware busy
-    most: int
-    seconds: float  # more are taken until a batch lasts so long. Ctrl-C loses the one under way
-
-    @property
-    def hardware(self) -> tuple[str, str]:
-        """The engine's name, and its device."""
-
+class Runner(Batched, Protocol):
     def settle(self, starts: Starts) -> Results: ...
-
-
-@dataclass(frozen=True)
-class SoupKind:
-    topology: Topology
-    rule: Rule
-    limit: int
-    census: bool
-    hardware: Hardware
-    total: int
 
 
 def open_runner(kind: SoupKind) -> Runner:
     communicator = joined_communicator()
-    return AcrossRanks(communicator, kind) if communicator else _quickest_here(kind)
+    return AcrossRanks(communicator, _quickest_here, kind) if communicator else _quickest_here(kind)
 
 
 def _quickest_here(kind: SoupKind) -> Runner:
     topology, rule, hardware = kind.topology, kind.rule, kind.hardware
     if isinstance(topology, Grid):  # the rate that is reported takes every cell to have been stepped
         hardware = replace(hardware, algorithm="dense")
-    alone = Alone(cache(partial(open_universe, topology, rule, hardware)), kind.limit, kind.census)
+    budget = Budget(min(kind.limit, LONGEST), _EXPLODED, LONGEST)
+    counter = open_counter(kind, budget, traces=True) if isinstance(topology, Plane) else None
+    census = kind.census or bool(counter)  # arenas learn their ships from it
+    alone = Alone(cache(partial(open_universe, topology, rule, hardware)), kind.limit, census)
     if isinstance(topology, Grid):
         batches = open_batches(hardware, topology, rule, kind.total)
         return InBatches(batches, topology, rule, hardware.cores, alone) if batches else alone
     plane = alone.open_universe()
+    exact: Runner = alone
     if isinstance(plane, PlaneUniverse) and OnOnePlane.suits(topology) and plane.engine.name != "numpy":
-        return OnOnePlane(plane, alone)
-    return alone
+        exact = OnOnePlane(plane, alone)
+    return InArenas(counter, exact, kind.census) if counter else exact
 
 
 class Alone:
@@ -106,11 +95,11 @@ class Alone:
         tallies = [results.tally]
         for place in missing.tolist():
             universe = self.open_universe()
-            if isinstance(starts, Boards):
+            if isinstance(starts, Seeds):
+                universe.randomize(starts.density, int(starts.seeds[place]))
+            else:
                 universe.clear()
                 universe.add(starts.bitmaps(place))
-            else:
-                universe.randomize(starts.density, int(starts.seeds[place]))
             cycle = StabilitySearch(universe, self.limit).run(partial(self._step, universe))
             results.stable_at[place], results.period[place] = cycle[:2] if cycle else (UNSETTLED, 0)
             results.population[place] = universe.population()
@@ -225,42 +214,44 @@ class OnOnePlane:
             elif universe.area > present * _LARGEST_SIDE_BY_SIDE:
                 break
             if universe.generation <= limit < search.next_look:
-                universe.step(limit - universe.generation)
+                self._step(universe, search, limit - universe.generation)
                 at_limit = layout.populations(universe.tiles())
                 search.look(insist=True)
-            universe.step(search.next_look - universe.generation)
+            self._step(universe, search, search.next_look - universe.generation)
             search.look()
         return at_limit
 
+    def _step(self, universe: PlaneUniverse, search: EscapeSearch, generations: int) -> None:
+        universe.step(generations)
 
-class AcrossRanks:
-    def __init__(self, communicator: Communicator, kind: SoupKind) -> None:
-        self._communicator = communicator
-        fewests, mosts, seconds, hardware = zip(*communicator.ask_each(partial(_open, kind)), strict=True)
-        self.fewest: int = sum(fewests)
-        self.most: int = communicator.size * min(mosts)
-        self.seconds: float = max(seconds)
-        self.hardware = hardware[0][0], describe_ranks(device for _, device in hardware)
+
+class InArenas:
+    fewest, seconds = 1, 1.0
+
+    def __init__(self, counter: ArenaCounter, exact: Runner, census: bool) -> None:
+        self._counter, self._exact, self._census = counter, exact, census
+        self.hardware, self.most = counter.hardware, counter.most
 
     def settle(self, starts: Starts) -> Results:
-        places = [
-            each for each in np.array_split(np.arange(len(starts)), self._communicator.size) if len(each)
-        ]
-        found = self._communicator.ask(
-            {rank: partial(_settle, starts[each]) for rank, each in enumerate(places)}
-        )
+        figures = np.empty((3, len(starts)), np.int64)
+
+        def finish(some: Starts, places: Numbers) -> Tally:
+            tallies = []
+            for first in range(0, len(some), size := self._exact.most):
+                found = self._exact.settle(some[first : first + size])
+                figures[:, places[first : first + size]] = found[:3]
+                tallies.append(renumbered(found.tally, range(first, len(some))))
+            return merged(tallies)
+
+        tally, outcomes = self._counter.count(starts, finish)
+        for row, name in zip(figures, ("stable_at", "period", "population"), strict=True):
+            np.copyto(row, outcomes[name], where=outcomes["fate"] != UNFINISHED)
+        return Results(figures[0], figures[1], figures[2], tally if self._census else {})
+
+
+class AcrossRanks(Ranks):
+    def settle(self, starts: Starts) -> Results:
+        found, places = self.deal("settle", starts)
         stable_at, period, population, tallies = zip(*found, strict=True)
         tally = merged(map(renumbered, tallies, places))
         return Results(np.concatenate(stable_at), np.concatenate(period), np.concatenate(population), tally)
-
-
-def _open(kind: SoupKind, communicator: Communicator) -> tuple[int, int, float, tuple[str, str]]:
-    communicator.state = runner = _quickest_here(
-        replace(kind, hardware=communicator.own_part_of(kind.hardware))
-    )
-    return runner.fewest, runner.most, runner.seconds, runner.hardware
-
-
-def _settle(starts: Starts, communicator: Communicator) -> Results:
-    results: Results = communicator.state.settle(starts)
-    return results

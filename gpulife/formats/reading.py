@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gpulife.errors import InputError, either, quote, quote_path
-from gpulife.formats import apgcode, compression
+from gpulife.formats import apgcode, compression, soup_names
 from gpulife.formats.catalogue import CATALOGUE, look_up, nearest_names
 from gpulife.formats.head import Claim, Head, is_comment
 from gpulife.formats.header import LIFE_MARK, Header
@@ -45,7 +45,7 @@ class MissingSourceError(InputError, FileNotFoundError):
 
 
 def open_source(where: PathLike) -> Source:
-    """Read a file, standard input for "-", or else a built-in name, an apgcode or a pattern's text."""
+    """Read a file, standard input for "-", or else a built-in name, an apgcode, a soup or some text."""
     name = "standard input" if where == "-" else quote_path(os.fspath(where))
     if where == "-" and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed.")
@@ -70,6 +70,8 @@ def _named(word: str, name: str) -> Source | None:
         notes = Notes(known, entry.discoverer, (entry.description,))
     elif apgcode.FORM.match(word):
         form, pattern, rule, notes = apgcode.NAME, apgcode.decode(word), None, Notes(word.lower())
+    elif word.startswith(soup_names.PREFIX):
+        form, pattern, rule, notes = soup_names.NAME, soup_names.decode(word), None, Notes(word)
     elif _PATTERN_TEXT.match(word):
         data = word.removesuffix("\n").encode(errors="replace") + b"\n"
         return _read_text(Text(io.BytesIO(data), data[:4], f"the text {quote(word)}"))
