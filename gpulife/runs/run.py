@@ -11,6 +11,7 @@ from gpulife.formats.writing import check_output, write_file
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
 from gpulife.runs.stepping import Stepping
+from gpulife.system.defaults import STANDARD_OUTPUT
 from gpulife.system.signals import Interruptions
 from gpulife.universes.universe import Universe
 
@@ -86,16 +87,17 @@ class Run(contextlib.AbstractContextManager["Run"]):
                 f"{'Press Ctrl-C again to give up saving' if interruptions.count else 'Saving'} {quote(path)}"
             )
 
-        with self._reporter.activity(describe):
+        # A line of progress would be drawn among printed cells. Their reader may leave, as `head` does.
+        is_printed = path == STANDARD_OUTPUT
+        with contextlib.suppress(BrokenPipeError) if is_printed else self._reporter.activity(describe):
             write_file(path, universe.export())
 
     def _census(self, universe: Universe, period: int, interruptions: Interruptions) -> dict[str, int] | None:
-        from gpulife.analysis.objects.census import census_of_universe
-        from gpulife.analysis.objects.tally import counts_of
+        from gpulife.analysis.wide_objects import census_of_world
 
         try:
             with interruptions.stepping(), self._reporter.activity(lambda: "Counting the objects"):
-                return counts_of(census_of_universe(universe, period))
+                return census_of_world(universe, period)
         except KeyboardInterrupt:
             pass
         except MemoryError as error:

@@ -20,6 +20,7 @@ REPORTS = {
     "run": "run block --size 8 --until-stable --census",
     "soups": "soups --count 4 --size 16 --seed 1 --census",
     "search": "search --count 1 --root k_abc",
+    "identify": "identify '3o$o!'",
     "info": "info glider.rle",
     "doctor": "doctor",
 }
