@@ -72,6 +72,16 @@ def test_the_census_and_its_samples_are_the_exact_ones(engine):
 
 
 @pytest.mark.slow
+def test_a_search_of_many_batches_with_a_switch_engine():
+    result = gpulife.search(10_000, root="k_a", engine="cpu")
+    soups = CatagolueSoups("k_a", "C1", np.arange(10_000))
+    exact = exact_census(soups.box).count(soups)
+    assert result.census == counts_of(exact)
+    assert result.samples == {code: [f"k_a{each}" for each in exact[code].first_owners] for code in exact}
+    assert any(code.startswith("yl144_") for code in exact)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("symmetry", "rule"),
     [*((each, "B3/S23") for each in ("D8_1", "D2_+1", "1x256")), *(("C1", each) for each in OTHER_RULES)],

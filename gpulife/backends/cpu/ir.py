@@ -232,7 +232,7 @@ class Function:
         return self.wrap(self.builder.call(function, [argument.raw for argument in arguments]))
 
     def assembly(self, text: str, constraints: str, *vectors: Value) -> Value:
-        signature = ir.FunctionType(self.vector, [self.vector] * len(vectors))
+        signature = ir.FunctionType(vectors[0].raw.type, [each.raw.type for each in vectors])
         operands = [each.raw for each in vectors]
         return self.wrap(self.builder.asm(signature, text, constraints, operands, False))
 

@@ -1,6 +1,6 @@
 """Step an arena's awake tiles, and keep track of which tiles hold anything."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from gpulife.backends.arenas import HALO, MOST_CELLS_BESIDE_A_SHIP, TILE
 from gpulife.backends.cpu.arenas.tiles import (
@@ -12,12 +12,14 @@ from gpulife.backends.cpu.arenas.tiles import (
     TileSet,
     any_of,
     place_of,
+    window_of,
 )
 from gpulife.backends.cpu.gates import Logic
-from gpulife.backends.cpu.ir import Function, Value
+from gpulife.backends.cpu.ir import I16, Function, Value
 
 _ENTRY_BYTES = PLANES * VECTOR + 32  # a changed tile's cells, then its column, its row and where it changed
 CHANGES_BYTES = ACROSS * ACROSS * _ENTRY_BYTES
+_NO_TILE = 1 << 8 | ACROSS - 1  # it makes up a pair, and is at the edge, where no tile is ever stepped
 _EDGE = 1 << ACROSS - 1 | 1
 
 # It is shown a tile's place and its window at each generation of a pass, and says whether to keep it awake.
@@ -26,8 +28,9 @@ Watcher = Callable[[Value, list[list[Value]]], Value]
 
 def with_rows_beside(code: Function, planes: list[list[Value]]) -> list[list[Value]]:
     """Given some vectors for each plane, add those for the rows above the first plane and below the last."""
+    lanes = planes[0][0].raw.type.count
     above, below = (
-        [code.shuffle(rows, rows, [(lane + step) % 8 for lane in range(8)]) for rows in plane]
+        [code.shuffle(rows, rows, [(lane + step) % lanes for lane in range(lanes)]) for rows in plane]
         for plane, step in ((planes[-1], -1), (planes[0], 1))
     )
     return [above, *planes, below]
@@ -41,9 +44,18 @@ def next_window(code: Function, logic: Logic, planes: list[Value]) -> list[Value
     return [rows for pair in pairs for rows in pair]
 
 
+def _joined(code: Function, vectors: Sequence[Value]) -> Value:
+    return code.shuffle(vectors[0], vectors[-1], list(range(8 * len(vectors))))
+
+
 class Stepper:
-    def __init__(self, code: Function, rules: list[Logic], arena: Arena, changes: Value) -> None:
+    """It steps one tile at a time, or two where vectors are wide enough."""
+
+    def __init__(
+        self, code: Function, rules: list[Logic], arena: Arena, changes: Value, at_once: int
+    ) -> None:
         self._code, self._rules, self.arena, self._changes = code, rules, arena, changes
+        self._at_once, self._list = at_once, code.stack_memory(2 * ACROSS * ACROSS)
         self.awake, self._changed, self.occupied, self.sparse = (TileSet(code) for _ in range(4))
         # Between them, these span every tile that has been awake.
         self._columns, self._rows = code.variable(0), code.variable(0)
@@ -84,25 +96,40 @@ class Stepper:
 
     def step(self, watcher: Watcher | None = None) -> None:
         """Make one pass. The arena must not have overflowed."""
-        code, end, own = self._code, self._code.variable(self._changes), self.arena.own_cells
+        code, listed, end = self._code, self._code.variable(self._list), self._code.variable(self._changes)
         with code.each_bit(self.awake.rows.value) as row:
             columns, self.awake[row] = self.awake[row], 0
             with code.each_bit(columns) as column:
-                windows = [self.arena.window(place := place_of(column, row))]
-                for generation in range(HALO):
-                    windows.append(next_window(code, self._rules[generation % len(self._rules)], windows[-1]))
-                changes = any_of([a ^ b for a, b in zip(windows[0], windows[-1], strict=True)]) & own
-                for k, plane in enumerate(windows[-1]):
-                    code.store(end.value + k * VECTOR, plane & own)
-                west, anywhere, east = (
-                    code.lanes_with_a_bit(changes & cells) for cells in (0xF << HALO, -1, 0xF << TILE)
-                )
-                if watcher:
-                    anywhere |= code.select(watcher(place, windows[:-1]), 0b100, 0)
-                for word, value in enumerate((column, row, west | anywhere << 8 | east << 16)):
-                    code.store(end.value + PLANES * VECTOR + 8 * word, value)
-                end.value += code.select(anywhere.differs(0), _ENTRY_BYTES, 0)
+                code.store(listed.value, row << 8 | column, I16)
+                listed.value += 2
         self.awake.rows.value = code.scalar(0)
+        code.store(listed.value, code.scalar(_NO_TILE), I16)
+        with code.loop(self._list, listed.value, 2 * self._at_once) as address:
+            tiles = [code.load(address + 2 * n, I16) for n in range(self._at_once)]
+            places = [place_of(tile & 0xFF, tile >> 8) for tile in tiles]
+            planes = zip(*map(self.arena.columns, places), strict=True)
+            windows = [
+                window_of([[_joined(code, each) for each in zip(*some, strict=True)] for some in planes])
+            ]
+            for generation in range(HALO):
+                windows.append(next_window(code, self._rules[generation % len(self._rules)], windows[-1]))
+            own = _joined(code, [self.arena.own_cells] * self._at_once)
+            changes = any_of([a ^ b for a, b in zip(windows[0], windows[-1], strict=True)]) & own
+            sides = [code.lanes_with_a_bit(changes & cells) for cells in (0xF << HALO, -1, 0xF << TILE)]
+            result = [plane & own for plane in windows[-1]]
+            for n, (tile, place) in enumerate(zip(tiles, places, strict=True)):
+                own_lanes = list(range(8 * n, 8 * n + 8))
+                *seen, last = (
+                    [code.shuffle(each, each, own_lanes) for each in some] for some in (*windows[:-1], result)
+                )
+                west, anywhere, east = (lanes >> 8 * n & 0xFF for lanes in sides)
+                if watcher:
+                    anywhere |= code.select(watcher(place, seen), 0b100, 0)
+                for k, plane in enumerate(last):
+                    code.store(end.value + k * VECTOR, plane)
+                for word, value in enumerate((tile & 0xFF, tile >> 8, west | anywhere << 8 | east << 16)):
+                    code.store(end.value + PLANES * VECTOR + 8 * word, value)
+                end.value += code.select(anywhere.differs(0) & tile.differs(_NO_TILE), _ENTRY_BYTES, 0)
         with code.loop(self._changes, end.value, _ENTRY_BYTES) as entry:
             self._commit(entry)
         self._rows.value |= self.awake.rows.value

@@ -32,6 +32,10 @@ def place_of(column: Value, row: Value) -> Value:
     return column * _COLUMN_BYTES + row * TILE - HALO
 
 
+def window_of(columns: list[list[Value]]) -> list[Value]:
+    return [west >> TILE | own | east << TILE for west, own, east in zip(*columns, strict=True)]
+
+
 def is_inside(sides: Sides) -> Value:
     """Tell whether a box of cells keeps a halo away from the edge's tiles."""
     left, top, right, bottom = sides
@@ -54,9 +58,9 @@ class Arena:
             self._code.load(self.address + place + k * _PLANE_BYTES, self._code.vector) for k in range(PLANES)
         ]
 
-    def window(self, place: Value) -> list[Value]:
-        columns = (self.planes(place + step * _COLUMN_BYTES) for step in (-1, 0, 1))
-        return [west >> TILE | own | east << TILE for west, own, east in zip(*columns, strict=True)]
+    def columns(self, place: Value) -> list[list[Value]]:
+        """Return a tile between its neighbours to the west and east."""
+        return [self.planes(place + step * _COLUMN_BYTES) for step in (-1, 0, 1)]
 
     def window_at(self, x: Value, y: Value) -> list[Value]:
         """Return the window with any corner whose y is a multiple of 4."""

@@ -46,18 +46,20 @@ def generate_arena_worker(isa: InstructionSet, rules: ParityRules, traces: bool)
     """Generate `work(job, scratch)`. The scratch must start as zeros, and is left fit for the next call."""
     code = Function("work", 2, VECTOR, lane_bytes=4)
     code.has_deep_loops = True
-    _Worker(code, [Logic(code, isa, rule) for rule in rules], traces).work()
+    _Worker(
+        code, [Logic(code, isa, rule) for rule in rules], traces, max(1, isa.vector_bytes // VECTOR)
+    ).work()
     code.give_back(0)
     return code
 
 
 class _Worker:
-    def __init__(self, code: Function, rules: list[Logic], traces: bool) -> None:
+    def __init__(self, code: Function, rules: list[Logic], traces: bool, tiles_at_once: int) -> None:
         self._code, self._rules, (self._job, scratch) = code, rules, code.arguments
         self._world, self._saved, *later = (Arena(code, scratch + n * ARENA_BYTES) for n in range(_ARENAS))
         changes = scratch + _ARENAS * ARENA_BYTES
         self._shapes, self._shapes_end = changes + CHANGES_BYTES, code.variable(0)
-        self._stepper, self._ships = Stepper(code, rules, self._world, changes), Ships(code)
+        self._stepper, self._ships = Stepper(code, rules, self._world, changes, tiles_at_once), Ships(code)
         self._saved_tiles, self._last_ships = TileSet(code), Ships(code)
         self._age, self._active_until, self._period = (code.variable(0) for _ in range(3))
         self._tracer = (
