@@ -16,6 +16,7 @@ from gpulife.system.resources import usable_cores
 
 ROOT = "k_bench"
 _COMMONEST = "xs4_33", "xp2_7", "xs6_696", "xq4_153"
+_MOST_ROUNDS = 3  # each takes minutes
 _SOUPS_TO_COMPILE, _SOUPS_TO_CHECK = 1000, 100_000
 
 
@@ -46,7 +47,7 @@ def _beside_lifelib(scope: Scope) -> Iterator[Target]:
     probes: dict[str, Probe] = {"lifelib": peer, "one": partial(_rate, ours, count, "cpu", 1)}
     if usable_cores() > 1:
         probes["two"] = partial(_rate, ours, count, "cpu", 2)
-    rates = interleave(probes, scope.analysis_rounds, thin_slow=False)
+    rates = interleave(probes, min(scope.analysis_rounds, _MOST_ROUNDS), thin_slow=False)
     checks.require(all(census == ours[0] for census in ours), "the same search on other threads")
     # The peer guesses when a soup has settled, and cuts switch engines short.
     are_close = (math.isclose(ours[0].get(code, 0), theirs.get(code, 0), rel_tol=0.01) for code in _COMMONEST)

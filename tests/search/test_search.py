@@ -169,3 +169,10 @@ def test_ranks_find_the_same():
     shared = json.loads(result.stdout)
     assert (shared["census"], shared["samples"], shared["device"][:7]) == (*unbroken(110), "2 ranks")
     assert result.stderr.count(PENTADECATHLON[1]) == 1
+
+
+@needs_mpi
+@pytest.mark.slow
+def test_ranks_with_arenas_of_their_own_find_the_same():
+    shared = json.loads(mpiexec(3, f"{SEARCH} --count 4000 --json").stdout)
+    assert (shared["census"], shared["samples"]) == unbroken(4000)
