@@ -193,3 +193,25 @@ def test_cells_are_grouped_by_their_distances(width, height, wraps, data):
 def test_cells_meet_across_a_torus_s_corner(y):
     cells = CellList(np.array([0, 0]), np.array([0, 29]), np.array(y))
     assert influence_groups(cells, Grid(30, 20, "torus")).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("start", "rule", "code", "count"),
+    [
+        pytest.param(
+            "soup:C1:k_a74002", "Life", "xq4_27dee6", 1, id="a ship's loose spark, beside a beehive"
+        ),
+        pytest.param("soup:C1:k_a103368", "Life", "xq4_6frc", 2, id="two ships' loose sparks"),
+        pytest.param("soup:C1:k_r70", "B2-ak/S1", "xq4_255", 1, id="a ship in pieces, beside a period of 4"),
+        pytest.param(
+            "o2bo2$o2bo20$2o$2o!", "B2ce3ai/S23", "xp2_5", 2, id="oscillators that touch in one phase"
+        ),
+    ],
+)
+def test_the_census_is_the_same_in_every_phase(start, rule, code, count):
+    world = gpulife.load(start, rule=rule, engine="cpu")
+    first = gpulife.until_stable(world, census=True).census
+    assert first[code] == count
+    for _ in range(4):
+        world.step()
+        assert gpulife.until_stable(world, census=True).census == first

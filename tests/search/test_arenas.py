@@ -309,17 +309,6 @@ def test_soups_on_the_plane_have_the_same_rows_in_arenas(arguments):
     assert in_arenas == exact
 
 
-@pytest.mark.parametrize("number", [74002, 103368])
-def test_a_ship_with_a_loose_spark_is_named_in_every_phase(number):
-    """In one of these, an MWSS passes a beehive. In the other, two LWSSs fly side by side."""
-    world = gpulife.load(f"soup:C1:k_a{number}")
-    census = gpulife.until_stable(world, census=True).census
-    assert {"xq4_27dee6", LWSS} & set(census)
-    for _ in range(4):
-        world.step()
-        assert gpulife.until_stable(world, census=True).census == census
-
-
 @needs_emulator
 def test_a_search_takes_a_gpu_when_asked(monkeypatch):
     monkeypatch.setattr(counting, "_FEWEST_SOUPS", 0)

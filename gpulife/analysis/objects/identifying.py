@@ -17,7 +17,7 @@ from gpulife.analysis.objects.bodies import (
 )
 from gpulife.analysis.objects.cell_list import CellList, influence_groups
 from gpulife.analysis.objects.clusters import as_torus, cut_out, mended
-from gpulife.analysis.objects.separation import pieces_of, with_partners
+from gpulife.analysis.objects.separation import pieces_of, pieces_that_draw_apart, with_partners
 from gpulife.analysis.objects.tally import Tally, tally_of
 from gpulife.cells.bitmap import Cells
 from gpulife.cells.topology import Topology
@@ -32,6 +32,8 @@ def identify(cells: CellList, topology: Topology, conditions: Conditions) -> Tal
     clusters = cut_out(cells, influence_groups(cells, torus), torus)
     clusters = mended(cells, clusters, topology, partial(_is_explained, conditions=conditions))
     if conditions.horizon > SHORT_HORIZON:
+        # What is still in pieces may be a ship that is passing an oscillator of a longer period.
+        clusters = mended(cells, clusters, topology, partial(codes_in, conditions=conditions))
         suspects = clusters.whose_shape(lambda shape: not are_quiet(codes_in(shape, conditions)))
         clusters = with_partners(cells, clusters, torus, conditions, suspects)
     codes = [codes_in(shape, conditions) or (UNIDENTIFIED,) for shape in clusters.shapes]
@@ -46,12 +48,16 @@ def codes_in(shape: Shape, conditions: Conditions) -> tuple[str, ...]:
     briefly = conditions._replace(horizon=min(conditions.horizon, SHORT_HORIZON))
     body = body_of(shape, briefly)
     # With no short period, it is most likely a ship that is passing something still or of period 2.
-    passing = () if body else _codes_of_pieces(shape, conditions, briefly.horizon)
+    passing = () if body else _codes_of_all(pieces_of(shape, conditions, briefly.horizon), conditions)
     if are_quiet(passing):
         return passing
     if not (body := body or body_of(shape, conditions)):
         return passing
-    return _codes_of_pieces(shape, conditions, body.period) or (apgcode_of(body, conditions),)
+    return (
+        _codes_of_all(pieces_of(shape, conditions, body.period), conditions)
+        or _codes_of_all(*pieces_that_draw_apart(body, conditions))
+        or (apgcode_of(body, conditions),)
+    )
 
 
 def are_quiet(codes: tuple[str, ...]) -> bool:
@@ -63,8 +69,8 @@ def _is_explained(shape: Shape, conditions: Conditions) -> bool:
     return are_quiet(codes_in(shape, conditions)) or bool(body_of(shape, conditions))
 
 
-def _codes_of_pieces(shape: Shape, conditions: Conditions, generations: int) -> tuple[str, ...]:
-    codes = [codes_in(piece, conditions) for piece in pieces_of(shape, conditions, generations)]
+def _codes_of_all(pieces: list[Shape], conditions: Conditions) -> tuple[str, ...]:
+    codes = [codes_in(piece, conditions) for piece in pieces]
     return tuple(code for some in codes for code in some) if all(codes) else ()
 
 

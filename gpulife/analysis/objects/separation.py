@@ -9,7 +9,7 @@ from itertools import chain, combinations, islice, pairwise, product
 
 import numpy as np
 
-from gpulife.analysis.objects.bodies import Conditions, Phase, Shape, body_of, trimmed
+from gpulife.analysis.objects.bodies import Body, Conditions, Phase, Shape, body_of, trimmed
 from gpulife.analysis.objects.cell_list import CellList, Flags, components, influence_groups, links_within
 from gpulife.analysis.objects.clusters import Clusters, joined_where
 from gpulife.analysis.objects.forecast import Forecast
@@ -53,6 +53,35 @@ def pieces_of(shape: Shape, conditions: Conditions, generations: int) -> list[Sh
         if not rest or stands_alone(rest):
             return [trimmed(next(cells_of(piece))).shape for piece in (*pieces, rest) if piece]
     return []
+
+
+def pieces_that_draw_apart(body: Body, conditions: Conditions) -> tuple[list[Shape], Conditions]:
+    """Return the pieces that a body falls into in some phase, if they are independent in all the others.
+
+    They may touch in those, and so be one island. The conditions are those of that phase.
+    """
+    for first, (shape, left, top) in enumerate(body.phases):
+        y, x = np.nonzero(shape.cells)
+        if not (group := influence_groups(CellList(0 * x, x, y))).any():
+            continue
+        numbers = np.zeros(shape.cells.shape, np.int64)
+        numbers[y, x] = 1 + group
+        pieces = later = [
+            trimmed((numbers == 1 + each).view(np.uint8), left, top) for each in range(group.max() + 1)
+        ]
+        for age in range(first + 1, first + body.period + 1):
+            later, (laps, phase) = (
+                [conditions.after(each, age - 1) for each in later],
+                divmod(age, body.period),
+            )
+            whole = body.places[phase] + laps * np.array(body.displacement)
+            places = np.concatenate([np.argwhere(each.shape.cells.T) + each[1:] for each in later])
+            if sorted(places.tolist()) != whole.tolist() or not all(each.shape.width for each in later):
+                break
+        else:
+            parity = (conditions.parity + first) % conditions.rule.period
+            return [each.shape for each in pieces], conditions._replace(parity=parity)
+    return [], conditions
 
 
 def _history(shape: Shape, conditions: Conditions, generations: int) -> Cells:
