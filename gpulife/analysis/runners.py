@@ -36,6 +36,7 @@ _CELLS_IN_A_BATCH, _PARTS = 1 << 30, 8
 _CELLS_IN_A_CENSUS = 1 << 24  # of the grids, for one thread at a time
 # Soups that outlast or outgrow these on the plane are run again alone, where more kinds of ending are known.
 _OLDEST_SIDE_BY_SIDE, _LARGEST_SIDE_BY_SIDE = 30_000, 256 * SIDE**2
+_SHIPS_ARE_CLEAR = 1 << 20  # generations after settling, when none is still brushing past the ash
 _TILES_SIDE_BY_SIDE = 1 << 14
 _EXPLODED = 100_000  # cells. In Life, a switch engine leaves about a tenth of that by the usual limit
 
@@ -197,7 +198,7 @@ class OnOnePlane:
             results.stable_at[is_settled], results.period[is_settled] = ages[is_settled], periods[is_settled]
             results.population[is_settled] = forecast.populations_at(ages)[is_settled]
             if alone.census:
-                cells = forecast.cells_at(ages[forecast.owner])
+                cells = forecast.cells_at(ages[forecast.owner] + _SHIPS_ARE_CLEAR)
                 results = results._replace(tally=census_on_plane(cells, universe.rule, ages, periods))
         return alone.finish(results, np.flatnonzero(~is_known), starts)
 

@@ -69,7 +69,9 @@ def _codes(universe: PlaneUniverse, multiple: int) -> dict[str, int]:
     period, displacement = least_period(universe, universe.snapshot(), multiple) or (multiple, None)
     assert displacement
     if period <= 2 or len(x) <= _LARGEST_CHANCE_GROUP:
-        pieces = counts_of(identify(CellList(np.zeros_like(x), x, y), Plane(), conditions))
+        pieces = counts_of(
+            identify(CellList(np.zeros_like(x), x, y), Plane(), conditions, np.array([period]))
+        )
         if UNIDENTIFIED not in pieces and all(code.startswith("xq") == any(displacement) for code in pieces):
             periods = (1 if code.startswith("xs") else int(code[2 : code.index("_")]) for code in pieces)
             if math.lcm(*periods) == period:

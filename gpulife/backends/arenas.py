@@ -12,10 +12,10 @@ Every 16 generations comes a look:
 - The soup has settled if the arena sleeps, or equals a copy that was saved since the last lift or drop, and
   every ship is beyond all that the arena has held and is not coming back.
 
-Then each cluster of cells is looked up by its hash. Failing that its islands are, if they leave one another
-alone. If all are known, they are counted. If not, the world is handed back as pieces, for the host to name.
-So is one that reaches the arena's edge, as two gliders that nearly touch do. A soup past its budget is left
-unfinished.
+If the period is 1 or 2, each cluster of cells is then looked up by its hash. Failing that its islands are, if
+they leave one another alone. If all are known, they are counted. Any other world is handed back as pieces,
+for the host to name. So is one that reaches the arena's edge, as two gliders that nearly touch do. A soup
+past its budget is left unfinished.
 """
 
 from collections.abc import Callable

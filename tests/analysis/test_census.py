@@ -206,6 +206,13 @@ def test_cells_meet_across_a_torus_s_corner(y):
         pytest.param(
             "o2bo2$o2bo20$2o$2o!", "B2ce3ai/S23", "xp2_5", 2, id="oscillators that touch in one phase"
         ),
+        pytest.param("soup:C1:k_r237", "B2e3aiknqr/S1ce2cen3iy4jy", "xq2_25", 2, id="ships that brush past"),
+        pytest.param(
+            "xp4_xg8013z4a", "B2en3aceiknqr4eq/S2aek3aceijkqy4i", "xp4_xg8013z4a", 1, id="parts of period 2"
+        ),
+        pytest.param(
+            "xp4_0i10g8z12", "B2en3eijkr4jnrwz/S2aikn3aceijknqy4rz", "xp4_0i10g8z12", 1, id="three such parts"
+        ),
     ],
 )
 def test_the_census_is_the_same_in_every_phase(start, rule, code, count):

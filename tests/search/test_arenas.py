@@ -14,7 +14,10 @@ from gpulife.analysis.arenas import counting
 from gpulife.analysis.arenas.counting import LONGEST, ArenaCounter
 from gpulife.analysis.arenas.shapes import KnownShapes
 from gpulife.analysis.batching import SoupKind
-from gpulife.analysis.objects.bodies import trimmed
+from gpulife.analysis.objects.bodies import Conditions, trimmed
+from gpulife.analysis.objects.cell_list import CellList, influence_groups
+from gpulife.analysis.objects.clusters import cut_out
+from gpulife.analysis.objects.identifying import codes_in
 from gpulife.analysis.objects.tally import Find, counts_of
 from gpulife.analysis.search.exact import ExactCensus
 from gpulife.backends.arenas import COUNTED, HANDED_BACK, UNFINISHED, Budget
@@ -227,6 +230,25 @@ def test_gliders_in_close_company_are_lifted_unless_they_come_within_two_cells(
     leader.step(age)
     board[99 + dy :, 99 + dx :][:3, :3] |= leader.to_numpy()
     assert assert_counted_as_alone(engine, board) == is_lifted
+
+
+@pytest.mark.parametrize("engine", ["cpu", *GPUS])
+def test_an_object_of_period_4_is_not_counted_as_its_parts(engine):
+    """In the phase that an arena sleeps in, it is a block and two oscillators of period 2."""
+    rule, soups = (
+        parse_rule("B2en3aceiknqr4eq/S2aek3aceijkqy4i"),
+        CatagolueSoups("k_r", "C1", np.array([1288])),
+    )
+    world, shapes = gpulife.load("soup:C1:k_r1288", rule=str(rule)), KnownShapes(rule)
+    world.step(1000)
+    x, y = world.to_pattern().coordinates().T
+    cells = CellList(0 * x, x, y)
+    clusters = cut_out(cells, influence_groups(cells)).shapes
+    codes = [codes_in(shape, Conditions(rule, 0, 2)) for shape in clusters]
+    assert all(codes)
+    shapes.learn({code: Find(3, (0, 1, 2)) for some in codes for code in some}, clusters)
+    found = arenas_on(engine, soups.box, rule).run(soups, shapes.table(), AMPLE, lambda: None)
+    assert found.outcomes["fate"][0] != COUNTED
 
 
 def test_islands_that_lean_on_one_another_are_not_counted_apart():

@@ -124,7 +124,7 @@ class ArenaCounter:
         """Name the objects. A soup with one that has no name is marked as unfinished, and left out."""
         while True:
             owners, owner = np.unique(cells.owner, return_inverse=True)
-            periods = outcomes["period"][owners]
+            periods = np.maximum(outcomes["period"][owners], SHORT_HORIZON)  # it is unknown at the edge
             tally = census_on_plane(cells._replace(owner=owner), self._rule, 0 * owners, periods)
             if UNIDENTIFIED not in tally:
                 return renumbered(tally, owners)

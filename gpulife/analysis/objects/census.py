@@ -9,7 +9,7 @@ import numpy as np
 from gpulife.analysis.objects.bodies import CACHED_SHAPES, LONG_HORIZON, Conditions, body_of, trimmed
 from gpulife.analysis.objects.cell_list import INFLUENCE, CellList, pairs_of_one_owner, ranges
 from gpulife.analysis.objects.clusters import SQUARE, as_torus, square_cells, within
-from gpulife.analysis.objects.identifying import codes_in, identify
+from gpulife.analysis.objects.identifying import UNIDENTIFIED, codes_in, identify
 from gpulife.analysis.objects.tally import Tally, merged, renumbered, tally_of
 from gpulife.backends.cpu import loading_llvmlite
 from gpulife.cells.bitmap import Numbers, Words, distinct_rows, word_count
@@ -33,7 +33,7 @@ def census_of_universe(universe: Universe, period: int) -> Tally:
     packed_bytes = 4 * 8 * word_count(grid.axes[0].length) * grid.axes[1].length
     require_host_memory(f"A census of {population:,} cells", _BYTES_PER_LIVE_CELL * population + packed_bytes)
     if isinstance(universe, PlaneUniverse):
-        return census_on_plane(CellList(np.zeros(population, np.int64), *universe.tiles().cells()), *facts)
+        return _census_of_plane(universe, period)
     assert isinstance(grid, Grid)
     ash, start = np.empty((1, 2, grid.height, word_count(grid.width)), np.uint64), universe.snapshot()
     try:
@@ -48,6 +48,22 @@ def census_of_universe(universe: Universe, period: int) -> Tally:
     return census_of_grids(ash, grid, *facts)
 
 
+def _census_of_plane(universe: PlaneUniverse, period: int) -> Tally:
+    def census() -> Tally:
+        x, y = universe.tiles().cells()
+        parity = np.array([universe.generation % 2])
+        return census_on_plane(CellList(0 * x, x, y), universe.rule, parity, np.array([period]))
+
+    if UNIDENTIFIED not in (tally := census()):
+        return tally
+    start = universe.snapshot()
+    try:  # a ship may be brushing past something just now
+        universe.step(LONGEST_LIKELY_SHIP)
+        return tally if UNIDENTIFIED in (later := census()) else later
+    finally:
+        universe.restore(start)
+
+
 def census_of_grids(
     ash: Words, grid: Grid, rule: TwoStateRule, generations: Numbers, periods: Numbers
 ) -> Tally:
@@ -59,14 +75,14 @@ def census_of_grids(
             if conditions.horizon == 2
             else ({}, CellList.of_grids(ash[chosen, 0]))
         )
-        tallies.append(renumbered(merged((tally, identify(rest, grid, conditions))), chosen))
+        tallies.append(renumbered(merged((tally, identify(rest, grid, conditions, periods[chosen]))), chosen))
     return merged(tallies)
 
 
 def census_on_plane(cells: CellList, rule: TwoStateRule, generations: Numbers, periods: Numbers) -> Tally:
     groups = _by_conditions(rule, generations, np.maximum(periods, LONGEST_LIKELY_SHIP))
     return merged(
-        identify(cells.where(np.isin(cells.owner, chosen)), Plane(), conditions)
+        identify(cells.where(np.isin(cells.owner, chosen)), Plane(), conditions, periods)
         for chosen, conditions in groups
     )
 

@@ -17,9 +17,14 @@ from gpulife.analysis.objects.bodies import (
 )
 from gpulife.analysis.objects.cell_list import CellList, influence_groups
 from gpulife.analysis.objects.clusters import as_torus, cut_out, mended
-from gpulife.analysis.objects.separation import pieces_of, pieces_that_draw_apart, with_partners
+from gpulife.analysis.objects.separation import (
+    pieces_of,
+    pieces_that_draw_apart,
+    with_partners,
+    with_those_disturbed,
+)
 from gpulife.analysis.objects.tally import Tally, tally_of
-from gpulife.cells.bitmap import Cells
+from gpulife.cells.bitmap import Cells, Numbers
 from gpulife.cells.topology import Topology
 from gpulife.formats.apgcode import encode
 from gpulife.rules.rule import TwoStateRule
@@ -27,9 +32,11 @@ from gpulife.rules.rule import TwoStateRule
 UNIDENTIFIED = "unidentified"
 
 
-def identify(cells: CellList, topology: Topology, conditions: Conditions) -> Tally:
+def identify(cells: CellList, topology: Topology, conditions: Conditions, periods: Numbers) -> Tally:
+    """Count the objects. `periods` has a multiple of each owner's, leaving out its ships."""
     torus = as_torus(topology)
     clusters = cut_out(cells, influence_groups(cells, torus), torus)
+    clusters = with_those_disturbed(cells, clusters, torus, conditions, periods[clusters.owner] > 2)
     clusters = mended(cells, clusters, topology, partial(_is_explained, conditions=conditions))
     if conditions.horizon > SHORT_HORIZON:
         # What is still in pieces may be a ship that is passing an oscillator of a longer period.

@@ -9,7 +9,7 @@ from itertools import chain, combinations, islice, pairwise, product
 
 import numpy as np
 
-from gpulife.analysis.objects.bodies import Body, Conditions, Phase, Shape, body_of, trimmed
+from gpulife.analysis.objects.bodies import NO_SHAPE, Body, Conditions, Phase, Shape, body_of, trimmed
 from gpulife.analysis.objects.cell_list import CellList, Flags, components, influence_groups, links_within
 from gpulife.analysis.objects.clusters import Clusters, joined_where
 from gpulife.analysis.objects.forecast import Forecast
@@ -155,3 +155,22 @@ def with_partners(
     is_wanted = np.isin(group, group[is_long[cluster]])
     links = links_within(np.unique(group[is_wanted], return_inverse=True)[1], cluster[is_wanted])
     return joined_where(lambda shape: body_of(shape, conditions), cells, clusters, [links], torus)
+
+
+def with_those_disturbed(
+    cells: CellList, clusters: Clusters, torus: Box | None, conditions: Conditions, suspects: Flags
+) -> Clusters:
+    """Join clusters that would have periods of 1 or 2 alone, where together they would not."""
+
+    def period_of(shape: Shape) -> int:
+        return body.period if (body := body_of(shape, conditions)) and body.displacement == (0, 0) else 0
+
+    if not (is_short := clusters.whose_shape(lambda shape: period_of(shape) in (1, 2), suspects)).any():
+        return clusters
+    body, (owner, x, y) = Forecast.of(clusters, is_short, conditions, 0).footprints()
+    if torus:
+        x, y = x % torus.width, y % torus.height
+    links = links_within(influence_groups(CellList(owner, x, y), torus), np.flatnonzero(is_short)[body])
+    return joined_where(
+        lambda shape: shape != NO_SHAPE and period_of(shape) not in (1, 2), cells, clusters, [links], torus
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from gpulife.backends.arenas import HALO, MOST_CELLS_BESIDE_A_SHIP, TILE
+from gpulife.backends.arenas import HALO, MOST_CELLS_BESIDE_A_SHIP, TILE, WINDOW
 from gpulife.backends.cpu.arenas.tiles import (
     ACROSS,
     PLANES,
@@ -20,6 +20,7 @@ from gpulife.backends.cpu.ir import I16, Function, Value
 _ENTRY_BYTES = PLANES * VECTOR + 32  # a changed tile's cells, then its column, its row and where it changed
 CHANGES_BYTES = ACROSS * ACROSS * _ENTRY_BYTES
 _NO_TILE = 1 << 8 | ACROSS - 1  # it makes up a pair, and is at the edge, where no tile is ever stepped
+_SOUND = (1 << WINDOW - 2) - 4  # the rows or columns of a window that junk does not reach in two generations
 _EDGE = 1 << ACROSS - 1 | 1
 
 # It is shown a tile's place and its window at each generation of a pass, and says whether to keep it awake.
@@ -146,6 +147,17 @@ class Stepper:
             self.awake.rows.value |= (three >> 1 & 1) << row + step
             if not step:
                 self._columns.value |= columns
+
+    def repeats_in_two(self) -> Value:
+        """Tell whether the cells come back in two generations, in which none can leave its tile's window."""
+        code, changes = self._code, self._code.variable(self._code.splat(0))
+        with self.occupied.each() as (column, row):
+            window = window_of(self.arena.columns(place_of(column, row)))
+            later = next_window(code, self._rules[-1], next_window(code, self._rules[0], window))
+            for k, (before, after) in enumerate(zip(window, later, strict=True)):
+                sound = [_SOUND * (_SOUND >> y & 1) for y in range(k, WINDOW, PLANES)]
+                changes.value |= (before ^ after) & code.constant(sound, code.vector)
+        return ~code.any_bit(changes.value)
 
     def survey(self) -> None:
         """Bring `occupied` up to date. `sparse` gets the changed tiles that have only a few cells."""

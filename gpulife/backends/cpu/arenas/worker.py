@@ -219,12 +219,14 @@ class _Worker:
     def _look_up_clusters(self) -> Value:
         """List the world's shapes as they are taken out of it, and tell whether all are known.
 
-        None of a longer period is ever known, though its parts may be.
+        No object of a period above 2 is ever known, though its parts may be.
         """
         code, end, are_known = (
             self._code,
             self._shapes_end,
-            self._code.variable(self._stepper.is_asleep & ~self._stepper.has_overflowed),
+            self._code.variable(
+                self._stepper.is_asleep & ~self._stepper.has_overflowed & self._stepper.repeats_in_two()
+            ),
         )
         end.value = self._shapes
 

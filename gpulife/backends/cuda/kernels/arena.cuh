@@ -72,6 +72,10 @@ struct Arena {
         return has_own_row() ? cells[place_of(column, row)] : 0;
     }
 
+    __device__ __forceinline__ u32 window(int place) const {
+        return cells[place - PITCH] >> TILE | cells[place] | cells[place + PITCH] << TILE;
+    }
+
     __device__ __forceinline__ u32 window_at(int x, int y) const {
         const u32* const words = cells + x / TILE * PITCH + y + lane();
         const u64 later = words[PITCH] | (u64)words[2 * PITCH] << TILE;
@@ -109,14 +113,14 @@ struct Arena {
         u32 moved = awake = 0;
         each_tile(tiles, [&](int column, int row) {
             const int place = place_of(column, row);
-            const u32 before = cells[place - PITCH] >> TILE | cells[place] | cells[place + PITCH] << TILE;
-            u32 window = before;
+            const u32 before = window(place);
+            u32 after = before;
 #pragma unroll
-            for (int generation = 0; generation < HALO; generation++) window = next_window(generation % RULES, window);
-            const u32 changes = (window ^ before) & own, anywhere = vote(changes != 0);
+            for (int generation = 0; generation < HALO; generation++) after = next_window(generation % RULES, after);
+            const u32 changes = (after ^ before) & own, anywhere = vote(changes != 0);
             work++;
             if (!anywhere) return;
-            if (own) spare[place] = window & OWN;
+            if (own) spare[place] = after & OWN;
             const u32 west = vote(changes & 0xFu << HALO), east = vote(changes & 0xFu << TILE);
             // The lanes whose changes this lane's row of tiles can see.
             const int step = lane() - row;
@@ -130,6 +134,17 @@ struct Arena {
         });
         __syncwarp();
         changed |= moved, ever_awake |= awake;
+    }
+
+    // In two generations, junk comes two cells into a window, and no cell goes further than that from its tile.
+    __device__ __forceinline__ bool repeats_in_two() const {
+        u32 changes = 0;
+        each_tile(occupied, [&](int column, int row) {
+            const u32 before = window(place_of(column, row));
+            changes |= before ^ next_window(RULES - 1, next_window(0, before));
+        });
+        const u32 sound = ~0u << 4 >> 2;
+        return !vote(sound >> lane() & 1 && changes & sound);
     }
 
     // Brings `occupied` up to date, and returns the changed tiles that have only a few cells.

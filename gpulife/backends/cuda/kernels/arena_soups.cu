@@ -215,7 +215,7 @@ __device__ __forceinline__ int settle(
 // Takes the clusters out of the arena, and counts them and the ships if all are known.
 __device__ __forceinline__ bool count_shapes(Arena& arena, const Ship& ship, const Slot* slots, u64* counts) {
     int listed = 0;
-    bool are_known = true;
+    bool are_known = arena.repeats_in_two();  // the parts of an object of period 4 may all be known
     const auto note = [&](int shape) {
         if (lane() == listed % 32) arena.spare[listed] = shape;
         listed++;
