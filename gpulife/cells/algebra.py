@@ -125,11 +125,10 @@ def united(batches: Iterable[Tiles]) -> Tiles:
     """Return the union of tiles that may share places or be empty, in reading order."""
     tiles = Tiles.joined(batches)
     places, which = distinct_rows(np.stack((tiles.x, tiles.y), axis=1))
-    rows = np.zeros((len(places), SIDE), np.uint64)
-    if len(places) == len(tiles):
-        rows[which] = tiles.rows
-    else:
-        np.bitwise_or.at(rows, which, tiles.rows)
+    order = np.argsort(which)
+    rows = tiles.rows[order]
+    if len(places) < len(tiles):
+        rows = np.bitwise_or.reduceat(rows, np.searchsorted(which[order], np.arange(len(places))))
     return _live(places, rows)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Bitmap, Words, word_count
-from gpulife.cells.geometry import Box
+from gpulife.cells.geometry import Box, ceil_div
 from gpulife.errors import InputError, either, quote
 
 HASH_BITS = 256
@@ -135,7 +135,7 @@ def _laid_out(digests: bytes, sources: Sources) -> Words:
     if sources is _sources("C1", 0, is_upright=False):  # mirrored, each row is a big-endian number
         words[..., 0] = hashes.view(">u2")
         return words
-    row_octets = -(-width // 8)
+    row_octets = ceil_div(width, 8)
     layers = np.full((depth, height, 8 * row_octets), NO_BIT, np.intp)
     layers[..., :width] = sources.transpose(2, 0, 1)
     size = max(1, _CELLS_AT_A_TIME // layers[0].size)

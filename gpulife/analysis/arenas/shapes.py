@@ -3,7 +3,6 @@
 Arenas do not note where they found a shape. So one is taught only when its objects have all their samples.
 """
 
-import math
 from collections import Counter
 from collections.abc import Iterable
 from itertools import compress
@@ -30,6 +29,7 @@ from gpulife.backends.arenas import (
     key_of,
 )
 from gpulife.cells.bitmap import Cells, Numbers
+from gpulife.cells.geometry import ceil_div
 from gpulife.formats.apgcode import decode
 from gpulife.rules.rule import TwoStateRule
 
@@ -75,9 +75,7 @@ class KnownShapes:
     def _turned(self, cells: Cells) -> list[Shape]:
         """Return the different ways to turn and mirror some cells that make no difference to the rule."""
         allowed = compress(views(cells), symmetries(self._conditions.rule))
-        return list(
-            dict.fromkeys(Shape(view.shape[1], len(view), np.packbits(view).tobytes()) for view in allowed)
-        )
+        return list(dict.fromkeys(trimmed(view).shape for view in allowed))
 
     def _number_for(self, codes: tuple[str, ...]) -> int:
         self._codes.append(codes)
@@ -96,7 +94,7 @@ class KnownShapes:
         pattern, rule = decode(code), self._conditions.rule
         if max(pattern.width, pattern.height) > TILE:
             return
-        for shape in self._turned(trimmed(pattern.to_numpy()).shape.cells):
+        for shape in self._turned(pattern.to_numpy()):
             if shape in self._known or not (body := body_of(shape, self._conditions)):
                 continue
             if (phases := _phases_of(body, len(self._codes))) is not None:
@@ -123,7 +121,10 @@ def _phases_of(body: Body, shape_number: int) -> NDArray[Any] | None:
         phase["rows"][: shape.height] = shape.cells @ (1 << np.arange(shape.width))
     phases["envelope"] = np.hstack((low, high))
     # Whatever is in the arena spreads by at most a cell in a generation.
-    travel, margin = np.array([math.ceil(abs(way) * LOOK / period) for way in displacement]), LOOK + APART - 1
+    travel, margin = (
+        np.array([ceil_div(abs(way) * LOOK, period) for way in body.displacement]),
+        LOOK + APART - 1,
+    )
     phases["reach"] = np.hstack(
         (low - travel * (displacement < 0) - margin, high + travel * (displacement > 0) + margin)
     )

@@ -47,7 +47,7 @@ class CellList(NamedTuple):
         """
         x, y = (each - each.min(initial=0) for each in (self.x, self.y))
         if (int(self.owner.max(initial=0)) + 1) * _extent(x) * _extent(y) >= 1 << 62:
-            x, y = _squeezed(x), _squeezed(y)
+            x, y = squeezed(x, INFLUENCE), squeezed(y, INFLUENCE)
         return (self.owner * _extent(y) + y) * _extent(x) + x, _extent(x)
 
 
@@ -55,10 +55,11 @@ def _extent(places: Numbers) -> int:
     return int(places.max(initial=0)) + 2 * INFLUENCE + 1
 
 
-def _squeezed(places: Numbers) -> Numbers:
+def squeezed(places: Numbers, reach: int) -> Numbers:
+    """Shorten the gaps that are out of reach, so that x and y fit one number."""
     distinct, which = np.unique(places, return_inverse=True)
-    squeezed: Numbers = np.cumsum(np.minimum(np.diff(distinct, prepend=distinct[0]), INFLUENCE + 1))[which]
-    return squeezed
+    closer: Numbers = np.cumsum(np.minimum(np.diff(distinct, prepend=distinct[0]), reach + 1))[which]
+    return closer
 
 
 def owners_that_differ(a: CellList, b: CellList, count: int) -> Flags:

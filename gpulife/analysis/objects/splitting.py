@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpulife.analysis.objects.cell_list import Links, components
+from gpulife.analysis.objects.cell_list import Links, components, squeezed
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.pattern import PackedPattern
@@ -24,7 +24,7 @@ def components_of(pattern: PlacedPattern, reach: int) -> list[PlacedPattern]:
     require_host_memory(f"Splitting {count:,} cells", _BYTES_PER_CELL * count, advice)
     x, y = pattern.offsets().T
     group = np.arange(count)
-    for a, b in _links(_squeezed(x, reach), _squeezed(y, reach), reach):
+    for a, b in _links(squeezed(x, reach), squeezed(y, reach), reach):
         group = components(int(group.max()) + 1, [(group[a], group[b])])[group]
     ends, order = np.cumsum(np.bincount(group)), np.argsort(group, kind="stable")
     require_host_memory(f"A list of {len(ends):,} patterns", _BYTES_PER_COMPONENT * len(ends), advice)
@@ -33,13 +33,6 @@ def components_of(pattern: PlacedPattern, reach: int) -> list[PlacedPattern]:
         for cells in np.split(order, ends[:-1])
     )
     return [PlacedPattern.at(part, pattern.x + part.frame.x, pattern.y + part.frame.y) for part in parts]
-
-
-def _squeezed(places: Numbers, reach: int) -> Numbers:
-    """Shorten the gaps that are out of reach, so that x and y fit one number."""
-    distinct, which = np.unique(places, return_inverse=True)
-    squeezed: Numbers = np.cumsum(np.minimum(np.diff(distinct, prepend=distinct[0]), reach + 1))[which]
-    return squeezed
 
 
 def _links(x: Numbers, y: Numbers, reach: int) -> Iterator[Links]:

@@ -25,6 +25,7 @@ from gpulife.analysis.search.names import (
     irregular_growth_name,
     linear_growth_code,
 )
+from gpulife.cells.algebra import united
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.tiles import Tiles, changes
 from gpulife.system.defaults import DEFAULT_LIMIT
@@ -65,7 +66,7 @@ class UnsettledSoup:
             return None
         is_whole = layout.owners(tiles := plane.tiles()) == 0
         whole, parts = tiles[is_whole], layout.at_home(tiles[~is_whole])
-        if whole.population() != parts.population() or any(changes(whole, history.overlaid(parts))):
+        if whole.population() != parts.population() or any(changes(whole, united([parts]))):
             return None
         return self._census([code for code, _ in linear])
 

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpulife.analysis.escapes.side_by_side import SideBySide
-from gpulife.cells.bitmap import Numbers, distinct_rows
+from gpulife.cells.algebra import united
+from gpulife.cells.bitmap import Numbers
+from gpulife.cells.geometry import ceil_div
 from gpulife.cells.tiles import Tiles
 from gpulife.universes.plane import PlaneUniverse
 
@@ -39,7 +41,7 @@ def populations(plane: PlaneUniverse, generations: int) -> Numbers | None:
 
     The plane's cells are lost.
     """
-    count = -(-generations // _POPULATION_INTERVAL)
+    count = ceil_div(generations, _POPULATION_INTERVAL)
     copies = _copies(plane, count, _POPULATION_INTERVAL)
     if len(copies) < count:
         return None
@@ -54,14 +56,6 @@ def envelope(plane: PlaneUniverse, generations: int) -> Tiles:
     end, layout = plane.snapshot(), SideBySide(len(copies))
     union: Tiles = end.cells
     for tiles in _stepped_together(plane, copies, _ENVELOPE_INTERVAL):
-        union = overlaid(Tiles.joined((union, layout.at_home(tiles))))
+        union = united((union, layout.at_home(tiles)))
     plane.restore(end)
     return union
-
-
-def overlaid(tiles: Tiles) -> Tiles:
-    """Merge the tiles that are at one position."""
-    places, place = distinct_rows(np.stack((tiles.x, tiles.y), axis=1))
-    order = np.argsort(place)
-    firsts = np.searchsorted(place[order], np.arange(len(places)))
-    return Tiles(places[:, 0], places[:, 1], np.bitwise_or.reduceat(tiles.rows[order], firsts))

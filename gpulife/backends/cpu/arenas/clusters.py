@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gpulife.backends.arenas import APART, HALO, SLOT, SLOT_BITS, TILE, WINDOW
-from gpulife.backends.cpu.arenas.stepping import next_window, with_rows_beside
 from gpulife.backends.cpu.arenas.tiles import OWN_LANES, PLANES, VECTOR, Arena, Sides, any_of, place_of
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I32, Function, Value
+from gpulife.backends.cpu.square import next_square, with_rows_beside
 from gpulife.cells.soup import mix
 
 _RIM = 0b11 << WINDOW - 2 | 0b11  # a cluster that has a cell here may go on outside the window
@@ -65,9 +65,9 @@ def take_apart(
     code: Function, rules: list[Logic], cluster: Cluster, slots: Value, note: Callable[[Value], None]
 ) -> Value:
     """Note the shapes of a cluster's islands, and tell whether all are known and leave one another alone."""
-    after = next_window(code, rules[0], cluster.planes)
+    after = next_square(code, rules[0], cluster.planes)
     is_sound = code.variable(
-        cluster.is_whole & _are_equal(code, next_window(code, rules[-1], after), cluster.planes)
+        cluster.is_whole & _are_equal(code, next_square(code, rules[-1], after), cluster.planes)
     )
     either, rest = (
         [a | b for a, b in zip(cluster.planes, after, strict=True)],
@@ -82,7 +82,7 @@ def take_apart(
         is_sound.value = (
             part.is_known
             & part.phase.equals(NO_PHASE)
-            & _are_equal(code, next_window(code, rules[0], now), then)
+            & _are_equal(code, next_square(code, rules[0], now), then)
         )
         note(part.shape)
         for each, rows in zip(rest, now, strict=True):

@@ -16,6 +16,7 @@ from gpulife.backends.cpu.arenas.tiles import (
 )
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I16, Function, Value
+from gpulife.backends.cpu.square import next_square
 
 _ENTRY_BYTES = PLANES * VECTOR + 32  # a changed tile's cells, then its column, its row and where it changed
 CHANGES_BYTES = ACROSS * ACROSS * _ENTRY_BYTES
@@ -25,24 +26,6 @@ _EDGE = 1 << ACROSS - 1 | 1
 
 # It is shown a tile's place and its window at each generation of a pass, and says whether to keep it awake.
 Watcher = Callable[[Value, list[list[Value]]], Value]
-
-
-def with_rows_beside(code: Function, planes: list[list[Value]]) -> list[list[Value]]:
-    """Given some vectors for each plane, add those for the rows above the first plane and below the last."""
-    lanes = planes[0][0].raw.type.count
-    above, below = (
-        [code.shuffle(rows, rows, [(lane + step) % lanes for lane in range(lanes)]) for rows in plane]
-        for plane, step in ((planes[-1], -1), (planes[0], 1))
-    )
-    return [above, *planes, below]
-
-
-def next_window(code: Function, logic: Logic, planes: list[Value]) -> list[Value]:
-    """Step a window by a generation. Junk comes in from the edges by a cell."""
-    columns = ([logic.newest(rows << 1), rows, logic.newest(rows >> 1)] for rows in planes)
-    terms = with_rows_beside(code, [logic.row_terms(three)[0] for three in columns])
-    pairs = (logic.next_rows([term for row in terms[k : k + 4] for term in row]) for k in (0, 2))
-    return [rows for pair in pairs for rows in pair]
 
 
 def _joined(code: Function, vectors: Sequence[Value]) -> Value:
@@ -113,7 +96,7 @@ class Stepper:
                 window_of([[_joined(code, each) for each in zip(*some, strict=True)] for some in planes])
             ]
             for generation in range(HALO):
-                windows.append(next_window(code, self._rules[generation % len(self._rules)], windows[-1]))
+                windows.append(next_square(code, self._rules[generation % len(self._rules)], windows[-1]))
             own = _joined(code, [self.arena.own_cells] * self._at_once)
             changes = any_of([a ^ b for a, b in zip(windows[0], windows[-1], strict=True)]) & own
             sides = [code.lanes_with_a_bit(changes & cells) for cells in (0xF << HALO, -1, 0xF << TILE)]
@@ -153,7 +136,7 @@ class Stepper:
         code, changes = self._code, self._code.variable(self._code.splat(0))
         with self.occupied.each() as (column, row):
             window = window_of(self.arena.columns(place_of(column, row)))
-            later = next_window(code, self._rules[-1], next_window(code, self._rules[0], window))
+            later = next_square(code, self._rules[-1], next_square(code, self._rules[0], window))
             for k, (before, after) in enumerate(zip(window, later, strict=True)):
                 sound = [_SOUND * (_SOUND >> y & 1) for y in range(k, WINDOW, PLANES)]
                 changes.value |= (before ^ after) & code.constant(sound, code.vector)
