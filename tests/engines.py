@@ -123,6 +123,8 @@ def using(engine, in_place=False):
 def world_on(engine, in_place=False, **arguments):
     if "width" in arguments and arguments.get("edges") != "infinite":
         arguments.setdefault("algorithm", "dense")  # or a test of a dense kernel might leave it for tiles
+    elif ":" not in arguments.get("rule", ""):
+        arguments.setdefault("algorithm", "tiled")  # and one of the tiles might leave them for HashLife
     with using(engine, in_place) as name:
         return World(engine=name, **arguments)
 

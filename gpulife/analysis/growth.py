@@ -36,6 +36,7 @@ from gpulife.cells.bitmap import Numbers, distinct_rows
 from gpulife.cells.geometry import Box, are_inside, ceil_div, overlap
 from gpulife.cells.tiles import Tiles
 from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.universe import Snapshot
 
 _STILL = 0, 0
 _LOOKS_FOR_A_GUESS = 4
@@ -65,10 +66,9 @@ def linear_growth(universe: PlaneUniverse, watch: int, last: int) -> Growth | No
 
     It works on a copy, and not past generation `last`. If that cuts the proof short, the result says so.
     """
-    start = universe.snapshot()
-    if len(start.cells) > _MOST_TILES:
+    if not universe.fits_in_tiles() or len(tiles := universe.tiles()) > _MOST_TILES:
         return None
-    spare = spare_plane(universe, start.cells, start.generation)
+    spare, start = spare_plane(universe, tiles, universe.generation), Snapshot(universe.generation, tiles)
     found = population_period(spare, min(watch, last - start.generation))
     if not found or found[1] <= 0:
         return None

@@ -88,7 +88,8 @@ def identify(universe: PlaneUniverse, limit: int) -> Identification:
     result = Identification(kind="unknown", rule=str(universe.rule))
     result = replace(result, name=name_of(universe.to_pattern(), universe.rule))
     try:
-        cycle = _early_cycle(universe, limit) or StabilitySearch(universe, limit).run(watch.step)
+        early = None if universe.tree else _early_cycle(universe, limit)
+        cycle = early or StabilitySearch(universe, limit).run(watch.step)
     except _Grows as grows:
         result = _growing(result, grows.args[0])
     else:
@@ -131,7 +132,7 @@ def _settled(result: Identification, universe: PlaneUniverse, cycle: Cycle) -> I
         return replace(result, kind="dies", stable_at=stable_at, final_population=0, census={})
     result = replace(result, stable_at=stable_at, period=period, displacement=displacement)
     if stable_at or displacement is None:
-        census = census_of_world(universe, period)
+        census = census_of_world(universe, period) if universe.fits_in_tiles() else None
         return replace(result, kind="settles", final_population=population, census=census)
     figures = figures_of(universe, period, displacement)
     code = apgcode_on(universe, period, displacement)

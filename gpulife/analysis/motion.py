@@ -11,7 +11,7 @@ from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box, enclosing
 from gpulife.cells.tiles import Tiles
 from gpulife.universes.plane import PlaneUniverse
-from gpulife.universes.recipe import empty_plane
+from gpulife.universes.recipe import empty_plane, open_for_analysis
 from gpulife.universes.universe import Universe
 
 Shift = tuple[int, int]
@@ -34,7 +34,7 @@ class Part(NamedTuple):
 
 def spare_plane(like: Universe, cells: Tiles, generation: int) -> PlaneUniverse:
     """Return a plane with the same rule and hardware, on which to try things out."""
-    universe = empty_plane(like.rule, like.hardware, 0)
+    universe = empty_plane(like.rule, like.hardware, 0, open_for_analysis)
     universe.set_tiles(cells, generation)
     return universe
 

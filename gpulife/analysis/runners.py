@@ -29,7 +29,7 @@ from gpulife.distributed.communicator import joined_communicator
 from gpulife.errors import notices
 from gpulife.rules.rule import Rule
 from gpulife.universes.plane import PlaneUniverse
-from gpulife.universes.recipe import open_universe
+from gpulife.universes.recipe import open_for_analysis
 from gpulife.universes.universe import Universe
 
 _CELLS_IN_A_BATCH, _PARTS = 1 << 30, 8
@@ -66,7 +66,7 @@ def _quickest_here(kind: SoupKind) -> Runner:
     budget = Budget(min(kind.limit, LONGEST), _EXPLODED, LONGEST)
     counter = open_counter(kind, budget, traces=True) if isinstance(topology, Plane) else None
     census = kind.census or bool(counter)  # arenas learn their ships from it
-    alone = Alone(cache(partial(open_universe, topology, rule, hardware)), kind.limit, census)
+    alone = Alone(cache(partial(open_for_analysis, topology, rule, hardware)), kind.limit, census)
     if isinstance(topology, Grid):
         batches = open_batches(hardware, topology, rule, kind.total)
         return InBatches(batches, topology, rule, hardware.cores, alone) if batches else alone

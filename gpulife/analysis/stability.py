@@ -41,7 +41,7 @@ class StabilitySearch:
         self._universe, self._last = universe, universe.generation + limit
         self._cycles = CycleSearch(universe, limit)
         self._escapes: EscapeSearch | None = None
-        if isinstance(universe, PlaneUniverse):
+        if isinstance(universe, PlaneUniverse) and universe.fits_in_tiles():
             self._escapes = EscapeSearch(universe)
             self._convoys = ConvoySearch(universe, self._escapes.latest)
         self.go_to_start = self._cycles.go_to_start

@@ -91,6 +91,8 @@ class Watch:
     def _if_proved(self, universe: PlaneUniverse, is_thorough: bool) -> Verdict | None:
         from gpulife.analysis.escapes.search import motion_if_settled
 
+        if not universe.fits_in_tiles():
+            return None
         start, motion = time.perf_counter(), motion_if_settled(universe, is_thorough)
         self._next_proof = (end := time.perf_counter()) + _WAIT_PER_PROOF * (end - start)
         return Verdict(*motion) if motion else None

@@ -17,7 +17,7 @@ from gpulife.api.world import World, universe_of
 from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import any_host_array
 from gpulife.cells.starts import Boards
-from gpulife.errors import InputError, generation_count, quote, whole_number
+from gpulife.errors import InputError, generation_count, quote
 from gpulife.formats.records import PathLike
 from gpulife.runs.options import check_log_axes
 from gpulife.runs.plots import check_plot
@@ -38,22 +38,26 @@ def observe(
 
     Its fields are `generation`, `population`, `density`, the `births` and `deaths` of the last single step,
     and the bounding box's `x`, `y`, `width` and `height`. On the plane, the density is that of the box.
+    A field is int64, or of Python's integers if one of its values is too large for that.
 
     With `at`, there is instead a row for each generation that it lists, in its order. They are values of
     `world.generation`, from the present one to the last of this run.
     """
 
-    def take(row: Row) -> None:
-        rows[(row.generation - start) // every] = row
-
     universe, generations, every = universe_of(world), generation_count(generations), checked_every(every)
     start = universe.generation
-    last = whole_number("last generation of a series", start + generations, high=np.iinfo(np.int64).max)
+    last = start + generations
     if at is not None:
         if every != 1:
             raise InputError("Give `every` or `at`, not both.")
         return _observe_at(universe, at, last)
-    rows, observer = _empty_series(generations // every + 1), Observer(universe, every, take, start)
+    rows = _empty_series(generations // every + 1)
+
+    def take(row: Row) -> None:
+        nonlocal rows
+        rows = _with_row(rows, (row.generation - start) // every, row)
+
+    observer = Observer(universe, every, take, start)
     universe.prepare(generations)
     observer.start()
     observer.step(generations)
@@ -66,12 +70,23 @@ def _observe_at(universe: Universe, at: Iterable[int], last: int) -> NDArray[Any
     rows = _empty_series(len(at := at if isinstance(at, Sized) else list(at)))
     name = f"generations in `at`, for a run from {universe.generation:,} to {last:,},"
     wanted = [generation_count(each, name, universe.generation, last) for each in at]
-    generations, places = np.unique(np.array(wanted, np.int64), return_inverse=True)
+    generations, places = np.unique(np.array(wanted, object), return_inverse=True)
     universe.prepare(last - universe.generation)
     for place, row in enumerate(rows_at(universe, generations.tolist())):
-        rows[place] = row
+        rows = _with_row(rows, place, row)
     universe.step(last - universe.generation)
     return rows[places]
+
+
+def _with_row(rows: NDArray[Any], place: int, row: Row) -> NDArray[Any]:
+    """Return the series with that row set. A field that outgrows 64 bits turns into Python's integers."""
+    try:
+        rows[place] = row
+    except OverflowError:
+        kinds = (object if abs(value) >= 1 << 63 else rows.dtype[k] for k, value in enumerate(row))
+        rows = rows.astype(list(zip(Row._fields, kinds, strict=True)))
+        rows[place] = row
+    return rows
 
 
 def _empty_series(count: int) -> NDArray[Any]:

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from gpulife.backends.selection import Hardware
-from gpulife.cells.algebra import Operation, PlacedPattern
+from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Cells, Numbers, any_host_array, bitmaps_of, check_form
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.pickling import pickled_pieces, unpickled_pieces
+from gpulife.cells.topology import Plane
+from gpulife.cells.tree_algebra import Operation
 from gpulife.errors import GpulifeError, InputError, generation_count, quote, shorten, whole_number
 from gpulife.formats import hdf5, png, rle
 from gpulife.formats.reading import open_source
@@ -21,7 +23,7 @@ from gpulife.rules.rule import LIFE, Rule
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE
 from gpulife.system.resources import require_converted_array
 from gpulife.universes.plane import PlaneUniverse
-from gpulife.universes.recipe import empty_plane
+from gpulife.universes.recipe import empty_plane, plane_to_identify
 from gpulife.universes.universe import Universe
 
 if TYPE_CHECKING:
@@ -168,8 +170,7 @@ class Pattern:
         from gpulife.analysis.identification import identify
 
         limit = generation_count(limit, "limit")
-        # However short the limit, the search steps hundreds of generations to look ahead.
-        return identify(_on_plane(self.at_origin().__wrapped__, *self._under(rule), DEFAULT_LIMIT), limit)
+        return identify(plane_to_identify(self.__wrapped__, *self._under(rule)), limit)
 
     def components(self, *, reach: int = 1) -> "list[Pattern]":
         """Split the pattern into connected parts, which keep their positions and come in reading order.
@@ -277,7 +278,9 @@ def _on_plane(cells: PlacedPattern, rule: Rule, parity: int, generations: int = 
     """Put the cells in a universe that suits a run of that length."""
     updates = cells.population * (generations + 1)
     is_brief = updates <= _MOST_UPDATES_FOR_NUMPY and generations <= _MOST_GENERATIONS_FOR_NUMPY
-    universe = empty_plane(rule, Hardware("numpy" if is_brief else "auto"), parity)
+    universe = empty_plane(
+        rule, Hardware("numpy" if is_brief and Plane().holds(cells.box) else "auto"), parity
+    )
     universe.place(cells, cells.x, cells.y)
     return universe
 

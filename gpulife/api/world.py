@@ -44,8 +44,10 @@ class World:
             given, "auto" leaves grids of up to 1024x1024 cells to the CPU, and the plane while it is quiet.
         threads: For the cpu engine. The default is every usable core.
         device: Which GPU, for the cuda engine. The default is the first.
-        algorithm: "dense" steps every cell, "tiled" lets settled areas sleep, and "auto" uses whichever is
-            faster as the run goes on. All give the same cells. The plane is always tiled.
+        algorithm: "dense" steps every cell, "tiled" lets settled areas sleep, "hashlife" leaps over what
+            repeats, and "auto" uses whichever is faster as the run goes on. All give the same cells. Only
+            a grid can be dense, and only the infinite plane can use HashLife.
+        memory: The most bytes for HashLife's tables. The default is half of what is free.
 
     Raises:
         ValueError: An argument is wrong.
@@ -64,9 +66,10 @@ class World:
         threads: int | None = None,
         device: int | None = None,
         algorithm: str = "auto",
+        memory: int | None = None,
     ) -> None:
         parsed_rule, topology = parse_rule(rule), resolve_topology(width, height, edges, rule)
-        hardware = Hardware(engine, threads, device, algorithm=algorithm)
+        hardware = Hardware(engine, threads, device, algorithm=algorithm, memory=memory)
         self.__wrapped__ = open_universe(topology, parsed_rule, hardware)
 
     @classmethod
@@ -80,6 +83,7 @@ class World:
         threads: int | None = None,
         device: int | None = None,
         algorithm: str = "auto",
+        memory: int | None = None,
     ) -> Self:
         """Copy a 2-D array of 0 and 1, indexed [row, column]: numpy, CuPy, or anything with DLPack."""
         is_on_a_gpu = gpu_holding(cells) is not None and len(getattr(cells, "shape", ())) == 2
@@ -94,6 +98,7 @@ class World:
             threads=threads,
             device=device,
             algorithm=algorithm,
+            memory=memory,
         )
         if not _placed_on_a_gpu(world.__wrapped__, array, 0, 0, "or"):
             world.__wrapped__.add(bitmaps_of(host_array(array)))
@@ -349,6 +354,7 @@ def load(
     threads: int | None = None,
     device: int | None = None,
     algorithm: str = "auto",
+    memory: int | None = None,
 ) -> World:
     """Make a world from a file in any format, a built-in pattern's name, an apgcode or a pattern's text.
 
@@ -358,7 +364,7 @@ def load(
     source = open_source(path)
     parsed_rule, topology = resolve_rule(rule, source), resolve_topology(width, height, edges, rule, source)
     recipe = Recipe(topology, parsed_rule).with_source(source)
-    hardware = Hardware(engine, threads, device, algorithm=algorithm)
+    hardware = Hardware(engine, threads, device, algorithm=algorithm, memory=memory)
     universe = recipe.applied_to(open_universe(topology, parsed_rule, hardware))
     universe.input = os.path.realpath(path) if os.path.isfile(path) else None  # noqa: PTH113
     return world_of(universe)

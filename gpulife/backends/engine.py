@@ -1,16 +1,26 @@
 """The engines that a back end makes. Nothing outside a back end knows how it lays out its bits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol, Self
 
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers
+from gpulife.cells.forest import Forest
 from gpulife.cells.geometry import Box, enclosing
+from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import Tiles
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import ParityRules
 
 _LOAN = 8  # generations. The halos of the CPU's passes are whole bytes
+
+
+# It is called during a long step, where the cells are a whole generation. It may read them, or raise.
+Pause = Callable[[], None]
+
+
+def carry_on() -> None:
+    """This is the pause that does nothing."""
 
 
 class Stats(NamedTuple):
@@ -125,7 +135,18 @@ class GridEngine(Engine, Protocol):
 class PlaneEngine(Engine, Protocol):
     """If the plane cannot grow, `step` raises TooLargeError and leaves a whole generation."""
 
-    updates: int  # of one cell by one generation, so far
+    pause: Pause  # `step` calls it first, and then every few hundredths of a second
+
+    @property
+    def algorithm(self) -> str: ...
+
+    @property
+    def tile_count(self) -> int:
+        """About how many tiles the cells take."""
+
+    @property
+    def updates(self) -> int:
+        """The updates of one cell by one generation, so far."""
 
     @property
     def area(self) -> int:
@@ -151,6 +172,24 @@ class PlaneEngine(Engine, Protocol):
 
     def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
         """Yield the live tiles that meet the box. With `in_rows`, batches are whole rows, from the top."""
+
+
+class TreeEngine(PlaneEngine, Protocol):
+    """The plane as a quadtree, which HashLife steps. Its coordinates and counts are of any size."""
+
+    @property
+    def forest(self) -> Forest:
+        """Where its nodes are. A tree that is made there keeps its cells for as long as it is held."""
+
+    @property
+    def tree(self) -> Quadtree: ...
+
+    @property
+    def progress(self) -> int:
+        """The generation, plus a guess at how much of the next leap is done. Another thread may read it."""
+
+    def set_tree(self, make: Callable[[], Quadtree], generation: int) -> None:
+        """Take the cells that a function makes. It is called again if garbage must first be collected."""
 
 
 def schedule(

@@ -11,7 +11,7 @@ from gpulife.backends.arenas import WIDEST_START, Arenas
 from gpulife.backends.batches import Batches
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.cpu import loading_llvmlite
-from gpulife.backends.engine import GridEngine, PlaneEngine
+from gpulife.backends.engine import GridEngine, PlaneEngine, TreeEngine
 from gpulife.backends.strips import DeviceMemory, RowBuffer, StripEngine, StripRequest
 from gpulife.backends.tiled.store import OpenStore, Store
 from gpulife.cells.geometry import Box
@@ -32,7 +32,8 @@ from gpulife.system.resources import MAX_THREADS, usable_cores
 
 Opened = TypeVar("Opened")
 
-ALGORITHMS = ("auto", "dense", "tiled")
+ALGORITHMS = ("auto", "dense", "tiled", "hashlife")
+LEAST_MEMORY = 4 << 20  # for HashLife
 
 # Up to here the CPU steps a generation in about the time of one round trip to a GPU, and a hundred
 # thousand in the time that a GPU takes to start.
@@ -67,6 +68,9 @@ class Backend(Protocol):
 
     def tile_store(self, rule: Rule, capacity: int) -> Store: ...
 
+    def hashlife(self, rule: Rule, memory: int | None) -> TreeEngine:
+        """Make an infinite plane whose tables take at most so many bytes, or else half of what is free."""
+
     def batches(self, grid: Grid, rule: Rule) -> Batches:
         """Make a runner for many small soups."""
 
@@ -86,6 +90,7 @@ class Hardware:
     device: int | None = None
     local_rank: int | None = None
     algorithm: str = "auto"
+    memory: int | None = None  # the most bytes for HashLife's tables
     _opened: dict[str, Backend] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -99,10 +104,19 @@ class Hardware:
             )
         if self.device is not None:
             object.__setattr__(self, "device", whole_number("device", self.device, 0))
+        if self.memory is not None:
+            object.__setattr__(self, "memory", whole_number("memory, in bytes,", self.memory, LEAST_MEMORY))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave the opened back ends behind, since another process must open its own."""
-        return Hardware, (self.engine, self.threads, self.device, self.local_rank, self.algorithm)
+        return Hardware, (
+            self.engine,
+            self.threads,
+            self.device,
+            self.local_rank,
+            self.algorithm,
+            self.memory,
+        )
 
     @property
     def cores(self) -> int:
@@ -215,6 +229,16 @@ def open_plane(hardware: Hardware, rule: Rule) -> PlaneEngine:
         return select(hardware, Workload(lambda backend: backend.tile_store(rule, capacity), is_busy, excuse))
 
     return select(hardware, Workload(lambda backend: backend.plane(rule, open_store), suits_a_gpu=False))
+
+
+def open_hashlife(hardware: Hardware, rule: Rule) -> TreeEngine:
+    """Make a plane for HashLife. It waits for memory rather than for arithmetic, so a GPU is never chosen."""
+    try:
+        return hardware.backend("cpu" if hardware.engine == "auto" else hardware.engine).hashlife(
+            rule, hardware.memory
+        )
+    except UnsupportedError as error:
+        raise InputError(str(error)) from None
 
 
 def open_batches(hardware: Hardware, grid: Grid, rule: Rule, soups: int) -> Batches | None:

@@ -1,4 +1,7 @@
-"""Patterns with a position: turning, mirroring, combining and comparing them, tile by tile."""
+"""Patterns with a position: turning, mirroring, combining and comparing them.
+
+That is done tile by tile or, if they are vast or far apart, on their quadtrees.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterable
@@ -7,27 +10,23 @@ from typing import Literal
 
 import numpy as np
 
+from gpulife.cells import tree_algebra
 from gpulife.cells.bitmap import Numbers, Words, distinct_rows
+from gpulife.cells.forest import Forest
 from gpulife.cells.geometry import Box, enclosing
 from gpulife.cells.pattern import PackedPattern
-from gpulife.cells.tiles import SIDE, Tiles, TileSet
+from gpulife.cells.quadtree import Quadtree
+from gpulife.cells.tiles import SIDE, Tiles, TileSet, united_squares
 from gpulife.cells.topology import FARTHEST, Plane
+from gpulife.cells.tree_algebra import OPERATIONS, Operation, tree_of
 from gpulife.errors import InputError
 from gpulife.system.resources import require_host_memory
 
-Operation = Literal["or", "and", "xor", "erase"]
-
-_OPERATIONS: dict[Operation, Callable[[Words, Words], Words]] = {
-    "or": np.bitwise_or,
-    "and": np.bitwise_and,
-    "xor": np.bitwise_xor,
-    "erase": lambda ours, theirs: ours & ~theirs,
-}
 _BYTES_PER_TILE = 5 * 8 * SIDE  # with the copies that an operation makes
 _BYTES_PER_LISTED_CELL = 80
 _TILES_AT_A_TIME = 1 << 12
 _MOST_CELLS_TO_HASH = 1 << 22
-_ADVICE = "Work on a part of it."
+_ADVICE = "Work on a part of it, or save it as .mc."
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +45,14 @@ class PlacedPattern(PackedPattern):
         """Take tiles, none of them empty, where they would lie if they were moved by so much."""
         pattern = PackedPattern.of([TileSet(tiles)] if len(tiles) else [])
         return cls.at(pattern, pattern.frame.x + dx, pattern.frame.y + dy)
+
+    @classmethod
+    def of_tree(cls, tree: Quadtree) -> "PlacedPattern":
+        return cls.at(PackedPattern.of([tree] if tree.root else []), tree.box.x, tree.box.y)
+
+    def tree(self) -> Quadtree:
+        """Return the cells where they lie, in a forest of their own."""
+        return tree_of(self, self.x, self.y, Forest())
 
     @property
     def box(self) -> Box:
@@ -68,6 +75,8 @@ class PlacedPattern(PackedPattern):
 
     def mirrored(self, axis: Literal["x", "y"]) -> "PlacedPattern":
         """Take each cell's x to -x, or its y to -y."""
+        if self.suits_a_tree():
+            return self.of_tree(tree_algebra.mirrored(self.tree(), axis))
         tiles = self.tiles()
         # Reversing both the tiles and their insides takes a coordinate c to -1 - c.
         if axis == "y":
@@ -77,6 +86,8 @@ class PlacedPattern(PackedPattern):
 
     def transposed(self) -> "PlacedPattern":
         """Take each cell from (x, y) to (y, x)."""
+        if self.suits_a_tree():
+            return self.of_tree(tree_algebra.transposed(self.tree()))
         tiles = self.tiles()
         rows = _rearranged(tiles, lambda cells: cells.swapaxes(1, 2))
         return self.of_tiles(Tiles(tiles.y, tiles.x, rows), self.y, self.x)
@@ -88,7 +99,10 @@ class PlacedPattern(PackedPattern):
         return self.mirrored("x").mirrored("y") if quarters % 4 else self
 
     def combined(self, other: "PlacedPattern", operation: Operation) -> "PlacedPattern":
-        left, top, _, _ = enclosing(each.box for each in (self, other) if each.width) or self.box
+        left, top, *size = enclosing(each.box for each in (self, other) if each.width) or self.box
+        if max(size) > FARTHEST or self.suits_a_tree() or other.suits_a_tree():
+            tree = tree_algebra.combined(self.tree(), other.tree(), operation)
+            return self.of_tree(tree.copied_to(Forest()))  # without the nodes that were made on the way
         ours, theirs = (
             each.tiles(each.x - left, each.y - top) if each.width else Tiles.joined([])
             for each in (self, other)
@@ -98,7 +112,7 @@ class PlacedPattern(PackedPattern):
     def has_cells_of(self, other: "PlacedPattern") -> bool:
         if self.box != other.box or self.population != other.population:
             return False
-        return self.pieces is other.pieces or not len(combined(self.tiles(), other.tiles(), "xor"))
+        return self.pieces is other.pieces or not self.combined(other, "xor").width
 
     def digest(self) -> int:
         """Hash the cells and their position. A vast pattern is not expanded, but known by its figures."""
@@ -124,12 +138,8 @@ class PlacedPattern(PackedPattern):
 def united(batches: Iterable[Tiles]) -> Tiles:
     """Return the union of tiles that may share places or be empty, in reading order."""
     tiles = Tiles.joined(batches)
-    places, which = distinct_rows(np.stack((tiles.x, tiles.y), axis=1))
-    order = np.argsort(which)
-    rows = tiles.rows[order]
-    if len(places) < len(tiles):
-        rows = np.bitwise_or.reduceat(rows, np.searchsorted(which[order], np.arange(len(places))))
-    return _live(places, rows)
+    tiles = Tiles(*united_squares(np.stack((tiles.x, tiles.y), axis=1), tiles.rows))
+    return tiles[tiles.rows.any(axis=1)]
 
 
 def combined(ours: Tiles, theirs: Tiles, operation: Operation) -> Tiles:
@@ -139,7 +149,7 @@ def combined(ours: Tiles, theirs: Tiles, operation: Operation) -> Tiles:
     _require_tiles(len(places))
     rows = np.zeros((2, len(places), SIDE), np.uint64)
     rows[0, which[: len(ours)]], rows[1, which[len(ours) :]] = ours.rows, theirs.rows
-    return _live(places, _OPERATIONS[operation](*rows))
+    return _live(places, OPERATIONS[operation](*rows))
 
 
 def _live(places: Numbers, rows: Words) -> Tiles:

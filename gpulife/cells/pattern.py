@@ -11,11 +11,14 @@ from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.spill import Spilled, SpillFile
 from gpulife.cells.tiles import SIDE, Tiles, TileSet
-from gpulife.system.resources import require_array
+from gpulife.cells.topology import FARTHEST
+from gpulife.system.resources import require_array, require_host_memory
 
 Piece = Bitmap | Runs | TileSet | Quadtree | Spilled
 
 _MOST_BYTES_IN_MEMORY = 48 << 20
+_MOST_TILES_TO_EXPAND = 1 << 11
+_BYTES_PER_TILE = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,21 @@ class PackedPattern:
                 yield Tiles.of_bitmap(piece.moved(dx, dy))
             else:
                 yield from piece.tiles(dx, dy)
+
+    def suits_a_tree(self) -> bool:
+        """Tell whether it is a quadtree that would take a while to expand, or is too wide for tiles."""
+        is_tree = any(isinstance(piece, Quadtree) for piece in self.pieces)
+        return is_tree and (
+            max(self.width, self.height) > FARTHEST or self.fewest_tiles() > _MOST_TILES_TO_EXPAND
+        )
+
+    def require_expandable(self) -> None:
+        """Refuse runs that would have to become a vast number of tiles on their way to a tree."""
+        if not any(isinstance(piece, Quadtree) for piece in self.pieces):
+            count = self.fewest_tiles()
+            require_host_memory(
+                f"Expanding {count:,} tiles", _BYTES_PER_TILE * count, "The pattern is too large."
+            )
 
     def fewest_tiles(self) -> int:
         """Return a lower bound, so that a few bytes that describe a vast pattern can be refused at once."""

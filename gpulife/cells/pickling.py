@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern, Piece
-from gpulife.cells.quadtree import Quadtree
+from gpulife.cells.quadtree import NodeList, Quadtree
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.spill import Spilled
 from gpulife.cells.tiles import SIDE, Tiles, TileSet
@@ -41,8 +41,7 @@ def _plain(piece: Piece | Tiles) -> Iterator[Plain]:
         case TileSet():
             yield from _plain(piece.cells)
         case Quadtree():
-            levels, children, leaves, x, y = piece.arguments
-            yield "quadtree", x, y, *_bytes(levels, children, leaves)
+            yield "quadtree", piece.x, piece.y, *_bytes(*piece.node_list())
         case Spilled():
             for each in piece.fetch():
                 yield from _plain(each)
@@ -71,5 +70,6 @@ def _piece(plain: Plain) -> Piece:
         case "tiles", x, y, rows:
             return TileSet(Tiles(numbers(x), numbers(y), words(rows).reshape(-1, SIDE)))
         case "quadtree", x, y, levels, children, leaves:
-            return Quadtree(numbers(levels), numbers(children).reshape(-1, 4), words(leaves), x, y)
+            nodes = NodeList(numbers(levels), numbers(children).reshape(-1, 4), words(leaves))
+            return Quadtree.of_list(nodes, x, y)
     raise InputError("The pickled pattern is damaged: it has a piece of an unknown kind.")

@@ -1,132 +1,239 @@
-"""Live cells as a tree of shared squares: the form in which a macrocell file has them.
+"""Live cells as a tree of shared squares, in which they can be measured without being expanded."""
 
-It is measured without being expanded. A node of level n has a side of 2^n. A leaf is 8x8 cells in a word,
-with cell (x, y) at bit 8y + x.
-"""
-
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpulife.cells.bitmap import Bitmap, Numbers, Words, word_count
+from gpulife.cells.bitmap import Bitmap, Numbers, Words
+from gpulife.cells.forest import (
+    LEAF_LEVEL,
+    LEAF_SIDE,
+    Forest,
+    Nodes,
+    Values,
+    distinct_live,
+    population_of,
+    require_nodes,
+)
 from gpulife.cells.geometry import Box
-from gpulife.cells.tiles import SIDE, Tiles
+from gpulife.cells.tiles import PRIME, ROW_FACTOR, SIDE, Tiles, regridded
+from gpulife.system.forks import cached_property
 
-LEAF_LEVEL = 3
+LOWEST_ROOT = LEAF_LEVEL + 1
+SMALL_LEAF_LEVEL = 3
+HIGHEST_LEVEL_IN_A_FILE = (
+    5000  # Python prints no number of over 4,300 digits, such as a larger tree's population
+)
+
 _BITMAP_LEVEL = 10
 _TILE_LEVEL = 7  # no tile meets more than four such squares, and most are inside one
 _NODES_AT_A_TIME = 1 << 13
-_HIGHEST_LEVEL_IN_64_BITS = 31  # for populations
+_ROW_WEIGHTS = np.array([pow(ROW_FACTOR, row, PRIME) for row in range(LEAF_SIDE)], np.uint64)
+_SIDES = ([0, 2], [0, 1], [1, 3], [2, 3])  # the quarters along each, clockwise from the left
 
 
-def leaves_of(bitmap: Bitmap) -> Words:
-    """Return a bitmap's leaves, indexed [row, column]. Its sides must be multiples of 8."""
+class NodeList(NamedTuple):
+    """A tree as macrocell files and pickles list it: node 0 is empty, and the last is the root.
+
+    Its leaves are 8x8 cells in a word, with cell (x, y) at bit 8y + x.
+    """
+
+    levels: Numbers
+    children: Numbers
+    leaves: Words
+
+
+def small_leaves_of(bitmap: Bitmap) -> Words:
+    """Return a bitmap's leaves of 8x8, indexed [row, column]. Its sides must be multiples of 8."""
     rows = bitmap.words.view(np.uint8)[:, : bitmap.box.width // 8]
     leaves = np.ascontiguousarray(rows.reshape(-1, 8, rows.shape[1]).transpose(0, 2, 1))
     return leaves.view(np.uint64)[..., 0]
 
 
-def _bitmap_of(leaves: Words, x: int, y: int) -> Bitmap:
-    side = 8 * len(leaves)
-    rows = np.zeros((side, 8 * word_count(side)), np.uint8)
-    rows[:, : len(leaves)] = leaves[..., None].view(np.uint8).transpose(0, 2, 1).reshape(side, -1)
-    return Bitmap(Box(x, y, side, side), rows.view(np.uint64))
-
-
 class Quadtree:
-    def __init__(self, levels: Numbers, children: Numbers, leaves: Words, x: int, y: int) -> None:
-        """Take arrays indexed by node. Node 0 is empty, and the last is the root, which starts at (x, y)."""
-        self.arguments = levels, children, leaves, x, y
-        self._children, self._leaves = children, leaves
-        self._root = len(levels) - 1, max(int(levels[-1]), LEAF_LEVEL), x, y
-        self._is_live = leaves != 0
-        self._population, self._squares, left, top, right, bottom = self._measure(levels)
-        side = 1 << self._root[1]
-        self.box = Box(x + left, y + top, side - left - right, side - top - bottom)
+    """A root whose corner is at (x, y). Its cells never change, though its forest may renumber the root."""
+
+    def __init__(
+        self, forest: Forest, root: Any = 0, level: int = LOWEST_ROOT, x: int = 0, y: int = 0
+    ) -> None:
+        self.forest, self.root, self.level, self.x, self.y = forest, int(root), level, x, y
+        forest.keep(self)
+
+    @classmethod
+    def of_list(cls, nodes: NodeList, x: int, y: int) -> Self:
+        levels, children, leaves = nodes
+        for level in range(max(int(levels[-1]), SMALL_LEAF_LEVEL) + 1, LOWEST_ROOT + 1):
+            children = np.append(children, [[len(levels) - 1, 0, 0, 0]], axis=0)
+            levels, leaves = np.append(levels, level), np.append(leaves, np.uint64(0))
+        order, top = np.argsort(levels, kind="stable"), int(levels[-1])
+        ends = np.searchsorted(levels[order], np.arange(top + 1), side="right")
+        forest, numbers = Forest(), np.zeros(len(levels), np.uint32)
+        for level in range(LEAF_LEVEL, top + 1):
+            some = order[ends[level - 1] : ends[level]]
+            if level == LEAF_LEVEL:
+                require_nodes(2 * len(some))
+                octets = leaves[children[children[some]]].view(np.uint8).reshape(-1, 2, 2, 2, 2, 8)
+                rows = np.ascontiguousarray(octets.transpose(0, 1, 3, 5, 2, 4)).reshape(-1, 4 * LEAF_SIDE)
+            numbers[some] = forest.add(
+                level, rows.view(np.uint32) if level == LEAF_LEVEL else numbers[children[some]]
+            )
+        return cls(forest, numbers[-1], top, x, y)
+
+    def node_list(self) -> NodeList:
+        parts = [NodeList(np.zeros(1, np.int64), np.zeros((1, 4), np.int64), np.zeros(1, np.uint64))]
+        count = 0
+
+        def numbered(level: int, rows: Values) -> Numbers:
+            nonlocal count
+            new, which = distinct_live(rows)
+            children, leaves = np.zeros((len(new), 4), np.int64), np.zeros(len(new), np.uint64)
+            (leaves[:, None] if level == SMALL_LEAF_LEVEL else children)[:] = new
+            parts.append(NodeList(np.full(len(new), level), children, leaves))
+            count += len(new)
+            return np.where(which, which + (count - len(new)), 0)
+
+        def number_of(level: int, given: Values) -> Numbers:
+            if level == LEAF_LEVEL:
+                require_nodes(6 * len(given))
+                octets = given.view(np.uint8).reshape(-1, 2, 2, 8, 2, 2).transpose(0, 1, 4, 2, 5, 3)
+                given = np.ascontiguousarray(octets).reshape(-1, 8).view(np.uint64)
+                for lower in range(SMALL_LEAF_LEVEL, LEAF_LEVEL):
+                    given = numbered(lower, given).reshape(-1, 4)
+            return numbered(level, given)
+
+        self.folded(number_of)
+        return NodeList(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def square(self) -> Box:
+        return Box(self.x, self.y, 1 << self.level, 1 << self.level)
+
+    def folded(self, value_of: Callable[[int, Values], Values]) -> int:
+        """Return the root's value, as `Forest.fold` works it out."""
+        return int(self.forest.fold({self.level: np.array([self.root])}, value_of)[self.level][0])
+
+    def copied_to(self, forest: Forest) -> "Quadtree":
+        if forest is self.forest:
+            return self
+        return Quadtree(forest, self.folded(forest.add), self.level, self.x, self.y)
+
+    def moved(self, dx: int, dy: int) -> "Quadtree":
+        return Quadtree(self.forest, self.root, self.level, self.x + dx, self.y + dy)
+
+    def padded(self) -> "Quadtree":
+        """Return the same cells in the middle of a root of twice the side."""
+        rows, margin = np.zeros((4, 4), np.uint32), 1 << self.level - 1
+        rows.flat[3:13:3] = self.forest.quarters[self.root]
+        (root,) = self.forest.add(self.level + 1, self.forest.add(self.level, rows)[None])
+        return Quadtree(self.forest, root, self.level + 1, self.x - margin, self.y - margin)
+
+    def trimmed(self) -> "Quadtree":
+        """Return the same cells in the smallest root that has the same centre."""
+        four, level = self.forest.quarters[self.root], self.level
+        while level > LOWEST_ROOT:
+            sixteen = self.forest.quarters[four].ravel()
+            if np.count_nonzero(sixteen) > np.count_nonzero(sixteen[3:13:3]):
+                break
+            four, level = sixteen[3:13:3], level - 1
+        margin = (1 << self.level - 1) - (1 << level - 1)
+        (root,) = (self.root,) if level == self.level else self.forest.add(level, four[None])
+        return Quadtree(self.forest, root, level, self.x + margin, self.y + margin)
 
     def population(self) -> int:
         return self._population
 
-    def _measure(self, levels: Numbers) -> list[int]:
-        """Return the root's population, live squares of _TILE_LEVEL, and margins, clockwise from the left."""
-        order = np.argsort(levels, kind="stable")
-        ends = np.searchsorted(levels[order], np.arange(self._root[1] + 1), side="right")
-        nodes = order[: ends[LEAF_LEVEL]]
-        figures = _measure_leaves(self._leaves[nodes])
-        place = np.zeros(len(levels), np.int64)  # of each node among those of its level, after an empty one
-        place[nodes] = np.arange(len(nodes))
-        for level in range(LEAF_LEVEL + 1, self._root[1] + 1):
-            if level == _HIGHEST_LEVEL_IN_64_BITS + 1:
-                figures = figures.astype(object)
-            nodes = np.concatenate(([0], order[ends[level - 1] : ends[level]]))
-            figures = _measure_parents(figures[:, place[self._children[nodes].T]], 1 << level - 1)
-            if level == _TILE_LEVEL:
-                figures[1] = figures[0] > 0
-            place[nodes] = np.arange(len(nodes))
-            self._is_live[nodes] = figures[0] > 0
-        return [int(figure) for figure in figures[:, place[-1]]]
+    @cached_property
+    def _population(self) -> int:
+        return self.folded(population_of)
 
-    def bitmaps(self) -> Iterator[Bitmap]:
-        waiting = [self._root]
-        while waiting:
-            node, level, x, y = waiting.pop()
-            if not self._is_live[node]:
-                continue
-            if level <= _BITMAP_LEVEL:
-                yield from _bitmap_of(self._leaves[self._expand(node, level)], x, y).trimmed()
-                continue
-            half = 1 << level - 1
-            for quarter, child in enumerate(self._children[node]):
-                waiting.append((child, level - 1, x + half * (quarter % 2), y + half * (quarter // 2)))
+    @cached_property
+    def box(self) -> Box:
+        """The bounding box of the live cells, which is all zeros if there are none."""
+        if not self.root:
+            return Box(0, 0, 0, 0)
+        (left, top, right, bottom), side = map(self._margin, range(4)), 1 << self.level
+        return Box(self.x + left, self.y + top, side - left - right, side - top - bottom)
+
+    def _margin(self, side: int) -> int:
+        """Return the empty space along a side, by following only the nodes that are nearest to it."""
+        nodes, margin = {self.root}, 0
+        for level in range(self.level - 1, LEAF_LEVEL - 1, -1):
+            columns = self.forest.quarters[list(nodes)].T.tolist()
+            near, far = ({*columns[a], *columns[b]} - {0} for a, b in (_SIDES[side], _SIDES[side - 2]))
+            nodes, margin = (near, margin) if near else (far, margin + (1 << level))
+        rows = np.bitwise_or.reduce(self.forest.leaves[list(nodes)])
+        lines = rows if side % 2 else np.bitwise_or.reduce(rows) >> np.arange(LEAF_SIDE) & 1
+        return margin + int((lines[:: 1 if side < 2 else -1] != 0).argmax())
+
+    def remainder(self, x: int, y: int) -> int:
+        """Return what `tiles.remainder` does for the same cells, counted from (x, y)."""
+
+        def weight(dx: int, dy: int) -> int:
+            return pow(2, dx % (PRIME - 1), PRIME) * pow(ROW_FACTOR, dy % (PRIME - 1), PRIME) % PRIME
+
+        def remainder_of(level: int, given: Values) -> Values:
+            half = pow(2, level - 1, PRIME - 1)
+            weights = [weight(dx, dy) for dy in (0, half) for dx in (0, half)]
+            terms = given * (_ROW_WEIGHTS if level == LEAF_LEVEL else np.array(weights, np.uint64))
+            remainders: Values = (terms % PRIME).sum(axis=1) % PRIME
+            return remainders
+
+        return self.folded(remainder_of) * weight(self.x - x, self.y - y) % PRIME
 
     def fewest_tiles(self) -> int:
-        return max(self._squares // 4, self._population // SIDE**2)
+        return self._fewest_tiles
+
+    @cached_property
+    def _fewest_tiles(self) -> int:
+        def squares_of(level: int, given: Values) -> Values:
+            return (
+                population_of(level, given) if level > _TILE_LEVEL else np.sign(given.max(axis=1, initial=0))
+            )
+
+        return max(self.folded(squares_of) // 4, self.population() // SIDE**2)
+
+    def bitmaps(self) -> Iterator[Bitmap]:
+        waiting = [(self.root, self.level, self.x, self.y)]
+        while waiting:
+            node, level, x, y = waiting.pop()
+            if node and level <= _BITMAP_LEVEL:
+                yield from bitmap_of(self.forest.leaves[self._leaves_in(node, level)], x, y).trimmed()
+            elif node:
+                half = 1 << level - 1
+                for quarter, child in enumerate(self.forest.quarters[node].tolist()):
+                    waiting.append((child, level - 1, x + half * (quarter % 2), y + half * (quarter // 2)))
+
+    def _leaves_in(self, node: int, level: int) -> Nodes:
+        nodes: Nodes = np.array([[node]])
+        for _ in range(level - LEAF_LEVEL):
+            side = len(nodes)
+            quarters = self.forest.quarters[nodes].reshape(side, side, 2, 2)
+            nodes = quarters.transpose(0, 2, 1, 3).reshape(2 * side, 2 * side)
+        return nodes
 
     def tiles(self, dx: int, dy: int) -> Iterator[Tiles]:
-        """Yield the live nodes' cells. Positions are kept modulo 2^64, since a root may be larger."""
-        root, level, x, y = self._root
-        lefts, tops = (np.array([each % 2**64], np.uint64) for each in (x + dx, y + dy))
-        waiting = [(level, np.array([root]), lefts, tops)]
+        """Yield the cells, moved. A tile may come twice. A root may be vast, so places are modulo 2^64."""
+        lefts, tops = (np.array([each % 2**64], np.uint64) for each in (self.x + dx, self.y + dy))
+        waiting: list[tuple[int, Nodes, Words, Words]] = [(self.level, np.array([self.root]), lefts, tops)]
         while waiting:
             level, nodes, lefts, tops = waiting.pop()
             if level == LEAF_LEVEL:
-                rows = self._leaves[nodes, None].view(np.uint8).ravel().astype(np.uint64)
-                ys = tops.view(np.int64)[:, None] + np.arange(8)
-                yield Tiles.of_words(lefts.view(np.int64).repeat(8), ys.ravel(), rows)
+                yield Tiles(
+                    *regridded(lefts.view(np.int64), tops.view(np.int64), self.forest.leaves[nodes], SIDE)
+                )
                 continue
-            parent, quarter = np.nonzero(self._is_live[self._children[nodes]])
+            parent, quarter = np.nonzero(quarters := self.forest.quarters[nodes])
             half = np.uint64((1 << level - 1) % 2**64)
             lefts, tops = lefts[parent] + half * (quarter % 2 == 1), tops[parent] + half * (quarter >= 2)
-            nodes = self._children[nodes[parent], quarter]
+            nodes = quarters[parent, quarter]
             for first in range(0, len(nodes), _NODES_AT_A_TIME):
                 some = slice(first, first + _NODES_AT_A_TIME)
                 waiting.append((level - 1, nodes[some], lefts[some], tops[some]))
 
-    def _expand(self, node: int, level: int) -> Numbers:
-        nodes = np.array([[node]])
-        for _ in range(level - LEAF_LEVEL):
-            side = len(nodes)
-            quarters = self._children[nodes].reshape(side, side, 2, 2)
-            nodes = quarters.transpose(0, 2, 1, 3).reshape(2 * side, 2 * side)
-        return nodes
 
-
-def _measure_leaves(leaves: Words) -> Numbers:
-    rows = leaves[:, None].view(np.uint8)
-    has_row = rows != 0
-    has_column = np.unpackbits(np.bitwise_or.reduce(rows, axis=1)[:, None], axis=1, bitorder="little")
-    lines = (has_column, has_row, has_column[:, ::-1], has_row[:, ::-1])
-    margins = (np.where(leaves, line.argmax(axis=1), 8) for line in lines)
-    return np.stack((np.bitwise_count(leaves), np.zeros(len(leaves), int), *margins), dtype=np.int64)
-
-
-def _measure_parents(quarters: NDArray[Any], half: int) -> NDArray[Any]:
-    """Combine figures indexed [figure, quarter, node]. An empty square's margins are as wide as it is."""
-    figures = list(quarters[:2].sum(axis=1))
-    sides = ((0, 2), (0, 1), (1, 3), (2, 3))  # the quarters along each
-    for margins, along in zip(quarters[2:], sides, strict=True):
-        near, far = margins[list(along)].min(axis=0), np.delete(margins, along, axis=0).min(axis=0)
-        figures.append(np.where(near < half, near, far + half))
-    return np.stack(figures)
+def bitmap_of(leaves: Values, x: int, y: int) -> Bitmap:
+    """Lay out leaves that are indexed [row, column], of which there must be an even number across."""
+    rows, columns, _ = leaves.shape
+    words = np.ascontiguousarray(leaves.transpose(0, 2, 1)).reshape(-1, columns).view(np.uint64)
+    return Bitmap(Box(x, y, LEAF_SIDE * columns, LEAF_SIDE * rows), words)

@@ -167,6 +167,37 @@ class TileSet:
             yield self.cells[first : first + _TILES_AT_A_TIME].moved(dx, dy)
 
 
+def united_squares(places: Numbers, rows: Words) -> tuple[Numbers, Numbers, Words]:
+    """Return the x, y and rows of the union of squares that may share places, in reading order."""
+    distinct, which = distinct_rows(places)
+    united = np.empty((len(distinct), rows.shape[1]), rows.dtype)
+    waiting, chosen = np.arange(len(which)), np.empty(len(distinct), np.int64)
+    while len(waiting):  # one square for each place at a time, which is far faster than `reduceat`
+        chosen[which[waiting]] = waiting
+        if len(waiting) == len(which):
+            united[:] = rows[chosen]
+        else:
+            united[which[waiting]] |= rows[chosen[which[waiting]]]
+        waiting = waiting[chosen[which[waiting]] != waiting]
+    return distinct[:, 0], distinct[:, 1], united
+
+
+def regridded(x: Numbers, y: Numbers, rows: NDArray[Any], side: int) -> tuple[Numbers, Numbers, Words]:
+    """Cut squares whose corners are those cells into the live squares of a grid of another side."""
+    count, height = rows.shape
+    across = ceil_div(height + side - 1, side)
+    (column, dx), (row, dy) = np.divmod(x, side), np.divmod(y, side)
+    lowered = np.zeros((count, across, side), np.uint64)
+    lowered.reshape(count, across * side)[np.arange(count)[:, None], dy[:, None] + np.arange(height)] = rows
+    square, down = np.nonzero(lowered.any(axis=2))
+    bands, shift = lowered[square, down], dx[square, None].astype(np.uint64)
+    parts = np.stack([bands << shift, *(bands >> side * k - shift for k in range(1, across))])
+    parts &= (1 << side) - 1
+    right, band = np.nonzero(parts.any(axis=2))
+    places = np.stack((column[square[band]] + right, row[square[band]] + down[band]), axis=1)
+    return united_squares(places, parts[right, band])
+
+
 def assembled(box: Box, batches: Iterator[Tiles]) -> Bitmap:
     """Return the cells under a box, from tiles that all meet it."""
     under = tiles_under(box)

@@ -8,7 +8,7 @@ import typer
 from gpulife.cli import options
 from gpulife.cli.output import say
 from gpulife.cli.progress import activity
-from gpulife.cli.values import parse_whole
+from gpulife.cli.values import parse_memory, parse_whole
 from gpulife.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,9 +21,14 @@ Device = Annotated[str | None, typer.Option(metavar="N", help="Which GPU, from 0
 Algorithm = Annotated[
     str,
     options.choice(
-        "auto|dense|tiled",
-        "dense steps every cell, and tiled lets settled areas sleep. auto takes the faster.",
+        "auto|dense|tiled|hashlife",
+        "dense steps every cell, tiled lets settled areas sleep, and hashlife leaps over what repeats. "
+        "auto takes the fastest.",
     ),
+]
+Memory = Annotated[
+    str | None,
+    typer.Option(metavar="SIZE", help="The most for HashLife's tables: 2G. Default: half of what is free."),
 ]
 
 
@@ -31,6 +36,8 @@ def build(recipe: "Recipe", hardware: "Hardware") -> "Universe":
     from gpulife.distributed.engine import open_across_ranks
 
     topology = recipe.topology
+    if hardware.memory and topology.bounds and hardware.algorithm == "auto":
+        say("--memory has no effect: it is for HashLife, which runs only the infinite plane.")
     with activity(lambda: f"Preparing a {topology} grid" if topology.bounds else f"Preparing the {topology}"):
         return recipe.applied_to(open_across_ranks(topology, recipe.rule, hardware))
 
@@ -43,7 +50,9 @@ class HardwareOptions:
     threads: Threads = None
     device: Device = None
 
-    def parsed(self, algorithm: str = "auto", has_census: bool = False) -> "Hardware":
+    def parsed(
+        self, algorithm: str = "auto", has_census: bool = False, memory: str | None = None
+    ) -> "Hardware":
         """Return the hardware, and say which options have no effect. A census takes threads on any engine."""
         from gpulife.backends.selection import Hardware
 
@@ -56,4 +65,7 @@ class HardwareOptions:
             say(f"--threads has no effect with --engine {engine}.")
         if device is not None and engine in ("cpu", "numpy"):
             say(f"--device has no effect with --engine {engine}.")
-        return Hardware(engine, threads, device, algorithm=algorithm.lower())
+        most_bytes, algorithm = None if memory is None else parse_memory(memory), algorithm.lower()
+        if memory is not None and (algorithm in ("dense", "tiled") or engine in ("cuda", "numpy")):
+            say("--memory has no effect: it is for HashLife, which this algorithm or engine rules out.")
+        return Hardware(engine, threads, device, algorithm=algorithm, memory=most_bytes)

@@ -34,9 +34,8 @@ def identify(
       gpulife identify 'b2o$2o$bo!'
     """
     from gpulife.analysis import identification
-    from gpulife.backends.selection import Hardware
     from gpulife.rules.parsing import parse_rule_for_plane
-    from gpulife.universes.recipe import empty_plane, resolve_rule
+    from gpulife.universes.recipe import plane_to_identify, resolve_rule
 
     limit = DEFAULT_LIMIT if generations is None else parse_count(generations)
     source = read_source(pattern)
@@ -44,8 +43,7 @@ def identify(
     if source.size or (source.rule or "").partition(":")[2].strip():
         say(f"The grid of {source.name} is left out. To keep it, use gpulife run with --until-stable.")
     with activity(lambda: "Identifying"):
-        universe = empty_plane(parsed, Hardware(), source.generation % parsed.period)
-        universe.place(source.pattern, 0, 0)
+        universe = plane_to_identify(source.pattern, parsed, source.generation % parsed.period)
         result = asdict(identification.identify(universe, limit))
     result["displacement"] = result["displacement"] and dict(zip("xy", result["displacement"], strict=True))
     print_result(result, as_json, lambda result: _print_words(result, limit), was_interrupted=False)

@@ -1,10 +1,12 @@
 """A line on standard error that shows what is going on, if that is a terminal."""
 
 import contextlib
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from gpulife.cli.output import describe_error, say
@@ -55,23 +57,33 @@ def activity(describe: Callable[[], str]) -> contextlib.AbstractContextManager[N
     return _live_line(draw)
 
 
+def _abridged(count: int) -> str:
+    return f"{count:,}" if count < 10**19 else f"{Decimal(count):.6e}"
+
+
 def counting_bar(
-    count_done: Callable[[], int], total: int, count_work: Callable[[], int], unit: str = "cell updates"
+    count_done: Callable[[], int],
+    total: int,
+    count_work: Callable[[], int],
+    unit: str = "cell updates",
+    is_leaping: Callable[[], bool] = lambda: False,
 ) -> contextlib.AbstractContextManager[None]:
     def draw(seconds: float, columns: int) -> "RenderableType":
         from rich.progress_bar import ProgressBar
         from rich.table import Table
 
         done = count_done()
-        text = f"{done:,}/{total:,}"
-        if done:
+        text, share = f"{_abridged(done)}/{_abridged(total)}", done / total if total else 1.0
+        if done and is_leaping():  # its pace says nothing of the time left, and its doublings are the measure
+            text, share = f"{text}  HashLife, {seconds:.0f} s", math.log(done + 1) / math.log(total + 1)
+        elif done:
             rate = count_work() / seconds
-            left = round(seconds * (total - done) / done)
+            left = round(seconds * min((total - done) * 1000 // done, 1000 * _YEAR**2) / 1000)
             time_left = f"{timedelta(seconds=left)} left" if left < _YEAR else "over a year left"
             text += f"  {describe_rate(rate, unit)}  {time_left}"
             if len(text) > columns - 10:
-                text = f"{done / total:.0%}  {rate:.2g} {unit.replace(' update', '')}/s  {time_left}"
-        bar = ProgressBar(total=total, completed=done, width=max(1, min(30, columns - len(text) - 1)))
+                text = f"{share:.0%}  {rate:.2g} {unit.replace(' update', '')}/s  {time_left}"
+        bar = ProgressBar(total=1, completed=share, width=max(1, min(30, columns - len(text) - 1)))
         row = Table.grid(padding=(0, 1))
         row.add_row(bar, text[: columns - 2])
         return row
@@ -94,7 +106,8 @@ class TerminalReporter(Reporter):
     def progress(self, universe: "Universe", generations: int) -> contextlib.AbstractContextManager[None]:
         first, updates_before = universe.generation, universe.updates
         return counting_bar(
-            lambda: min(universe.generation - first, generations),
+            lambda: min(universe.progress - first, generations),
             generations,
             lambda: universe.updates - updates_before,
+            is_leaping=lambda: universe.algorithm == "hashlife",
         )

@@ -40,8 +40,10 @@ def print_summary(result: dict[str, Any]) -> None:
         ("Engine", f"{result['engine']} ({result['device']})"),
         ("Algorithm", result["algorithm"]),
     ]
-    if rate:
-        decimals = 3 if result["seconds"] > 0.01 else 6
+    decimals = 3 if result["seconds"] > 0.01 else 6
+    if rate and result["algorithm"] == "hashlife":  # which is fast by the cells that it does not update
+        rows.append(("Time", f"{result['seconds']:,.{decimals}f} s"))
+    elif rate:
         rows.append(("Speed", f"{describe_rate(rate)}, for {result['seconds']:,.{decimals}f} s"))
     print_table(rows)
     if result.get("census") is not None:

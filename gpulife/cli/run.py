@@ -9,7 +9,7 @@ import typer
 
 from gpulife.cli import options
 from gpulife.cli.advice import about_output
-from gpulife.cli.hardware import Algorithm, HardwareOptions, build
+from gpulife.cli.hardware import Algorithm, HardwareOptions, Memory, build
 from gpulife.cli.output import exit_unless_whole, print_result
 from gpulife.cli.progress import TerminalReporter
 from gpulife.cli.reports import print_summary, result_of
@@ -29,7 +29,7 @@ def run(
             "-g",
             "--generations",
             metavar="N",
-            help=f"How many to run: 1e6. 0 only converts. Default: {DEFAULT_GENERATIONS}, "
+            help=f"How many to run: 1e6, 2^40. 0 only converts. Default: {DEFAULT_GENERATIONS}, "
             f"or at most {DEFAULT_LIMIT:,} with --until-stable.",
         ),
     ] = None,
@@ -70,6 +70,7 @@ def run(
         typer.Option(metavar="TIME", help="Between checkpoints: 90s, 10m, 1h. Default: 5m, or more if huge."),
     ] = None,
     algorithm: Algorithm = "auto",
+    memory: Memory = None,
     runs_on: HardwareOptions,
     as_json: options.Json = False,
 ) -> None:
@@ -80,6 +81,7 @@ def run(
       gpulife run --size 64k --seed 1 -g 1000
       gpulife run acorn -g 5206 -o acorn.rle
       gpulife run 'bo$2bo$3o!' -g 4 -o -
+      gpulife run gosper-gun -g 2^40 -o gun.mc
       gpulife run r-pentomino --until-stable --census
       gpulife run --size 1024 --stats soup.csv --plot soup.png --every 10
       gpulife run --size 64k -g 1e6 --checkpoint soup.h5
@@ -113,7 +115,7 @@ def run(
     )
     reporter, interruptions = TerminalReporter(), Interruptions(heeds_warnings=checkpoint is not None)
     with Run(asked, reporter) as the_run:
-        make, recipe = partial(build, hardware=runs_on.parsed(algorithm)), start.recipe()
+        make, recipe = partial(build, hardware=runs_on.parsed(algorithm, memory=memory)), start.recipe()
         the_run.check_outputs(recipe.topology)  # before a grid is allocated
         universe = the_run.checkpoint.open(recipe, make) if the_run.checkpoint else make(recipe)
         del recipe  # a pattern may be large

@@ -5,7 +5,7 @@ from decimal import Decimal, InvalidOperation
 
 from gpulife.errors import InputError, quote
 
-MAX_GENERATIONS = 10**18
+_HIGHEST_POWER = 4096  # of two, in a count
 
 _SIDE = r"([0-9][0-9_]{0,24})([km]?)"
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20}
@@ -31,11 +31,22 @@ def parse_density(text: str) -> float:
 
 def parse_count(text: str, flag: str = "-g", least: int = 0) -> int:
     number = _number(text)
-    if number is None or not least <= number <= MAX_GENERATIONS or number != number.to_integral_value():
+    if power := re.fullmatch(r"([0-9]{1,4})\s*(?:\^|\*\*)\s*([0-9]{1,4})", text.strip()):
+        number = Decimal(int(power[1]) ** int(power[2]))
+    if number is None or not least <= number <= 2**_HIGHEST_POWER or number != number.to_integral_value():
         raise InputError(
-            f"{flag} must be a whole number from {least} to 1e18, such as 1000 or 1e6, not {quote(text)}."
+            f"{flag} must be a whole number from {least} to 2^{_HIGHEST_POWER}, such as 1000, 1e6 or 2^40, "
+            f"not {quote(text)}."
         )
     return int(number)
+
+
+def parse_memory(text: str) -> int:
+    """Return bytes. A bare number is refused, since bgolly's would be megabytes."""
+    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]{1,9})?)\s*([kmgt])(?:i?b)?", text.strip().lower())
+    if match is None:
+        raise InputError(f"--memory must be a size with a unit, such as 500M or 2G, not {quote(text)}.")
+    return int(Decimal(match[1]) * 1024 ** (1 + "kmgt".index(match[2])))
 
 
 def parse_interval(text: str, flag: str = "--interval", examples: str = "150ms or 2s") -> float:

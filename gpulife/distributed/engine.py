@@ -32,7 +32,7 @@ from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
 from gpulife.system.timing import Pacer
 from gpulife.universes.dense import DenseUniverse
-from gpulife.universes.recipe import open_universe
+from gpulife.universes.recipe import check_algorithm, open_universe
 from gpulife.universes.universe import Universe
 
 Arguments = ParamSpec("Arguments")
@@ -47,6 +47,7 @@ def open_across_ranks(topology: Topology, rule: Rule, hardware: Hardware) -> Uni
     if not isinstance(topology, Grid):
         notices.warning("The infinite plane runs on rank 0 alone. The other ranks are idle.")
         return open_universe(topology, rule, hardware)
+    check_algorithm(topology, hardware)
     if hardware.algorithm == "tiled":
         notices.warning("Stepping every cell, since tiles do not sleep on a grid that ranks share.")
 

@@ -21,9 +21,12 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, last_word_mask
+from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE, Forest, distinct_live, require_nodes
 from gpulife.cells.geometry import BAND_CELLS, Box, bands, ceil_div, enclosing, overlap, round_up
 from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.quadtree import HIGHEST_LEVEL_IN_A_FILE, Quadtree
 from gpulife.cells.spill import Spilled
 from gpulife.cells.tiles import SIDE, Tiles
 from gpulife.cells.topology import Grid, Plane, Topology
@@ -40,11 +43,12 @@ NAME, SUFFIXES = "checkpoint", (".h5", ".hdf5")
 _LARGEST_ABOUT = 1 << 26
 _PATCHES_AT_A_TIME = 4096
 
-_SIGNATURE, _VERSION = b"gpulife checkpoint", 1
+_SIGNATURE, _VERSION = b"gpulife checkpoint", 2
+_VERSION_WITHOUT_A_TREE = 1
 
 _FILTERS = {"compression": "gzip", "compression_opts": 1, "fletcher32": True}
 _WIDEST_CHUNK = 1 << 20  # in cells
-_PATCHES_PER_CHUNK = 1024
+_PATCHES_PER_CHUNK, _NODES_PER_CHUNK = 1024, 4096
 _MOST_THREADS = 16  # each has a few chunks in hand
 _SAMPLE_BYTES, _WORTH_PACKING = 1 << 14, 0.8
 _SKIPS_GZIP = 1  # a mask of filters
@@ -96,6 +100,7 @@ class _Checkpoint:
                 f"{name} is a checkpoint of version {int(facts['version'])}, from a newer gpulife. This one, "
                 f"{__version__}, reads up to version {_VERSION}. Upgrade it."
             )
+        self._is_tree = int(facts["version"]) > _VERSION_WITHOUT_A_TREE
         self._box, self._population = Box(*map(int, facts["bounding_box"])), int(facts["population"])
 
     def source(self) -> Source:
@@ -108,11 +113,16 @@ class _Checkpoint:
         except InputError as error:
             raise _DamageError(str(error).removesuffix(".")) from None
         generation = int(facts["generation"])
-        is_sound = grid.holds(box, generation) and min(box.width, box.height, generation) >= 0
+        is_within = not grid.bounds if self._is_tree else grid.holds(box, generation)
+        is_sound = is_within and min(box.width, box.height, generation) >= 0
         _require(is_sound, "its figures make no sense")
         is_empty = not any((*box, self._population))
         _require(is_empty or 0 < self._population <= box.width * box.height, "its population makes no sense")
-        cells = Spilled(box, self._population, lambda: self._checked_pieces(grid))
+        cells = (
+            self._tree()
+            if self._is_tree
+            else Spilled(box, self._population, lambda: self._checked_pieces(grid))
+        )
         return Source(
             *(self._name, NAME, PackedPattern(box, (cells,)), (box.x, box.y)),
             extent=grid.box[2:] if isinstance(grid, Grid) else (0, 0),
@@ -132,6 +142,28 @@ class _Checkpoint:
         _require(is_usual, f"its {key} are in a strange form")
         _require(math.prod(dataset.chunks) <= BAND_CELLS // 8, f"the chunks of its {key} are too large")
         return dataset
+
+    def _tree(self) -> Quadtree:
+        leaves, nodes, counts = (
+            self._dataset(*each) for each in (("leaves", "<u4", 2), ("nodes", "<u4", 2), ("counts", "<i8", 1))
+        )
+        _require((leaves.shape[1], nodes.shape[1]) == (LEAF_SIDE, 4), "its tree is in a strange form")
+        _require(0 < len(counts) <= HIGHEST_LEVEL_IN_A_FILE, "its tree has too many levels, or none")
+        require_nodes(2 * len(leaves) + len(nodes))
+        _require(
+            counts[:].min() > 0 and counts[-1] == 1 and counts[:].sum() == len(nodes),
+            "its nodes are miscounted",
+        )
+        numbers = (forest := Forest()).add(LEAF_LEVEL, leaves[:])
+        for level, rows in enumerate(np.split(nodes[:], np.cumsum(counts)[:-1]), LEAF_LEVEL + 1):
+            _require(rows.max() <= len(numbers), "one of its nodes has a quarter that is missing")
+            numbers = forest.add(level, np.append(0, numbers)[rows])
+        tree = Quadtree(forest, numbers[0], level, *map(int, self._facts["corner"]))
+        _require(
+            tree.root and (tree.box, tree.population()) == (self._box, self._population),
+            "its tree is not the cells that it states",
+        )
+        return tree
 
     def _checked_pieces(self, grid: Topology) -> Iterator[Bitmap | Tiles]:
         population, seen, stated = 0, None, self._population
@@ -171,6 +203,9 @@ def write(file: BinaryIO, export: Export) -> None:
     import h5py
 
     output, box, grid = _ErrorKeepingFile(file), export.bounding_box(), export.grid
+    tree = export.tree
+    if tree and grid.holds(tree.box, export.generation) and not PlacedPattern.of_tree(tree).suits_a_tree():
+        tree = None  # so that earlier releases can read it
     # From 1.10 on, HDF5's own structures have checksums, except for strings of varying length.
     with deferred_signals() as deliver_signals, h5py.File(output, "w", libver=("v110", "v110")) as root:
 
@@ -181,13 +216,19 @@ def write(file: BinaryIO, export: Export) -> None:
         if isinstance(grid, Grid):
             root.attrs.update(width=grid.width, height=grid.height)
             population = _write_grid(root, export.read, grid, box, pause)
+        elif tree:
+            population = _write_tree(root, tree, pause)
         else:
             population = _write_plane(root, export, pause)
         root.attrs.update(format=np.bytes_(_SIGNATURE))
         words = {"rule": export.rule, "edges": grid.edges, "generation": export.generation}
         root.attrs.update({name: np.bytes_(str(value)) for name, value in words.items()})
-        root.attrs.update(version=_VERSION, population=population)
-        root.attrs.update(bounding_box=np.array(box or (0, 0, 0, 0), "<i8"))
+        if tree:
+            root.attrs.update(version=_VERSION, population=np.bytes_(str(population)))
+            root.attrs.update(bounding_box=_as_text(tree.box), corner=_as_text((tree.x, tree.y)))
+        else:
+            root.attrs.update(version=_VERSION_WITHOUT_A_TREE, population=population)
+            root.attrs.update(bounding_box=np.array(box or (0, 0, 0, 0), "<i8"))
         about = json.dumps({**asdict(export.notes), "run": export.run}).encode()
         root.create_dataset("about", data=np.frombuffer(about, np.uint8), **_FILTERS)
     output.raise_any_error()
@@ -261,6 +302,28 @@ def fletcher32(data: bytes) -> bytes:
     return (high << 16 | low).to_bytes(4, "little")
 
 
+def _as_text(numbers: tuple[int, ...]) -> Any:
+    return np.array(list(map(str, numbers)), "S")
+
+
+def _write_tree(root: Any, tree: Quadtree, pause: Callable[[], None]) -> int:
+    levels: list[Any] = []
+
+    def number_of(level: int, given: Any) -> Any:
+        rows, numbers = distinct_live(given.astype("<u4"))
+        levels.append(rows)
+        pause()
+        return numbers
+
+    tree.folded(number_of)
+    counts = np.array([len(rows) for rows in levels[1:]], "<i8")
+    for name, data in (("leaves", levels[0]), ("nodes", np.concatenate(levels[1:])), ("counts", counts)):
+        root.create_dataset(
+            name, data=data, chunks=(min(len(data), _NODES_PER_CHUNK), *data.shape[1:]), **_FILTERS
+        )
+    return tree.population()
+
+
 def _write_plane(root: Any, export: Export, pause: Callable[[], None]) -> int:
     corners, patches = (
         root.create_dataset(
@@ -321,5 +384,7 @@ class _ErrorKeepingFile(io.RawIOBase):
 
 
 FORMAT = BinaryFormat(
-    b"\x89HDF\r\n\x1a\n", read, Writer(SUFFIXES, write, holds_notes=True, holds_generation=True)
+    b"\x89HDF\r\n\x1a\n",
+    read,
+    Writer(SUFFIXES, write, holds_notes=True, holds_generation=True, holds_trees=True),
 )

@@ -1,6 +1,7 @@
 """Golly's macrocell format: a quadtree's distinct nodes, children first, numbered from 1.
 
-The writer merges equal nodes within each batch of leaves, so memory is bounded. Golly merges the rest.
+A tree is written as it is. For other cells, the writer merges equal nodes within each batch of leaves, so
+memory is bounded. Golly merges the rest.
 """
 
 import re
@@ -12,10 +13,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Bitmap, Numbers, cut_columns, distinct_rows
+from gpulife.cells.forest import Forest
 from gpulife.cells.geometry import Box, overlap
 from gpulife.cells.pattern import PackedPattern
-from gpulife.cells.quadtree import LEAF_LEVEL, Quadtree, leaves_of
+from gpulife.cells.quadtree import (
+    HIGHEST_LEVEL_IN_A_FILE,
+    SMALL_LEAF_LEVEL,
+    NodeList,
+    Quadtree,
+    small_leaves_of,
+)
 from gpulife.cells.tiles import SIDE, Tiles
+from gpulife.cells.tree_algebra import centred_on
 from gpulife.errors import InputError
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import MACROCELL, WALL_STATE, Header
@@ -26,7 +35,6 @@ from gpulife.rules.parsing import spell
 from gpulife.system.packages import __version__
 from gpulife.system.resources import require_host_memory
 
-_HIGHEST_LEVEL = 500
 _BYTES_PER_NODE = 250  # at the peak of measuring the tree
 
 _MARK = re.compile(r"\[M2\]", re.IGNORECASE)
@@ -56,8 +64,8 @@ def _read(text: Text, header: Header) -> Source:
     level = int(nodes.levels[-1])
     # The root's south-east quarter starts at (0, 1).
     half = (1 << level) // 2
-    tree = Quadtree(nodes.levels, nodes.children, nodes.leaves, -half, 1 - half)
-    pattern = PackedPattern.of([tree] if tree.population() else [])
+    tree = Quadtree.of_list(NodeList(nodes.levels, nodes.children, nodes.leaves), -half, 1 - half)
+    pattern = PackedPattern.of([tree] if tree.root else [])
     header.doubt_if_empty(pattern)
     return header.source(pattern)
 
@@ -80,7 +88,7 @@ class _Nodes:
                     checked = count
         fields, self.leaves, self._lines = map(np.concatenate, zip(*parts, strict=True))
         self._is_picture = fields[:, 0] < 0
-        self.levels, self.children = np.where(self._is_picture, LEAF_LEVEL, fields[:, 0]), fields[:, 1:]
+        self.levels, self.children = np.where(self._is_picture, SMALL_LEAF_LEVEL, fields[:, 0]), fields[:, 1:]
 
     def _refuse_any(self, wrong: NDArray[np.bool_], cause: str) -> None:
         wrong[0] = False
@@ -99,7 +107,8 @@ class _Nodes:
     def check_links(self) -> None:
         levels, links = self.levels, self._links
         self._refuse_any(
-            (levels < 1) | (levels > _HIGHEST_LEVEL), f"needs a level from 1 to {_HIGHEST_LEVEL}"
+            (levels < 1) | (levels > HIGHEST_LEVEL_IN_A_FILE),
+            f"needs a level from 1 to {HIGHEST_LEVEL_IN_A_FILE}",
         )
         numbers = np.arange(len(levels))[:, None]
         self._refuse_any(links == numbers, "refers to itself")
@@ -120,7 +129,7 @@ class _Nodes:
 
     def gather_small_nodes(self) -> None:
         """Make leaves of the nodes up to 8x8, since a multi-state file goes down to 2x2 states."""
-        for level in range(1, LEAF_LEVEL + 1):
+        for level in range(1, SMALL_LEAF_LEVEL + 1):
             nodes = np.flatnonzero((self.levels == level) & ~self._is_picture)
             children, half = self.children[nodes], 1 << level - 1
             quarters = self._live(nodes, children) if level == 1 else self.leaves[children]
@@ -187,8 +196,10 @@ def write(file: BinaryIO, export: Export) -> None:
         return
     # The root's south-east quarter starts at Golly's (0, 1).
     x, y = -export.corner[0], 1 - export.corner[1]
+    if export.tree:
+        return tree.add_listed(centred_on(export.tree.copied_to(Forest()), x, y).node_list())
     reach = max(x - box.x, y - box.y, box.x + box.width - x, box.y + box.height - y)
-    root_level = max(LEAF_LEVEL, (reach - 1).bit_length()) + 1
+    root_level = max(SMALL_LEAF_LEVEL, (reach - 1).bit_length()) + 1
     root = Box(x - (1 << root_level - 1), y - (1 << root_level - 1), 1 << root_level, 1 << root_level)
     if export.tiles:
         level = min(_PLANE_SQUARE_LEVEL, root_level)
@@ -196,7 +207,7 @@ def write(file: BinaryIO, export: Export) -> None:
     else:
         level = min(_SQUARE_LEVEL, root_level)
         batches = _grid_leaves(export, box, root, 1 << level)
-    squares = [tree.add_parents(tree.add_leaves(batch), LEAF_LEVEL, level) for batch in batches]
+    squares = [tree.add_parents(tree.add_leaves(batch), SMALL_LEAF_LEVEL, level) for batch in batches]
     tree.add_parents(_Placed.joined(squares), level, root_level)
 
 
@@ -217,7 +228,7 @@ def _plane_leaves(batches: Iterator[Tiles], root: Box, side: int) -> Iterator[_P
 def _leaves_in(tiles: Tiles, root: Box) -> _Placed:
     x, y, words = tiles.words()
     shifted, across = Tiles.of_words(x, y - 1, words), SIDE // 8  # now a tile is whole leaves
-    leaves = leaves_of(Bitmap(Box(0, 0, SIDE, SIDE * len(shifted)), shifted.rows.reshape(-1, 1)))
+    leaves = small_leaves_of(Bitmap(Box(0, 0, SIDE, SIDE * len(shifted)), shifted.rows.reshape(-1, 1)))
     rows, columns = np.nonzero(leaves)
     tile, rows_down = np.divmod(rows, across)
     x, y = across * shifted.x[tile] + columns, across * shifted.y[tile] + rows_down
@@ -246,7 +257,7 @@ def _grid_leaves(export: Export, box: Box, root: Box, side: int) -> Iterator[_Pl
         first_word, shift = divmod(part.x - left, 64)
         words = cut_columns(export.read(part).words, -shift, shift + part.width)
         square.words[part.y - top :, first_word:][: part.height, : words.shape[1]] = words
-        leaves = leaves_of(square)
+        leaves = small_leaves_of(square)
         rows, columns = np.nonzero(leaves)
         x, y = columns + (left - root.x) // 8, rows + (top - root.y) // 8
         batch.append(_Placed(x, y, leaves[rows, columns]))
@@ -267,12 +278,24 @@ class _Tree:
 
     def add_leaves(self, placed: _Placed) -> _Placed:
         leaves, indices = np.unique(placed.nodes, return_inverse=True)
+        self._write_leaves(leaves)
+        return placed._replace(nodes=self._numbers(indices, len(leaves)))
+
+    def add_listed(self, nodes: NodeList) -> None:
+        """Write a whole tree whose leaves come first."""
+        for first in range(1, len(nodes.levels), _LEAVES_AT_A_TIME):
+            levels, children, leaves = (column[first : first + _LEAVES_AT_A_TIME] for column in nodes)
+            if (is_leaf := levels == SMALL_LEAF_LEVEL).any():
+                self._write_leaves(leaves[is_leaf])
+            if not is_leaf.all():
+                self._file.write(spell_rows(np.column_stack((levels, children))[~is_leaf]))
+
+    def _write_leaves(self, leaves: NDArray[np.integer]) -> None:
         rows = leaves.view(np.uint8).reshape(-1, 8)
         text = _ROW_TEXTS[rows]
         text[np.maximum.accumulate(rows[:, ::-1], axis=1)[:, ::-1] == 0] = 0  # empty rows at the bottom
         lines = np.pad(text.reshape(len(rows), -1), ((0, 0), (0, 1)), constant_values=ord("\n"))
         self._file.write(lines.tobytes().translate(None, b"\0"))
-        return placed._replace(nodes=self._numbers(indices, len(leaves)))
 
     def add_parents(self, placed: _Placed, from_level: int, to_level: int) -> _Placed:
         for level in range(from_level + 1, to_level + 1):
@@ -285,4 +308,6 @@ class _Tree:
         return placed
 
 
-FORMAT = TextFormat(probe_mark, writer=Writer((".mc",), write, holds_notes=True, holds_generation=True))
+FORMAT = TextFormat(
+    probe_mark, writer=Writer((".mc",), write, holds_notes=True, holds_generation=True, holds_trees=True)
+)

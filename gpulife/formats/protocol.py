@@ -17,6 +17,7 @@ class Writer:
     write: Callable[[BinaryIO, Export], None]
     holds_notes: bool = False
     holds_generation: bool = False  # and a position
+    holds_trees: bool = False  # as they are, wherever they lie
     is_dense: bool = False  # it spells out every dead cell
     bytes_per_cell: int = 0  # if it holds the whole grid, so that a full disk is found before a run
     # This names the limit that cells in such a box would break, if there is one.

@@ -9,6 +9,7 @@ from typing import Any
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box, centred
 from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Grid, Topology
@@ -105,6 +106,7 @@ class Export:
     all_runs: Callable[[Box], Iterable[Runs]]  # given the bounding box, in reading order
     tiles: Callable[[], Iterator[Tiles]] | None  # of the infinite plane, in whole rows from the top
     run: Any = None  # for a checkpoint
+    tree: Quadtree | None = None  # if the cells are held as one, and so may be too many to expand
 
     @property
     def corner(self) -> tuple[int, int]:

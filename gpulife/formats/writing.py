@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from gpulife.cells.geometry import Box
+from gpulife.cells.quadtree import HIGHEST_LEVEL_IN_A_FILE
 from gpulife.cells.topology import Grid, Topology
 from gpulife.errors import InputError, either, notices, quote_path
 from gpulife.formats import rle
@@ -38,8 +39,14 @@ def write_file(where: PathLike, export: Export, is_only_writer: bool = False) ->
         raise InputError(
             f"Cannot write {quote_path(path)}: its generation can have {GENERATION_DIGITS:,} digits."
         )
-    if writer.holds_generation and not export.grid.holds(box, export.generation):
-        raise _unfit(path, box, "that is past the plane's end", ".cells, which has no position")
+    if export.tree and writer.holds_trees:
+        if max(-box.x, -box.y, box.x + box.width, box.y + box.height) >> HIGHEST_LEVEL_IN_A_FILE - 2:
+            raise InputError(
+                f"Cannot write {quote_path(path)}: its cells can reach 2^{HIGHEST_LEVEL_IN_A_FILE - 2}."
+            )
+    elif writer.holds_generation and not export.grid.holds(box, export.generation):
+        others = ".mc or .h5" if export.tree else ".cells, which has no position"
+        raise _unfit(path, box, "that is past the plane's end for this format", others)
     notes = export.notes.within(MOST_COMMENT_LINES - _HEADER_LINES, LONGEST_LINE - _HEADER_BYTES)
     if writer.holds_notes and notes != export.notes:
         notices.warning("%s cannot hold all the comments, so the last are left out.", quote_path(path))

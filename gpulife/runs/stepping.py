@@ -9,7 +9,6 @@ from gpulife.errors import notices
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter, outgrown
 from gpulife.system.signals import Interruptions
-from gpulife.system.timing import Pacer
 from gpulife.universes.universe import Universe
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ class Stepping:
     def go(self) -> None:
         interruptions = self._interruptions
         try:
-            # With a checkpoint it stops only between stretches, where the world and its rows agree.
+            # With a checkpoint it stops only at a pause, where the world and its rows agree.
             with contextlib.nullcontext() if self._checkpoint else interruptions.stepping():
                 self._step()
         except KeyboardInterrupt:
@@ -120,22 +119,20 @@ class Stepping:
     def _paced(self, step: Step) -> Step:
         if not (checkpoint := self._checkpoint):
             return step
-        pacer = Pacer(self._universe.engine.depth)
+        universe, saved_at = self._universe, None
 
-        def paced(generations: int) -> None:
-            for stretch in pacer.stretches(generations):
-                if self._interruptions.count:
-                    raise KeyboardInterrupt
-                if self._observations and not self._observations.all_written:
-                    raise _OutputError
-                if checkpoint.is_due and not self.has_gone_back:
-                    start = time.perf_counter()
-                    checkpoint.save(self._universe)
-                    self.seconds -= time.perf_counter() - start
-                    pacer.restart_the_clock()
-                step(stretch)
+        def pause() -> None:
+            nonlocal saved_at
+            if self._interruptions.count:
+                raise KeyboardInterrupt
+            if self._observations and not self._observations.all_written:
+                raise _OutputError
+            if checkpoint.is_due and not self.has_gone_back and universe.generation != saved_at:
+                start, saved_at = time.perf_counter(), universe.generation
+                checkpoint.save(universe)
+                self.seconds -= time.perf_counter() - start
 
-        return paced
+        return lambda generations: universe.step_pausing(generations, pause, step)
 
     @contextlib.contextmanager
     def _timed(self) -> Iterator[None]:

@@ -12,14 +12,14 @@ from gpulife.system.resources import require_host_memory
 from gpulife.universes.recipe import Recipe, open_universe, resolve_rule, resolve_topology
 from gpulife.universes.universe import Origin, Universe
 
-_HARDWARE = ("engine", "threads", "device", "algorithm")
+_HARDWARE = ("engine", "threads", "device", "algorithm", "memory")
 _BYTES_PER_SPARSE_CELL = 2  # about what a checkpoint takes for a live cell with few others near
 
 
 def pickled(universe: Universe) -> tuple[bytes, dict[str, Any]]:
     """Return the checkpoint, and whatever a checkpoint does not hold."""
     export, file = universe.export(), io.BytesIO()
-    if box := export.bounding_box():
+    if not export.tree and (box := export.bounding_box()):
         size = min(box.width * box.height // 8, _BYTES_PER_SPARSE_CELL * universe.population())
         # The pickler makes a second copy.
         require_host_memory("A pickle of the world", 2 * size, "Save it to an .h5 file.")
@@ -32,7 +32,7 @@ def unpickled(checkpoint: bytes, facts: dict[str, Any]) -> Universe:
     source = hdf5.read(io.BytesIO(checkpoint), "The pickled world", None)
     rule, topology = resolve_rule(None, source), resolve_topology(None, None, None, None, source)
     topology = topology if topology.bounds else Plane(facts["soup_size"])
-    hardware = Hardware(**{name: facts[name] for name in _HARDWARE})
+    hardware = Hardware(**{name: facts[name] for name in _HARDWARE if name in facts})
     try:
         universe = open_universe(topology, rule, hardware)
     except (EngineError, TooLargeError) as error:

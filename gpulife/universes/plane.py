@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from gpulife.backends.engine import PlaneEngine, Stats
+from gpulife.backends.engine import Pause, PlaneEngine, Stats, carry_on
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers, distinct_rows
 from gpulife.cells.geometry import Box, bands, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
+from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import DIGITS, Soup
 from gpulife.cells.tiles import SIDE, Tiles, assembled, changes, count_in_blocks, in_whole_rows, tiles_under
@@ -24,6 +25,7 @@ from gpulife.universes.universe import Snapshot, Universe, require_bookmark
 
 _TILES_OF_RUNS_AT_A_TIME = 1 << 8
 _FEW_TILES = 256
+_MOST_TILES_TO_ANALYSE = 1 << 17  # of a tree, by its lower bound
 
 
 class PlaneUniverse(Universe):
@@ -33,10 +35,23 @@ class PlaneUniverse(Universe):
     def __init__(self, plane: Plane, rule: Rule, engine: PlaneEngine) -> None:
         super().__init__(rule)
         self.topology, self.engine = plane, engine
+        self._pause: Pause = carry_on
 
     @property
     def algorithm(self) -> str:
-        return "tiled"
+        return self.engine.algorithm
+
+    @property
+    def tree(self) -> Quadtree | None:
+        """The cells, while they are held as a quadtree."""
+        return None
+
+    def fits_in_tiles(self) -> bool:
+        """Tell whether `tiles` is affordable, as the proofs that work cell by cell need it to be."""
+        tree = self.tree
+        return not tree or (
+            self.topology.holds(tree.box, self.generation) and tree.fewest_tiles() <= _MOST_TILES_TO_ANALYSE
+        )
 
     @property
     def area(self) -> int:
@@ -49,6 +64,14 @@ class PlaneUniverse(Universe):
     def tiles(self) -> Tiles:
         """Return a copy of all the live tiles."""
         return Tiles.joined(self.engine.tiles())
+
+    def step_pausing(self, generations: int, pause: Pause, step: Callable[[int], None] | None = None) -> None:
+        """The engine pauses by itself, since HashLife would be far slower in stretches of one length."""
+        try:
+            self._pause = self.engine.pause = pause
+            (step or self.step)(generations)
+        finally:
+            self._pause = self.engine.pause = carry_on
 
     def step_with_stats(self, generations: int) -> Stats:
         return self.engine.step_with_stats(generations)
@@ -69,6 +92,8 @@ class PlaneUniverse(Universe):
         return counts.reshape(rows, columns)
 
     def _distance(self, other: "PlaneUniverse") -> int:
+        if self.tree or other.tree:
+            return self.to_pattern().combined(other.to_pattern(), "xor").population
         return sum(changes(self.tiles(), other.tiles()))
 
     def take_cells(self, other: "PlaneUniverse") -> None:
@@ -77,16 +102,20 @@ class PlaneUniverse(Universe):
             self.engine.add(tiles)
 
     def _fill(self, soup: Soup, generation: int) -> None:
+        self.engine.clear(generation, room=self._room_for(soup))
+        if soup.threshold:
+            self.add(map(soup.bitmap, bands(self.topology.soup_box)))
+
+    def _room_for(self, soup: Soup) -> int:
         box = self.topology.soup_box
         under, half_the_cells = tiles_under(box), box.width * box.height * soup.threshold >> DIGITS + 1
-        self.engine.clear(generation, room=min(under.width * under.height, half_the_cells))
-        if soup.threshold:
-            self.add(map(soup.bitmap, bands(box)))
+        return min(under.width * under.height, half_the_cells)
 
     def _make_room(self, pattern: PackedPattern, box: Box) -> None:
         if not self.topology.holds(box, self.generation):
             raise InputError(
-                "The pattern reaches more than 2^61 cells from the origin, past the plane's end."
+                "The pattern reaches more than 2^61 cells from the origin, past the plane's end. "
+                "With the hashlife algorithm it has none."
             )
         under = tiles_under(box)
         if (count := under.width * under.height) > _FEW_TILES:

@@ -1,20 +1,25 @@
 """How a universe starts, settled from the arguments, the rule's suffix, the file and the defaults."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from gpulife.backends.selection import Hardware, open_grid, open_plane
+from gpulife.backends.selection import Hardware, open_grid, open_hashlife, open_plane
 from gpulife.backends.sleeping import has_tiles
 from gpulife.cells.geometry import Box, centred
 from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.soup import Soup
-from gpulife.cells.topology import Grid, Plane, Topology
+from gpulife.cells.topology import FARTHEST, Grid, Plane, Topology
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Notes, Source
 from gpulife.rules.parsing import parse_grid, parse_rule
 from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.universes.auto import AutoUniverse
+from gpulife.universes.auto_plane import AutoPlaneUniverse
 from gpulife.universes.dense import DenseUniverse
+from gpulife.universes.hashlife import HashLifeUniverse
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.tiled import TiledUniverse
 from gpulife.universes.universe import Universe
@@ -31,11 +36,30 @@ def open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Univers
     return universe
 
 
-def empty_plane(rule: Rule, hardware: Hardware, generation: int) -> PlaneUniverse:
-    universe = open_universe(Plane(), rule, hardware)
+def open_for_analysis(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
+    """Make a universe for work that reads and rewrites the plane's tiles, and so keeps to them."""
+    if isinstance(topology, Grid):
+        return open_universe(topology, rule, hardware)
+    universe = PlaneUniverse(topology, rule, open_plane(hardware, rule))
+    universe.hardware = hardware
+    return universe
+
+
+def empty_plane(
+    rule: Rule, hardware: Hardware, generation: int, open_it: Callable[..., Universe] = open_universe
+) -> PlaneUniverse:
+    universe = open_it(Plane(), rule, hardware)
     assert isinstance(universe, PlaneUniverse)
     if generation:
         universe.clear(generation)
+    return universe
+
+
+def plane_to_identify(pattern: PackedPattern, rule: Rule, generation: int) -> PlaneUniverse:
+    """Put a pattern at the origin. The clock has no say in the algorithm, or verdicts could vary."""
+    algorithm = "hashlife" if pattern.suits_a_tree() or max(pattern.frame[2:]) > FARTHEST else "tiled"
+    universe = empty_plane(rule, Hardware(algorithm=algorithm), generation)
+    universe.place(pattern, 0, 0)
     return universe
 
 
@@ -47,14 +71,33 @@ def copy_of(universe: Universe) -> Universe:
     return twin
 
 
+def check_algorithm(topology: Topology, hardware: Hardware) -> None:
+    if hardware.algorithm == "dense" and not topology.bounds:
+        raise InputError(
+            "The dense algorithm steps every cell, so it cannot run the infinite plane. "
+            "Give a size with torus or dead edges, or use the tiled algorithm."
+        )
+    if hardware.algorithm == "hashlife" and topology.bounds:
+        raise InputError(
+            f"The hashlife algorithm runs only the infinite plane, and this is a {topology} grid. "
+            "Ask for infinite edges, or use another algorithm."
+        )
+
+
+def _open_plane(plane: Plane, rule: Rule, hardware: Hardware) -> PlaneUniverse:
+    if hardware.algorithm == "hashlife":
+        return HashLifeUniverse(plane, rule, engine := open_hashlife(hardware, rule), engine)
+    tiles = open_plane(hardware, rule)
+    # An engine that was asked for by name is kept to, and only the CPU's has HashLife.
+    if hardware.algorithm == "auto" and hardware.engine in ("auto", "cpu") and tiles.name != "numpy":
+        return AutoPlaneUniverse(plane, rule, tiles, partial(open_hashlife, hardware, rule))
+    return PlaneUniverse(plane, rule, tiles)
+
+
 def _open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
+    check_algorithm(topology, hardware)
     if not isinstance(topology, Grid):
-        if hardware.algorithm == "dense":
-            raise InputError(
-                "The dense algorithm steps every cell, so it cannot run the infinite plane. "
-                "Give a size with torus or dead edges, or use the tiled algorithm."
-            )
-        return PlaneUniverse(topology, rule, open_plane(hardware, rule))
+        return _open_plane(topology, rule, hardware)
     engine = open_grid(hardware, topology, rule)
     if hardware.algorithm != "dense" and has_tiles(engine):
         return (AutoUniverse if hardware.algorithm == "auto" else TiledUniverse)(topology, rule, engine)
@@ -184,7 +227,8 @@ def _corner_on_grid(source: Source, grid: Grid) -> tuple[int, int]:
 
 def _corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
     width, height = source.pattern.width, source.pattern.height
-    if plane.holds(Box(*source.corner_on_plane, width, height), source.generation):
+    is_tree = any(isinstance(piece, Quadtree) for piece in source.pattern.pieces)
+    if is_tree or plane.holds(Box(*source.corner_on_plane, width, height), source.generation):
         return source.corner_on_plane
     if not plane.holds(Box(*centred(width, height), width, height)):
         raise InputError(f"The pattern in {source.name} is more than 2^62 cells across, which does not fit.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpulife.backends.engine import Engine, Stats
+from gpulife.backends.engine import Engine, Pause, Stats
 from gpulife.backends.selection import Hardware
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, Cells, Mode, Numbers
@@ -15,7 +15,7 @@ from gpulife.cells.geometry import Box, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup, fresh_seed
-from gpulife.cells.topology import Topology
+from gpulife.cells.topology import FARTHEST, Topology
 from gpulife.errors import InputError, TooLargeError, shorten
 from gpulife.formats.records import Export, Notes
 from gpulife.render.viewport import Shades, Viewport
@@ -23,6 +23,7 @@ from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_DENSITY
 from gpulife.system.resources import describe_bytes, require_array, require_host_memory
 from gpulife.system.signals import deferred_signals
+from gpulife.system.timing import Pacer
 
 NO_SOUP = Soup.of(density=0, seed=0)
 
@@ -44,6 +45,10 @@ class Origin(NamedTuple):
     is_fresh_soup: bool
 
 
+class _Stopped(Exception):
+    """It ends the step of `step_unless`."""
+
+
 class Universe(ABC):
     """It starts empty, at generation 0, and is for one thread at a time.
 
@@ -52,6 +57,8 @@ class Universe(ABC):
 
     topology: Topology
     engine: Engine
+    leaps = False  # whether a step twice as long may take far less than twice the time
+    reach: int | None = FARTHEST  # how far from the origin cells can be put on the plane, if there is a limit
 
     def __init__(self, rule: Rule) -> None:
         self.rule = rule
@@ -63,6 +70,7 @@ class Universe(ABC):
         self.input: str | None = None  # the absolute path of that file, which a run must not overwrite
         self.edits = 0  # how often cells have changed other than by stepping
         self._edits_at_soup: int | None = None
+        self._pacer: Pacer | None = None
 
     def __repr__(self) -> str:
         topology = f"{self.topology} {self.topology.edges}" if self.topology.bounds else self.topology
@@ -73,6 +81,11 @@ class Universe(ABC):
     def generation(self) -> int:
         """Another thread may read this during `step`, to show progress."""
         return self.engine.generation
+
+    @property
+    def progress(self) -> int:
+        """The generation, plus a guess at how much of a leap is done. Another thread may read it."""
+        return self.generation
 
     @property
     def is_fresh_soup(self) -> bool:
@@ -112,6 +125,30 @@ class Universe(ABC):
 
     def step(self, generations: int = 1) -> None:
         self.engine.step(generations)
+
+    def step_pausing(self, generations: int, pause: Pause, step: Callable[[int], None] | None = None) -> None:
+        """Step, and call `pause` first and then twice a second or more, at a whole generation.
+
+        It may read the cells, or raise. `step` stands in for this universe's own, which it must call.
+        """
+        pacer = self._pacer = self._pacer or Pacer(self.engine.depth)
+        for stretch in pacer.stretches(generations):
+            pause()
+            pacer.restart_the_clock()
+            (step or self.step)(stretch)
+
+    def step_unless(self, generations: int, should_stop: Callable[[], bool]) -> bool:
+        """Step, unless the function turns true first, as another thread may make it. Tell whether done."""
+
+        def pause() -> None:
+            if should_stop():
+                raise _Stopped
+
+        try:
+            self.step_pausing(generations, pause)
+        except _Stopped:
+            return False
+        return True
 
     def prepare_stats(self, generations: int) -> None:
         """Do for `step_with_stats` what `prepare` does for `step`."""

@@ -20,7 +20,7 @@ from gpulife.cells.bitmap import Numbers
 from gpulife.cells.starts import Starts
 from gpulife.rules.rule import LIFE
 from gpulife.universes.plane import PlaneUniverse
-from gpulife.universes.recipe import open_universe
+from gpulife.universes.recipe import open_for_analysis
 from gpulife.universes.universe import Universe
 
 _MOST_TILES_IN_A_BATCH = 1 << 16
@@ -51,7 +51,7 @@ class ExactCensus:
 
 
 def _open_plane(kind: SoupKind) -> PlaneUniverse:
-    plane = open_universe(kind.topology, kind.rule, kind.hardware)
+    plane = open_for_analysis(kind.topology, kind.rule, kind.hardware)
     assert isinstance(plane, PlaneUniverse)
     return plane
 

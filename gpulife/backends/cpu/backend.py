@@ -11,7 +11,7 @@ from gpulife.backends.cpu.boards import step_boards
 from gpulife.backends.cpu.engine import CpuEngine, CpuRows
 from gpulife.backends.cpu.small_grid import fits_the_cache
 from gpulife.backends.cpu.target import InstructionSet, best_here
-from gpulife.backends.engine import GridEngine, PlaneEngine
+from gpulife.backends.engine import GridEngine, PlaneEngine, TreeEngine
 from gpulife.backends.strips import RowBuffer, StripRequest
 from gpulife.backends.tiled.store import OpenStore, Store
 from gpulife.cells.geometry import Box
@@ -44,6 +44,11 @@ class CpuBackend:
         from gpulife.backends.cpu.tile_store import CpuStore
 
         return CpuStore(capacity, rule.by_parity, self._isa, self._threads)
+
+    def hashlife(self, rule: Rule, memory: int | None) -> TreeEngine:
+        from gpulife.backends.cpu.hashlife.engine import HashLife
+
+        return HashLife(rule.by_parity, self._isa, memory)
 
     def batches(self, grid: Grid, rule: Rule) -> Batches:
         from gpulife.backends.cpu.batches import CpuBatches

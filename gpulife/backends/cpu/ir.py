@@ -126,6 +126,10 @@ class Function:
         picks = ir.Constant(ir.VectorType(I32, len(lanes)), lanes)
         return self.wrap(self.builder.shuffle_vector(a.raw, b.raw, picks))
 
+    def cast(self, vector: Value, kind: Any) -> Value:
+        """See the same bits as lanes of another width."""
+        return self.wrap(self.builder.bitcast(vector.raw, kind))
+
     def lanes_with_a_bit(self, vector: Value) -> Value:
         return self.bits_of(vector.differs(0))
 
@@ -140,9 +144,7 @@ class Function:
         )
 
     def bytes_with_a_bit(self, vector: Value) -> Value:
-        return self.lanes_with_a_bit(
-            self.wrap(self.builder.bitcast(vector.raw, vector_type(1, self.vector_bytes)))
-        )
+        return self.lanes_with_a_bit(self.cast(vector, vector_type(1, self.vector_bytes)))
 
     def any_bit(self, vector: Value) -> Value:
         return self.lanes_with_a_bit(vector).differs(0)
@@ -166,7 +168,7 @@ class Function:
         return self.wrap(self.builder.zext(bits.raw, I64))
 
     def sum_lanes(self, vector: Value) -> Value:
-        return self.intrinsic(f"llvm.vector.reduce.add.v{self.vector.count}i64", vector, returns=I64)
+        return self.intrinsic(f"llvm.vector.reduce.add.v{vector.raw.type.count}i64", vector, returns=I64)
 
     def stack_memory(self, size: int) -> Value:
         with self.builder.goto_entry_block():
@@ -236,9 +238,10 @@ class Function:
         operands = [each.raw for each in vectors]
         return self.wrap(self.builder.asm(signature, text, constraints, operands, False))
 
-    def prefetch(self, address: Value) -> None:
-        """Ask for a line in the second-level cache. The address need not be valid."""
-        self.intrinsic("llvm.prefetch.p0", self.pointer(address), *(self.constant(n, I32) for n in (0, 2, 1)))
+    def prefetch(self, address: Value, *, is_urgent: bool = False) -> None:
+        """Ask for a line in the second-level cache, or in the first. The address need not be valid."""
+        options = (self.constant(n, I32) for n in (0, 2 + is_urgent, 1))
+        self.intrinsic("llvm.prefetch.p0", self.pointer(address), *options)
 
     def call_address(self, address: Value) -> None:
         """Call a C function of no arguments."""
@@ -251,6 +254,23 @@ class Function:
     def when(self, condition: Value) -> Iterator[None]:
         with self.builder.if_then(condition.raw):
             yield
+
+    def either(self, condition: Value) -> Any:
+        """Give two blocks to enter in turn: for when the condition is true, and for when it is not."""
+        return self.builder.if_else(condition.raw)
+
+    @contextmanager
+    def block(self) -> Iterator[Callable[[Value], None]]:
+        """Give a function that jumps to the end of the block if a condition is true."""
+        after = self.builder.append_basic_block()
+
+        def leave(condition: Value) -> None:
+            self.builder.cbranch(condition.raw, after, rest := self.builder.append_basic_block())
+            self.builder.position_at_end(rest)
+
+        yield leave
+        self.builder.branch(after)
+        self.builder.position_at_end(after)
 
     @contextmanager
     def repeat_while(self, condition: Callable[[], Value]) -> Iterator[None]:

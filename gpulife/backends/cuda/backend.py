@@ -14,7 +14,7 @@ from gpulife.backends.cuda.device import Device
 from gpulife.backends.cuda.engine import Choose, CudaEngine, CudaRows
 from gpulife.backends.cuda.host_boards import step_host_boards
 from gpulife.backends.cuda.tile_store import CudaStore, checked_kernels
-from gpulife.backends.engine import GridEngine, PlaneEngine
+from gpulife.backends.engine import GridEngine, PlaneEngine, TreeEngine
 from gpulife.backends.strips import DeviceMemory, RowBuffer, StripRequest
 from gpulife.backends.tiled.engine import TiledPlane
 from gpulife.backends.tiled.store import OpenStore, Store
@@ -44,6 +44,9 @@ class CudaBackend:
 
     def tile_store(self, rule: Rule, capacity: int) -> Store:
         return CudaStore(capacity, self.gpu, checked_kernels(self.gpu, rule))
+
+    def hashlife(self, rule: Rule, memory: int | None) -> TreeEngine:
+        raise UnsupportedError("HashLife does not run on a GPU. Use the cpu engine, or another algorithm.")
 
     def batches(self, grid: Grid, rule: Rule) -> Batches:
         if not fits_a_warp(grid):

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.backends.boards import BoardStep
-from gpulife.backends.engine import Stats
+from gpulife.backends.engine import Pause, Stats, carry_on
 from gpulife.backends.numpy.boards import step_boards
 from gpulife.backends.numpy.lookup import Lookup, blocks_of
 from gpulife.backends.strips import StripRequest
@@ -53,6 +53,9 @@ class NumpyBackend:
 
     def tile_store(self, rule: Rule, capacity: int) -> NoReturn:
         raise UnsupportedError("The numpy engine has no tiles.")
+
+    def hashlife(self, rule: Rule, memory: int | None) -> NoReturn:
+        raise UnsupportedError("The numpy engine has no HashLife. Use the cpu engine, or another algorithm.")
 
     def batches(self, grid: Grid, rule: Rule) -> NoReturn:
         raise UnsupportedError("The numpy engine runs one soup at a time.")
@@ -164,9 +167,10 @@ class NumpyEngine:
 class NumpyPlane:
     """The plane as a list of live cells. Each adds its bit to the blocks of 3x3 that it is in."""
 
-    name, device, depth = "numpy", "CPU, 1 thread", 1
+    name, device, algorithm, depth = "numpy", "CPU, 1 thread", "tiled", 1
 
     def __init__(self, rule: TwoStateRule) -> None:
+        self.pause: Pause = carry_on
         self._lookup = Lookup(rule)
         # One attribute, so that Ctrl-C cannot come between the cells and their generation.
         self._state = (0, np.empty((0, 2), np.int64))
@@ -177,6 +181,10 @@ class NumpyPlane:
         return self._state[0]
 
     @property
+    def tile_count(self) -> int:
+        return len(self._state[1])
+
+    @property
     def cells(self) -> HostCells:
         return HostCells(self.tiles)
 
@@ -185,6 +193,7 @@ class NumpyPlane:
 
     def step(self, generations: int) -> None:
         for _ in range(generations):
+            self.pause()
             generation, cells = self._state
             job = f"Stepping {len(cells):,} cells on the numpy engine"
             require_host_memory(job, _BYTES_PER_CELL * len(cells), _ADVICE)

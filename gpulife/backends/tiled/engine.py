@@ -4,11 +4,12 @@ Any allocation may fail. So each piece of bookkeeping is struck off only when do
 """
 
 import contextlib
+import time
 from collections.abc import Iterator
 
 import numpy as np
 
-from gpulife.backends.engine import Stats
+from gpulife.backends.engine import Pause, Stats, carry_on
 from gpulife.backends.tiled.index import Index
 from gpulife.backends.tiled.reading import StoredTiles, batches
 from gpulife.backends.tiled.store import (
@@ -32,17 +33,19 @@ from gpulife.system.signals import deferred_signals
 
 _SMALLEST_CAPACITY = 512
 _MOST_PASSES = 1 << 30
+_SECONDS_BETWEEN_PAUSES = 0.02
 _FEW_TILES = 16  # so few are given a wide ring, since it is the host's turns that cost
 _EMPTY_PER_USED = 8
 _NO_TILES, _NOWHERE = np.empty(0, np.int64), np.empty((0, 2), np.int64)
 
 
 class TiledPlane:
-    depth = REACH
+    algorithm, depth = "tiled", REACH
 
     def __init__(self, open_store: OpenStore) -> None:
         self._open_store = open_store
         self.generation = self.updates = 0
+        self.pause: Pause = carry_on
         self._start_empty(0)
 
     def _start_empty(self, room: int) -> None:
@@ -69,6 +72,10 @@ class TiledPlane:
         return self._store.capacity
 
     @property
+    def tile_count(self) -> int:
+        return self._index.end
+
+    @property
     def area(self) -> int:
         return self.awake * SIDE**2
 
@@ -80,8 +87,14 @@ class TiledPlane:
 
     def step(self, generations: int) -> None:
         last = self.generation + generations
+        while self.generation < last:
+            self.pause()
+            self._step_for_a_moment(last)
+
+    def _step_for_a_moment(self, last: int) -> None:
+        end = time.perf_counter() + _SECONDS_BETWEEN_PAUSES
         with deferred_signals() as deliver_signals:
-            while left := last - self.generation:
+            while (left := last - self.generation) and time.perf_counter() < end:
                 self._wake()
                 if self.awake:
                     self._run(left)

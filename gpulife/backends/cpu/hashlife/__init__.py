@@ -1,0 +1,1 @@
+"""HashLife: the plane as a quadtree whose nodes remember their futures."""

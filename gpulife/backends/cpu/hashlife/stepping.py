@@ -1,0 +1,233 @@
+"""Generate HashLife's recursion, as a loop over a stack of frames, so that it can stop and go on anywhere.
+
+A node's result is its middle half, some generations later. It takes two stages, each on squares of half the
+node's side: nine that overlap, and then four that are made of the results of those.
+
+A job says how far a node is to go. FULL is a quarter of its side, and takes two FULL stages. CENTRE is no
+generations at all. A partial job goes the step's count modulo a quarter of the side. The highest bit of that
+makes the first stage FULL or CENTRE, and the second stage does the rest. So a step of any length is one
+descent. A node of four leaves is stepped directly, in registers, by the rule's circuit.
+
+One node at a time, nearly all the time would go in waiting for memory. So a frame takes a whole batch of its
+level's nodes through each stage together, and their hundreds of lookups overlap.
+"""
+
+from gpulife.backends.cpu.gates import Logic
+from gpulife.backends.cpu.hashlife.hashing import LABEL, LEAF_WORDS, NODE_WORDS, RESULTS, UNKNOWN, TableCode
+from gpulife.backends.cpu.ir import I32, Function, Operand, Value, vector_type
+from gpulife.backends.cpu.square import VECTOR, next_square
+from gpulife.backends.cpu.target import InstructionSet
+from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE
+from gpulife.rules.rule import ParityRules
+
+CENTRE, FULL, FIRST_PARTIAL = range(3)
+BASE_LEVEL, BASE_GENERATIONS = LEAF_LEVEL + 1, LEAF_SIDE // 2
+import os
+
+BATCH = int(os.environ.get("B", 256))
+MOST_NEW_ROWS = 5 * BATCH  # in one turn of the loop
+
+# A frame, in words of 32 bits. There is one for each level, and one above whose only square is the root.
+# The frame below has the squares from TAKEN up to CURSOR. The plan is the two stages' jobs in a partial job.
+JOB, STAGE, SQUARE_JOB, NODE_COUNT, SQUARE_COUNT, TAKEN, CURSOR, PLAN = range(8)
+NODES = 16
+SQUARES = NODES + BATCH
+FRAME_WORDS = SQUARES + 9 * BATCH
+# The state of a step, in words of 64 bits.
+LEVEL, TOP, PARITY, BASE_COUNT, GENERATIONS_STEPPED = range(5)
+SCRATCH_WORDS = (LEAF_WORDS + 1) * BATCH
+
+_ROWS = vector_type(4, LEAF_SIDE)
+_BETWEEN = (1, 3, 4, 5, 7)  # of the nine squares in reading order, those that are not quarters
+_WORK_OF_STEPPING = 4  # of a node of leaves, in lookups
+
+
+class _Frame:
+    def __init__(self, code: Function, address: Value) -> None:
+        self._code, self.address = code, address
+
+    def __getitem__(self, word: Operand) -> Value:
+        return self._code.load(self.address + 4 * word, I32)
+
+    def __setitem__(self, word: Operand, value: Operand) -> None:
+        self._code.store(self.address + 4 * word, self._code.scalar(value), I32)
+
+
+class _Recursion:
+    def __init__(self, isa: InstructionSet, rules: ParityRules) -> None:
+        self.code = code = Function("advance", 6, VECTOR)
+        code.has_deep_loops = True
+        nodes, leaves, self._state, self._frames, self._keys, work = code.arguments
+        self._logics = [Logic(code, isa, rule) for rule in rules]
+        self._nodes, self._leaves = TableCode(code, nodes, NODE_WORDS), TableCode(code, leaves, LEAF_WORDS)
+        self._answers = self._keys + 4 * LEAF_WORDS * BATCH
+        self._level, self._work = code.variable(self._field(LEVEL)), code.variable(work)
+        with code.block() as leave, code.repeat_while(lambda: self._work.value > 0):
+            leave(code.min(self._nodes.room(), self._leaves.room()) < MOST_NEW_ROWS)
+            frame = self._frame()
+            with code.either(frame[CURSOR] < frame[SQUARE_COUNT]) as (then, otherwise):
+                with then:
+                    self._go_down(frame)
+                with otherwise:
+                    leave(self._level.value.equals(self._field(TOP)))
+                    frame[STAGE] += 1
+            with code.when(self._level.value < self._field(TOP)):
+                self._take_turn(self._frame())
+        code.store(self._state + 8 * LEVEL, self._level.value)
+        code.give_back(self._work.value)
+
+    def _field(self, name: int) -> Value:
+        return self.code.load(self._state + 8 * name)
+
+    def _frame(self) -> _Frame:
+        return _Frame(self.code, self._frames + self._level.value * (4 * FRAME_WORDS))
+
+    def _result_address(self, node: Value, job: Value) -> Value:
+        return self._nodes.row(node) + 4 * (RESULTS + self.code.min(job, FIRST_PARTIAL))
+
+    def _quarters(self, node: Value) -> list[Value]:
+        return [self.code.load(self._nodes.row(node) + 4 * k, I32) for k in range(4)]
+
+    def _go_down(self, frame: _Frame) -> None:
+        """Hand the frame below a batch of the squares that lack results, each of them once."""
+        code, job, below = self.code, frame[SQUARE_JOB], _Frame(self.code, frame.address - 4 * FRAME_WORDS)
+        cursor, count, end = code.variable(frame[CURSOR]), code.variable(0), frame[SQUARE_COUNT]
+        frame[TAKEN] = cursor.value
+        with code.when(job >= FIRST_PARTIAL), code.when(cursor.value.equals(0)), code.loop(0, end) as k:
+            label_address = self._nodes.row(square := frame[SQUARES + k]) + 4 * LABEL
+            with code.when(square.differs(0) & ((label := code.load(label_address, I32)) >> 1).differs(job)):
+                code.store(label_address - 4, (job << 1 | label & 1) << 32 | UNKNOWN)
+        with code.repeat_while(lambda: (cursor.value < end) & (count.value < BATCH)):
+            below[NODES + count.value] = square = frame[SQUARES + cursor.value]
+            with code.when(code.load(address := self._result_address(square, job), I32).equals(UNKNOWN)):
+                code.store(address, code.scalar(0), I32)  # for a moment, so that it is not taken twice
+                count.value += 1
+            cursor.value += 1
+        with code.loop(0, count.value) as k:
+            code.store(self._result_address(below[NODES + k], job), code.scalar(UNKNOWN), I32)
+        frame[CURSOR], below[JOB], below[NODE_COUNT], below[STAGE] = cursor.value, job, count.value, 0
+        self._level.value -= 1
+
+    def _take_turn(self, frame: _Frame) -> None:
+        """Make the squares of the batch's next stage or, after the last, its results."""
+        code, level = self.code, self._level.value
+        job, stage, count = frame[JOB], frame[STAGE], frame[NODE_COUNT]
+        key_count, numbers = code.variable(count), code.variable(self._answers)
+        with code.block() as stay:
+            with code.block() as finish:
+                finish(count.equals(0))
+                with code.when(level.equals(BASE_LEVEL)):
+                    self._step_leaves(frame, count, job)
+                    finish(code.truth(True))
+                with code.when(stage.equals(0)):
+                    self._cut_up(frame, count, job)
+                    with code.when(job.differs(CENTRE)):
+                        key_count.value, numbers.value = 5 * count, frame.address + 4 * (SQUARES + 4 * count)
+                        frame[SQUARE_COUNT] = 9 * count
+                with code.when(stage.equals(1)):
+                    self._join_results(frame, count, 3)
+                    key_count.value, numbers.value = 4 * count, frame.address + 4 * SQUARES
+                    frame[SQUARE_COUNT] = 4 * count
+                with code.when(stage.equals(2)):
+                    self._join_results(frame, count, 2)
+                label = code.select(level.equals(BASE_LEVEL + 1), 1, 0)
+                self._nodes.add(self._keys, key_count.value, label, numbers.value)
+                self._work.value -= key_count.value
+                finish(numbers.value.equals(self._answers))
+                frame[SQUARE_JOB], frame[CURSOR] = code.select(job.equals(FULL), FULL, frame[PLAN + stage]), 0
+                stay(code.truth(True))
+            with code.loop(0, count) as k:
+                code.store(
+                    self._result_address(frame[NODES + k], job), code.load(self._answers + 4 * k, I32), I32
+                )
+            self._level.value += 1
+
+    def _set_key(self, index: Value, north: Value, south: Value) -> None:
+        self.code.store(self._keys + 16 * index, north)
+        self.code.store(self._keys + 16 * index + 8, south)
+
+    def _prefetch_quarters(self, frame: _Frame, count: Value, table: TableCode) -> None:
+        with self.code.loop(0, count) as k:
+            for quarter in self._quarters(frame[NODES + k]):
+                table.prefetch_row(quarter)
+
+    def _cut_up(self, frame: _Frame, count: Value, job: Value) -> None:
+        """List the nodes' quarters as squares, and make keys of the five between, or of the middle one."""
+        code = self.code
+        self._prefetch_quarters(frame, count, self._nodes)
+        with code.loop(0, count) as k:
+            rows = [self._nodes.row(quarter) for quarter in self._quarters(frame[NODES + k])]
+            sides = (
+                [code.load(row + half) for row in two] for two in (rows[:2], rows[2:]) for half in (0, 8)
+            )
+            # For each of the four rows of grandchildren, its western, middle and eastern pair.
+            pairs = [pair for west, east in sides for pair in (west, west >> 32 | east << 32, east)]
+            with code.either(job.equals(CENTRE)) as (then, otherwise):
+                with then:
+                    self._set_key(k, pairs[4], pairs[7])
+                with otherwise:
+                    quarters = code.load(self._nodes.row(frame[NODES + k]), vector_type(4, 4))
+                    code.store(frame.address + 4 * (SQUARES + 4 * k), quarters)
+                    for place, square in enumerate(_BETWEEN):
+                        self._set_key(5 * k + place, pairs[square], pairs[square + 3])
+
+    def _join_results(self, frame: _Frame, count: Value, side: int) -> None:
+        """Make a key of each block of 2x2 among the results of a node's 3x3 or 2x2 squares."""
+        code, job = self.code, frame[SQUARE_JOB]
+        with code.loop(0, count) as k:
+            places = [4 * k + quarter for quarter in range(4)]
+            for place, square in enumerate(_BETWEEN if side == 3 else ()):
+                places.insert(square, 4 * count + 5 * k + place)
+            results = [code.load(self._result_address(frame[SQUARES + each], job), I32) for each in places]
+            corners = (0, 1, 3, 4) if side == 3 else (0,)
+            for place, corner in enumerate(corners):
+                north, south = (results[at] | results[at + 1] << 32 for at in (corner, corner + side))
+                self._set_key(len(corners) * k + place, north, south)
+
+    def _step_leaves(self, frame: _Frame, count: Value, job: Value) -> None:
+        code, first = self.code, self._field(PARITY)
+        generations = code.select(job > FULL, self._field(BASE_COUNT), job * BASE_GENERATIONS)
+        self._prefetch_quarters(frame, count, self._leaves)
+        with code.loop(0, count) as k:
+            leaves = [code.load(self._leaves.row(each), _ROWS) for each in self._quarters(frame[NODES + k])]
+            square = [code.variable(rows) for rows in _square_of(code, leaves)]
+            with code.loop(first, first + generations) as generation:
+                for parity, logic in enumerate(self._logics):
+                    with code.when((generation % len(self._logics)).equals(parity)):
+                        after = next_square(code, logic, [rows.value for rows in square])
+                        for rows, new in zip(square, after, strict=True):
+                            rows.value = new
+            code.store(self._keys + 4 * LEAF_WORDS * k, _middle_of(code, [rows.value for rows in square]))
+        self._leaves.add(self._keys, count, code.scalar(0), self._answers)
+        self._work.value -= _WORK_OF_STEPPING * count
+        code.store(
+            self._state + 8 * GENERATIONS_STEPPED, self._field(GENERATIONS_STEPPED) + generations * count
+        )
+
+
+def _square_of(code: Function, leaves: list[Value]) -> list[Value]:
+    """Lay four leaves out as square.py does."""
+    square = []
+    for k in range(8):
+        lanes = [side + row for row in range(k, LEAF_SIDE, 8) for side in (0, LEAF_SIDE)]
+        north, south = (code.shuffle(leaves[west], leaves[west + 1], lanes) for west in (0, 2))
+        square.append(code.cast(code.shuffle(north, south, list(range(16))), code.vector))
+    return square
+
+
+def _middle_of(code: Function, square: list[Value]) -> Value:
+    """Return the leaf that is in bits 16 to 47 of lanes 2 to 5."""
+    parts = [code.cast(rows >> LEAF_SIDE // 2, vector_type(4, 16)) for rows in square]
+    parts = [code.shuffle(parts[k], parts[k + 1], [4, 20, 6, 22, 8, 24, 10, 26]) for k in range(0, 8, 2)]
+    for run in (2, 4):
+        lanes = [half + run * lane + k for lane in range(4) for half in (0, 4 * run) for k in range(run)]
+        parts = [code.shuffle(parts[k], parts[k + 1], lanes) for k in range(0, len(parts), 2)]
+    return parts[0]
+
+
+def generate_stepping(isa: InstructionSet, rules: ParityRules) -> Function:
+    """Generate `advance(nodes, leaves, state, frames, scratch, work)`, which returns the work that is left.
+
+    It stops when the root is done, when a table is nearly full, or after about that many lookups.
+    """
+    return _Recursion(isa, rules).code
