@@ -17,7 +17,6 @@ from gpulife.system.resources import require_array, require_host_memory
 Piece = Bitmap | Runs | TileSet | Quadtree | Spilled
 
 _MOST_BYTES_IN_MEMORY = 48 << 20
-_MOST_TILES_TO_EXPAND = 1 << 11
 _BYTES_PER_TILE = 400
 
 
@@ -69,16 +68,21 @@ class PackedPattern:
             else:
                 yield from piece.tiles(dx, dy)
 
+    @property
+    def quadtree(self) -> Quadtree | None:
+        """The one piece, if that is what it is. A quadtree never comes with others."""
+        return next((piece for piece in self.pieces[:1] if isinstance(piece, Quadtree)), None)
+
     def suits_a_tree(self) -> bool:
-        """Tell whether it is a quadtree that would take a while to expand, or is too wide for tiles."""
-        is_tree = any(isinstance(piece, Quadtree) for piece in self.pieces)
-        return is_tree and (
-            max(self.width, self.height) > FARTHEST or self.fewest_tiles() > _MOST_TILES_TO_EXPAND
+        """Tell whether it is a quadtree that is too wide for tiles, or far smaller than they would be."""
+        tree = self.quadtree
+        return tree is not None and (
+            max(self.width, self.height) > FARTHEST or tree.is_far_smaller_than_its_tiles()
         )
 
     def require_expandable(self) -> None:
         """Refuse runs that would have to become a vast number of tiles on their way to a tree."""
-        if not any(isinstance(piece, Quadtree) for piece in self.pieces):
+        if not self.quadtree:
             count = self.fewest_tiles()
             require_host_memory(
                 f"Expanding {count:,} tiles", _BYTES_PER_TILE * count, "The pattern is too large."

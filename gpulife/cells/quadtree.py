@@ -28,7 +28,7 @@ HIGHEST_LEVEL_IN_A_FILE = (
 
 _BITMAP_LEVEL = 10
 _TILE_LEVEL = 7  # no tile meets more than four such squares, and most are inside one
-_NODES_AT_A_TIME = 1 << 13
+_NODES_AT_A_TIME, _MOST_TILES_TO_EXPAND = 1 << 13, 1 << 11
 _ROW_WEIGHTS = np.array([pow(ROW_FACTOR, row, PRIME) for row in range(LEAF_SIDE)], np.uint64)
 _SIDES = ([0, 2], [0, 1], [1, 3], [2, 3])  # the quarters along each, clockwise from the left
 
@@ -182,16 +182,24 @@ class Quadtree:
         return self.folded(remainder_of) * weight(self.x - x, self.y - y) % PRIME
 
     def fewest_tiles(self) -> int:
-        return self._fewest_tiles
+        return self._sizes[0]
+
+    def is_far_smaller_than_its_tiles(self) -> bool:
+        tiles, leaves = self._sizes
+        return tiles > max(leaves // 2, _MOST_TILES_TO_EXPAND)
 
     @cached_property
-    def _fewest_tiles(self) -> int:
-        def squares_of(level: int, given: Values) -> Values:
-            return (
-                population_of(level, given) if level > _TILE_LEVEL else np.sign(given.max(axis=1, initial=0))
-            )
+    def _sizes(self) -> tuple[int, int]:
+        """A lower bound on the number of tiles, and the number of distinct leaves."""
+        nodes = {}
 
-        return max(self.folded(squares_of) // 4, self.population() // SIDE**2)
+        def squares_of(level: int, given: Values) -> Values:
+            nodes[level] = len(given)
+            if level > _TILE_LEVEL:
+                return population_of(level, given)
+            return np.asarray(given.any(axis=1), np.int64)
+
+        return max(self.folded(squares_of) // 4, self.population() // SIDE**2), nodes[LEAF_LEVEL]
 
     def bitmaps(self) -> Iterator[Bitmap]:
         waiting = [(self.root, self.level, self.x, self.y)]

@@ -29,9 +29,8 @@ _ALIGNMENT = 1 << 32  # of the roots made from tiles, so that the same cells giv
 
 def tree_of(pattern: PackedPattern, x: int, y: int, forest: Forest) -> Quadtree:
     """Return a pattern's cells, with its frame's corner at (x, y)."""
-    match pattern.pieces:
-        case [Quadtree() as tree]:
-            return tree.moved(x - pattern.frame.x, y - pattern.frame.y).copied_to(forest)
+    if tree := pattern.quadtree:
+        return tree.moved(x - pattern.frame.x, y - pattern.frame.y).copied_to(forest)
     left, top = x % _ALIGNMENT, y % _ALIGNMENT
     return tree_of_tiles(pattern.tiles_at(left, top), forest).moved(x - left, y - top)
 

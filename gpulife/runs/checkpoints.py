@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from gpulife.analysis.cycles import Cycle
 from gpulife.cells.geometry import Box
-from gpulife.cells.pattern import PackedPattern
-from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import PRIME, remainder
 from gpulife.errors import InputError, notices, quote, quote_path
 from gpulife.formats import hdf5
@@ -180,8 +178,7 @@ def _identity(recipe: Recipe) -> dict[str, Any]:
 
 
 def _digest(recipe: Recipe) -> int:
-    match recipe.pattern:
-        case PackedPattern(frame, [Quadtree() as tree]):
-            return tree.remainder(frame.x, frame.y)
+    if recipe.pattern and (tree := recipe.pattern.quadtree):
+        return tree.remainder(*recipe.pattern.frame[:2])
     batches = recipe.pattern.tiles_at(0, 0) if recipe.pattern else ()
     return sum(remainder(tiles, Box(0, 0, 0, 0)) for tiles in batches) % PRIME

@@ -41,7 +41,7 @@ class AutoPlaneUniverse(HashLifeUniverse):
             0,
         )  # the second is the furthest generation that has been prepared for
         self._noted_at, self._noted_generation = 0.0, 0
-        self._size: tuple[int, int] | None = None  # a generation, and about how many tiles the tree then was
+        self._size: int | None = None  # about how many tiles the tree was, when it was last measured
 
     @property
     def updates(self) -> int:
@@ -142,16 +142,15 @@ class AutoPlaneUniverse(HashLifeUniverse):
     def _is_overtaken(self, generations_left: int) -> bool:
         if not (tree := self.tree):
             return self._race.favours_the_tree(generations_left, self._tiles.tile_count)
-        if self._race.wants_tiles_timed(self._size[1] if self._size else 0):
-            if not self._size or self._size[0] != self.generation:
-                self._size = self.generation, _TILES_PER_FEWEST * tree.fewest_tiles()
-            if self._race.wants_tiles_timed(self._size[1]):
+        if self._size is None or self._race.wants_tiles_timed(self._size):
+            self._size = _TILES_PER_FEWEST * tree.fewest_tiles()
+            if self._race.wants_tiles_timed(self._size):
                 self._time_tiles()
         return not self._race.keeps_the_tree(generations_left)
 
     def _time_tiles(self) -> None:
         """Step a copy for a moment, since the pattern may have changed since they last had it."""
-        seconds, generations, tiles = 0.0, 0, self._tiles
+        seconds, generations, tiles, began = 0.0, 0, self._tiles, time.perf_counter()
         with contextlib.suppress(MemoryError):
             if self._copy_to_tiles():
                 tiles.step(count := _GENERATIONS_TO_FALL_ASLEEP)
@@ -161,6 +160,7 @@ class AutoPlaneUniverse(HashLifeUniverse):
                     generations, count = generations + count, 2 * count
         tiles.clear(0)
         self._race.time_tiles(seconds, generations)
+        self._race.lose(time.perf_counter() - began)
 
     def _change_algorithm(self) -> bool:
         """Tell whether the other one had room for the cells."""

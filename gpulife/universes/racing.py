@@ -6,22 +6,25 @@ are kept to a share of the whole run: the time so far, and what the tiles would 
 vast, the tiles still get a part of the time, since it is they that take a soup through its chaos.
 """
 
-_SHARE_TO_LOSE = 0.12
-_MOST_FORESIGHT, _SECONDS_OF_FORESIGHT = (
-    25,
-    3.0,
-)  # a multiple of the tiles' time so far, and what is added to it
-_SECONDS_TO_COMPILE, _SECONDS_PER_TILE_MOVED = 0.06, 8e-6
-_SHORTEST_LAP = 0.02
-_SECONDS_PER_SECOND_OF_TIMING = 8
+from collections import deque
+from statistics import median_low
+
+_SHARE_TO_LOSE = 0.08
+# What the tiles would need counts for at most a multiple of their time so far, plus some seconds.
+_FORESIGHT_PER_SECOND, _SECONDS_OF_FORESIGHT, _MOST_SECONDS_OF_FORESIGHT = 25, 3.0, 40.0
+_SECONDS_TO_COMPILE, _SECONDS_PER_TILE_MOVED = 0.05, 1e-5
+_SHORTEST_LAP, _RECENT_LAPS = 0.02, 5
+_SECONDS_PER_TILE_STEPPED, _FEW_AWAKE = 8e-9, 0.05  # a generation on one core, and a share of the tiles
+_SHARES_FOR_TIMING = {True: 1 / 4, False: 1 / 50}
 _MOST_GENERATIONS = 1 << 200  # so that they can be a float
 
 
 class Race:
     def __init__(self) -> None:
         self._pace: float | None = None  # the tiles' seconds for a generation
+        self._paces = deque[float](maxlen=_RECENT_LAPS)
         self._tile_seconds = self._tree_seconds = self._losses = 0.0
-        self._seconds_since_timing, self._seconds_to_compile = 0.0, _SECONDS_TO_COMPILE
+        self._since_timing, self._seconds_to_compile = (0.0, 0), _SECONDS_TO_COMPILE
         self._lap_seconds, self._lap_generations = 0.0, 0
 
     def note(self, seconds: float, generations: int) -> None:
@@ -40,14 +43,19 @@ class Race:
     def _allowance(self, generations_left: int) -> float:
         """Return the seconds that the tree may still lose."""
         ahead = (self._pace or 0) * min(generations_left, _MOST_GENERATIONS)
-        ahead = min(ahead, _MOST_FORESIGHT * self._tile_seconds + _SECONDS_OF_FORESIGHT)
+        seconds = min(_SECONDS_OF_FORESIGHT + ahead / 50, _MOST_SECONDS_OF_FORESIGHT)
+        ahead = min(ahead, _FORESIGHT_PER_SECOND * self._tile_seconds + seconds)
         return _SHARE_TO_LOSE * (self._tile_seconds + self._tree_seconds + ahead) - self._losses
 
     def favours_the_tree(self, generations_left: int, tiles: int) -> bool:
         """End a lap of so many tiles, and tell whether to try the tree. Each try is longer than the last."""
         seconds, generations = self._end_lap()
         self._tile_seconds += seconds
-        self.time_tiles(seconds, generations)
+        self._paces.append(seconds / max(generations, 1))
+        self._pace, self._since_timing = (
+            median_low(self._paces),
+            (0.0, 0),
+        )  # some laps include growing the store
         cost = self._seconds_to_compile + 2 * tiles * _SECONDS_PER_TILE_MOVED
         return self._allowance(generations_left) >= max(2 * cost, self._losses)
 
@@ -55,8 +63,9 @@ class Race:
         """End a lap of the tree, and tell whether to go on with it."""
         seconds, generations = self._end_lap()
         self._tree_seconds += seconds
-        self._seconds_since_timing += seconds
+        self._since_timing = self._since_timing[0] + seconds, self._since_timing[1] + generations
         self._seconds_to_compile = 0
+        self._paces.clear()
         if self._pace is None:
             return True
         self._losses = max(0, self._losses + seconds - self._pace * generations)
@@ -69,13 +78,20 @@ class Race:
         )
 
     def wants_tiles_timed(self, tiles: int) -> bool:
-        """Tell whether the tree has run long enough to pay for timing a copy of so many tiles."""
-        cost = min(tiles, _MOST_GENERATIONS) * _SECONDS_PER_TILE_MOVED + 2 * _SHORTEST_LAP
-        return self._seconds_since_timing > max(_SECONDS_PER_SECOND_OF_TIMING * cost, self._tree_seconds / 2)
+        """Tell whether the tree has run long enough to pay for timing a copy of so many tiles.
+
+        That takes far longer if the tiles could win only with nearly all of them asleep.
+        """
+        tiles, (seconds, generations) = min(tiles, _MOST_GENERATIONS), self._since_timing
+        if self._pace is not None and seconds > self._pace * generations:  # it is losing as it is
+            return False
+        could_win = seconds > _FEW_AWAKE * tiles * _SECONDS_PER_TILE_STEPPED * generations
+        cost = tiles * _SECONDS_PER_TILE_MOVED + 2 * _SHORTEST_LAP
+        return seconds > max(cost / _SHARES_FOR_TIMING[could_win], self._tree_seconds / 2)
 
     def time_tiles(self, seconds: float, generations: int) -> None:
         """Take the tiles' pace. With no generations it is not known, and then the tree cannot lose."""
-        self._pace, self._seconds_since_timing = seconds / generations if generations > 0 else None, 0.0
+        self._pace, self._since_timing = seconds / generations if generations > 0 else None, (0.0, 0)
 
     def note_lack_of_room(self, *, in_tiles: bool) -> None:
         """Put off the next try of the algorithm that could not take the cells."""

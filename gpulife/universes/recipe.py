@@ -8,7 +8,6 @@ from gpulife.backends.selection import Hardware, open_grid, open_hashlife, open_
 from gpulife.backends.sleeping import has_tiles
 from gpulife.cells.geometry import Box, centred
 from gpulife.cells.pattern import PackedPattern
-from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import FARTHEST, Grid, Plane, Topology
 from gpulife.errors import InputError, notices, quote
@@ -227,8 +226,7 @@ def _corner_on_grid(source: Source, grid: Grid) -> tuple[int, int]:
 
 def _corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
     width, height = source.pattern.width, source.pattern.height
-    is_tree = any(isinstance(piece, Quadtree) for piece in source.pattern.pieces)
-    if is_tree or plane.holds(Box(*source.corner_on_plane, width, height), source.generation):
+    if source.pattern.quadtree or plane.holds(Box(*source.corner_on_plane, width, height), source.generation):
         return source.corner_on_plane
     if not plane.holds(Box(*centred(width, height), width, height)):
         raise InputError(f"The pattern in {source.name} is more than 2^62 cells across, which does not fit.")

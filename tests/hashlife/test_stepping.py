@@ -165,7 +165,7 @@ def chaos(side=500, **options):
 
 
 def test_too_little_memory_slows_it_down_and_it_says_so(caplog):
-    world, oracle = chaos(algorithm="hashlife", memory=4 * MEBIBYTE), chaos(algorithm="tiled")
+    world, oracle = chaos(800, algorithm="hashlife", memory=4 * MEBIBYTE), chaos(800, algorithm="tiled")
     sizes, forest = [], universe_of(world).engine.forest
     universe_of(world).step_pausing(2000, lambda: sizes.append(forest.size))
     oracle.step(2000)

@@ -9,12 +9,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from gpulife.backends.cpu.hashlife import stepping
-from gpulife.backends.cpu.hashlife.hashing import RESULTS, UNKNOWN
+from gpulife.backends.cpu.hashlife.hashing import RESULT, UNKNOWN
 from gpulife.backends.cpu.hashlife.stepping import (
     BASE_GENERATIONS,
     CENTRE,
     CURSOR,
-    FIRST_PARTIAL,
     FULL,
     JOB,
     LEVEL,
@@ -45,7 +44,6 @@ _WORK_BETWEEN_PAUSES = 1 << 17  # lookups, which take a hundredth of a second or
 _FIRST_LEAP = 64
 _MOST_JOBS, _LAST_JOB = 1 << 14, UNKNOWN >> 2
 _COLLECTIONS_TO_WARN = 3
-_COLLECTIONS_TO_HOLD, _COLLECTIONS_TO_SHORTEN = 3, 8  # in one leap, for the length of the next
 _LEVELS_OF_PROGRESS = 200
 
 
@@ -162,12 +160,8 @@ class HashLife:
                 return
             # Results are remembered for even generations, so a flashing background is first brought to one.
             count = 1 if self.generation % len(self._rules) else min(left, self._leap)
-            collections = self.forest.collections
             is_quick = self._take_leap(count) == 1
-            collections = self.forest.collections - collections
-            if collections >= _COLLECTIONS_TO_SHORTEN:  # so that whole generations keep coming
-                self._leap = max(BASE_GENERATIONS, 1 << count.bit_length() >> 2)
-            elif count == self._leap and collections < _COLLECTIONS_TO_HOLD:
+            if count == self._leap:
                 self._leap <<= max(2, count.bit_length() // 8) if is_quick else 1
 
     def _take_leap(self, generations: int) -> int:
@@ -191,7 +185,7 @@ class HashLife:
                     table.index(self.pause)
                 advance(*addresses, _WORK_BETWEEN_PAUSES)
                 pauses += 1
-            margin, root = 1 << tree.level - 2, forest.node_table.rows[tree.root, RESULTS + FIRST_PARTIAL]
+            margin, root = 1 << tree.level - 2, forest.node_table.rows[tree.root, RESULT]
             after = Quadtree(forest, root, tree.level - 1, tree.x + margin, tree.y + margin)
             self._present = self.generation + generations, after
         finally:
@@ -210,7 +204,7 @@ class HashLife:
         if len(self._jobs) > _MOST_JOBS:
             self._jobs.clear()
             if self._last_job > _LAST_JOB:
-                self.forest.forget_partial_results()
+                self.forest.forget_results()
                 self._last_job = FULL
         if len(self._frames) < tree.level + 2:
             shape = 2 * tree.level, stepping.FRAME_WORDS
@@ -219,7 +213,7 @@ class HashLife:
             )
             self._frames = np.zeros(shape, np.uint32)
         frames, parity, rest = self._frames[: tree.level + 2], self.generation % len(self._rules), generations
-        frames[:, :NODES] = 0
+        frames[:, :NODES], frames[:, PLAN : PLAN + 2] = 0, CENTRE
         while rest:  # bit n of the count is the first stage at level n + 3
             bit = rest & -rest
             rest, level = rest - bit, bit.bit_length() + 2
@@ -240,7 +234,7 @@ class HashLife:
         for level in range(self._state[LEVEL], self._state[stepping.TOP] + 1):
             frame = self._frames[level]
             nodes, squares = frame[NODES:][: frame[NODE_COUNT]], frame[SQUARES:][: frame[SQUARE_COUNT]]
-            results = self.forest.node_table.rows[squares, RESULTS + min(frame[SQUARE_JOB], FIRST_PARTIAL)]
+            results = self.forest.node_table.rows[squares, RESULT]
             roots += [(level, nodes), (level - 1, squares), (level - 2, results)]
         self.forest.collect(roots, self.pause)
         if self.forest.collections >= _COLLECTIONS_TO_WARN and not self._has_warned:

@@ -5,9 +5,10 @@ A slot is 0, or a row's number with some bits of its hash above it. So a search 
 once, and seldom reads a row that is not the one wanted. A full bucket overflows into the next.
 
     a leaf   32 rows of cells
-    a node   nw ne sw se | its centre, full and partial results | its label        (32 bits each)
+    a node   nw, ne, sw, se, its latest result, and its label: 32 bits each
 
-A label's lowest bit says whether the quarters are leaves. The rest names the job of the partial result.
+A label's lowest bit says whether the quarters are leaves. The rest names the job that gave the result,
+or is 0 if there is none.
 """
 
 from typing import NamedTuple
@@ -15,8 +16,8 @@ from typing import NamedTuple
 from gpulife.backends.cpu.ir import I32, Function, Operand, Value, vector_type
 from gpulife.backends.cpu.target import InstructionSet
 
-RESULTS, LABEL = 4, 7
-NODE_WORDS, LEAF_WORDS = 8, 32
+RESULT, LABEL = 4, 5
+NODE_WORDS, LEAF_WORDS = 6, 32
 UNKNOWN = (1 << 32) - 1  # in place of a result
 SLOTS = 16
 
@@ -53,8 +54,8 @@ class TableCode:
         return self._rows + number * self._row_bytes
 
     def prefetch_row(self, number: Value) -> None:
-        for line in range(0, self._row_bytes, 64):
-            self._code.prefetch(self.row(number) + line, is_urgent=True)
+        for end in (0, self._row_bytes - 1):  # it lies on one line of the cache or two
+            self._code.prefetch(self.row(number) + end, is_urgent=True)
 
     def _key_at(self, address: Value) -> _Key:
         code = self._code
@@ -75,7 +76,7 @@ class TableCode:
         return (north | south | code.load(row + 4 * LABEL, I32) & 1 ^ label).equals(0)
 
     def _write(self, row: Value, key: _Key, label: Value) -> None:
-        rest = [] if self._has_leaves else [self._code.scalar(-1), label << 32 | UNKNOWN]
+        rest = [] if self._has_leaves else [label << 32 | UNKNOWN]
         for k, part in enumerate(key.parts + rest):
             self._code.store(row + 8 * k, part)
 

@@ -13,18 +13,16 @@ level's nodes through each stage together, and their hundreds of lookups overlap
 """
 
 from gpulife.backends.cpu.gates import Logic
-from gpulife.backends.cpu.hashlife.hashing import LABEL, LEAF_WORDS, NODE_WORDS, RESULTS, UNKNOWN, TableCode
+from gpulife.backends.cpu.hashlife.hashing import LABEL, LEAF_WORDS, NODE_WORDS, RESULT, UNKNOWN, TableCode
 from gpulife.backends.cpu.ir import I32, Function, Operand, Value, vector_type
 from gpulife.backends.cpu.square import VECTOR, next_square
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE
 from gpulife.rules.rule import ParityRules
 
-CENTRE, FULL, FIRST_PARTIAL = range(3)
+CENTRE, FULL = 1, 2  # and any higher number is a partial job
 BASE_LEVEL, BASE_GENERATIONS = LEAF_LEVEL + 1, LEAF_SIDE // 2
-import os
-
-BATCH = int(os.environ.get("B", 256))
+BATCH = 512
 MOST_NEW_ROWS = 5 * BATCH  # in one turn of the loop
 
 # A frame, in words of 32 bits. There is one for each level, and one above whose only square is the root.
@@ -82,8 +80,14 @@ class _Recursion:
     def _frame(self) -> _Frame:
         return _Frame(self.code, self._frames + self._level.value * (4 * FRAME_WORDS))
 
-    def _result_address(self, node: Value, job: Value) -> Value:
-        return self._nodes.row(node) + 4 * (RESULTS + self.code.min(job, FIRST_PARTIAL))
+    def _label(self, node: Value) -> Value:
+        return self.code.load(self._nodes.row(node) + 4 * LABEL, I32)
+
+    def _result(self, node: Value) -> Value:
+        return self.code.load(self._nodes.row(node) + 4 * RESULT, I32)
+
+    def _set_result(self, node: Value, result: Operand, job: Operand) -> None:
+        self.code.store(self._nodes.row(node) + 4 * RESULT, (self._label(node) & 1 | job << 1) << 32 | result)
 
     def _quarters(self, node: Value) -> list[Value]:
         return [self.code.load(self._nodes.row(node) + 4 * k, I32) for k in range(4)]
@@ -93,18 +97,14 @@ class _Recursion:
         code, job, below = self.code, frame[SQUARE_JOB], _Frame(self.code, frame.address - 4 * FRAME_WORDS)
         cursor, count, end = code.variable(frame[CURSOR]), code.variable(0), frame[SQUARE_COUNT]
         frame[TAKEN] = cursor.value
-        with code.when(job >= FIRST_PARTIAL), code.when(cursor.value.equals(0)), code.loop(0, end) as k:
-            label_address = self._nodes.row(square := frame[SQUARES + k]) + 4 * LABEL
-            with code.when(square.differs(0) & ((label := code.load(label_address, I32)) >> 1).differs(job)):
-                code.store(label_address - 4, (job << 1 | label & 1) << 32 | UNKNOWN)
         with code.repeat_while(lambda: (cursor.value < end) & (count.value < BATCH)):
             below[NODES + count.value] = square = frame[SQUARES + cursor.value]
-            with code.when(code.load(address := self._result_address(square, job), I32).equals(UNKNOWN)):
-                code.store(address, code.scalar(0), I32)  # for a moment, so that it is not taken twice
+            with code.when(square.differs(0) & (self._label(square) >> 1).differs(job)):
+                self._set_result(square, UNKNOWN, job)  # for a moment, so that it is not taken twice
                 count.value += 1
             cursor.value += 1
         with code.loop(0, count.value) as k:
-            code.store(self._result_address(below[NODES + k], job), code.scalar(UNKNOWN), I32)
+            self._set_result(below[NODES + k], UNKNOWN, 0)
         frame[CURSOR], below[JOB], below[NODE_COUNT], below[STAGE] = cursor.value, job, count.value, 0
         self._level.value -= 1
 
@@ -137,9 +137,7 @@ class _Recursion:
                 frame[SQUARE_JOB], frame[CURSOR] = code.select(job.equals(FULL), FULL, frame[PLAN + stage]), 0
                 stay(code.truth(True))
             with code.loop(0, count) as k:
-                code.store(
-                    self._result_address(frame[NODES + k], job), code.load(self._answers + 4 * k, I32), I32
-                )
+                self._set_result(frame[NODES + k], code.load(self._answers + 4 * k, I32), job)
             self._level.value += 1
 
     def _set_key(self, index: Value, north: Value, south: Value) -> None:
@@ -173,12 +171,11 @@ class _Recursion:
 
     def _join_results(self, frame: _Frame, count: Value, side: int) -> None:
         """Make a key of each block of 2x2 among the results of a node's 3x3 or 2x2 squares."""
-        code, job = self.code, frame[SQUARE_JOB]
-        with code.loop(0, count) as k:
+        with self.code.loop(0, count) as k:
             places = [4 * k + quarter for quarter in range(4)]
             for place, square in enumerate(_BETWEEN if side == 3 else ()):
                 places.insert(square, 4 * count + 5 * k + place)
-            results = [code.load(self._result_address(frame[SQUARES + each], job), I32) for each in places]
+            results = [self._result(frame[SQUARES + each]) for each in places]
             corners = (0, 1, 3, 4) if side == 3 else (0,)
             for place, corner in enumerate(corners):
                 north, south = (results[at] | results[at + 1] << 32 for at in (corner, corner + side))
@@ -186,7 +183,7 @@ class _Recursion:
 
     def _step_leaves(self, frame: _Frame, count: Value, job: Value) -> None:
         code, first = self.code, self._field(PARITY)
-        generations = code.select(job > FULL, self._field(BASE_COUNT), job * BASE_GENERATIONS)
+        generations = code.select(job > FULL, self._field(BASE_COUNT), (job - CENTRE) * BASE_GENERATIONS)
         self._prefetch_quarters(frame, count, self._leaves)
         with code.loop(0, count) as k:
             leaves = [code.load(self._leaves.row(each), _ROWS) for each in self._quarters(frame[NODES + k])]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.backends.cpu.hashlife import hashing
-from gpulife.backends.cpu.hashlife.hashing import LABEL, LEAF_WORDS, NODE_WORDS, SLOTS, UNKNOWN
+from gpulife.backends.cpu.hashlife.hashing import LABEL, LEAF_WORDS, NODE_WORDS, RESULT, SLOTS, UNKNOWN
 from gpulife.backends.cpu.hashlife.stepping import BASE_LEVEL, MOST_NEW_ROWS
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.engine import Pause, carry_on
@@ -108,7 +108,8 @@ class Table:
             try:
                 self._memory = _resized(self._memory, size, 4 * self._row_words * self.count)
             finally:
-                self.rows = np.frombuffer(self._memory, np.uint32).reshape(-1, self._row_words)
+                words = np.frombuffer(self._memory, np.uint32)
+                self.rows = words[: len(words) - len(words) % self._row_words].reshape(-1, self._row_words)
                 self._header[hashing.ROWS] = self.rows.ctypes.data
             self._header[hashing.CAPACITY] = capacity
 
@@ -200,7 +201,7 @@ class Tables(Forest):
         """
         trees = list(self._trees)
         roots = [*roots, *((tree.level, np.array([tree.root], np.uint32)) for tree in trees)]
-        for links in (LABEL, 4):
+        for links in (RESULT + 1, RESULT):
             kept = self._reached(roots, links, pause)
             needed = sum(len(rows) * table.bytes_per_row for rows, table in zip(kept, self.both, strict=True))
             if needed < self.memory / 2 and sum(map(len, kept)) < _MOST_ROWS_FOR_RESULTS:
@@ -254,12 +255,13 @@ class Tables(Forest):
                 some = table.rows[rows[first : first + _ROWS_AT_A_TIME]]
                 if table is self.node_table:
                     some[:, :LABEL] = renumbered(some[:, :LABEL], some[:, LABEL:] & 1)
+                    some[some[:, RESULT] == UNKNOWN, LABEL] &= 1
                 table.rows[first : first + len(some)] = some
             table.count = len(rows)
         for level, nodes in roots:
             nodes[:] = renumbered(nodes, level == LEAF_LEVEL)
 
-    def forget_partial_results(self) -> None:
+    def forget_results(self) -> None:
         self.node_table.rows[: self.node_table.count, LABEL] &= 1
 
 
