@@ -66,7 +66,7 @@ class CycleSearch:
 
     def _way_to_start(self) -> Callable[[], None]:
         try:
-            return self._universe.bookmark()  # a fresh soup takes no memory
+            return self._universe.bookmark().restore  # a fresh soup takes no memory
         except TooLargeError:
             start = self._universe.snapshot()
             return lambda: self._go_to(start)

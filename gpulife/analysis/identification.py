@@ -1,6 +1,7 @@
 """Say what a pattern is: a still life, an oscillator, a spaceship, a gun, a puffer, or what it comes to."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from typing import Literal
@@ -13,6 +14,7 @@ from gpulife.analysis.phases import apgcode_on, figures_of
 from gpulife.analysis.stability import StabilitySearch
 from gpulife.analysis.wide_objects import census_of_world
 from gpulife.cells.bitmap import Numbers
+from gpulife.errors import shorten
 from gpulife.formats.catalogue import name_of
 from gpulife.rules.rule import LIFE
 from gpulife.universes.plane import PlaneUniverse
@@ -82,9 +84,12 @@ class _Grows(Exception):
     """It ends the search for stability, and carries the Growth that was found."""
 
 
-def identify(universe: PlaneUniverse, limit: int) -> Identification:
-    """Identify all the cells of a plane, which is stepped by up to `limit` generations and a period."""
-    start, watch = universe.generation, _GrowthWatch(universe, limit)
+def identify(universe: PlaneUniverse, limit: int, check: Callable[[], None] = lambda: None) -> Identification:
+    """Identify all the cells of a plane, which is stepped by up to `limit` generations and a period.
+
+    `check` is called between steps, and may raise an exception to give up.
+    """
+    start, watch = universe.generation, _GrowthWatch(universe, limit, check)
     result = Identification(kind="unknown", rule=str(universe.rule))
     result = replace(result, name=name_of(universe.to_pattern(), universe.rule))
     try:
@@ -150,17 +155,38 @@ def speed_in_words(period: int, displacement: tuple[int, int]) -> str:
     return f"{along if along > 1 else ''}c{time} {'diagonal' if across else 'orthogonal'}"
 
 
+def kind_in_words(result: Identification, limit: int) -> str:
+    if result.kind == "unknown":
+        return f"unknown: it has neither settled nor grown steadily by generation {limit:,}"
+    if result.kind == "dies":
+        return f"dies at generation {result.stable_at:,}"
+    if result.kind == "settles":
+        ships = ", and ships that escape" * (result.displacement is None)
+        return f"settles at generation {result.stable_at:,}, with {result.final_population:,} cells{ships}"
+    if result.inferred:
+        return f"{result.kind} (inferred from the run so far, not proved)"
+    return "grows for ever, at a steady rate" if result.kind == "grows" else result.kind
+
+
+def in_a_sentence(result: Identification, limit: int) -> str:
+    period = result.period and result.kind not in ("still life", "settles") and f"period {result.period:,}"
+    facts = kind_in_words(result, limit), period, result.speed, result.apgcode and shorten(result.apgcode, 40)
+    words = ", ".join(str(each) for each in facts if each)
+    return f"{result.name}: {words}" if result.name else words[0].upper() + words[1:]
+
+
 class _GrowthWatch:
     """It steps a universe for the search for stability, and tries a proof of growth as the age doubles."""
 
-    def __init__(self, universe: PlaneUniverse, limit: int) -> None:
+    def __init__(self, universe: PlaneUniverse, limit: int, check: Callable[[], None]) -> None:
         self._universe, self._start, self._limit = universe, universe.generation, limit
         self._populations = {0: universe.population()}  # by age
         self._mean_areas = [0.0, 0.0]  # of the awake tiles, up to each try
-        self._next_try = _FIRST_TRY
+        self._next_try, self._check = _FIRST_TRY, check
 
     def step(self, generations: int) -> None:
         universe = self._universe
+        self._check()
         universe.step(generations)
         age = universe.generation - self._start
         self._populations[age] = universe.population()

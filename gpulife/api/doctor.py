@@ -23,7 +23,7 @@ _TRIALS = (
     ("B3/S23", 301, "torus", "tiled"),
     ("B3/S23", 50, "infinite", "tiled"),
 )
-_EXTRAS = {"mpi": "mpi4py", "video": "av"}
+_EXTRAS = {"mpi": "mpi4py", "notebook": "anywidget", "video": "av"}
 _TIMED_SIDES, _USUAL_TIMED_SIDE = {"cuda": 32768, "numpy": 1024}, 4096
 _TIMED_SECONDS = 0.2
 

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -278,22 +279,25 @@ class World:
     ) -> None:
         """Watch the world run, and return when the window is closed. The world stays as it was left there.
 
-        With no display it runs in the terminal. In a notebook it shows a still picture, and does not step.
+        With no display it runs in the terminal. In a notebook it returns at once, and leaves a live view,
+        paused, in the cell. That needs the `notebook` extra, without which the view is a still picture.
 
         Args:
             generations: After this many, a window pauses and the terminal's animation ends.
             interval: Seconds for each generation, or 0 for full speed. The default is 0.05, or full speed
                 where the live cells span more than 1024x1024.
-            zoom: Pixels for each cell, such as 20 or 1 / 64. The default fits the grid, or the live cells.
+            zoom: Pixels for each cell, such as 20 or 1 / 64. The default fits the grid or the pattern, but
+                is a close-up of a large soup.
             window: The picture's width and height.
-            theme: "density", "green" or "paper".
+            theme: "density", "green", "paper" or "activity".
             terminal: Use the terminal even if there is a display.
             paused: Wait for a key before stepping.
         """
         from gpulife.viewer.scene import Scene
         from gpulife.viewer.showing import show
 
-        show(self.__wrapped__, Scene.checked(generations, interval, zoom, window, theme, paused), terminal)
+        scene = Scene.checked(generations, interval, zoom, window, theme, paused)
+        show(self.__wrapped__, scene, terminal, adopt=partial(setattr, self, "__wrapped__"))
 
     def record(
         self,
@@ -310,10 +314,11 @@ class World:
 
         There is a frame for each `every` generations, and the other arguments are those of `show`. After
         Ctrl-C or a lack of memory, the frames so far are written before the exception is raised.
+        In a notebook, a GIF or an MP4 also shows in the cell.
         """
         from gpulife.render.recording import check_recording
         from gpulife.viewer.scene import Scene
-        from gpulife.viewer.showing import record
+        from gpulife.viewer.showing import record, show_recording
 
         universe, count = self.__wrapped__, generation_count(generations)
         scene = Scene.checked(count, interval, zoom, window, theme, paused=False)
@@ -325,6 +330,7 @@ class World:
         interruptions.pass_on()
         if lack_of_memory:
             raise lack_of_memory
+        show_recording(Path(path))
 
     def _repr_png_(self) -> bytes:
         return png.for_a_notebook(self.__wrapped__.export())

@@ -68,6 +68,10 @@ def overlap(a: Box, b: Box) -> Box:
     return Box(x, y, min(a.x + a.width, b.x + b.width) - x, min(a.y + a.height, b.y + b.height) - y)
 
 
+def grown(box: Box, margin: int) -> Box:
+    return Box(box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin)
+
+
 def enclosing(boxes: Iterable[Box | None]) -> Box | None:
     """Return the smallest box around all the given ones, or None if there are none."""
     present = [box for box in boxes if box is not None]

@@ -8,8 +8,8 @@ import typer
 from gpulife.cli import options
 from gpulife.cli.output import say
 from gpulife.cli.progress import activity
-from gpulife.cli.values import parse_whole
 from gpulife.errors import InputError
+from gpulife.system.values import parse_whole
 
 if TYPE_CHECKING:
     from gpulife.backends.selection import Hardware

@@ -9,9 +9,9 @@ from gpulife.cli import options
 from gpulife.cli.output import print_result, print_table, say
 from gpulife.cli.progress import activity
 from gpulife.cli.reports import print_census
-from gpulife.cli.values import parse_count
 from gpulife.cli.world_options import read_source
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE
+from gpulife.system.values import parse_count
 
 
 def identify(
@@ -46,15 +46,16 @@ def identify(
     with activity(lambda: "Identifying"):
         universe = empty_plane(parsed, Hardware(), source.generation % parsed.period)
         universe.place(source.pattern, 0, 0)
-        result = asdict(identification.identify(universe, limit))
+        result = asdict(found := identification.identify(universe, limit))
+    words = identification.kind_in_words(found, limit) + ". -g runs it further" * (found.kind == "unknown")
     result["displacement"] = result["displacement"] and dict(zip("xy", result["displacement"], strict=True))
-    print_result(result, as_json, lambda result: _print_words(result, limit), was_interrupted=False)
+    print_result(result, as_json, lambda result: _print_words(result, words), was_interrupted=False)
 
 
-def _print_words(result: dict[str, Any], limit: int) -> None:
+def _print_words(result: dict[str, Any], kind_in_words: str) -> None:
     kind, moves, least, most = map(result.get, ("kind", "displacement", "min_population", "max_population"))
     rows = {
-        "Kind": _describe_kind(result, limit),
+        "Kind": kind_in_words,
         "Name": result["name"],
         "Rule": result["rule"],
         "Period": kind != "still life" and result["period"] and f"{result['period']:,}",
@@ -70,21 +71,3 @@ def _print_words(result: dict[str, Any], limit: int) -> None:
     if result["census"]:
         print()
         print_census(result["census"])
-
-
-def _describe_kind(result: dict[str, Any], limit: int) -> str:
-    kind: str = result["kind"]
-    if kind == "unknown":
-        return (
-            f"unknown: it has neither settled nor grown steadily by generation {limit:,}. -g runs it further"
-        )
-    if kind == "dies":
-        return f"dies at generation {result['stable_at']:,}"
-    if kind == "settles":
-        ships = ", and ships that escape" * (result["displacement"] is None)
-        return (
-            f"settles at generation {result['stable_at']:,}, with {result['final_population']:,} cells{ships}"
-        )
-    if result["inferred"]:
-        return f"{kind} (inferred from the run so far, not proved)"
-    return "grows for ever, at a steady rate" if kind == "grows" else kind

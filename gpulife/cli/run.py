@@ -13,11 +13,11 @@ from gpulife.cli.hardware import Algorithm, HardwareOptions, build
 from gpulife.cli.output import exit_unless_whole, print_result
 from gpulife.cli.progress import TerminalReporter
 from gpulife.cli.reports import print_summary, result_of
-from gpulife.cli.values import parse_count, parse_interval
 from gpulife.cli.world_options import WorldOptions
 from gpulife.errors import InputError
 from gpulife.system.defaults import DEFAULT_GENERATIONS, DEFAULT_LIMIT, STANDARD_OUTPUT
 from gpulife.system.signals import Interruptions
+from gpulife.system.values import parse_count, parse_interval
 
 
 def run(

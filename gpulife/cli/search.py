@@ -11,10 +11,10 @@ from gpulife.cli.hardware import HardwareOptions
 from gpulife.cli.output import exit_unless_whole, print_result, print_table, say
 from gpulife.cli.progress import TerminalReporter, counting_bar
 from gpulife.cli.reports import print_census
-from gpulife.cli.values import parse_count, parse_interval
 from gpulife.system.defaults import DEFAULT_RULE, DEFAULT_SYMMETRY
 from gpulife.system.signals import Interruptions
 from gpulife.system.timing import describe_rate
+from gpulife.system.values import parse_count, parse_interval
 
 
 def _symmetries(incomplete: str) -> list[str]:

@@ -11,10 +11,10 @@ from gpulife.cli.hardware import HardwareOptions
 from gpulife.cli.output import describe_error, exit_unless_whole, print_result, say
 from gpulife.cli.progress import TerminalReporter, activity, counting_bar
 from gpulife.cli.reports import print_report
-from gpulife.cli.values import parse_count, parse_density, parse_size, parse_whole
 from gpulife.errors import GpulifeError
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
 from gpulife.system.signals import Interruptions
+from gpulife.system.values import parse_count, parse_density, parse_size, parse_whole
 
 
 def soups(

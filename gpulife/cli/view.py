@@ -10,13 +10,13 @@ from gpulife.cli import options
 from gpulife.cli.hardware import Algorithm, HardwareOptions, build
 from gpulife.cli.output import exit_unless_whole, say
 from gpulife.cli.progress import TerminalReporter
-from gpulife.cli.values import parse_count, parse_interval, parse_size, parse_zoom
 from gpulife.cli.world_options import WorldOptions
 from gpulife.errors import InputError
 from gpulife.runs.options import refuse_to_replace
 from gpulife.runs.reporting import outgrown
 from gpulife.system.defaults import DEFAULT_GENERATIONS
 from gpulife.system.signals import Interruptions
+from gpulife.system.values import parse_count, parse_interval, parse_size, parse_zoom
 
 if TYPE_CHECKING:
     from gpulife.universes.universe import Universe
@@ -43,12 +43,15 @@ def view(
         ),
     ] = None,
     zoom: Annotated[
-        str | None, typer.Option(metavar="PIXELS", help="For each cell: 20, or 1/64. Default: fit the grid.")
+        str | None,
+        typer.Option(
+            metavar="PIXELS", help="For each cell: 20, or 1/64. Default: fit, but 4 for a large soup."
+        ),
     ] = None,
     window: Annotated[
         str | None, typer.Option(metavar="WxH", help="The picture's size. Default: 1280x720.")
     ] = None,
-    theme: Annotated[str, options.choice("density|green|paper", "The colours.")] = "density",
+    theme: Annotated[str, options.choice("density|green|paper|activity", "The colours.")] = "density",
     terminal: Annotated[bool, typer.Option("--terminal", help="Animate in the terminal.")] = False,
     record: Annotated[
         str | None,
@@ -58,15 +61,19 @@ def view(
         str | None, typer.Option(metavar="N", help="Record one frame for each N generations.")
     ] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Start paused. Enter starts it.")] = False,
+    edit: Annotated[
+        bool, typer.Option("--edit", help="Start paused, ready to draw. With no pattern, the board is empty.")
+    ] = False,
     algorithm: Algorithm = "auto",
     runs_on: HardwareOptions,
 ) -> None:
-    """Watch a random soup or a pattern live, or record it. Press ? for the keys.
+    """Watch and edit a random soup or a pattern live, or record it. Press ? for the keys.
 
     \b
     Examples:
       gpulife view
       gpulife view acorn
+      gpulife view --edit
       gpulife view --size 64k
       gpulife view --size 50x50 --interval 150ms --theme paper
       gpulife view gosper-gun --size 80x50 --edges dead -g 300 --record gun.gif
@@ -82,25 +89,28 @@ def view(
         None if zoom is None else parse_zoom(zoom),
         None if window is None else parse_size(window, "--window", "800x600"),
         theme,
-        paused,
+        paused or edit,
     )
-    if start.pattern is None and start.size is None and zoom is None and not parse_grid(start.rule or ""):
+    if edit:
+        scene = replace(scene, is_for_editing=True)
+    elif start.pattern is None and start.size is None and zoom is None and not parse_grid(start.rule or ""):
         scene = replace(scene, close_up=True)
     stride = None if every is None else parse_count(every, "--every", least=1)
     if record is None:
         if stride:
             raise InputError("--every is for recordings. Add --record FILE, or set the pace with --interval.")
-    elif terminal or paused:
-        raise InputError(
-            f"--record shows nothing, so it cannot go with --{'paused' if paused else 'terminal'}."
-        )
+    elif terminal or paused or edit:
+        other = "edit" if edit else "paused" if paused else "terminal"
+        raise InputError(f"--record shows nothing, so it cannot go with --{other}.")
     else:
         check_recording(Path(record))
         refuse_to_replace(start.pattern, "--record", record)
+    if terminal and edit:
+        raise InputError("--edit needs a mouse, so it cannot go with --terminal.")
     if terminal and (zoom or window):
         say(f"--{'zoom' if zoom else 'window'} has no effect in a terminal, where the grid is fitted.")
     hardware = runs_on.parsed(algorithm)
-    universe = build(start.recipe(), hardware)
+    universe = build(start.recipe(starts_empty=edit), hardware)
     if start.seed is None and universe.seed is not None:
         say(f"The soup's seed is {universe.seed}.")
     if record is None:

@@ -9,9 +9,9 @@ from gpulife.cli import options
 from gpulife.cli.advice import about_pattern
 from gpulife.cli.output import say
 from gpulife.cli.progress import activity
-from gpulife.cli.values import parse_density, parse_size, parse_whole
 from gpulife.errors import InputError, quote
 from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_RULE, DEFAULT_SOUP_SIZE
+from gpulife.system.values import parse_density, parse_size, parse_whole
 
 if TYPE_CHECKING:
     from gpulife.cells.topology import Topology
@@ -45,12 +45,14 @@ class WorldOptions:
         str | None, typer.Option(metavar="N", help="Of the soup. Default: drawn fresh, and reported.")
     ] = None
 
-    def recipe(self) -> "Recipe":
+    def recipe(self, starts_empty: bool = False) -> "Recipe":
+        """With `starts_empty`, there is a soup only if a density or a seed asks for one."""
         from gpulife.universes.recipe import Recipe, resolve_rule
 
         size = None if self.size is None else parse_size(self.size)
         seed = None if self.seed is None else parse_whole(self.seed, "--seed")
-        usual_density = DEFAULT_DENSITY if self.pattern is None else None
+        has_soup = self.pattern is None and not (starts_empty and seed is None)
+        usual_density = DEFAULT_DENSITY if has_soup else None
         density = usual_density if self.density is None else parse_density(self.density)
         source = None if self.pattern is None else read_source(self.pattern)
         rule, topology = (
@@ -73,7 +75,8 @@ class WorldOptions:
                 width, height, edges, self.rule, source, DEFAULT_SOUP_SIZE if has_soup else None
             )
         except NoSizeError:
-            assert source is not None
+            if source is None:
+                raise InputError(f"A board with {edges} edges needs a size, such as --size 64.") from None
             extent = f"{source.pattern.width}x{source.pattern.height}"
             side = max(256, 2 << max(source.pattern.width, source.pattern.height).bit_length())
             raise InputError(

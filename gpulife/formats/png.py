@@ -168,7 +168,7 @@ def _zoom_within(longest: int, side: int) -> Fraction:
 
 def _paint(file: BinaryIO, export: Export, box: Box, zoom: Fraction) -> None:
     camera = Camera.showing_just(export.grid, box, zoom)
-    render_frame(camera, PAPER, export.render).write_png(file)
+    render_frame(camera, PAPER, export.render, stretches=False).write_png(file)
 
 
 FORMAT = BinaryFormat(b"\x89PNG", read, Writer((".png",), write))

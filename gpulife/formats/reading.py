@@ -63,6 +63,18 @@ def open_source(where: PathLike) -> Source:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
 
 
+def open_text(text: str, name: str) -> Source:
+    """Read a pattern's text, a built-in name, an apgcode or a soup. It is never taken for a file's path."""
+    word = text.strip()
+    is_one_word = len(word.split(None, 1)) == 1 and not _PATTERN_TEXT.match(word)
+    return (is_one_word and _named(word, name)) or _read_string(text, name)
+
+
+def _read_string(text: str, name: str) -> Source:
+    data = text.removesuffix("\n").encode(errors="replace") + b"\n"
+    return _read_text(Text(io.BytesIO(data), data[:4], name))
+
+
 def _named(word: str, name: str) -> Source | None:
     if known := look_up(word):
         entry = CATALOGUE[known]
@@ -73,8 +85,7 @@ def _named(word: str, name: str) -> Source | None:
     elif word.startswith(soup_names.PREFIX):
         form, pattern, rule, notes = soup_names.NAME, soup_names.decode(word), None, Notes(word)
     elif _PATTERN_TEXT.match(word):
-        data = word.removesuffix("\n").encode(errors="replace") + b"\n"
-        return _read_text(Text(io.BytesIO(data), data[:4], f"the text {quote(word)}"))
+        return _read_string(word, f"the text {quote(word)}")
     else:
         return None
     return Source(name, form, pattern, extent=(pattern.width, pattern.height), rule=rule, notes=notes)

@@ -9,6 +9,7 @@ margins, and its middle is the origin.
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import product
 from typing import NamedTuple, Self
 
 from gpulife.cells.geometry import Box, ceil_div
@@ -22,7 +23,7 @@ GAPS_FROM_ZOOM = 8
 
 _HALF = Fraction(1, 2)
 _KEPT_IN_VIEW = 32  # pixels of a grid with dead edges
-_CLOSEST_FIT, _ROOM = Fraction(16), Fraction(3, 2)  # on the plane
+_ROOM = Fraction(3, 2)  # round a pattern on the plane
 _RUNGS = sorted({factor << power for factor in (1, 3) for power in range(63)})
 _ZOOMS = {Fraction(1, rung) for rung in _RUNGS} | {Fraction(rung) for rung in _RUNGS if rung <= MAX_ZOOM}
 
@@ -56,14 +57,6 @@ class Camera:
     pan: tuple[Fraction, ...] = (Fraction(0), Fraction(0))
 
     @classmethod
-    def fitting(cls, topology: Topology, size: Pair, live: Box | None = None) -> Self:
-        """Return a camera on all of a grid, or on the plane's live cells with room round them."""
-        if bounds := topology.bounds:
-            return cls(topology, size, zoom_to_fit(bounds.width, bounds.height, size))
-        camera = cls(topology, size, _CLOSEST_FIT)
-        return camera.with_room_for(live).centred_on(live) if live else camera
-
-    @classmethod
     def showing_just(cls, topology: Topology, box: Box, zoom: Fraction) -> Self:
         """Return a camera whose picture is that box, which must be all of a grid or lie on the plane."""
         side, cells = zoom.numerator, zoom.denominator
@@ -75,12 +68,12 @@ class Camera:
         camera = cls(topology, size, zoom)
         return camera if topology.bounds else camera.panned(left + size[0] // 2, top + size[1] // 2)
 
-    def following(self, live: Box | None, may_zoom: bool) -> Self:
-        """Move to see all the live cells, unless it sees them already or cannot."""
-        if live is None or self.sees(live):
+    def following(self, box: Box | None, may_zoom: bool) -> Self:
+        """Move to see all of the box, unless it sees that already or cannot."""
+        if box is None or self.sees(box):
             return self
-        moved = (self.with_room_for(live) if may_zoom else self).centred_on(live)
-        return moved if may_zoom or moved.sees(live) else self
+        moved = (self.with_room_for(box) if may_zoom else self).centred_on(box)
+        return moved if may_zoom or moved.sees(box) else self
 
     def with_room_for(self, box: Box) -> Self:
         zoom = zoom_to_fit(math.ceil(box.width * _ROOM), math.ceil(box.height * _ROOM), self.size)
@@ -121,9 +114,6 @@ class Camera:
         middles = box.x + Fraction(box.width, 2), box.y + Fraction(box.height, 2)
         return self.panned_to([middles[n] * self.zoom - Fraction(self._extent(n), 2) for n in (0, 1)])
 
-    def framing(self, box: Box) -> Self:
-        return replace(self, zoom=zoom_to_fit(box.width, box.height, self.size)).centred_on(box)
-
     def zoomed_to(self, zoom: Fraction, about: Pair | None = None) -> Self:
         """Zoom so that the cell under `about`, by default the window's middle, stays there."""
         after, pan = replace(self, zoom=zoom), []
@@ -145,16 +135,54 @@ class Camera:
 
     def cell_at(self, pixel: Pair) -> Pair | None:
         """Return the top-left cell of the block there, or None off the grid or past the plane's end."""
-        cell = []
-        for position, axis in zip(pixel, self.axes, strict=True):
-            if not 0 <= position - axis.start < axis.length:
-                return None
-            block = (axis.first + position - axis.start) // self.zoom.numerator
-            cell.append(
-                (block % axis.blocks if axis.edge is Edge.PERIODIC else block) * self.zoom.denominator
-            )
-        x, y = cell
+        if not all(0 <= at - axis.start < axis.length for at, axis in zip(pixel, self.axes, strict=True)):
+            return None
+        x, y = (
+            cell % axis.period if axis.period else cell
+            for cell, axis in zip(self.cells_under(pixel, pixel)[:2], self.topology.axes, strict=True)
+        )
         return (x, y) if self.topology.holds(Box(x, y, 1, 1)) else None
+
+    def cells_under(self, corner: Pair, opposite: Pair) -> Box:
+        """Return the cells of the blocks between two pixels, or of the nearest in view.
+
+        On a torus, positions go on past the seam.
+        """
+        spans = []
+        for *pixels, axis, (length, _) in zip(corner, opposite, self.axes, self.topology.axes, strict=True):
+            first, last = (
+                (axis.first + min(max(pixel - axis.start, 0), axis.length - 1)) // self.zoom.numerator
+                for pixel in sorted(pixels)
+            )
+            low, high = (self._first_cell(block, axis.blocks, length) for block in (first, last + 1))
+            spans.append((low, high - low))
+        (x, width), (y, height) = spans
+        return Box(x, y, width, height)
+
+    def _first_cell(self, block: int, blocks: int, length: int) -> int:
+        """Return where a block starts. A grid's last block may be cut short, so each lap is counted apart."""
+        laps, block = divmod(block, blocks) if length else (0, block)
+        return laps * length + block * self.zoom.denominator
+
+    @property
+    def seen(self) -> Box:
+        return self.cells_under((0, 0), self.size)
+
+    def pixels_of(self, box: Box) -> list[Box]:
+        """Return the rectangles of the window that cover those cells, uncut, for each lap that is in view."""
+        side, cells, spans = self.zoom.numerator, self.zoom.denominator, []
+        for start, length, axis, ring in zip(box[:2], box[2:], self.axes, self.topology.axes, strict=True):
+            start = start % ring.period if ring.period else start
+            left, pixels = start // cells * side - axis.first, ceil_div(start % cells + length, cells) * side
+            lefts = [left + laps * axis.blocks * side for laps in ((-1, 0, 1) if ring.period else (0,))]
+            spans.append([(axis.start + each, pixels) for each in lefts if -pixels < each < axis.length])
+        return [Box(x, y, width, height) for (x, width), (y, height) in product(*spans)]
+
+    @property
+    def picture(self) -> Box:
+        """The part of the window that shows cells."""
+        across, down = self.axes
+        return Box(across.start, down.start, across.length, down.length)
 
     def viewport(self, border: float = 0, glow: bool = False) -> Viewport:
         """Return the blocks in view, and those within `border` windows of them.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.render.camera import Camera
-from gpulife.render.themes import GAP, MARGIN, PAPER, Palette, Theme
+from gpulife.render.themes import GAP, MARGIN, PAPER, Palette, Theme, levels_of
 from gpulife.render.viewport import Render, Shades, Viewport
 from gpulife.system.resources import require_host_memory
 
@@ -44,12 +44,15 @@ class Frame(NamedTuple):
         self.image().save(file, "PNG", compress_level=3, pnginfo=chunks)
 
 
-def render_frame(camera: Camera, theme: Theme, render: Render) -> Frame:
+def render_frame(camera: Camera, theme: Theme, render: Render, stretches: bool = True) -> Frame:
+    """Paint a frame. If it stretches, its colours are spread over the densities in view."""
     width, height = camera.size
     require_host_memory(f"A {width}x{height} picture", 8 * width * height, "Free some memory.")
     viewport = camera.viewport(glow=bool(theme.glow))
-    entries = paint(camera, viewport, rendered(viewport, render))
-    return Frame(entries, theme.palette(viewport), camera.zoom, theme)
+    shades = rendered(viewport, render)
+    levels = levels_of(shades) if stretches and theme.stretches(viewport) else None
+    palette = theme.palette(viewport.glows, camera.has_gaps, levels)
+    return Frame(paint(camera, viewport, shades), palette, camera.zoom, theme)
 
 
 def rendered(viewport: Viewport, render: Render) -> Shades:

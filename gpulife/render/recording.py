@@ -12,15 +12,15 @@ import numpy as np
 from gpulife.cells.geometry import round_up
 from gpulife.errors import InputError, UnavailableError, either, quote_path
 from gpulife.render.camera import Pair
-from gpulife.render.painting import Entries, Frame
-from gpulife.render.themes import MARGIN, TEXT
+from gpulife.render.gif import writing_gif
+from gpulife.render.painting import Frame
+from gpulife.render.themes import MARGIN
 from gpulife.system.atomic import atomic_write, check_writable
 from gpulife.system.packages import install_command
 from gpulife.system.templates import generations_on_disk, make_folder, name_at, names_each_generation
 
 AddFrame = Callable[[Frame, int], None]  # with its generation
 
-_UNCHANGED = TEXT  # a recording has no text, so in a GIF that entry is transparent
 _BT_601 = 6  # FFmpeg's number for it
 _FEWEST_DIGITS = 4
 
@@ -96,37 +96,11 @@ def _pngs(recording: Recording) -> Iterator[AddFrame]:
 
 @contextlib.contextmanager
 def _gif(recording: Recording) -> Iterator[AddFrame]:
-    """Write a GIF from Pillow's pieces, since its `save` would hold every frame in memory."""
-    from PIL.GifImagePlugin import getdata, getheader
-
-    before: Entries | None = None
-    frames = 0
-
-    def add(frame: Frame, generation: int) -> None:
-        nonlocal before, frames
-        entries = frame.entries
-        changes, corner = entries, (0, 0)
-        if before is None:
-            file.writelines(getheader(frame.image(), info={"loop": 0, "optimize": False})[0])
-        else:
-            changes, corner = _changes(before, entries)
-        # Delays are whole hundredths of a second. Rounding the total keeps the pace.
-        start, end = (round(count * recording.frame_seconds * 100) for count in (frames, frames + 1))
-        timing = {"duration": 10 * (end - start), "disposal": 1, "transparency": _UNCHANGED}
-        file.writelines(getdata(frame._replace(entries=changes).image(), corner, **timing))
-        before, frames = entries, frames + 1
-
-    with atomic_write(recording.path) as file:
-        yield add
-        file.write(b";")
-
-
-def _changes(before: Entries, after: Entries) -> tuple[Entries, Pair]:
-    """Return the smallest rectangle of pixels that holds all the changes, and its corner."""
-    changed = before != after
-    rows, columns = (np.flatnonzero(changed.any(axis=axis)).tolist() or [0] for axis in (1, 0))
-    box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    return np.where(changed[box], after[box], np.uint8(_UNCHANGED)), (columns[0], rows[0])
+    with (
+        atomic_write(recording.path) as file,
+        writing_gif(file, recording.size, recording.frame_seconds) as add,
+    ):
+        yield lambda frame, generation: add(frame.entries, frame.palette)
 
 
 @contextlib.contextmanager

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.errors import InputError, quote
-from gpulife.render.viewport import FULL, GLOW_LEVELS, Viewport
+from gpulife.errors import InputError, either, quote
+from gpulife.render.viewport import FULL, GLOW_LEVELS, Shades, Viewport
 
 Colour = tuple[int, int, int]
 Ramp = dict[int, Colour]  # by shade, and blended between
@@ -16,8 +17,31 @@ Palette = NDArray[np.uint8]  # red, green and blue for each of 256 entries
 # The palette's entries after the shades.
 GAP, MARGIN, TEXT = FULL + 1, FULL + 2, FULL + 3
 
-# Life's ash, 3% alive, has shades just below this in large blocks. In small ones a single beehive is denser.
-_ASH_SHADE, _CELLS_IN_A_BEEHIVE, _MOST_STRETCH = 50, 6, 2.6
+# Standard deviations from the mean shade. More lie above it, since the busy places are the ones to see.
+_BELOW_THE_MEAN, _ABOVE_THE_MEAN = 1.75, 3.25
+_LEAST_DEVIATION = 3.5  # or a few shades would make a few garish colours
+_SHADES_SAMPLED = 1 << 16
+_GLOW_BESIDE_A_GRID = 0.4  # so that a glowing dead cell is never taken for a live one
+
+
+class Levels(NamedTuple):
+    """The shades that take the first and the last colour of a ramp."""
+
+    low: int
+    high: int
+
+
+def levels_of(shades: Shades) -> Levels:
+    """Return the range of shades over which to spread a ramp. Empty blocks do not count."""
+    sample = shades[:: max(1, shades.size // _SHADES_SAMPLED)]
+    if np.count_nonzero(sample) < _SHADES_SAMPLED // 16:
+        sample = shades
+    if not (live := sample[sample > 0].astype(np.float32)).size:
+        return Levels(1, FULL)
+    # These change smoothly from frame to frame, where the lowest and highest shades would flicker.
+    mean, deviation = float(live.mean()), max(float(live.std()), _LEAST_DEVIATION)
+    high = min(round(mean + _ABOVE_THE_MEAN * deviation), FULL)
+    return Levels(round(mean - _BELOW_THE_MEAN * deviation), high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,54 +51,56 @@ class Theme:
     gap: Colour
     margin: Colour
     text: Colour
-    glow: Ramp | None = None  # a theme that has one also stretches its ramp to keep ash cool at any zoom
+    accent: Colour  # of the selection, and of controls that are in use
+    glow: Ramp | None = None  # for single cells, whose shades are then a heat
+    shows_activity: bool = False  # its shades say what has changed lately, rather than what is dense
 
-    def palette(self, viewport: Viewport) -> Palette:
-        return _palette(self, viewport.cells_per_block, viewport.glows)
+    def stretches(self, viewport: Viewport) -> bool:
+        """Tell whether the ramp is spread over the densities in view."""
+        return viewport.cells_per_block > 1 and not self.shows_activity
+
+    def palette(self, glows: bool = False, has_gaps: bool = False, levels: Levels | None = None) -> Palette:
+        return _palette(self, glows, has_gaps, levels)
 
 
 @lru_cache(maxsize=64)
-def _palette(theme: Theme, cells_per_block: int, glows: bool) -> Palette:
-    ramp, shades = theme.ramp, np.arange(FULL + 1, dtype=float)
-    if glows and theme.glow:
-        ramp = theme.glow
-    elif glows:  # a frame that was rendered for the theme before
-        shades = FULL * (shades // GLOW_LEVELS)
-    elif theme.glow and cells_per_block > 1:
-        beehive = FULL * _CELLS_IN_A_BEEHIVE**0.5 / cells_per_block
-        shades[1:] = 1 + shades[:-1] / min(max(1, beehive / _ASH_SHADE), _MOST_STRETCH)
-    channels = [np.interp(shades, list(ramp), levels) for levels in zip(*ramp.values(), strict=True)]
-    return np.array([*np.transpose(channels).round(), theme.gap, theme.margin, theme.text], np.uint8)
+def _palette(theme: Theme, glows: bool, has_gaps: bool, levels: Levels | None) -> Palette:
+    ramp, shades = (glows and theme.glow) or theme.ramp, np.arange(FULL + 1, dtype=float)
+    if levels:
+        shades[1:] = np.interp(shades[1:], levels, (1, FULL))
+    colours = np.transpose([np.interp(shades, list(ramp), each) for each in zip(*ramp.values(), strict=True)])
+    if glows and has_gaps:
+        colours[:GLOW_LEVELS] += (1 - _GLOW_BESIDE_A_GRID) * (colours[0] - colours[:GLOW_LEVELS])
+    return np.array([*colours.round(), theme.gap, theme.margin, theme.text], np.uint8)
 
 
-_NIGHT, _LIVE = (6, 7, 20), GLOW_LEVELS
+_NIGHT, _COAL, _LIVE = (6, 7, 20), (9, 11, 16), GLOW_LEVELS
 DENSITY = Theme(
     "density",
     {
         0: _NIGHT,
-        1: (36, 66, 170),
-        34: (24, 48, 140),
-        44: (34, 72, 190),
-        52: (104, 70, 205),
-        60: (190, 60, 165),
-        72: (250, 90, 90),
-        90: (255, 168, 58),
-        130: (255, 232, 160),
-        FULL: (255, 244, 214),
+        1: (26, 44, 128),
+        60: (48, 76, 200),
+        100: (120, 80, 220),
+        135: (204, 72, 176),
+        170: (252, 104, 96),
+        205: (255, 168, 64),
+        FULL: (255, 228, 150),
     },
-    gap=(16, 17, 38),
+    gap=(40, 42, 72),
     margin=(26, 26, 40),
     text=(214, 212, 230),
+    accent=(90, 220, 200),
     glow={
         0: _NIGHT,
         8: (10, 14, 44),
         26: (24, 19, 76),
         60: (54, 22, 92),
         _LIVE - 1: (98, 28, 92),
-        _LIVE: (70, 150, 245),
-        _LIVE + 30: (84, 140, 250),
-        _LIVE + 44: (170, 110, 250),
-        _LIVE + 58: (250, 100, 170),
+        _LIVE: (90, 170, 255),
+        _LIVE + 30: (104, 160, 255),
+        _LIVE + 44: (180, 128, 255),
+        _LIVE + 58: (255, 112, 178),
         _LIVE + 76: (255, 156, 76),
         _LIVE + 100: (255, 220, 130),
         _LIVE + 125: (255, 250, 225),
@@ -83,9 +109,10 @@ DENSITY = Theme(
 GREEN = Theme(
     "green",
     {0: (0, 0, 0), 1: (0, 96, 0), 30: (0, 96, 0), 140: (0, 210, 0), FULL: (0, 255, 0)},
-    gap=(20, 30, 20),
+    gap=(32, 48, 32),
     margin=(26, 30, 26),
     text=(170, 230, 170),
+    accent=(255, 210, 80),
 )
 PAPER = Theme(
     "paper",
@@ -93,12 +120,39 @@ PAPER = Theme(
     gap=(216, 216, 216),
     margin=(228, 228, 228),
     text=(32, 32, 32),
+    accent=(20, 110, 230),
 )
-THEMES = (DENSITY, GREEN, PAPER)
+ACTIVITY = Theme(
+    "activity",
+    {
+        0: _COAL,
+        1: (34, 48, 72),
+        50: (44, 52, 84),
+        110: (150, 48, 70),
+        170: (244, 104, 40),
+        220: (255, 196, 80),
+        FULL: (255, 244, 200),
+    },
+    gap=(40, 46, 58),
+    margin=(24, 27, 34),
+    text=(212, 218, 228),
+    accent=(90, 200, 255),
+    glow={
+        0: _COAL,
+        40: (44, 16, 28),
+        _LIVE - 1: (116, 34, 30),
+        _LIVE: (112, 138, 176),
+        _LIVE + 24: (224, 130, 110),
+        _LIVE + 56: (255, 160, 60),
+        _LIVE + 125: (255, 246, 200),
+    },
+    shows_activity=True,
+)
+THEMES = (DENSITY, GREEN, PAPER, ACTIVITY)
 
 
 def theme_named(name: str) -> Theme:
     for theme in THEMES:
         if theme.name == str(name).lower():
             return theme
-    raise InputError(f"The theme must be density, green or paper, not {quote(name)}.")
+    raise InputError(f"The theme must be {either([each.name for each in THEMES])}, not {quote(name)}.")

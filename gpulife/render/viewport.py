@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box, bands_of_blocks, ceil_div, cut_at_seam
-from gpulife.cells.topology import Grid, Topology
+from gpulife.cells.topology import MAX_SIDE, Grid, Topology
 
 Shades = NDArray[np.uint8]
 
@@ -57,6 +57,20 @@ class Viewport(NamedTuple):
 
 
 Render = Callable[[Viewport, Shades], None]
+
+
+def moved(shades: Shades, held: Viewport, wanted: Viewport, topology: Topology, missing: int = 0) -> Shades:
+    """Return these shades as another viewport of the same scale sees them, filled out with `missing`."""
+    if held.blocks == wanted.blocks:
+        return shades
+    for n, axis in enumerate(topology.axes):
+        length, offset = held.blocks[2 + n], wanted.blocks[n] - held.blocks[n]
+        ring = ceil_div(axis.period, held.cells_per_block)
+        places = np.arange(wanted.blocks[2 + n]) + (offset if ring else min(max(offset, -MAX_SIDE), MAX_SIDE))
+        places = places % ring if ring else places
+        shades = shades.take(places, axis=1 - n, mode="clip")
+        shades.swapaxes(0, 1 - n)[(places < 0) | (places >= length)] = missing
+    return shades
 
 
 def shade(alive: NDArray[Any], cells: NDArray[Any]) -> Shades:

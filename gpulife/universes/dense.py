@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from gpulife.backends.engine import GridCells, GridEngine, Stats
+from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers
 from gpulife.cells.geometry import Box, bands, cut_at_seam, enclosing, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
@@ -16,7 +17,7 @@ from gpulife.errors import InputError
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
-from gpulife.universes.universe import NO_SOUP, Snapshot, Universe, require_bookmark
+from gpulife.universes.universe import NO_SOUP, Bookmark, Snapshot, Universe, require_bookmark
 
 _CELLS_OF_RUNS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
 _SHARE_COPIED_IN_BANDS = 16  # one cell in so many
@@ -44,6 +45,9 @@ class DenseUniverse(Universe):
     @property
     def updates(self) -> int:
         return self._earlier_updates + self.area * (self.generation - self._set_at)
+
+    def memory_held(self) -> int:
+        return self.area // (4 if self.engine.has_room_for_copies else 8)
 
     def prepare_stats(self, generations: int) -> None:
         self.engine.prepare_stats(generations)
@@ -158,6 +162,16 @@ class DenseUniverse(Universe):
             for band in bands(box):
                 yield from self.bitmap(band).trimmed()
 
+    def cells_in(self, box: Box, most: int) -> PlacedPattern | None:
+        pieces = []
+        for part, on_grid in self._parts(box):
+            bitmap = Bitmap(part, self.bitmap(on_grid).words)
+            if (most := most - bitmap.population()) < 0:
+                return None
+            pieces += bitmap.trimmed()
+        pattern = PackedPattern.of(pieces)
+        return PlacedPattern.at(pattern, pattern.frame.x, pattern.frame.y)
+
     def rest_from(self, x: int, y: int) -> tuple[int, int]:
         grid = self.topology
         return grid.width - x % grid.width, grid.height - y % grid.height
@@ -182,12 +196,13 @@ class DenseUniverse(Universe):
         stats = self.engine.cells.stats(snapshot.cells)
         return not stats.births and not stats.deaths
 
-    def _bookmark(self) -> Callable[[], None]:
+    def _bookmark(self) -> Bookmark:
         """Keep only what differs from a soup, so that a fresh one of any size needs no copy."""
         generation, soup, box = self.generation, self._soup, self._edited
         if generation != self._set_at or soup == NO_SOUP or box == self.topology.box:
             soup, box = NO_SOUP, self.bounding_box()
-        require_bookmark(box.width * box.height // 8 if box else 0, self.engine.has_room_for_copies)
+        size = box.width * box.height // 8 if box else 0
+        require_bookmark(size, self.engine.has_room_for_copies)
         bitmaps = [self.bitmap(band) for band in bands(box)] if box else []
 
         def restore() -> None:
@@ -195,7 +210,7 @@ class DenseUniverse(Universe):
             for bitmap in bitmaps:
                 self._write(bitmap, mode="replace")
 
-        return restore
+        return Bookmark(size, restore)
 
     def _runs(self, bounding_box: Box) -> Iterator[Runs]:
         return (Runs.of(self.bitmap(band)) for band in bands(bounding_box, _CELLS_OF_RUNS_AT_A_TIME))

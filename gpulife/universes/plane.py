@@ -1,6 +1,6 @@
 """The infinite plane on one engine. Costs follow the tiles that are occupied, not the boxes asked about."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -20,10 +20,11 @@ from gpulife.formats.records import Export
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
-from gpulife.universes.universe import Snapshot, Universe, require_bookmark
+from gpulife.universes.universe import Bookmark, Snapshot, Universe, require_bookmark
 
 _TILES_OF_RUNS_AT_A_TIME = 1 << 8
 _FEW_TILES = 256
+_BYTES_PER_LIVE_TILE = 4096  # with its other generations, its empty neighbours and room to grow
 
 
 class PlaneUniverse(Universe):
@@ -45,6 +46,9 @@ class PlaneUniverse(Universe):
     @property
     def updates(self) -> int:
         return self.engine.updates
+
+    def memory_held(self) -> int:
+        return _BYTES_PER_LIVE_TILE * (_FEW_TILES + sum(map(len, self.engine.tiles())))
 
     def tiles(self) -> Tiles:
         """Return a copy of all the live tiles."""
@@ -121,6 +125,15 @@ class PlaneUniverse(Universe):
     def to_pattern(self) -> PlacedPattern:
         return PlacedPattern.of_tiles(self.tiles())
 
+    def cells_in(self, box: Box, most: int) -> PlacedPattern | None:
+        box, batches = self.topology.clipped(box), []
+        for tiles in self.engine.tiles(box) if min(box.width, box.height) > 0 else ():
+            rows = tiles.rows & tiles.mask(box)
+            batches.append(Tiles(tiles.x, tiles.y, rows)[rows.any(axis=1)])
+            if (most := most - batches[-1].population()) < 0:
+                return None
+        return PlacedPattern.of_tiles(Tiles.joined(batches))
+
     def rest_from(self, x: int, y: int) -> tuple[int, int]:
         box = self.bounding_box() or Box(x, y, 0, 0)
         return max(0, box.x + box.width - x), max(0, box.y + box.height - y)
@@ -141,9 +154,9 @@ class PlaneUniverse(Universe):
     def matches(self, snapshot: Snapshot) -> bool:
         return not any(changes(self.tiles().at_origin(), snapshot.cells.at_origin()))
 
-    def _bookmark(self) -> Callable[[], None]:
-        require_bookmark(sum(tiles.rows.nbytes for tiles in self.engine.tiles()))
-        return partial(self.restore, self.snapshot())
+    def _bookmark(self) -> Bookmark:
+        require_bookmark(size := sum(tiles.rows.nbytes for tiles in self.engine.tiles()))
+        return Bookmark(size, partial(self.restore, self.snapshot()))
 
     def export(self) -> Export:
         return replace(super().export(), tiles=partial(self.engine.tiles, in_rows=True))

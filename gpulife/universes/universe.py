@@ -35,6 +35,11 @@ class Snapshot(NamedTuple):
     cells: Any  # in the form of the universe that made it, which alone can use them
 
 
+class Bookmark(NamedTuple):
+    size: int  # about how many bytes it holds
+    restore: Callable[[], None]  # brings back the cells and the generation that it was made from
+
+
 class Origin(NamedTuple):
     """What is known of the soup that the cells came from. Pickles store these names."""
 
@@ -102,6 +107,10 @@ class Universe(ABC):
     @abstractmethod
     def updates(self) -> int:
         """How many times one cell has been stepped by one generation. Cells that slept do not count."""
+
+    @abstractmethod
+    def memory_held(self) -> int:
+        """Return about how many bytes it holds, on the host or on a GPU."""
 
     def prepare(self, generations: int) -> None:
         """Compile what the same call of `step` will need, so that it can be timed alone.
@@ -228,6 +237,13 @@ class Universe(ABC):
         return PlacedPattern.at(pattern, pattern.frame.x, pattern.frame.y)
 
     @abstractmethod
+    def cells_in(self, box: Box, most: int) -> PlacedPattern | None:
+        """Return a copy of the live cells under a box, where they lie, or None if there are more than `most`.
+
+        The box may cross a torus's seams, and the cells' positions then go on past them.
+        """
+
+    @abstractmethod
     def rest_from(self, x: int, y: int) -> tuple[int, int]:
         """Return the width and height from that cell to the far edges, or to the last live cells."""
 
@@ -247,19 +263,20 @@ class Universe(ABC):
     def matches(self, snapshot: Snapshot) -> bool:
         """Tell whether the cells are the snapshot's. On the plane, they may have moved."""
 
-    def bookmark(self) -> Callable[[], None]:
-        """Keep the cells cheaply on the host, or raise TooLargeError. The result brings them back."""
-        restore = self._bookmark()
+    def bookmark(self) -> Bookmark:
+        """Keep the cells cheaply on the host, with their origin and notes, or raise TooLargeError."""
+        (size, restore), origin, notes = self._bookmark(), self.origin, self.notes
 
         def go_back() -> None:
             with deferred_signals():
                 self.edits += 1
                 restore()
+                self.origin, self.notes = origin, notes
 
-        return go_back
+        return Bookmark(size, go_back)
 
     @abstractmethod
-    def _bookmark(self) -> Callable[[], None]: ...
+    def _bookmark(self) -> Bookmark: ...
 
     def export(self) -> Export:
         """Return what a format needs to write this generation. It is valid until the cells change."""

@@ -3,11 +3,14 @@
 from collections import deque
 from typing import NamedTuple
 
+from gpulife.system.timing import describe_rate
+
 FRAME_SECONDS = 1 / 60
 
 _LONGEST_DEBT = 1.0  # seconds made up after a hold-up; any more would be a rush that nobody asked for
 _RATE_SECONDS = 1.0
 _LARGEST_BATCH = 1 << 24  # a plane that has settled takes no time at all
+_LONGEST_PASS = 0.45  # seconds that full speed waits for a whole pass. Shorter ones wait for memory
 _SHARE_OF_A_FRAME = 0.9  # the rest is for counting, and for Python
 
 
@@ -15,10 +18,20 @@ class Pace(NamedTuple):
     interval: float  # 0 is full speed
     frame_seconds: float = FRAME_SECONDS
 
+    def __str__(self) -> str:
+        if self.interval:
+            return describe_rate(1 / self.interval, "generations")
+        return "Full speed" if self == Pace(0) else f"Full, {self.frame_seconds:g} s a frame"
+
 
 # The slower and faster keys go along these. Past full speed, frames are given up for deeper passes.
 _INTERVALS = (2, 1, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0)
-_PACES = (*map(Pace, _INTERVALS), Pace(0, 0.25), Pace(0, 1))
+PACES = (*map(Pace, _INTERVALS), Pace(0, 0.5), Pace(0, 2))
+
+
+def nearest_pace(pace: Pace) -> int:
+    """Return the index in PACES of the first that is at least as fast."""
+    return next((index for index, each in enumerate(PACES) if _speed(each) >= _speed(pace)), len(PACES) - 1)
 
 
 def _speed(pace: Pace) -> tuple[float, float]:
@@ -56,15 +69,15 @@ class Clock:
         self.meter.add(now, 0)
 
     def faster(self, now: float) -> None:
-        self.pace = next((each for each in _PACES if _speed(each) > _speed(self.pace)), self.pace)
+        self.pace = next((each for each in PACES if _speed(each) > _speed(self.pace)), self.pace)
         self.restart(now)
 
     def slower(self, now: float) -> None:
         """Slower than the pace achieved, which on a huge grid may be far from the pace asked for."""
         achieved = 0.9 / self.meter.rate if self.meter.rate else 0
-        slower = [each for each in _PACES if _speed(each) < _speed(self.pace)]
+        slower = [each for each in PACES if _speed(each) < _speed(self.pace)]
         slower = [each for each in slower if not each.interval or each.interval > achieved]
-        self.pace = slower[-1] if slower else min(self.pace, _PACES[0], key=_speed)
+        self.pace = slower[-1] if slower else min(self.pace, PACES[0], key=_speed)
         self.restart(now)
 
     def seconds_to_wait(self, now: float) -> float:
@@ -85,7 +98,10 @@ class Clock:
         # A quick pace gathers its generations into one batch a frame, unless batches are what holds it back.
         self._rest_until = start + FRAME_SECONDS * (generations < self._batch)
         budget = max(_SHARE_OF_A_FRAME * self.pace.frame_seconds - other_work, 2 * other_work)
-        fitting = max(1, min(int(generations * min(4, budget / max(end - start, 1e-9))), _LARGEST_BATCH))
+        seconds = max(end - start, 1e-9)
+        fitting = max(1, min(int(generations * min(4, budget / seconds)), _LARGEST_BATCH))
+        if not self.pace.interval:
+            fitting = max(fitting, min(self._depth, int(generations * min(4, _LONGEST_PASS / seconds))))
         if generations >= self._batch or fitting < generations:
             # Whole passes are the fastest, and a GPU compiles a kernel for each power of two below them.
             whole = fitting - fitting % self._depth

@@ -1,217 +1,263 @@
-"""What keys and the mouse do, in a window or a terminal. The keys are Golly's wherever it has one."""
+"""The one controller, which a window, a notebook or a terminal shows. It is for the front end's thread."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from fractions import Fraction
+from collections import deque
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, Protocol, TypeVar
 
+from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.geometry import Box
-from gpulife.cells.run_lengths import Runs
-from gpulife.errors import InputError, TooLargeError, quote_path
-from gpulife.formats.writing import write_file
+from gpulife.errors import InputError
 from gpulife.render.camera import Camera, Pair
-from gpulife.render.painting import render_frame
-from gpulife.render.themes import THEMES, Theme
-from gpulife.system.atomic import atomic_write, unused_name
+from gpulife.render.themes import THEMES
+from gpulife.system.values import parse_count
+from gpulife.universes.universe import Universe
+from gpulife.viewer import overlays
+from gpulife.viewer.editing import Editor
+from gpulife.viewer.framing import Opening
+from gpulife.viewer.navigation import Navigator
+from gpulife.viewer.rendering import Renderer
+from gpulife.viewer.saving import save_picture
 from gpulife.viewer.simulation import Command, Simulation
 
-_ARROWS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
-_ZOOM_KEYS = {"1": 1, "2": 2, "4": 4, "8": 8, "6": 16, "3": 32}
-_ARROW_PRESSES_PER_WINDOW = 10
-_REPEATING = {" ", "[", "]", *_ARROWS}
+Tool = Literal["pan", "draw", "select"]
+Answer = TypeVar("Answer")
+
+_HOW_TO_PASTE = "Click to place it. < and > turn it, x and y flip it, and Esc cancels"
 
 
-class Binding(NamedTuple):
-    label: str
-    meaning: str
-    actions: dict[str, Callable[[], None]]  # by key
-    needs_mouse: bool = False
+class Clipboard(Protocol):
+    def read(self) -> str: ...
+
+    def write(self, text: str) -> None: ...
+
+
+class OwnClipboard:
+    """A clipboard that no other program sees."""
+
+    text = ""
+
+    def read(self) -> str:
+        return self.text
+
+    def write(self, text: str) -> None:
+        self.text = text
 
 
 class Controls:
-    def __init__(self, simulation: Simulation, camera: Camera, theme: Theme, may_zoom: bool = True) -> None:
-        self._simulation, self.camera, self.theme = simulation, camera, theme
-        self.shows_help, self.shows_status, self.pen_in_hand, self.wants_to_quit = False, True, False, False
-        self._box_to_frame: Box | None = None
-        # On the plane the camera keeps the live cells in view, until the user pans. Their zoom is kept too.
-        self._follows, self._may_zoom = (not camera.topology.bounds), may_zoom
-        self._followed = simulation.figures.generation
-        self.bindings = self._bindings()
-        self._actions = {key: action for each in self.bindings for key, action in each.actions.items()}
+    def __init__(
+        self,
+        simulation: Simulation,
+        opening: Opening,
+        size: Pair,
+        scale: float = 1,
+        clipboard: Clipboard | None = None,
+    ) -> None:
+        self.simulation, self.editor, self.renderer = simulation, Editor(simulation), Renderer()
+        self._clipboard, self._replies = clipboard or OwnClipboard(), deque[Callable[[], None]]()
+        self.navigator = Navigator(simulation, opening, size, scale, self._reply)
+        self.theme = simulation.scene.theme
+        self.tool: Tool = "draw" if simulation.scene.is_for_editing else "pan"
+        self.shows_status = self.shows_bar = self.shows_map = True
+        self.shows_help = self.wants_to_quit = self.asks_for_generation = False
+        self.pointer: Pair | None = None  # in the picture's pixels
+        self.selection: Box | None = None
+        self.pasting: PlacedPattern | None = None  # it lies at the origin
+        self._remark = ""
 
-    def greet(self) -> None:
-        """Say how far out the view is, since from afar a soup is a plain square."""
-        if (cells := self.camera.zoom.denominator) > 1:
-            self._simulation.say(f"A pixel is {cells:,} cells wide. Zoom in to see them")
+    @property
+    def camera(self) -> Camera:
+        return self.navigator.camera
 
-    def _bindings(self) -> list[Binding]:
-        simulation = self._simulation
+    @property
+    def universe(self) -> Universe:
+        """The one that the camera is for. Only its topology and rule may be read."""
+        return self.navigator.universe
 
-        def commands(command: Command, *keys: str) -> dict[str, Callable[[], None]]:
-            return dict.fromkeys(keys, partial(simulation.command, command))
+    @property
+    def message(self) -> str:
+        return self.simulation.message or (f"{self._remark} {_HOW_TO_PASTE}".strip() if self.pasting else "")
 
-        def flips(flag: str, *keys: str) -> dict[str, Callable[[], None]]:
-            return dict.fromkeys(keys, lambda: setattr(self, flag, not getattr(self, flag)))
+    @property
+    def appearance(self) -> object:
+        """It changes whenever the bar, a menu, the help or the message should be drawn again."""
+        figures, history = self.simulation.figures, self.simulation.history
+        shown = self.shows_bar, self.shows_status, self.shows_help, self.theme, self.tool, self.message
+        return shown, figures.paused, figures.pace, history.can_undo, history.can_redo, self.universe
 
-        pens = {"f2": partial(self._take_pen, True), "f5": partial(self._take_pen, False)}
-        return [
-            Binding(
-                "Enter",
-                "Start or stop",
-                commands(simulation.start_or_stop, "enter") | {"escape": self._escape},
-            ),
-            Binding("Space", "Stop, or step one generation", commands(simulation.stop_or_step, " ")),
-            Binding(
-                "+  -",
-                "Faster, slower",
-                commands(simulation.faster, "+", "=") | commands(simulation.slower, "-", "_"),
-            ),
-            Binding("r, Ctrl-R", "Reset to the start", commands(simulation.reset, "r", "ctrl-r")),
-            Binding("n, Ctrl-5", "New random soup", commands(simulation.reseed, "n", "ctrl-5")),
-            Binding("Ctrl-N", "Clear the grid", commands(simulation.clear, "ctrl-n")),
-            Binding("Drag", "Pan", {}, needs_mouse=True),
-            Binding("Wheel", "Zoom about the pointer", {}, needs_mouse=True),
-            Binding("Right or Shift drag", "Draw; from a live cell, erase", {}, needs_mouse=True),
-            Binding(
-                "c, F2, F5", "Make a plain drag draw, or pan", {"c": self._take_pen, **pens}, needs_mouse=True
-            ),
-            Binding("Arrows", "Pan", {key: partial(self._scroll, *way) for key, way in _ARROWS.items()}),
-            Binding("]  [", "Zoom in, out", {"]": partial(self.zoom_by, 1), "[": partial(self.zoom_by, -1)}),
-            Binding(
-                "1 2 4 8 6 3",
-                "1, 2, 4, 8, 16 or 32 pixels a cell",
-                {key: partial(self._zoom_to, zoom) for key, zoom in _ZOOM_KEYS.items()},
-            ),
-            Binding(
-                "f  F", "Fit the grid, or the live cells", {"f": self._fit, **commands(self._find_cells, "F")}
-            ),
-            *[Binding("t", "Follow the live cells, or stop", {"t": self._switch_following})]
-            * (not self.camera.topology.bounds),
-            Binding("m", "Go to the middle", {"m": self._to_middle}),
-            Binding("b", "Next theme", {"b": self._next_theme}),
-            Binding(";", "Show or hide the status line", flips("shows_status", ";")),
-            Binding(
-                "s, Ctrl-S", "Save the pattern", commands(partial(save_pattern, simulation), "s", "ctrl-s")
-            ),
-            Binding("p", "Save a picture of the view", {"p": self._save_picture}),
-            Binding("?  h  F1", "Show or hide this list", flips("shows_help", "?", "h", "f1")),
-            Binding("q, Ctrl-Q", "Quit", dict.fromkeys(("q", "ctrl-q", "ctrl-w"), self.quit)),
-        ]
-
-    def press(self, key: str, repeated: bool = False) -> None:
-        if repeated and (key not in _REPEATING or (key == " " and self._simulation.backlog)):
-            return  # a held key must not pile up commands faster than they are carried out
-        if action := self._actions.get(key) or self._actions.get(key.lower()):  # Caps Lock may be on
-            action()
+    def can(self, key: str) -> bool:
+        """Tell whether the menu's item for that key has anything to work on."""
+        history = self.simulation.history
+        needs = dict.fromkeys(("ctrl-x", "ctrl-c", "delete", "ctrl-5"), bool(self.selection))
+        return (needs | {"ctrl-z": history.can_undo, "ctrl-Z": history.can_redo}).get(key, True)
 
     def update(self, size: Pair) -> None:
-        """Call it before each frame. A fitted grid stays fitted when the window changes."""
-        camera = self.camera
-        if size != camera.size:
-            was_fitted = camera.topology.bounds and camera == Camera.fitting(camera.topology, camera.size)
-            self.camera = Camera.fitting(camera.topology, size) if was_fitted else camera.resized(size)
-        if box := self._box_to_frame:
-            self._box_to_frame = None
-            if not camera.topology.bounds:
-                self.camera = Camera.fitting(camera.topology, size, box)
-                self._follows = self._may_zoom = True
-            else:
-                self.camera = self.camera.framing(box)
-        if self._follows and (figures := self._simulation.figures).generation != self._followed:
-            self.camera = self.camera.following(figures.live_box, self._may_zoom)
-            self._followed = figures.generation
+        """Call it before each frame."""
+        topology = self.camera.topology
+        while self._replies:
+            self._replies.popleft()()
+        self.navigator.update(size, self.theme if self.shows_map else None)
+        if self.camera.topology != topology:
+            self.selection = None
 
-    def pan(self, right: int, down: int) -> None:
-        if right or down:
-            self.camera, self._follows = self.camera.panned(right, down), False
+    def overlays(self) -> list[overlays.Overlay]:
+        camera, theme = self.camera, self.theme
+        found = overlays.selection(camera, self.selection, theme) if self.selection else []
+        if self.pasting:
+            found += overlays.preview(camera, self.pasting, self._paste_corner(self.pasting), theme)
+        if shown := self.navigator.shown_map:
+            found += overlays.map_with_mark(camera, shown, theme, self.navigator.scale)
+        return found
+
+    def command(self, command: Command) -> None:
+        self.simulation.command(command)
+
+    def _ask(self, question: Callable[[], Answer], then: Callable[[Answer], None]) -> None:
+        """Call one function on the simulation's thread, and then the other, with its result, on this one."""
+        self.command(lambda: self._reply(partial(then, question())))
+
+    def _reply(self, action: Callable[[], None]) -> None:
+        self._replies.append(action)
+        self.simulation.wake()
 
     def quit(self) -> None:
         self.wants_to_quit = True
 
-    def zoom_by(self, steps: int, about: Pair | None = None) -> None:
-        self.camera, self._may_zoom = self.camera.zoomed_by(steps, about), False
-
-    def _escape(self) -> None:
+    def escape(self) -> None:
+        """Close the help, or else give up pasting, or else stop all that is going on."""
         if self.shows_help:
             self.shows_help = False
+        elif self.pasting:
+            self.pasting = None
         else:
-            self._simulation.stop_everything()
+            if self.simulation.is_paused and not self.simulation.backlog:
+                self.selection = None
+            self.simulation.stop_everything()
 
-    def _take_pen(self, wanted: bool | None = None) -> None:
-        self.pen_in_hand = not self.pen_in_hand if wanted is None else wanted
-        self._simulation.say("A drag draws" if self.pen_in_hand else "A drag pans")
+    def take_tool(self, tool: Tool) -> None:
+        self.tool = tool
+        self.simulation.say(f"A drag {tool}s")
 
-    def _scroll(self, right: int, down: int) -> None:
-        cell = self.camera.zoom.numerator
-        distance = max(1, min(self.camera.size) // _ARROW_PRESSES_PER_WINDOW // cell) * cell
-        self.pan(right * distance, down * distance)
-
-    def _zoom_to(self, zoom: int) -> None:
-        self.camera, self._may_zoom = self.camera.zoomed_to(Fraction(zoom)), False
-
-    def _fit(self) -> None:
-        if not self.camera.topology.bounds:
-            self._simulation.command(self._find_cells)
-        else:
-            self.camera = Camera.fitting(self.camera.topology, self.camera.size)
-
-    def _switch_following(self) -> None:
-        self._follows, self._followed = not self._follows, -1
-        self._simulation.say("Following the live cells" if self._follows else "Not following")
-
-    def _find_cells(self) -> str | None:
-        """Note the box to frame. This runs on the simulation's thread, which leaves the camera alone."""
-        self._box_to_frame = box = self._simulation.universe.bounding_box()
-        return None if box else "There are no live cells"
-
-    def _to_middle(self) -> None:
-        self.camera, self._follows = self.camera.centred(), False
-
-    def _next_theme(self) -> None:
+    def next_theme(self) -> None:
         self.theme = THEMES[(THEMES.index(self.theme) + 1) % len(THEMES)]
 
-    def _save_picture(self) -> None:
-        self._simulation.command(partial(save_picture, self._simulation, self.camera, self.theme))
+    def save_picture(self) -> None:
+        self.command(partial(save_picture, self.simulation, self.renderer, self.camera, self.theme))
 
+    def go_to(self, text: str) -> None:
+        """Go to a generation as the user has typed it. With a sign, it is counted from the present one."""
 
-def save_pattern(simulation: Simulation) -> str:
-    export = simulation.universe.export()
+        def go() -> None:
+            sign = {"+": 1, "-": -1}.get(text.strip()[:1], 0)
+            count = parse_count(text.strip()[abs(sign) :].replace(",", ""), "The generation")
+            self.simulation.go_to(self.simulation.universe.generation + sign * count if sign else count)
 
-    def write(path: Path) -> None:
-        def all_runs(box: Box) -> Iterator[Runs]:  # a huge soup takes minutes
-            for runs in export.all_runs(box):
-                if simulation.gives_up_saving:
-                    raise InterruptedError(0, "It was given up")
-                if len(runs):
-                    share = (int(runs.y[0]) - box.y) / box.height
-                    simulation.say(f"Saving {quote_path(path)}: {share:.0%}. Esc gives up", lasting=True)
-                simulation.keep_up()
-                yield runs
+        self.command(go)
 
-        write_file(path, replace(export, all_runs=all_runs))
+    def change_rule(self, spelling: str) -> None:
+        self.command(partial(self.editor.change_rule, spelling))
 
-    return _save(simulation, ".rle", write)
+    def open(self, path: str) -> None:
+        self.selection = None
+        self._changing_the_scene(partial(self.editor.open, path))
 
+    def new_soup(self) -> None:
+        self._changing_the_scene(self.editor.new_soup)
 
-def save_picture(simulation: Simulation, camera: Camera, theme: Theme) -> str:
-    def write(path: Path) -> None:
-        with atomic_write(path) as file:
-            render_frame(camera, theme, simulation.universe.render).write_png(file)
+    def undo(self) -> None:
+        self._changing_the_scene(self.simulation.undo)
 
-    return _save(simulation, ".png", write)
+    def redo(self) -> None:
+        self._changing_the_scene(self.simulation.redo)
 
+    def _changing_the_scene(self, command: Command) -> None:
+        """Give a command, and then aim the camera afresh if that has brought other cells altogether."""
+        history = self.simulation.history
 
-def _save(simulation: Simulation, suffix: str, write: Callable[[Path], None]) -> str:
-    """Write a file under a new name in the current folder, so that nothing is replaced."""
-    try:
-        with unused_name(Path(f"gpulife-{simulation.universe.generation}{suffix}")) as path:
-            write(path)
-        outcome = f"Saved {quote_path(path)}"
-    except OSError as error:
-        outcome = f"Not saved: {error.strerror}."
-    except (InputError, TooLargeError) as error:
-        outcome = f"Not saved: {error}"
-    simulation.outcomes.append(outcome)
-    return outcome
+        def change() -> str | None:
+            universe, beginning = history.universe, history.beginning
+            message = command()
+            is_the_same_grid = history.universe is universe and universe.topology.bounds
+            if history.beginning is not beginning and not is_the_same_grid:
+                self.navigator.reopen(
+                    history.universe, Opening.worth_seeing(history.universe, self.camera.size)
+                )
+            return message
+
+        self.command(change)
+
+    def select_all(self) -> None:
+        def whole() -> Box:
+            universe = self.simulation.universe
+            if not (box := universe.bounding_box()):
+                raise InputError("There are no live cells")
+            return box
+
+        self._ask(whole, partial(setattr, self, "selection"))
+
+    def deselect(self) -> None:
+        self.selection = None
+
+    def copy(self, cuts: bool = False) -> None:
+        def copied(box: Box) -> str:
+            text = self.editor.copied(box)
+            if cuts:
+                self.editor.clear(box)
+            self.simulation.say(f"{'Cut' if cuts else 'Copied'} as RLE")
+            return text
+
+        if box := self._selected():
+            self._ask(partial(copied, box), self._clipboard.write)
+
+    def clear(self) -> None:
+        if box := self._selected():
+            self.command(partial(self.editor.clear, box))
+
+    def fill_or_new_soup(self) -> None:
+        self.command(partial(self.editor.fill, self.selection)) if self.selection else self.new_soup()
+
+    def identify(self) -> None:
+        self.command(partial(self.editor.identify, self.selection))
+
+    def _selected(self) -> Box | None:
+        if not self.selection:
+            self.simulation.say("Nothing is selected. Take the Select tool and drag, or press Ctrl-A")
+        return self.selection
+
+    def paste(self) -> None:
+        # A copy that has just been asked for must reach the clipboard first.
+        self._ask(lambda: None, lambda _: self.pick_up(self._clipboard.read()))
+
+    def pick_up(self, text: str) -> None:
+        """Show the pattern of a text, or a built-in one, under the pointer until a click places it."""
+
+        def hold(answer: tuple[PlacedPattern, str]) -> None:
+            self.pasting, self._remark = answer
+            self.simulation.say("")
+
+        self._ask(partial(self.editor.to_paste, text), hold)
+
+    def transform(self, change: Callable[[PlacedPattern], PlacedPattern]) -> None:
+        if self.pasting:
+            self.pasting = PlacedPattern.at(change(self.pasting))
+
+    def put_down(self, keeps: bool) -> None:
+        """Place the pattern that is being pasted. If it is refused, or `keeps`, it stays in hand."""
+        if held := self.pasting:
+            placed = held.shifted(*self._paste_corner(held))
+
+            def paste() -> None:
+                try:
+                    self.editor.paste(placed)
+                except InputError:
+                    self._reply(partial(setattr, self, "pasting", held))
+                    raise
+
+            self.pasting = held if keeps else None
+            self.command(paste)
+
+    def _paste_corner(self, pattern: PlacedPattern) -> Pair:
+        width, height = self.camera.size
+        pixel = self.pointer or (width // 2, height // 2)
+        x, y, _, _ = self.camera.cells_under(pixel, pixel)
+        return x - pattern.width // 2, y - pattern.height // 2

@@ -1,18 +1,17 @@
 """How a world is to be shown, and the defaults for whatever is left unsaid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from numbers import Real
 from typing import Any, Self
 
-from gpulife.cells.geometry import Box
 from gpulife.cells.topology import MAX_SIDE
 from gpulife.errors import InputError, generation_count, notices, quote, whole_number
-from gpulife.render.camera import MAX_ZOOM, Camera, Pair, zoom_at_most
+from gpulife.render.camera import MAX_ZOOM, Camera, Pair, zoom_to_fit
 from gpulife.render.themes import Theme, theme_named
 from gpulife.universes.universe import Universe
+from gpulife.viewer.framing import CLOSE_UP_ZOOM, DEFAULT_SIZE, Opening
 
-DEFAULT_SIZE = (1280, 720)
 FOLLOWABLE_INTERVAL = 0.05
 LONGEST_INTERVAL = 600  # a GIF cannot hold a frame much longer
 
@@ -20,7 +19,7 @@ _SMALLEST_SIDE, _LARGEST_SIDE = 16, 8192
 _SHORTEST_INTERVAL = 1e-9
 _LARGEST_FOLLOWED_AREA = 1024 * 1024
 _LARGEST_WHOLE_SIDE = 4096
-_CLOSE_UP_ZOOM = Fraction(4)
+_EDITING_ZOOM = Fraction(16)
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,8 @@ class Scene:
     size: Pair | None
     theme: Theme
     paused: bool
-    close_up: bool = False  # the grid is a default, far too large for its cells to show if it were fitted
+    close_up: bool = False  # fitted, the cells would be a plain square
+    is_for_editing: bool = False
 
     @classmethod
     def checked(cls, generations: Any, interval: Any, zoom: Any, size: Any, theme: str, paused: bool) -> Self:
@@ -52,52 +52,37 @@ class Scene:
         box = universe.bounding_box()
         return 0 if box and box.width * box.height > _LARGEST_FOLLOWED_AREA else FOLLOWABLE_INTERVAL
 
-    @property
-    def fixes_zoom(self) -> bool:
-        return bool(self.zoom or self.close_up)
+    def worth_seeing(self, universe: Universe) -> "Scene":
+        """Return the scene as a close-up, if no zoom was asked for and the whole would show nothing."""
+        if self.zoom or self.close_up or not Opening.worth_seeing(universe, self.size or DEFAULT_SIZE).zoom:
+            return self
+        # A run with an end keeps the pace of the whole, or it might take hours.
+        interval = self.interval if self.generations is None else self.interval_for(universe)
+        return replace(self, close_up=True, interval=interval)
 
-    def camera(self, universe: Universe, size: Pair, pixels_per_point: float = 1) -> Camera:
-        zoom = self.zoom or (_CLOSE_UP_ZOOM if self.close_up else None)
-        if zoom is None:
-            return _fitting(universe, size)
-        return _at_zoom(
-            universe, size, zoom_at_most(zoom * Fraction(pixels_per_point).limit_denominator(120))
-        )
+    def opening(self, universe: Universe) -> Opening:
+        opening, grid = Opening.fitting(universe), universe.topology.bounds
+        if self.zoom or self.close_up:
+            return opening._replace(zoom=self.zoom or CLOSE_UP_ZOOM)
+        is_too_fine = grid and zoom_to_fit(grid.width, grid.height, self.size or DEFAULT_SIZE) < CLOSE_UP_ZOOM
+        return opening._replace(zoom=_EDITING_ZOOM) if self.is_for_editing and is_too_fine else opening
 
     def still_camera(self, universe: Universe) -> Camera:
         """Return the camera for a picture with no window. It has margins only if a size was asked for."""
+        opening = self.opening(universe)
         if self.size:
-            return self.camera(universe, self.size)
+            return opening.camera(self.size)
         if self.zoom and (grid := universe.topology.bounds):
             if max(grid.width, grid.height) * self.zoom <= _LARGEST_WHOLE_SIDE:
-                return self.camera(universe, (_LARGEST_WHOLE_SIDE, _LARGEST_WHOLE_SIDE)).cropped()
+                return opening.camera((_LARGEST_WHOLE_SIDE, _LARGEST_WHOLE_SIDE)).cropped()
             notices.warning(
                 "At that zoom only the grid's middle is in the picture. A larger window has more."
             )
-        return self.camera(universe, DEFAULT_SIZE).cropped()
+        return opening.camera(DEFAULT_SIZE).cropped()
 
-    def terminal_camera(self, universe: Universe, size: Pair) -> Camera:
-        """Return a terminal's camera. It ignores the zoom, which would leave it a handful of cells."""
-        camera = _at_zoom(universe, size, Fraction(1)) if self.close_up else _fitting(universe, size)
-        return (
-            _at_zoom(universe, size, Fraction(1))
-            if (not camera.topology.bounds) and camera.zoom > 1
-            else camera
-        )
-
-
-def live_box_on_plane(universe: Universe) -> Box | None:
-    """Return the bounding box, but only on the plane: a grid's camera needs none, and it may take long."""
-    return None if universe.topology.bounds else universe.bounding_box()
-
-
-def _fitting(universe: Universe, size: Pair) -> Camera:
-    return Camera.fitting(universe.topology, size, live_box_on_plane(universe))
-
-
-def _at_zoom(universe: Universe, size: Pair, zoom: Fraction) -> Camera:
-    camera, live = Camera(universe.topology, size, zoom), live_box_on_plane(universe)
-    return camera.centred_on(live) if live else camera
+    def terminal_opening(self, universe: Universe) -> Opening:
+        """Return a terminal's opening. It ignores the zoom, which would leave it a handful of cells."""
+        return replace(self, zoom=None).opening(universe)
 
 
 def _checked_interval(seconds: Any) -> float:

@@ -3,28 +3,30 @@
 Whoever shows the frames never touches the engine, and so never waits for a generation.
 """
 
+import contextlib
 import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from gpulife.analysis.watching import Verdict, Watch
-from gpulife.cells.geometry import Box
-from gpulife.errors import TooLargeError, notices
+from gpulife.errors import InputError, notices
 from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
+from gpulife.viewer.history import History, Progress
 from gpulife.viewer.scene import Scene
 
-# What a command returns is a message for the user.
+# What a command returns, or the InputError that it raises, is a message for the user.
 Command = Callable[[], str | None]
 
-_MESSAGE_SECONDS = 4
+_MESSAGE_SECONDS, _LETTERS_A_SECOND = 3, 20
 _SLOW_SECONDS = 0.1
 _SILENT_WAIT_SECONDS = 0.5
-_STEPPING_PER_COUNT = 30  # counting a huge population is put off until it is a small share of the time
+_STEPPING_PER_COUNT = 30
 
 
 class Figures(NamedTuple):
@@ -33,10 +35,8 @@ class Figures(NamedTuple):
     generation: int
     population: int
     generations_per_second: float
-    updates_per_second: float
     pace: Pace
     paused: bool
-    live_box: Box | None  # on the infinite plane
     verdict: Verdict | None = None
 
 
@@ -46,29 +46,46 @@ class _Request(NamedTuple):
     outcome: Future[int]
 
 
+@dataclass
+class _Observer:
+    """It looks at the world after each change, unless that would take more than a small share of the time."""
+
+    look: Callable[[], None]
+    stepping_per_look: float
+    version: int = -1
+    not_before: float = 0.0
+
+
 class Simulation:
-    def __init__(self, universe: Universe, scene: Scene, wake: Callable[[], None] = lambda: None) -> None:
-        """`wake` is called, from the simulation's thread, whenever there is news."""
-        self.universe, self._wake = universe, wake
-        self.start = Start(universe, scene.generations)
+    def __init__(
+        self,
+        universe: Universe,
+        scene: Scene,
+        wake: Callable[[], None] = lambda: None,
+        adopt: Callable[[Universe], None] = lambda universe: None,
+    ) -> None:
+        """Its thread calls `wake` whenever there is news, and `adopt` if the universe is replaced."""
+        self.history, self.scene, self.wake, self._adopt = History(universe), scene, wake, adopt
         self._message = ("", 0.0)  # and until when it shows
         self.outcomes: list[str] = []  # of saves and the like, to be repeated when the picture has gone
-        self._stopping = self._abandoned = False
+        self._stopping = self._abandoned = self._closing = self._is_wanted = False
         self._clock = Clock(scene.interval_for(universe), universe.engine.depth, time.perf_counter())
         self._paused = scene.paused or scene.generations == 0
-        self._version = self._counted_version = 0  # goes up with each change
-        self._count_after = self._render_seconds = self._generation_seconds = self._generation_updates = 0.0
+        self._run: object = None  # it stands for the stepping since the last start
+        self._version = 0  # goes up with each change
+        self._render_seconds = self._generation_seconds = self._batch_seconds = 0.0
         self._commands: deque[Command] = deque()
         self._request: _Request | None = None
+        self._outdated: tuple[_Request | None, float] = None, 0.0  # and until when it is passed over
         self._failure: BaseException | None = None
-        self._closing, self._started = False, False
         self._poked, self._ended = threading.Event(), threading.Event()
-        self._watch, self._has_run = Watch(universe), False
+        self.universe, self._watch, self._has_run = universe, Watch(universe), False
+        self._observers = [_Observer(self._count, _STEPPING_PER_COUNT, self._version)]
         universe.stats()  # it may compile, which must not put off the next count
         self._count()
 
     def __enter__(self) -> Self:
-        threading.Thread(target=self._serve, name="gpulife simulation", daemon=True).start()
+        self.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -81,14 +98,48 @@ class Simulation:
             while not self._ended.wait(_SILENT_WAIT_SECONDS):  # on Windows, Ctrl-C does not end a wait
                 pass
         except BaseException:
-            self._abandoned = True
-            self._ended.wait()
+            self.abandon()
+            self.join()
             raise
         finally:
             for outcome in self.outcomes:
                 notices.warning("%s", outcome)
         if not exception[0]:
             self.raise_any_failure()
+
+    def start(self) -> None:
+        threading.Thread(target=self._serve, name="gpulife simulation", daemon=True).start()
+
+    def abandon(self) -> None:
+        """Have the thread end as soon as it can, with no more commands."""
+        self._closing = self._abandoned = True
+        self._poked.set()
+
+    def join(self) -> None:
+        self._ended.wait()
+
+    @contextlib.contextmanager
+    def lent(self) -> Iterator[None]:
+        """Let the calling thread use the universe. If it makes any change, the history starts again there."""
+        taken, returned = threading.Event(), threading.Event()
+
+        def wait() -> None:
+            before = self.universe.generation, self.universe.edits
+            self._is_wanted = False
+            taken.set()
+            returned.wait()
+            if (self.universe.generation, self.universe.edits) != before:
+                self.history.forget()
+                self._watch = Watch(self.universe)
+
+        self._is_wanted = True
+        self.command(wait)
+        try:
+            while not taken.wait(_SLOW_SECONDS) and not self._ended.is_set():
+                pass
+            yield
+        finally:
+            returned.set()
 
     def raise_any_failure(self) -> None:
         if self._failure:
@@ -105,16 +156,36 @@ class Simulation:
 
     @property
     def is_slow(self) -> bool:
-        """Whether the pace or a single generation keeps a moving camera waiting for its frame."""
-        seconds = max(self._generation_seconds, self._clock.pace.frame_seconds)
-        return not self._paused and seconds > _SLOW_SECONDS
+        """Whether a batch of generations keeps a moving camera waiting for its frame."""
+        return not self._paused and self._batch_seconds > _SLOW_SECONDS
+
+    @property
+    def is_paused(self) -> bool:
+        return self._paused
+
+    @property
+    def last_generation(self) -> int | None:
+        """The generation at which `-g` pauses."""
+        count = self.scene.generations
+        return None if count is None else self.history.beginning.generation + count
 
     def command(self, command: Command) -> None:
         self._commands.append(command)
         self._poked.set()
 
+    def observe(self, look: Callable[[], None], stepping_per_look: float) -> None:
+        """Have the simulation's thread call `look` after changes, and step so many times as long between."""
+        self._observers = [*self._observers, _Observer(look, stepping_per_look)]
+        self._poked.set()
+
+    def look_again(self) -> None:
+        """Call the observers as soon as they may be, though the world has not changed."""
+        for observer in self._observers[1:]:
+            observer.version = -1
+        self._poked.set()
+
     def stop_everything(self) -> None:
-        """Pause, and give up the saves that have been asked for so far."""
+        """Pause, and give up the saves and other long commands that have been asked for so far."""
 
         def stop() -> None:
             self.pause()
@@ -138,47 +209,88 @@ class Simulation:
         return text if time.perf_counter() < until else ""
 
     def say(self, message: str, lasting: bool = False) -> None:
-        self._message = message, math.inf if lasting else time.perf_counter() + _MESSAGE_SECONDS
-        self._wake()
+        seconds = math.inf if lasting else _MESSAGE_SECONDS + len(message) / _LETTERS_A_SECOND
+        self._message = message, time.perf_counter() + seconds
+        self.wake()
 
-    # These are commands, for the simulation's own thread.
+    # These are for the simulation's own thread.
 
     def pause(self) -> None:
         self._paused = True
 
     def start_or_stop(self) -> None:
-        self._paused, self._started = not self._paused, False
+        self._paused, self._run = not self._paused, None
 
     def stop_or_step(self) -> None:
         if self._paused:
-            self.start.leave()
-            self.universe.step()
+            self.history.step(1)
         self._paused = True
 
-    def faster(self) -> None:
+    def faster(self) -> str:
         self._clock.faster(time.perf_counter())
+        return str(self._clock.pace)
 
-    def slower(self) -> None:
+    def slower(self) -> str:
         self._clock.slower(time.perf_counter())
+        return str(self._clock.pace)
 
-    def reset(self) -> str | None:
+    def set_pace(self, pace: Pace) -> None:
+        self._clock.pace = pace
+        self._clock.restart(time.perf_counter())
+
+    def undo(self) -> None:
+        self._travel(self.history.undo)
+
+    def redo(self) -> None:
+        self._travel(self.history.redo)
+
+    def go_to(self, generation: int) -> None:
+        self._travel(lambda progress: self.history.go_to(generation, progress))
+
+    def step_back(self) -> None:
+        self.go_to(self.universe.generation - 1)
+
+    def reset(self) -> None:
+        """Go back to the start. As in Golly, what was drawn before the first step is part of it."""
+        self.go_to(self.history.beginning.generation)
+
+    def _travel(self, travel: Callable[[Progress], None]) -> None:
+        def progress(last: int) -> bool:
+            return may_go_on(f"Going to generation {last:,}: now at {self.history.universe.generation:,}")
+
         self._paused = True
-        return self.start.go_back()
+        with self.long_command() as may_go_on:
+            travel(progress)
 
-    def reseed(self) -> str:
-        self.universe.randomize(self.universe.density)
-        self.start, self._started = self.start.anew(), False
-        return f"A new soup, from seed {self.universe.seed}"
+    @contextlib.contextmanager
+    def long_command(self) -> Iterator[Callable[[str], bool]]:
+        """Give a function that takes the command's progress in words, and tells whether to go on."""
+        silent_until, has_spoken = time.perf_counter() + _SILENT_WAIT_SECONDS, False
 
-    def clear(self) -> None:
-        self.universe.clear()
-        self.start, self._paused = self.start.anew(), True
+        def may_go_on(progress: str) -> bool:
+            nonlocal has_spoken
+            if time.perf_counter() < silent_until:
+                return True
+            self.say(f"{progress}. Esc stops", lasting=(has_spoken := True))
+            self._note_change()
+            self.keep_up()
+            return not (self._stopping or self._closing or self._is_wanted)
+
+        try:
+            yield may_go_on
+        finally:
+            if has_spoken:
+                self.say("")
 
     def keep_up(self) -> None:
-        """Keep the picture and figures true during a long command that leaves the cells alone."""
-        if self._counted_version != self._version:
-            self._count()
+        """Keep the picture and figures true during a long command."""
+        self._observe()
         self._render()
+
+    def await_camera(self) -> None:
+        """Hold the cells still until a frame is asked for anew, since the camera is about to move."""
+        self._outdated = self._request, time.perf_counter() + _SLOW_SECONDS
+        self.wake()
 
     def _serve(self) -> None:
         try:
@@ -187,56 +299,64 @@ class Simulation:
                 self._run_commands()
                 if self._closing:
                     continue
-                if self._seconds_to_count() == 0:
-                    self._count()
+                self._observe()
+                if self._request is self._outdated[0] and time.perf_counter() < self._outdated[1]:
+                    self._poked.wait(FRAME_SECONDS)
+                    continue
                 self._render()
                 if not self._step() and not self._commands:
                     self._poked.wait(self._idle_seconds())
         except BaseException as error:
             self._failure = error
-            self._wake()
+            self.wake()
         finally:
             self._ended.set()
 
     def _run_commands(self) -> None:
         deadline = time.perf_counter() + FRAME_SECONDS
-        while self._commands and time.perf_counter() < deadline:
+        while self._commands and time.perf_counter() < deadline and not self._abandoned:
             try:
                 if message := self._commands[0]():
                     self.say(message)
+            except InputError as error:
+                self.say(str(error))
             except MemoryError as error:
                 self._run_out_of_memory(error)
+            self._note_change()
             self._commands.popleft()
-            self._version += 1
 
-    def _seconds_to_count(self) -> float | None:
-        if self._counted_version == self._version:
+    def _note_change(self) -> None:
+        self._version += 1
+        if (universe := self.history.universe) is not self.universe:
+            pace, self._clock = self._clock.pace, Clock(0, universe.engine.depth, time.perf_counter())
+            self.universe, self._watch, self._run = universe, Watch(universe), None
+            self.set_pace(pace)
+            self._adopt(universe)
+            for observer in self._observers:
+                observer.not_before = 0
+
+    def _seconds_to_look(self, observer: _Observer) -> float | None:
+        if observer.version == self._version:
             return None
         just_changed = (self._paused, self._clock.pace) != (self.figures.paused, self.figures.pace)
-        return 0 if just_changed else max(0, self._count_after - time.perf_counter())
+        return 0 if just_changed else max(0, observer.not_before - time.perf_counter())
+
+    def _observe(self) -> None:
+        for observer in [each for each in self._observers if self._seconds_to_look(each) == 0]:
+            start, observer.version = time.perf_counter(), self._version
+            with contextlib.suppress(MemoryError):
+                observer.look()
+            end = time.perf_counter()
+            observer.not_before = end + (end - start) * (2 if self._paused else observer.stepping_per_look)
 
     def _count(self) -> None:
-        universe, start = self.universe, time.perf_counter()
-        stats = universe.stats()
+        stats, rate = self.universe.stats(), 0 if self._paused else self._clock.meter.rate
         has_just_stopped, self._has_run = self._paused and self._has_run, self._has_run and not self._paused
-        end, rate = time.perf_counter(), 0 if self._paused else self._clock.meter.rate
-        self._count_after = end + (end - start) * (2 if self._paused else _STEPPING_PER_COUNT)
-        self._counted_version = self._version
-        live, verdict = (
-            None if universe.topology.bounds else stats.box,
-            self._watch.glimpse(stats, self._generation_seconds, has_just_stopped),
-        )
+        verdict = self._watch.glimpse(stats, self._generation_seconds, has_just_stopped)
         self.figures = Figures(
-            universe.generation,
-            stats.population,
-            rate,
-            rate * self._generation_updates,
-            self._clock.pace,
-            self._paused,
-            live,
-            verdict,
+            self.universe.generation, stats.population, rate, self._clock.pace, self._paused, verdict
         )
-        self._wake()
+        self.wake()
 
     def _render(self) -> None:
         request = self._request
@@ -248,33 +368,29 @@ class Simulation:
             # One slow frame, which may have compiled something, must not lengthen the next batch.
             self._render_seconds = min(time.perf_counter() - start, 2 * self._render_seconds + 0.001)
             request.outcome.set_result(self._version)
-            self._wake()
+            self.wake()
 
     def _step(self) -> bool:
         if self._paused or not self._request:  # the first generation is seen before it changes
             return False
-        universe, clock, last = self.universe, self._clock, self.start.last_generation
-        if not self._started:
+        universe, clock, last = self.universe, self._clock, self.last_generation
+        if not self._run:
             universe.prepare(1)
             clock.restart(time.perf_counter())
-            self._started = True
+            self._run = object()
         generations = clock.due(time.perf_counter())
         if last is not None and universe.generation < last:
             generations = min(generations, last - universe.generation)
         if not generations:
             return False
-        self.start.leave()
-        universe.prepare(generations)
-        start, updates = time.perf_counter(), universe.updates
         try:
-            universe.step(generations)
+            self._batch_seconds = self.history.step(generations, self._run)
         except MemoryError as error:
             self._run_out_of_memory(error)
             return True
         end = time.perf_counter()
-        clock.stepped(generations, start, end, self._render_seconds)
-        self._generation_seconds = (end - start) / generations
-        self._generation_updates = (universe.updates - updates) / generations
+        clock.stepped(generations, end - self._batch_seconds, end, self._render_seconds)
+        self._generation_seconds = self._batch_seconds / generations
         self._paused, self._has_run = universe.generation == last, True
         self._version += 1
         return True
@@ -288,34 +404,7 @@ class Simulation:
         )
 
     def _idle_seconds(self) -> float | None:
-        stepping = (
-            None if self._paused or not self._request else self._clock.seconds_to_wait(time.perf_counter())
-        )
-        return min((each for each in (stepping, self._seconds_to_count()) if each is not None), default=None)
-
-
-class Start:
-    """Where a viewing began, and so where reset goes and `-g` ends."""
-
-    def __init__(self, universe: Universe, generations: int | None) -> None:
-        self._universe, self._generations, self._generation = universe, generations, universe.generation
-        self.last_generation = None if generations is None else universe.generation + generations
-        self._restore: Callable[[], str | None] = lambda: None
-
-    def anew(self) -> "Start":
-        """Return the start of a universe that has been filled again."""
-        return Start(self._universe, self._generations)
-
-    def leave(self) -> None:
-        """Call it before stepping. As in Golly, what is drawn before the first step is part of the start."""
-        if self._universe.generation == self._generation:
-            self._restore = lambda: None  # frees the last copy first
-            try:
-                self._restore = self._universe.bookmark()
-            except TooLargeError as error:
-                excuse = f"The start was not kept. {error}"
-                self._restore = lambda: excuse
-
-    def go_back(self) -> str | None:
-        """Go back to the start, or return the reason why that cannot be done."""
-        return self._restore() if self._universe.generation != self._generation else None
+        waits = [self._seconds_to_look(each) for each in self._observers]
+        if self._request and not self._paused:
+            waits.append(self._clock.seconds_to_wait(time.perf_counter()))
+        return min((each for each in waits if each is not None), default=None)

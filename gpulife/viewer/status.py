@@ -4,8 +4,7 @@ from gpulife.analysis.watching import Verdict
 from gpulife.errors import shorten
 from gpulife.system.timing import describe_rate
 from gpulife.universes.universe import Universe
-from gpulife.viewer.clock import Pace
-from gpulife.viewer.simulation import Figures
+from gpulife.viewer.controls import Controls
 
 Rows = tuple[tuple[str, ...], ...]
 
@@ -26,18 +25,27 @@ def _describe_world(universe: Universe, generation: int, population: int) -> lis
     ]
 
 
-def status_rows(universe: Universe, figures: Figures, engine: str, frames_per_second: float) -> Rows:
-    """Return two rows of fields. A wide window puts them on one line."""
-    rate = figures.generations_per_second
-    state = _describe_world(universe, figures.generation, figures.population)
-    speeds = [
-        describe_rate(rate, "generations"),
-        describe_rate(figures.updates_per_second),
-        describe_rate(round(frames_per_second, 0 if frames_per_second >= 10 else 1), "frames"),
-    ]
-    pace = "Paused" if figures.paused else _describe_pace(figures.pace)
-    settled = [_describe_verdict(figures.verdict, figures.population)] if figures.verdict else []
-    return (*state, pace, *settled), (engine, *speeds)
+def status_rows(controls: Controls, engine: str) -> Rows:
+    """Return the fields about the world, and those about the view. A wide window puts them on one line."""
+    figures, camera = controls.simulation.figures, controls.camera
+    world = _describe_world(controls.universe, figures.generation, figures.population)
+    world.append(
+        "Paused" if figures.paused else describe_rate(_steady(figures.generations_per_second), "generations")
+    )
+    if figures.verdict:
+        world.append(_describe_verdict(figures.verdict, figures.population))
+    view = []
+    if box := controls.selection:
+        view.append(f"Selected {box.width:,} x {box.height:,}")
+    if cell := controls.pointer and camera.cell_at(controls.pointer):
+        view.append("x {:,}  y {:,}".format(*cell))
+    zoom = f"1/{camera.zoom.denominator:,}" if camera.zoom < 1 else camera.zoom
+    return tuple(world), (*view, f"Zoom {zoom}", engine)
+
+
+def _steady(rate: float) -> float:
+    """Round a rate to two digits, so that it does not flicker."""
+    return float(f"{rate:.2g}")
 
 
 def _describe_verdict(verdict: Verdict, population: int) -> str:
@@ -45,9 +53,3 @@ def _describe_verdict(verdict: Verdict, population: int) -> str:
         return "Settled" if population else "Died out"
     is_ship = verdict.displacement not in (None, (0, 0))
     return f"{'Spaceship' if is_ship else 'Settled'}, period {verdict.period:,}"
-
-
-def _describe_pace(pace: Pace) -> str:
-    if not (interval := pace.interval):
-        return "Full speed" if pace == Pace(0) else f"Full speed, {pace.frame_seconds:g} s a frame"
-    return f"Every {interval:g} s" if interval >= 1 else f"Every {interval * 1000:g} ms"

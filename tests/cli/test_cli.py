@@ -10,7 +10,7 @@ import pytest
 
 import gpulife
 from gpulife.backends.cpu.engine import CpuEngine
-from gpulife.cli.values import parse_count, parse_density, parse_size
+from gpulife.system.values import parse_count, parse_density, parse_size
 from tests.command import command_line, gpulife_command, invoke, on_linux, report
 from tests.engines import assert_same, world_on
 

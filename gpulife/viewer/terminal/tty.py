@@ -17,7 +17,14 @@ _BEGIN_FRAME, _END_FRAME = "\x1b[?2026h", "\x1b[?2026l"  # a terminal that knows
 _ARROWS = {"A": "up", "B": "down", "C": "right", "D": "left"}
 _NAMES = {f"\x1b{lead}{code}": name for lead in "[O" for code, name in _ARROWS.items()}
 _NAMES |= {chr(code): f"ctrl-{chr(code + 96)}" for code in range(1, 27)}
-_NAMES |= {"\r": "enter", "\n": "enter", "\x1b": "escape", "\x1bOP": "f1"}
+_NAMES |= {
+    "\r": "enter",
+    "\n": "enter",
+    "\x1b": "escape",
+    "\x1bOP": "f1",
+    "\x7f": "backspace",
+    "\b": "backspace",
+}
 _KEY = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1bO.|.", re.DOTALL)
 
 

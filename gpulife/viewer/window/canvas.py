@@ -11,6 +11,7 @@ from typing import Any
 
 from gpulife.errors import UnavailableError
 from gpulife.render.camera import Pair
+from gpulife.viewer.window.layout import window_for
 
 _NO_EXTRA_BUFFERS = {"depth_size": 0, "alpha_size": 0}  # an alpha channel can make a window see-through
 
@@ -20,20 +21,20 @@ class NoWindowError(UnavailableError):
 
 
 def open_canvas(picture: Pair, vsync: bool = True) -> Any:
-    """Open a vispy canvas with room for the status line under a picture of that many points."""
+    """Open a vispy canvas with room for the controls under a picture of that many points."""
     if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
         raise NoWindowError("On macOS, only the main thread can open a window.")
     with _explaining_failure():
         import glfw
+        import slimgui  # noqa: F401  It has no wheel for a Mac with an Intel processor.
         from vispy import app
 
-        from gpulife.viewer.window.lettering import with_status
         from gpulife.viewer.window.screen import try_drawing
 
         application = app.Application("glfw")
         application.create()
         glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
-        size = with_status(picture)
+        size = window_for(picture)
         # Given a dpi, vispy does not start other programs to ask for one.
         canvas = app.Canvas("gpulife", size, app=application, vsync=vsync, config=_NO_EXTRA_BUFFERS, dpi=96)
         try:

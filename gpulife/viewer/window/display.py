@@ -1,103 +1,82 @@
-"""Composes frames on a vispy canvas: the cells, the status line, messages and the list of keys."""
+"""Composes frames on a vispy canvas: the cells, and the controls over and below them."""
 
 import time
 from typing import Any
 
-from gpulife.render.camera import Camera, Pair
-from gpulife.viewer.clock import Meter
+from gpulife.render.camera import Pair
 from gpulife.viewer.controls import Controls
-from gpulife.viewer.feed import Feed, HostTransfer
-from gpulife.viewer.simulation import Simulation
+from gpulife.viewer.feed import Feed
+from gpulife.viewer.keys import Keys
 from gpulife.viewer.status import Rows, status_rows
-from gpulife.viewer.window import lettering
-from gpulife.viewer.window.gpu_transfer import GpuTransfer
+from gpulife.viewer.window.gui import Gui
 from gpulife.viewer.window.screen import Screen
+from gpulife.viewer.window.transfer import WindowTransfer
 
-STATUS_SECONDS = 0.1
+STATUS_SECONDS = 0.05
 
-# Cells are rendered this far past the edges, in windows, where the camera may get ahead of the engine.
-_BORDER_WHILE_MOVING, _BORDER_WHILE_SLOW = 0.125, 0.5
-_MOVING_SECONDS = 0.5
-_FEW_FRAMES_A_SECOND = 25  # below this, the status line keeps up with every frame
+_LAYOUTS_TO_SETTLE = 3  # Dear ImGui takes one event in a layout, and sizes a new window in the next
 
 
 class Display:
-    def __init__(self, canvas: Any, simulation: Simulation, controls: Controls) -> None:
-        self._canvas, self._simulation, self._controls = canvas, simulation, controls
-        self.screen = screen = Screen(canvas)
-        self._gpu = GpuTransfer.if_on_gpu(simulation.universe, screen)
-        self._feed = Feed(simulation, self._gpu or HostTransfer(simulation.universe.render, screen.upload))
-        self._frames = Meter()
-        self._camera, self._moved_at = controls.camera, -_MOVING_SECONDS
-        self._status: Rows = ()
+    def __init__(self, canvas: Any, controls: Controls) -> None:
+        self._canvas, self._controls, self.keys = canvas, controls, Keys(controls)
+        self.screen, self.gui = Screen(canvas), Gui(controls, self.keys)
+        self._transfer = WindowTransfer(controls.renderer, self.screen)
+        self._feed = Feed(controls.simulation, self._transfer, self.screen.largest_texture)
+        self._status: Rows = ((), ())
         self._status_at = -STATUS_SECONDS
+        self._size, self._scale = canvas.physical_size, 1.0
+        self._laid_out: object = None
         self._drawn: object = None
 
     @property
     def engine_in_words(self) -> str:
-        return f"cuda, {self._gpu.route}" if self._gpu else self._simulation.universe.engine.name
+        name, route = self._controls.universe.engine.name, self._transfer.route
+        return f"{name}, {route}" if route else name
 
     def close(self) -> None:
         """Release the GPU's buffer. The simulation must have stopped."""
-        if self._gpu:
-            self._gpu.close()
+        self._transfer.close()
+        self.gui.close()
 
     def invalidate(self) -> None:
-        self._drawn = None
+        self._laid_out = None
+
+    def settle(self) -> None:
+        """Let the controls take all the events that they have been given."""
+        self._controls.update(self.gui.picture_size(self._size, self._scale))
+        for _ in range(_LAYOUTS_TO_SETTLE):
+            self.gui.lay_out(self._size, self._scale, self._controls.overlays(), self._status)
+        self.invalidate()
 
     def update(self, size: Pair, scale: float) -> bool:
         """Draw, if anything has changed. Never waits for the engine. Returns whether there were new cells."""
-        now, controls = time.perf_counter(), self._controls
-        self._size, self._scale = size, scale
-        controls.update(lettering.above_status(size, scale) if controls.shows_status else size)
-        camera, theme, message = controls.camera, controls.theme, self._simulation.message
-        moved = camera != self._camera
-        if moved:
-            self._camera, self._moved_at = camera, now
-        delivered = self._feed.update(camera.viewport(self._border(camera, now), glow=bool(theme.glow)))
-        if delivered or moved:
-            self._frames.add(now)
-        self._refresh_status(now, overdue=delivered and self._frames.rate < _FEW_FRAMES_A_SECOND)
-        wanted = size, scale, camera, theme, self._status, message, controls.shows_status, controls.shows_help
-        if delivered or wanted != self._drawn:
-            self._drawn = wanted
+        controls, self._size, self._scale = self._controls, size, scale
+        controls.update(self.gui.picture_size(size, scale))
+        delivered = self._feed.update(controls.universe, controls.camera, controls.theme)
+        if (now := time.perf_counter()) - self._status_at >= STATUS_SECONDS:  # it takes time from the engine
+            self._status, self._status_at = status_rows(controls, self.engine_in_words), now
+        overlays = controls.overlays()
+        state = (
+            size,
+            scale,
+            self._status,
+            controls.appearance,
+            [(box, id(pixels)) for box, pixels, _ in overlays],
+        )
+        if is_new := state != self._laid_out:
+            self._laid_out = state
+            self.gui.lay_out(size, scale, overlays, self._status)
+        if delivered or is_new or controls.camera != self._drawn:
+            self._drawn = controls.camera
             self.draw()
             self._canvas.swap_buffers()
         return delivered
 
     def draw(self) -> None:
-        """Into the back buffer."""
-        screen, controls, message = self.screen, self._controls, self._simulation.message
-        size, scale = self._size, self._scale
-        camera, theme = controls.camera, controls.theme
-        screen.clear(size[1], theme)
-        if self._feed.viewport:
-            screen.draw_cells(camera, theme, self._feed.viewport)
-        if controls.shows_status:
-            picture = lettering.status_bar(self._status, size[0], scale, theme)
-            screen.draw_picture("status", picture, 0, camera.size[1])
-        if message:
-            picture, inset = lettering.panel(((message,),), scale, theme), round(8 * scale)
-            screen.draw_picture("message", picture, inset, camera.size[1] - len(picture) - inset)
-        if controls.shows_help:
-            listing = tuple((each.label, each.meaning) for each in controls.bindings)
-            picture = lettering.panel_within(listing, camera.size, scale, theme)
-            x, y = (max(0, (camera.size[n] - picture.shape[1 - n]) // 2) for n in (0, 1))
-            screen.draw_picture("help", picture, x, y)
-
-    def _border(self, camera: Camera, now: float) -> float:
-        if 2 * max(camera.size) + 2 > self.screen.largest_texture:
-            return 0
-        if self._simulation.is_slow:
-            return _BORDER_WHILE_SLOW
-        return _BORDER_WHILE_MOVING if now - self._moved_at < _MOVING_SECONDS else 0
-
-    def _refresh_status(self, now: float, overdue: bool) -> None:
-        """Update the status line now and then, since lettering takes the interpreter from the engine."""
-        if overdue or now - self._status_at >= STATUS_SECONDS:
-            universe, figures = self._simulation.universe, self._simulation.figures
-            at_rest = figures.paused and now - self._moved_at > _MOVING_SECONDS
-            self._status = status_rows(
-                universe, figures, self.engine_in_words, 0 if at_rest else self._frames.rate
-            )
-            self._status_at = now
+        """Draw into the back buffer."""
+        camera, view = self._controls.camera, self._feed.view
+        self.screen.clear(self._size[1], self._controls.theme)
+        if view and view.universe.topology == camera.topology:
+            self.screen.draw_cells(camera, self._feed.palette, view.viewport)
+        self.gui.draw()

@@ -6,11 +6,10 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from vispy import gloo
 from vispy.gloo import gl
 
-from gpulife.cells.geometry import Box, ceil_div, round_up
+from gpulife.cells.geometry import ceil_div, round_up
 from gpulife.cells.topology import Grid
 from gpulife.render.camera import Camera, Pair
 from gpulife.render.themes import GAP, PAPER, Palette, Theme
@@ -25,13 +24,12 @@ class Screen:
     def __init__(self, canvas: Any) -> None:
         self._context = canvas.context
         self.largest_texture = int(gl.glGetParameter(gl.GL_MAX_TEXTURE_SIZE))
-        self._cells, self._panel = _program("cells"), _program("panel")
+        self._cells = _program()
         self._shades = gloo.Texture2D(np.zeros((1, 1), np.uint8))
         self._palette = gloo.Texture2D(np.zeros((1, 256, 3), np.uint8))
         self._cells["shades"], self._cells["palette"] = self._shades, self._palette
         self._cells["gap_entry"] = GAP
         self._palette_held: Palette | None = None
-        self._pictures: dict[str, tuple[NDArray[np.uint8], Any]] = {}
         self._height = 0
         gl.glDisable(gl.GL_DITHER)
 
@@ -62,9 +60,9 @@ class Screen:
         gl.glClearColor(*(level / 255 for level in theme.margin), 1)
         gl.glClear(gl.GL_COLOR_BUFFER_BIT)
 
-    def draw_cells(self, camera: Camera, theme: Theme, frame: Viewport) -> None:
+    def draw_cells(self, camera: Camera, palette: Palette, frame: Viewport) -> None:
         """`frame` is the viewport of the shades last uploaded."""
-        if (palette := theme.palette(frame)) is not self._palette_held:
+        if palette is not self._palette_held:
             self._palette.set_data(palette[np.newaxis])
             self._palette_held = palette
         side, (across, down) = camera.zoom.numerator, camera.axes
@@ -76,49 +74,33 @@ class Screen:
                 offset = (offset + period // 2) % period - period // 2
             offsets.append(min(max(float(offset), -_FAR / 2), _FAR / 2))
             periods.append(min(period, _FAR))
-        self._draw(
-            self._cells,
-            Box(across.start, down.start, across.length, down.length),
-            corner=(across.start - across.first % side, self._height - down.start + down.first % side),
-            texture_size=self._shades.shape[1::-1],
-            frame_size=frame.shape[::-1],
-            side=side,
-            gap_from=side - (camera.has_gaps and frame.cells_per_block == 1),
-            ratio=float(ratio),
-            offset=offsets,
-            period=periods,
-        )
-
-    def draw_picture(self, slot: str, picture: NDArray[np.uint8], x: int, y: int) -> None:
-        """It is uploaded only if it is not the one last drawn in that slot."""
-        known, texture = self._pictures.get(slot) or (None, gloo.Texture2D(picture))
-        if picture is not known:
-            texture.set_data(picture)
-            self._pictures[slot] = picture, texture
-        height, width, _ = picture.shape
-        box = Box(x, y, width, height)
-        self._draw(self._panel, box, picture=texture, corner=(x, self._height - y), size=(width, height))
-
-    def _draw(self, program: Any, box: Box, **uniforms: Any) -> None:
+        uniforms = {
+            "corner": (across.start - across.first % side, self._height - down.start + down.first % side),
+            "texture_size": self._shades.shape[1::-1],
+            "frame_size": frame.shape[::-1],
+            "side": side,
+            "gap_from": side - (camera.has_gaps and frame.cells_per_block == 1),
+            "ratio": float(ratio),
+            "offset": offsets,
+            "period": periods,
+        }
         for name, value in uniforms.items():
-            program[name] = value
-        gl.glViewport(box.x, self._height - box.y - box.height, box.width, box.height)
-        program.draw("triangle_strip", check_error=False)
+            self._cells[name] = value
+        gl.glViewport(across.start, self._height - down.start - down.length, across.length, down.length)
+        self._cells.draw("triangle_strip", check_error=False)
 
 
 def try_drawing(canvas: Any) -> None:
     """Draw once, so that a driver that cannot run the shaders raises an error now."""
-    screen, camera = Screen(canvas), Camera.fitting(Grid(1, 1, "dead"), (1, 1))
+    screen, camera = Screen(canvas), Camera(Grid(1, 1, "dead"), (1, 1), Fraction(1))
     screen.upload(np.zeros((1, 1), np.uint8))
     screen.clear(1, PAPER)
-    screen.draw_cells(camera, PAPER, camera.viewport())
+    screen.draw_cells(camera, PAPER.palette(), camera.viewport())
     gl.check_error()
 
 
-def _program(name: str) -> Any:
+def _program() -> Any:
     folder = files(__package__) / "shaders"
-    program = gloo.Program(
-        *((folder / file).read_text("ascii") for file in ("rectangle.vert", f"{name}.frag"))
-    )
+    program = gloo.Program(*((folder / file).read_text("ascii") for file in ("rectangle.vert", "cells.frag")))
     program["position"] = np.array([(-1, -1), (1, -1), (-1, 1), (1, 1)], np.float32)
     return program

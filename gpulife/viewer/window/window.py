@@ -1,53 +1,75 @@
 """A real window: its events and its loop."""
 
 import contextlib
+import os
+import warnings
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import glfw
+from slimgui import imgui
 
 from gpulife.render.camera import Pair
 from gpulife.system.signals import deferred_signals
 from gpulife.universes.universe import Universe
 from gpulife.viewer.controls import Controls
+from gpulife.viewer.mouse import Mouse
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.window.display import STATUS_SECONDS, Display
-from gpulife.viewer.window.lettering import above_status
-from gpulife.viewer.window.mouse import Mouse
+from gpulife.viewer.window.layout import height_below
 
-_KEYS = {
-    getattr(glfw, f"KEY_{name.upper()}"): name
-    for name in ["enter", "escape", "left", "right", "up", "down", "f1", "f2", "f5"]
+_NAMED_KEYS = "enter escape left right up down backspace delete f1 f2 f4 f5"
+_KEYS = {getattr(glfw, f"KEY_{name.upper()}"): name for name in _NAMED_KEYS.split()} | {
+    glfw.KEY_KP_ENTER: "enter"
 }
-_KEYS[glfw.KEY_KP_ENTER] = "enter"
+_TYPING_KEYS = {
+    getattr(glfw, f"KEY_{name}"): imgui.Key[f"KEY_{name}{'_ARROW' * (name in ('LEFT', 'RIGHT'))}"]
+    for name in ("ENTER", "ESCAPE", "LEFT", "RIGHT", "HOME", "END", "BACKSPACE", "DELETE", "TAB", *"ACVXZ")
+} | {glfw.KEY_KP_ENTER: imgui.Key.KEY_ENTER}
+_MODIFIERS = {
+    glfw.MOD_CONTROL: imgui.Key.MOD_CTRL,
+    glfw.MOD_SHIFT: imgui.Key.MOD_SHIFT,
+    glfw.MOD_SUPER: imgui.Key.MOD_SUPER,
+}
 _BUTTONS = {
     glfw.MOUSE_BUTTON_LEFT: "left",
     glfw.MOUSE_BUTTON_RIGHT: "right",
     glfw.MOUSE_BUTTON_MIDDLE: "middle",
 }
+_NOWHERE = -1e9
+
+
+class _SystemClipboard:
+    def read(self) -> str:
+        with warnings.catch_warnings(action="ignore"):  # glfw warns if it holds a picture, or nothing
+            text = glfw.get_clipboard_string(glfw.get_current_context()) or b""
+        return text.decode(errors="replace")
+
+    def write(self, text: str) -> None:
+        glfw.set_clipboard_string(glfw.get_current_context(), text)
 
 
 class Window:
-    def __init__(self, canvas: Any, universe: Universe, scene: Scene) -> None:
-        self._canvas, self._handle = canvas, glfw.get_current_context()
-        self._simulation = Simulation(universe, scene, glfw.post_empty_event)
-        size, scale = self._measure()
-        picture = above_status(size, scale)
-        camera = scene.camera(universe, picture, scale)
-        self._controls = Controls(self._simulation, camera, scene.theme, may_zoom=not scene.fixes_zoom)
-        self._display = Display(canvas, self._simulation, self._controls)
-        self._mouse = Mouse(self._simulation, self._controls)
+    def __init__(
+        self, canvas: Any, universe: Universe, scene: Scene, adopt: Callable[[Universe], None]
+    ) -> None:
+        self._canvas, self._handle, self._clipboard = canvas, glfw.get_current_context(), _SystemClipboard()
+        self._simulation = Simulation(universe, scene, glfw.post_empty_event, adopt)
+        (width, height), scale = self._measure()
+        picture = width, max(1, height - round(height_below(width / scale) * scale))
+        self._controls = Controls(self._simulation, scene.opening(universe), picture, scale, self._clipboard)
+        self._display, self._mouse = Display(canvas, self._controls), Mouse(self._controls)
+        self._gui, self._keys = self._display.gui, self._display.keys
         self._events: deque[Callable[[], None]] = deque()
-        self._key_is_repeating = False
+        self._key_is_repeating, self._pointer = False, (0, 0)
         self._listen()
 
     def run(self) -> None:
         with contextlib.closing(self._display), self._simulation, deferred_signals() as deliver_signals:
             self._canvas.show()
-            self._controls.greet()
             try:
                 while not self._controls.wants_to_quit:
                     self._turn()
@@ -71,7 +93,7 @@ class Window:
         return glfw.get_framebuffer_size(self._handle), glfw.get_window_content_scale(self._handle)[0]
 
     def _retitle(self) -> None:
-        universe, figures = self._simulation.universe, self._simulation.figures
+        universe, figures = self._controls.universe, self._simulation.figures
         title = f"gpulife: {universe.topology} {universe.rule}"
         if figures.paused:
             title += f", paused at generation {figures.generation:,}, population {figures.population:,}"
@@ -82,10 +104,12 @@ class Window:
         """Replace vispy's handlers, which lose Ctrl keys, repeats, and the last step of a quick drag."""
         handlers: dict[str, Callable[..., None]] = {
             "key": self._on_key,
-            "char": lambda code: self._controls.press(chr(code), self._key_is_repeating),
+            "char": self._on_character,
             "cursor_pos": self._on_pointer,
+            "cursor_enter": self._on_crossing,
             "mouse_button": self._on_button,
-            "scroll": lambda sideways, notches: self._mouse.turn_wheel(notches),
+            "scroll": self._on_wheel,
+            "drop": self._on_drop,
             "window_refresh": self._display.invalidate,
             "window_close": self._controls.quit,
         }
@@ -97,26 +121,95 @@ class Window:
         """Keep an event for the main loop, since an exception could not get out of a callback from C."""
         self._events.append(partial(handler, *details))
 
+    def _press(self, key: str) -> None:
+        if key == "escape" and self._gui.bar.has_popup:
+            self._gui.bar.closes_popup = True
+        else:
+            self._keys.press(key, self._key_is_repeating)
+        if self._gui.bar.has_popup or self._controls.asks_for_generation or self._controls.shows_help:
+            self._display.settle()
+
     def _on_key(self, key: int, scancode: int, action: int, modifiers: int) -> None:
         self._key_is_repeating = action == glfw.REPEAT
         if action == glfw.RELEASE:
             return
-        if key in _KEYS:
-            self._controls.press(_KEYS[key], self._key_is_repeating)
+        if self._gui.bar.is_typing:
+            self._type(key, modifiers)
         elif modifiers & glfw.MOD_ALT:  # on Windows, AltGr comes as Ctrl with Alt, and types a character
             return
+        elif key in _KEYS:
+            self._press(_KEYS[key])
         elif modifiers & (glfw.MOD_CONTROL | glfw.MOD_SUPER) and 0 < key < 128:
             name = glfw.get_key_name(key, scancode) or ""  # in the user's layout, if that has Latin letters
             name = name if name.isascii() and name.isalpha() else chr(key)
-            self._controls.press(f"ctrl-{name.lower()}", self._key_is_repeating)
+            self._press(f"ctrl-{name.upper() if modifiers & glfw.MOD_SHIFT else name.lower()}")
+
+    def _type(self, key: int, modifiers: int) -> None:
+        """Give a whole key stroke to the text field. Dear ImGui's clipboard is not the system's."""
+        if key not in _TYPING_KEYS:
+            return
+        is_shortcut = modifiers & (glfw.MOD_CONTROL | glfw.MOD_SUPER)
+        if is_shortcut and key == glfw.KEY_V:
+            imgui.set_clipboard_text(self._clipboard.read())
+        stroke = [*(each for bit, each in _MODIFIERS.items() if modifiers & bit), _TYPING_KEYS[key]]
+        for is_down in (True, False):
+            for each in stroke:
+                self._gui.io.add_key_event(each, is_down)
+        self._display.settle()
+        if is_shortcut and key in (glfw.KEY_C, glfw.KEY_X):
+            self._clipboard.write(imgui.get_clipboard_text())
+
+    def _on_character(self, code: int) -> None:
+        if self._gui.bar.is_typing:
+            self._gui.io.add_input_character(code)
+            self._display.settle()
+        else:
+            self._press(chr(code))
+
+    @property
+    def _pointer_is_on_gui(self) -> bool:
+        bar, is_below = self._gui.bar, self._pointer[1] >= self._controls.camera.size[1]
+        return is_below or bar.has_popup or bar.is_typing or self._controls.shows_help
 
     def _on_pointer(self, x: float, y: float) -> None:
         pixels, units = glfw.get_framebuffer_size(self._handle), glfw.get_window_size(self._handle)
         ratio = pixels[0] / max(1, units[0])  # macOS and Wayland give positions in points
-        self._mouse.move((int(x * ratio), int(y * ratio)))
+        was_on_gui, self._pointer = self._pointer_is_on_gui, (int(x * ratio), int(y * ratio))
+        self._mouse.move(self._pointer)
+        if was_on_gui or self._pointer_is_on_gui or self._gui.io.want_capture_mouse:
+            self._gui.io.add_mouse_pos_event(*self._pointer)
+            self._display.invalidate()
+
+    def _on_crossing(self, has_entered: bool) -> None:
+        if not has_entered and not self._gui.io.mouse_down[0]:
+            self._mouse.leave()
+            self._gui.io.add_mouse_pos_event(_NOWHERE, _NOWHERE)
+            self._display.settle()
 
     def _on_button(self, button: int, action: int, modifiers: int) -> None:
-        if button in _BUTTONS and action == glfw.PRESS:
-            self._mouse.press(_BUTTONS[button], shifted=bool(modifiers & glfw.MOD_SHIFT))
-        elif button in _BUTTONS:
+        if button not in _BUTTONS:
+            return
+        is_down = action == glfw.PRESS
+        if not is_down:
             self._mouse.release(_BUTTONS[button])
+        elif not self._pointer_is_on_gui:
+            return self._mouse.press(_BUTTONS[button], shifted=bool(modifiers & glfw.MOD_SHIFT))
+        self._gui.io.add_mouse_pos_event(*self._pointer)
+        self._gui.io.add_mouse_button_event(button, is_down)
+        self._display.settle()
+        if is_down and self._controls.shows_help and not self._gui.io.want_capture_mouse:
+            self._controls.shows_help = False
+
+    def _on_wheel(self, sideways: float, notches: float) -> None:
+        if self._pointer_is_on_gui:
+            self._gui.io.add_mouse_pos_event(*self._pointer)
+            self._gui.io.add_mouse_wheel_event(sideways, notches)
+            self._display.settle()
+        else:
+            self._mouse.turn_wheel(notches)
+
+    def _on_drop(self, paths: list[str]) -> None:
+        if len(paths) == 1:
+            self._controls.open(os.path.abspath(paths[0]))  # noqa: PTH100
+        else:
+            self._simulation.say("Drop one file at a time")

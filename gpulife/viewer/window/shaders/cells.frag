@@ -1,4 +1,4 @@
-// Magnifies shades and colours them, as pictures/painting.py does on the host.
+// Magnifies shades and colours them, as render/painting.py does on the host.
 //
 // The shades may have been rendered for an earlier camera. They are then moved and scaled into place, so that
 // panning and zooming do not wait for the engine. Every value that is floored lies half way between integers.

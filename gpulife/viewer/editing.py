@@ -1,0 +1,258 @@
+"""Edits, as commands for the simulation's thread. Each is made whole or refused, and can be undone."""
+
+import contextlib
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpulife.backends.selection import Hardware
+from gpulife.cells.algebra import PlacedPattern
+from gpulife.cells.bitmap import Bitmap
+from gpulife.cells.geometry import Box, bands, centred
+from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.soup import Soup, fresh_seed
+from gpulife.cells.tiles import Tiles
+from gpulife.cells.topology import Plane, Topology
+from gpulife.distributed.engine import DistributedEngine
+from gpulife.errors import EngineError, InputError, TooLargeError, notices, quote, shorten
+from gpulife.formats import rle
+from gpulife.formats.reading import open_source, open_text
+from gpulife.render.camera import Pair
+from gpulife.rules.parsing import parse_grid, parse_rule
+from gpulife.rules.rule import Rule
+from gpulife.system.defaults import DEFAULT_DENSITY
+from gpulife.universes.plane import PlaneUniverse
+from gpulife.universes.recipe import Recipe, empty_plane, open_universe, resolve_rule, resolve_topology
+from gpulife.universes.universe import Universe
+from gpulife.viewer.simulation import Simulation
+
+# These keep an edit to a second or two, and its RLE to what a clipboard takes.
+MOST_CELLS, LARGEST_AREA, LARGEST_FILL = 1 << 22, 1 << 28, 1 << 23
+_MOST_TILES, _LONGEST_TEXT = 1 << 16, 1 << 25
+_MOST_CELLS_TO_IDENTIFY, _GENERATIONS_TO_IDENTIFY = 100_000, 100_000
+_SMALL_SOUP = Box(0, 0, 128, 128)
+_LONGEST_NAME = 60
+
+
+@dataclass(eq=False)
+class Stroke:
+    """As in Golly, it turns over the first cell that it touches, and sets the rest to match."""
+
+    ink: int | None = None
+
+
+class Editor:
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation, self._history = simulation, simulation.history
+        universe = simulation.universe
+        # A plane's soup is 4096x4096 by default. That suits only a user who began with one.
+        self._wants_large_soups = universe.seed is not None and bool(universe.density)
+
+    @property
+    def _universe(self) -> Universe:
+        return self._history.universe
+
+    @property
+    def _density(self) -> float:
+        return self._universe.density or DEFAULT_DENSITY
+
+    def draw(self, stroke: Stroke, cells: list[Pair]) -> None:
+        with _refusing("Not drawn"):
+            states = np.array([self._universe.read(Box(x, y, 1, 1))[0, 0] for x, y in cells])
+            stroke.ink = 1 - states[0] if stroke.ink is None else stroke.ink
+            (left, top), flipped = (
+                cells[0],
+                [cell for cell, state in zip(cells, states, strict=True) if state != stroke.ink],
+            )
+            x, y = np.array([(x - left, y - top) for x, y in flipped], np.int64).reshape(-1, 2).T
+            self._history.flip(
+                PlacedPattern.of_tiles(Tiles.of_words(x, y, np.ones(len(x), np.uint64)), left, top), stroke
+            )
+
+    def copied(self, box: Box) -> str:
+        """Return the live cells under the box as RLE."""
+        with _refusing("Not copied"):
+            return rle.as_text(self._alone(self._some_cells_in(box, MOST_CELLS)).export())
+
+    def clear(self, box: Box) -> None:
+        with _refusing("Not cleared"):
+            self._history.flip(self._cells_in(box, LARGEST_AREA))
+
+    def fill(self, box: Box) -> str:
+        with _refusing("Not filled"):
+            _require_at_most(box.width * box.height, LARGEST_FILL, "The selection has")
+            soup = _soup(box, self._density, fresh_seed())
+            self._history.flip(soup.combined(self._cells_in(box, LARGEST_FILL), "xor"))
+        return f"Filled at random, {self._density:.0%} alive"
+
+    def to_paste(self, text: str) -> tuple[PlacedPattern, str]:
+        """Return the pattern in a text, and anything that the user should know about it."""
+        with _refusing("Not pasted"), _noticing() as remarks:
+            if not text.strip():
+                raise InputError("The clipboard holds no text.")
+            _require_at_most(len(text), _LONGEST_TEXT, "The clipboard has", "characters")
+            source = open_text(text, "The clipboard")
+            pattern, grid = source.pattern, self._universe.topology.bounds
+            if not pattern.width:
+                raise InputError("The pattern has no live cells.")
+            if grid and (pattern.width > grid.width or pattern.height > grid.height):
+                size = f"{pattern.width}x{pattern.height}"
+                raise InputError(
+                    f"The pattern is {size}, which does not fit the {self._universe.topology} grid."
+                )
+            _require_at_most(pattern.population, MOST_CELLS, "The pattern has", "live cells")
+            _require_at_most(pattern.fewest_tiles(), _MOST_TILES, "The pattern covers", "tiles")
+            if (rule := (source.rule or "").partition(":")[0].strip()) and not self._is_the_rule(rule):
+                remarks.append(f"It is meant for the rule {quote(rule)}.")
+            return PlacedPattern.of_tiles(PlacedPattern.at(pattern).tiles()), " ".join(remarks)
+
+    def paste(self, pattern: PlacedPattern) -> None:
+        """Bring its live cells to life, and leave the others as they are, as Golly does."""
+        with _refusing("Not pasted"):
+            self._history.flip(pattern.combined(self._cells_in(pattern.box, LARGEST_AREA), "erase"))
+
+    def identify(self, box: Box | None) -> str:
+        """Say what the cells under the box, or all the cells, would do alone on the plane."""
+        from gpulife.analysis.identification import identify, in_a_sentence
+
+        with _refusing("Not identified"), self._simulation.long_command() as may_go_on:
+            box = box or self._universe.bounding_box() or Box(0, 0, 1, 1)
+            plane = self._alone(self._some_cells_in(box, _MOST_CELLS_TO_IDENTIFY))
+
+            def check() -> None:
+                if not may_go_on("Identifying"):
+                    raise InputError("It was stopped.")
+
+            return in_a_sentence(identify(plane, _GENERATIONS_TO_IDENTIFY, check), _GENERATIONS_TO_IDENTIFY)
+
+    def new_soup(self) -> str:
+        topology, density, seed = self._universe.topology, self._density, fresh_seed()
+        is_small = topology == Plane() and not self._wants_large_soups
+
+        def fill(universe: Universe) -> None:
+            if is_small:
+                universe.clear()
+                universe.add(map(Soup.of(density, seed).bitmap, bands(_SMALL_SOUP)))
+            else:
+                universe.randomize(density, seed)
+                universe.is_seed_chosen = False
+
+        with _refusing("No new soup"):
+            warning = _unless_undoable(self._history.refill(fill))
+        return (
+            f"A new {f'{_SMALL_SOUP.width}x{_SMALL_SOUP.height} ' * is_small}soup, from seed {seed}{warning}"
+        )
+
+    def clear_all(self) -> str:
+        self._simulation.pause()
+        return "Cleared" + _unless_undoable(self._history.refill(lambda universe: universe.clear()))
+
+    def open(self, path: str) -> str:
+        """Show a file on its own grid and under its own rule, as `gpulife view` would."""
+        self._simulation.say(f"Opening {quote(os.path.basename(path))}", lasting=True)  # noqa: PTH119
+        with _refusing("Not opened"), _noticing() as remarks:
+            source = open_source(path)
+            rule, topology = resolve_rule(None, source), resolve_topology(None, None, None, None, source)
+            recipe = Recipe(topology, rule).with_source(source)
+            universe = recipe.applied_to(self._another_universe(topology, rule))
+        universe.input, self._wants_large_soups = os.path.realpath(path), False
+        self._simulation.pause()
+        name = shorten(source.notes.name or quote(os.path.basename(path)), _LONGEST_NAME)  # noqa: PTH119
+        return " ".join((f"Opened {name}{_unless_undoable(self._history.replace(universe))}.", *remarks))
+
+    def change_rule(self, spelling: str) -> str | None:
+        old = self._universe
+        with _refusing("The rule is unchanged"):
+            rule = parse_rule(spelling)
+            if parse_grid(spelling) not in (None, old.topology):
+                raise InputError(
+                    f"{quote(spelling)} names another grid. Leave out the colon and what follows it."
+                )
+            if rule == old.rule:
+                return None
+            universe = self._another_universe(old.topology, rule)
+            universe.take_cells(old)
+        universe.origin, universe.notes, universe.input = old.origin, old.notes, old.input
+        warning = _unless_undoable(self._history.replace(universe, continues=True))
+        return f"The rule is now {shorten(str(rule), _LONGEST_NAME)}{warning}"
+
+    def _another_universe(self, topology: Topology, rule: Rule) -> Universe:
+        if isinstance(self._universe.engine, DistributedEngine):
+            raise InputError("A grid that ranks share keeps its size and its rule.")
+        hardware = self._universe.hardware
+        is_like_the_last = bool(topology.bounds) == bool(self._universe.topology.bounds)
+        return open_universe(
+            topology, rule, hardware if is_like_the_last else replace(hardware, algorithm="auto")
+        )
+
+    def _is_the_rule(self, spelling: str) -> bool:
+        try:
+            return parse_rule(spelling) == self._universe.rule
+        except InputError:
+            return False
+
+    def _cells_in(self, box: Box, most: int) -> PlacedPattern:
+        if self._universe.topology.bounds:
+            _require_at_most(box.width * box.height, LARGEST_AREA, "The rectangle has")
+        if (cells := self._universe.cells_in(box, most)) is None:
+            raise InputError(f"There are more than {most:,} live cells there, which is the limit.")
+        return cells
+
+    def _some_cells_in(self, box: Box, most: int) -> PlacedPattern:
+        if not (cells := self._cells_in(box, most)).width:
+            raise InputError("There are no live cells there.")
+        return cells
+
+    def _alone(self, cells: PlacedPattern) -> PlaneUniverse:
+        rule, hardware = (
+            self._universe.rule,
+            Hardware("numpy" if self._universe.engine.name == "numpy" else "auto"),
+        )
+        plane = empty_plane(rule, hardware, self._universe.generation % rule.period)
+        plane.place(cells, *centred(cells.width, cells.height))
+        return plane
+
+
+def _soup(box: Box, density: float, seed: int) -> PlacedPattern:
+    bitmaps = map(Soup.of(density, seed).bitmap, bands(Box(0, 0, box.width, box.height)))
+    pattern = PackedPattern.of(piece for bitmap in bitmaps for piece in Bitmap.trimmed(bitmap))
+    return PlacedPattern.at(pattern, box.x + pattern.frame.x, box.y + pattern.frame.y)
+
+
+def _require_at_most(count: int, most: int, subject: str, things: str = "cells") -> None:
+    if count > most:
+        raise InputError(f"{subject} {count:,} {things}, and the limit is {most:,}.")
+
+
+def _unless_undoable(can_be_undone: bool) -> str:
+    return "" if can_be_undone else ". What was there is too large to be kept for undo"
+
+
+@contextlib.contextmanager
+def _refusing(outcome: str) -> Iterator[None]:
+    """Turn a lack of memory or of an engine into a message, since the world itself is as it was."""
+    try:
+        yield
+    except (InputError, TooLargeError, EngineError) as error:
+        raise InputError(f"{outcome}. {error}") from None
+
+
+@contextlib.contextmanager
+def _noticing() -> Iterator[list[str]]:
+    """Gather this thread's notices, which would otherwise go to a terminal that nobody is looking at."""
+    remarks, thread = list[str](), threading.get_ident()
+
+    def divert(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            remarks.append(record.getMessage())
+        return record.thread != thread
+
+    notices.addFilter(divert)
+    try:
+        yield remarks
+    finally:
+        notices.removeFilter(divert)

@@ -1,0 +1,1 @@
+"""The viewer in a Jupyter notebook. Frames are painted in the kernel, so it needs no display or OpenGL."""

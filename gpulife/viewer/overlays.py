@@ -1,0 +1,111 @@
+"""What lies over the cells: the selection, the pattern being pasted, and the map."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpulife.backends.tiled.host_cells import HostCells
+from gpulife.cells.algebra import PlacedPattern
+from gpulife.cells.geometry import Box, are_inside, ceil_div, grown, overlap
+from gpulife.cells.tiles import Tiles, tiles_under
+from gpulife.formats.catalogue import CATALOGUE
+from gpulife.render.camera import Camera, Pair
+from gpulife.render.painting import rendered
+from gpulife.render.themes import Colour, Theme
+from gpulife.render.viewport import Viewport
+from gpulife.viewer.navigation import Map
+
+Pixels = NDArray[np.uint8]  # red, green, blue and opacity
+
+_TINT, _CELLS_TO_PASTE, _OPAQUE = 44, 216, 255
+_MAP_INSET, _SMALLEST_MARK = 12, 7
+_THUMBNAIL_CELLS = 12  # at least, so that a block is not one large square
+
+
+class Overlay(NamedTuple):
+    """A picture stretched over a box of the window with no smoothing, and perhaps a line round it."""
+
+    box: Box
+    pixels: Pixels
+    outline: Colour | None = None
+
+
+def selection(camera: Camera, cells: Box, theme: Theme) -> list[Overlay]:
+    boxes = (overlap(box, grown(camera.picture, 1)) for box in camera.pixels_of(cells))
+    return [Overlay(box, _plain(theme.accent, _TINT), theme.accent) for box in boxes]
+
+
+def preview(camera: Camera, pattern: PlacedPattern, corner: Pair, theme: Theme) -> list[Overlay]:
+    """Show a pattern, which is at the origin, as it would lie with its corner on that cell."""
+    cells, side = Box(*corner, pattern.width, pattern.height), camera.zoom.numerator
+    overlays = selection(camera, cells, theme)
+    for box in camera.pixels_of(cells):
+        seen = overlap(box, camera.picture)
+        x, y = (seen.x - box.x) // side, (seen.y - box.y) // side
+        width, height = (
+            ceil_div(seen[n] + seen[n + 2] - box[n], side) - first for n, first in enumerate((x, y))
+        )
+        pixels = _silhouette(
+            pattern, Viewport(camera.zoom.denominator, Box(x, y, width, height)), theme.accent
+        )
+        overlays.append(Overlay(Box(box.x + side * x, box.y + side * y, side * width, side * height), pixels))
+    return overlays
+
+
+def place_of_map(camera: Camera, shown: Map, scale: float) -> Box:
+    (width, height), inset = shown.camera.size, round(_MAP_INSET * scale)
+    return Box(camera.size[0] - inset - width, inset, width, height)
+
+
+def map_with_mark(camera: Camera, shown: Map, theme: Theme, scale: float) -> list[Overlay]:
+    place, least = place_of_map(camera, shown, scale), round(_SMALLEST_MARK * scale)
+    overlays = [
+        Overlay(grown(place, 1), _plain(theme.margin, _OPAQUE), theme.text),
+        Overlay(place, shown.pixels),
+    ]
+    for box in shown.camera.pixels_of(camera.seen):
+        box = overlap(box, shown.camera.picture)
+        wider, taller = (max(0, least - side) for side in box[2:])
+        mark = Box(
+            place.x + box.x - wider // 2,
+            place.y + box.y - taller // 2,
+            box.width + wider,
+            box.height + taller,
+        )
+        overlays += [
+            Overlay(grown(mark, 1), _plain(theme.margin, 0), theme.margin),
+            Overlay(mark, _plain(theme.accent, 2 * _TINT), theme.accent),
+        ]
+    return overlays
+
+
+@lru_cache(maxsize=len(CATALOGUE))
+def thumbnail(name: str, theme: Theme, side: int) -> Pixels:
+    """Return a built-in pattern in the middle of a square of so many pixels."""
+    cells = CATALOGUE[name].pattern().to_numpy()
+    zoom = max(1, side // max(_THUMBNAIL_CELLS, max(cells.shape) + 2))
+    cell = np.pad(np.ones((zoom - (gap := int(zoom > 3)),) * 2, np.uint8), (0, gap))
+    cells = np.kron(cells, cell)[:side, :side]
+    square = np.pad(cells, [((side - length) // 2, (side - length + 1) // 2) for length in cells.shape])
+    return np.array([(*theme.ramp[0], _OPAQUE), (*theme.text, _OPAQUE)], np.uint8)[square]
+
+
+@lru_cache(maxsize=16)
+def _plain(colour: Colour, opacity: int) -> Pixels:
+    return np.array([[(*colour, opacity)]], np.uint8)
+
+
+@lru_cache(maxsize=4)
+def _silhouette(pattern: PlacedPattern, viewport: Viewport, colour: Colour) -> Pixels:
+    def tiles(box: Box | None) -> Iterator[Tiles]:
+        whole = _tiles_of(pattern)
+        yield whole[are_inside(tiles_under(box), whole.x, whole.y)] if box else whole
+
+    is_alive = rendered(viewport, HostCells(tiles).render) > 0
+    return np.array([(*colour, 0), (*colour, _CELLS_TO_PASTE)], np.uint8)[is_alive.view(np.uint8)]
+
+
+_tiles_of = lru_cache(maxsize=1)(PlacedPattern.tiles)
