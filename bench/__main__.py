@@ -43,6 +43,8 @@ _ON_THE_HOST: dict[str, Callable[[Scope], Iterator[Target]]] = {
     "arrays": arrays.array_targets,
     "checkpoints": huge.checkpoints,
     "ranks": huge.ranks_beside_threads,
+    "close-up": viewer.huge_close_up_targets,
+    "notebook": viewer.notebook_targets,
 }
 _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "fill-and-count": analyses.filling_and_counting,
@@ -58,7 +60,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
 # Commands and files go first, because a child's peak memory starts from its parent's.
 PARTS = (
     *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
-    *("arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks", "view"),
+    *("arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks", "view", "close-up", "notebook"),
 )
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},

@@ -11,7 +11,7 @@ from pathlib import Path
 from bench.round.offline import FOLDER
 
 # A machine set up for CUDA and scientific Python has the other dependencies. vispy needs the last two.
-WHEELS = ("array-api-compat", "glfw", "platformdirs", "vispy", "freetype-py", "hsluv")
+WHEELS = ("array-api-compat", "glfw", "platformdirs", "slimgui", "vispy", "freetype-py", "hsluv")
 # These are libglvnd's loaders and then the X11 libraries that they and NVIDIA's driver link to.
 LOADERS = (
     *("libegl1", "libgl1", "libglvnd0", "libglx0"),

@@ -1,17 +1,21 @@
 """Measure the viewer's frame rates, and how much it slows the stepping."""
 
 import contextlib
+import tempfile
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import cycle
+from pathlib import Path
 
 import numpy as np
 
 from bench.reports.results import Target
 from bench.timing import checks
 from bench.timing.case import ENGINES, Case
+from bench.timing.notebook import open_notebook
 from bench.timing.samples import Samples, interleave, seconds_for
 from bench.timing.scope import Scope
 from bench.timing.viewing import Viewing, any_canvas, describe_renderer, viewing_on
@@ -23,6 +27,9 @@ from gpulife.universes.universe import Universe
 
 _CLOSE_UP = Fraction(4)
 _TIMINGS_IN_ONE = 10  # a timing must span many frames
+_TIMINGS_IN_A_WATCH = 200  # of a huge grid, whose frames are few, or of a notebook
+_DRAG_PIXELS_A_SECOND = 1000
+_NOTEBOOK_ZOOMS = {"4 pixels a cell": 4, "1 pixel a cell": 1, "3 cells a pixel": 1 / 3}
 
 
 def viewer_targets(hardware: str, scope: Scope) -> Iterator[Target]:
@@ -44,7 +51,48 @@ def viewer_targets(hardware: str, scope: Scope) -> Iterator[Target]:
         )
 
 
-def _running(viewing: Viewing, seconds: float, rounds: int) -> tuple[float, float]:
+def huge_close_up_targets(scope: Scope) -> Iterator[Target]:
+    """Watch a close-up of a grid on which the CPU takes longer than a frame for a single generation."""
+    case, seconds = Case.square(scope.huge_viewed_side), _TIMINGS_IN_A_WATCH * scope.seconds
+    with (
+        contextlib.closing(any_canvas(scope.small_window, on_gpu=False)) as canvas,
+        viewing_on(canvas, case.soup_on("cpu"), scope.small_window) as viewing,
+    ):
+        viewing.look_through(replace(viewing.controls.camera, zoom=_CLOSE_UP))
+        running, kept = _running(viewing, seconds, scope.analysis_rounds, warm_ups=1)
+        viewing.do(viewing.simulation.start_or_stop)
+        viewing.frames_a_second(seconds / 2)
+        drawn, whole = viewing.drag(seconds, _DRAG_PIXELS_A_SECOND)
+    name = f"cpu, a close-up of {case.grid} at full speed"
+    yield Target(f"{name}: share of bare throughput", kept, low=0.6)
+    yield Target(f"{name}: frames/s", running)
+    yield Target(f"{name}, while panning: pictures/s", drawn, low=30)
+    yield Target(f"{name}, while panning: share of pictures with no cells missing", whole, low=0.95)
+
+
+def notebook_targets(scope: Scope) -> Iterator[Target]:
+    """Count the pictures that a browser draws, from a kernel on this machine, with a soup at full speed."""
+    side, seconds = scope.peer_side, _TIMINGS_IN_A_WATCH * scope.seconds / 2
+    with tempfile.TemporaryDirectory() as folder, open_notebook(Path(folder)) as notebook:
+        for scene, zoom in _NOTEBOOK_ZOOMS.items():
+            # This rule never settles, so each frame is as hard to compress as the first.
+            output = notebook.run(
+                f"import gpulife; world = gpulife.World(width={side}, height={side}, rule='B34/S34')\n"
+                f"world.randomize(seed=1); world.show(interval=0, zoom={zoom}, window={scope.small_window})"
+            )
+            view = output.locator(".gpulife[data-frames]")
+            view.locator("[name=play]").click()
+            size = view.locator("canvas").evaluate("canvas => [canvas.width, canvas.height]")
+            checks.require(tuple(size) == scope.small_window, "a picture of the size asked for")
+            time.sleep(seconds / 2)
+            first, start = int(view.get_attribute("data-frames")), time.perf_counter()
+            time.sleep(seconds)
+            rate = (int(view.get_attribute("data-frames")) - first) / (time.perf_counter() - start)
+            view.press("q")
+            yield Target("A notebook at {}x{}, {}: frames/s".format(*size, scene), rate, low=20)
+
+
+def _running(viewing: Viewing, seconds: float, rounds: int, warm_ups: int = 3) -> tuple[float, float]:
     """Return the frames a second at full speed, and the share of bare stepping's rate that is kept."""
     world, simulation = viewing.world, viewing.simulation
     frame_rates: list[float] = []
@@ -65,24 +113,23 @@ def _running(viewing: Viewing, seconds: float, rounds: int) -> tuple[float, floa
         return rate_of(partial(viewing.do, partial(world.step, generations)))
 
     generations = depth = universe_of(world).engine.depth
-    for _ in range(3):  # compiles, and lets the batches grow
+    for _ in range(warm_ups):  # compiles, and lets the batches grow
         watched()
         generations = depth * max(1, round(bare() * seconds / depth))
     frame_rates.clear()
-    rates = interleave({"watched": watched, "bare": bare}, rounds)
+    rates = interleave({"watched": watched, "bare": bare}, rounds, thin_slow=False)
     return Samples(dict(enumerate(frame_rates))).median, rates["watched"].over(rates["bare"])
 
 
 def zooming_rate(viewing: Viewing, seconds: float, rounds: int) -> float:
     """Return the frames a second while paused. It zooms, since panning a torus renders nothing anew."""
-    controls = viewing.controls
-    fitted = controls.camera
+    fitted = viewing.controls.camera
     smaller = [replace(fitted, zoom=Fraction(1, fitted.zoom.denominator + more)) for more in (1, 2)]
     # The frame in hand may be one zoom behind. Going back to that zoom would ask the engine for nothing.
     cameras = cycle([*smaller, fitted])
 
     def change_zoom() -> None:
-        controls.camera = next(cameras)
+        viewing.look_through(next(cameras))
 
     return interleave({"paused": partial(viewing.frames_a_second, seconds / 2, change_zoom)}, rounds)[
         "paused"

@@ -40,6 +40,8 @@ class Scope:
     file_side: int = 12800  # a soup of this side is 100 MB of RLE
     process_rounds: int = 1  # of each comparison with a whole run of bgolly
     window: tuple[int, int] = (1920, 1080)
+    small_window: tuple[int, int] = (1280, 720)  # for a notebook, and a huge grid on the CPU
+    huge_viewed_side: int = 65536
     fills_memory: bool = False
 
 

@@ -9,15 +9,21 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 from bench.timing.requirements import broken
 from gpulife.api.world import World, universe_of
 from gpulife.errors import EngineError
 from gpulife.render.camera import Camera, Pair
 from gpulife.render.themes import DENSITY
+from gpulife.render.viewport import moved
+from gpulife.viewer.clock import FRAME_SECONDS
 from gpulife.viewer.controls import Controls
+from gpulife.viewer.framing import Opening
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.window.canvas import NoWindowError, open_canvas
+from gpulife.viewer.window.layout import window_for
 
 _SCENE = Scene(generations=None, interval=0, zoom=None, size=None, theme=DENSITY, paused=True)
 LONGEST_WAIT_SECONDS = 60
@@ -33,8 +39,11 @@ class Viewing:
         self._canvas, self._has_changed, self.world = canvas, threading.Event(), world
         universe = universe_of(world)
         self.simulation = Simulation(universe, _SCENE, self._has_changed.set)
-        self.controls = Controls(self.simulation, Camera.fitting(universe.topology, size), DENSITY)
-        self.display = Display(canvas, self.simulation, self.controls)
+        self.controls = Controls(self.simulation, Opening.fitting(universe), size)
+        self.display = Display(canvas, self.controls)
+
+    def look_through(self, camera: Camera) -> None:
+        self.controls.navigator.camera = camera
 
     def next_frame(self) -> None:
         """Wait until a newly rendered frame is drawn. An old frame that has been moved does not count."""
@@ -57,6 +66,24 @@ class Viewing:
             frames += 1
         return frames / (time.perf_counter() - start)
 
+    def drag(self, seconds: float, pixels_a_second: float) -> tuple[float, float]:
+        """Pan as a hand would. Return the pictures drawn a second, and the share that lacked no cells."""
+        from vispy.gloo import gl
+
+        start, panned, are_whole = time.perf_counter(), 0, list[bool]()
+        while not are_whole or time.perf_counter() - start < seconds:
+            now = time.perf_counter()
+            distance = max(1, round((now - start) * pixels_a_second) - panned)
+            self.controls.navigator.pan(distance, 0)
+            self.display.update(self._canvas.physical_size, 1)
+            gl.glFinish()
+            camera, view, panned = self.controls.camera, self.display.feed.view, panned + distance
+            assert view
+            everywhere = np.ones(view.viewport.shape, np.uint8)
+            are_whole.append(bool(moved(everywhere, view.viewport, camera.viewport(), camera.topology).all()))
+            time.sleep(max(0, now + FRAME_SECONDS - time.perf_counter()))
+        return len(are_whole) / (time.perf_counter() - start), sum(are_whole) / len(are_whole)
+
     def do(self, action: Callable[[], None]) -> None:
         """Run the action on the simulation's thread, and wait for it."""
         self.simulation.command(action)
@@ -65,14 +92,14 @@ class Viewing:
             time.sleep(0.001)
 
     def fresh_pixels(self) -> Any:
-        """Pause, and read back the picture above the status line, newly rendered."""
+        """Pause, and read back the picture above the bar, newly rendered."""
         for _ in range(2):  # the first frame may have been under way already
             self.do(self.simulation.pause)
             self.next_frame()
         return self.pixels()
 
     def pixels(self) -> Any:
-        """Read back the picture above the status line, with whatever frame has arrived."""
+        """Read back the picture above the bar, with whatever frame has arrived."""
         from vispy import gloo
 
         self.display.update(self._canvas.physical_size, 1)
@@ -103,10 +130,8 @@ def headless_canvas(size: Pair, on_gpu: bool) -> Any:
     try:
         from vispy import app
 
-        from gpulife.viewer.window.lettering import with_status
-
         _fall_back_to_the_first_device()
-        return app.Canvas(size=with_status(size), app="egl", dpi=96)
+        return app.Canvas(size=window_for(size), app="egl", dpi=96)
     except (ImportError, OSError, RuntimeError) as error:
         raise broken("needs vispy, Pillow and EGL", str(error)) from None
 

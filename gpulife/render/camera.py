@@ -23,7 +23,7 @@ GAPS_FROM_ZOOM = 8
 
 _HALF = Fraction(1, 2)
 _KEPT_IN_VIEW = 32  # pixels of a grid with dead edges
-_ROOM = Fraction(3, 2)  # round a pattern on the plane
+_ROOM = Fraction(4, 3)  # round a pattern on the plane
 _RUNGS = sorted({factor << power for factor in (1, 3) for power in range(63)})
 _ZOOMS = {Fraction(1, rung) for rung in _RUNGS} | {Fraction(rung) for rung in _RUNGS if rung <= MAX_ZOOM}
 

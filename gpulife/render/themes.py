@@ -18,7 +18,8 @@ Palette = NDArray[np.uint8]  # red, green and blue for each of 256 entries
 GAP, MARGIN, TEXT = FULL + 1, FULL + 2, FULL + 3
 
 # Standard deviations from the mean shade. More lie above it, since the busy places are the ones to see.
-_BELOW_THE_MEAN, _ABOVE_THE_MEAN = 1.75, 3.25
+_BELOW_THE_MEAN, _ABOVE_THE_MEAN = 1.5, 3.25
+_MORE_BELOW_IF_SPARSE = 6  # which brightens the few things in an empty view
 _LEAST_DEVIATION = 3.5  # or a few shades would make a few garish colours
 _SHADES_SAMPLED = 1 << 16
 _GLOW_BESIDE_A_GRID = 0.4  # so that a glowing dead cell is never taken for a live one
@@ -41,7 +42,8 @@ def levels_of(shades: Shades) -> Levels:
     # These change smoothly from frame to frame, where the lowest and highest shades would flicker.
     mean, deviation = float(live.mean()), max(float(live.std()), _LEAST_DEVIATION)
     high = min(round(mean + _ABOVE_THE_MEAN * deviation), FULL)
-    return Levels(round(mean - _BELOW_THE_MEAN * deviation), high)
+    below = _BELOW_THE_MEAN + _MORE_BELOW_IF_SPARSE * (1 - live.size / sample.size) ** 6
+    return Levels(round(mean - below * deviation), high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +81,12 @@ DENSITY = Theme(
     "density",
     {
         0: _NIGHT,
-        1: (26, 44, 128),
-        60: (48, 76, 200),
-        100: (120, 80, 220),
-        135: (204, 72, 176),
-        170: (252, 104, 96),
-        205: (255, 168, 64),
+        1: (18, 26, 80),
+        70: (28, 40, 124),
+        110: (70, 62, 190),
+        145: (176, 70, 190),
+        180: (250, 100, 110),
+        215: (255, 168, 64),
         FULL: (255, 228, 150),
     },
     gap=(40, 42, 72),
@@ -108,7 +110,7 @@ DENSITY = Theme(
 )
 GREEN = Theme(
     "green",
-    {0: (0, 0, 0), 1: (0, 96, 0), 30: (0, 96, 0), 140: (0, 210, 0), FULL: (0, 255, 0)},
+    {0: (0, 0, 0), 1: (0, 60, 0), 100: (0, 104, 0), 180: (0, 216, 0), FULL: (0, 255, 0)},
     gap=(32, 48, 32),
     margin=(26, 30, 26),
     text=(170, 230, 170),

@@ -15,7 +15,7 @@ from gpulife.universes.universe import Universe
 _UNKNOWN = FULL + 1  # the shade of a block that was out of view
 _HOTTEST = GLOW_LEVELS - 1
 # A block's shade is a rounded count, which shows only some of its changes, so its heat is a longer average.
-_GAIN_OF_A_CELL, _GAIN_OF_A_BLOCK = 56, 22
+_GAIN_OF_A_CELL, _GAIN_OF_A_BLOCK = 44, 30
 _LARGEST_COPY, _LOOKS_AHEAD = 1 << 28, 4
 
 
@@ -60,16 +60,16 @@ class Activity:
             with contextlib.suppress(MemoryError):
                 here = universe.snapshot()
                 try:
-                    for _ in range(1 if viewport.cells_per_block == 1 else _LOOKS_AHEAD):
+                    for _ in range(_LOOKS_AHEAD):
                         universe.step(2)
                         before, now = now, rendered(viewport, universe.render)
-                        heat = _warmed(heat, now != before, viewport, 2)
+                        heat = _warmed(heat, now != before, viewport)
                 finally:
                     universe.restore(here)
         return heat
 
 
-def _warmed(heat: Shades, has_changed: np.ndarray, viewport: Viewport, frames: int = 1) -> Shades:
-    gain = frames * (_GAIN_OF_A_CELL if viewport.cells_per_block == 1 else _GAIN_OF_A_BLOCK)
+def _warmed(heat: Shades, has_changed: np.ndarray, viewport: Viewport) -> Shades:
+    gain = _GAIN_OF_A_CELL if viewport.cells_per_block == 1 else _GAIN_OF_A_BLOCK
     warmer: Shades = heat - (heat + 7 >> 3) + has_changed.view(np.uint8) * np.uint8(gain)
     return np.minimum(warmer, _HOTTEST)

@@ -17,7 +17,7 @@ CLOSE_UP_ZOOM = Fraction(4)
 
 _CLOSEST_FIT = 16  # points a cell, on the plane
 _NEAR_ENOUGH, _SMALL_ENOUGH = 2, 300  # ships are shown at first within so many times the bulk, or cells
-_BLOCKS_ACROSS, _EVEN_WITHIN, _FAINTEST_SOUP = 24, 1.2, 20
+_BLOCKS_ACROSS, _EVEN_WITHIN, _FAINTEST_SOUP = 24, 1.6, 20
 
 
 class Opening(NamedTuple):

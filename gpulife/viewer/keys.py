@@ -95,12 +95,12 @@ class Keys:
         return dict.fromkeys(keys, lambda: setattr(self._controls, flag, not getattr(self._controls, flag)))
 
     def _running(self) -> list[Binding]:
-        simulation, command = self._controls.simulation, self._command
+        controls, simulation, command = self._controls, self._controls.simulation, self._command
         return [
             Binding("Enter", "Start or stop", command(simulation.start_or_stop, "enter")),
             Binding("Space", "Stop, or step once", command(simulation.stop_or_step, " ")),
             Binding("Backspace", "Step back", command(simulation.step_back, "backspace")),
-            Binding("Esc", "Stop or cancel", {"escape": self._controls.escape}),
+            Binding("Esc", "Stop or cancel", {"escape": controls.escape}),
             Binding(
                 "+  -",
                 "Faster, slower",
@@ -108,6 +108,7 @@ class Keys:
             ),
             Binding("r, Ctrl-R", "Reset to the start", command(simulation.reset, "r", "ctrl-r")),
             Binding("g", "Go to a generation", self._switch("asks_for_generation", "g"), needs_mouse=True),
+            Binding("n", "New random soup", {"n": controls.new_soup, "ctrl-5": controls.fill_or_new_soup}),
         ]
 
     def _looking(self) -> list[Binding]:
@@ -140,16 +141,16 @@ class Keys:
             "f4": partial(controls.take_tool, "select"),
             "f5": partial(controls.take_tool, "pan"),
         }
-        tools["c"] = lambda: controls.take_tool("pan" if controls.tool == "draw" else "draw")
+        pen = {"c": lambda: controls.take_tool("pan" if controls.tool == "draw" else "draw")}
         undo = dict.fromkeys(("z", "ctrl-z"), controls.undo)
         redo = dict.fromkeys(("Z", "ctrl-Z", "ctrl-y"), controls.redo)
         return [
             Binding("Click", "Toggle a cell, if paused", {}, needs_mouse=True),
-            Binding("Right drag", "Draw or erase. Shift too", {}, needs_mouse=True),
+            Binding("Right, Shift drag", "Draw or erase", {}, needs_mouse=True),
             Binding("F2  F4  F5", "A drag draws, selects, pans", tools, needs_mouse=True),
+            Binding("c", "Draw instead, or pan", pen, needs_mouse=True),
             Binding("Ctrl-Z, z", "Undo", undo),
             Binding("Ctrl-Shift-Z, Z", "Redo", redo),
-            Binding("n", "New random soup", {"n": controls.new_soup, "ctrl-5": controls.fill_or_new_soup}),
             Binding("Ctrl-N", "Clear everything", self._command(controls.editor.clear_all, "ctrl-n")),
             Binding("i", "Identify the pattern", {"i": controls.identify}),
         ]

@@ -61,19 +61,18 @@ class Navigator:
         if size != self.camera.size:
             is_unmoved = self.camera == self._opening.camera(self.camera.size, self.scale)
             self.camera = self._opening.camera(size, self.scale) if is_unmoved else self.camera.resized(size)
-        wanted = map_theme if not self._sees_all() else None
+        wanted = None if self._sees_most() else map_theme
         if wanted is not self._map_theme:
             self._map_theme = wanted
             self._simulation.look_again()
 
     @property
     def shown_map(self) -> Map | None:
-        """The map, unless all of it is in view, or it is so small that zooming out would show its cells."""
+        """The map, if it is of something large of which little is in view."""
         if not self._map_theme or not (shown := self.map) or shown.camera.topology != self.camera.topology:
             return None
-        is_large = zoom_to_fit(*shown.cells[2:], self.camera.size) < 1
         seen = overlap(shown.cells, self.camera.seen)
-        return shown if is_large and (shown.camera.topology.bounds or seen != shown.cells) else None
+        return None if not shown.camera.topology.bounds and _is_most_of(seen, shown.cells) else shown
 
     def pan(self, right: int, down: int) -> None:
         if right or down:
@@ -129,9 +128,9 @@ class Navigator:
         # On the plane the camera keeps the pattern in view, until the user pans. Their zoom is kept too.
         self.follows, self._may_zoom = not opening.topology.bounds, not opening.zoom
 
-    def _sees_all(self) -> bool:
-        grid, seen = self.camera.topology.bounds, self.camera.seen
-        return bool(grid and seen.width >= grid.width and seen.height >= grid.height)
+    def _sees_most(self) -> bool:
+        grid = self.camera.topology.bounds
+        return _is_most_of(self.camera.seen, grid) if grid else self.follows and self._may_zoom
 
     def _keep_in_view(self, universe: Universe, bulk: Box) -> None:
         if self.follows and universe is self.universe:
@@ -161,3 +160,7 @@ class Navigator:
         frame = render_frame(camera, DENSITY if theme.shows_activity else theme, universe.render)
         self.map = Map(box, camera, frame.palette[frame.entries])
         self._simulation.wake()
+
+
+def _is_most_of(part: Box, whole: Box) -> bool:
+    return 2 * max(part.width, 0) * max(part.height, 0) > whole.width * whole.height

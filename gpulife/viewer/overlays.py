@@ -77,7 +77,7 @@ def map_with_mark(camera: Camera, shown: Map, theme: Theme, scale: float) -> lis
         )
         overlays += [
             Overlay(grown(mark, 1), _plain(theme.margin, 0), theme.margin),
-            Overlay(mark, _plain(theme.accent, 2 * _TINT), theme.accent),
+            Overlay(mark, _plain(theme.accent, _TINT), theme.accent),
         ]
     return overlays
 

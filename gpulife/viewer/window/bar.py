@@ -40,7 +40,7 @@ class Bar:
         self._field("generation", "", "Go to...", "Type a generation, or +100 or -100 (g)", controls.go_to)
         rule = str(controls.universe.rule)
         self._field("rule", rule, "Rule", "Type a rule, such as B36/S23 or HighLife", controls.change_rule)
-        self._popup("theme", controls.theme.name.title(), "The colours (b)", self._themes)
+        self._popup("theme", "Theme", "The colours (b)", self._themes)
         self._popup("patterns", "Patterns", "Pick one, and click to place it", partial(self._patterns, width))
         self._popup("edit", "Edit", "Undo, the clipboard, and saving", self._edit_menu)
         self.closes_popup = False
@@ -60,15 +60,16 @@ class Bar:
         self._hint(hint)
         return is_pressed
 
-    def _hint(self, text: str) -> None:
-        """Explain the last control above the bar, where that hides no other."""
+    def _hint(self, text: str, is_in_bar: bool = True) -> None:
+        """Explain the last control, above it. For the bar, that is where it hides no other."""
         if imgui.is_item_hovered() and not imgui.is_item_active():
-            self._open_above(imgui.calc_text_size(text)[0] + 3 * layout.PADDING * self._scale)
+            width, height = (each + 3 * layout.PADDING * self._scale for each in imgui.calc_text_size(text))
+            self._open_above(width, self._top if is_in_bar else max(height, imgui.get_item_rect_min()[1]))
             imgui.set_tooltip(text)
 
-    def _open_above(self, width: float) -> None:
+    def _open_above(self, width: float, y: float) -> None:
         x = max(0, min(imgui.get_item_rect_min()[0], imgui.get_io().display_size[0] - width))
-        imgui.set_next_window_pos((x, self._top - layout.GAP * self._scale), pivot=(0, 1))
+        imgui.set_next_window_pos((x, y - layout.GAP * self._scale), pivot=(0, 1))
 
     def _speed(self) -> None:
         simulation = self._controls.simulation
@@ -95,7 +96,8 @@ class Bar:
             imgui.open_popup(name)
         if imgui.is_popup_open(name):
             columns = _columns(imgui.get_io().display_size[0] / self._scale) if name == "patterns" else 2.4
-            self._open_above((columns * (_PATTERN_WIDTH + layout.PADDING) + 3 * layout.PADDING) * self._scale)
+            width = (columns * (_PATTERN_WIDTH + layout.PADDING) + 3 * layout.PADDING) * self._scale
+            self._open_above(width, self._top)
             imgui.set_next_window_size_constraints((0, 0), (imgui.get_io().display_size[0], self._top))
         if imgui.begin_popup(name):
             self.has_popup = True
@@ -126,8 +128,7 @@ class Bar:
             x, y = imgui.get_cursor_screen_pos()
             if imgui.selectable(f"##{name}", size=size)[0]:
                 self._controls.pick_up(name)
-            if imgui.is_item_hovered():
-                imgui.set_tooltip(entry.description)
+            self._hint(entry.description, is_in_bar=False)
             pixels = thumbnail(name, self._controls.theme, round(_THUMBNAIL * scale))
             left, top = round(x + (size[0] - len(pixels)) / 2), round(y + 2 * scale)
             drawing.add_image(

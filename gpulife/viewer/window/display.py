@@ -22,7 +22,7 @@ class Display:
         self._canvas, self._controls, self.keys = canvas, controls, Keys(controls)
         self.screen, self.gui = Screen(canvas), Gui(controls, self.keys)
         self._transfer = WindowTransfer(controls.renderer, self.screen)
-        self._feed = Feed(controls.simulation, self._transfer, self.screen.largest_texture)
+        self.feed = Feed(controls.simulation, self._transfer, self.screen.largest_texture)
         self._status: Rows = ((), ())
         self._status_at = -STATUS_SECONDS
         self._size, self._scale = canvas.physical_size, 1.0
@@ -53,7 +53,7 @@ class Display:
         """Draw, if anything has changed. Never waits for the engine. Returns whether there were new cells."""
         controls, self._size, self._scale = self._controls, size, scale
         controls.update(self.gui.picture_size(size, scale))
-        delivered = self._feed.update(controls.universe, controls.camera, controls.theme)
+        delivered = self.feed.update(controls.universe, controls.camera, controls.theme)
         if (now := time.perf_counter()) - self._status_at >= STATUS_SECONDS:  # it takes time from the engine
             self._status, self._status_at = status_rows(controls, self.engine_in_words), now
         overlays = controls.overlays()
@@ -75,8 +75,8 @@ class Display:
 
     def draw(self) -> None:
         """Draw into the back buffer."""
-        camera, view = self._controls.camera, self._feed.view
+        camera, view = self._controls.camera, self.feed.view
         self.screen.clear(self._size[1], self._controls.theme)
         if view and view.universe.topology == camera.topology:
-            self.screen.draw_cells(camera, self._feed.palette, view.viewport)
+            self.screen.draw_cells(camera, self.feed.palette, view.viewport)
         self.gui.draw()

@@ -11,11 +11,11 @@ _GROUPS = (
     {"reset": 52, "back": 48, "play": 58, "step": 48},
     {"speed": 150, "generation": 104},
     {"pan": 44, "draw": 48, "select": 54},
-    {"rule": 116, "theme": 92},
+    {"rule": 140, "theme": 58},
     {"patterns": 72, "edit": 44, "help": 48},
 )
 _BETWEEN_GROUPS = 16
-_NARROWEST_BAR, _ONE_LINE_FROM = 280, 1000
+_NARROWEST_BAR, _ONE_LINE_FROM = 280, 800
 
 
 @lru_cache(maxsize=4)

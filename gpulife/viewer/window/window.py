@@ -6,7 +6,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import glfw
 from slimgui import imgui
@@ -43,13 +43,15 @@ _NOWHERE = -1e9
 
 
 class _SystemClipboard:
+    _ANY_WINDOW: Any = None
+
     def read(self) -> str:
         with warnings.catch_warnings(action="ignore"):  # glfw warns if it holds a picture, or nothing
-            text = glfw.get_clipboard_string(glfw.get_current_context()) or b""
-        return text.decode(errors="replace")
+            text = cast(bytes | None, glfw.get_clipboard_string(self._ANY_WINDOW))
+        return (text or b"").decode(errors="replace")
 
     def write(self, text: str) -> None:
-        glfw.set_clipboard_string(glfw.get_current_context(), text)
+        glfw.set_clipboard_string(self._ANY_WINDOW, text)
 
 
 class Window:
@@ -84,7 +86,10 @@ class Window:
             self._display.update(size, scale)
         self._retitle()
         # vispy's own loop polls without rest. The timeout lets Python see Ctrl-C.
-        glfw.wait_events_timeout(STATUS_SECONDS)
+        try:
+            glfw.wait_events_timeout(STATUS_SECONDS)
+        except UnicodeDecodeError:  # glfw's own, from a dropped file
+            self._simulation.say("Not opened. The file's name is not UTF-8: rename it")
         while self._events and not self._controls.wants_to_quit:
             self._events.popleft()()
 
