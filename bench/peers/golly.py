@@ -14,6 +14,8 @@ from bench.timing.case import Case
 from bench.timing.contenders import Contender
 from bench.timing.requirements import MissingError, broken
 
+PATTERNS = Path("/usr/share/golly/Patterns")
+
 
 def bgolly() -> str:
     if not (path := shutil.which("bgolly")):
@@ -26,9 +28,13 @@ def time_quicklife(start: Path, end: Path, generations: int, in_one_step: bool =
     length = ["-m", str(generations), *["-i", str(generations)] * in_one_step]
     command = [bgolly(), "-a", "QuickLife", "-b", "-q", *length, "-o", end.name, start.name]
     done = subprocess.run(command, cwd=start.parent, capture_output=True, text=True)
-    times = re.findall(r"^([\d.e-]+) [\d,]+$", done.stdout, re.MULTILINE)
-    if done.returncode or len(times) < 2:
-        raise broken("bgolly failed", done.stderr)
+    return seconds_in("" if done.returncode else done.stdout, done.stderr)
+
+
+def seconds_in(output: str, complaint: str = "") -> float:
+    """Return the seconds from the first generation to the last, in what `bgolly -b` has printed."""
+    if len(times := re.findall(r"^([\d.e-]+) [\d,]+$", output, re.MULTILINE)) < 2:
+        raise broken("bgolly failed", complaint)
     return float(times[-1]) - float(times[0])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import gpulife
-from bench.peers.golly import time_quicklife
+from bench.peers.golly import PATTERNS, time_quicklife
 from bench.reports.results import Target
 from bench.timing import checks
 from bench.timing.case import DENSITY, SEED
@@ -17,7 +17,7 @@ from bench.timing.samples import interleave, seconds_for
 from bench.timing.scope import Scope
 from gpulife.api.world import universe_of
 
-_GOLLYS_PATTERNS = Path("/usr/share/golly/Patterns/Life")
+_GOLLYS_PATTERNS = PATTERNS / "Life"
 _FILES = {
     "breeder": _GOLLYS_PATTERNS / "Breeders" / "breeder.lif",
     "Turing machine": _GOLLYS_PATTERNS / "Signal-Circuitry" / "Turing-Machine-3-state.rle",
@@ -40,7 +40,9 @@ def _beside_golly(scope: Scope) -> Iterator[Target]:
 
 def _start(name: str, soup_side: int, engine: str = "cpu") -> gpulife.World:
     if name == "soup":
-        world = gpulife.World(width=soup_side, height=soup_side, edges="infinite", engine=engine)
+        world = gpulife.World(
+            width=soup_side, height=soup_side, edges="infinite", engine=engine, algorithm="tiled"
+        )
         world.randomize(DENSITY, SEED)
         return world
     if name in _FILES and not _FILES[name].exists():
@@ -54,7 +56,7 @@ def _compare(folder: Path, generations: int, rounds: int) -> tuple[float, float]
     worlds: list[gpulife.World] = []
 
     def ours() -> float:
-        worlds[:] = [gpulife.load(start, engine="cpu", threads=1)]
+        worlds[:] = [gpulife.load(start, engine="cpu", threads=1, algorithm="tiled")]
         return seconds_for(worlds[0].step, generations)
 
     times = interleave(

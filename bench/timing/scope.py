@@ -28,6 +28,8 @@ class Scope:
     searched_soups: dict[str, int]
     settling_side: dict[str, int]
     in_place_side: dict[str, int]
+    hashlife_patterns: tuple[str, ...] = ("galaxy", "catacryst", "metacatacryst", "Turing machine")
+    hashlife_halvings: int = 0  # of each run's generations
     checkpoint_side: int = 32768
     rank_sides: tuple[int, ...] = (65536,)
     boards: int = 1_000_000
@@ -40,6 +42,8 @@ class Scope:
     file_side: int = 12800  # a soup of this side is 100 MB of RLE
     process_rounds: int = 1  # of each comparison with a whole run of bgolly
     window: tuple[int, int] = (1920, 1080)
+    small_window: tuple[int, int] = (1280, 720)  # for a notebook, and a huge grid on the CPU
+    huge_viewed_side: int = 65536
     fills_memory: bool = False
 
 
@@ -87,5 +91,12 @@ LONG = Scope(
     in_place_side=SHORT.in_place_side,
     rank_sides=(16384, 65536),
     analysis_rounds=9,
+    hashlife_patterns=(
+        *SHORT.hashlife_patterns,
+        "gotts-dots",
+        "hexadecimal",
+        "linear-propagator",
+        "demonoid",
+    ),
     fills_memory=True,
 )

@@ -185,12 +185,17 @@ class Quadtree:
         return self._sizes[0]
 
     def is_far_smaller_than_its_tiles(self) -> bool:
-        tiles, leaves = self._sizes
+        tiles, leaves, _ = self._sizes
         return tiles > max(leaves // 2, _MOST_TILES_TO_EXPAND)
 
+    def size(self) -> int:
+        """Return about how many bytes its distinct nodes take."""
+        _, leaves, nodes = self._sizes
+        return 4 * LEAF_SIDE * leaves + 32 * nodes
+
     @cached_property
-    def _sizes(self) -> tuple[int, int]:
-        """A lower bound on the number of tiles, and the number of distinct leaves."""
+    def _sizes(self) -> tuple[int, int, int]:
+        """A lower bound on the number of tiles, and the numbers of distinct leaves and of all nodes."""
         nodes = {}
 
         def squares_of(level: int, given: Values) -> Values:
@@ -199,7 +204,8 @@ class Quadtree:
                 return population_of(level, given)
             return np.asarray(given.any(axis=1), np.int64)
 
-        return max(self.folded(squares_of) // 4, self.population() // SIDE**2), nodes[LEAF_LEVEL]
+        tiles = max(self.folded(squares_of) // 4, self.population() // SIDE**2)
+        return tiles, nodes[LEAF_LEVEL], sum(nodes.values())
 
     def bitmaps(self) -> Iterator[Bitmap]:
         waiting = [(self.root, self.level, self.x, self.y)]

@@ -14,6 +14,7 @@ from gpulife.cells.geometry import Box, enclosing
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import SIDE, Tiles, regridded
+from gpulife.cells.tree_reading import copy_around
 
 Operation = Literal["or", "and", "xor", "erase"]
 
@@ -139,8 +140,17 @@ def combined(ours: Quadtree, theirs: Quadtree, operation: Operation) -> Quadtree
 
 def without(tree: Quadtree, box: Box) -> Quadtree:
     """Return the cells that lie outside a box."""
-    if not tree.root:
-        return tree
+    return combined(tree, _filled(tree, box), "erase") if tree.root else tree
+
+
+def within(tree: Quadtree, box: Box) -> Quadtree:
+    """Return the cells that lie inside a box, in a forest of their own."""
+    tree = copy_around(tree, box)
+    return combined(tree, _filled(tree, box), "and").copied_to(Forest())
+
+
+def _filled(tree: Quadtree, box: Box) -> Quadtree:
+    """Return a tree with that one's forest and square, in which just the cells under the box are alive."""
     # Along each axis, the nodes of a level meet the box in at most four ways.
     spans = [
         [(start, start + size)] for start, size in ((box.x - tree.x, box.width), (box.y - tree.y, box.height))
@@ -165,7 +175,7 @@ def without(tree: Quadtree, box: Box) -> Quadtree:
         if ways_up:
             across, down = ways_up.pop()
             rows = nodes[down[:, None, :, None], across[:, None]].reshape(len(down), len(across), 4)
-    return combined(tree, Quadtree(tree.forest, nodes[0, 0], tree.level, tree.x, tree.y), "erase")
+    return Quadtree(tree.forest, nodes[0, 0], tree.level, tree.x, tree.y)
 
 
 def _within(span: tuple[int, int], start: int, length: int) -> tuple[int, int]:

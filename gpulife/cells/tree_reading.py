@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Bitmap, Numbers
-from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE, Nodes, Values, population_of, require_nodes
+from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE, Forest, Nodes, Values, population_of, require_nodes
 from gpulife.cells.geometry import Box, ceil_div
 from gpulife.cells.quadtree import Quadtree, bitmap_of
 
@@ -68,6 +68,21 @@ def bitmap_under(tree: Quadtree, box: Box) -> Bitmap:
     leaves = np.zeros(shape, np.uint32)
     leaves[(y + top) // LEAF_SIDE, (x + left) // LEAF_SIDE] = descent.nodes
     return bitmap_of(tree.forest.leaves[leaves], box.x - left, box.y - top).crop(box)
+
+
+def copy_around(tree: Quadtree, box: Box) -> Quadtree:
+    """Copy the smallest block of 2x2 nodes that covers a box into a forest of its own."""
+    descent, forest = _Descent(tree, box), Forest()
+    while descent.level > LEAF_LEVEL and 1 << descent.level - 1 >= max(box.width, box.height):
+        descent.go_down()
+    if not len(descent.nodes):
+        return Quadtree(forest)
+    level, rows = descent.level, np.zeros((1, 4), np.uint32)
+    rows[0, descent.indices[0] + 2 * descent.indices[1]] = tree.forest.fold(
+        {level: descent.nodes}, forest.add
+    )[level]
+    left, top = (int(starts[0]) for starts in descent.starts)
+    return Quadtree(forest, forest.add(level + 1, rows)[0], level + 1, box.x + left, box.y + top)
 
 
 def counts_under(

@@ -1,6 +1,6 @@
 """The infinite plane as a quadtree. Costs follow its distinct nodes, and no number has a limit."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -14,12 +14,12 @@ from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Plane
-from gpulife.cells.tree_algebra import combined, tree_of, tree_of_tiles, without
+from gpulife.cells.tree_algebra import combined, tree_of, tree_of_tiles, within, without
 from gpulife.cells.tree_reading import bitmap_under
 from gpulife.formats.records import Export
 from gpulife.rules.rule import Rule
 from gpulife.universes.plane import PlaneUniverse
-from gpulife.universes.universe import Snapshot
+from gpulife.universes.universe import Bookmark, Snapshot
 
 
 class HashLifeUniverse(PlaneUniverse):
@@ -47,6 +47,10 @@ class HashLifeUniverse(PlaneUniverse):
     @property
     def progress(self) -> int:
         return engine.progress if (engine := self._hashlife) else self.generation
+
+    def memory_held(self) -> int:
+        tables = self._tree_engine.memory_held if self._tree_engine else 0
+        return tables if self.tree else tables + super().memory_held()
 
     def _block_counts(self, frame: Box, side: int) -> Numbers:
         return (
@@ -96,6 +100,12 @@ class HashLifeUniverse(PlaneUniverse):
             PlacedPattern.of_tree(tree.copied_to(Forest())) if (tree := self.tree) else super().to_pattern()
         )
 
+    def cells_in(self, box: Box, most: int) -> PlacedPattern | None:
+        if not (tree := self.tree):
+            return super().cells_in(box, most)
+        found = within(tree, box)
+        return PlacedPattern.of_tree(found) if found.population() <= most else None
+
     def snapshot(self, reusing: Snapshot | None = None) -> Snapshot:
         return Snapshot(self.generation, self.tree) if self.tree else super().snapshot(reusing)
 
@@ -120,8 +130,10 @@ class HashLifeUniverse(PlaneUniverse):
         )
         return PlacedPattern.at(ours).has_cells_of(PlacedPattern.at(theirs))
 
-    def _bookmark(self) -> Callable[[], None]:
-        return partial(self.restore, self.snapshot()) if self.tree else super()._bookmark()
+    def _bookmark(self) -> Bookmark:
+        if tree := self.tree:  # it holds on to the nodes, and copies none
+            return Bookmark(tree.size(), partial(self.restore, self.snapshot()))
+        return super()._bookmark()
 
     def export(self) -> Export:
         return replace(super().export(), tree=self.tree)

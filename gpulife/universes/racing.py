@@ -55,7 +55,7 @@ class Race:
         self._pace, self._since_timing = (
             median_low(self._paces),
             (0.0, 0),
-        )  # some laps include growing the store
+        )
         cost = self._seconds_to_compile + 2 * tiles * _SECONDS_PER_TILE_MOVED
         return self._allowance(generations_left) >= max(2 * cost, self._losses)
 

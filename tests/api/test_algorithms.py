@@ -95,7 +95,7 @@ def test_the_cells_do_not_depend_on_when_auto_changes_its_mind(rule, edges, seed
                     case 1:
                         marks[place] = universe.snapshot(), universe.bookmark()
                     case 2:
-                        universe.restore(marks[place][0]) if number % 2 else marks[place][1]()
+                        universe.restore(marks[place][0]) if number % 2 else marks[place][1].restore()
                     case 3:
                         universe.clear(number) if number % 2 else universe.randomize(0.05, number, x)
                     case 4 | 5 | 6:
@@ -211,7 +211,7 @@ def test_every_algorithm_reports_and_saves_the_same_and_resumes_another_s_run(ed
 
 
 def test_an_algorithm_that_cannot_be_used_is_explained(caplog):
-    with pytest.raises(ValueError, match="must be auto, dense or tiled, not 'quick'"):
+    with pytest.raises(ValueError, match="must be auto, dense, tiled or hashlife, not 'quick'"):
         gpulife.World(width=8, height=8, algorithm="quick")
     with pytest.raises(ValueError, match="cannot run the infinite plane"):
         gpulife.load("glider", algorithm="dense")

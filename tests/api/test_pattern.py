@@ -182,16 +182,9 @@ def test_a_vast_pattern_is_a_value_but_is_never_expanded():
     vast = gpulife.pattern(vast_macrocell())
     assert {vast: 1}[copy.deepcopy(vast).shift(x=1).at_origin()] == 1
     assert pickle.loads(pickle.dumps(vast)).population == 2**140
-    assert vast._repr_png_() is None
-    for work in (
-        vast.rotate,
-        vast.coordinates,
-        vast.components,
-        vast.rle,
-        vast.advance,
-        lambda: vast | GLIDER,
-    ):
-        with pytest.raises((ValueError, MemoryError), match=r"2\^6|needs"):
+    assert vast._repr_png_().startswith(b"\x89PNG")
+    for work in (vast.coordinates, vast.components, vast.rle):
+        with pytest.raises((ValueError, MemoryError), match=r"2\^6|needs|12 digits"):
             work()
 
 
@@ -227,7 +220,7 @@ def test_a_later_release_s_pickle_is_refused():
         (lambda: GLIDER.advance(1, rule="B3/S23:T9"), ValueError, "names a grid"),
         (lambda: GLIDER.components(reach=0), ValueError, "at least 1"),
         (lambda: GLIDER | np.ones((3, 3), int), TypeError, "gpulife.pattern"),
-        (lambda: GLIDER | GLIDER.shift(x=2**63), ValueError, r"2\^62"),
+        (lambda: (GLIDER | GLIDER.shift(x=2**63)).components(), ValueError, r"2\^62"),
         (lambda: (GLIDER | GLIDER.shift(x=FAR)).rle(), ValueError, "12 digits"),
         (lambda: np.asarray(GLIDER | GLIDER.shift(x=FAR)), MemoryError, "needs"),
         (lambda: (odd := GLIDER.advance(1, rule=FLASHING)) | odd.advance(1), ValueError, "flashes"),

@@ -14,7 +14,7 @@ COMMANDS = {
     "run --size 16 --seed 1 -g 40 --json": (
         [*WORLD, "glider", "--until-stable", "--until-stable --census"],
         HARDWARE
-        | {"--algorithm tiled": None}
+        | {"--algorithm tiled": None, "--memory 1G": None}
         | {"-o a.mc.gz": "a.mc.gz", "-o a.npy": "a.npy", "-o a.png": "a.png", "-o a.h5": "a.h5"}
         | {
             "-o f/{generation}.rle --every 16": "f/0.rle",

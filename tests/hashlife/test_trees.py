@@ -61,6 +61,9 @@ def test_pictures_and_counts_equal_the_tiles(patches, side, x, y, far):
     )
     for each in (side, 1 << side % 9):
         np.testing.assert_array_equal(tree.block_counts(each), tiles.block_counts(each))
+    part = Box(x * 20, y * 20, side, 140)
+    ours = universe_of(tree).cells_in(part._replace(x=part.x + far * side, y=part.y - far * side), 10**9)
+    assert ours.shifted(-far * side, far * side).has_cells_of(universe_of(tiles).cells_in(part, 10**9))
     window = {"width": side, "height": 77}
     np.testing.assert_array_equal(
         tree.read(x=x + far * side, y=y - far * side, **window), tiles.read(x=x, y=y, **window)
@@ -109,8 +112,14 @@ def test_a_vast_pattern_is_worked_on_without_being_expanded():
 
 def test_a_vast_box_is_cleared_and_the_edit_undone():
     universe = universe_of(world := gpulife.load(doubling_tree(80)))
-    go_back, twin = universe.bookmark(), copy.copy(world)
+    go_back, twin = universe.bookmark().restore, copy.copy(world)
     universe.place(PackedPattern(Box(0, 0, 8 * 3**40, 8 * 5**20), ()), -11, 13)
     assert world.distance(twin) == 3**40 * 5**20 == 4**77 - world.population
     go_back()
     assert world.distance(twin) == 0
+
+
+def test_a_picture_of_far_cells_is_that_of_near_ones():
+    for name, x in (("near", 0), ("far", FAR)):
+        holding(gpulife.pattern("acorn"), x=x, y=-x).save(f"{name}.png")
+    assert gpulife.pattern("far.png") == gpulife.pattern("near.png") == gpulife.pattern("acorn")

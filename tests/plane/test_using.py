@@ -60,7 +60,7 @@ def test_a_world_with_no_size_is_the_plane():
     world.place(GLIDER, x=-1, y=5)
     assert world.read().shape == (8, 2)
     with pytest.raises(ValueError, match=r"more than 2\^61"):
-        world.place(GLIDER, x=2**61)
+        gpulife.World(algorithm="tiled").place(GLIDER, x=2**61)
     assert gpulife.World.from_array(SHAPE, edges="infinite").bounding_box == (0, 0, 14, 4)
 
 
@@ -245,9 +245,13 @@ def test_golly_keeps_our_position(name, tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit")
 class TestInOneGibibyte:
-    @pytest.mark.parametrize("content", [doubling_tree(40), "999999999999o!"], ids=["tree", "run"])
-    def test_a_vast_pattern_is_refused(self, tmp_path, content):
-        result = capped(tmp_path, content, "run --engine cpu")
+    @pytest.mark.parametrize(
+        ("content", "algorithm"),
+        [(doubling_tree(40), "tiled"), ("999999999999o!", "auto"), ("999999999999o!", "hashlife")],
+        ids=["tree", "run", "run on a tree"],
+    )
+    def test_a_vast_pattern_is_refused(self, tmp_path, content, algorithm):
+        result = capped(tmp_path, content, f"run --engine cpu --algorithm {algorithm}")
         assert result.returncode == 2
         assert "The pattern is too large" in result.stderr
 
@@ -255,7 +259,9 @@ class TestInOneGibibyte:
         outputs = " ".join(f"-o {tmp_path}/a.{suffix}" for suffix in ("png", "rle", "mc"))
         far_apart = "".join(f"{999 * n} 0\n" for n in range(9000))
         result = capped(
-            tmp_path, far_apart, f"run --engine cpu --threads 1 --rule B1/S -g 1e6 --json {outputs}"
+            tmp_path,
+            far_apart,
+            f"run --engine cpu --algorithm tiled --threads 1 --rule B1/S -g 1e6 --json {outputs}",
         )
         facts = json.loads(result.stdout)
         assert result.returncode == 1

@@ -88,20 +88,25 @@ class HashLife:
         return int(self._state[stepping.GENERATIONS_STEPPED]) * LEAF_SIDE**2
 
     @property
+    def memory_held(self) -> int:
+        return self.forest.size
+
+    @property
     def progress(self) -> int:
         if not (under_way := self._under_way):
             return self.generation
-        done, share, top = 0.0, 1.0, int(self._state[stepping.TOP])
-        for frame in self._frames[self._state[LEVEL] : top + 1, :NODES][::-1][:_LEVELS_OF_PROGRESS].tolist():
-            if frame[JOB] == FULL or frame[PLAN] == FULL:
+        # A stage that takes time has half of its frame's share, and a batch has its part of the stage's.
+        done, share, (level, top) = 0.0, 1.0, self._state[[LEVEL, stepping.TOP]].tolist()
+        for at in range(top, max(level, top - _LEVELS_OF_PROGRESS) - 1, -1):
+            frame = self._frames[at, :NODES].tolist()
+            if FULL in (frame[JOB], frame[PLAN]):
                 share /= 2 if frame[JOB] == FULL or frame[PLAN + 1] != CENTRE else 1
                 done += share * frame[STAGE]
-            elif frame[SQUARE_JOB] == CENTRE:
+            if frame[SQUARE_JOB] == CENTRE or not frame[SQUARE_COUNT]:
                 break
-            if frame[CURSOR] <= frame[TAKEN] or not frame[SQUARE_COUNT]:
-                break
-            done += share * frame[TAKEN] / frame[SQUARE_COUNT]
-            share *= (frame[CURSOR] - frame[TAKEN]) / frame[SQUARE_COUNT]
+            first = frame[CURSOR if at == level else TAKEN]
+            done += share * first / frame[SQUARE_COUNT]
+            share *= max(0, frame[CURSOR] - first) / frame[SQUARE_COUNT]
         return under_way[0] + (under_way[1] * int(min(done, 0.999) * 2**30) >> 30)
 
     def set_tree(self, make: Callable[[], Quadtree], generation: int) -> None:
