@@ -4,6 +4,7 @@ import logging
 import numbers
 import operator
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 # For what the user should know but that stops nothing. The name is public.
@@ -38,6 +39,11 @@ class UnsupportedError(EngineError):
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[:limit] + "..."
+
+
+def abridged(number: int, separator: str = "") -> str:
+    """Spell a whole number in full or, if it has over 20 digits, as a power of ten."""
+    return format(number, separator) if abs(number) < 10**20 else f"{Decimal(number):.6e}"
 
 
 def either(words: Sequence[str]) -> str:

@@ -13,13 +13,14 @@ from gpulife.cells.geometry import Box, bands, shape_in_blocks
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import SIDE, Tiles, in_whole_rows, tiles_under
 from gpulife.cells.topology import Plane
-from gpulife.cells.tree_algebra import reframed
-from gpulife.cells.tree_reading import bitmap_under, counts_under
+from gpulife.cells.tree_algebra import reframed, within
+from gpulife.cells.tree_reading import BlockCounts, bitmap_under
 from gpulife.errors import InputError
 from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade
 
 _BLOCKS_AT_A_TIME, _TILES_AT_A_TIME = 1 << 19, 1 << 12
 _MOST_NODES_TO_DIVIDE = 1 << 16  # for each band of a picture
+_MOST_NODES_TO_COUNT, _NODES_PER_BLOCK = 1 << 18, 64  # to divide, before exact counts take another way
 _LONGEST_SIDE_IN_BITS = 60  # a block's area must fit a float of single precision
 
 
@@ -58,8 +59,14 @@ class TreeCells:
         if side.bit_count() == 1:  # then the nodes can be made to line up with the blocks
             tree = reframed(tree.copied_to(Forest()), frame.x, frame.y, tree.level)
         counts = np.zeros(rows * columns, np.int64 if min(side**2, tree.population()) < 1 << 63 else object)
-        for places, alive in counts_under(tree, Box(frame.x, frame.y, side * columns, side * rows), side):
-            np.add.at(counts, places, alive.astype(counts.dtype))
+        box = Box(frame.x, frame.y, side * columns, side * rows)
+        found = BlockCounts(tree, box, side, _MOST_NODES_TO_COUNT + _NODES_PER_BLOCK * len(counts))
+        if found.is_exact:
+            found.add_exactly(counts)
+        else:  # a block at a time, so that equal nodes along its edges are cut once
+            for place, (row, column) in enumerate(np.ndindex(rows, columns)):
+                block = Box(box.x + side * column, box.y + side * row, side, side)
+                counts[place] = within(tree, block).population()
         return counts.reshape(rows, columns)
 
     def render(self, viewport: Viewport, out: Shades) -> None:
@@ -76,9 +83,7 @@ class TreeCells:
         return None
 
     def _shade(self, box: Box, side: int, shades: Shades) -> None:
-        counts, shift = np.zeros(shades.size), max(0, side.bit_length() - _LONGEST_SIDE_IN_BITS)
-        for places, alive in counts_under(self._tree, box, side, _MOST_NODES_TO_DIVIDE):
-            scaled = np.maximum(alive.astype(object) >> 2 * shift, 1) if shift else alive
-            np.add.at(counts, places, scaled.astype(np.float64))
+        shift = max(0, side.bit_length() - _LONGEST_SIDE_IN_BITS)
+        counts = BlockCounts(self._tree, box, side, _MOST_NODES_TO_DIVIDE).in_squares_of(shift)
         seen, area, shades[:] = np.flatnonzero(counts), float(side >> shift) ** 2, 0
         shades.flat[seen] = shade(np.minimum(counts[seen], area), np.array(area))

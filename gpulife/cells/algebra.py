@@ -19,7 +19,7 @@ from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import SIDE, Tiles, TileSet, united_squares
 from gpulife.cells.topology import FARTHEST, Plane
 from gpulife.cells.tree_algebra import OPERATIONS, Operation, tree_of
-from gpulife.errors import InputError
+from gpulife.errors import InputError, abridged
 from gpulife.system.resources import require_host_memory
 
 _BYTES_PER_TILE = 5 * 8 * SIDE  # with the copies that an operation makes
@@ -157,7 +157,7 @@ def _live(places: Numbers, rows: Words) -> Tiles:
 
 
 def _require_tiles(count: int) -> None:
-    require_host_memory(f"Working on {count:,} tiles of cells", _BYTES_PER_TILE * count, _ADVICE)
+    require_host_memory(f"Working on {abridged(count, ',')} tiles of cells", _BYTES_PER_TILE * count, _ADVICE)
 
 
 def _rearranged(tiles: Tiles, move: Callable[[np.ndarray], np.ndarray]) -> Words:

@@ -1,5 +1,6 @@
 """Reading and counting the part of a quadtree that is under a box. Nothing outside the box is visited."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,7 +13,8 @@ from gpulife.cells.quadtree import Quadtree, bitmap_of
 
 _SUMS_AT_A_TIME, _LEAVES_AT_A_TIME = 1 << 18, 1 << 13
 _LARGEST_IN_64_BITS = 1 << 61
-_SHARE_UNIT = 1 << 20
+_PARTS = 1 << 10  # of a node's side
+_LEAST = 1e-100  # a number of cells that is not 0 never rounds to less
 
 
 class _Descent:
@@ -49,11 +51,14 @@ class _Descent:
             self.starts[axis] = starts[is_used].astype(kind, copy=False)
             self.indices[axis] = (np.cumsum(is_used) - 1)[self.indices[axis]]
 
-    def in_blocks(self, side: int) -> tuple[list[Numbers], list[Values]]:
-        """Return, for each axis and node, the block in which the node starts, and the cells left in that."""
-        pairs = list(zip(self.starts, self.indices, strict=True))
-        blocks = [(starts // side).astype(np.int64)[index] for starts, index in pairs]
-        return blocks, [(side - starts % side)[index] for starts, index in pairs]
+    def in_blocks(self, side: int) -> tuple[list[Numbers], list[Numbers]]:
+        """Return, by axis and node, the block where the node starts, and how many of its _PARTS are in it."""
+        blocks, parts, size = [], [], 1 << self.level
+        for starts, index in zip(self.starts, self.indices, strict=True):
+            inside = np.minimum(side - starts % side, size)
+            blocks.append((starts // side).astype(np.int64)[index])
+            parts.append((inside // max(1, size // _PARTS) * max(1, _PARTS // size)).astype(np.int64)[index])
+        return blocks, parts
 
 
 def bitmap_under(tree: Quadtree, box: Box) -> Bitmap:
@@ -78,74 +83,83 @@ def copy_around(tree: Quadtree, box: Box) -> Quadtree:
     if not len(descent.nodes):
         return Quadtree(forest)
     level, rows = descent.level, np.zeros((1, 4), np.uint32)
-    rows[0, descent.indices[0] + 2 * descent.indices[1]] = tree.forest.fold(
-        {level: descent.nodes}, forest.add
-    )[level]
+    copies = tree.forest.fold({level: descent.nodes}, forest.add)[level]
+    rows[0, descent.indices[0] + 2 * descent.indices[1]] = copies
     left, top = (int(starts[0]) for starts in descent.starts)
     return Quadtree(forest, forest.add(level + 1, rows)[0], level + 1, box.x + left, box.y + top)
 
 
-def counts_under(
-    tree: Quadtree, box: Box, side: int, most_nodes: float = np.inf
-) -> Iterator[tuple[Numbers, Values]]:
-    """Yield indices of a box's blocks in reading order, and numbers of live cells that are to be added there.
+class BlockCounts:
+    """The live cells in each block of a box that is whole blocks.
 
-    The box is whole blocks. A node that lies across the edge of a block is divided until `most_nodes` have
-    been. After that its cells are shared out by area, rounding up, if it is no larger than a block.
+    A node that lies across the edge of a block is divided, until `most_nodes` have been. After that, if it is
+    no larger than a block, its cells can only be shared out by area, and `is_exact` is false.
     """
-    descent, shape = _Descent(tree, box), (box.width // side, box.height // side)
-    wanted: dict[int, Nodes] = {}
-    places: dict[int, Numbers] = {}
-    shared_level, shares = 0, []
-    while descent.level > LEAF_LEVEL and len(descent.nodes):
-        descent.go_down()
-        if (size := 1 << (level := descent.level)) > side:
-            continue
-        blocks, rests = descent.in_blocks(side)
-        is_whole = (rests[0] >= size) & (rests[1] >= size)
-        most_nodes -= len(is_whole) - np.count_nonzero(is_whole)
-        if most_nodes < 0 and level > LEAF_LEVEL:
-            wanted[level], shared_level, shares = (
-                descent.nodes,
-                level,
-                list(_shares(blocks, rests, size, shape)),
-            )
-            break
-        wanted[level], places[level] = descent.nodes[is_whole], (blocks[1] * shape[0] + blocks[0])[is_whole]
-        descent.keep(~is_whole)
-    populations = tree.forest.fold(wanted, population_of) if wanted else {}
-    for level, place in places.items():
-        yield place, populations[level]
-    for which, place, share in shares:
-        counts = populations[shared_level][which]
-        yield place, -(-(counts if shared_level < 20 else counts.astype(object)) * share // _SHARE_UNIT)
-    if len(descent.nodes) and not shared_level:
-        yield from _counts_in_leaves(tree.forest.leaves, descent, side, shape)
+
+    def __init__(self, tree: Quadtree, box: Box, side: int, most_nodes: int) -> None:
+        self._forest, self._side, self._shape = tree.forest, side, (box.width // side, box.height // side)
+        self._descent = descent = _Descent(tree, box)
+        # By level, the nodes that are inside one block, and its index in reading order.
+        self._whole: dict[int, Nodes] = {}
+        self._places: dict[int, Numbers] = {}
+        self.is_exact = True
+        while descent.level > LEAF_LEVEL and len(descent.nodes) and self.is_exact:
+            descent.go_down()
+            if 1 << (level := descent.level) <= side:
+                (column, row), (across, down) = descent.in_blocks(side)
+                is_whole = (across == _PARTS) & (down == _PARTS)
+                self._whole[level] = descent.nodes[is_whole]
+                self._places[level] = (row * self._shape[0] + column)[is_whole]
+                descent.keep(~is_whole)
+                most_nodes -= len(descent.nodes)
+                self.is_exact = most_nodes >= 0 or level == LEAF_LEVEL
+
+    def add_exactly(self, counts: Values) -> None:
+        """Add to an array of integers, of a kind that holds them. The counts must be exact."""
+        populations = self._forest.fold(self._whole, population_of) if self._whole else {}
+        for level, places in self._places.items():
+            np.add.at(counts, places, populations[level].astype(counts.dtype))
+        for places, alive in _counts_in_leaves(self._forest.leaves, self._descent, self._side, self._shape):
+            np.add.at(counts, places, alive.astype(counts.dtype))
+
+    def in_squares_of(self, unit: int) -> Values:
+        """Return the counts as floats, in units of a full node of that level, lest they overflow."""
+        descent, wanted, counts = self._descent, dict(self._whole), np.zeros(math.prod(self._shape))
+
+        def in_units(density: Values, level: int) -> Values:
+            return np.asarray(np.maximum(np.ldexp(density, 2 * (level - unit)), _LEAST))
+
+        if not self.is_exact:
+            wanted[descent.level] = np.append(wanted[descent.level], descent.nodes)
+        densities = self._forest.fold(wanted, _density_of) if wanted else {}
+        for level, places in self._places.items():
+            np.add.at(counts, places, in_units(densities[level][: len(places)], level))
+        if self.is_exact:
+            for places, alive in _counts_in_leaves(self._forest.leaves, descent, self._side, self._shape):
+                np.add.at(counts, places, in_units(alive.astype(float), 0))
+            return counts
+        amounts = in_units(densities[descent.level][-len(descent.nodes) :], descent.level) / _PARTS**2
+        (column, row), (across, down), (columns, rows) = *descent.in_blocks(self._side), self._shape
+        for x, width in ((column, across), (column + 1, _PARTS - across)):
+            for y, height in ((row, down), (row + 1, _PARTS - down)):
+                is_seen = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
+                np.add.at(counts, (y * columns + x)[is_seen], (amounts * width * height)[is_seen])
+        return counts
 
 
-def _shares(
-    blocks: list[Numbers], rests: list[Values], size: int, shape: tuple[int, int]
-) -> Iterator[tuple[Numbers, Numbers, Numbers]]:
-    """For each of a node's four blocks, yield which nodes reach it, its index, and their shares in it."""
-    unit = int(_SHARE_UNIT**0.5)
-    firsts = [
-        (np.minimum(rest, size) // max(1, size // unit) * max(1, unit // size)).astype(np.int64)
-        for rest in rests
-    ]
-    for down in (0, 1):
-        for across in (0, 1):
-            x, y = blocks[0] + across, blocks[1] + down
-            share = abs(across * unit - firsts[0]) * abs(down * unit - firsts[1])
-            which = np.flatnonzero((share > 0) & (x >= 0) & (x < shape[0]) & (y >= 0) & (y < shape[1]))
-            yield which, (y * shape[0] + x)[which], share[which]
+def _density_of(level: int, given: Values) -> Values:
+    totals = population_of(level, given) / LEAF_SIDE**2 if level == LEAF_LEVEL else given.sum(axis=1) / 4
+    return np.where(totals > 0, np.maximum(totals, _LEAST), 0)
 
 
 def _counts_in_leaves(
     leaves: Values, descent: _Descent, side: int, shape: tuple[int, int]
 ) -> Iterator[tuple[Numbers, Numbers]]:
     """Cut leaves along the edges of blocks, and count each part from the leaf's summed-area table."""
-    blocks, rests = descent.in_blocks(side)
-    rests, stride = [np.minimum(rest, LEAF_SIDE).astype(np.int64) for rest in rests], min(side, LEAF_SIDE)
+    if not len(descent.nodes):
+        return
+    blocks, parts = descent.in_blocks(side)
+    rests, stride = [each * LEAF_SIDE // _PARTS for each in parts], min(side, LEAF_SIDE)
     steps = np.arange(ceil_div(LEAF_SIDE - 1, stride) + 2)[:, None]
     order, count = np.argsort(descent.nodes), min(_LEAVES_AT_A_TIME, _SUMS_AT_A_TIME // len(steps) ** 2)
     for first in range(0, len(order), count):

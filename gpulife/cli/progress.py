@@ -6,11 +6,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
-from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from gpulife.cli.output import describe_error, say
 from gpulife.distributed.launch import launch, launcher_has_a_terminal
+from gpulife.errors import abridged
 from gpulife.runs.reporting import Reporter
 from gpulife.system.timing import describe_rate
 
@@ -57,10 +57,6 @@ def activity(describe: Callable[[], str]) -> contextlib.AbstractContextManager[N
     return _live_line(draw)
 
 
-def _abridged(count: int) -> str:
-    return f"{count:,}" if count < 10**19 else f"{Decimal(count):.6e}"
-
-
 def counting_bar(
     count_done: Callable[[], int],
     total: int,
@@ -73,7 +69,7 @@ def counting_bar(
         from rich.table import Table
 
         done = count_done()
-        text, share = f"{_abridged(done)}/{_abridged(total)}", done / total if total else 1.0
+        text, share = f"{abridged(done, ',')}/{abridged(total, ',')}", done / total if total else 1.0
         if done and is_leaping():  # its pace says nothing of the time left, and its doublings are the measure
             text, share = f"{text}  HashLife, {seconds:.0f} s", math.log(done + 1) / math.log(total + 1)
         elif done:

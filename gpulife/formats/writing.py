@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from gpulife.cells.geometry import Box
 from gpulife.cells.quadtree import HIGHEST_LEVEL_IN_A_FILE
 from gpulife.cells.topology import Grid, Topology
-from gpulife.errors import InputError, either, notices, quote_path
+from gpulife.errors import InputError, abridged, either, notices, quote_path
 from gpulife.formats import rle
 from gpulife.formats.compression import compressing
 from gpulife.formats.header import GENERATION_DIGITS, MOST_COMMENT_LINES
@@ -98,8 +98,9 @@ def _check_box(path: Path, box: Box) -> None:
 
 def _unfit(path: Path, box: Box, limit: str, others: str = "") -> InputError:
     others = others or (".mc" if rle.WRITER.limit(box) else ".rle or .mc")
+    x, y, width, height = map(abridged, box)
     return InputError(
-        f"Cannot write {quote_path(path)}: the cells span {box.width}x{box.height} from ({box.x}, {box.y}), "
+        f"Cannot write {quote_path(path)}: the cells span {width}x{height} from ({x}, {y}), "
         f"but {limit}. Use {others}."
     )
 

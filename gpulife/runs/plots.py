@@ -25,6 +25,7 @@ _COUNTS = (
     ("births", "Births\nin one step", "C2"),
     ("deaths", "Deaths\nin one step", "C3"),
 )
+_LARGEST_IN_A_PLOT = 10**150
 _MEANS = {
     "lifetime": "Lifetime (generations)",
     "final_density": "Final density",
@@ -71,7 +72,10 @@ def plot_series(
     """Plot a run's rows. `area` is that of the grid, if there is one."""
     # An axis has floats, which cannot tell large generations apart, or even hold them.
     first = rows[0].generation if rows and rows[-1].generation > _LARGEST_ON_AN_AXIS else 0
-    table = np.array([(row.generation - first, *row[1:]) for row in rows], float)
+    numbers = [(row.generation - first, *row[1:]) for row in rows]
+    if any(abs(number) > _LARGEST_IN_A_PLOT for row in numbers for number in row):
+        raise InputError(f"Cannot write {quote_path(path)}: a plot cannot show numbers over 1e150.")
+    table = np.array(numbers, float)
     series = dict(zip(Row._fields, table.reshape(-1, len(Row._fields)).T, strict=True))
     series["births"][:1] = series["deaths"][:1] = np.nan  # the first row has no step behind it
     # Births and deaths are nearly equal, so in one panel the second would hide the first.

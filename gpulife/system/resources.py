@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from gpulife.errors import TooLargeError
+from gpulife.errors import TooLargeError, abridged
 
 # Asking the system costs more than making a small world does.
 _ALWAYS_FITS = 4 << 20
@@ -30,6 +30,8 @@ def share_among(processes: int) -> None:
 
 
 def describe_bytes(count: int) -> str:
+    if count >> 100:  # as the cells of a quadtree may need
+        return f"{abridged(count)} bytes"
     for unit, size in (("TiB", 1 << 40), ("GiB", 1 << 30), ("MiB", 1 << 20)):
         if count >= size:
             return f"{count / size:,.1f} {unit} ({count:,} bytes)"
@@ -49,7 +51,8 @@ def require_host_memory(job: str, needed: int, advice: str = "Use a smaller grid
 
 
 def require_array(width: int, height: int, advice: str) -> None:
-    require_host_memory(f"A {width}x{height} array, at a byte a cell,", width * height, advice)
+    job = f"A {abridged(width)}x{abridged(height)} array, at a byte a cell,"
+    require_host_memory(job, width * height, advice)
 
 
 def require_converted_array(width: int, height: int, kind: str, item_bytes: int) -> None:

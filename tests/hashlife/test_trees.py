@@ -123,3 +123,18 @@ def test_a_picture_of_far_cells_is_that_of_near_ones():
     for name, x in (("near", 0), ("far", FAR)):
         holding(gpulife.pattern("acorn"), x=x, y=-x).save(f"{name}.png")
     assert gpulife.pattern("far.png") == gpulife.pattern("near.png") == gpulife.pattern("acorn")
+
+
+def test_a_vast_field_is_counted_exactly_in_blocks_of_any_side():
+    world, side = gpulife.load(doubling_tree(100)), 3**63
+    first = -(-side // 8)  # it has a cell in every eighth row and column
+    along = np.array([first, 2**97 - first], object)
+    assert world.block_counts(side).tolist() == np.outer(along, along).tolist()
+    assert world.block_counts(2**99).tolist() == [[4**96] * 2] * 2
+
+
+def test_what_must_be_expanded_is_refused_however_vast():
+    world = gpulife.load(doubling_tree(1000))
+    for work in (world.to_numpy, lambda: world.block_counts(3), world.to_pattern().components):
+        with pytest.raises((MemoryError, ValueError), match=r"needs|2\^6"):
+            work()

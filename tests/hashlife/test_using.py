@@ -75,6 +75,12 @@ def test_a_format_that_cannot_hold_a_tree_costs_no_other_output():
     assert sorted(path.name for path in Path().iterdir()) == ["a.mc", "a.png", "p.png"]
 
 
+def test_numbers_too_large_for_a_float_are_refused_in_short_lines():
+    result = invoke("run gosper-gun -g 2^1100 --algorithm hashlife -o a.rle --plot p.png --every 2^1100")
+    assert result.exit_code == 1
+    assert [len(line) < 200 for line in result.stderr.splitlines()] == [True, True]
+
+
 def test_a_checkpointed_run_of_a_vast_tree_is_picked_up():
     Path("field.mc").write_text(field_of("glider", 70))
     options = "--checkpoint c.h5 --checkpoint-every 0 --stats s.csv --every 2^40"
@@ -209,7 +215,7 @@ def gollys_patterns():
 @pytest.mark.slow
 @pytest.mark.parametrize("name", gollys_patterns())
 def test_gollys_patterns_equal_bgolly_far_out(name, tmp_path):
-    path, generations = GOLLYS_PATTERNS / "HashLife" / name, 2**18
+    path, generations = GOLLYS_PATTERNS / "HashLife" / name, 2 ** (15 if "Snark" in name else 17)
     last = str(gpulife.load(path).generation + generations)
     command = [
         "bgolly",

@@ -238,10 +238,9 @@ class Function:
         operands = [each.raw for each in vectors]
         return self.wrap(self.builder.asm(signature, text, constraints, operands, False))
 
-    def prefetch(self, address: Value, *, is_urgent: bool = False) -> None:
-        """Ask for a line in the second-level cache, or in the first. The address need not be valid."""
-        options = (self.constant(n, I32) for n in (0, 2 + is_urgent, 1))
-        self.intrinsic("llvm.prefetch.p0", self.pointer(address), *options)
+    def prefetch(self, address: Value) -> None:
+        """Ask for a line in the second-level cache. The address need not be valid."""
+        self.intrinsic("llvm.prefetch.p0", self.pointer(address), *(self.constant(n, I32) for n in (0, 2, 1)))
 
     def call_address(self, address: Value) -> None:
         """Call a C function of no arguments."""

@@ -223,7 +223,8 @@ class HashLife:
             bit = rest & -rest
             rest, level = rest - bit, bit.bit_length() + 2
             if (key := (generations - rest, parity)) not in self._jobs:
-                self._jobs[key] = self._last_job = self._last_job + 1
+                self._last_job += 1
+                self._jobs[key] = self._last_job
             frames[level, PLAN], frames[level + 1 :, PLAN + 1] = FULL, self._jobs[key]
         frames[-1, [SQUARE_JOB, SQUARE_COUNT, SQUARES]] = self._jobs[key], 1, tree.root
         self._state[: stepping.GENERATIONS_STEPPED] = (

@@ -55,7 +55,7 @@ class TableCode:
 
     def prefetch_row(self, number: Value) -> None:
         for end in (0, self._row_bytes - 1):  # it lies on one line of the cache or two
-            self._code.prefetch(self.row(number) + end, is_urgent=True)
+            self._code.prefetch(self.row(number) + end)
 
     def _key_at(self, address: Value) -> _Key:
         code = self._code
@@ -103,7 +103,7 @@ class TableCode:
         ahead = code.min(count, _LOOK_AHEAD)
         with code.loop(0, count + 2 * ahead) as first:
             with code.when(first < count):
-                code.prefetch(self._bucket(self._key_at(keys + first * key_bytes)), is_urgent=True)
+                code.prefetch(self._bucket(self._key_at(keys + first * key_bytes)))
             with code.when(((second := first - ahead) >= 0) & (second < count)):
                 bucket = self._bucket(key := self._key_at(keys + second * key_bytes))
                 slot = code.lowest_bit(self._candidates(key, code.load(bucket, _BUCKET)) | 1 << SLOTS - 1)
@@ -135,7 +135,7 @@ class TableCode:
         code = self._code
         with code.loop(first, end) as number:
             ahead = self._key_at(self.row(code.min(number + 2 * _LOOK_AHEAD, end - 1)))
-            code.prefetch(self._bucket(ahead), is_urgent=True)
+            code.prefetch(self._bucket(ahead))
             bucket = code.variable(self._bucket(key := self._key_at(self.row(number))))
             with code.repeat_while(lambda: code.load(bucket.value + 4 * (SLOTS - 1), I32).differs(0)):
                 bucket.value = self._after(bucket.value)

@@ -18,13 +18,13 @@ from gpulife.backends.engine import Pause, carry_on
 from gpulife.cells.forest import LEAF_LEVEL, Forest, Nodes, Rows
 from gpulife.cells.quadtree import Quadtree
 from gpulife.errors import TooLargeError
-from gpulife.system.resources import WORKING_ROOM, describe_bytes, free_host_memory
+from gpulife.system.resources import WORKING_ROOM, describe_bytes, free_host_memory, require_host_memory
 from gpulife.system.signals import deferred_signals
 
 _ROWS_PER_BUCKET = 12
 _FEWEST_ROWS, _MOST_ROWS = 2 * MOST_NEW_ROWS, 1 << 31
 _HUGE_PAGE = 1 << 21
-_ROWS_AT_A_TIME = 1 << 18
+_ROWS_AT_A_TIME, _ROWS_TO_INDEX_AT_A_TIME = 1 << 16, 1 << 21
 _MOST_ROWS_FOR_RESULTS = 1 << 22  # moving more would keep Ctrl-C waiting
 _FULLEST = 0.8  # after a collection. Any fuller, and there would be little but collecting
 
@@ -122,7 +122,7 @@ class Table:
                     self._buckets = np.frombuffer(_mapped(_whole_pages(4 * SLOTS * count)), np.uint32)
                     mask = (1 << (self.capacity - 1).bit_length()) - 1
                     self._header[hashing.BUCKETS : hashing.COUNT] = self._buckets.ctypes.data, count, mask
-                end = min(self._indexed + 8 * _ROWS_AT_A_TIME, self.count)
+                end = min(self._indexed + _ROWS_TO_INDEX_AT_A_TIME, self.count)
                 if end > self._indexed:
                     compiled(hashing.generate_indexing, self._isa, self._row_words)(
                         self.address, self._indexed, end
@@ -199,18 +199,15 @@ class Tables(Forest):
 
         The results of the nodes that stay are kept too, unless they would take half of the room.
         """
-        trees = list(self._trees)
-        roots = [*roots, *((tree.level, np.array([tree.root], np.uint32)) for tree in trees)]
+        held = [(tree.level, np.array([tree.root], np.uint32)) for tree in self._trees]
         for links in (RESULT + 1, RESULT):
-            kept = self._reached(roots, links, pause)
+            kept = self._reached(roots + held, links, pause)
             needed = sum(len(rows) * table.bytes_per_row for rows, table in zip(kept, self.both, strict=True))
             if needed < self.memory / 2 and sum(map(len, kept)) < _MOST_ROWS_FOR_RESULTS:
                 break
         made = [table.count - len(rows) + _FEWEST_ROWS for table, rows in zip(self.both, kept, strict=True)]
         with deferred_signals():
             self._compact(kept, roots)
-            for tree, (_, root) in zip(trees, roots[len(roots) - len(trees) :], strict=True):
-                tree.root = int(root[0])
             self.collections += 1
             if needed > _FULLEST * self.memory:
                 raise self._too_large()
@@ -241,6 +238,9 @@ class Tables(Forest):
     def _compact(self, kept: list[Nodes], roots: Roots) -> None:
         for table in self.both:
             table.drop_buckets()  # which makes room for the new numbers
+        # Running out half way would lose the cells.
+        size = 4 * sum(table.count for table in self.both) + 16 * sum(map(len, kept))
+        require_host_memory("Collecting HashLife's garbage", size, "Allow it less with --memory or memory=.")
         # The leaves' numbers follow the nodes'. A row that goes has 0, and the last entry stands for UNKNOWN.
         first_leaf = self.node_table.count
         numbers = np.zeros(first_leaf + self.leaf_table.count + 1, np.uint32)
@@ -260,6 +260,8 @@ class Tables(Forest):
             table.count = len(rows)
         for level, nodes in roots:
             nodes[:] = renumbered(nodes, level == LEAF_LEVEL)
+        for tree in self._trees:
+            tree.root = int(numbers[tree.root])
 
     def forget_results(self) -> None:
         self.node_table.rows[: self.node_table.count, LABEL] &= 1
