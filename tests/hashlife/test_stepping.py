@@ -130,6 +130,16 @@ def test_moving_between_algorithms_changes_no_cell(rule, actions, patience):
     assert seen == {"tiled", "hashlife"}
 
 
+def test_the_same_cells_step_differently_at_odd_generations_under_a_flashing_rule():
+    worlds = [world_on(BEST_CPU, rule=FLASHING, algorithm=name) for name in ("hashlife", "tiled")]
+    for generation in (0, 1, 2):
+        for world in worlds:
+            universe_of(world).clear(generation)
+            world.place(soup(40))
+            world.step()
+        assert_same(*worlds)
+
+
 def test_a_long_step_of_any_length_equals_the_tiles():
     worlds = [gpulife.load("acorn", engine="cpu", algorithm=name) for name in ("hashlife", "tiled")]
     for generations in (0b101101011011011, 1 << 13, 4095, 4095):

@@ -138,3 +138,11 @@ def test_what_must_be_expanded_is_refused_however_vast():
     for work in (world.to_numpy, lambda: world.block_counts(3), world.to_pattern().components):
         with pytest.raises((MemoryError, ValueError), match=r"needs|2\^6"):
             work()
+
+
+def test_shared_out_nodes_give_nearly_the_exact_picture():
+    rows, columns = np.ogrid[:1500, :2000]
+    world = holding(np.random.default_rng(1).random((1500, 2000)) < rows * columns / 3e6 + 0.1, x=-77, y=13)
+    exact = shades(world, 100, blocks := Box(0, 1, 18, 13)).astype(int)
+    with patch("gpulife.backends.tree_cells._MOST_NODES_TO_DIVIDE", 0):
+        assert 0 < abs(shades(world, 100, blocks) - exact).max() <= 3

@@ -81,6 +81,16 @@ def test_numbers_too_large_for_a_float_are_refused_in_short_lines():
     assert [len(line) < 200 for line in result.stderr.splitlines()] == [True, True]
 
 
+def test_a_run_that_outgrows_its_memory_writes_its_outputs():
+    start = "--size 2900 --edges infinite --seed 1 --rule B2/S"
+    result = invoke(f"run {start} -g 1e6 --algorithm hashlife --memory 4M -o a.h5 --json")
+    facts = json.loads(result.stdout)
+    assert result.exit_code == 1
+    assert f"Stopped at generation {facts['generation']:,}, where the pattern outgrew" in result.stderr
+    expected = report(f"{start} -g {facts['generation']} --algorithm tiled")["population"]
+    assert gpulife.load("a.h5").population == facts["population"] == expected
+
+
 def test_a_checkpointed_run_of_a_vast_tree_is_picked_up():
     Path("field.mc").write_text(field_of("glider", 70))
     options = "--checkpoint c.h5 --checkpoint-every 0 --stats s.csv --every 2^40"
