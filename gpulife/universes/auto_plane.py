@@ -47,10 +47,13 @@ class AutoPlaneUniverse(HashLifeUniverse):
     def updates(self) -> int:
         return self._tiles.updates + (self._tree_engine.updates if self._tree_engine else 0)
 
+    def _opened_tree(self) -> TreeEngine:
+        """Return HashLife's engine. It is kept while the cells are in tiles, for the sake of its results."""
+        self._tree_engine = self._tree_engine or self._open_tree()
+        return self._tree_engine
+
     def _on_tree(self) -> TreeEngine:
-        # It is kept while the cells are in tiles, for the sake of its results.
-        tree = self._tree_engine = self._tree_engine or self._open_tree()
-        if self.engine is not tree:
+        if self.engine is not (tree := self._opened_tree()):
             tree.clear(self.generation)
             tree.set_tree(lambda: tree_of_tiles(self._tiles.tiles(), tree.forest), self.generation)
             self.engine, self._size = tree, None
@@ -164,10 +167,12 @@ class AutoPlaneUniverse(HashLifeUniverse):
 
     def _change_algorithm(self) -> bool:
         """Tell whether the other one had room for the cells."""
+        if not self.tree:
+            self._opened_tree().prepare(1)  # compiling is done once, and so is no part of the race
         start, given_up, before = time.perf_counter(), self._noted_generation - self.generation, self.engine
         if not self.tree:
             with contextlib.suppress(MemoryError):
-                self._on_tree().prepare(1)
+                self._on_tree()
         elif self._copy_to_tiles():
             self.engine = self._tiles
         self._race.lose(time.perf_counter() - start, given_up)

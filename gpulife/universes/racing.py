@@ -9,7 +9,7 @@ vast, the tiles still get a part of the time, since it is they that take a soup 
 from collections import deque
 from statistics import median_low
 
-_SHARE_TO_LOSE = 0.08
+_SHARE_TO_LOSE, _SECONDS_OF_GRACE = 0.08, 0.1
 # What the tiles would need counts for at most a multiple of their time so far, plus some seconds.
 _FORESIGHT_PER_SECOND, _SECONDS_OF_FORESIGHT, _MOST_SECONDS_OF_FORESIGHT = 25, 3.0, 40.0
 _SECONDS_TO_COMPILE, _SECONDS_PER_TILE_MOVED = 0.05, 1e-5
@@ -45,7 +45,8 @@ class Race:
         ahead = (self._pace or 0) * min(generations_left, _MOST_GENERATIONS)
         seconds = min(_SECONDS_OF_FORESIGHT + ahead / 50, _MOST_SECONDS_OF_FORESIGHT)
         ahead = min(ahead, _FORESIGHT_PER_SECOND * self._tile_seconds + seconds)
-        return _SHARE_TO_LOSE * (self._tile_seconds + self._tree_seconds + ahead) - self._losses
+        grace = min(_SECONDS_OF_GRACE, self._tile_seconds, ahead)  # growth leaves more ahead than shows
+        return grace + _SHARE_TO_LOSE * (self._tile_seconds + self._tree_seconds + ahead) - self._losses
 
     def favours_the_tree(self, generations_left: int, tiles: int) -> bool:
         """End a lap of so many tiles, and tell whether to try the tree. Each try is longer than the last."""

@@ -18,7 +18,7 @@ from gpulife.universes.racing import Race
 from tests.engines import BEST_CPU, MOSTLY_SLOW_CPUS, assert_same, world_on
 from tests.strategies import PARITY, rules_of_any_family
 
-FLASHING = "B0124/S1358"
+FLASHING = "B0124/S135"
 MEBIBYTE = 1 << 20
 
 positions = st.integers(-150, 150)

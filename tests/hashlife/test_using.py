@@ -191,16 +191,16 @@ def test_ctrl_c_inside_a_huge_step_leaves_a_whole_world():
 class TestRace:
     """A run of a million generations, in laps of 1/32 s, on algorithms whose paces are known functions."""
 
-    def seconds(self, tiles_rate, tree_rate):
+    def seconds(self, tiles_rate, tree_rate, tiles=1000):
         race, on_tree, done, spent = Race(), False, 0, [0.0, 0.0]
         while done < 10**6:
             generations = max(1, int((tree_rate(spent[1]) if on_tree else tiles_rate(done)) / 32))
             race.note(1 / 32, generations)
             done, spent[on_tree] = done + generations, spent[on_tree] + 1 / 32
-            if on_tree and race.wants_tiles_timed(1000):
+            if on_tree and race.wants_tiles_timed(tiles):
                 race.time_tiles(1, tiles_rate(done))
             on_tree = (
-                race.keeps_the_tree(10**6 - done) if on_tree else race.favours_the_tree(10**6 - done, 1000)
+                race.keeps_the_tree(10**6 - done) if on_tree else race.favours_the_tree(10**6 - done, tiles)
             )
         return spent
 
@@ -211,6 +211,9 @@ class TestRace:
     def test_a_tree_that_starts_slowly_is_given_time(self):
         tiles, tree = self.seconds(lambda done: 1000, lambda seconds: 100 if seconds < 10 else 10**6)
         assert tiles < 0.4 * tree < 5
+
+    def test_a_gun_that_slows_the_tiles_down_is_not_left_in_them(self):
+        assert sum(self.seconds(lambda done: 1e12 / (done + 2e5), lambda seconds: 10**8, tiles=10)) < 0.2
 
     def test_a_pattern_that_settles_goes_back_to_tiles(self):
         assert sum(self.seconds(lambda done: 1000 if done < 5000 else 10**6, lambda seconds: 3000)) < 6

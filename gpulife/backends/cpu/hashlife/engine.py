@@ -143,6 +143,8 @@ class HashLife:
     def prepare(self, generations: int) -> None:
         if generations:
             compiled(stepping.generate_stepping, self._isa, self._rules)
+            for table in self.forest.both:
+                table.prepare()
 
     def step_with_stats(self, generations: int) -> Stats:
         self.step(generations - 1)

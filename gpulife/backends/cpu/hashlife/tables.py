@@ -95,6 +95,10 @@ class Table:
     def size(self) -> int:
         return round(self.capacity * self.bytes_per_row)
 
+    def prepare(self) -> None:
+        for generate in (hashing.generate_adding, hashing.generate_indexing):
+            compiled(generate, self._isa, self._row_words)
+
     def drop_buckets(self) -> None:
         """Free them, until `index` makes them again."""
         self._buckets: Rows | None = None
