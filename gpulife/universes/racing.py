@@ -13,6 +13,7 @@ _SHARE_TO_LOSE, _SECONDS_OF_GRACE = 0.08, 0.1
 # What the tiles would need counts for at most a multiple of their time so far, plus some seconds.
 _FORESIGHT_PER_SECOND, _SECONDS_OF_FORESIGHT, _MOST_SECONDS_OF_FORESIGHT = 25, 3.0, 40.0
 _SECONDS_TO_COMPILE, _SECONDS_PER_TILE_MOVED = 0.05, 1e-5
+_CALMED_DOWN = 1 / 3  # of the tiles' time for a generation
 _SHORTEST_LAP, _RECENT_LAPS = 0.02, 5
 _SECONDS_PER_TILE_STEPPED, _FEW_AWAKE = 8e-9, 0.05  # a generation on one core, and a share of the tiles
 _SHARES_FOR_TIMING = {True: 1 / 4, False: 1 / 50}
@@ -23,7 +24,7 @@ class Race:
     def __init__(self) -> None:
         self._pace: float | None = None  # the tiles' seconds for a generation
         self._paces = deque[float](maxlen=_RECENT_LAPS)
-        self._tile_seconds = self._tree_seconds = self._losses = 0.0
+        self._tile_seconds = self._tree_seconds = self._losses = self._pace_when_tried = 0.0
         self._since_timing, self._seconds_to_compile = (0.0, 0), _SECONDS_TO_COMPILE
         self._lap_seconds, self._lap_generations = 0.0, 0
 
@@ -57,8 +58,12 @@ class Race:
             median_low(self._paces),
             (0.0, 0),
         )
+        if self._pace < _CALMED_DOWN * self._pace_when_tried:  # what the tree lost to chaos says nothing now
+            self._losses = self._pace_when_tried = 0
         cost = self._seconds_to_compile + 2 * tiles * _SECONDS_PER_TILE_MOVED
-        return self._allowance(generations_left) >= max(2 * cost, self._losses)
+        is_favoured = self._allowance(generations_left) >= max(1.5 * cost, self._losses)
+        self._pace_when_tried = self._pace if is_favoured else self._pace_when_tried
+        return is_favoured
 
     def keeps_the_tree(self, generations_left: int) -> bool:
         """End a lap of the tree, and tell whether to go on with it."""
