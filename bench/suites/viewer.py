@@ -80,15 +80,15 @@ def notebook_targets(scope: Scope) -> Iterator[Target]:
                 f"import gpulife; world = gpulife.World(width={side}, height={side}, rule='B34/S34')\n"
                 f"world.randomize(seed=1); world.show(interval=0, zoom={zoom}, window={scope.small_window})"
             )
-            view = output.locator(".gpulife[data-frames]")
-            view.locator("[name=play]").click()
-            size = view.locator("canvas").evaluate("canvas => [canvas.width, canvas.height]")
-            checks.require(tuple(size) == scope.small_window, "a picture of the size asked for")
+            view = notebook.find(".gpulife[data-frames]", output)
+            notebook.find("[name=play]", view).click()
+            size = tuple(notebook.find("canvas", view).get_property(side) for side in ("width", "height"))
+            checks.require(size == scope.small_window, "a picture of the size asked for")
             time.sleep(seconds / 2)
             first, start = int(view.get_attribute("data-frames")), time.perf_counter()
             time.sleep(seconds)
             rate = (int(view.get_attribute("data-frames")) - first) / (time.perf_counter() - start)
-            view.press("q")
+            view.send_keys("q")
             yield Target("A notebook at {}x{}, {}: frames/s".format(*size, scene), rate, low=20)
 
 

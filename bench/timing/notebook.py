@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,10 @@ from typing import Any
 from bench.timing.requirements import MissingError, broken
 
 _SECONDS = 90
-_QUIET_BROWSER = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync")
+_QUIET_BROWSER = (
+    *("--headless", "--disable-gpu", "--no-first-run", "--disable-quic", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+)
 _QUIET_SERVER = (
     "--no-browser",
     "--allow-root",
@@ -32,44 +35,57 @@ _QUIET_SERVER = (
 
 
 def why_no_notebook() -> str | None:
-    is_complete = shutil.which("chromium") and all(map(find_spec, ("jupyterlab", "anywidget", "playwright")))
-    return None if is_complete else "needs Chromium and the bench extra"
+    programs, packages = ("chromium", "chromedriver"), ("jupyterlab", "anywidget", "selenium")
+    is_complete = all(map(shutil.which, programs)) and all(map(find_spec, packages))
+    return None if is_complete else "needs Chromium, ChromeDriver and the bench extra"
 
 
 class Notebook:
-    def __init__(self, page: Any) -> None:
-        self.page, self.cells = page, page.locator(".jp-Notebook .jp-Cell")
-        self.addresses: list[str] = []  # of all that the page has asked for
-        page.on("request", lambda request: self.addresses.append(request.url))
+    def __init__(self, browser: Any) -> None:
+        self.browser = browser
+
+    def wait_for(self, condition: Callable[[], Any]) -> Any:
+        from selenium.common import StaleElementReferenceException
+        from selenium.webdriver.support.wait import WebDriverWait
+
+        waiting = WebDriverWait(self.browser, _SECONDS, 0.05, [StaleElementReferenceException])
+        return waiting.until(lambda _: condition())
+
+    def find(self, selector: str, within: Any = None) -> Any:
+        """Wait for such an element. Return the last, if there are several."""
+        return self.wait_for(lambda: (within or self.browser).find_elements("css selector", selector))[-1]
 
     def run(self, code: str) -> Any:
         """Type code into the last cell, run it, wait for it to end, and return its output's element."""
-        cell = self.cells.nth(self.cells.count() - 1)
-        cell.locator(".cm-content").click()
-        self.page.keyboard.insert_text(code)
-        self.page.keyboard.press("Shift+Enter")
-        cell.locator(".jp-InputPrompt", has_text=re.compile(r"\d")).wait_for()
-        return cell.locator(".jp-OutputArea")
+        from selenium.webdriver import Keys
+
+        editor = self.find(".cm-content", cell := self.find(".jp-Notebook .jp-Cell"))
+        editor.click()
+        self.browser.execute_cdp_cmd("Input.insertText", {"text": code})
+        editor.send_keys(Keys.SHIFT, Keys.ENTER)
+        self.wait_for(lambda: re.search(r"\d", self.find(".jp-InputPrompt", cell).text))
+        return self.find(".jp-OutputArea", cell)
 
 
 @contextlib.contextmanager
-def open_notebook(folder: Path, size: tuple[int, int] = (1900, 1400)) -> Iterator[Notebook]:
+def open_notebook(folder: Path, size: tuple[int, int] = (1750, 1300)) -> Iterator[Notebook]:
     """Give an empty notebook whose kernel has no display. All of Jupyter's files go in the folder."""
     if why := why_no_notebook():
         raise MissingError(why)
-    from playwright.sync_api import sync_playwright
+    from selenium import webdriver
 
     kernel = {"name": "python3", "display_name": "Python 3"}
     empty = {"cells": [], "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
     (folder / "life.ipynb").write_text(json.dumps(empty))
-    with _server(folder) as (address, token), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET_BROWSER)
-        context = browser.new_context(viewport={"width": size[0], "height": size[1]})
-        context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.set_default_timeout(1000 * _SECONDS)
-        notebook = Notebook(page := context.new_page())
-        page.goto(f"{address}lab/tree/life.ipynb?token={token}")
-        page.get_by_text("| Idle").wait_for()
+    options, is_root = webdriver.ChromeOptions(), hasattr(os, "geteuid") and os.geteuid() == 0
+    options.binary_location = str(shutil.which("chromium"))
+    for argument in (*_QUIET_BROWSER, "--window-size={},{}".format(*size), *["--no-sandbox"] * is_root):
+        options.add_argument(argument)
+    driver = webdriver.ChromeService(shutil.which("chromedriver"))
+    with _server(folder) as (address, token), webdriver.Chrome(options, driver) as browser:
+        notebook = Notebook(browser)
+        browser.get(f"{address}lab/tree/life.ipynb?token={token}")
+        notebook.wait_for(lambda: "| Idle" in notebook.find("body").text)
         yield notebook
 
 

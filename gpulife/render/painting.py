@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.cells.geometry import Box, ceil_div
+from gpulife.cells.topology import Edge
 from gpulife.render.camera import Camera
 from gpulife.render.themes import GAP, MARGIN, PAPER, Palette, Theme, levels_of
 from gpulife.render.viewport import Render, Shades, Viewport
@@ -61,18 +63,33 @@ def rendered(viewport: Viewport, render: Render) -> Shades:
     return shades
 
 
+def blocks_in_view(camera: Camera, viewport: Viewport, shades: Shades) -> tuple[Shades, Box]:
+    """Return the shades as they lie in the window, and the pixels that they would cover uncut.
+
+    The viewport must hold all that the camera sees.
+    """
+    side, spans = camera.zoom.numerator, []
+    for n, axis in enumerate(camera.axes):
+        first, hidden = divmod(axis.first, side)
+        count = ceil_div(hidden + axis.length, side)
+        blocks = np.arange(count) + (first - viewport.blocks[n])
+        shades = shades.take(blocks % axis.blocks if axis.edge is Edge.PERIODIC else blocks, axis=1 - n)
+        spans.append((axis.start - hidden, count * side))
+    (x, width), (y, height) = spans
+    return shades, Box(x, y, width, height)
+
+
 def paint(camera: Camera, viewport: Viewport, shades: Shades, gaps: bool = True) -> Entries:
     """Return each pixel's entry in the palette. The viewport must hold all that the camera sees."""
-    across, down = camera.axes
-    side = camera.zoom.numerator
+    (blocks, covered), (x, y, width, height) = blocks_in_view(camera, viewport, shades), camera.picture
     (columns, x_in_block), (rows, y_in_block) = (
-        np.divmod(axis.first - side * first_block + np.arange(axis.length), side)
-        for axis, first_block in ((across, viewport.blocks.x), (down, viewport.blocks.y))
+        np.divmod(hidden + np.arange(length), camera.zoom.numerator)
+        for hidden, length in ((x - covered.x, width), (y - covered.y, height))
     )
     entries = np.full(camera.size[::-1], MARGIN, np.uint8)
-    on_grid = entries[down.start :, across.start :][: down.length, : across.length]
-    widened = shades.take(columns % across.blocks, axis=1)
-    on_grid[:] = widened[rows % down.blocks]
+    on_grid = entries[y:, x:][:height, :width]
+    on_grid[:] = blocks.take(columns, axis=1)[rows]
     if gaps and camera.has_gaps:
-        on_grid[y_in_block == side - 1] = on_grid[:, x_in_block == side - 1] = GAP
+        last = camera.zoom.numerator - 1
+        on_grid[y_in_block == last] = on_grid[:, x_in_block == last] = GAP
     return entries

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from gpulife.formats.catalogue import CATALOGUE
-from gpulife.render.camera import Pair
-from gpulife.render.painting import Frame, paint
-from gpulife.render.themes import THEMES, theme_named
-from gpulife.render.viewport import Shades, moved
+from gpulife.render.camera import Camera, Pair
+from gpulife.render.painting import Frame, blocks_in_view, paint
+from gpulife.render.themes import THEMES, Palette, theme_named
+from gpulife.render.viewport import Shades, Viewport, moved
 from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import FRAME_SECONDS, PACES, nearest_pace
 from gpulife.viewer.controls import Controls
@@ -33,8 +33,8 @@ from gpulife.viewer.status import status_rows
 Message = dict[str, Any]
 Send = Callable[[Message, list[bytes]], None]
 
-_FRAMES_IN_FLIGHT = 2  # more would only queue up on a slow link
-_SHORTEST_FRAME, _IDLE_SECONDS = 1.5 * FRAME_SECONDS, 0.2
+_FRAMES_IN_FLIGHT = 6  # the browser answers for several at once. More would queue up on a slow link
+_SHORTEST_FRAME, _IDLE_SECONDS = 2 * FRAME_SECONDS, 0.2
 _SILENCE_SECONDS = 10  # after which the page is taken to have been closed
 _THUMBNAIL = 76
 
@@ -66,7 +66,7 @@ class Stream:
         )
         self._keys, self._mouse = Keys(self.controls, has_window=False), Mouse(self.controls)
         self._feed = Feed(self.simulation, HostTransfer(self.controls.renderer, self._keep))
-        self.picture: bytes | None = None  # the last one, as a PNG
+        self._shown: tuple[Camera, Viewport, Shades, Palette] | None = None
         self._room, self._sent_at = 0, 0.0  # for frames that the browser has not yet drawn
         self._painted: object = None
         self._state: Message = {}
@@ -102,8 +102,8 @@ class Stream:
             case {"kind": "opened"}:
                 self._send(*self._description())
                 self._room, self._painted, self._state, self._pictures = _FRAMES_IN_FLIGHT, None, {}, []
-            case {"kind": "drawn"}:
-                self._room = min(self._room + 1, _FRAMES_IN_FLIGHT)
+            case {"kind": "drawn", "count": int(count)}:
+                self._room = min(self._room + count, _FRAMES_IN_FLIGHT)
             case {"kind": "width", "width": int(width)} if width > 0:
                 self._size = _narrowed(self._largest, width)
             case {"kind": "key", "key": str(key)}:
@@ -151,33 +151,44 @@ class Stream:
     def _keep(self, shades: Shades) -> None:
         self._shades, self._painted = shades.copy(), None
 
+    def last_picture(self) -> bytes | None:
+        """Return what the browser last showed, without its overlays, as a PNG."""
+        if not self._shown:
+            return None
+        camera, viewport, shades, palette = self._shown
+        return _png(Frame(paint(camera, viewport, shades), palette, camera.zoom, self.controls.theme).image())
+
     def _update(self) -> None:
         controls, start = self.controls, time.perf_counter()
         controls.update(self._size)
         self._feed.update(controls.universe, controls.camera, controls.theme)
-        overlays, picture = controls.overlays(), self._paint()
+        overlays, (placing, buffers) = controls.overlays(), self._new_cells()
         state = self._describe_state() | {"overlays": [(box, outline) for box, _, outline in overlays]}
         pictures = [pixels for _, pixels, _ in overlays]
         are_new = list(map(id, pictures)) != list(map(id, self._pictures))
-        if picture or are_new or state != self._state:
-            self._state, self._pictures, self.picture = state, pictures, picture or self.picture
+        if placing or are_new or state != self._state:
+            self._state, self._pictures = state, pictures
             self._room, self._sent_at, controls.asks_for_generation = self._room - 1, start, False
-            buffers = [_png(Image.fromarray(pixels)) for pixels in pictures if are_new]
-            self._send(
-                state | {"has_picture": bool(picture), "has_overlays": are_new},
-                [picture] * bool(picture) + buffers,
-            )
+            buffers += [_png(Image.fromarray(pixels)) for pixels in pictures if are_new]
+            self._send(state | {"cells": placing, "has_overlays": are_new}, buffers)
 
-    def _paint(self) -> bytes:
-        """Return a new picture, if there is one. Panning need not wait for the engine."""
+    def _new_cells(self) -> tuple[Message | None, list[bytes]]:
+        """Return where the cells go and their picture, at a pixel a block, if either has changed.
+
+        A camera that has only panned need not wait for the engine.
+        """
         camera, view = self.controls.camera, self._feed.view
         if not view or self._painted == camera or view.universe.topology != camera.topology:
-            return b""
-        wanted = camera.viewport(glow=view.viewport.glows)
+            return None, []
+        wanted, palette = camera.viewport(glow=view.viewport.glows), self._feed.palette
         if wanted.cells_per_block != view.viewport.cells_per_block:
-            return b""
-        shades, self._painted = moved(self._shades, view.viewport, wanted, camera.topology), camera
-        return _png(Frame(paint(camera, wanted, shades), self._feed.palette, camera.zoom, view.theme).image())
+            return None, []
+        shades = moved(self._shades, view.viewport, wanted, camera.topology)
+        self._painted, self._shown = camera, (camera, wanted, shades, palette)
+        blocks, covered = blocks_in_view(camera, wanted, shades)
+        gap = view.theme.gap if camera.has_gaps else None
+        placing = {"size": camera.size, "picture": camera.picture, "covered": covered, "gap": gap}
+        return placing, [_png(Frame(blocks, palette, camera.zoom, view.theme).image())]
 
     def _describe_state(self) -> Message:
         controls, figures, theme = self.controls, self.simulation.figures, self.controls.theme
@@ -211,6 +222,6 @@ def _narrowed(size: Pair, width: int) -> Pair:
 
 
 def _png(image: Image.Image) -> bytes:
-    # Every cell must come through exactly, which JPEG would not do. This is zlib at its quickest.
-    image.save(file := io.BytesIO(), "PNG", compress_level=1, compress_type=zlib.Z_DEFAULT_STRATEGY)
+    """Every cell must come through exactly, which JPEG would not do. Seeking longer repeats is slow."""
+    image.save(file := io.BytesIO(), "PNG", compress_level=1, compress_type=zlib.Z_RLE)
     return file.getvalue()

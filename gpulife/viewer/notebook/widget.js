@@ -6,6 +6,7 @@ const NAMED_KEYS = {
 };
 const MOUSE_BUTTONS = ["left", "middle", "right"];
 const PIXELS_IN_A_NOTCH = 100;
+const FRAMES_PER_ANSWER = 3; // each message makes the whole notebook show its kernel as busy, and then idle
 
 // Words only ever become text nodes, so a pattern's name or a message cannot be taken for markup.
 function element(tag, properties = {}, ...children) {
@@ -30,7 +31,7 @@ class View {
     this.root = element("div", { className: "gpulife", tabIndex: 0 }, this.stage, this.bar, this.status);
     this.root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would act on the keys too
     this.overlays = [];
-    this.frames = 0;
+    this.frames = this.received = 0;
     this.drawing = Promise.resolve();
     parent.append(this.root);
     this.listen();
@@ -189,29 +190,41 @@ class View {
   async frame(state, buffers) {
     try {
       const pictures = await Promise.all(buffers.map((buffer) => createImageBitmap(png(buffer))));
-      if (state.has_picture) {
-        this.picture?.close();
-        this.picture = pictures.shift();
+      if (state.cells) {
+        this.cells?.blocks.close();
+        this.cells = { ...state.cells, blocks: pictures.shift() };
         this.root.dataset.frames = ++this.frames;
       }
       if (state.has_overlays) this.overlays = pictures;
-      this.paint(state.overlays);
+      if (this.cells) this.paint(state);
       if (this.keys) this.showState(state);
     } finally {
-      this.model.send({ kind: "drawn" });
+      if (++this.received % FRAMES_PER_ANSWER === 0) this.model.send({ kind: "drawn", count: FRAMES_PER_ANSWER });
     }
   }
 
-  paint(overlays) {
-    const { canvas, picture } = this;
-    if (!picture) return;
-    if (canvas.width !== picture.width || canvas.height !== picture.height) {
-      Object.assign(canvas, { width: picture.width, height: picture.height });
-      this.root.style.width = `${picture.width}px`;
+  paint({ overlays, colours }) {
+    const { canvas } = this;
+    const { size: [width, height], picture, covered, gap, blocks } = this.cells;
+    if (canvas.width !== width || canvas.height !== height) {
+      Object.assign(canvas, { width, height });
+      this.root.style.width = `${width}px`;
     }
     const context = canvas.getContext("2d", { alpha: false });
+    const [left, top, across, down] = covered;
     context.imageSmoothingEnabled = false;
-    context.drawImage(picture, 0, 0);
+    context.drawImage(blocks, ...covered);
+    if (gap) {
+      const side = across / blocks.width;
+      context.fillStyle = rgb(gap);
+      for (let x = side - 1; x < across; x += side) context.fillRect(left + x, top, 1, down);
+      for (let y = side - 1; y < down; y += side) context.fillRect(left, top + y, across, 1);
+    }
+    const margins = new Path2D();
+    margins.rect(0, 0, width, height);
+    margins.rect(...picture);
+    context.fillStyle = rgb(colours.margin);
+    context.fill(margins, "evenodd");
     overlays.forEach(([[x, y, width, height], outline], index) => {
       context.drawImage(this.overlays[index], x, y, width, height);
       if (outline) {
@@ -229,7 +242,7 @@ class View {
     if (differs("status")) {
       this.status.replaceChildren(...state.status.map((fields) => element("span", {}, ...fields.map((text) => element("span", {}, text)))));
     }
-    if (!Object.keys(state).some((key) => !["status", "overlays", "has_picture"].includes(key) && differs(key))) return;
+    if (!Object.keys(state).some((key) => !["status", "overlays", "cells", "has_overlays"].includes(key) && differs(key))) return;
     for (const [name, colour] of Object.entries(state.colours)) this.root.style.setProperty(`--${name}`, rgb(colour));
     Object.assign(this.message, { textContent: state.message, hidden: !state.message });
     this.bar.hidden = !state.shows.bar && !state.asks_for_generation;

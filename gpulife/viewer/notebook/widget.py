@@ -83,7 +83,7 @@ class _LiveView:
         last = self._still
         try:
             self._stream.serve()
-            last = last | {"image/png": self._stream.picture or last["image/png"]}
+            last = last | {"image/png": self._stream.last_picture() or last["image/png"]}
         except GpulifeError as error:
             last = {"text/plain": f"The view has stopped. {error}"}
         finally:
