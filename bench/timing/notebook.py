@@ -26,7 +26,6 @@ _QUIET_SERVER = (
     "--allow-root",
     "--ip=127.0.0.1",
     "--port=0",
-    "--LabApp.news_url=",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
     "--ServerApp.jpserver_extensions=jupyter_lsp=False",
@@ -95,6 +94,8 @@ def _server(folder: Path) -> Iterator[tuple[str, str]]:
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     variables = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
     variables |= dict.fromkeys(folders, str(own)) | {"JUPYTER_TOKEN": token}
+    (settings := own / "lab/user-settings/@jupyterlab/apputils-extension").mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     command = [sys.executable, "-m", "jupyterlab", *_QUIET_SERVER]
     with (
         (folder / "server.log").open("w") as log,

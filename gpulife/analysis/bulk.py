@@ -23,6 +23,7 @@ _LEAST_MARGIN, _LEAST_GAP = 64, 100
 _LARGEST_SHIP = 32  # cells along a side
 _LIGHT_SHARE = 0.25  # of the cells. A part that is lighter than this, and far off, is leaving
 _BLOCKS_ACROSS, _FRINGE = 128, 0.01
+_MOST_BLOCKS_TO_COUNT, _A_FEW_SHIPS = 256, 1000
 
 
 def bulk_of(universe: Universe, live: Box, before: Box | None = None) -> Box:
@@ -111,6 +112,13 @@ def _dense_part(universe: Universe, region: Box) -> Box | None:
     weights = rendered(Viewport(side, blocks), universe.render).astype(np.int64) ** 2
     if not weights.any():
         return None
+    if weights.max() == 1 and np.count_nonzero(weights) <= _MOST_BLOCKS_TO_COUNT:
+        # The blocks are too large to differ in shade.
+        for y, x in np.argwhere(weights).tolist():
+            cells = universe.cells_in(
+                Box(side * (blocks.x + x), side * (blocks.y + y), side, side), _A_FEW_SHIPS
+            )
+            weights[y, x] = cells.population if cells else _MOST_CELLS_TO_LIST
     (left, right), (top, bottom) = (
         np.searchsorted(sums, (_FRINGE * sums[-1], (1 - _FRINGE) * sums[-1])).tolist()
         for sums in (weights.sum(axis=axis).cumsum() for axis in (0, 1))

@@ -30,17 +30,13 @@ class Opening(NamedTuple):
     @classmethod
     def fitting(cls, universe: Universe) -> Self:
         """Return all of a grid, or the plane's live cells without the ships that have gone far."""
-        live = None if universe.topology.bounds else universe.bounding_box()
-        if live and max(live[2:]) > _SMALL_ENOUGH:
-            bulk = _bulk_of(universe, live, None)
-            live = live if max(live[2:]) <= _NEAR_ENOUGH * max(bulk[2:]) else bulk
-        return cls(universe.topology, live)
+        return cls(universe.topology, _to_fit_and_bulk(universe)[0])
 
     @classmethod
     def worth_seeing(cls, universe: Universe, size: Pair) -> Self:
         """Return the same, or a close-up if that would be evenly covered with cells too small to see."""
-        fitting = cls.fitting(universe)
-        box = universe.topology.bounds or fitting.box
+        to_fit, bulk = _to_fit_and_bulk(universe)
+        fitting, box = cls(universe.topology, to_fit), universe.topology.bounds or bulk
         if not box or zoom_to_fit(box.width, box.height, size) >= 1:
             return fitting
         zoom = zoom_to_fit(box.width, box.height, (_BLOCKS_ACROSS, _BLOCKS_ACROSS))
@@ -81,6 +77,14 @@ class Follower:
         live, self._generation, self._edits = universe.bounding_box(), universe.generation, universe.edits
         self._bulk = live if not live or camera.sees(live) else _bulk_of(universe, live, self._bulk)
         return self._bulk
+
+
+def _to_fit_and_bulk(universe: Universe) -> tuple[Box | None, Box | None]:
+    live = None if universe.topology.bounds else universe.bounding_box()
+    if not live or max(live[2:]) <= _SMALL_ENOUGH:
+        return live, live
+    bulk = _bulk_of(universe, live, None)
+    return live if max(live[2:]) <= _NEAR_ENOUGH * max(bulk[2:]) else bulk, bulk
 
 
 def _bulk_of(universe: Universe, live: Box, before: Box | None) -> Box:

@@ -230,12 +230,13 @@ def test_the_sweep_of_shapes_runs(monkeypatch, capsys):
     assert output.count("the planner's first") == 1
 
 
+def no_window(size, vsync):
+    raise NoWindowError
+
+
 @needs_emulator
 @pytest.mark.slow
 def test_the_viewer(monkeypatch):
-    def no_window(size, vsync):
-        raise NoWindowError
-
     def measure(hardware):
         with gpu_is(emulator()):
             yield from viewer.viewer_targets(hardware, replace(TINY, seconds=0.005))
@@ -255,3 +256,16 @@ def test_the_viewer(monkeypatch):
         assert share_kept.figure > 0, "The simulation did not run while it was watched."
     monkeypatch.setattr("gpulife.viewer.window.screen.Screen.upload_from_buffer", lambda *arguments: None)
     assert_wrong_cells(measure("gpu"))
+
+
+@pytest.mark.slow
+def test_a_huge_close_up_and_the_notebook(monkeypatch):
+    scope = replace(TINY, seconds=0.002, huge_viewed_side=2048, small_window=(320, 200))
+    monkeypatch.setenv("EGL_PLATFORM", "surfaceless")
+    monkeypatch.setattr("bench.timing.viewing.open_canvas", no_window)
+    try:
+        targets = [*viewer.huge_close_up_targets(scope), *viewer.notebook_targets(scope)]
+    except MissingError as error:
+        pytest.skip(str(error))
+    assert len(targets) == 7
+    assert all(target.figure > 0 for target in targets)

@@ -19,6 +19,7 @@ from gpulife.cells.topology import Plane
 from gpulife.render.camera import Camera
 from gpulife.render.painting import rendered
 from gpulife.render.viewport import Viewport
+from gpulife.viewer.framing import Opening
 from tests import strategies as some
 from tests.command import invoke
 from tests.engines import assert_same, world_on
@@ -160,7 +161,7 @@ def test_a_picture_of_the_plane_is_that_of_a_grid(engine, side, glows, cropped_b
 @given(origins, places, st.sampled_from([1, 3, 500, 10**9]), st.integers(-9, 6))
 def test_the_camera_fits_follows_and_zooms_about_a_cell(origin, x, side, steps):
     live = Box(origin + x, -origin, side, side)
-    camera = Camera.fitting(Plane(), (200, 100), live)
+    camera = Opening(Plane(), live).camera((200, 100))
     assert camera.following(live, may_zoom=True) is camera
     for moved in (live._replace(x=live.x - 99 * side), live._replace(height=40 * side)):
         zoom, (left, top, width, height), _ = camera.following(moved, may_zoom=True).viewport()

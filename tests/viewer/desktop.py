@@ -74,6 +74,40 @@ class Viewer:
             "mousemove {} {} mousedown {} mousemove {} {} mouseup {}".format(*start, button, *end, button)
         )
 
+    def type(self, text):
+        subprocess.run(["xdotool", "type", text], env=self._environment, check=True)
+
+    def drop(self, address):
+        """Drop a file on the window, as a file manager does, by the XDND protocol."""
+        pytest.importorskip("Xlib")
+        from Xlib import X, display
+        from Xlib.protocol import event
+
+        with contextlib.closing(display.Display(self._environment["DISPLAY"])) as server:
+            atom, target = server.intern_atom, server.create_resource_object("window", int(self._window))
+            source = server.screen().root.create_window(0, 0, 1, 1, 0, X.CopyFromParent)
+            source.set_selection_owner(atom("XdndSelection"), X.CurrentTime)
+            for name, details in (
+                ("XdndEnter", (5 << 24, atom("text/uri-list"), 0, 0)),
+                ("XdndPosition", (0, 50 << 16 | 50, 0, atom("XdndActionCopy"))),
+                ("XdndDrop", (0, 0, 0, 0)),
+            ):
+                target.send_event(
+                    event.ClientMessage(
+                        window=target, client_type=atom(name), data=(32, [source.id, *details])
+                    )
+                )
+            while (asked := server.next_event()).type != X.SelectionRequest:
+                pass
+            asked.requestor.change_property(asked.property, asked.target, 8, f"{address}\r\n".encode())
+            answer = {
+                name: getattr(asked, name)
+                for name in ("time", "requestor", "selection", "target", "property")
+            }
+            asked.requestor.send_event(event.SelectionNotify(**answer))
+            while server.next_event().client_type != atom("XdndFinished"):
+                pass
+
     def resize(self, width, height):
         self.do(f"windowsize {self._window} {width} {height}")
 

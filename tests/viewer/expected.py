@@ -7,7 +7,7 @@ import numpy as np
 import gpulife
 
 # Dead, alive, gap and margin.
-GREEN = np.array([(0, 0, 0), (0, 255, 0), (20, 30, 20), (26, 30, 26)], np.uint8)
+GREEN = np.array([(0, 0, 0), (0, 255, 0), (32, 48, 32), (26, 30, 26)], np.uint8)
 PAPER = np.array([(255, 255, 255), (0, 0, 0), (216, 216, 216), (228, 228, 228)], np.uint8)
 
 
@@ -36,8 +36,8 @@ def cells_in(lines, upper="▀█", lower="▄█"):
     return np.array([[each in half for each in line] for line in lines for half in (upper, lower)], np.uint8)
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=30, pause=0.02):
     deadline = time.monotonic() + seconds
     while not (result := condition()) and time.monotonic() < deadline:
-        time.sleep(0.02)
+        time.sleep(pause)
     return result

@@ -1,19 +1,20 @@
 from fractions import Fraction
 
 import numpy as np
+import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from gpulife.api.world import universe_of
-from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
 from gpulife.render.camera import MAX_ZOOM, Camera
-from gpulife.render.painting import render_frame
-from gpulife.render.themes import GREEN, THEMES
-from gpulife.render.viewport import FULL, GLOW_LEVELS, Viewport
+from gpulife.render.painting import render_frame, rendered
+from gpulife.render.themes import GAP, GREEN, THEMES, levels_of
+from gpulife.render.viewport import FULL, GLOW_LEVELS
+from gpulife.render.viewport import moved as shades_moved
 from tests import strategies as some
 from tests.engines import world_on
-from tests.viewer.driving import distances, zooms
+from tests.viewer.driving import distances, fitted, zooms
 from tests.viewer.expected import picture_of
 
 sides = st.integers(1, 300) | st.integers(1, 1 << 30)
@@ -28,7 +29,7 @@ def pixel_on(data, camera):
 
 @given(grids, sizes)
 def test_a_fitted_grid_is_whole_centred_and_as_large_as_can_be(grid, size):
-    camera = Camera.fitting(grid, size)
+    camera = fitted(grid, size)
     pixels, cells = camera.zoom.as_integer_ratio()
     for axis, window in zip(camera.axes, size, strict=True):
         assert (axis.first, axis.length) == (0, axis.blocks * pixels)
@@ -82,12 +83,66 @@ def test_cells_are_exact_squares(width, height, edges, zoom, right, down):
     )
 
 
-def test_every_theme_sets_any_life_well_apart_from_none():
-    def distance(palette, dead, alive):
-        return np.abs(palette[dead, None].astype(int) - palette[alive]).max(axis=2).min()
+@given(cameras, st.data())
+def test_a_dragged_box_is_drawn_over_the_pixels_that_were_dragged_over(camera, data):
+    corners = pixel_on(data, camera), pixel_on(data, camera)
+    cells = camera.cells_under(*corners)
+    for x, y in corners:
+        assert any(
+            0 <= x - box.x < box.width and 0 <= y - box.y < box.height for box in camera.pixels_of(cells)
+        )
+    for length, (a, b) in zip(cells[2:], zip(*corners, strict=True), strict=True):
+        assert 0 < length <= (abs(a - b) // camera.zoom.numerator + 2) * camera.zoom.denominator
 
-    for theme in THEMES:
-        for side in (1, 2, 8, 64, 4096):
-            assert distance(theme.palette(Viewport(side, Box(0, 0, 1, 1))), [0], range(1, FULL + 1)) >= 75
-        glowing = theme.palette(Viewport(1, Box(0, 0, 1, 1), glows=True))
-        assert distance(glowing, range(GLOW_LEVELS), range(GLOW_LEVELS, FULL)) >= 75
+
+@given(some.edges | st.just("infinite"), zooms, st.integers(-60, 60), st.integers(-60, 60))
+def test_shades_that_are_moved_to_another_viewport_are_right_or_marked_missing(edges, zoom, right, down):
+    (world := world_on("numpy", width=90, height=70, edges=edges)).randomize(seed=1)
+    universe = universe_of(world)
+    camera = Camera(universe.topology, (50, 40), zoom).panned(31, 17)
+    held, wanted = camera.viewport(0.25), camera.panned(right, down).viewport()
+    found = shades_moved(rendered(held, universe.render), held, wanted, universe.topology, 255)
+    assert ((found == rendered(wanted, universe.render)) | (found == 255)).all()
+    assert (found != 255).all() or max(abs(right), abs(down)) > 10
+
+
+def luminance(colours):
+    """As the Web Content Accessibility Guidelines define it, plus the 0.05 of their contrast ratio."""
+    levels = np.asarray(colours) / 255
+    linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+    return linear @ (0.2126, 0.7152, 0.0722) + 0.05
+
+
+def least_contrast(these, those):
+    ratios = np.divide.outer(luminance(these), luminance(those))
+    return np.maximum(ratios, 1 / ratios).min()
+
+
+@pytest.mark.parametrize("theme", THEMES, ids=lambda theme: theme.name)
+def test_from_8_pixels_a_cell_alive_and_dead_are_unmistakable_and_the_grid_shows(theme):
+    palette = theme.palette(glows=bool(theme.glow), has_gaps=True)
+    dead, alive = np.split(palette[:FULL], [GLOW_LEVELS]) if theme.glow else (palette[:1], palette[[FULL]])
+    assert least_contrast(dead, alive) >= 4.5
+    assert least_contrast(palette[:1], palette[[GAP]]) >= 1.35
+
+
+@pytest.mark.parametrize("theme", THEMES, ids=lambda theme: theme.name)
+def test_from_afar_any_life_shows(theme):
+    palette = theme.palette().astype(int)
+    assert np.abs(palette[1 : FULL + 1] - palette[0]).max(axis=1).min() >= 55
+
+
+@pytest.mark.parametrize("generations", [0, 1500])
+def test_from_afar_colours_are_spread_over_the_densities_in_view(generations):
+    (world := world_on("cpu", width=1024, height=1024)).randomize(seed=1)
+    world.step(generations)
+    frame = render_frame(fitted(universe_of(world).topology, (32, 32)), GREEN, universe_of(world).render)
+    assert frame.entries.max() - frame.entries.min() < 120
+    assert np.ptp(frame.palette[frame.entries][..., 1]) > 170
+
+
+def test_a_lone_glider_is_bright_and_an_empty_view_has_levels():
+    shades = np.zeros((2000, 2000), np.uint8)
+    assert levels_of(shades) == (1, FULL)
+    shades[1, 1] = 2
+    assert GREEN.palette(levels=levels_of(shades))[2, 1] > 200

@@ -29,8 +29,8 @@ def test_a_quick_pace_steps_once_a_frame_and_reads_true():
     assert clock.meter.rate == pytest.approx(1000, rel=0.01)
 
 
-@pytest.mark.parametrize(("generation_seconds", "expected"), [(7.7e-5, 184), (0.004, 2), (0.1, 1)])
-def test_full_speed_fills_a_frame_with_whole_passes(generation_seconds, expected):
+@pytest.mark.parametrize(("generation_seconds", "expected"), [(7.7e-5, 184), (0.004, 8), (0.1, 4), (0.3, 1)])
+def test_full_speed_fills_a_frame_with_whole_passes_or_waits_a_moment_for_one(generation_seconds, expected):
     assert set(batches(Clock(0, 8, 0), 2, generation_seconds, 0.0005)[-5:]) == {expected}
 
 
@@ -51,7 +51,7 @@ def test_slower_is_slower_than_what_was_achieved_and_faster_ends_by_giving_up_fr
     assert clock.pace == Pace(0.1)
     for _ in range(20):
         clock.faster(2)
-    assert set(batches(clock, 9, 0.04, 0, now=2)[-3:]) == {22}
+    assert set(batches(clock, 9, 0.04, 0, now=2)[-3:]) <= {44, 45}
     for _ in range(2):
         clock.slower(11)
     assert clock.pace == Pace(0)

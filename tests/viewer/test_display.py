@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from fractions import Fraction
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,17 +19,19 @@ from bench.suites.viewer import zooming_rate
 from bench.timing.requirements import MissingError
 from bench.timing.viewing import headless_canvas, viewing_on
 from gpulife.api.world import universe_of
+from gpulife.backends.selection import Hardware
 from gpulife.errors import EngineError
 from gpulife.render.camera import Camera
 from gpulife.render.painting import render_frame
-from gpulife.render.themes import GREEN, THEMES
+from gpulife.render.themes import ACTIVITY, GREEN, THEMES
 from gpulife.render.viewport import FULL
+from gpulife.viewer.rendering import Renderer
 from gpulife.viewer.simulation import Simulation
 from tests import strategies as some
 from tests.emulator import needs_emulator
-from tests.engines import soup_pair, why_no_gpu, world_on
+from tests.engines import gpu_is, soup_pair, why_no_gpu, world_on
 from tests.viewer.desktop import without_display
-from tests.viewer.driving import distances, zooms
+from tests.viewer.driving import distances, fitted, zooms
 from tests.viewer.expected import GREEN as GREENS
 from tests.viewer.expected import picture_of, soup
 
@@ -53,7 +56,8 @@ def test_egl_opens_a_device_when_the_default_display_needs_a_screen(canvas):
 
 
 def drawn_by(viewing, camera, theme):
-    viewing.controls.camera, viewing.controls.theme = camera, theme
+    viewing.look_through(camera)
+    viewing.controls.theme, viewing.controls.shows_map = theme, False
     return viewing.fresh_pixels()
 
 
@@ -63,7 +67,7 @@ def drawn_by(viewing, camera, theme):
     st.integers(1, 400),
     st.integers(1, 200),
     some.edges | st.just("infinite"),
-    st.lists(st.tuples(zooms, distances, distances, st.sampled_from(THEMES)), min_size=1, max_size=3),
+    st.lists(st.tuples(zooms, distances, distances, st.sampled_from(THEMES[:3])), min_size=1, max_size=3),
 )
 def test_the_shader_paints_what_the_host_does(canvas, engine, width, height, edges, views):
     world, oracle = soup_pair(engine, 0.1, width=width, height=height, edges=edges)
@@ -72,6 +76,36 @@ def test_the_shader_paints_what_the_host_does(canvas, engine, width, height, edg
             camera = Camera(universe_of(world).topology, SIZE, zoom).panned(right, down)
             expected = render_frame(camera, theme, universe_of(oracle).render).image().convert("RGB")
             np.testing.assert_array_equal(drawn_by(viewing, camera, theme), expected)
+
+
+@pytest.mark.parametrize("engine", ["cpu", *ON_CUDA])
+@pytest.mark.parametrize("zoom", [Fraction(9), Fraction(1, 2)])
+def test_the_activity_theme_is_the_same_on_every_engine_and_interop_comes_back_after_it(canvas, engine, zoom):
+    world, oracle = soup_pair(engine, 0.1, width=90, height=60)
+    camera = Camera(universe_of(world).topology, SIZE, zoom)
+    with viewing_on(canvas, world, SIZE) as viewing:
+        for theme, route in ((ACTIVITY, "pinned copy"), (GREEN, "OpenGL interop")):
+            expected = Renderer().frame(universe_of(oracle), camera, theme).image().convert("RGB")
+            np.testing.assert_array_equal(drawn_by(viewing, camera, theme), expected)
+            assert viewing.display.engine_in_words == ("cpu" if engine == "cpu" else f"cuda, {route}")
+
+
+@pytest.mark.parametrize("engine", ON_CUDA)
+def test_interop_goes_on_under_another_rule(canvas, engine):
+    world, oracle = (
+        world_on(each, width=40, height=30, rule=rule) for each, rule in ((engine, "Life"), ("numpy", "B2/S"))
+    )
+    for each in (world, oracle):
+        each.randomize(seed=1)
+    oracle.step()
+    with gpu_is(universe_of(world).engine.cells.gpu), viewing_on(canvas, world, SIZE) as viewing:
+        universe_of(world).hardware = Hardware("cuda")
+        viewing.do(partial(viewing.controls.editor.change_rule, "B2/S"))
+        viewing.do(viewing.simulation.stop_or_step)
+        viewing.simulation.say("")
+        drawn = drawn_by(viewing, viewing.controls.camera, GREEN)
+        np.testing.assert_array_equal(drawn, picture_of(oracle.to_numpy(), 5, SIZE))
+        assert viewing.display.engine_in_words == "cuda, OpenGL interop"
 
 
 def test_cells_a_billion_along_are_exact(canvas):
@@ -105,7 +139,7 @@ def test_the_last_frame_is_moved_and_scaled_while_the_engine_is_busy(canvas, mon
     assert camera.cell_at((0, 75))[0] == 0
 
     def alive_through(camera):
-        viewing.controls.camera = camera
+        viewing.look_through(camera)
         return np.flatnonzero((viewing.pixels()[75] == GREENS[1]).all(axis=1)).tolist()
 
     with viewing_on(canvas, world, SIZE) as viewing:
@@ -153,7 +187,7 @@ def test_frames_stay_on_the_gpu_unless_sharing_fails(canvas, monkeypatch, caplog
     world = world_on(engine, width=40, height=30)
     world.randomize(seed=1)
     camera, gpu, copied = (
-        Camera.fitting(universe_of(world).topology, SIZE),
+        fitted(universe_of(world).topology, SIZE),
         universe_of(world).engine.cells.gpu,
         [],
     )

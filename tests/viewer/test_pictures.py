@@ -1,7 +1,5 @@
 """Recordings, PNG output, notebooks, and bad arguments."""
 
-import base64
-import io
 import signal
 import subprocess
 import tracemalloc
@@ -50,20 +48,20 @@ def test_a_gif_has_the_first_and_last_generations_at_the_pace_asked(options, gen
         np.testing.assert_array_equal(frame, picture_of(soup(40, 30, generation), 9, (401, 233)))
 
 
-def test_a_still_life_keeps_all_its_frames_and_memory_does_not_grow():
+def test_a_still_life_keeps_its_length_and_memory_does_not_grow():
     invoke("view block --size 4 -g 1 --record a.gif")
     tracemalloc.start()
-    invoke("view block --size 4 -g 99 --record a.gif")
+    invoke("view block --size 4 --zoom 180 -g 99 --record a.gif")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert Image.open("a.gif").n_frames == 100
+    assert Image.open("a.gif").n_frames == 99
     assert peak < 10 * 720 * 720
 
 
 def test_numbered_pngs_carry_on_from_a_files_generation_and_match_the_gif(tmp_path):
     invoke("run --size 40x30 --seed 1 -g 9999 -o start.rle")
     for name in ("a.png", "b{generation}c.png", "a.gif"):
-        assert invoke(f"view start.rle -g 1 --record {name}").exit_code == 0
+        assert invoke(f"view start.rle -g 1 --zoom 24 --record {name}").exit_code == 0
     names = ["a-09999.png", "a-10000.png", "b09999c.png", "b10000c.png"]
     assert sorted(path.name for path in tmp_path.glob("*.png")) == names
     for name, (frame, _) in zip(names, 2 * frames_of("a.gif"), strict=True):
@@ -147,25 +145,26 @@ def test_a_huge_grid_is_scaled_down_and_its_glider_shows():
     assert 1 <= np.count_nonzero(picture < 200) <= 4
 
 
-def test_a_notebook_shows_a_picture(monkeypatch):
-    shells = pytest.importorskip("IPython.core.interactiveshell")
-    from IPython.utils.capture import capture_output
+@pytest.mark.parametrize(("options", "frames"), [("-g 15", 15), ("-g 30 --every 4", 8), ("-g 14", 15)])
+@pytest.mark.parametrize("theme", ["density", "activity"])
+def test_a_gif_of_whole_periods_shows_no_phase_twice_as_it_loops(options, frames, theme):
+    result = invoke(f"view pentadecathlon {options} --theme {theme} --record a.gif")
+    assert (Image.open("a.gif").n_frames, f"in {frames} frames" in result.stdout) == (frames, True)
 
-    shell, world = shells.InteractiveShell.instance(), gpulife.World.from_array(soup(40, 30))
-    monkeypatch.setattr(shell, "kernel", None, raising=False)
-    with capture_output() as captured:
-        world.show(theme="green", zoom=3)
-    shown, echoed = (
-        captured.outputs[0].data["image/png"],
-        shell.display_formatter.format(world)[0]["image/png"],
-    )
-    for data, expected in (
-        (shown, picture_of(soup(40, 30), 3)),
-        (echoed, picture_of(soup(40, 30), 16, colours=PAPER)),
-    ):
-        data = base64.b64decode(data) if isinstance(data, str) else data
-        np.testing.assert_array_equal(Image.open(io.BytesIO(data)).convert("RGB"), expected)
-    assert world.generation == 0
+
+@pytest.mark.parametrize("grid", ["", pytest.param("--size 80x50 --edges dead", marks=pytest.mark.slow)])
+def test_the_default_gif_of_a_gun_is_under_a_megabyte(tmp_path, grid):
+    assert invoke(f"view gosper-gun {grid} --record a.gif").exit_code == 0
+    assert (tmp_path / "a.gif").stat().st_size < 10**6
+    with Image.open("a.gif") as image:
+        assert (image.n_frames, image.width) == (1001, 640)
+
+
+def test_a_gif_keeps_its_colours_right_as_the_camera_zooms_out():
+    for name in ("a.gif", "a.png"):
+        invoke(f"view puffer -g 600 --every 50 --window 120x90 --record {name}")
+    for generation, (frame, _) in zip(range(0, 601, 50), frames_of("a.gif"), strict=True):
+        np.testing.assert_array_equal(frame, Image.open(f"a-{generation:04}.png").convert("RGB"))
 
 
 @pytest.mark.parametrize(
@@ -180,11 +179,13 @@ def test_a_notebook_shows_a_picture(monkeypatch):
         ("--zoom big", "such as 20 or 1/64"),
         ("--window 800by600", "--window must be"),
         ("--window 100000x5", "width must be at most 8,192"),
-        ("--theme '\x1b[2J'", r"density, green or paper, not '\x1b[2J'"),
+        ("--theme '\x1b[2J'", r"density, green, paper or activity, not '\x1b[2J'"),
         ("--record a.avi", "End it in .gif, .mp4 or .png"),
         ("--record nowhere/a.gif", "folder does not exist"),
         ("--record a.gif --paused", "cannot go with --paused"),
         ("--record a.gif --every 0", "--every must be a whole number from 1"),
+        ("--edit --record a.gif", "cannot go with --edit"),
+        ("--edit --terminal", "--edit needs a mouse"),
         ("--every 5", "is for recordings"),
     ],
 )
@@ -218,7 +219,7 @@ def test_a_recorded_frame_loads_as_its_cells(options):
     np.testing.assert_array_equal(gpulife.load("f/00.png").to_numpy(), np.load("cells.npy"))
 
 
-@pytest.mark.parametrize("theme", ["density", "green"])
+@pytest.mark.parametrize("theme", ["density", "green", "activity"])
 @pytest.mark.parametrize("density", [0, 0.3, 1])
 def test_a_dark_frame_is_never_read_as_its_negative(theme, density):
     assert invoke(f"view --size 20 --density {density} -g 0 --theme {theme} --record a.png").exit_code == 0

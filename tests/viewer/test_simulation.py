@@ -11,16 +11,14 @@ import gpulife
 from gpulife.analysis.watching import Watch
 from gpulife.api.world import universe_of
 from gpulife.errors import EngineError
-from gpulife.render.camera import Camera
-from gpulife.render.themes import GREEN
-from gpulife.viewer.controls import Controls, save_pattern
-from gpulife.viewer.feed import Feed, HostTransfer
+from gpulife.viewer.keys import Keys
+from gpulife.viewer.mouse import Mouse
+from gpulife.viewer.saving import save_pattern
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.status import status_rows
-from gpulife.viewer.window.mouse import Mouse
 from tests.emulator import needs_emulator
 from tests.engines import world_on
-from tests.viewer.driving import carry_out, scene, watch
+from tests.viewer.driving import carry_out, controls_of, scene, using, watch
 from tests.viewer.expected import eventually, soup
 
 
@@ -51,13 +49,12 @@ def test_full_speed_stops_exactly_at_the_last_generation_and_can_go_on():
 )
 def test_the_status_line_says_when_a_world_has_settled_until_it_is_changed(name, side, words, interval):
     def last_field():
-        return status_rows(universe_of(world), simulation.figures, "cpu", 0)[0][-1]
+        return status_rows(controls, "cpu")[0][-1]
 
     world, plain = (gpulife.load(name, width=side, height=side, engine="cpu") for _ in range(2))
     with Simulation(universe_of(world), scene(interval=interval)) as simulation:
-        feed = Feed(simulation, HostTransfer(universe_of(world).render, lambda shades: None))
-        viewport = Camera(universe_of(world).topology, (40, 30), 1).viewport()
-        assert eventually(lambda: feed.update(viewport) is None or simulation.figures.verdict)
+        controls = controls_of(simulation)
+        watch(simulation, lambda: simulation.figures.verdict)
         simulation.command(simulation.pause)
         assert eventually(lambda: simulation.figures.paused)
         assert last_field() == words
@@ -77,9 +74,7 @@ def test_a_run_that_ends_is_judged_at_once(side, generations, period):
         patch.object(Watch, "_if_seen_before", return_value=None),
         Simulation(universe_of(world), scene(generations)) as simulation,
     ):
-        feed = Feed(simulation, HostTransfer(universe_of(world).render, lambda shades: None))
-        viewport = Camera(universe_of(world).topology, (40, 30), 1).viewport()
-        assert eventually(lambda: feed.update(viewport) is None or simulation.figures.paused)
+        watch(simulation, lambda: simulation.figures.paused)
     verdict = simulation.figures.verdict
     assert (verdict and verdict.period, world.generation) == (period, generations)
 
@@ -99,8 +94,11 @@ def test_reset_goes_back_to_the_cells_and_generation_first_shown(engine, steps_b
     world.randomize(density, seed=1)
     world.place(gpulife.pattern("acorn"), x=corner, y=corner)
     world.step(steps_before)
-    start, draw = world.to_numpy(), partial(world.place, [[1, 1]], x=9, y=9)
-    carry_out(world, "stop_or_step", draw, "stop_or_step", "reset", "stop_or_step", "reset")
+    start = world.to_numpy()
+    with using(world) as user:
+        user.press(" ")
+        user.click((200, 150))
+        user.press(" ", "r", " ", "r")
     np.testing.assert_array_equal(world.to_numpy(), start)
     assert world.generation == steps_before
 
@@ -110,7 +108,7 @@ def test_a_fresh_soup_needs_no_copy_and_a_copy_too_large_is_explained(monkeypatc
     carry_out(world := new_soup(), "stop_or_step", "reset")
     np.testing.assert_array_equal(world.to_numpy(), soup(40, 30))
     world.step()
-    assert "start was not kept" in carry_out(world, "stop_or_step", "reset").message
+    assert "Generation 1 was not kept. A copy" in carry_out(world, "stop_or_step", "reset").message
     assert world.generation == 2
 
 
@@ -118,9 +116,10 @@ def test_a_new_soup_keeps_the_density_reports_its_seed_and_becomes_the_start():
     world = new_soup()
     world.randomize(0.6, seed=1)
     world.step(3)
-    simulation = carry_out(world, "stop_or_step", "reseed", "stop_or_step", "reset")
+    with using(world) as user:
+        seed = user.press(" ", "n", " ", "r").split()[-1]
     again = new_soup("numpy")
-    again.randomize(0.6, int(simulation.message.split()[-1]))
+    again.randomize(0.6, int(seed))
     assert again.seed != 1
     np.testing.assert_array_equal(world.to_numpy(), again.to_numpy())
 
@@ -148,8 +147,8 @@ def test_a_save_that_fails_or_is_abandoned_says_so_and_leaves_nothing(tmp_path, 
 
 def test_a_save_keeps_frames_coming_and_escape_gives_up_only_that_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    simulation, said = Simulation(universe_of(world := new_soup()), scene(paused=True)), []
-    controls = Controls(simulation, Camera.fitting(universe_of(world).topology, (40, 30)), GREEN)
+    simulation, said = Simulation(universe_of(new_soup()), scene(paused=True)), []
+    controls = Keys(controls_of(simulation))
     for key in ("s", "escape"):
         controls.press(key)
     simulation.command(
@@ -164,17 +163,18 @@ def test_a_save_keeps_frames_coming_and_escape_gives_up_only_that_one(tmp_path, 
 
 def test_the_last_generation_is_counted_from_a_new_soup():
     (world := new_soup()).step(100)
-    with Simulation(universe_of(world), scene(10, paused=True)) as simulation:
-        simulation.command(simulation.reseed)
-    assert simulation.start.last_generation == 10
+    with using(world, generations=10) as user:
+        assert user.simulation.last_generation == 110
+        user.press("n")
+        assert user.simulation.last_generation == 10
 
 
 def test_a_held_key_does_not_pile_up_commands():
-    simulation = Simulation(universe_of(world := new_soup()), scene(paused=True))
-    controls = Controls(simulation, camera := Camera.fitting(universe_of(world).topology, (40, 30)), GREEN)
+    simulation = Simulation(universe_of(new_soup()), scene(paused=True))
+    keys, camera = Keys(controls := controls_of(simulation)), controls.camera
     for repeated in (False, True, True):
         for key in (" ", "s", "right"):
-            controls.press(key, repeated)
+            keys.press(key, repeated)
     assert (simulation.backlog, controls.camera) == (2, camera.panned(9, 0))
 
 
@@ -192,8 +192,8 @@ def test_only_a_slow_generation_that_is_running_counts_as_slow(monkeypatch):
 
 def test_the_mouse_gathers_small_scrolls_and_does_not_draw_when_zoomed_out():
     with Simulation(universe_of(world := new_soup()), scene(paused=True)) as simulation:
-        controls = Controls(simulation, Camera.fitting(universe_of(world).topology, (20, 15)), GREEN)
-        mouse = Mouse(simulation, controls)
+        controls = controls_of(simulation, (20, 15))
+        mouse = Mouse(controls)
         mouse.press("right", shifted=False)
         mouse.move((5, 5))
         assert "Zoom in" in simulation.message
@@ -203,25 +203,31 @@ def test_the_mouse_gathers_small_scrolls_and_does_not_draw_when_zoomed_out():
     np.testing.assert_array_equal(world.to_numpy(), soup(40, 30))
 
 
-def test_the_status_line():
-    figures = Simulation(universe_of(world := new_soup()), scene(interval=0.15)).figures._replace(
-        generations_per_second=1e4, updates_per_second=12e6
-    )
-    assert status_rows(universe_of(world), figures, "cpu", 59.7) == (
-        ("Generation 0", f"Population {soup(40, 30).sum()}", "B3/S23", "Every 150 ms"),
-        ("cpu", "10,000 generations/s", "12 million cell updates/s", "60 frames/s"),
-    )
+def test_the_status_line_has_one_speed_the_zoom_and_the_cell_under_the_pointer():
+    with using(new_soup()) as user:
+        user.press("f4")
+        user.drag((15, 25), (125, 75))
+        world = "Generation 0", f"Population {soup(40, 30).sum()}", "B3/S23"
+        view = "Selected 12 x 6", "x 12  y 7", "Zoom 10", "cpu"
+        assert status_rows(user.controls, "cpu") == ((*world, "Paused"), view)
+        user.size = 10, 10
+        user.mouse.leave()
+        user.press("ctrl-k")
+    user.simulation.figures = user.simulation.figures._replace(generations_per_second=9960, paused=False)
+    assert status_rows(user.controls, "cpu") == ((*world, "10,000 generations/s"), ("Zoom 1/4", "cpu"))
 
 
-@pytest.mark.parametrize(
-    ("algorithm", "least", "most"), [("dense", 999_999, 1_000_001), ("tiled", 2000, 30_000)]
-)
-def test_the_rate_leaves_out_the_cells_that_sleep(algorithm, least, most):
-    world = gpulife.load("glider", width=1000, height=1000, engine="cpu", algorithm=algorithm)
-    with Simulation(universe_of(world), scene()) as simulation:
-        watch(simulation, lambda: simulation.figures.generation > 100)
-        figures = simulation.figures
-    assert least < figures.updates_per_second / figures.generations_per_second < most
+def test_a_lent_universe_stands_still_and_a_change_to_it_starts_the_history_again():
+    with using(world := new_soup(), paused=False, interval=0.001) as user:
+        watch(user.simulation, lambda: world.generation > 5)
+        with user.simulation.lent():
+            generation = world.generation
+            time.sleep(0.05)
+            assert world.generation == generation
+            world.step(3)
+        user.press("r")
+        assert user.press("backspace") == f"The history starts at generation {generation + 3:,}."
+        user.sees(soup(40, 30, generation + 3))
 
 
 def test_only_a_large_soup_seen_from_afar_starts_at_full_speed():

@@ -117,7 +117,7 @@ def test_keys_resizing_and_ctrl_c(start, tmp_path):
     terminal.resize(101, 35)
     terminal.shows(soup(40, 30, 2), zoom=2)
     terminal.type("\r")
-    terminal.says("Every 50 ms")
+    terminal.says("generations/s")
     terminal.type("\x03")
     assert "Saved 'gpulife-2.rle'" in terminal.ends_restored(130)
     assert terminal.output.count(b"\x1b[2J") == 1  # frames overwrite each other, so nothing flickers

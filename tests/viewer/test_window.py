@@ -1,5 +1,6 @@
 """The real window, under Xvfb with Mesa. Its pixels are compared exactly with the cells."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,8 +13,10 @@ import pytest
 from PIL import Image
 
 import gpulife
+from gpulife.render.themes import DENSITY
+from gpulife.viewer.window.layout import bar_places
 from tests.command import command_line
-from tests.viewer.desktop import Viewer, needs_desktop, virtual_screen
+from tests.viewer.desktop import Viewer, needs_desktop, virtual_screen, without_display
 from tests.viewer.expected import PAPER, eventually, picture_of, soup
 
 pytestmark = needs_desktop
@@ -100,7 +103,7 @@ def test_drag_wheel_and_resize(view, edges):
     viewer.do("key f mousemove 52 72 click 4 click 4")
     # At 10 pixels a cell, that pixel's middle is (5.25, 7.25) cells in. It stays there at 16.
     viewer.shows(picture_of(cells, 16, SIZE, moved=(52 - 84 + 120, 72 - 116 + 90), wraps=wraps))
-    viewer.do("key f semicolon")
+    viewer.do("key f semicolon apostrophe")
     viewer.resize(701, 333)
     viewer.shows(picture_of(cells, 11, (701, 333)))
 
@@ -131,11 +134,115 @@ def test_drawing_erasing_and_saving(view, tmp_path):
         np.testing.assert_array_equal(Image.open(tmp_path / name).convert("RGB"), picture_of(cells, 10))
 
 
+def press(viewer, name):
+    x, y, width = bar_places(viewer.size[0])[name]
+    viewer.do(f"mousemove {x + width // 2} {SIZE[1] + y + 9} click 1 mousemove 1 1")  # or a hint would stay
+
+
+def test_the_bar(view):
+    viewer = view(f"{BOARD} --paused -g 30 --interval 2s")
+    for name in ("step", "step", "step", "back"):
+        press(viewer, name)
+    viewer.shows(picture_of(soup(40, 30, 2), 10))
+    x, y, width = bar_places(SIZE[0])["speed"]
+    viewer.do(f"mousemove {x + width - 9} {SIZE[1] + y + 9} click 1")
+    press(viewer, "play")
+    viewer.pauses_at(30)
+    viewer.do("key g type 123")
+    viewer.do("key BackSpace Return")
+    viewer.pauses_at(12)
+    for rule in ("quit now", "HighLife"):  # as keys, the first would quit
+        press(viewer, "rule")
+        viewer.do("key ctrl+a")
+        viewer.type(rule)
+        viewer.do("key Return")
+    assert eventually(lambda: "40x30 B36/S23, paused at generation 12" in viewer.title)
+    press(viewer, "reset")
+    press(viewer, "theme")
+    viewer.do(f"mousemove {bar_places(SIZE[0])['theme'][0] + 20} {SIZE[1] - 42} click 1")
+    viewer.shows(picture_of(soup(40, 30), 10, colours=PAPER))
+    viewer.do("key ctrl+n")
+    press(viewer, "patterns")
+    viewer.do("mousemove 60 50 click 1 sleep 0.3 mousemove 205 105")  # the first is a block
+    assert eventually(
+        lambda: (
+            tuple(viewer.pixels(SIZE)[105, 205]) != (255, 255, 255)
+            and viewer.pixels(SIZE)[50, 205].min() == 255
+        )
+    )
+    viewer.do("click 1")
+    cells = np.zeros((30, 40), np.uint8)
+    cells[9:11, 19:21] = 1
+    viewer.shows(picture_of(cells, 10, colours=PAPER))
+    press(viewer, "edit")
+    viewer.do("key Escape mousemove 5 5 click 1")
+    cells[0, 0] = 1
+    viewer.shows(picture_of(cells, 10, colours=PAPER))
+
+
+@pytest.mark.skipif(not shutil.which("xclip"), reason="needs xclip")
+def test_the_system_clipboard_both_ways_and_undo(view, screen):
+    def clipboard(*options, **how):
+        return subprocess.run(["xclip", "-selection", "clipboard", *options], env=screen, timeout=30, **how)
+
+    viewer, cells = (
+        view("view --edit --size 40x30 --theme green --window 400x300"),
+        np.zeros((30, 40), np.uint8),
+    )
+    viewer.shows(empty := picture_of(cells, 10))
+    viewer.do("mousemove 205 105 key ctrl+v")  # the clipboard is empty
+    clipboard(
+        input=b"#C caf\xe9\r\nx = 3, y = 3\r\nbo$2bo$3o!",
+        stderr=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+    )
+    viewer.do("key ctrl+v")
+    assert eventually(lambda: viewer.pixels(SIZE)[115, 205].any())
+    viewer.do("key greater click 1")
+    cells[9:12, 19:22] = glider = np.rot90(gpulife.pattern("glider").to_numpy(), -1)
+    viewer.shows(picture_of(cells, 10))
+    viewer.do("key F4")
+    viewer.drag((150, 50), (250, 150))
+    viewer.do("key ctrl+x ctrl+k")
+    assert eventually(
+        lambda: clipboard("-o", capture_output=True).stdout == gpulife.pattern(glider).rle().encode()
+    )
+    viewer.shows(empty[:200])  # above the message
+    viewer.do("key ctrl+z")
+    viewer.shows(picture_of(cells, 10)[:200])
+    viewer.do("key ctrl+shift+z")
+    viewer.shows(empty[:200])
+
+
+def test_a_dropped_file_is_opened_and_show_leaves_it_in_the_world(view, tmp_path):
+    (path := tmp_path / "caf\xe9 100%.rle").write_text("x = 3, y = 1, rule = B36/S23:T8,8\n3o!")
+    viewer = view(
+        script("""
+world = gpulife.World(width=40, height=30)
+world.show(theme="green", window=(400, 300), paused=True)
+print(world.width, world.rule, world.population)
+""")
+    )
+    viewer.drop(f"file://{tmp_path}/%FF.rle")
+    viewer.drop(path.as_uri())
+    assert eventually(lambda: "8x8 B36/S23" in viewer.title)
+    viewer.shows(picture_of(gpulife.load(path).to_numpy(), 37, SIZE)[:200])
+    viewer.do("key q")
+    assert viewer.ends()[0] == "8 B36/S23 3\n"
+
+
+def test_editing_with_no_display_is_refused_with_the_reason():
+    result = subprocess.run(
+        command_line("view --edit"), env=without_display(), capture_output=True, text=True, timeout=60
+    )
+    assert (result.returncode, "Editing needs a window" in result.stderr) == (1, True)
+
+
 def test_a_lone_glider_shows_on_a_large_grid_and_can_be_found(view):
     viewer = view("view glider --size 16k --engine cpu --paused --theme green --window 256x256")
     assert eventually(lambda: 1 <= np.count_nonzero(viewer.pixels((256, 256))) <= 4)
     assert viewer.pixels((256, 256)).max() > 90
-    viewer.do("key F")
+    viewer.do("key F o")
     viewer.shows(picture_of(np.pad(gpulife.pattern("glider").to_numpy(), 1), 85, (256, 256)))
 
 
@@ -189,7 +296,8 @@ def test_bare_view_shows_single_cells_rests_when_paused_and_ends_on_ctrl_c(view)
     viewer = view("view")
     viewer.do("key Return")
     assert eventually(lambda: "4096x4096 B3/S23, paused" in viewer.title)
-    picture = viewer.pixels((1280, 720))
+    assert eventually(lambda: tuple(viewer.pixels((1280, 720))[11, 1200]) == DENSITY.text)  # the map's edge
+    picture = viewer.pixels((1100, 720))
     assert np.array_equal(picture, picture[::4, ::4].repeat(4, 0).repeat(4, 1))
     assert len(np.unique(picture[..., 0])) > 50
 

@@ -15,6 +15,7 @@ from gpulife.viewer.window import layout
 from gpulife.viewer.window.gui_renderer import GuiRenderer
 
 _THUMBNAIL, _PATTERN_WIDTH, _MOST_COLUMNS = 76, 96, 6
+_PICKER_COLUMN, _PICKER_EDGES, _THEMES_WIDTH, _MENU_WIDTH = _PATTERN_WIDTH + layout.PADDING, 36, 80, 240
 _ON_ENTER = imgui.InputTextFlags.ENTER_RETURNS_TRUE | imgui.InputTextFlags.AUTO_SELECT_ALL
 
 
@@ -40,9 +41,11 @@ class Bar:
         self._field("generation", "", "Go to...", "Type a generation, or +100 or -100 (g)", controls.go_to)
         rule = str(controls.universe.rule)
         self._field("rule", rule, "Rule", "Type a rule, such as B36/S23 or HighLife", controls.change_rule)
-        self._popup("theme", "Theme", "The colours (b)", self._themes)
-        self._popup("patterns", "Patterns", "Pick one, and click to place it", partial(self._patterns, width))
-        self._popup("edit", "Edit", "Undo, the clipboard, and saving", self._edit_menu)
+        columns = min(_MOST_COLUMNS, int(width - _PICKER_EDGES) // _PICKER_COLUMN)
+        picker = columns * _PICKER_COLUMN + _PICKER_EDGES, partial(self._patterns, columns)
+        self._popup("theme", "The colours (b)", _THEMES_WIDTH, self._themes)
+        self._popup("patterns", "Pick one, and click to place it", *picker)
+        self._popup("edit", "Undo, the clipboard, and saving", _MENU_WIDTH, self._edit_menu)
         self.closes_popup = False
 
     def _go_to_place(self, name: str) -> float:
@@ -91,14 +94,13 @@ class Bar:
             take(typed)
         self._hint(hint)
 
-    def _popup(self, name: str, title: str, hint: str, fill: Callable[[], None]) -> None:
-        if self._button(name, title, hint, imgui.is_popup_open(name)):
+    def _popup(self, name: str, hint: str, width: int, fill: Callable[[], None]) -> None:
+        if self._button(name, name.title(), hint, imgui.is_popup_open(name)):
             imgui.open_popup(name)
         if imgui.is_popup_open(name):
-            columns = _columns(imgui.get_io().display_size[0] / self._scale) if name == "patterns" else 2.4
-            width = (columns * (_PATTERN_WIDTH + layout.PADDING) + 3 * layout.PADDING) * self._scale
-            self._open_above(width, self._top)
-            imgui.set_next_window_size_constraints((0, 0), (imgui.get_io().display_size[0], self._top))
+            self._open_above(width * self._scale, self._top)
+            largest = imgui.get_io().display_size[0], self._top - 2 * layout.GAP * self._scale
+            imgui.set_next_window_size_constraints((0, 0), largest)
         if imgui.begin_popup(name):
             self.has_popup = True
             fill()
@@ -119,11 +121,11 @@ class Bar:
                 if imgui.menu_item(title, label, enabled=self._controls.can(key))[0]:
                     self._keys.press(key)
 
-    def _patterns(self, window_width: float) -> None:
+    def _patterns(self, columns: int) -> None:
         scale, drawing = self._scale, imgui.get_window_draw_list()
         size = _PATTERN_WIDTH * scale, (_THUMBNAIL + layout.LINE + layout.GAP) * scale
         for number, (name, entry) in enumerate(CATALOGUE.items()):
-            if number % _columns(window_width):
+            if number % columns:
                 imgui.same_line()
             x, y = imgui.get_cursor_screen_pos()
             if imgui.selectable(f"##{name}", size=size)[0]:
@@ -136,7 +138,3 @@ class Bar:
             )
             place = round(x + (size[0] - imgui.calc_text_size(name)[0]) / 2), top + len(pixels) + 2 * scale
             drawing.add_text(place, imgui.get_color_u32(imgui.Col.TEXT), name)
-
-
-def _columns(window_width: float) -> int:
-    return min(_MOST_COLUMNS, int((window_width - 5 * layout.PADDING) // (_PATTERN_WIDTH + layout.PADDING)))
