@@ -34,6 +34,7 @@ def run_line(line):
         case []:
             pass
         case ["gpulife", "view", *options] if "--record" not in options:
+            options = ["--paused" if each == "--edit" else each for each in options]  # which needs a mouse
             assert invoke(shlex.join(["view", *options, "--terminal", "-g", "2"])).exit_code == 0, line
         case ["gpulife", *arguments] | ["srun", _, "gpulife", *arguments]:
             assert invoke(shlex.join(arguments)).exit_code == 0, line

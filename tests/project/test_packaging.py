@@ -35,7 +35,16 @@ def test_the_wheel_has_every_file_of_the_package_and_no_other(tmp_path):
         each for each in (ROOT / "gpulife").rglob("*") if each.is_file() and "__pycache__" not in each.parts
     ]
     assert shipped == {each.relative_to(ROOT).as_posix() for each in files}
-    assert {Path(name).suffix for name in shipped} == {".py", ".cu", ".cuh", ".frag", ".vert", ".typed"}
+    assert {Path(name).suffix for name in shipped} == {
+        ".py",
+        ".cu",
+        ".cuh",
+        ".frag",
+        ".vert",
+        ".js",
+        ".css",
+        ".typed",
+    }
     assert wheel.name.endswith("-py3-none-any.whl")
 
 
@@ -46,7 +55,7 @@ def test_the_dependencies_are_what_the_code_imports():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 modules = [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
                 imported |= {module.split(".")[0] for module in modules}
-    optional = {"av", "cuda", "cupy", "mpi4py", "IPython"}  # the last only inside a notebook
+    optional = {"anywidget", "av", "cuda", "cupy", "mpi4py", "IPython"}  # the last only inside a notebook
     needed = imported - sys.stdlib_module_names - optional - {"gpulife"}
     declared = {re.match(r"[-\w]+", each)[0].replace("-", "_") for each in PROJECT["dependencies"]}
     assert {{"PIL": "pillow"}.get(name, name) for name in needed} == declared

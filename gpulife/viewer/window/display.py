@@ -65,8 +65,9 @@ class Display:
             [(box, id(pixels)) for box, pixels, _ in overlays],
         )
         if is_new := state != self._laid_out:
+            for _ in range(1 if self._laid_out else _LAYOUTS_TO_SETTLE):
+                self.gui.lay_out(size, scale, overlays, self._status)
             self._laid_out = state
-            self.gui.lay_out(size, scale, overlays, self._status)
         if delivered or is_new or controls.camera != self._drawn:
             self._drawn = controls.camera
             self.draw()
