@@ -27,7 +27,8 @@ class Film:
             ImageDraw.Draw(frame).polygon((ARROW + self.pointer).ravel().tolist(), "white", "black")
 
     def move(self, x, y, frames=5):
-        for self.pointer in np.linspace(self.pointer, (x, y), frames + 1)[1:].astype(int):
+        path = np.linspace(self.pointer, (x, y), frames + 1)[1:].astype(int)
+        for self.pointer in path:
             self.viewer.do("mousemove {} {}".format(*self.pointer))
             self.take()
 
