@@ -18,6 +18,7 @@ from bench.suites import (
     analyses,
     arrays,
     gpu_arrays,
+    hashlife,
     huge,
     plane,
     processes,
@@ -40,6 +41,7 @@ from gpulife.system.resources import usable_cores
 _ON_THE_HOST: dict[str, Callable[[Scope], Iterator[Target]]] = {
     "commands": processes.whole_commands,
     "files": processes.loading_and_saving,
+    "hashlife": hashlife.hashlife_targets,
     "arrays": arrays.array_targets,
     "checkpoints": huge.checkpoints,
     "ranks": huge.ranks_beside_threads,
@@ -57,9 +59,9 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "in-place": huge.in_place,
     "view": viewer.viewer_targets,
 }
-# Commands and files go first, because a child's peak memory starts from its parent's.
+# Commands, files and HashLife go first, because a child's peak memory starts from its parent's.
 PARTS = (
-    *("commands", "files", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
+    *("commands", "files", "hashlife", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
     *("arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks", "view", "close-up", "notebook"),
 )
 _METHOD = {

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from bench.peers.golly import bgolly
 from bench.reports.results import Target
@@ -79,12 +80,12 @@ def _command(arguments: str) -> tuple[float, int]:
     return whole_process([*GPULIFE, *arguments.split()])
 
 
-def whole_process(command: list[str]) -> tuple[float, int]:
+def whole_process(command: list[str], output: IO[str] | int = subprocess.DEVNULL) -> tuple[float, int]:
     """Run a command, and return its seconds and its peak memory in bytes."""
     if not hasattr(os, "wait4"):
         raise MissingError("this system cannot report a child's peak memory")
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, stdout=output, stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
         complaint = process.stderr.read().strip()
         _, process.returncode, usage = os.wait4(process.pid, 0)

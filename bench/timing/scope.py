@@ -28,6 +28,8 @@ class Scope:
     searched_soups: dict[str, int]
     settling_side: dict[str, int]
     in_place_side: dict[str, int]
+    hashlife_patterns: tuple[str, ...] = ("galaxy", "catacryst", "metacatacryst", "Turing machine")
+    hashlife_halvings: int = 0  # of each run's generations
     checkpoint_side: int = 32768
     rank_sides: tuple[int, ...] = (65536,)
     boards: int = 1_000_000
@@ -89,5 +91,12 @@ LONG = Scope(
     in_place_side=SHORT.in_place_side,
     rank_sides=(16384, 65536),
     analysis_rounds=9,
+    hashlife_patterns=(
+        *SHORT.hashlife_patterns,
+        "gotts-dots",
+        "hexadecimal",
+        "linear-propagator",
+        "demonoid",
+    ),
     fills_memory=True,
 )

@@ -111,9 +111,9 @@ def _early_cycle(universe: PlaneUniverse, limit: int) -> Cycle | None:
     start, seen = universe.snapshot(), dict[tuple[bytes, int], tuple[Snapshot, Numbers]]()
     for age in range(min(limit, _EARLY_GENERATIONS) + 1):
         universe.step(start.generation + age - universe.generation)
-        if (now := universe.snapshot()).cells.population() > _MOST_EARLY_CELLS:
+        if not universe.fits_in_tiles() or (tiles := universe.tiles()).population() > _MOST_EARLY_CELLS:
             break
-        cells = now.cells.listed()
+        now, cells = Snapshot(universe.generation, tiles), tiles.listed()
         key = (cells - cells[:1]).tobytes(), age % universe.rule.period
         first, before = seen.setdefault(key, (now, cells))
         if first is not now:
@@ -136,7 +136,7 @@ def _settled(result: Identification, universe: PlaneUniverse, cycle: Cycle) -> I
         return replace(result, kind="dies", stable_at=stable_at, final_population=0, census={})
     result = replace(result, stable_at=stable_at, period=period, displacement=displacement)
     if stable_at or displacement is None:
-        census = census_of_world(universe, period)
+        census = census_of_world(universe, period) if universe.fits_in_tiles() else None
         return replace(result, kind="settles", final_population=population, census=census)
     figures = figures_of(universe, period, displacement)
     code = apgcode_on(universe, period, displacement)

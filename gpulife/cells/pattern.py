@@ -11,11 +11,13 @@ from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.spill import Spilled, SpillFile
 from gpulife.cells.tiles import SIDE, Tiles, TileSet
-from gpulife.system.resources import require_array
+from gpulife.cells.topology import FARTHEST
+from gpulife.system.resources import require_array, require_host_memory
 
 Piece = Bitmap | Runs | TileSet | Quadtree | Spilled
 
 _MOST_BYTES_IN_MEMORY = 48 << 20
+_BYTES_PER_TILE = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,26 @@ class PackedPattern:
                 yield Tiles.of_bitmap(piece.moved(dx, dy))
             else:
                 yield from piece.tiles(dx, dy)
+
+    @property
+    def quadtree(self) -> Quadtree | None:
+        """The one piece, if that is what it is. A quadtree never comes with others."""
+        return next((piece for piece in self.pieces[:1] if isinstance(piece, Quadtree)), None)
+
+    def suits_a_tree(self) -> bool:
+        """Tell whether it is a quadtree that is too wide for tiles, or far smaller than they would be."""
+        tree = self.quadtree
+        return tree is not None and (
+            max(self.width, self.height) > FARTHEST or tree.is_far_smaller_than_its_tiles()
+        )
+
+    def require_expandable(self) -> None:
+        """Refuse runs that would have to become a vast number of tiles on their way to a tree."""
+        if not self.quadtree:
+            count = self.fewest_tiles()
+            require_host_memory(
+                f"Expanding {count:,} tiles", _BYTES_PER_TILE * count, "The pattern is too large."
+            )
 
     def fewest_tiles(self) -> int:
         """Return a lower bound, so that a few bytes that describe a vast pattern can be refused at once."""

@@ -178,5 +178,7 @@ def _identity(recipe: Recipe) -> dict[str, Any]:
 
 
 def _digest(recipe: Recipe) -> int:
+    if recipe.pattern and (tree := recipe.pattern.quadtree):
+        return tree.remainder(*recipe.pattern.frame[:2])
     batches = recipe.pattern.tiles_at(0, 0) if recipe.pattern else ()
     return sum(remainder(tiles, Box(0, 0, 0, 0)) for tiles in batches) % PRIME

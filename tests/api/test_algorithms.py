@@ -211,7 +211,7 @@ def test_every_algorithm_reports_and_saves_the_same_and_resumes_another_s_run(ed
 
 
 def test_an_algorithm_that_cannot_be_used_is_explained(caplog):
-    with pytest.raises(ValueError, match="must be auto, dense or tiled, not 'quick'"):
+    with pytest.raises(ValueError, match="must be auto, dense, tiled or hashlife, not 'quick'"):
         gpulife.World(width=8, height=8, algorithm="quick")
     with pytest.raises(ValueError, match="cannot run the infinite plane"):
         gpulife.load("glider", algorithm="dense")

@@ -194,7 +194,7 @@ def test_bad_arguments_are_refused_by_their_python_names_before_any_step(options
 @pytest.mark.parametrize("edges", ["torus", "infinite"])
 def test_a_refused_call_does_not_stop_a_run_from_going_on(edges):
     gpulife.run(soup(seed=2), 5, checkpoint="other.h5")
-    gpulife.run(world := soup(edges=edges), 10, checkpoint="c.h5")
+    gpulife.run(world := soup(edges=edges, algorithm="tiled"), 10, checkpoint="c.h5")
     with pytest.raises(ValueError, match="different run"):
         gpulife.run(world, 10, checkpoint="other.h5")
     with pytest.raises(ValueError, match=r"does not fit|plane's end"):

@@ -13,7 +13,18 @@ import pytest
 
 import gpulife
 from bench import shapes
-from bench.suites import analyses, arrays, huge, plane, processes, searching, sleeping, values, viewer
+from bench.suites import (
+    analyses,
+    arrays,
+    hashlife,
+    huge,
+    plane,
+    processes,
+    searching,
+    sleeping,
+    values,
+    viewer,
+)
 from bench.timing import checks
 from bench.timing.case import SEED
 from bench.timing.requirements import MissingError
@@ -96,6 +107,21 @@ def test_the_plane_on_a_gpu(monkeypatch):
         assert figures(plane.plane_targets("gpu", scope)) == [4] * 4
         monkeypatch.setattr(World, "step", lambda world, count: step(world, count * (world.engine == "cpu")))
         assert_wrong_cells(plane.plane_targets("gpu", scope))
+
+
+@needs_golly
+@pytest.mark.slow
+def test_hashlife_beside_its_peers(monkeypatch):
+    scope = replace(TINY, hashlife_patterns=("catacryst",), hashlife_halvings=10)
+    ours, theirs = hashlife._Runs.gpulife, hashlife.golly.seconds_in  # noqa: SLF001
+    monkeypatch.setattr(hashlife._Runs, "gpulife", lambda *arguments: (ours(*arguments), 1)[1])  # noqa: SLF001
+    monkeypatch.setattr(hashlife.golly, "seconds_in", lambda output: (theirs(output), 2)[1])
+    monkeypatch.setattr(hashlife.lifelib, "find_spec", lambda name: None)
+    lead, _, auto, mean, *others = hashlife.hashlife_targets(scope)
+    assert [(each.figure, each.met) for each in (lead, auto, mean)] == [(2, True), (0.5, True), (2, False)]
+    assert figures(others) == [0.5, 0.5]
+    monkeypatch.setattr(hashlife.lifelib, "hashlife", lambda *arguments: (1, 7))
+    assert_wrong_cells(hashlife.hashlife_targets(scope))
 
 
 def test_the_search_beside_a_peer(monkeypatch):
