@@ -41,7 +41,9 @@ def least_period(
 ) -> Motion | None:
     """Step on from `here`, a snapshot of the present, to the first factor at which the cells match again."""
     start, box = universe.generation, None if universe.topology.bounds else universe.bounding_box()
-    low = [factor for factor in range(1, math.isqrt(multiple) + 1) if multiple % factor == 0]
+    low = [
+        factor for factor in range(1, int(min(math.isqrt(multiple), longest)) + 1) if multiple % factor == 0
+    ]
     for period in sorted({*low, *(multiple // factor for factor in low)}):
         # If the background flashes, the generation's parity is part of the state.
         if period % universe.rule.period == 0 and period <= longest:

@@ -15,6 +15,7 @@ _LARGEST_COPY = 1 << 28  # in cells
 _MOST_CELLS_TO_TRY, _COMMON_PERIODS = 100_000, 60
 _RECENT_POPULATIONS = 32
 _LONGEST_PAUSE = 0.2  # in seconds, to find a period
+_LONGEST_PERIOD = 1 << 20  # since it is sought among the factors of a leap
 _WAIT_PER_PROOF = 30  # as a multiple of the time that the last one took
 
 
@@ -43,7 +44,7 @@ class Watch:
         universe = self._universe
         if universe.edits != self._edits:
             self._forget()
-        longest = _LONGEST_PAUSE / max(generation_seconds, 1e-9)
+        longest = min(_LONGEST_PAUSE / max(generation_seconds, 1e-9), _LONGEST_PERIOD)
         with contextlib.suppress(MemoryError):
             if self._verdict is None and universe.generation != self._generation:
                 self._generation = universe.generation

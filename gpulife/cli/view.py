@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gpulife.cli import options
-from gpulife.cli.hardware import Algorithm, HardwareOptions, build
+from gpulife.cli.hardware import Algorithm, HardwareOptions, Memory, build
 from gpulife.cli.output import exit_unless_whole, say
 from gpulife.cli.progress import TerminalReporter
 from gpulife.cli.world_options import WorldOptions
@@ -65,6 +65,7 @@ def view(
         bool, typer.Option("--edit", help="Start paused, ready to draw. With no pattern, the board is empty.")
     ] = False,
     algorithm: Algorithm = "auto",
+    memory: Memory = None,
     runs_on: HardwareOptions,
 ) -> None:
     """Watch and edit a random soup or a pattern live, or record it. Press ? for the keys.
@@ -109,7 +110,7 @@ def view(
         raise InputError("--edit needs a mouse, so it cannot go with --terminal.")
     if terminal and (zoom or window):
         say(f"--{'zoom' if zoom else 'window'} has no effect in a terminal, where the grid is fitted.")
-    hardware = runs_on.parsed(algorithm)
+    hardware = runs_on.parsed(algorithm, memory=memory)
     universe = build(start.recipe(starts_empty=edit), hardware)
     if start.seed is None and universe.seed is not None:
         say(f"The soup's seed is {universe.seed}.")

@@ -24,8 +24,6 @@ GAPS_FROM_ZOOM = 8
 _HALF = Fraction(1, 2)
 _KEPT_IN_VIEW = 32  # pixels of a grid with dead edges
 _ROOM = Fraction(4, 3)  # round a pattern on the plane
-_RUNGS = sorted({factor << power for factor in (1, 3) for power in range(63)})
-_ZOOMS = {Fraction(1, rung) for rung in _RUNGS} | {Fraction(rung) for rung in _RUNGS if rung <= MAX_ZOOM}
 
 
 def zoom_at_most(pixels_per_cell: Fraction) -> Fraction:
@@ -36,6 +34,13 @@ def zoom_at_most(pixels_per_cell: Fraction) -> Fraction:
 
 def zoom_to_fit(width: int, height: int, size: Pair) -> Fraction:
     return zoom_at_most(min(Fraction(size[0], width), Fraction(size[1], height)))
+
+
+def _zooms_from(least: Fraction) -> set[Fraction]:
+    """Return the zooms that the keys and the wheel stop at, from that one up."""
+    powers = range(max(least.denominator, MAX_ZOOM).bit_length())
+    rungs = {Fraction(factor << power) for factor in (1, 3) for power in powers}
+    return {zoom for rung in rungs for zoom in (rung, 1 / rung) if least <= zoom <= MAX_ZOOM}
 
 
 class ScreenAxis(NamedTuple):
@@ -55,6 +60,7 @@ class Camera:
     zoom: Fraction
     # Pixels from the centred position. Fractions are kept, so that zooming out and in again goes back.
     pan: tuple[Fraction, ...] = (Fraction(0), Fraction(0))
+    is_endless: bool = False  # on a plane whose positions can be of any size
 
     @classmethod
     def showing_just(cls, topology: Topology, box: Box, zoom: Fraction) -> Self:
@@ -65,7 +71,7 @@ class Camera:
             ceil_div(box.x + box.width, cells) * side - left,
             ceil_div(box.y + box.height, cells) * side - top,
         )
-        camera = cls(topology, size, zoom)
+        camera = cls(topology, size, zoom, is_endless=not topology.bounds)
         return camera if topology.bounds else camera.panned(left + size[0] // 2, top + size[1] // 2)
 
     def following(self, box: Box | None, may_zoom: bool) -> Self:
@@ -130,7 +136,8 @@ class Camera:
         """Zoom in, or out if negative. Out ends where the grid takes about a quarter of the window's side."""
         width, height = (axis.length or FARTHEST for axis in self.topology.axes)
         fit = zoom_to_fit(width, height, self.size)
-        zooms = sorted({zoom for zoom in _ZOOMS if zoom >= fit / 4} | {fit, self.zoom})
+        stops = _zooms_from(self.zoom / 2 ** abs(steps)) if self.is_endless else _zooms_from(fit / 4) | {fit}
+        zooms = sorted(stops | {self.zoom})
         return self.zoomed_to(zooms[min(max(zooms.index(self.zoom) + steps, 0), len(zooms) - 1)], about)
 
     def cell_at(self, pixel: Pair) -> Pair | None:
@@ -141,7 +148,7 @@ class Camera:
             cell % axis.period if axis.period else cell
             for cell, axis in zip(self.cells_under(pixel, pixel)[:2], self.topology.axes, strict=True)
         )
-        return (x, y) if self.topology.holds(Box(x, y, 1, 1)) else None
+        return (x, y) if self.is_endless or self.topology.holds(Box(x, y, 1, 1)) else None
 
     def cells_under(self, corner: Pair, opposite: Pair) -> Box:
         """Return the cells of the blocks between two pixels, or of the nearest in view.
@@ -225,7 +232,8 @@ class Camera:
         for n, (_, edge) in enumerate(self.topology.axes):
             window, extent, margin = self.size[n], self._extent(n), self.margin(n)
             if edge is Edge.UNBOUNDED:
-                pan[n] = min(max(pan[n], -PLANE_END * self.zoom), PLANE_END * self.zoom)
+                end = abs(pan[n]) if self.is_endless else PLANE_END * self.zoom
+                pan[n] = min(max(pan[n], -end), end)
             elif edge is Edge.PERIODIC:
                 pan[n] %= extent
             else:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 _MOMENT = 0.5  # seconds
+_MOST_IN_WORDS = 1e15
 
 
 class Pacer:
@@ -26,6 +27,8 @@ class Pacer:
 
 def describe_rate(per_second: float, things: str = "cell updates") -> str:
     rounded = float(f"{per_second:.3g}")
+    if rounded >= _MOST_IN_WORDS:
+        return f"{rounded:.3g} {things}/s"
     for word, size in (("trillion", 1e12), ("billion", 1e9), ("million", 1e6)):
         if rounded >= size:
             return f"{rounded / size:g} {word} {things}/s"

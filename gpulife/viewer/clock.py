@@ -10,6 +10,7 @@ FRAME_SECONDS = 1 / 60
 _LONGEST_DEBT = 1.0  # seconds made up after a hold-up; any more would be a rush that nobody asked for
 _RATE_SECONDS = 1.0
 _LARGEST_BATCH = 1 << 24  # a plane that has settled takes no time at all
+_LARGEST_STEP = 1 << 960  # so that a rate can be a float
 _LONGEST_PASS = 0.45  # seconds that full speed waits for a whole pass. Shorter ones wait for memory
 _SHARE_OF_A_FRAME = 0.9  # the rest is for counting, and for Python
 
@@ -17,8 +18,11 @@ _SHARE_OF_A_FRAME = 0.9  # the rest is for counting, and for Python
 class Pace(NamedTuple):
     interval: float  # 0 is full speed
     frame_seconds: float = FRAME_SECONDS
+    step: int = 0  # the generations in each frame, if that is fixed. It is a power of two
 
     def __str__(self) -> str:
+        if self.step:
+            return f"2^{self.step.bit_length() - 1} a frame"
         if self.interval:
             return describe_rate(1 / self.interval, "generations")
         return "Full speed" if self == Pace(0) else f"Full, {self.frame_seconds:g} s a frame"
@@ -34,8 +38,8 @@ def nearest_pace(pace: Pace) -> int:
     return next((index for index, each in enumerate(PACES) if _speed(each) >= _speed(pace)), len(PACES) - 1)
 
 
-def _speed(pace: Pace) -> tuple[float, float]:
-    return -pace.interval, pace.frame_seconds
+def _speed(pace: Pace) -> tuple[float, int, float]:
+    return -pace.interval, pace.step, pace.frame_seconds
 
 
 class Meter:
@@ -58,8 +62,9 @@ class Meter:
 
 
 class Clock:
-    def __init__(self, interval: float, depth: int, now: float) -> None:
-        self.pace, self._depth = Pace(interval), depth
+    def __init__(self, interval: float, depth: int, now: float, leaps: bool = False) -> None:
+        """If the universe `leaps`, there is no fastest pace: past full speed, the step goes on doubling."""
+        self.pace, self._depth, self._leaps = Pace(interval), depth, leaps
         self._batch = 1  # the most generations that fit between two frames
         self.restart(now)
 
@@ -69,11 +74,18 @@ class Clock:
         self.meter.add(now, 0)
 
     def faster(self, now: float) -> None:
-        self.pace = next((each for each in PACES if _speed(each) > _speed(self.pace)), self.pace)
+        if self._leaps and not self.pace.interval:
+            step = self.pace.step or 1 << self._batch.bit_length() - 1
+            self.pace = Pace(0, step=min(2 * step, _LARGEST_STEP))
+        else:
+            self.pace = next((each for each in PACES if _speed(each) > _speed(self.pace)), self.pace)
         self.restart(now)
 
     def slower(self, now: float) -> None:
         """Slower than the pace achieved, which on a huge grid may be far from the pace asked for."""
+        if step := self.pace.step:
+            self.pace = Pace(0, step=step // 2 if step // 2 > self._batch else 0)
+            return self.restart(now)
         achieved = 0.9 / self.meter.rate if self.meter.rate else 0
         slower = [each for each in PACES if _speed(each) < _speed(self.pace)]
         slower = [each for each in slower if not each.interval or each.interval > achieved]
@@ -81,19 +93,23 @@ class Clock:
         self.restart(now)
 
     def seconds_to_wait(self, now: float) -> float:
-        return max(0, self._next_due - now, self._rest_until - now) if self.pace.interval else 0
+        is_paced = self.pace.interval or self.pace.step
+        return max(0, self._next_due - now, self._rest_until - now) if is_paced else 0
 
     def due(self, now: float) -> int:
         if self.seconds_to_wait(now):
             return 0
         if not self.pace.interval:
-            return self._batch
+            return self.pace.step or self._batch
         self._next_due = max(self._next_due, now - _LONGEST_DEBT)
         return min(self._batch, 1 + int((now - self._next_due) / self.pace.interval))
 
     def stepped(self, generations: int, start: float, end: float, other_work: float) -> None:
         """`other_work` is the seconds that a frame takes from the engine. Stepping keeps two thirds."""
         self.meter.add(end, generations)
+        if self.pace.step:
+            self._rest_until = start + FRAME_SECONDS
+            return
         self._next_due += generations * self.pace.interval
         # A quick pace gathers its generations into one batch a frame, unless batches are what holds it back.
         self._rest_until = start + FRAME_SECONDS * (generations < self._batch)
@@ -102,7 +118,12 @@ class Clock:
         fitting = max(1, min(int(generations * min(4, budget / seconds)), _LARGEST_BATCH))
         if not self.pace.interval:
             fitting = max(fitting, min(self._depth, int(generations * min(4, _LONGEST_PASS / seconds))))
-        if generations >= self._batch or fitting < generations:
+        if self._leaps and not self.pace.interval:
+            # HashLife is slow at first with each new size of step, so the size changes reluctantly.
+            factor = 2 if fitting >= 2 * self._batch else 1
+            self._batch = max(1, self._batch // 2) if seconds > _LONGEST_PASS / 2 else factor * self._batch
+            self._batch = 1 << self._batch.bit_length() - 1
+        elif generations >= self._batch or fitting < generations:
             # Whole passes are the fastest, and a GPU compiles a kernel for each power of two below them.
             whole = fitting - fitting % self._depth
             self._batch = whole or 1 << fitting.bit_length() - 1

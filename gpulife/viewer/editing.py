@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpulife.backends.selection import Hardware
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap
-from gpulife.cells.geometry import Box, bands, centred
+from gpulife.cells.geometry import Box, bands
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.tiles import Tiles
@@ -26,7 +25,7 @@ from gpulife.rules.parsing import parse_grid, parse_rule
 from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_DENSITY
 from gpulife.universes.plane import PlaneUniverse
-from gpulife.universes.recipe import Recipe, empty_plane, open_universe, resolve_rule, resolve_topology
+from gpulife.universes.recipe import Recipe, open_universe, plane_to_identify, resolve_rule, resolve_topology
 from gpulife.universes.universe import Universe
 from gpulife.viewer.simulation import Simulation
 
@@ -208,13 +207,8 @@ class Editor:
         return cells
 
     def _alone(self, cells: PlacedPattern) -> PlaneUniverse:
-        rule, hardware = (
-            self._universe.rule,
-            Hardware("numpy" if self._universe.engine.name == "numpy" else "auto"),
-        )
-        plane = empty_plane(rule, hardware, self._universe.generation % rule.period)
-        plane.place(cells, *centred(cells.width, cells.height))
-        return plane
+        rule = self._universe.rule
+        return plane_to_identify(cells, rule, self._universe.generation % rule.period)
 
 
 def _soup(box: Box, density: float, seed: int) -> PlacedPattern:

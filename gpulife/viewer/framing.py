@@ -26,17 +26,22 @@ class Opening(NamedTuple):
     topology: Topology
     box: Box | None  # what it is centred on. None is all of a grid, or the plane's origin
     zoom: Fraction | None = None  # in points. None fits the box
+    is_endless: bool = False
+
+    @classmethod
+    def on(cls, universe: Universe, box: Box | None = None) -> Self:
+        return cls(universe.topology, box, is_endless=universe.reach is None)
 
     @classmethod
     def fitting(cls, universe: Universe) -> Self:
         """Return all of a grid, or the plane's live cells without the ships that have gone far."""
-        return cls(universe.topology, _to_fit_and_bulk(universe)[0])
+        return cls.on(universe, _to_fit_and_bulk(universe)[0])
 
     @classmethod
     def worth_seeing(cls, universe: Universe, size: Pair) -> Self:
         """Return the same, or a close-up if that would be evenly covered with cells too small to see."""
         to_fit, bulk = _to_fit_and_bulk(universe)
-        fitting, box = cls(universe.topology, to_fit), universe.topology.bounds or bulk
+        fitting, box = cls.on(universe, to_fit), universe.topology.bounds or bulk
         if not box or zoom_to_fit(box.width, box.height, size) >= 1:
             return fitting
         zoom = zoom_to_fit(box.width, box.height, (_BLOCKS_ACROSS, _BLOCKS_ACROSS))
@@ -50,7 +55,12 @@ class Opening(NamedTuple):
         """`scale` is the pixels in a point."""
         grid, box, pixels = self.topology.bounds, self.box, Fraction(scale).limit_denominator(120)
         zoom = self.zoom or Fraction(_CLOSEST_FIT)
-        camera = Camera(self.topology, size, zoom_at_most(max(zoom * pixels, min(zoom, Fraction(1)))))
+        camera = Camera(
+            self.topology,
+            size,
+            zoom_at_most(max(zoom * pixels, min(zoom, Fraction(1)))),
+            is_endless=self.is_endless,
+        )
         if self.zoom:
             return camera.centred_on(box) if box else camera
         if grid:

@@ -10,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import NamedTuple
 
 from gpulife.cells.algebra import PlacedPattern
@@ -25,7 +26,7 @@ _MOST_SNAPSHOTS = 32  # besides those without which something could not be reach
 _STEPPING_PER_SNAPSHOT, _QUICK_REPLAY_SECONDS = 40, 0.1
 _CELLS_COPIED_A_SECOND = 8e9  # a guess, until a copy has been timed
 _BYTES_PER_LONE_CELL, _BYTES_PER_BRANCH = 400, 1000
-_STRETCH_SECONDS = 0.2
+_STRETCH_SECONDS = 0.25
 
 
 @dataclass(eq=False)
@@ -129,10 +130,12 @@ class History:
         self._gestures.clear()
         self._start_branch(self._holder, None)
 
-    def step(self, generations: int, gesture: object = None) -> float:
-        """Step, and return the seconds that the stepping itself took."""
+    def step(
+        self, generations: int, gesture: object = None, stops: Callable[[], bool] | None = None
+    ) -> float:
+        """Step, and return the seconds that the stepping itself took. A long one ends if it `stops`."""
         self._begin(gesture)
-        return self._step(generations, _STEPPING_PER_SNAPSHOT)
+        return self._step(generations, _STEPPING_PER_SNAPSHOT, stops)
 
     def flip(self, cells: PlacedPattern, gesture: object = None) -> None:
         if cells.width:
@@ -256,7 +259,7 @@ class History:
             route.bookmark.restore()
             holder.branch, self._replay_seconds = route.stops[0].branch, 0
         self._note_base()
-        last, stretch = route.stops[-1].generation, 1
+        last, is_near = route.stops[-1].generation, False
         for branch, generation in route.stops:
             if branch is not holder.branch and (cells := branch.flipped):
                 self.universe.place(cells, cells.x, cells.y, "xor")
@@ -266,27 +269,33 @@ class History:
                     return
                 # Snapshots come closer together near the end, so that the next step back is quick.
                 half = round_up((last - self.universe.generation + 1) // 2, self.universe.engine.depth)
-                seconds = self._step(
-                    stepped := min(left, stretch, half), 2 if stretch >= half else _STEPPING_PER_SNAPSHOT
+                goal = self.universe.generation + (left if self.universe.leaps else min(left, half))
+                self._step(
+                    goal - self.universe.generation, 2 if is_near else _STEPPING_PER_SNAPSHOT, lambda: True
                 )
-                if stepped == stretch and seconds < _STRETCH_SECONDS:
-                    stretch *= 2
+                is_near = self.universe.generation == goal
 
     def _note_base(self) -> None:
         if not self._route(self._holder.moment, None):
             self._replay_seconds = math.inf
 
-    def _step(self, generations: int, stepping_per_snapshot: int) -> float:
+    def _step(self, generations: int, stepping_per_snapshot: int, stops: Callable[[], bool] | None) -> float:
         self._prepare_to_leave(stepping_per_snapshot)
         self.universe.prepare(generations)
         start = time.perf_counter()
-        self.universe.step(generations)
+        if stops:
+            self.universe.step_unless(
+                generations, lambda: time.perf_counter() > start + _STRETCH_SECONDS and stops()
+            )
+        else:
+            self.universe.step(generations)
         self._replay_seconds += (seconds := time.perf_counter() - start)
         return seconds
 
     def _prepare_to_leave(self, stepping_per_snapshot: int) -> None:
         """Take a snapshot, if replaying to here would take that many times as long."""
-        cost = max(self._snapshot_seconds, self.universe.area / _CELLS_COPIED_A_SECOND)
+        area = self.universe.area if self.universe.topology.bounds else 0
+        cost = max(self._snapshot_seconds, area / _CELLS_COPIED_A_SECOND)
         if self._replay_seconds <= max(_QUICK_REPLAY_SECONDS, stepping_per_snapshot * cost):
             return
         start, self._replay_seconds = time.perf_counter(), 0
@@ -345,10 +354,10 @@ class History:
     def _thin_out(self) -> bool:
         """Drop the spare snapshot that saves the least stepping for its distance from now, if any."""
 
-        def worth(moment: _Moment) -> float:
+        def worth(moment: _Moment) -> Fraction:
             branch, generation = moment
             before = max((each for each in branch.snapshots if each < generation), default=branch.start)
-            return (generation - before) / (1 + abs(self.universe.generation - generation))
+            return Fraction(generation - before, 1 + abs(self.universe.generation - generation))
 
         if least := min(self._spare_snapshots(), key=worth, default=None):
             del least.branch.snapshots[least.generation]

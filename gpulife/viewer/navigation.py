@@ -54,10 +54,10 @@ class Navigator:
     def update(self, size: Pair, map_theme: Theme | None) -> None:
         """Call it before each frame, with no theme if there is to be no map."""
         if (universe := self._simulation.history.universe) is not self.universe:
-            is_alike = universe.topology == self.universe.topology
+            is_alike = Opening.on(universe) == Opening.on(self.universe)
             self.universe, self.map = universe, self.map if is_alike else None
             if not is_alike:
-                self._open(Opening(universe.topology, None), size)
+                self._open(Opening.on(universe), size)
         if size != self.camera.size:
             is_unmoved = self.camera == self._opening.camera(self.camera.size, self.scale)
             self.camera = self._opening.camera(size, self.scale) if is_unmoved else self.camera.resized(size)
@@ -98,7 +98,7 @@ class Navigator:
     def fit(self) -> None:
         """Fit the grid or, on the plane, the pattern without the ships that have gone far from it."""
         if self.camera.topology.bounds:
-            self._open(Opening(self.camera.topology, None), self.camera.size)
+            self._open(Opening.on(self.universe), self.camera.size)
         else:
             simulation = self._simulation
             simulation.command(lambda: self.reopen(simulation.universe, Opening.fitting(simulation.universe)))
@@ -107,7 +107,7 @@ class Navigator:
         def find() -> str | None:
             universe = self._simulation.universe
             if box := universe.bounding_box():
-                self.reopen(universe, Opening(universe.topology, box))
+                self.reopen(universe, Opening.on(universe, box))
             return None if box else "There are no live cells"
 
         self._simulation.command(find)

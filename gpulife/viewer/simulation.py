@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from gpulife.analysis.watching import Verdict, Watch
-from gpulife.errors import InputError, notices
+from gpulife.errors import InputError, abridged, notices
 from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
 from gpulife.viewer.history import History, Progress
@@ -69,7 +69,7 @@ class Simulation:
         self._message = ("", 0.0)  # and until when it shows
         self.outcomes: list[str] = []  # of saves and the like, to be repeated when the picture has gone
         self._stopping = self._abandoned = self._closing = self._is_wanted = False
-        self._clock = Clock(scene.interval_for(universe), universe.engine.depth, time.perf_counter())
+        self._clock = _clock_for(universe, scene.interval_for(universe))
         self._paused = scene.paused or scene.generations == 0
         self._run: object = None  # it stands for the stepping since the last start
         self._version = 0  # goes up with each change
@@ -256,7 +256,8 @@ class Simulation:
 
     def _travel(self, travel: Callable[[Progress], None]) -> None:
         def progress(last: int) -> bool:
-            return may_go_on(f"Going to generation {last:,}: now at {self.history.universe.generation:,}")
+            now = self.history.universe.generation
+            return may_go_on(f"Going to generation {abridged(last, ',')}: now at {abridged(now, ',')}")
 
         self._paused = True
         with self.long_command() as may_go_on:
@@ -328,9 +329,9 @@ class Simulation:
     def _note_change(self) -> None:
         self._version += 1
         if (universe := self.history.universe) is not self.universe:
-            pace, self._clock = self._clock.pace, Clock(0, universe.engine.depth, time.perf_counter())
+            pace, self._clock = self._clock.pace, _clock_for(universe, 0)
             self.universe, self._watch, self._run = universe, Watch(universe), None
-            self.set_pace(pace)
+            self.set_pace(Pace(pace.interval))
             self._adopt(universe)
             for observer in self._observers:
                 observer.not_before = 0
@@ -358,11 +359,12 @@ class Simulation:
         )
         self.wake()
 
+    def _is_due(self, request: _Request | None) -> bool:
+        return bool(request and not request.outcome.done() and request.version_in_hand != self._version)
+
     def _render(self) -> None:
         request = self._request
-        if not request or request.outcome.done() or request.version_in_hand == self._version:
-            return
-        if request.outcome.set_running_or_notify_cancel():
+        if request and self._is_due(request) and request.outcome.set_running_or_notify_cancel():
             start = time.perf_counter()
             request.render()
             # One slow frame, which may have compiled something, must not lengthen the next batch.
@@ -383,14 +385,23 @@ class Simulation:
             generations = min(generations, last - universe.generation)
         if not generations:
             return False
+        first = universe.generation
+
+        def has_news() -> bool:
+            return bool(
+                self._commands or self._closing or self._is_due(self._request) or universe.generation > first
+            )
+
         try:
-            self._batch_seconds = self.history.step(generations, self._run)
+            self._batch_seconds = self.history.step(
+                generations, self._run, has_news if universe.leaps else None
+            )
         except MemoryError as error:
             self._run_out_of_memory(error)
             return True
-        end = time.perf_counter()
+        end, generations = time.perf_counter(), universe.generation - first
         clock.stepped(generations, end - self._batch_seconds, end, self._render_seconds)
-        self._generation_seconds = self._batch_seconds / generations
+        self._generation_seconds = self._batch_seconds / max(generations, 1)
         self._paused, self._has_run = universe.generation == last, True
         self._version += 1
         return True
@@ -408,3 +419,7 @@ class Simulation:
         if self._request and not self._paused:
             waits.append(self._clock.seconds_to_wait(time.perf_counter()))
         return min((each for each in waits if each is not None), default=None)
+
+
+def _clock_for(universe: Universe, interval: float) -> Clock:
+    return Clock(interval, universe.engine.depth, time.perf_counter(), universe.leaps)

@@ -1,7 +1,7 @@
 """The words of the status line."""
 
 from gpulife.analysis.watching import Verdict
-from gpulife.errors import shorten
+from gpulife.errors import abridged, shorten
 from gpulife.system.timing import describe_rate
 from gpulife.universes.universe import Universe
 from gpulife.viewer.controls import Controls
@@ -12,15 +12,19 @@ HINT = "? for keys"
 _LONGEST_RULE = 21  # any that counts neighbours is shown whole
 
 
+def describe_number(number: int) -> str:
+    return abridged(number, ",")
+
+
 def heading(universe: Universe) -> str:
-    """Return the line that goes with a printed frame."""
-    return "  ".join(_describe_world(universe, universe.generation, universe.population()))
+    """Return the line that goes with a printed frame. Its numbers are in full."""
+    return "  ".join(_describe_world(universe, f"{universe.generation:,}", f"{universe.population():,}"))
 
 
-def _describe_world(universe: Universe, generation: int, population: int) -> list[str]:
+def _describe_world(universe: Universe, generation: str, population: str) -> list[str]:
     return [
-        f"Generation {generation:,}",
-        f"Population {population:,}",
+        f"Generation {generation}",
+        f"Population {population}",
         shorten(str(universe.rule), _LONGEST_RULE),
     ]
 
@@ -28,7 +32,9 @@ def _describe_world(universe: Universe, generation: int, population: int) -> lis
 def status_rows(controls: Controls, engine: str) -> Rows:
     """Return the fields about the world, and those about the view. A wide window puts them on one line."""
     figures, camera = controls.simulation.figures, controls.camera
-    world = _describe_world(controls.universe, figures.generation, figures.population)
+    world = _describe_world(controls.universe, *map(describe_number, figures[:2]))
+    if controls.shows_bar:  # which has the rule
+        world.pop()
     world.append(
         "Paused" if figures.paused else describe_rate(_steady(figures.generations_per_second), "generations")
     )
@@ -36,10 +42,10 @@ def status_rows(controls: Controls, engine: str) -> Rows:
         world.append(_describe_verdict(figures.verdict, figures.population))
     view = []
     if box := controls.selection:
-        view.append(f"Selected {box.width:,} x {box.height:,}")
+        view.append("Selected {} x {}".format(*map(describe_number, box[2:])))
     if cell := controls.pointer and camera.cell_at(controls.pointer):
-        view.append("x {:,}  y {:,}".format(*cell))
-    zoom = f"1/{camera.zoom.denominator:,}" if camera.zoom < 1 else camera.zoom
+        view.append("x {}  y {}".format(*map(describe_number, cell)))
+    zoom = f"1/{describe_number(camera.zoom.denominator)}" if camera.zoom < 1 else camera.zoom
     return tuple(world), (*view, f"Zoom {zoom}", engine)
 
 

@@ -55,3 +55,15 @@ def test_slower_is_slower_than_what_was_achieved_and_faster_ends_by_giving_up_fr
     for _ in range(2):
         clock.slower(11)
     assert clock.pace == Pace(0)
+
+
+def test_where_a_universe_leaps_faster_goes_on_doubling_the_step_and_slower_comes_back():
+    clock = Clock(0, 8, 0, leaps=True)
+    sizes = batches(clock, 1, 1e-5, 0)
+    assert all(size.bit_count() == 1 for size in sizes) and sizes[-1] == 1024
+    for power in range(11, 200):
+        clock.faster(2)
+        assert (clock.due(3), str(clock.pace)) == (1 << power, f"2^{power} a frame")
+    for _ in range(11, 200):
+        clock.slower(3)
+    assert clock.pace == Pace(0)

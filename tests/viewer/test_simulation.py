@@ -207,14 +207,17 @@ def test_the_status_line_has_one_speed_the_zoom_and_the_cell_under_the_pointer()
     with using(new_soup()) as user:
         user.press("f4")
         user.drag((15, 25), (125, 75))
-        world = "Generation 0", f"Population {soup(40, 30).sum()}", "B3/S23"
+        world = "Generation 0", f"Population {soup(40, 30).sum()}"
         view = "Selected 12 x 6", "x 12  y 7", "Zoom 10", "cpu"
         assert status_rows(user.controls, "cpu") == ((*world, "Paused"), view)
         user.size = 10, 10
         user.mouse.leave()
-        user.press("ctrl-k")
+        user.press("ctrl-k", "'")
     user.simulation.figures = user.simulation.figures._replace(generations_per_second=9960, paused=False)
-    assert status_rows(user.controls, "cpu") == ((*world, "10,000 generations/s"), ("Zoom 1/4", "cpu"))
+    assert status_rows(user.controls, "cpu") == (
+        (*world, "B3/S23", "10,000 generations/s"),
+        ("Zoom 1/4", "cpu"),
+    )
 
 
 def test_a_lent_universe_stands_still_and_a_change_to_it_starts_the_history_again():

@@ -68,7 +68,8 @@ class _Animation:
     def __init__(self, simulation: Simulation, opening: Opening, terminal: Terminal) -> None:
         self._simulation, self._terminal = simulation, terminal
         self.controls = Controls(simulation, opening, self._picture_size(_STATUS_ROWS), _SCALE)
-        self.controls.shows_map, self._keys = False, Keys(self.controls, has_mouse=False)
+        self.controls.shows_map = self.controls.shows_bar = False
+        self._keys = Keys(self.controls, has_mouse=False)
         self._feed = Feed(simulation, HostTransfer(self.controls.renderer, self._keep), longest_side=0)
         self._blocks, console = has_blocks(sys.stdout.encoding), Console()
         coloured = self._blocks and not console.no_color

@@ -110,8 +110,10 @@ class Gui:
         if layout.status_lines(self._window[0] / scale) > 1:
             write(view, margin, y + layout.LINE * scale, imgui.Col.TEXT_DISABLED)
         else:
-            length = sum(imgui.calc_text_size(field)[0] + gap for field in view) - gap
-            write(view, max(end, self._window[0] - margin - length), y, imgui.Col.TEXT_DISABLED)
+            x = self._window[0] - margin + gap
+            for field in reversed(view):  # as many as fit
+                if (x := x - gap - imgui.calc_text_size(field)[0]) >= end:
+                    write((field,), x, y, imgui.Col.TEXT_DISABLED)
 
     def _message(self, message: str) -> None:
         drawing, inset = imgui.get_background_draw_list(), layout.PADDING * self._scale

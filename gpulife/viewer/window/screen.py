@@ -72,7 +72,7 @@ class Screen:
             if ring := camera.topology.axes[n].period:
                 period = ceil_div(ring, frame.cells_per_block)
                 offset = (offset + period // 2) % period - period // 2
-            offsets.append(min(max(float(offset), -_FAR / 2), _FAR / 2))
+            offsets.append(_within(offset, _FAR // 2))
             periods.append(min(period, _FAR))
         uniforms = {
             "corner": (across.start - across.first % side, self._height - down.start + down.first % side),
@@ -80,7 +80,7 @@ class Screen:
             "frame_size": frame.shape[::-1],
             "side": side,
             "gap_from": side - (camera.has_gaps and frame.cells_per_block == 1),
-            "ratio": float(ratio),
+            "ratio": _within(ratio, _FAR),
             "offset": offsets,
             "period": periods,
         }
@@ -88,6 +88,10 @@ class Screen:
             self._cells[name] = value
         gl.glViewport(across.start, self._height - down.start - down.length, across.length, down.length)
         self._cells.draw("triangle_strip", check_error=False)
+
+
+def _within(number: Fraction, most: int) -> float:
+    return float(min(max(number, Fraction(-most)), Fraction(most)))
 
 
 def try_drawing(canvas: Any) -> None:

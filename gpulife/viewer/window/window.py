@@ -18,6 +18,7 @@ from gpulife.viewer.controls import Controls
 from gpulife.viewer.mouse import Mouse
 from gpulife.viewer.scene import Scene
 from gpulife.viewer.simulation import Simulation
+from gpulife.viewer.status import describe_number
 from gpulife.viewer.window.display import STATUS_SECONDS, Display
 from gpulife.viewer.window.layout import height_below
 
@@ -101,7 +102,7 @@ class Window:
         universe, figures = self._controls.universe, self._simulation.figures
         title = f"gpulife: {universe.topology} {universe.rule}"
         if figures.paused:
-            title += f", paused at generation {figures.generation:,}, population {figures.population:,}"
+            title += ", paused at generation {}, population {}".format(*map(describe_number, figures[:2]))
         if title != self._canvas.title:
             self._canvas.title = title
 
