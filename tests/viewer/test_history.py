@@ -23,6 +23,7 @@ actions = st.lists(
         st.sampled_from(["step", "step", "flip", "flip", "undo", "undo", "redo", "go", "go", "soup", "rule"]),
         st.integers(0, 11),
     ),
+    min_size=12,
     max_size=30,
 )
 
@@ -101,6 +102,7 @@ def test_any_mixture_of_changes_and_travels_gives_the_cells_that_were_there(edge
             found, expected = history.universe, universe_of(model.state[-1])
             assert (found.generation, found.rule) == (expected.generation, expected.rule)
             assert found.distance(expected) == 0
+            assert (history.can_undo, history.can_redo) == (bool(model.undone), bool(model.redone))
 
 
 def new_history(engine="cpu", side=200, **options):
