@@ -26,21 +26,22 @@ class Opening(NamedTuple):
     topology: Topology
     box: Box | None  # what it is centred on. None is all of a grid, or the plane's origin
     zoom: Fraction | None = None  # in points. None fits the box
+    is_endless: bool = False
+
+    @classmethod
+    def on(cls, universe: Universe, box: Box | None = None) -> Self:
+        return cls(universe.topology, box, is_endless=universe.reach is None)
 
     @classmethod
     def fitting(cls, universe: Universe) -> Self:
         """Return all of a grid, or the plane's live cells without the ships that have gone far."""
-        live = None if universe.topology.bounds else universe.bounding_box()
-        if live and max(live[2:]) > _SMALL_ENOUGH:
-            bulk = _bulk_of(universe, live, None)
-            live = live if max(live[2:]) <= _NEAR_ENOUGH * max(bulk[2:]) else bulk
-        return cls(universe.topology, live)
+        return cls.on(universe, _to_fit_and_bulk(universe)[0])
 
     @classmethod
     def worth_seeing(cls, universe: Universe, size: Pair) -> Self:
         """Return the same, or a close-up if that would be evenly covered with cells too small to see."""
-        fitting = cls.fitting(universe)
-        box = universe.topology.bounds or fitting.box
+        to_fit, bulk = _to_fit_and_bulk(universe)
+        fitting, box = cls.on(universe, to_fit), universe.topology.bounds or bulk
         if not box or zoom_to_fit(box.width, box.height, size) >= 1:
             return fitting
         zoom = zoom_to_fit(box.width, box.height, (_BLOCKS_ACROSS, _BLOCKS_ACROSS))
@@ -54,7 +55,12 @@ class Opening(NamedTuple):
         """`scale` is the pixels in a point."""
         grid, box, pixels = self.topology.bounds, self.box, Fraction(scale).limit_denominator(120)
         zoom = self.zoom or Fraction(_CLOSEST_FIT)
-        camera = Camera(self.topology, size, zoom_at_most(max(zoom * pixels, min(zoom, Fraction(1)))))
+        camera = Camera(
+            self.topology,
+            size,
+            zoom_at_most(max(zoom * pixels, min(zoom, Fraction(1)))),
+            is_endless=self.is_endless,
+        )
         if self.zoom:
             return camera.centred_on(box) if box else camera
         if grid:
@@ -81,6 +87,14 @@ class Follower:
         live, self._generation, self._edits = universe.bounding_box(), universe.generation, universe.edits
         self._bulk = live if not live or camera.sees(live) else _bulk_of(universe, live, self._bulk)
         return self._bulk
+
+
+def _to_fit_and_bulk(universe: Universe) -> tuple[Box | None, Box | None]:
+    live = None if universe.topology.bounds else universe.bounding_box()
+    if not live or max(live[2:]) <= _SMALL_ENOUGH:
+        return live, live
+    bulk = _bulk_of(universe, live, None)
+    return live if max(live[2:]) <= _NEAR_ENOUGH * max(bulk[2:]) else bulk, bulk
 
 
 def _bulk_of(universe: Universe, live: Box, before: Box | None) -> Box:
