@@ -36,10 +36,8 @@ class AutoPlaneUniverse(HashLifeUniverse):
     ) -> None:
         super().__init__(plane, rule, tiles, None)
         self._tiles, self._open_tree = tiles, open_tree
-        self._race, self._horizon = (
-            Race(),
-            0,
-        )  # the second is the furthest generation that has been prepared for
+        self._race = Race()
+        self._horizon = 0  # the furthest generation that has been prepared for
         self._noted_at, self._noted_generation = 0.0, 0
         self._size: int | None = None  # about how many tiles the tree was, when it was last measured
 
@@ -149,7 +147,9 @@ class AutoPlaneUniverse(HashLifeUniverse):
             self._size = _TILES_PER_FEWEST * tree.fewest_tiles()
             if self._race.wants_tiles_timed(self._size):
                 self._time_tiles()
-        return not self._race.keeps_the_tree(generations_left)
+        if self._race.keeps_the_tree(generations_left):
+            return False
+        return self._race.can_afford_moving(_TILES_PER_FEWEST * tree.fewest_tiles())
 
     def _time_tiles(self) -> None:
         """Step a copy for a moment, since the pattern may have changed since they last had it."""

@@ -17,13 +17,13 @@ _CALMED_DOWN = 1 / 3  # of the tiles' time for a generation
 _SHORTEST_LAP, _RECENT_LAPS = 0.02, 5
 _SECONDS_PER_TILE_STEPPED, _FEW_AWAKE = 8e-9, 0.05  # a generation on one core, and a share of the tiles
 _SHARES_FOR_TIMING = {True: 1 / 4, False: 1 / 50}
-_MOST_GENERATIONS = 1 << 200  # so that they can be a float
+_LARGEST = 1 << 200  # of a count, so that it can be a float
 
 
 class Race:
     def __init__(self) -> None:
         self._pace: float | None = None  # the tiles' seconds for a generation
-        self._paces = deque[float](maxlen=_RECENT_LAPS)
+        self._paces = deque[float](maxlen=_RECENT_LAPS)  # some laps include growing the store
         self._tile_seconds = self._tree_seconds = self._losses = self._pace_when_tried = 0.0
         self._since_timing, self._seconds_to_compile = (0.0, 0), _SECONDS_TO_COMPILE
         self._lap_seconds, self._lap_generations = 0.0, 0
@@ -37,13 +37,13 @@ class Race:
         return self._lap_seconds >= _SHORTEST_LAP
 
     def _end_lap(self) -> tuple[float, int]:
-        lap = self._lap_seconds, max(-_MOST_GENERATIONS, min(self._lap_generations, _MOST_GENERATIONS))
+        lap = self._lap_seconds, max(-_LARGEST, min(self._lap_generations, _LARGEST))
         self._lap_seconds, self._lap_generations = 0.0, 0
         return lap
 
     def _allowance(self, generations_left: int) -> float:
         """Return the seconds that the tree may still lose."""
-        ahead = (self._pace or 0) * min(generations_left, _MOST_GENERATIONS)
+        ahead = (self._pace or 0) * min(generations_left, _LARGEST)
         seconds = min(_SECONDS_OF_FORESIGHT + ahead / 50, _MOST_SECONDS_OF_FORESIGHT)
         ahead = min(ahead, _FORESIGHT_PER_SECOND * self._tile_seconds + seconds)
         grace = min(_SECONDS_OF_GRACE, self._tile_seconds, ahead)  # growth leaves more ahead than shows
@@ -54,10 +54,7 @@ class Race:
         seconds, generations = self._end_lap()
         self._tile_seconds += seconds
         self._paces.append(seconds / max(generations, 1))
-        self._pace, self._since_timing = (
-            median_low(self._paces),
-            (0.0, 0),
-        )
+        self._pace, self._since_timing = median_low(self._paces), (0.0, 0)
         if self._pace < _CALMED_DOWN * self._pace_when_tried:  # what the tree lost to chaos says nothing now
             self._losses = self._pace_when_tried = 0
         cost = self._seconds_to_compile + 2 * tiles * _SECONDS_PER_TILE_MOVED
@@ -77,10 +74,15 @@ class Race:
         self._losses = max(0, self._losses + seconds - self._pace * generations)
         return self._allowance(generations_left) > 0
 
+    def can_afford_moving(self, tiles: int) -> bool:
+        """Tell whether so many tiles can be made in less time than the run has taken."""
+        seconds = self._tile_seconds + self._tree_seconds + self._losses
+        return min(tiles, _LARGEST) * _SECONDS_PER_TILE_MOVED < seconds
+
     def lose(self, seconds: float, generations: int = 0) -> None:
         """Count the time of a move against the tree, and the generations of a leap that was given up."""
         self._losses += min(
-            seconds + (self._pace or 0) * min(generations, _MOST_GENERATIONS), seconds + self._tree_seconds
+            seconds + (self._pace or 0) * min(generations, _LARGEST), seconds + self._tree_seconds
         )
 
     def wants_tiles_timed(self, tiles: int) -> bool:
@@ -88,7 +90,7 @@ class Race:
 
         That takes far longer if the tiles could win only with nearly all of them asleep.
         """
-        tiles, (seconds, generations) = min(tiles, _MOST_GENERATIONS), self._since_timing
+        tiles, (seconds, generations) = min(tiles, _LARGEST), self._since_timing
         if self._pace is not None and seconds > self._pace * generations:  # it is losing as it is
             return False
         could_win = seconds > _FEW_AWAKE * tiles * _SECONDS_PER_TILE_STEPPED * generations

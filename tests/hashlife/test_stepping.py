@@ -120,7 +120,9 @@ def test_moving_between_algorithms_changes_no_cell(rule, actions, patience):
         return next(laps) % patience == 0
 
     with (
-        patch.multiple(Race, is_lap_over=True, favours_the_tree=is_time_to_move),
+        patch.multiple(
+            Race, is_lap_over=True, can_afford_moving=lambda *_: True, favours_the_tree=is_time_to_move
+        ),
         patch.multiple(
             Race, keeps_the_tree=lambda *_: not is_time_to_move(), wants_tiles_timed=lambda *_: patience == 5
         ),
@@ -182,6 +184,14 @@ def test_too_little_memory_slows_it_down_and_it_says_so(caplog):
     assert_same(world, oracle)
     assert 3 * MEBIBYTE < max(sizes) <= 4 * MEBIBYTE
     assert caplog.text.count("HashLife keeps filling the 4.0 MiB") == 1
+
+
+def test_an_edit_gets_the_memory_that_results_were_using():
+    world = chaos(800, algorithm="hashlife", memory=8 * MEBIBYTE)
+    world.step(3000)
+    before, cells = world.population, np.random.default_rng(1).integers(0, 2, (5000, 5000), np.uint8)
+    world.place(cells, x=1 << 14)
+    assert world.population == before + int(cells.sum())
 
 
 def test_a_pattern_that_outgrows_the_memory_stops_at_a_whole_generation():

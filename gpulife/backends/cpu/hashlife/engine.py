@@ -118,7 +118,7 @@ class HashLife:
             return make()
         except TooLargeError:
             pass  # the error would keep the trees that were half made
-        self.forest.collect([])
+        self.forest.collect([], shrinks=True)
         return make()
 
     def reserve(self, count: int) -> None:

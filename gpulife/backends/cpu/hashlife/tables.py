@@ -198,10 +198,11 @@ class Tables(Forest):
         table.resize(capacity)
         return True
 
-    def collect(self, roots: Roots, pause: Pause = carry_on) -> None:
+    def collect(self, roots: Roots, pause: Pause = carry_on, *, shrinks: bool = False) -> None:
         """Drop what the trees and the roots do not need, and share the memory out by the tables' use of it.
 
         The results of the nodes that stay are kept too, unless they would take half of the room.
+        If it `shrinks`, nothing is shared out, and either table can grow into all that is free.
         """
         held = [(tree.level, np.array([tree.root], np.uint32)) for tree in self._trees]
         for links in (RESULT + 1, RESULT):
@@ -217,7 +218,12 @@ class Tables(Forest):
                 raise self._too_large()
             room = (self.memory - needed) / np.dot(made, [table.bytes_per_row for table in self.both])
             for table, count in zip(self.both, made, strict=True):
-                table.resize(min(table.count + max(int(min(room, 2) * count), _FEWEST_ROWS), _MOST_ROWS))
+                table.resize(
+                    min(
+                        table.count + max(0 if shrinks else int(min(room, 2) * count), _FEWEST_ROWS),
+                        _MOST_ROWS,
+                    )
+                )
 
     def _reached(self, roots: Roots, links: int, pause: Pause) -> list[Nodes]:
         """Return, for each table, the rows that the roots lead to by so many words of each row."""
