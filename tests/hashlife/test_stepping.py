@@ -186,12 +186,12 @@ def test_too_little_memory_slows_it_down_and_it_says_so(caplog):
     assert caplog.text.count("HashLife keeps filling the 4.0 MiB") == 1
 
 
-def test_an_edit_gets_the_memory_that_results_were_using():
-    world = chaos(800, algorithm="hashlife", memory=8 * MEBIBYTE)
-    world.step(3000)
-    before, cells = world.population, np.random.default_rng(1).integers(0, 2, (5000, 5000), np.uint8)
-    world.place(cells, x=1 << 14)
-    assert world.population == before + int(cells.sum())
+def test_an_edit_gets_the_memory_that_garbage_was_using():
+    world, chance = gpulife.World(algorithm="hashlife", memory=8 * MEBIBYTE), np.random.default_rng(1)
+    with pytest.raises(MemoryError):
+        universe_of(world).engine.forest.add(7, chance.integers(0, 1000, (MEBIBYTE, 4)))
+    world.place(cells := chance.integers(0, 2, (4500, 4500), np.uint8))
+    assert world.population == cells.sum()
 
 
 def test_a_pattern_that_outgrows_the_memory_stops_at_a_whole_generation():
