@@ -10,6 +10,7 @@ each generation of one stride is hashed and looked up, which shows any repeat th
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from gpulife.cells.geometry import round_up
@@ -68,7 +69,7 @@ class CycleSearch:
 
     def _way_to_start(self) -> Callable[[], None]:
         try:
-            return self._universe.bookmark().restore  # a fresh soup takes no memory
+            return partial(self._universe.go_back, self._universe.bookmark())  # a fresh soup takes no memory
         except TooLargeError:
             start = self._universe.snapshot()
             return lambda: self._go_to(start)

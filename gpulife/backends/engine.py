@@ -185,9 +185,6 @@ class TreeEngine(PlaneEngine, Protocol):
     def tree(self) -> Quadtree: ...
 
     @property
-    def memory_held(self) -> int: ...
-
-    @property
     def progress(self) -> int:
         """The generation, plus a guess at how much of the next leap is done. Another thread may read it."""
 

@@ -17,7 +17,7 @@ from gpulife.errors import InputError
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
-from gpulife.universes.universe import NO_SOUP, Bookmark, Snapshot, Universe, require_bookmark
+from gpulife.universes.universe import NO_SOUP, Snapshot, Universe, require_bookmark
 
 _CELLS_OF_RUNS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
 _SHARE_COPIED_IN_BANDS = 16  # one cell in so many
@@ -45,9 +45,6 @@ class DenseUniverse(Universe):
     @property
     def updates(self) -> int:
         return self._earlier_updates + self.area * (self.generation - self._set_at)
-
-    def memory_held(self) -> int:
-        return self.area // (4 if self.engine.has_room_for_copies else 8)
 
     def prepare_stats(self, generations: int) -> None:
         self.engine.prepare_stats(generations)
@@ -196,21 +193,20 @@ class DenseUniverse(Universe):
         stats = self.engine.cells.stats(snapshot.cells)
         return not stats.births and not stats.deaths
 
-    def _bookmark(self) -> Bookmark:
+    def _bookmark(self) -> tuple[int, tuple[Soup, list[Bitmap]]]:
         """Keep only what differs from a soup, so that a fresh one of any size needs no copy."""
         generation, soup, box = self.generation, self._soup, self._edited
         if generation != self._set_at or soup == NO_SOUP or box == self.topology.box:
             soup, box = NO_SOUP, self.bounding_box()
         size = box.width * box.height // 8 if box else 0
         require_bookmark(size, self.engine.has_room_for_copies)
-        bitmaps = [self.bitmap(band) for band in bands(box)] if box else []
+        return size, (soup, [self.bitmap(band) for band in bands(box)] if box else [])
 
-        def restore() -> None:
-            self._fill(soup, generation)
-            for bitmap in bitmaps:
-                self._write(bitmap, mode="replace")
-
-        return Bookmark(size, restore)
+    def _go_back(self, snapshot: Snapshot) -> None:
+        soup, bitmaps = snapshot.cells
+        self._fill(soup, snapshot.generation)
+        for bitmap in bitmaps:
+            self._write(bitmap, mode="replace")
 
     def _runs(self, bounding_box: Box) -> Iterator[Runs]:
         return (Runs.of(self.bitmap(band)) for band in bands(bounding_box, _CELLS_OF_RUNS_AT_A_TIME))

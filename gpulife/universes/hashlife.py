@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 
 from gpulife.backends.engine import PlaneEngine, TreeEngine
 from gpulife.backends.tree_cells import TreeCells
@@ -19,7 +18,7 @@ from gpulife.cells.tree_reading import bitmap_under
 from gpulife.formats.records import Export
 from gpulife.rules.rule import Rule
 from gpulife.universes.plane import PlaneUniverse
-from gpulife.universes.universe import Bookmark, Snapshot
+from gpulife.universes.universe import Snapshot, require_bookmark
 
 
 class HashLifeUniverse(PlaneUniverse):
@@ -47,10 +46,6 @@ class HashLifeUniverse(PlaneUniverse):
     @property
     def progress(self) -> int:
         return engine.progress if (engine := self._hashlife) else self.generation
-
-    def memory_held(self) -> int:
-        tables = self._tree_engine.memory_held if self._tree_engine else 0
-        return tables if self.tree else tables + super().memory_held()
 
     def _block_counts(self, frame: Box, side: int) -> Numbers:
         return (
@@ -130,9 +125,10 @@ class HashLifeUniverse(PlaneUniverse):
         )
         return PlacedPattern.at(ours).has_cells_of(PlacedPattern.at(theirs))
 
-    def _bookmark(self) -> Bookmark:
-        if tree := self.tree:  # it holds on to the nodes, and copies none
-            return Bookmark(tree.size(), partial(self.restore, self.snapshot()))
+    def _bookmark(self) -> tuple[int, Tiles | Quadtree]:
+        if tree := self.tree:  # a copy, or it would keep all the engine's tables alive
+            require_bookmark(size := tree.size())
+            return size, tree.copied_to(Forest())
         return super()._bookmark()
 
     def export(self) -> Export:

@@ -21,12 +21,11 @@ from gpulife.formats.records import Export
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
-from gpulife.universes.universe import Bookmark, Snapshot, Universe, require_bookmark
+from gpulife.universes.universe import Snapshot, Universe, require_bookmark
 
 _TILES_OF_RUNS_AT_A_TIME = 1 << 8
 _FEW_TILES = 256
 _MOST_TILES_TO_ANALYSE = 1 << 17  # of a tree, by its lower bound
-_BYTES_PER_LIVE_TILE = 4096  # with its other generations, its empty neighbours and room to grow
 
 
 class PlaneUniverse(Universe):
@@ -61,9 +60,6 @@ class PlaneUniverse(Universe):
     @property
     def updates(self) -> int:
         return self.engine.updates
-
-    def memory_held(self) -> int:
-        return _BYTES_PER_LIVE_TILE * (_FEW_TILES + sum(map(len, self.engine.tiles())))
 
     def tiles(self) -> Tiles:
         """Return a copy of all the live tiles."""
@@ -183,9 +179,9 @@ class PlaneUniverse(Universe):
     def matches(self, snapshot: Snapshot) -> bool:
         return not any(changes(self.tiles().at_origin(), snapshot.cells.at_origin()))
 
-    def _bookmark(self) -> Bookmark:
+    def _bookmark(self) -> tuple[int, Tiles | Quadtree]:
         require_bookmark(size := sum(tiles.rows.nbytes for tiles in self.engine.tiles()))
-        return Bookmark(size, partial(self.restore, self.snapshot()))
+        return size, self.tiles()
 
     def export(self) -> Export:
         return replace(super().export(), tiles=partial(self.engine.tiles, in_rows=True))

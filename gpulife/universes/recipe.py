@@ -62,9 +62,12 @@ def plane_to_identify(pattern: PackedPattern, rule: Rule, generation: int) -> Pl
     return universe
 
 
-def copy_of(universe: Universe) -> Universe:
-    """Make an independent twin. Under `auto`, it may land on another engine if the first has no room."""
-    twin = open_universe(universe.topology, universe.rule, universe.hardware)
+def copy_of(universe: Universe, rule: Rule | None = None) -> Universe:
+    """Make an independent twin, perhaps under another rule.
+
+    Under `auto`, it may land on another engine if the first has no room.
+    """
+    twin = open_universe(universe.topology, rule or universe.rule, universe.hardware)
     twin.take_cells(universe)
     twin.origin, twin.notes, twin.input = universe.origin, universe.notes, universe.input
     return twin

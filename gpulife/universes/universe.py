@@ -36,11 +36,6 @@ class Snapshot(NamedTuple):
     cells: Any  # in the form of the universe that made it, which alone can use them
 
 
-class Bookmark(NamedTuple):
-    size: int  # about how many bytes it holds
-    restore: Callable[[], None]  # brings back the cells and the generation that it was made from
-
-
 class Origin(NamedTuple):
     """What is known of the soup that the cells came from. Pickles store these names."""
 
@@ -48,6 +43,15 @@ class Origin(NamedTuple):
     is_seed_chosen: bool
     density: float
     is_fresh_soup: bool
+
+
+class Bookmark(NamedTuple):
+    """A state to go back to. Any universe of the same topology and hardware can take it."""
+
+    size: int  # about how many bytes it holds
+    snapshot: Snapshot
+    origin: Origin
+    notes: Notes
 
 
 class _Stopped(Exception):
@@ -120,10 +124,6 @@ class Universe(ABC):
     @abstractmethod
     def updates(self) -> int:
         """How many times one cell has been stepped by one generation. Cells that slept do not count."""
-
-    @abstractmethod
-    def memory_held(self) -> int:
-        """Return about how many bytes it holds, on the host or on a GPU."""
 
     def prepare(self, generations: int) -> None:
         """Compile what the same call of `step` will need, so that it can be timed alone.
@@ -302,18 +302,21 @@ class Universe(ABC):
 
     def bookmark(self) -> Bookmark:
         """Keep the cells cheaply on the host, with their origin and notes, or raise TooLargeError."""
-        (size, restore), origin, notes = self._bookmark(), self.origin, self.notes
+        size, cells = self._bookmark()
+        return Bookmark(size, Snapshot(self.generation, cells), self.origin, self.notes)
 
-        def go_back() -> None:
-            with deferred_signals():
-                self.edits += 1
-                restore()
-                self.origin, self.notes = origin, notes
-
-        return Bookmark(size, go_back)
+    def go_back(self, bookmark: Bookmark) -> None:
+        with deferred_signals():
+            self.edits += 1
+            self._go_back(bookmark.snapshot)
+            self.origin, self.notes = bookmark.origin, bookmark.notes
 
     @abstractmethod
-    def _bookmark(self) -> Bookmark: ...
+    def _bookmark(self) -> tuple[int, Any]:
+        """Return about how many bytes the cells take, and the cells in the form that `_go_back` takes."""
+
+    def _go_back(self, snapshot: Snapshot) -> None:
+        self.restore(snapshot)
 
     def export(self) -> Export:
         """Return what a format needs to write this generation. It is valid until the cells change."""

@@ -5,6 +5,7 @@ cool. It needs nothing from an engine but its usual shades.
 """
 
 import contextlib
+from functools import partial
 
 import numpy as np
 
@@ -58,14 +59,19 @@ class Activity:
         universe, heat = self.universe, np.zeros_like(now)
         if universe.area <= _LARGEST_COPY:
             with contextlib.suppress(MemoryError):
-                here = universe.snapshot()
+                # A fresh soup that came back from a snapshot would no longer be free to bookmark.
+                go_back = (
+                    partial(universe.go_back, universe.bookmark())
+                    if universe.is_fresh_soup
+                    else partial(universe.restore, universe.snapshot())
+                )
                 try:
                     for _ in range(_LOOKS_AHEAD):
                         universe.step(2)
                         before, now = now, rendered(viewport, universe.render)
                         heat = _warmed(heat, now != before, viewport)
                 finally:
-                    universe.restore(here)
+                    go_back()
         return heat
 
 

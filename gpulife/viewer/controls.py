@@ -164,6 +164,10 @@ class Controls:
     def new_soup(self) -> None:
         self._changing_the_scene(self.editor.new_soup)
 
+    def reset(self) -> None:
+        self.command(self.simulation.reset)
+        self.navigator.fit_if_following()
+
     def undo(self) -> None:
         self._changing_the_scene(self.simulation.undo)
 

@@ -1,11 +1,10 @@
 """Edits, as commands for the simulation's thread. Each is made whole or refused, and can be undone."""
 
 import contextlib
-import logging
 import os
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -15,14 +14,13 @@ from gpulife.cells.geometry import Box, bands
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.tiles import Tiles
-from gpulife.cells.topology import Plane, Topology
+from gpulife.cells.topology import Plane
 from gpulife.distributed.engine import DistributedEngine
-from gpulife.errors import EngineError, InputError, TooLargeError, notices, quote, shorten
+from gpulife.errors import EngineError, InputError, TooLargeError, quote, shorten
 from gpulife.formats import rle
 from gpulife.formats.reading import open_source, open_text
 from gpulife.render.camera import Pair
 from gpulife.rules.parsing import parse_grid, parse_rule
-from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_DENSITY
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.recipe import Recipe, open_universe, plane_to_identify, resolve_rule, resolve_topology
@@ -90,7 +88,7 @@ class Editor:
 
     def to_paste(self, text: str) -> tuple[PlacedPattern, str]:
         """Return the pattern in a text, and anything that the user should know about it."""
-        with _refusing("Not pasted"), _noticing() as remarks:
+        with _refusing("Not pasted"), self._simulation.noticing() as remarks:
             if not text.strip():
                 raise InputError("The clipboard holds no text.")
             _require_at_most(len(text), _LONGEST_TEXT, "The clipboard has", "characters")
@@ -132,13 +130,14 @@ class Editor:
         topology, density, seed = self._universe.topology, self._density, fresh_seed()
         is_small = topology == Plane() and not self._wants_large_soups
 
-        def fill(universe: Universe) -> None:
+        def fill(universe: Universe) -> Universe:
             if is_small:
                 universe.clear()
                 universe.add(map(Soup.of(density, seed).bitmap, bands(_SMALL_SOUP)))
             else:
                 universe.randomize(density, seed)
                 universe.is_seed_chosen = False
+            return universe
 
         with _refusing("No new soup"):
             warning = _unless_undoable(self._history.refill(fill))
@@ -147,46 +146,44 @@ class Editor:
         )
 
     def clear_all(self) -> str:
+        def clear(universe: Universe) -> Universe:
+            universe.clear()
+            return universe
+
         self._simulation.pause()
-        return "Cleared" + _unless_undoable(self._history.refill(lambda universe: universe.clear()))
+        return "Cleared" + _unless_undoable(self._history.refill(clear))
 
     def open(self, path: str) -> str:
         """Show a file on its own grid and under its own rule, as `gpulife view` would."""
-        self._simulation.say(f"Opening {quote(os.path.basename(path))}", lasting=True)  # noqa: PTH119
-        with _refusing("Not opened"), _noticing() as remarks:
-            source = open_source(path)
+        name = quote(Path(path).name)
+        self._simulation.say(f"Opening {name}", lasting=True)
+        with _refusing("Not opened"), self._simulation.noticing() as remarks:
+            self._refuse_if_shared()
+            source, hardware = open_source(path), self._universe.hardware
             rule, topology = resolve_rule(None, source), resolve_topology(None, None, None, None, source)
             recipe = Recipe(topology, rule).with_source(source)
-            universe = recipe.applied_to(self._another_universe(topology, rule))
+            if bool(topology.bounds) != bool(self._universe.topology.bounds):
+                hardware = replace(hardware, algorithm="auto")
+            universe = recipe.applied_to(open_universe(topology, rule, hardware))
         universe.input, self._wants_large_soups = os.path.realpath(path), False
         self._simulation.pause()
-        name = shorten(source.notes.name or quote(os.path.basename(path)), _LONGEST_NAME)  # noqa: PTH119
-        return " ".join((f"Opened {name}{_unless_undoable(self._history.replace(universe))}.", *remarks))
+        warning = _unless_undoable(self._history.refill(lambda _: universe))
+        return " ".join((f"Opened {shorten(source.notes.name or name, _LONGEST_NAME)}{warning}.", *remarks))
 
-    def change_rule(self, spelling: str) -> str | None:
-        old = self._universe
+    def change_rule(self, spelling: str) -> None:
         with _refusing("The rule is unchanged"):
             rule = parse_rule(spelling)
-            if parse_grid(spelling) not in (None, old.topology):
-                raise InputError(
-                    f"{quote(spelling)} names another grid. Leave out the colon and what follows it."
-                )
-            if rule == old.rule:
-                return None
-            universe = self._another_universe(old.topology, rule)
-            universe.take_cells(old)
-        universe.origin, universe.notes, universe.input = old.origin, old.notes, old.input
-        warning = _unless_undoable(self._history.replace(universe, continues=True))
-        return f"The rule is now {shorten(str(rule), _LONGEST_NAME)}{warning}"
+            if parse_grid(spelling) not in (None, self._universe.topology):
+                advice = "Leave out the colon and what follows it."
+                raise InputError(f"{quote(spelling)} names another grid. {advice}")
+            if rule != self._universe.rule:
+                self._refuse_if_shared()
+                self._history.change_rule(rule)
+                self._simulation.announce_rule()
 
-    def _another_universe(self, topology: Topology, rule: Rule) -> Universe:
+    def _refuse_if_shared(self) -> None:
         if isinstance(self._universe.engine, DistributedEngine):
             raise InputError("A grid that ranks share keeps its size and its rule.")
-        hardware = self._universe.hardware
-        is_like_the_last = bool(topology.bounds) == bool(self._universe.topology.bounds)
-        return open_universe(
-            topology, rule, hardware if is_like_the_last else replace(hardware, algorithm="auto")
-        )
 
     def _is_the_rule(self, spelling: str) -> bool:
         try:
@@ -233,20 +230,3 @@ def _refusing(outcome: str) -> Iterator[None]:
         yield
     except (InputError, TooLargeError, EngineError) as error:
         raise InputError(f"{outcome}. {error}") from None
-
-
-@contextlib.contextmanager
-def _noticing() -> Iterator[list[str]]:
-    """Gather this thread's notices, which would otherwise go to a terminal that nobody is looking at."""
-    remarks, thread = list[str](), threading.get_ident()
-
-    def divert(record: logging.LogRecord) -> bool:
-        if record.thread == thread:
-            remarks.append(record.getMessage())
-        return record.thread != thread
-
-    notices.addFilter(divert)
-    try:
-        yield remarks
-    finally:
-        notices.removeFilter(divert)

@@ -13,10 +13,14 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from gpulife.backends.selection import Hardware
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.geometry import round_up
+from gpulife.cells.topology import Topology
 from gpulife.errors import InputError, TooLargeError
+from gpulife.rules.rule import Rule
 from gpulife.system.resources import describe_bytes, free_host_memory
+from gpulife.universes.recipe import copy_of, open_universe
 from gpulife.universes.universe import Bookmark, Universe
 
 LARGEST_BUDGET, _SHARE_OF_FREE_MEMORY = 2 << 30, 4
@@ -29,17 +33,17 @@ _BYTES_PER_LONE_CELL, _BYTES_PER_BRANCH = 400, 1000
 _STRETCH_SECONDS = 0.25
 
 
-@dataclass(eq=False)
-class _Holder:
-    """A universe, and the branch that its cells are on. Another rule or grid takes another universe."""
+class _Setting(NamedTuple):
+    """What it takes to open a universe again. Only the present one is kept, since they are large."""
 
-    universe: Universe
-    branch: "_Branch" = field(init=False)
-    size: int = 0  # in bytes, as of when it was last left
+    topology: Topology
+    rule: Rule
+    hardware: Hardware
+    input: str | None
 
-    @property
-    def moment(self) -> "_Moment":
-        return _Moment(self.branch, self.universe.generation)
+    @classmethod
+    def of(cls, universe: Universe) -> "_Setting":
+        return cls(universe.topology, universe.rule, universe.hardware, universe.input)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +60,11 @@ class _Snapshot(NamedTuple):
 
 @dataclass(eq=False)
 class _Branch:
-    holder: _Holder
+    setting: _Setting
     start: int
     beginning: Beginning
     parent: "_Branch | None" = None  # which it leaves at `start`
-    flipped: PlacedPattern | None = None  # None if it cannot be made from its parent
+    flipped: PlacedPattern | None = None  # None if what changed was the rule
     snapshots: dict[int, _Snapshot] = field(default_factory=dict)
 
     def lineage(self) -> Iterator["_Branch"]:
@@ -97,23 +101,17 @@ class History:
     """
 
     def __init__(self, universe: Universe, budget: int | None = None) -> None:
+        self.universe = universe
         self.budget = budget or min(LARGEST_BUDGET, free_host_memory()[0] // _SHARE_OF_FREE_MEMORY)
-        self._holder = _Holder(universe)
-        self._undo, self._redo = (
-            deque[_Moment](maxlen=MOST_UNDO_STEPS),
-            deque[_Moment](maxlen=MOST_UNDO_STEPS),
-        )
+        self._undo = deque[_Moment](maxlen=MOST_UNDO_STEPS)
+        self._redo = deque[_Moment](maxlen=MOST_UNDO_STEPS)
         self._gestures = deque[object](maxlen=2)  # two, so that a stroke on a running world is one step
-        self._snapshot_seconds, self._snapshot_size, self._excuse = 0.0, 0, ""
+        self._snapshot_seconds, self._snapshot_size, self._excuse = 0.0, 0, "The history ran out of room."
         self.forget()
 
     @property
-    def universe(self) -> Universe:
-        return self._holder.universe
-
-    @property
     def beginning(self) -> Beginning:
-        return self._holder.branch.beginning
+        return self._branch.beginning
 
     @property
     def can_undo(self) -> bool:
@@ -123,44 +121,39 @@ class History:
     def can_redo(self) -> bool:
         return bool(self._redo)
 
+    @property
+    def _now(self) -> _Moment:
+        return _Moment(self._branch, self.universe.generation)
+
     def forget(self) -> None:
         """Make the present the start. Call it if anything else has changed the universe."""
         self._undo.clear()
         self._redo.clear()
         self._gestures.clear()
-        self._start_branch(self._holder, None)
+        self._start_anew()
 
     def step(
         self, generations: int, gesture: object = None, stops: Callable[[], bool] | None = None
     ) -> float:
         """Step, and return the seconds that the stepping itself took. A long one ends if it `stops`."""
-        self._begin(gesture)
+        self._begin(gesture, self._now)
         return self._step(generations, _STEPPING_PER_SNAPSHOT, stops)
 
     def flip(self, cells: PlacedPattern, gesture: object = None) -> None:
         if cells.width:
-            here = self._holder.moment
-            self.universe.place(cells, cells.x, cells.y, "xor")
-            self._holder.branch = _Branch(self._holder, here.generation, self.beginning, here.branch, cells)
-            if self._begin(gesture, here):
-                self._make_room()
+            self._edit(self._branch.setting, cells, gesture)
 
-    def refill(self, fill: Callable[[Universe], None]) -> bool:
-        """Start again from whatever `fill` puts in the universe, and tell whether that can be undone."""
+    def change_rule(self, rule: Rule) -> None:
+        self._edit(self._branch.setting._replace(rule=rule), None, None)
+
+    def refill(self, fill: Callable[[Universe], Universe]) -> bool:
+        """Start again from what `fill` returns, given the universe. Tell whether that can be undone."""
         self._prepare_to_leave(1)
-        here = self._holder.moment
-        fill(self.universe)
+        here, self.universe = self._now, fill(self.universe)
         self._begin(None, here)
-        self._start_branch(self._holder, None)
-        return self._can_return()
-
-    def replace(self, universe: Universe, continues: bool = False) -> bool:
-        """Change to another universe, which may carry on from this one. Tell whether that can be undone."""
-        here = self._holder.moment
-        self._begin(None)
-        self._switch_to(holder := _Holder(universe))
-        self._start_branch(holder, here.branch if continues else None)
-        return self._can_return()
+        self._start_anew()
+        self._make_room()
+        return bool(self._undo and self._route(here, None))
 
     def undo(self, progress: Progress) -> None:
         self._move(self._undo, self._redo, "undo", progress)
@@ -170,75 +163,79 @@ class History:
 
     def go_to(self, generation: int, progress: Progress) -> None:
         """Go back along the history that led here, or on from here. Edits at that generation are included."""
-        here = self._holder.moment
-        branch = next((each for each in here.branch.lineage() if each.start <= generation), None)
+        branch = next((each for each in self._branch.lineage() if each.start <= generation), None)
         if branch is None:
             raise InputError(f"The history starts at generation {self.beginning.generation:,}.")
-        if generation != here.generation:
-            route = self._planned(_Moment(branch, generation))
-            self._begin(None)
-            self._follow(route, progress)
+        if generation != self.universe.generation:
+            here, stops = self._now, self._set_out_for(_Moment(branch, generation))
+            self._begin(None, here)
+            self._replay(stops, progress)
 
-    def _begin(self, gesture: object, here: _Moment | None = None) -> bool:
+    def _begin(self, gesture: object, here: _Moment) -> bool:
         """Note where undo is to come back to, unless a gesture is going on. Tell whether it is a new step."""
         if is_new := gesture is None or gesture not in self._gestures:
-            self._undo.append(here or self._holder.moment)
+            self._undo.append(here)
             self._redo.clear()
             self._gestures.append(gesture) if gesture else self._gestures.clear()
         return is_new
 
-    def _start_branch(self, holder: _Holder, parent: _Branch | None) -> None:
-        generation = holder.universe.generation
-        holder.branch = _Branch(
-            holder, generation, parent.beginning if parent else Beginning(generation), parent
-        )
+    def _start_anew(self) -> None:
+        generation = self.universe.generation
+        self._branch = _Branch(_Setting.of(self.universe), generation, Beginning(generation))
         self._replay_seconds = math.inf  # to come back here, if the cells were lost
 
-    def _switch_to(self, holder: _Holder) -> None:
-        if holder is not self._holder:
-            self._holder.size, self._holder = self.universe.memory_held(), holder
-            self._snapshot_seconds, self._snapshot_size = 0, 0
+    def _edit(self, setting: _Setting, flipped: PlacedPattern | None, gesture: object) -> None:
+        if math.isinf(self._replay_seconds):  # a soup or an empty world is free to keep until it is edited
+            self._prepare_to_leave(1)
+        here = self._now
+        self._cross_to(_Branch(setting, here.generation, self.beginning, here.branch, flipped), flipped)
+        if self._begin(gesture, here):
+            self._make_room()
 
-    def _can_return(self) -> bool:
-        self._make_room()
-        if not self._undo:
-            return False
-        last = self._undo[-1]
-        return last.branch.holder is not self._holder or bool(self._route(last, None))
+    def _cross_to(self, branch: _Branch, flipped: PlacedPattern | None) -> None:
+        """Make or take back the edit that lies between the present branch and that one."""
+        if flipped:
+            self.universe.place(flipped, flipped.x, flipped.y, "xor")
+        else:
+            self.universe = copy_of(self.universe, branch.setting.rule)
+        self._branch = branch
 
     def _move(self, source: deque[_Moment], other: deque[_Moment], word: str, progress: Progress) -> None:
         if not source:
             raise InputError(f"There is nothing to {word}.")
-        here, target = self._holder.moment, source[-1]
-        route = None if self._unflipped_to(target) else self._planned(target)
+        here, target = self._now, source[-1]
+        stops = [] if self._undid_edits_since(target) else self._set_out_for(target)
         self._gestures.clear()
         other.append(here)
-        if route:
-            self._follow(route, progress)
-        if source and source[-1] == self._holder.moment:  # a replay that was given up can be tried again
+        self._replay(stops, progress)
+        if source and source[-1] == self._now:  # a replay that was given up can be tried again
             source.pop()
 
-    def _unflipped_to(self, target: _Moment) -> bool:
+    def _undid_edits_since(self, target: _Moment) -> bool:
         """Take back the edits since the target, if nothing else lies between, and tell whether it did."""
-        edits, (branch, generation) = [], self._holder.moment
-        while branch is not target.branch and branch.start == generation and branch.flipped and branch.parent:
-            edits.append(branch.flipped)
+        branch, generation = self._now
+        while branch is not target.branch and branch.start == generation and branch.parent:
             branch = branch.parent
         if (branch, generation) != target:
             return False
-        for cells in edits:
-            self.universe.place(cells, cells.x, cells.y, "xor")
-        self._holder.branch = branch
-        self._note_base()
+        while self._branch is not branch and self._branch.parent:
+            self._cross_to(self._branch.parent, self._branch.flipped)
         return True
 
-    def _planned(self, target: _Moment) -> _Route:
-        route = self._route(target, target.branch.holder.moment)
+    def _set_out_for(self, target: _Moment) -> list[_Moment]:
+        """Go back to the snapshot that the way there starts from, if any, and return the stops after it."""
+        route = self._route(target, self._now)
         if route is None:
             raise InputError(f"Generation {target.generation:,} was not kept. {self._excuse}")
-        if route.bookmark and target.branch.holder is self._holder:
+        if route.bookmark:
             self._prepare_to_leave(_STEPPING_PER_SNAPSHOT)
-        return route
+            branch, universe = route.stops[0].branch, self.universe
+            if (setting := branch.setting) != self._branch.setting:
+                universe = open_universe(setting.topology, setting.rule, setting.hardware)
+                universe.input = setting.input
+            universe.go_back(route.bookmark)
+            self.universe, self._branch, self._replay_seconds = universe, branch, 0
+        return route.stops
 
     def _route(self, target: _Moment, here: _Moment | None) -> _Route | None:
         stops = [target]
@@ -249,35 +246,26 @@ class History:
                 return _Route(None, stops[::-1])
             if kept >= 0:
                 return _Route(branch.snapshots[kept].bookmark, stops[::-1])
-            if not (branch.flipped and branch.parent):
+            if not branch.parent:
                 return None
             stops.append(_Moment(branch.parent, branch.start))
 
-    def _follow(self, route: _Route, progress: Progress) -> None:
-        self._switch_to(holder := route.stops[0].branch.holder)
-        if route.bookmark:
-            route.bookmark.restore()
-            holder.branch, self._replay_seconds = route.stops[0].branch, 0
-        self._note_base()
-        last, is_near = route.stops[-1].generation, False
-        for branch, generation in route.stops:
-            if branch is not holder.branch and (cells := branch.flipped):
-                self.universe.place(cells, cells.x, cells.y, "xor")
-                holder.branch = branch
-            while left := generation - self.universe.generation:
+    def _replay(self, stops: list[_Moment], progress: Progress) -> None:
+        if not self._route(self._now, None):
+            self._replay_seconds = math.inf
+        is_near = False
+        for branch, generation in stops:
+            if branch is not self._branch:
+                self._cross_to(branch, branch.flipped)
+            universe, last = self.universe, stops[-1].generation
+            while left := generation - universe.generation:
                 if not progress(last):
                     return
                 # Snapshots come closer together near the end, so that the next step back is quick.
-                half = round_up((last - self.universe.generation + 1) // 2, self.universe.engine.depth)
-                goal = self.universe.generation + (left if self.universe.leaps else min(left, half))
-                self._step(
-                    goal - self.universe.generation, 2 if is_near else _STEPPING_PER_SNAPSHOT, lambda: True
-                )
-                is_near = self.universe.generation == goal
-
-    def _note_base(self) -> None:
-        if not self._route(self._holder.moment, None):
-            self._replay_seconds = math.inf
+                half = round_up((last - universe.generation + 1) // 2, universe.engine.depth)
+                goal = universe.generation + (left if universe.leaps else min(left, half))
+                self._step(goal - universe.generation, 2 if is_near else _STEPPING_PER_SNAPSHOT, lambda: True)
+                is_near = universe.generation == goal
 
     def _step(self, generations: int, stepping_per_snapshot: int, stops: Callable[[], bool] | None) -> float:
         self._prepare_to_leave(stepping_per_snapshot)
@@ -308,7 +296,7 @@ class History:
         except TooLargeError as error:
             self._excuse = str(error)
         else:
-            branch, generation = here = self._holder.moment
+            branch, generation = here = self._now
             if generation not in branch.snapshots:
                 branch.snapshots[generation] = _Snapshot(bookmark, is_base=not self._route(here, None))
             self._snapshot_size = bookmark.size
@@ -317,7 +305,7 @@ class History:
 
     def _branches(self) -> set[_Branch]:
         found: set[_Branch] = set()
-        for moment in (self._holder.moment, *self._undo, *self._redo):
+        for moment in (self._now, *self._undo, *self._redo):
             for branch in moment.branch.lineage():
                 if branch in found:
                     break
@@ -325,9 +313,7 @@ class History:
         return found
 
     def _total_size(self) -> int:
-        branches = self._branches()
-        others = {each.holder for each in branches} - {self._holder}
-        return sum(each.size for each in branches) + sum(each.size for each in others)
+        return sum(each.size for each in self._branches())
 
     def _make_room(self) -> None:
         """Give up spare snapshots first, then the oldest steps of undo, and last the start itself."""

@@ -52,7 +52,7 @@ EDIT_MENU = (
         MenuItem("Identify", "i", "i"),
     ),
     (MenuItem("New soup", "n", "n"), MenuItem("Clear everything", "Ctrl-N", "ctrl-n")),
-    (MenuItem("Save the pattern", "Ctrl-S", "ctrl-s"), MenuItem("Save a picture", "p", "p")),
+    (MenuItem("Save the pattern", "s", "s"), MenuItem("Save a picture", "p", "p")),
 )
 
 
@@ -106,7 +106,7 @@ class Keys:
                 "Faster, slower",
                 command(simulation.faster, "+", "=") | command(simulation.slower, "-", "_"),
             ),
-            Binding("r, Ctrl-R", "Reset to the start", command(simulation.reset, "r", "ctrl-r")),
+            Binding("r, Ctrl-R", "Reset to the start", dict.fromkeys(("r", "ctrl-r"), controls.reset)),
             Binding("g", "Go to a generation", self._switch("asks_for_generation", "g"), needs_mouse=True),
             Binding("n", "New random soup", {"n": controls.new_soup, "ctrl-5": controls.fill_or_new_soup}),
         ]

@@ -24,7 +24,8 @@ class Mouse:
         self._click: Callable[[], None] | None = None  # for a release before any drag
         self._turned = 0.0  # a touchpad scrolls in fractions of a notch
 
-    def press(self, button: str, shifted: bool) -> None:
+    def press(self, button: str, shifted: bool, takes_focus: bool = False) -> None:
+        """A click that only `takes_focus` from elsewhere toggles no cell."""
         if self._held:
             return
         controls, self._held, self._click = self._controls, button, None
@@ -41,7 +42,7 @@ class Mouse:
         elif controls.tool == "select":
             self._drag, self._click = self._select, controls.deselect
         else:
-            self._drag, self._click = self._pan, self._toggle
+            self._drag, self._click = self._pan, None if takes_focus else self._toggle
         if not self._click:
             self._drag(self._position, self._position)
 

@@ -103,6 +103,10 @@ class Navigator:
             simulation = self._simulation
             simulation.command(lambda: self.reopen(simulation.universe, Opening.fitting(simulation.universe)))
 
+    def fit_if_following(self) -> None:
+        if self.follows and self._may_zoom:
+            self.fit()
+
     def fit_live_cells(self) -> None:
         def find() -> str | None:
             universe = self._simulation.universe

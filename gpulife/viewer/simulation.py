@@ -4,6 +4,7 @@ Whoever shows the frames never touches the engine, and so never waits for a gene
 """
 
 import contextlib
+import logging
 import math
 import threading
 import time
@@ -14,7 +15,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from gpulife.analysis.watching import Verdict, Watch
-from gpulife.errors import InputError, abridged, notices
+from gpulife.errors import EngineError, InputError, TooLargeError, abridged, notices, shorten
 from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
 from gpulife.viewer.history import History, Progress
@@ -27,6 +28,7 @@ _MESSAGE_SECONDS, _LETTERS_A_SECOND = 3, 20
 _SLOW_SECONDS = 0.1
 _SILENT_WAIT_SECONDS = 0.5
 _STEPPING_PER_COUNT = 30
+_LONGEST_RULE = 60
 
 
 class Figures(NamedTuple):
@@ -77,6 +79,9 @@ class Simulation:
         self._commands: deque[Command] = deque()
         self._request: _Request | None = None
         self._outdated: tuple[_Request | None, float] = None, 0.0  # and until when it is passed over
+        self._thread = threading.Thread(target=self._serve, name="gpulife simulation", daemon=True)
+        self.logs_notices = True  # as well as showing them
+        self._remarks: list[str] | None = None
         self._failure: BaseException | None = None
         self._poked, self._ended = threading.Event(), threading.Event()
         self.universe, self._watch, self._has_run = universe, Watch(universe), False
@@ -108,7 +113,7 @@ class Simulation:
             self.raise_any_failure()
 
     def start(self) -> None:
-        threading.Thread(target=self._serve, name="gpulife simulation", daemon=True).start()
+        self._thread.start()
 
     def abandon(self) -> None:
         """Have the thread end as soon as it can, with no more commands."""
@@ -259,9 +264,34 @@ class Simulation:
             now = self.history.universe.generation
             return may_go_on(f"Going to generation {abridged(last, ',')}: now at {abridged(now, ',')}")
 
-        self._paused = True
-        with self.long_command() as may_go_on:
-            travel(progress)
+        self._paused, rule = True, self.universe.rule
+        self.say("")  # what it said may be about to be undone
+        try:
+            with self.long_command() as may_go_on:
+                travel(progress)
+        except (TooLargeError, EngineError) as error:  # the world is whole, wherever it has got to
+            raise InputError(f"It cannot go there. {error}") from None
+        if self.history.universe.rule != rule:
+            self.announce_rule()
+
+    def announce_rule(self) -> None:
+        self.say(f"The rule is now {shorten(str(self.history.universe.rule), _LONGEST_RULE)}")
+
+    @contextlib.contextmanager
+    def noticing(self) -> Iterator[list[str]]:
+        """Gather the notices that a command gives, for it to put in its message."""
+        self._remarks = remarks = list[str]()
+        try:
+            yield remarks
+        finally:
+            self._remarks = None
+
+    def _divert(self, record: logging.LogRecord) -> bool:
+        """Show this thread's notices as messages, since nobody is looking at the terminal."""
+        if threading.current_thread() is not self._thread:
+            return True
+        (self.say if self._remarks is None else self._remarks.append)(record.getMessage())
+        return self.logs_notices and self._remarks is None
 
     @contextlib.contextmanager
     def long_command(self) -> Iterator[Callable[[str], bool]]:
@@ -294,6 +324,7 @@ class Simulation:
         self.wake()
 
     def _serve(self) -> None:
+        notices.addFilter(self._divert)
         try:
             while not self._abandoned and (self._commands or not self._closing):
                 self._poked.clear()
@@ -311,6 +342,7 @@ class Simulation:
             self._failure = error
             self.wake()
         finally:
+            notices.removeFilter(self._divert)
             self._ended.set()
 
     def _run_commands(self) -> None:

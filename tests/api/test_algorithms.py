@@ -95,7 +95,7 @@ def test_the_cells_do_not_depend_on_when_auto_changes_its_mind(rule, edges, seed
                     case 1:
                         marks[place] = universe.snapshot(), universe.bookmark()
                     case 2:
-                        universe.restore(marks[place][0]) if number % 2 else marks[place][1].restore()
+                        universe.restore(marks[place][0]) if number % 2 else universe.go_back(marks[place][1])
                     case 3:
                         universe.clear(number) if number % 2 else universe.randomize(0.05, number, x)
                     case 4 | 5 | 6:

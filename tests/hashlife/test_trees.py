@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -112,7 +113,7 @@ def test_a_vast_pattern_is_worked_on_without_being_expanded():
 
 def test_a_vast_box_is_cleared_and_the_edit_undone():
     universe = universe_of(world := gpulife.load(doubling_tree(80)))
-    go_back, twin = universe.bookmark().restore, copy.copy(world)
+    go_back, twin = partial(universe.go_back, universe.bookmark()), copy.copy(world)
     universe.place(PackedPattern(Box(0, 0, 8 * 3**40, 8 * 5**20), ()), -11, 13)
     assert world.distance(twin) == 3**40 * 5**20 == 4**77 - world.population
     go_back()

@@ -55,7 +55,15 @@ def test_the_dependencies_are_what_the_code_imports():
             if isinstance(node, ast.Import | ast.ImportFrom):
                 modules = [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
                 imported |= {module.split(".")[0] for module in modules}
-    optional = {"anywidget", "av", "cuda", "cupy", "mpi4py", "IPython"}  # the last only inside a notebook
+    optional = {
+        "anywidget",
+        "traitlets",
+        "av",
+        "cuda",
+        "cupy",
+        "mpi4py",
+        "IPython",
+    }  # the last only inside a notebook
     needed = imported - sys.stdlib_module_names - optional - {"gpulife"}
     declared = {re.match(r"[-\w]+", each)[0].replace("-", "_") for each in PROJECT["dependencies"]}
     assert {{"PIL": "pillow"}.get(name, name) for name in needed} == declared

@@ -49,3 +49,9 @@ def test_heat_fades_and_moves_with_the_camera():
         world.step()
         shades = rendered(viewport, activity.render)
     assert not shades.any()
+
+
+def test_looking_ahead_leaves_a_fresh_soup_free_to_keep():
+    (world := gpulife.World(width=99, height=99)).randomize(seed=1)
+    rendered(Viewport(1, Box(0, 0, 9, 9)), Activity(universe := universe_of(world)).render)
+    assert (universe.bookmark().size, universe.is_fresh_soup) == (0, True)

@@ -37,6 +37,8 @@ def test_a_click_toggles_a_cell_only_if_paused_and_not_dragged():
         user.drag((55, 25), (57, 23))
         cells[2, 5] ^= 1
         user.sees(cells)
+        user.mouse.press("left", shifted=False, takes_focus=True)
+        user.mouse.release("left")
         assert user.controls.camera == camera
         user.drag((55, 25), (75, 25))
         assert user.controls.camera == camera.panned(-20, 0)
@@ -211,7 +213,7 @@ def test_a_rule_is_changed_in_the_world_and_a_wrong_one_changes_nothing(monkeypa
             assert user.wait().startswith("The rule is unchanged") and words in user.wait()
         with monkeypatch.context() as short:
             short.setattr(
-                "gpulife.viewer.editing.open_universe",
+                "gpulife.viewer.history.copy_of",
                 lambda *_: resources.require_host_memory("It", 1 << 40),
             )
             user.controls.change_rule("HighLife")
@@ -219,7 +221,7 @@ def test_a_rule_is_changed_in_the_world_and_a_wrong_one_changes_nothing(monkeypa
         user.controls.change_rule("HighLife")
         user.press(" ")
         assert (world.rule, world.generation, world.distance(oracle)) == ("B36/S23", 2, 0)
-        user.press("ctrl-z", "ctrl-z")
+        assert user.press("ctrl-z", "ctrl-z") == "The rule is now B3/S23"
         assert (world.rule, world.generation) == ("B3/S23", 1)
 
 

@@ -42,6 +42,13 @@ def test_the_camera_follows_until_the_user_pans_and_again_when_asked():
         assert not after(user, 4, "m")
 
 
+def test_reset_brings_the_camera_back_to_the_start():
+    with using(gpulife.load("r-pentomino"), SIZE) as user:
+        after(user, 1500)
+        assert user.controls.camera.zoom < 3
+        assert after(user, 0, "r") and user.controls.camera.zoom == 16
+
+
 def test_f_fits_the_bulk_and_capital_f_fits_every_cell():
     (world := gpulife.load("pulsar")).place(gpulife.pattern("glider"), x=-(10**9))
     with using(world, SIZE) as user:

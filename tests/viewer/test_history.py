@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import gpulife
 from gpulife.api.world import universe_of
 from gpulife.errors import InputError
+from gpulife.rules.parsing import parse_rule
 from gpulife.viewer import history as module
 from gpulife.viewer.history import History
 from tests.emulator import needs_emulator
@@ -83,12 +84,12 @@ def test_any_mixture_of_changes_and_travels_gives_the_cells_that_were_there(edge
                 if number != now.generation:
                     model.change(model.stepped(number))
             elif action == "soup":
-                assert history.refill(lambda universe, seed=number: universe.randomize(0.4, seed))
+                assert history.refill(lambda universe, seed=number: universe.randomize(0.4, seed) or universe)
                 model.change(model.soup(now.rule, number))
             elif action == "rule":
                 other = model.world(["B36/S23", "B2/S", "B0123478/S01234678"][number % 3])
                 universe_of(other).take_cells(universe_of(now))
-                assert history.replace(universe_of(other.copy()), continues=True)
+                history.change_rule(universe_of(other).rule)
                 model.change([*model.state[:-1], other])
             else:
                 source, other = (model.undone, model.redone)[:: 1 if action == "undo" else -1]
@@ -151,13 +152,14 @@ def test_snapshots_keep_to_the_budget_and_make_a_step_back_short(snapshots_alway
 
     def counted():
         mark = bookmark()
-        held[mark.restore] = mark.size
+        held.update(dict.fromkeys(mark.snapshot.cells[1], mark.size))
         return mark
 
     universe.bookmark, run = counted, object()
     for _ in range(100):
         history.step(10, run)
         assert sum(held.values()) <= history.budget
+    assert len(held) > 3
     updates = universe.updates
     history.go_to(999, go_on)
     assert universe.updates - updates < 50 * universe.area
@@ -167,14 +169,25 @@ def test_snapshots_keep_to_the_budget_and_make_a_step_back_short(snapshots_alway
 
 
 def test_over_the_budget_the_oldest_steps_of_undo_go_first():
-    world, history = new_history(budget=60_000)
+    history = new_history(budget=63_000)[1]
     for _ in range(20):
-        assert history.replace(universe_of(world.copy()))
+        assert history.refill(lambda _: universe_of(gpulife.World.from_array(soup(200, 200))))
     count = 0
     while history.can_undo:
         history.undo(go_on)
         count += 1
-    assert count == 60_000 // (200 * 200 // 4 + 1000)
+    assert count in (9, 10)  # of 6,000 bytes each
+
+
+def test_changes_of_rule_keep_no_old_universe_and_never_cost_the_start():
+    history, universes = new_history(budget=30_000)[1], weakref.WeakSet()
+    for number in range(14):
+        history.change_rule(parse_rule(("HighLife", "Life")[number % 2]))
+        history.step(1)
+        universes.add(history.universe)
+    assert len(universes) == 1
+    history.go_to(0, go_on)
+    np.testing.assert_array_equal(history.universe.read(history.universe.frame()), soup(200, 200))
 
 
 def test_a_world_too_large_to_keep_says_so_and_stays_as_it_is():
@@ -184,7 +197,7 @@ def test_a_world_too_large_to_keep_says_so_and_stays_as_it_is():
     with pytest.raises(InputError, match=r"Generation 0 was not kept\. A copy of the cells would take"):
         history.undo(go_on)
     np.testing.assert_array_equal(world.to_numpy(), soup(200, 200, 5))
-    assert not history.refill(lambda universe: universe.clear())
+    assert not history.refill(lambda universe: universe.clear() or universe)
 
 
 def test_a_replay_that_is_given_up_leaves_a_true_generation_and_can_be_tried_again():

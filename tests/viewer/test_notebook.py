@@ -134,7 +134,9 @@ def test_a_live_view_plays_pans_zooms_draws_and_shares_the_world_with_the_cells(
 
     page = Page(notebook, BOARD)
     page.shows(picture_of(soup(60, 30), 10))
-    assert notebook.run("print(world.generation)").text == "0"
+    page.at(5, 5).click().perform()  # it only takes the focus
+    assert notebook.run("%%capture\nprint(1)").text == ""
+    assert notebook.run("print(world.generation, world.population)").text == f"0 {soup(60, 30).sum()}"
     page.find("[name=play]").click()
     page.says("Generation 40")
     page.shows(picture_of(cells := soup(60, 30, 40), 10))
@@ -182,6 +184,16 @@ def test_a_live_view_has_the_bar_and_the_browsers_clipboard(notebook):
     control("x")
     read = "return navigator.clipboard.readText()"
     assert eventually(lambda: notebook.browser.execute_script(read) == gpulife.pattern("glider").rle())
+    # Over plain HTTP, a page has no such function.
+    notebook.browser.execute_script(
+        "return navigator.clipboard.writeText('').then(() => { navigator.clipboard.writeText = null })"
+    )
+    for letter in "zac":
+        control(letter)
+        page.says({"z": "Population 5", "a": "Selected", "c": "Copied"}[letter])
+    assert eventually(lambda: notebook.browser.execute_script(read) == gpulife.pattern("glider").rle())
+    notebook.browser.execute_script("delete navigator.clipboard.writeText")
+    control("y")
     for text, words in (("<b>hello</b>", "Not pasted"), ("2o$2o!", "Click to place it")):
         notebook.browser.execute_script("return navigator.clipboard.writeText(arguments[0])", text)
         control("v")
@@ -215,3 +227,29 @@ def test_recordings_play_in_the_browser(notebook):
     )
     assert eventually(lambda: notebook.find("img", output).get_property("naturalWidth") == 640)
     assert eventually(lambda: notebook.find("video", output).get_property("videoWidth") == 1280)
+
+
+@pytest.mark.slow
+def test_loops_callbacks_and_later_changes_get_still_pictures_and_few_views_live_at_once(notebook):
+    def count(selector):
+        return len(output.find_elements("css selector", selector))
+
+    small = "window=(99, 99)"
+    output = notebook.run(
+        f"import gpulife\nworld = gpulife.load('acorn')\nfor _ in 'abc': world.show({small}); world.step()"
+    )
+    assert (count("img"), count(".gpulife")) == (3, 0)
+    output = notebook.run(
+        "from ipywidgets import interact\n"
+        "interact(lambda later=False: gpulife.load('acorn').show(window=(99 + later, 99)));"
+    )
+    notebook.find("[type=checkbox]", output).click()
+    assert eventually(lambda: notebook.find("img, canvas", output).get_property("width") == 100)
+    notebook.run(
+        "from IPython.display import clear_output\n"
+        f"for _ in range(20): gpulife.load('acorn').show({small}); clear_output()"
+    )
+    threads = (
+        "import threading; print(sum(each.name == 'gpulife notebook' for each in threading.enumerate()))"
+    )
+    assert 0 < int(notebook.run(threads).text) <= 8

@@ -117,7 +117,8 @@ def test_a_new_soup_keeps_the_density_reports_its_seed_and_becomes_the_start():
     world.randomize(0.6, seed=1)
     world.step(3)
     with using(world) as user:
-        seed = user.press(" ", "n", " ", "r").split()[-1]
+        seed = user.press(" ", "n").split()[-1]
+        assert user.press(" ", "r") == ""
     again = new_soup("numpy")
     again.randomize(0.6, int(seed))
     assert again.seed != 1

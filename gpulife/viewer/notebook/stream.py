@@ -1,11 +1,13 @@
 """Takes a browser's events to the controller, and sends it frames. It has a thread of its own."""
 
+import contextlib
 import io
+import math
 import queue
 import threading
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -68,6 +70,8 @@ class Stream:
         self._feed = Feed(self.simulation, HostTransfer(self.controls.renderer, self._keep))
         self._shown: tuple[Camera, Viewport, Shades, Palette] | None = None
         self._room, self._sent_at = 0, 0.0  # for frames that the browser has not yet drawn
+        self._lent_until = 0.0
+        self.simulation.logs_notices = False  # they would land in some other cell
         self._painted: object = None
         self._state: Message = {}
         self._pictures: list[NDArray[np.uint8]] = []  # of the overlays last sent
@@ -76,6 +80,16 @@ class Stream:
         """Take an event. Any thread may call this."""
         self._events.put(partial(self._handle, message, buffers))
         self._woken.set()
+
+    @contextlib.contextmanager
+    def lent(self) -> Iterator[None]:
+        """Let a cell use the world. The kernel takes no messages meanwhile, so silence means nothing."""
+        self._lent_until = math.inf
+        try:
+            with self.simulation.lent():
+                yield
+        finally:
+            self._lent_until = time.perf_counter()
 
     def stop(self) -> None:
         self.controls.quit()
@@ -92,7 +106,10 @@ class Stream:
             rest = self._sent_at + _SHORTEST_FRAME - time.perf_counter()
             if self._room > 0 and rest <= 0:
                 self._update()
-            elif rest < -_SILENCE_SECONDS and not self.simulation.is_paused:
+            elif (
+                time.perf_counter() > max(self._sent_at, self._lent_until) + _SILENCE_SECONDS
+                and not self.simulation.is_paused
+            ):
                 self.simulation.stop_everything()
             self._woken.wait(rest if rest > 0 else _IDLE_SECONDS if self._sent_at else None)
 
@@ -114,7 +131,7 @@ class Stream:
             case {"kind": "move", "x": int(x), "y": int(y)}:
                 mouse.move((x, y))
             case {"kind": "press", "button": str(button), "shifted": bool(shifted)}:
-                mouse.press(button, shifted)
+                mouse.press(button, shifted, bool(message.get("takes_focus")))
             case {"kind": "release", "button": str(button)}:
                 mouse.release(button)
             case {"kind": "leave"}:

@@ -25,11 +25,11 @@ class View {
     this.canvas = element("canvas", { width: 0, height: 0 });
     this.message = element("div", { className: "message", hidden: true });
     this.panels = {};
-    this.stage = element("div", { className: "stage" }, this.canvas, this.message);
+    this.still = element("img", { src: URL.createObjectURL(png(model.get("still"))), alt: "The world" });
+    this.stage = element("div", { className: "stage" }, this.still, this.canvas, this.message);
     this.bar = element("div", { className: "bar" });
     this.status = element("div", { className: "status" });
     this.root = element("div", { className: "gpulife", tabIndex: 0 }, this.stage, this.bar, this.status);
-    this.root.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would act on the keys too
     this.overlays = [];
     this.frames = this.received = 0;
     this.drawing = Promise.resolve();
@@ -48,6 +48,7 @@ class View {
 
   close() {
     this.observer.disconnect();
+    this.listening.abort();
     this.model.off("msg:custom", this.receive);
     this.send({ kind: "closed" });
   }
@@ -80,11 +81,12 @@ class View {
     canvas.onpointermove = moveTo;
     canvas.onpointerleave = () => this.send({ kind: "leave" });
     canvas.onpointerdown = (event) => {
+      const takes_focus = !root.contains(document.activeElement);
       root.focus({ preventScroll: true });
       if (this.closePanels()) return;
       canvas.setPointerCapture(event.pointerId);
       moveTo(event);
-      this.send({ kind: "press", button: MOUSE_BUTTONS[event.button], shifted: event.shiftKey });
+      this.send({ kind: "press", button: MOUSE_BUTTONS[event.button], shifted: event.shiftKey, takes_focus });
     };
     canvas.onpointerup = (event) => this.send({ kind: "release", button: MOUSE_BUTTONS[event.button] });
     canvas.onpointercancel = () => MOUSE_BUTTONS.forEach((button) => this.send({ kind: "release", button }));
@@ -99,7 +101,15 @@ class View {
       moveTo(event);
       this.send({ kind: "wheel", notches: -event.deltaY / (event.deltaMode ? 3 : PIXELS_IN_A_NOTCH) });
     };
+    // JupyterLab acts on every key unless it is told not to. It keeps those that run a cell, and Ctrl-S.
+    const isJupyters = ({ key, shiftKey, ctrlKey, metaKey }) =>
+      key === "Enter" ? shiftKey || ctrlKey || metaKey : key === "s" && (ctrlKey || metaKey);
+    const { signal } = (this.listening = new AbortController());
+    const claim = (event) => root.toggleAttribute("data-lm-suppress-shortcuts", !isJupyters(event));
+    window.addEventListener("keydown", claim, { capture: true, signal });
+    window.addEventListener("blur", () => (this.copyWasRefused = false), { signal });
     root.onkeydown = (event) => {
+      if (isJupyters(event)) return;
       if (event.target.type === "text") return event.stopPropagation();
       const isShortcut = (event.ctrlKey || event.metaKey) && !event.altKey;
       const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
@@ -114,7 +124,7 @@ class View {
       if (event.target.type === "text") return;
       event.preventDefault();
       event.stopPropagation();
-      this.send({ kind: "key", key: "ctrl-v" }, event.clipboardData.getData("text/plain"));
+      this.send({ kind: "key", key: "ctrl-v" }, this.copyWasRefused ? undefined : event.clipboardData.getData("text/plain"));
     };
   }
 
@@ -165,9 +175,10 @@ class View {
       const image = element("img", { src: URL.createObjectURL(png(thumbnails[index])), alt: "" });
       return this.button(name, meaning, () => this.send({ kind: "pattern", text: name }), image, name);
     });
+    // Browsers keep Ctrl-N for themselves.
     const items = menu.flatMap((section, index) => [
       ...(index ? [element("hr")] : []),
-      ...section.map(([title, label, key]) => this.button(key, "", () => this.press(key), title, element("i", {}, label))),
+      ...section.map(([title, label, key]) => this.button(key, "", () => this.press(key), title, element("i", {}, key === "ctrl-n" ? "" : label))),
     ]);
     this.keys = keys;
     this.bar.replaceChildren(
@@ -183,8 +194,22 @@ class View {
     this.stage.append(this.help);
   }
 
-  async clipboard(_, [text]) {
-    await navigator.clipboard?.writeText(new TextDecoder().decode(text));
+  async clipboard(_, [bytes]) {
+    const text = new TextDecoder().decode(bytes);
+    // A page that is served over plain HTTP from another machine has only the older way.
+    const put = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    };
+    this.copyWasRefused = false;
+    try {
+      await navigator.clipboard.writeText(text);
+    } catch {
+      window.addEventListener("copy", put, true);
+      this.copyWasRefused = !document.execCommand("copy");
+      window.removeEventListener("copy", put, true);
+    }
   }
 
   async frame(state, buffers) {
@@ -193,6 +218,7 @@ class View {
       if (state.cells) {
         this.cells?.blocks.close();
         this.cells = { ...state.cells, blocks: pictures.shift() };
+        this.still.remove();
         this.root.dataset.frames = ++this.frames;
       }
       if (state.has_overlays) this.overlays = pictures;

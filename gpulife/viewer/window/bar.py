@@ -16,6 +16,7 @@ from gpulife.viewer.window.gui_renderer import GuiRenderer
 
 _THUMBNAIL, _PATTERN_WIDTH, _MOST_COLUMNS = 76, 96, 6
 _PICKER_COLUMN, _PICKER_EDGES, _THEMES_WIDTH, _MENU_WIDTH = _PATTERN_WIDTH + layout.PADDING, 36, 80, 240
+_PARTS_OF_A_SLIDER = [each for each in imgui.Col if each.name.startswith(("FRAME_BG", "SLIDER_GRAB"))]
 _ON_ENTER = imgui.InputTextFlags.ENTER_RETURNS_TRUE | imgui.InputTextFlags.AUTO_SELECT_ALL
 
 
@@ -77,11 +78,22 @@ class Bar:
     def _speed(self) -> None:
         simulation = self._controls.simulation
         pace = simulation.figures.pace
-        self._go_to_place("speed")
+        width, (x, y) = self._go_to_place("speed"), imgui.get_cursor_screen_pos()
+        # It is drawn as a level, since a knob would lie under the words.
+        for share, colour in (
+            (1, imgui.Col.FRAME_BG),
+            ((nearest_pace(pace) + 1) / len(PACES), imgui.Col.HEADER),
+        ):
+            end = x + share * width, y + imgui.get_frame_height()
+            rounding = imgui.get_style().frame_rounding
+            imgui.get_window_draw_list().add_rect_filled((x, y), end, imgui.get_color_u32(colour), rounding)
+        for colour in _PARTS_OF_A_SLIDER:
+            imgui.push_style_color(colour, 0)
         flags = imgui.SliderFlags.NO_INPUT
         has_moved, index = imgui.slider_int(
             "##speed", nearest_pace(pace), 0, len(PACES) - 1, str(pace), flags
         )
+        imgui.pop_style_color(len(_PARTS_OF_A_SLIDER))
         if has_moved:
             simulation.command(partial(simulation.set_pace, PACES[index]))
         self._hint("The speed (+ and -)")

@@ -16,7 +16,7 @@ from gpulife.viewer.window.gui_renderer import GuiRenderer
 
 _FIXED = imgui.WindowFlags.NO_TITLE_BAR | imgui.WindowFlags.NO_RESIZE | imgui.WindowFlags.NO_MOVE
 _FIXED |= imgui.WindowFlags.NO_NAV | imgui.WindowFlags.NO_FOCUS_ON_APPEARING
-_BETWEEN_FIELDS, _HELP_COLUMN, _HELP_LABEL, _MOST_HELP_COLUMNS = 22, 304, 112, 3
+_BETWEEN_FIELDS, _HELP_COLUMN, _HELP_LABEL, _MOST_HELP_COLUMNS = 22, 296, 116, 3
 
 
 class Gui:

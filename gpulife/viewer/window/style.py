@@ -32,9 +32,8 @@ def apply(theme: Theme, scale: float) -> None:
         "BUTTON": shade(margin, text, 0.12),
         "FRAME_BG": shade(theme.ramp[0]),
         "BUTTON_HOVERED FRAME_BG_HOVERED HEADER_HOVERED": shade(margin, text, 0.22),
-        "BUTTON_ACTIVE HEADER HEADER_ACTIVE TEXT_SELECTED_BG SLIDER_GRAB": shade(margin, accent, 0.35),
+        "BUTTON_ACTIVE HEADER HEADER_ACTIVE TEXT_SELECTED_BG": shade(margin, accent, 0.35),
         "FRAME_BG_ACTIVE": shade(margin, text, 0.12),
-        "SLIDER_GRAB_ACTIVE": shade(margin, accent, 0.5),
         "NAV_CURSOR": shade(accent),
     }.items():
         for name in names.split():
@@ -45,5 +44,5 @@ def apply(theme: Theme, scale: float) -> None:
     style.item_spacing = (layout.PADDING * scale, layout.GAP * scale)
     style.cell_padding = (layout.PADDING * scale, scale)
     style.window_rounding = style.popup_rounding = 6 * scale
-    style.frame_rounding = style.grab_rounding = 4 * scale
+    style.frame_rounding = 4 * scale
     style.window_min_size, style.hover_delay_short, style.hover_stationary_delay = (1, 1), 0, 0

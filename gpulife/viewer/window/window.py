@@ -1,7 +1,9 @@
 """A real window: its events and its loop."""
 
 import contextlib
+import math
 import os
+import time
 import warnings
 from collections import deque
 from collections.abc import Callable
@@ -41,6 +43,7 @@ _BUTTONS = {
     glfw.MOUSE_BUTTON_MIDDLE: "middle",
 }
 _NOWHERE = -1e9
+_FOCUS_CLICK_SECONDS = 0.15
 
 
 class _SystemClipboard:
@@ -68,6 +71,7 @@ class Window:
         self._gui, self._keys = self._display.gui, self._display.keys
         self._events: deque[Callable[[], None]] = deque()
         self._key_is_repeating, self._pointer = False, (0, 0)
+        self._has_lost_focus, self._refocused_at = False, -math.inf
         self._listen()
 
     def run(self) -> None:
@@ -116,6 +120,7 @@ class Window:
             "mouse_button": self._on_button,
             "scroll": self._on_wheel,
             "drop": self._on_drop,
+            "window_focus": self._on_focus,
             "window_refresh": self._display.invalidate,
             "window_close": self._controls.quit,
         }
@@ -186,6 +191,10 @@ class Window:
             self._gui.io.add_mouse_pos_event(*self._pointer)
             self._display.invalidate()
 
+    def _on_focus(self, has_it: bool) -> None:
+        self._refocused_at = time.perf_counter() if has_it and self._has_lost_focus else -math.inf
+        self._has_lost_focus = not has_it
+
     def _on_crossing(self, has_entered: bool) -> None:
         if not has_entered and not self._gui.io.mouse_down[0]:
             self._mouse.leave()
@@ -199,7 +208,8 @@ class Window:
         if not is_down:
             self._mouse.release(_BUTTONS[button])
         elif not self._pointer_is_on_gui:
-            return self._mouse.press(_BUTTONS[button], shifted=bool(modifiers & glfw.MOD_SHIFT))
+            takes_focus = time.perf_counter() - self._refocused_at < _FOCUS_CLICK_SECONDS
+            return self._mouse.press(_BUTTONS[button], bool(modifiers & glfw.MOD_SHIFT), takes_focus)
         self._gui.io.add_mouse_pos_event(*self._pointer)
         self._gui.io.add_mouse_button_event(button, is_down)
         self._display.settle()

@@ -88,10 +88,6 @@ class HashLife:
         return int(self._state[stepping.GENERATIONS_STEPPED]) * LEAF_SIDE**2
 
     @property
-    def memory_held(self) -> int:
-        return self.forest.size
-
-    @property
     def progress(self) -> int:
         if not (under_way := self._under_way):
             return self.generation
