@@ -63,7 +63,7 @@ class Notebook:
         self.browser.execute_cdp_cmd("Input.insertText", {"text": code})
         editor.send_keys(Keys.SHIFT, Keys.ENTER)
         self.wait_for(lambda: re.search(r"\d", self.find(".jp-InputPrompt", cell).text))
-        return self.find(".jp-OutputArea", cell)
+        return self.find(".jp-Cell-outputArea", cell)
 
 
 @contextlib.contextmanager
