@@ -23,6 +23,7 @@ from gpulife.backends.cpu.board_kernel import Form, generate_boards
 from gpulife.backends.cpu.columns import Width
 from gpulife.backends.cpu.fill import generate_fill
 from gpulife.backends.cpu.gates import from_two_input_operations
+from gpulife.backends.cpu.hashlife.stepping import generate_stepping
 from gpulife.backends.cpu.planner import (
     MAX_DEPTH,
     best_depth,
@@ -71,6 +72,7 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
         generate_worker(isa, LIFE.by_parity, Boundary(Edge.DEAD, Edge.DEAD), AwakeTilesTask),
         generate_small_steps(isa, LIFE.by_parity, Boundary(Edge.DEAD, Edge.DEAD), Width.RAGGED),
         generate_boards(isa, None, Boundary(Edge.DEAD, Edge.DEAD), Form(Width.RAGGED, 4, 16, True, True)),
+        generate_stepping(isa, LIFE.by_parity),
         generate_fill(isa),
         generate_stats(isa),
         generate_batch_worker(isa, LIFE.by_parity, Grid(100, 70, "dead")),
