@@ -17,7 +17,7 @@ from gpulife.formats.records import Export, Source, whole_grid
 from gpulife.render.camera import MAX_ZOOM, Camera, zoom_to_fit
 from gpulife.render.painting import DARK_KEY, ZOOM_KEY, render_frame
 from gpulife.render.themes import GAP, PAPER
-from gpulife.render.viewport import FULL, Shades, Viewport
+from gpulife.render.viewport import FULL
 from gpulife.system.resources import require_host_memory
 
 if TYPE_CHECKING:
@@ -167,17 +167,8 @@ def _zoom_within(longest: int, side: int) -> Fraction:
 
 
 def _paint(file: BinaryIO, export: Export, box: Box, zoom: Fraction) -> None:
-    # A tree may lie further out than a camera can go, so the box is brought to the origin by whole blocks.
-    side = zoom.denominator
-    dx, dy = ((box.x + box.width // 2) // side, (box.y + box.height // 2) // side) if export.tree else (0, 0)
-
-    def render(viewport: Viewport, out: Shades) -> None:
-        x, y, *size = viewport.blocks
-        export.render(viewport._replace(blocks=Box(x + dx, y + dy, *size)), out)
-
-    box = box._replace(x=box.x - side * dx, y=box.y - side * dy)
     camera = Camera.showing_just(export.grid, box, zoom)
-    render_frame(camera, PAPER, render, stretches=False).write_png(file)
+    render_frame(camera, PAPER, export.render, stretches=False).write_png(file)
 
 
 FORMAT = BinaryFormat(b"\x89PNG", read, Writer((".png",), write))

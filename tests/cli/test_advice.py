@@ -86,6 +86,7 @@ def test_an_option_that_does_nothing_is_pointed_out(arguments, option):
 
 
 @pytest.mark.skipif(sys.platform == "win32" or not shutil.which("bash"), reason="needs bash")
+@pytest.mark.slow
 def test_bash_completes_commands_options_and_values():
     Path("bin").mkdir()
     Path("bin/gpulife").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m gpulife "$@"\n')

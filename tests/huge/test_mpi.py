@@ -88,6 +88,7 @@ def test_each_option_prints_and_writes_what_it_does_in_one_process():
 
 
 @needs_mpi
+@pytest.mark.slow
 def test_soups_are_shared_out():
     arguments = "soups --count 700 --size 24 --density 0.3,0.5 --seed 1 --census --json -o"
     shared, alone = (
@@ -112,6 +113,7 @@ def test_soups_are_shared_out():
         ([*DRIVER, "fails", "run", "--size", "500"], 1, "Rank 1 on .*: ZeroDivisionError"),
     ],
 )
+@pytest.mark.slow
 def test_a_job_says_once_what_is_wrong_and_ends(command, status, words):
     result = mpiexec(2, command)
     assert (result.returncode, len(re.findall(words, result.stderr))) == (status, 1)
@@ -119,6 +121,7 @@ def test_a_job_says_once_what_is_wrong_and_ends(command, status, words):
 
 
 @needs_mpi
+@pytest.mark.slow
 def test_without_mpi4py_nothing_runs_unless_separate_runs_are_asked_for():
     Path("mpi4py.py").write_text("raise ModuleNotFoundError(name='mpi4py')")
     hidden = {"PYTHONPATH": f"{Path.cwd()}{os.pathsep}{os.environ['PYTHONPATH']}"}
@@ -158,6 +161,7 @@ def test_a_rank_that_is_told_to_end_while_joining_takes_the_job_with_it():
 @needs_mpi
 @on_linux
 @pytest.mark.parametrize("ending", ["SIGTERM to mpiexec", "SIGUSR1 to rank 1", "SIGKILL to rank 1"])
+@pytest.mark.slow
 def test_the_bar_shows_and_a_signal_ends_the_job(ending):
     terminal, its_end = os.openpty()
     arguments = "--size 700 --seed 1 --engine cpu --checkpoint c.h5"
@@ -204,6 +208,7 @@ def test_open_mpi_is_not_believed_about_gpus(monkeypatch, vendor, choice, is_dir
 @pytest.mark.parametrize(
     ("options", "gpus"), [("", [0, 1]), ("--device=3 --engine CUDA", [3, 0]), ("--engine cpu", [None, None])]
 )
+@pytest.mark.slow
 def test_each_rank_has_its_gpu_before_mpi_starts_and_asks_for_serialized(options, gpus):
     result = mpiexec(2, [*DRIVER, "starts", "run", "--size", "8", "-g", "0", *options.split()])
     assert result.returncode == 0, result.stderr

@@ -58,6 +58,7 @@ def run_line(line):
     [pytest.param(page, marks=[needs_mpi] * ("\nmpiexec" in page.read_text("utf-8"))) for page in PAGES],
     ids=lambda page: page.name,
 )
+@pytest.mark.slow
 def test_examples(page):
     text = page.read_text("utf-8")
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
@@ -83,6 +84,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
 @pytest.mark.parametrize(
     "command", ["", "run", "view", "soups", "search", "identify", "info", "patterns", "doctor"]
 )
+@pytest.mark.slow
 def test_the_examples_in_the_help(command):
     examples = re.findall(r"^ +(gpulife .*)", invoke(f"{command} --help").stdout, re.MULTILINE)
     assert len(examples) >= 2

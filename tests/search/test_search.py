@@ -147,6 +147,7 @@ def test_an_exception_in_python_leaves_the_work_in_the_checkpoint():
 
 @on_linux
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
+@pytest.mark.slow
 def test_a_search_that_is_stopped_goes_on_to_the_same_census(number):
     command = command_line(f"{SEARCH} --count 1e9 --checkpoint a.json --checkpoint-every 0 -o a.csv --json")
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
@@ -164,6 +165,7 @@ def test_a_search_that_is_stopped_goes_on_to_the_same_census(number):
 
 
 @needs_mpi
+@pytest.mark.slow
 def test_ranks_find_the_same():
     result = mpiexec(2, f"{SEARCH} --count 110 --json")
     shared = json.loads(result.stdout)

@@ -118,6 +118,7 @@ print(os.waitpid(child, 0)[1], *results, gpulife.load(f"{os.getpid()}.h5", engin
         "hdf5.py pause",
     ],
 )
+@pytest.mark.slow
 def test_a_child_works_whatever_another_thread_was_in_the_middle_of(tmp_path, where):
     world = gpulife.World(width=300, height=300, rule="B36/S23", engine="numpy")
     world.randomize(seed=1)

@@ -139,6 +139,7 @@ def press(viewer, name):
     viewer.do(f"mousemove {x + width // 2} {SIZE[1] + y + 9} click 1 mousemove 1 1")  # or a hint would stay
 
 
+@pytest.mark.slow
 def test_the_bar(view):
     viewer = view(f"{BOARD} --paused -g 30 --interval 2s")
     for name in ("step", "step", "step", "back"):
@@ -292,6 +293,7 @@ for generations in (7, 2):
     viewer.ends()
 
 
+@pytest.mark.slow
 def test_bare_view_shows_single_cells_rests_when_paused_and_ends_on_ctrl_c(view):
     viewer = view("view")
     viewer.do("key Return")
@@ -312,6 +314,7 @@ def test_bare_view_shows_single_cells_rests_when_paused_and_ends_on_ctrl_c(view)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+@pytest.mark.slow
 def test_a_signal_is_not_lost_among_the_pointers_events(view, stop):
     viewer = view(f"{BOARD} --paused")
     viewer.shows(picture_of(soup(40, 30), 10))
@@ -322,6 +325,7 @@ def test_a_signal_is_not_lost_among_the_pointers_events(view, stop):
         viewer.ends(128 + stop)
 
 
+@pytest.mark.slow
 def test_quitting_waits_for_a_save_until_ctrl_c(view, tmp_path):
     viewer = view("view --size 32k --engine cpu --paused --window 200x200")
     viewer.do("key s q")

@@ -39,6 +39,7 @@ _FRAMES_IN_FLIGHT = 6  # the browser answers for several at once. More would que
 _SHORTEST_FRAME, _IDLE_SECONDS = 2 * FRAME_SECONDS, 0.2
 _SILENCE_SECONDS = 10  # after which the page is taken to have been closed
 _THUMBNAIL = 76
+_COARSE_GLOW = 9  # shades, where a fine glow would be slow to compress. It divides those of the dead cells
 
 
 class _BrowserClipboard:
@@ -203,6 +204,8 @@ class Stream:
         shades = moved(self._shades, view.viewport, wanted, camera.topology)
         self._painted, self._shown = camera, (camera, wanted, shades, palette)
         blocks, covered = blocks_in_view(camera, wanted, shades)
+        if wanted.glows and camera.zoom == 1:
+            blocks = blocks // _COARSE_GLOW * _COARSE_GLOW
         gap = view.theme.gap if camera.has_gaps else None
         placing = {"size": camera.size, "picture": camera.picture, "covered": covered, "gap": gap}
         return placing, [_png(Frame(blocks, palette, camera.zoom, view.theme).image())]

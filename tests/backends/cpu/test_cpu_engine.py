@@ -55,6 +55,7 @@ TELLTALES = {"AVX-512": r"vpternlog.*zmm", "AVX2": r"v\w*xor.*ymm", "SSE2": r"xo
         *(pytest.param(name, marks=pytest.mark.slow) for name in ("apple-darwin", "pc-windows-msvc")),
     ],
 )
+@pytest.mark.slow
 def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
@@ -291,6 +292,7 @@ def test_a_ctrl_c_inside_any_of_llvmlite_s_finalisers_is_not_lost():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the resident memory")
+@pytest.mark.slow
 def test_compiled_code_keeps_little_memory():
     script = """
 import gc, gpulife, psutil

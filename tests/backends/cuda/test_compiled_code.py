@@ -129,6 +129,7 @@ def test_no_variant_or_counting_kernel_on_offer_spills(spelling):
 
 @pytest.mark.parametrize("width", [65537, 65538, 65539, 65600, 65663])
 @pytest.mark.parametrize("edges", ["torus", "dead"])
+@pytest.mark.slow
 def test_dead_edges_and_ragged_widths_cost_little(width, edges):
     cost = sass.alu_per_word_of_grid(Grid(width, 65536, edges), sass.H100)
     assert cost <= 1.1 * sass.alu_per_word_of_grid(TORUS, sass.H100)
@@ -161,6 +162,7 @@ def test_no_shape_on_offer_spills(rule, shape):
     ],
     ids=lambda value: str(value)[:16],
 )
+@pytest.mark.slow
 def test_other_families_of_rules_do_not_spill_and_keep_their_share_of_life_s_rate(spelling, share):
     rule, grid = parse_rule(spelling), Grid(65537, 65536, "dead")
     work = Problem.of(grid, sass.H100, rule)
@@ -190,6 +192,7 @@ def test_a_pass_over_an_arena_s_tile_is_within_budget():
 
 
 @pytest.mark.parametrize("rows", ROWS)
+@pytest.mark.slow
 def test_tiles_spend_little_beside_their_gates(rows):
     compiled, loop = sass.measure(Tiling(rows, 8, 32), TORUS)
     assert compiled.local_bytes == 0

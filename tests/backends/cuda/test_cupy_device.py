@@ -106,6 +106,7 @@ def test_without_cupy_auto_says_so_and_cuda_fails(tmp_path, cupy, words):
 
 @needs_cupy
 @pytest.mark.parametrize("is_blank", [False, True])
+@pytest.mark.slow
 def test_real_cupy_with_no_gpu_and_no_cache_folder(tmp_path, is_blank):
     (tmp_path / "file").touch()
     cache = tmp_path / "file" / "cache"
