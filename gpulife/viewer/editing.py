@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from gpulife.cells.algebra import PlacedPattern
-from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box, bands
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup, fresh_seed
@@ -61,14 +60,10 @@ class Editor:
         with _refusing("Not drawn"):
             states = np.array([self._universe.read(Box(x, y, 1, 1))[0, 0] for x, y in cells])
             stroke.ink = 1 - states[0] if stroke.ink is None else stroke.ink
-            (left, top), flipped = (
-                cells[0],
-                [cell for cell, state in zip(cells, states, strict=True) if state != stroke.ink],
-            )
-            x, y = np.array([(x - left, y - top) for x, y in flipped], np.int64).reshape(-1, 2).T
-            self._history.flip(
-                PlacedPattern.of_tiles(Tiles.of_words(x, y, np.ones(len(x), np.uint64)), left, top), stroke
-            )
+            left, top = cells[0]
+            x, y = np.array([(x - left, y - top) for x, y in cells])[states != stroke.ink].T
+            flipped = Tiles.of_words(x, y, np.ones(len(x), np.uint64))
+            self._history.flip(PlacedPattern.of_tiles(flipped, left, top), stroke)
 
     def copied(self, box: Box) -> str:
         """Return the live cells under the box as RLE."""
@@ -88,7 +83,7 @@ class Editor:
 
     def to_paste(self, text: str) -> tuple[PlacedPattern, str]:
         """Return the pattern in a text, and anything that the user should know about it."""
-        with _refusing("Not pasted"), self._simulation.noticing() as remarks:
+        with _refusing("Not pasted"), self._simulation.messages.gathering_notices() as remarks:
             if not text.strip():
                 raise InputError("The clipboard holds no text.")
             _require_at_most(len(text), _LONGEST_TEXT, "The clipboard has", "characters")
@@ -157,7 +152,7 @@ class Editor:
         """Show a file on its own grid and under its own rule, as `gpulife view` would."""
         name = quote(Path(path).name)
         self._simulation.say(f"Opening {name}", lasting=True)
-        with _refusing("Not opened"), self._simulation.noticing() as remarks:
+        with _refusing("Not opened"), self._simulation.messages.gathering_notices() as remarks:
             self._refuse_if_shared()
             source, hardware = open_source(path), self._universe.hardware
             rule, topology = resolve_rule(None, source), resolve_topology(None, None, None, None, source)
@@ -210,7 +205,7 @@ class Editor:
 
 def _soup(box: Box, density: float, seed: int) -> PlacedPattern:
     bitmaps = map(Soup.of(density, seed).bitmap, bands(Box(0, 0, box.width, box.height)))
-    pattern = PackedPattern.of(piece for bitmap in bitmaps for piece in Bitmap.trimmed(bitmap))
+    pattern = PackedPattern.of(piece for bitmap in bitmaps for piece in bitmap.trimmed())
     return PlacedPattern.at(pattern, box.x + pattern.frame.x, box.y + pattern.frame.y)
 
 

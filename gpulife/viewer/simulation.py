@@ -4,8 +4,6 @@ Whoever shows the frames never touches the engine, and so never waits for a gene
 """
 
 import contextlib
-import logging
-import math
 import threading
 import time
 from collections import deque
@@ -19,12 +17,12 @@ from gpulife.errors import EngineError, InputError, TooLargeError, abridged, not
 from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import FRAME_SECONDS, Clock, Pace
 from gpulife.viewer.history import History, Progress
+from gpulife.viewer.messages import Messages
 from gpulife.viewer.scene import Scene
 
 # What a command returns, or the InputError that it raises, is a message for the user.
 Command = Callable[[], str | None]
 
-_MESSAGE_SECONDS, _LETTERS_A_SECOND = 3, 20
 _SLOW_SECONDS = 0.1
 _SILENT_WAIT_SECONDS = 0.5
 _STEPPING_PER_COUNT = 30
@@ -68,7 +66,7 @@ class Simulation:
     ) -> None:
         """Its thread calls `wake` whenever there is news, and `adopt` if the universe is replaced."""
         self.history, self.scene, self.wake, self._adopt = History(universe), scene, wake, adopt
-        self._message = ("", 0.0)  # and until when it shows
+        self.messages = Messages(wake)
         self.outcomes: list[str] = []  # of saves and the like, to be repeated when the picture has gone
         self._stopping = self._abandoned = self._closing = self._is_wanted = False
         self._clock = _clock_for(universe, scene.interval_for(universe))
@@ -80,8 +78,6 @@ class Simulation:
         self._request: _Request | None = None
         self._outdated: tuple[_Request | None, float] = None, 0.0  # and until when it is passed over
         self._thread = threading.Thread(target=self._serve, name="gpulife simulation", daemon=True)
-        self.logs_notices = True  # as well as showing them
-        self._remarks: list[str] | None = None
         self._failure: BaseException | None = None
         self._poked, self._ended = threading.Event(), threading.Event()
         self.universe, self._watch, self._has_run = universe, Watch(universe), False
@@ -210,13 +206,10 @@ class Simulation:
 
     @property
     def message(self) -> str:
-        text, until = self._message
-        return text if time.perf_counter() < until else ""
+        return self.messages.text
 
     def say(self, message: str, lasting: bool = False) -> None:
-        seconds = math.inf if lasting else _MESSAGE_SECONDS + len(message) / _LETTERS_A_SECOND
-        self._message = message, time.perf_counter() + seconds
-        self.wake()
+        self.messages.say(message, lasting)
 
     # These are for the simulation's own thread.
 
@@ -278,22 +271,6 @@ class Simulation:
         self.say(f"The rule is now {shorten(str(self.history.universe.rule), _LONGEST_RULE)}")
 
     @contextlib.contextmanager
-    def noticing(self) -> Iterator[list[str]]:
-        """Gather the notices that a command gives, for it to put in its message."""
-        self._remarks = remarks = list[str]()
-        try:
-            yield remarks
-        finally:
-            self._remarks = None
-
-    def _divert(self, record: logging.LogRecord) -> bool:
-        """Show this thread's notices as messages, since nobody is looking at the terminal."""
-        if threading.current_thread() is not self._thread:
-            return True
-        (self.say if self._remarks is None else self._remarks.append)(record.getMessage())
-        return self.logs_notices and self._remarks is None
-
-    @contextlib.contextmanager
     def long_command(self) -> Iterator[Callable[[str], bool]]:
         """Give a function that takes the command's progress in words, and tells whether to go on."""
         silent_until, has_spoken = time.perf_counter() + _SILENT_WAIT_SECONDS, False
@@ -324,26 +301,27 @@ class Simulation:
         self.wake()
 
     def _serve(self) -> None:
-        notices.addFilter(self._divert)
         try:
-            while not self._abandoned and (self._commands or not self._closing):
-                self._poked.clear()
-                self._run_commands()
-                if self._closing:
-                    continue
-                self._observe()
-                if self._request is self._outdated[0] and time.perf_counter() < self._outdated[1]:
-                    self._poked.wait(FRAME_SECONDS)
-                    continue
-                self._render()
-                if not self._step() and not self._commands:
-                    self._poked.wait(self._idle_seconds())
+            with self.messages.showing_notices():
+                while not self._abandoned and (self._commands or not self._closing):
+                    self._poked.clear()
+                    self._run_commands()
+                    if not self._closing:
+                        self._take_turn()
         except BaseException as error:
             self._failure = error
             self.wake()
         finally:
-            notices.removeFilter(self._divert)
             self._ended.set()
+
+    def _take_turn(self) -> None:
+        self._observe()
+        if self._request is self._outdated[0] and time.perf_counter() < self._outdated[1]:
+            self._poked.wait(FRAME_SECONDS)
+            return
+        self._render()
+        if not self._step() and not self._commands:
+            self._poked.wait(self._idle_seconds())
 
     def _run_commands(self) -> None:
         deadline = time.perf_counter() + FRAME_SECONDS

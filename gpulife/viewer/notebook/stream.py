@@ -72,7 +72,7 @@ class Stream:
         self._shown: tuple[Camera, Viewport, Shades, Palette] | None = None
         self._room, self._sent_at = 0, 0.0  # for frames that the browser has not yet drawn
         self._lent_until = 0.0
-        self.simulation.logs_notices = False  # they would land in some other cell
+        self.simulation.messages.logs_notices = False  # they would land in some other cell
         self._painted: object = None
         self._state: Message = {}
         self._pictures: list[NDArray[np.uint8]] = []  # of the overlays last sent
