@@ -23,7 +23,7 @@ _LEAST_MARGIN, _LEAST_GAP = 64, 100
 _LARGEST_SHIP = 32  # cells along a side
 _LIGHT_SHARE = 0.25  # of the cells. A part that is lighter than this, and far off, is leaving
 _BLOCKS_ACROSS, _FRINGE = 128, 0.01
-_MOST_BLOCKS_TO_COUNT, _A_FEW_SHIPS = 256, 1000
+_MOST_BLOCKS_TO_COUNT, _A_FEW_SHIPS = 24, 1000
 
 
 def bulk_of(universe: Universe, live: Box, before: Box | None = None) -> Box:
@@ -37,7 +37,7 @@ def bulk_of(universe: Universe, live: Box, before: Box | None = None) -> Box:
         found = _bulk_in(universe, region, is_all=False)
         if found and overlap(found, grown(before, margin // 2)) == found:
             return found
-        margin *= 4
+        margin <<= max(2, margin.bit_length() // 4)
     return _bulk_in(universe, live, is_all=True) or live
 
 

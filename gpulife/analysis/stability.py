@@ -74,6 +74,10 @@ class StabilitySearch:
         return None
 
     def _look_for_escapes(self, insist: bool) -> Cycle | None:
+        # It may have grown. Under `auto` it is expanded anyway, or the verdict would depend on the clock.
+        universe = self._universe
+        if universe.hardware.algorithm == "hashlife" and isinstance(universe, PlaneUniverse):
+            self._escapes = self._escapes if universe.fits_in_tiles() else None
         return (self._escapes.look_at_one(insist) or self._convoys.look(insist)) if self._escapes else None
 
     def _return_to(self, generation: int) -> None:

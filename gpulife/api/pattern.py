@@ -224,7 +224,7 @@ def pattern(name: PathLike | Any) -> Pattern:
         return _made(PlacedPattern.at(_packed(name)), _OwnRule())
     source = open_source(os.fsdecode(name) if isinstance(name, bytes) else name)
     packed = source.pattern
-    if source.format == hdf5.NAME:  # whose cells are still in the file, and would keep it open
+    if source.format == hdf5.NAME and not packed.quadtree:  # its cells would keep the file open
         packed = PackedPattern.of(piece for each in packed.bitmaps_at(0, 0) for piece in each.trimmed())
     spelling = (source.rule or "").partition(":")[0].strip()
     return _made(PlacedPattern.at(packed), _own_rule(spelling, source.generation) if spelling else _OwnRule())

@@ -42,7 +42,7 @@ def write_file(where: PathLike, export: Export, is_only_writer: bool = False) ->
     if export.tree and writer.holds_trees:
         if max(-box.x, -box.y, box.x + box.width, box.y + box.height) >> HIGHEST_LEVEL_IN_A_FILE - 2:
             raise InputError(
-                f"Cannot write {quote_path(path)}: its cells can reach 2^{HIGHEST_LEVEL_IN_A_FILE - 2}."
+                f"Cannot write {quote_path(path)}: the cells must lie within 2^{HIGHEST_LEVEL_IN_A_FILE - 2}."
             )
     elif writer.holds_generation and not export.grid.holds(box, export.generation):
         others = ".mc or .h5" if export.tree else ".cells, which has no position"

@@ -7,8 +7,10 @@ from typing import TypeVar
 
 from gpulife.backends.engine import PlaneEngine, Stats, TreeEngine, carry_on
 from gpulife.backends.tree_cells import TreeCells
+from gpulife.cells.bitmap import Mode
 from gpulife.cells.forest import Forest
 from gpulife.cells.geometry import Box
+from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Plane
@@ -76,6 +78,18 @@ class AutoPlaneUniverse(HashLifeUniverse):
             self._tiles.clear(generation, room=self._room_for(soup))  # a refusal changes nothing
             self.engine, self._race, self._horizon = self._tiles, Race(), 0
         super()._fill(soup, generation)
+
+    def place(self, pattern: PackedPattern, x: int, y: int, mode: Mode = "replace") -> None:
+        try:
+            return super().place(pattern, x, y, mode)
+        except TooLargeError:
+            box = Box(x, y, pattern.width, pattern.height)
+            if not (self.tree and self.topology.holds(box, self.generation) and self._copy_to_tiles()):
+                raise
+        self.engine = self._tiles
+        self._make_room_in_tiles(pattern, box)
+        self.edits += 1
+        return self._place(pattern, box, mode)
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         cells = Box(*(viewport.cells_per_block * each for each in viewport.blocks))

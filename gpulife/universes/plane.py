@@ -117,6 +117,9 @@ class PlaneUniverse(Universe):
                 "The pattern reaches more than 2^61 cells from the origin, past the plane's end. "
                 "With the hashlife algorithm it has none."
             )
+        self._make_room_in_tiles(pattern, box)
+
+    def _make_room_in_tiles(self, pattern: PackedPattern, box: Box) -> None:
         under = tiles_under(box)
         if (count := under.width * under.height) > _FEW_TILES:
             self.engine.reserve(pattern.fewest_tiles())

@@ -58,7 +58,9 @@ class Race:
         if self._pace < _CALMED_DOWN * self._pace_when_tried:  # what the tree lost to chaos says nothing now
             self._losses = self._pace_when_tried = 0
         cost = self._seconds_to_compile + 2 * tiles * _SECONDS_PER_TILE_MOVED
-        is_favoured = self._allowance(generations_left) >= max(1.5 * cost, self._losses)
+        # The first try comes early, since a pattern that grows may never be so cheap to move again.
+        margin = 1.5 if self._tree_seconds else 1
+        is_favoured = self._allowance(generations_left) >= max(margin * cost, self._losses)
         self._pace_when_tried = self._pace if is_favoured else self._pace_when_tried
         return is_favoured
 

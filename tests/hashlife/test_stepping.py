@@ -14,6 +14,7 @@ import gpulife
 from gpulife.api.world import universe_of
 from gpulife.backends.cpu.hashlife.tables import Table
 from gpulife.cells.bitmap import MODES
+from gpulife.errors import TooLargeError
 from gpulife.universes.racing import Race
 from tests.engines import BEST_CPU, MOSTLY_SLOW_CPUS, assert_same, world_on
 from tests.strategies import PARITY, rules_of_any_family
@@ -251,3 +252,32 @@ def test_names_of_jobs_can_be_used_again():
             for world in worlds:
                 world.step(generations)
             assert_same(*worlds)
+
+
+def test_births_and_deaths_are_right_if_the_tree_has_no_room_to_count_them():
+    tiles, tree, auto = (gpulife.load("acorn", algorithm=each) for each in ("tiled", "hashlife", "auto"))
+    for world in (tiles, tree):
+        world.step(100)
+    universe_of(auto).restore(universe_of(tree).snapshot())
+    assert auto.algorithm == "hashlife"
+    with patch("gpulife.backends.cpu.hashlife.engine.combined", side_effect=TooLargeError("It is full.")):
+        found = universe_of(auto).step_with_stats(3)
+    assert (auto.generation, found[:4]) == (103, universe_of(tiles).step_with_stats(3)[:4])
+
+
+def test_auto_places_in_tiles_what_the_tree_has_no_room_for():
+    cells = np.random.default_rng(1).integers(0, 2, (6000, 6000), np.uint8)
+    world = gpulife.load("glider", memory=4 << 20)
+    world.step(4 << 40)
+    assert world.algorithm == "hashlife"
+    world.place(cells)
+    assert (world.algorithm, world.population) == ("tiled", cells.sum() + 5)
+
+
+def test_a_growing_tree_is_not_expanded_to_look_for_escapes():
+    world = gpulife.load("o!", rule="B12345678/S012345678", algorithm="hashlife")
+    sizes, tiles = [], universe_of(world).tiles
+    universe_of(world).tiles = lambda: sizes.append(len(found := tiles())) or found
+    with patch("gpulife.universes.plane._MOST_TILES_TO_ANALYSE", 50):
+        assert gpulife.until_stable(world, limit=5000) is None
+    assert (world.population, 1 < max(sizes) < 2000) == (10_001**2, True)

@@ -48,6 +48,12 @@ def test_a_vast_world_is_saved_and_goes_on(suffix):
     ]
 
 
+def test_a_checkpoint_of_a_tree_is_a_pattern_without_being_expanded(tmp_path):
+    (world := gpulife.load("gosper-gun")).step(2**40)
+    world.save(tmp_path / "gun.h5")
+    assert gpulife.pattern(tmp_path / "gun.h5") == world.to_pattern().at_origin()
+
+
 def test_a_far_world_is_pickled_where_it_lies():
     world = gpulife.World(memory=1 << 24)
     world.place(gpulife.pattern("glider"), x=-(7**50), y=2**64)

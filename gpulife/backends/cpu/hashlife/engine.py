@@ -146,7 +146,11 @@ class HashLife:
         self.step(generations - 1)
         before = self.tree
         self.step(1)
-        now, kept = self.tree, self._made(lambda: combined(self.tree, before, "and")).population()
+        try:
+            now, kept = self.tree, self._made(lambda: combined(self.tree, before, "and")).population()
+        except MemoryError:  # whoever takes over must step that generation again, to count its changes
+            self._present = self.generation - 1, before
+            raise
         return Stats(
             now.population(),
             self.cells.bounding_box(),

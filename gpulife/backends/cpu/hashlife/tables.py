@@ -26,6 +26,7 @@ _FEWEST_ROWS, _MOST_ROWS = 2 * MOST_NEW_ROWS, 1 << 31
 _HUGE_PAGE = 1 << 21
 _ROWS_AT_A_TIME, _ROWS_TO_INDEX_AT_A_TIME = 1 << 16, 1 << 21
 _MOST_ROWS_FOR_RESULTS = 1 << 22  # moving more would keep Ctrl-C waiting
+_FEWEST_TREES = 64
 _FULLEST = 0.8  # after a collection. Any fuller, and there would be little but collecting
 
 Roots = list[tuple[int, Rows]]  # levels, each with an array of nodes that a collection renumbers in place
@@ -148,7 +149,8 @@ class Tables(Forest):
     def __init__(self, isa: InstructionSet, memory: int | None) -> None:
         self.memory = free_host_memory()[0] // 2 if memory is None else memory
         self.both = self.node_table, self.leaf_table = Table(isa, NODE_WORDS), Table(isa, LEAF_WORDS)
-        self._trees = weakref.WeakSet[Quadtree]()
+        # A WeakSet would run Python code as each tree died, and Ctrl-C would be lost in it.
+        self._trees, self._most_trees = list[weakref.ref[Quadtree]](), _FEWEST_TREES
         self.collections = 0
 
     @property
@@ -164,7 +166,13 @@ class Tables(Forest):
         return sum(table.size for table in self.both)
 
     def keep(self, tree: Quadtree) -> None:
-        self._trees.add(tree)
+        self._trees.append(weakref.ref(tree))
+        if len(self._trees) > self._most_trees:
+            self._trees = list(map(weakref.ref, self._held()))
+            self._most_trees = _FEWEST_TREES + 2 * len(self._trees)
+
+    def _held(self) -> list[Quadtree]:
+        return [tree for each in self._trees if (tree := each()) is not None]
 
     def add(self, level: int, rows: NDArray[Any]) -> Nodes:
         """It never collects, since its caller holds numbers. When it has no room, it raises TooLargeError."""
@@ -204,7 +212,7 @@ class Tables(Forest):
         The results of the nodes that stay are kept too, unless they would take half of the room.
         If it `shrinks`, nothing is shared out, and either table can grow into all that is free.
         """
-        held = [(tree.level, np.array([tree.root], np.uint32)) for tree in self._trees]
+        held = [(tree.level, np.array([tree.root], np.uint32)) for tree in self._held()]
         for links in (RESULT + 1, RESULT):
             kept = self._reached(roots + held, links, pause)
             needed = sum(len(rows) * table.bytes_per_row for rows, table in zip(kept, self.both, strict=True))
@@ -270,7 +278,7 @@ class Tables(Forest):
             table.count = len(rows)
         for level, nodes in roots:
             nodes[:] = renumbered(nodes, level == LEAF_LEVEL)
-        for tree in self._trees:
+        for tree in self._held():
             tree.root = int(numbers[tree.root])
 
     def forget_results(self) -> None:
