@@ -18,7 +18,7 @@ from gpulife.formats import hdf5, png, rle
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike
 from gpulife.formats.writing import write_file
-from gpulife.rules.parsing import parse_rule, parse_rule_for_plane
+from gpulife.rules.parsing import parse_rule, parse_rule_for_plane, without_grid
 from gpulife.rules.rule import LIFE, Rule
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE
 from gpulife.system.resources import require_converted_array
@@ -226,7 +226,7 @@ def pattern(name: PathLike | Any) -> Pattern:
     packed = source.pattern
     if source.format == hdf5.NAME and not packed.quadtree:  # its cells would keep the file open
         packed = PackedPattern.of(piece for each in packed.bitmaps_at(0, 0) for piece in each.trimmed())
-    spelling = (source.rule or "").partition(":")[0].strip()
+    spelling = without_grid(source.rule or "")
     return _made(PlacedPattern.at(packed), _own_rule(spelling, source.generation) if spelling else _OwnRule())
 
 

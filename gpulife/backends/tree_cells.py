@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpulife.backends.engine import Stats
-from gpulife.backends.tiled.host_cells import hashed_stats
+from gpulife.backends.tiled.host_cells import bands_of, hashed_stats
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.forest import Forest
-from gpulife.cells.geometry import Box, bands, shape_in_blocks
+from gpulife.cells.geometry import Box, shape_in_blocks
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import SIDE, Tiles, in_whole_rows, tiles_under
 from gpulife.cells.topology import Plane
@@ -74,8 +74,7 @@ class TreeCells:
         side, blocks, glows = viewport
         if glows:
             return render_glowing(self.render, Plane(), blocks, out)
-        for band in bands(blocks, _BLOCKS_AT_A_TIME):
-            shades = out[band.y - blocks.y :, band.x - blocks.x :][: band.height, : band.width]
+        for band, shades in bands_of(blocks, out, _BLOCKS_AT_A_TIME):
             if side == 1:
                 np.multiply(bitmap_under(self._tree, band).unpack(), np.uint8(FULL), out=shades)
             else:

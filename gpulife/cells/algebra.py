@@ -14,7 +14,7 @@ from gpulife.cells import tree_algebra
 from gpulife.cells.bitmap import Numbers, Words, distinct_rows
 from gpulife.cells.forest import Forest
 from gpulife.cells.geometry import Box, enclosing
-from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import SIDE, Tiles, TileSet, united_squares
 from gpulife.cells.topology import FARTHEST, Plane
@@ -41,14 +41,19 @@ class PlacedPattern(PackedPattern):
         return cls(pattern.frame, pattern.pieces, x, y) if pattern.width else cls(Box(0, 0, 0, 0), ())
 
     @classmethod
-    def of_tiles(cls, tiles: Tiles, dx: int = 0, dy: int = 0) -> "PlacedPattern":
-        """Take tiles, none of them empty, where they would lie if they were moved by so much."""
-        pattern = PackedPattern.of([TileSet(tiles)] if len(tiles) else [])
+    def of_pieces(cls, pieces: Iterable[Piece], dx: int = 0, dy: int = 0) -> "PlacedPattern":
+        """Take pieces, each cut to its own live cells, where they would lie if they were moved by so much."""
+        pattern = PackedPattern.of(pieces)
         return cls.at(pattern, pattern.frame.x + dx, pattern.frame.y + dy)
 
     @classmethod
+    def of_tiles(cls, tiles: Tiles, dx: int = 0, dy: int = 0) -> "PlacedPattern":
+        """Take tiles, none of them empty, where they would lie if they were moved by so much."""
+        return cls.of_pieces([TileSet(tiles)] if len(tiles) else [], dx, dy)
+
+    @classmethod
     def of_tree(cls, tree: Quadtree) -> "PlacedPattern":
-        return cls.at(PackedPattern.of([tree] if tree.root else []), tree.box.x, tree.box.y)
+        return cls.of_pieces([tree] if tree.root else [])
 
     def tree(self) -> Quadtree:
         """Return the cells where they lie, in a forest of their own."""

@@ -107,11 +107,16 @@ _OTHER_SURFACES = {"k": "a Klein bottle", "c": "a cross-surface", "s": "a sphere
 _SIDE = r"([0-9]{0,18})(?:[+-]0+)?"  # a shift of nothing is no shift
 
 
+def without_grid(spelling: str) -> str:
+    """Return the rule's own part of a spelling such as "B3/S23:T64,64"."""
+    return spelling.partition(":")[0].strip()
+
+
 def parse_rule(spelling: str) -> Rule:
     """Read the rule in `spelling`. A grid suffix is left to `parse_grid`."""
     if not isinstance(spelling, str):
         raise InputError(f"The rule must be text such as 'B3/S23', not {quote(spelling)}.")
-    name = spelling.partition(":")[0].strip()
+    name = without_grid(spelling)
     if len(name) > _LONGEST:
         raise InputError(f"{quote(name)} is not a rule: it has more than {_LONGEST} characters.")
     text = "".join(name.split())

@@ -166,8 +166,7 @@ class DenseUniverse(Universe):
             if (most := most - bitmap.population()) < 0:
                 return None
             pieces += bitmap.trimmed()
-        pattern = PackedPattern.of(pieces)
-        return PlacedPattern.at(pattern, pattern.frame.x, pattern.frame.y)
+        return PlacedPattern.of_pieces(pieces)
 
     def rest_from(self, x: int, y: int) -> tuple[int, int]:
         grid = self.topology

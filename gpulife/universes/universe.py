@@ -270,8 +270,7 @@ class Universe(ABC):
 
     def to_pattern(self) -> PlacedPattern:
         """Return a copy of the live cells, where they lie."""
-        pattern = PackedPattern.of(self.pieces())
-        return PlacedPattern.at(pattern, pattern.frame.x, pattern.frame.y)
+        return PlacedPattern.of_pieces(self.pieces())
 
     @abstractmethod
     def cells_in(self, box: Box, most: int) -> PlacedPattern | None:

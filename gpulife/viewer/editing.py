@@ -10,7 +10,6 @@ import numpy as np
 
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.geometry import Box, bands
-from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Plane
@@ -19,7 +18,7 @@ from gpulife.errors import EngineError, InputError, TooLargeError, quote, shorte
 from gpulife.formats import rle
 from gpulife.formats.reading import open_source, open_text
 from gpulife.render.camera import Pair
-from gpulife.rules.parsing import parse_grid, parse_rule
+from gpulife.rules.parsing import parse_grid, parse_rule, without_grid
 from gpulife.system.defaults import DEFAULT_DENSITY
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.recipe import Recipe, open_universe, plane_to_identify, resolve_rule, resolve_topology
@@ -98,7 +97,7 @@ class Editor:
                 )
             _require_at_most(pattern.population, MOST_CELLS, "The pattern has", "live cells")
             _require_at_most(pattern.fewest_tiles(), _MOST_TILES, "The pattern covers", "tiles")
-            if (rule := (source.rule or "").partition(":")[0].strip()) and not self._is_the_rule(rule):
+            if (rule := without_grid(source.rule or "")) and not self._is_the_rule(rule):
                 remarks.append(f"It is meant for the rule {quote(rule)}.")
             return PlacedPattern.of_tiles(PlacedPattern.at(pattern).tiles()), " ".join(remarks)
 
@@ -205,8 +204,7 @@ class Editor:
 
 def _soup(box: Box, density: float, seed: int) -> PlacedPattern:
     bitmaps = map(Soup.of(density, seed).bitmap, bands(Box(0, 0, box.width, box.height)))
-    pattern = PackedPattern.of(piece for bitmap in bitmaps for piece in bitmap.trimmed())
-    return PlacedPattern.at(pattern, box.x + pattern.frame.x, box.y + pattern.frame.y)
+    return PlacedPattern.of_pieces((piece for bitmap in bitmaps for piece in bitmap.trimmed()), box.x, box.y)
 
 
 def _require_at_most(count: int, most: int, subject: str, things: str = "cells") -> None:

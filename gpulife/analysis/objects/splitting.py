@@ -7,7 +7,6 @@ import numpy as np
 from gpulife.analysis.objects.cell_list import Links, components, squeezed
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Numbers
-from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.run_lengths import Runs
 from gpulife.system.resources import require_host_memory
 
@@ -28,11 +27,8 @@ def components_of(pattern: PlacedPattern, reach: int) -> list[PlacedPattern]:
         group = components(int(group.max()) + 1, [(group[a], group[b])])[group]
     ends, order = np.cumsum(np.bincount(group)), np.argsort(group, kind="stable")
     require_host_memory(f"A list of {len(ends):,} patterns", _BYTES_PER_COMPONENT * len(ends), advice)
-    parts = (
-        PackedPattern.of([Runs(y[cells], x[cells], x[cells] + 1).joined()])
-        for cells in np.split(order, ends[:-1])
-    )
-    return [PlacedPattern.at(part, pattern.x + part.frame.x, pattern.y + part.frame.y) for part in parts]
+    parts = (Runs(y[cells], x[cells], x[cells] + 1).joined() for cells in np.split(order, ends[:-1]))
+    return [PlacedPattern.of_pieces([part], pattern.x, pattern.y) for part in parts]
 
 
 def _links(x: Numbers, y: Numbers, reach: int) -> Iterator[Links]:

@@ -19,9 +19,9 @@ def hashed_stats(population: int, box: Box, remainder: int) -> Stats:
     return Stats(population, box, 0, 0, hash((population, box[2:], remainder)))
 
 
-def bands_of(blocks: Box, out: Shades) -> Iterator[tuple[Box, Shades]]:
+def bands_of(blocks: Box, out: Shades, most: int = _BLOCKS_AT_A_TIME) -> Iterator[tuple[Box, Shades]]:
     """Cut a viewport's blocks into bands, and yield each with its part of `out`, which is contiguous."""
-    for band in bands(blocks, _BLOCKS_AT_A_TIME):
+    for band in bands(blocks, most):
         yield band, out[band.y - blocks.y :, band.x - blocks.x :][: band.height, : band.width]
 
 

@@ -22,7 +22,7 @@ from gpulife.render.themes import THEMES, Palette, theme_named
 from gpulife.render.viewport import Shades, Viewport, moved
 from gpulife.universes.universe import Universe
 from gpulife.viewer.clock import FRAME_SECONDS, PACES, nearest_pace
-from gpulife.viewer.controls import Controls
+from gpulife.viewer.controls import Controls, OwnClipboard
 from gpulife.viewer.feed import Feed, HostTransfer
 from gpulife.viewer.framing import DEFAULT_SIZE
 from gpulife.viewer.keys import BUTTONS, EDIT_MENU, Keys
@@ -42,17 +42,14 @@ _THUMBNAIL = 76
 _COARSE_GLOW = 9  # shades, where a fine glow would be slow to compress. It divides those of the dead cells
 
 
-class _BrowserClipboard:
+class _BrowserClipboard(OwnClipboard):
     """The page sends its clipboard's text with the key that pastes, if the browser lets it."""
 
     def __init__(self, send: Send) -> None:
-        self._send, self.text = send, ""
-
-    def read(self) -> str:
-        return self.text
+        self._send = send
 
     def write(self, text: str) -> None:
-        self.text = text
+        super().write(text)
         self._send({"kind": "clipboard"}, [text.encode()])
 
 
