@@ -244,7 +244,8 @@ def test_loops_callbacks_and_later_changes_get_still_pictures_and_few_views_live
         "interact(lambda later=False: gpulife.load('acorn').show(window=(99 + later, 99)));"
     )
     notebook.find("[type=checkbox]", output).click()
-    assert eventually(lambda: notebook.find("img, canvas", output).get_property("width") == 100)
+    width = "return arguments[0].querySelector('img, canvas')?.width"  # in one call, as it is being replaced
+    assert eventually(lambda: output.parent.execute_script(width, output) == 100)
     notebook.run(
         "from IPython.display import clear_output\n"
         f"for _ in range(20): gpulife.load('acorn').show({small}); clear_output()"
