@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from gpulife.backends.selection import Hardware
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Cells, Numbers, any_host_array, bitmaps_of, check_form
+from gpulife.cells.layers import MOST_STATES
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.pickling import pickled_pieces, unpickled_pieces
 from gpulife.cells.topology import Plane
@@ -18,7 +19,8 @@ from gpulife.formats import hdf5, png, rle
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike
 from gpulife.formats.writing import write_file
-from gpulife.rules.parsing import parse_rule, parse_rule_for_plane, without_grid
+from gpulife.rules.finding import NO_CONTEXT, RuleContext, context_of
+from gpulife.rules.parsing import parse_rule_for_plane, parse_stored_rule, without_grid
 from gpulife.rules.rule import LIFE, Rule
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE
 from gpulife.system.resources import require_converted_array
@@ -29,7 +31,7 @@ from gpulife.universes.universe import Universe
 if TYPE_CHECKING:
     from gpulife.analysis.identification import Identification
 
-_PICKLE_VERSION = 1
+_PICKLE_VERSIONS = 1, 2  # the second is only for many states, or a rule file
 _MOST_UPDATES_FOR_NUMPY, _MOST_GENERATIONS_FOR_NUMPY = 20_000, 8  # it is done before a compiler would start
 _LONGEST_RULE_IN_A_REPR = 24
 
@@ -39,9 +41,14 @@ class _OwnRule(NamedTuple):
 
     spelling: str | None = None
     parity: int = 0  # of the generation, which matters only if the rule's background flashes
+    context: RuleContext = NO_CONTEXT
+
+    @classmethod
+    def of(cls, rule: Rule, generation: int) -> "_OwnRule":
+        return cls(str(rule), generation % rule.period, context_of(rule))
 
     def parsed(self) -> Rule:
-        return parse_rule(self.spelling or DEFAULT_RULE)
+        return parse_stored_rule(self.spelling or DEFAULT_RULE, self.context)
 
 
 class Pattern:
@@ -49,6 +56,9 @@ class Pattern:
 
     `a | b`, `a & b`, `a ^ b` and `a - b` work as they do for sets. `==` and `hash` go by the cells and their
     position. The cost of an operation follows the live cells, and not the bounding box.
+
+    With many states, every cell that is not in state 0 is live. One that is in both patterns has the state
+    that `b` gives it in `a | b`, and that of `a` in `a & b`.
     """
 
     __wrapped__: PlacedPattern
@@ -95,7 +105,9 @@ class Pattern:
 
     def __reduce__(self) -> tuple[Any, ...]:
         facts = {"x": self.x, "y": self.y, "rule": self._rule.spelling, "parity": self._rule.parity}
-        return _unpickle_pattern, (_PICKLE_VERSION, facts | {"pieces": pickled_pieces(self.__wrapped__)})
+        version = _PICKLE_VERSIONS[self.__wrapped__.highest_state > 1 or bool(self._rule.context.text)]
+        facts |= {"rule_text": text} if (text := self._rule.context.text) else {}
+        return _unpickle_pattern, (version, facts | {"pieces": pickled_pieces(self.__wrapped__)})
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -202,7 +214,8 @@ class Pattern:
 
     def _repr_png_(self) -> bytes | None:
         try:
-            return png.for_a_notebook(_on_plane(self.at_origin().__wrapped__, LIFE, 0).export())
+            rule = self._rule.parsed() if self.__wrapped__.highest_state > 1 else LIFE
+            return png.for_a_notebook(_on_plane(self.at_origin().__wrapped__, rule, 0).export())
         except GpulifeError:  # it is too large to draw, so the notebook shows its repr
             return None
 
@@ -216,7 +229,7 @@ def pattern(name: PathLike | Any) -> Pattern:
     """Return some cells, cut to their bounding box, whose corner is put at (0, 0).
 
     It takes a built-in name such as "glider", an apgcode, a file's path, the text of any format such as
-    "bo$2bo$3o!", or a 2-D array of 0 and 1.
+    "bo$2bo$3o!", or a 2-D array of states.
     """
     if isinstance(name, Pattern):
         return name
@@ -227,7 +240,10 @@ def pattern(name: PathLike | Any) -> Pattern:
     if source.format == hdf5.NAME and not packed.quadtree:  # its cells would keep the file open
         packed = PackedPattern.of(piece for each in packed.bitmaps_at(0, 0) for piece in each.trimmed())
     spelling = without_grid(source.rule or "")
-    return _made(PlacedPattern.at(packed), _own_rule(spelling, source.generation) if spelling else _OwnRule())
+    return _made(
+        PlacedPattern.at(packed),
+        _own_rule(spelling, source.generation, source.rule_context) if spelling else _OwnRule(),
+    )
 
 
 def _packed(cells: Any) -> PackedPattern:
@@ -236,15 +252,14 @@ def _packed(cells: Any) -> PackedPattern:
         raise InputError(f"A pattern is made from a name, a path, text or a 2-D array, not {quote(cells)}.")
     if array.ndim != 2 or array.size:
         check_form(array.shape, array.dtype)
-    return PackedPattern.of(piece for bitmap in bitmaps_of(array) for piece in bitmap.trimmed())
+    return PackedPattern.of(piece for bitmap in bitmaps_of(array, MOST_STATES) for piece in bitmap.trimmed())
 
 
-def _own_rule(spelling: str, generation: int) -> _OwnRule:
+def _own_rule(spelling: str, generation: int, context: RuleContext) -> _OwnRule:
     try:
-        rule = parse_rule(spelling)
+        return _OwnRule.of(parse_stored_rule(spelling, context), generation)
     except InputError:
-        return _OwnRule(spelling)
-    return _OwnRule(str(rule), generation % rule.period)
+        return _OwnRule(spelling, 0, context)
 
 
 def pattern_of(universe: Universe) -> Pattern:
@@ -252,7 +267,7 @@ def pattern_of(universe: Universe) -> Pattern:
 
 
 def _rule_of(universe: Universe) -> _OwnRule:
-    return _OwnRule(str(universe.rule), universe.generation % universe.rule.period)
+    return _OwnRule.of(universe.rule, universe.generation)
 
 
 def _made(cells: PlacedPattern, rule: _OwnRule) -> Pattern:
@@ -287,13 +302,13 @@ def _on_plane(cells: PlacedPattern, rule: Rule, parity: int, generations: int = 
 
 def _unpickle_pattern(version: int, facts: dict[str, Any]) -> Pattern:
     """Stored pickles call this as `gpulife._unpickle_pattern`, so its name and arguments can never change."""
-    if version != _PICKLE_VERSION:
+    if version not in _PICKLE_VERSIONS:
         raise InputError(
             f"The pattern was pickled in version {quote(version)} of the format, and this release reads "
-            f"version {_PICKLE_VERSION}. Upgrade gpulife."
+            f"up to version {_PICKLE_VERSIONS[-1]}. Upgrade gpulife."
         )
     cells = PlacedPattern.at(unpickled_pieces(facts["pieces"]), facts["x"], facts["y"])
-    return _made(cells, _OwnRule(facts["rule"], facts["parity"]))
+    return _made(cells, _OwnRule(facts["rule"], facts["parity"], RuleContext(text=facts.get("rule_text"))))
 
 
 _unpickle_pattern.__module__ = "gpulife"

@@ -38,7 +38,8 @@ class World:
     Args:
         width, height: The size in cells. They may be left out if the rule names a grid ("B3/S23:T30,20").
             With infinite edges they are the size of a soup, by default 4096x4096.
-        rule: Any two-state rule as Golly spells it, or a name such as "HighLife".
+        rule: A rule as Golly spells it, such as "B36/S23" or "345/2/4", a name such as "WireWorld", or the
+            path of a .rule file.
         edges: "torus", "dead" or "infinite". The default is what the rule's grid says, or else a torus
             if there is a size and infinite if there is none.
         engine: "cuda", "cpu", "numpy", or "auto" for the first of those that works. Unless `device` is
@@ -86,7 +87,7 @@ class World:
         algorithm: str = "auto",
         memory: int | None = None,
     ) -> Self:
-        """Copy a 2-D array of 0 and 1, indexed [row, column]: numpy, CuPy, or anything with DLPack."""
+        """Copy a 2-D array of states, indexed [row, column]: numpy, CuPy, or anything with DLPack."""
         is_on_a_gpu = gpu_holding(cells) is not None and len(getattr(cells, "shape", ())) == 2
         array = cells if is_on_a_gpu and min(cells.shape) else host_array(cells)
         height, width = array.shape
@@ -102,7 +103,7 @@ class World:
             memory=memory,
         )
         if not _placed_on_a_gpu(world.__wrapped__, array, 0, 0, "or"):
-            world.__wrapped__.add(bitmaps_of(host_array(array)))
+            world.__wrapped__.add(bitmaps_of(host_array(array), world.states))
         return world
 
     def __repr__(self) -> str:
@@ -147,6 +148,11 @@ class World:
     def rule(self) -> str:
         """The rule in its canonical spelling, without a grid."""
         return str(self.__wrapped__.rule)
+
+    @property
+    def states(self) -> int:
+        """How many states the rule has. A cell in any but state 0 counts as alive."""
+        return self.__wrapped__.rule.states
 
     @property
     def engine(self) -> str:
@@ -194,7 +200,8 @@ class World:
         """Stamp a pattern or a 2-D array with its top-left corner at (x, y), plus a pattern's own x and y.
 
         The mode "replace" writes its dead cells too. The others touch only the cells under its live ones:
-        "or" brings those to life, "xor" flips them, and "erase" kills them.
+        "or" brings those to life, "xor" flips them, and "erase" kills them. A cell that is brought to life
+        takes the pattern's state.
 
         It wraps on a torus. A pattern that would cross a dead edge or overlap itself is refused.
         """
@@ -210,7 +217,9 @@ class World:
             x, y = x + pattern.x, y + pattern.y
         else:
             array = host_array(pattern)
-            packed = PackedPattern(Box(0, 0, array.shape[1], array.shape[0]), tuple(bitmaps_of(array)))
+            packed = PackedPattern(
+                Box(0, 0, array.shape[1], array.shape[0]), tuple(bitmaps_of(array, self.states))
+            )
         self.__wrapped__.place(packed, x, y, mode)
 
     def step(self, generations: int = 1) -> None:
@@ -257,6 +266,10 @@ class World:
         The blocks start at the corner of what `to_numpy` returns, and the last ones may be cut short.
         """
         return self.__wrapped__.block_counts(whole_number("side of a block", side, 1))
+
+    def state_counts(self) -> dict[int, int]:
+        """Count the cells in each of the rule's states, from 1 on."""
+        return dict(enumerate(self.__wrapped__.state_counts(), 1))
 
     def to_cupy(self) -> Any:
         """Return what `to_numpy` does as a CuPy array. A grid on a GPU is unpacked there."""
@@ -342,7 +355,7 @@ class World:
 
 
 def _placed_on_a_gpu(universe: Universe, array: Any, x: int, y: int, mode: Mode) -> bool:
-    if universe.engine.name != "cuda" or (number := gpu_holding(array)) is None:
+    if universe.engine.name != "cuda" or universe.rule.layers > 1 or (number := gpu_holding(array)) is None:
         return False
     from gpulife.api.gpu_worlds import place_from_gpu
 

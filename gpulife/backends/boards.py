@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gpulife.cells.elements import Element
 from gpulife.cells.topology import Grid
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import TwoStateRule
 
 # For each board, its rule for even generations and for odd ones, neither with B0. In each, bit n is for a
 # birth with n neighbours, and bit 9 + n for survival. See `rules/totalistic.py`.
@@ -23,7 +23,7 @@ class BoardStep(NamedTuple):
     """The boards start at generation 0, and end as a world would."""
 
     grid: Grid
-    rule: Rule | RuleBits
+    rule: TwoStateRule | RuleBits
     generations: int
     history: bool
     element: Element

@@ -1,7 +1,7 @@
 """The engines that a back end makes. Nothing outside a back end knows how it lays out its bits."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers
 from gpulife.cells.forest import Forest
@@ -10,7 +10,9 @@ from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import Tiles
 from gpulife.render.viewport import Shades, Viewport
-from gpulife.rules.rule import ParityRules
+from gpulife.rules.rule import Rule
+
+Family = TypeVar("Family", bound=Rule)
 
 _LOAN = 8  # generations. The halos of the CPU's passes are whole bytes
 
@@ -29,13 +31,14 @@ class Stats(NamedTuple):
     births: int  # cells that are alive, and are dead in what they were compared with
     deaths: int
     fingerprint: int  # a hash of the cells, which means nothing to another engine
+    higher_layers_differ: bool = False  # so cells may have changed state though none was born or died
 
 
 def combined(parts: Sequence[tuple[int, Stats]]) -> Stats:
     """Add up the stats of bands of a grid's rows. Each comes with the y of its first row."""
-    population, _, births, deaths, fingerprints = zip(*(stats for _, stats in parts), strict=True)
+    population, _, births, deaths, fingerprints, differ = zip(*(stats for _, stats in parts), strict=True)
     box = enclosing(each.box and each.box._replace(y=each.box.y + top) for top, each in parts)
-    return Stats(sum(population), box, sum(births), sum(deaths), hash(fingerprints))
+    return Stats(sum(population), box, sum(births), sum(deaths), hash(fingerprints), any(differ))
 
 
 class GridCells(Protocol):
@@ -69,7 +72,10 @@ class GridCells(Protocol):
     def read(self, box: Box) -> Bitmap: ...
 
     def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
-        """Replace the cells under the bitmap, or else set, flip or clear those under its live ones."""
+        """Replace the cells under the bitmap, or else set, flip or clear those under its live ones.
+
+        A cell that is set, or flipped to life, takes the bitmap's state.
+        """
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         """Fill a contiguous array of the viewport's shape, reading only the cells in view."""
@@ -193,14 +199,14 @@ class TreeEngine(PlaneEngine, Protocol):
 
 
 def schedule(
-    rules: ParityRules, depth: int, first: int, generations: int, evens_out: bool = False
-) -> list[tuple[int, int, ParityRules]]:
+    rules: tuple[Family, ...], depth: int, first: int, generations: int, evens_out: bool = False
+) -> list[tuple[int, int, tuple[Family, ...]]]:
     """Cut a step from generation `first` into passes: their depth, their number and the rules of each.
 
     Only one pass of several generations is compiled, so it must begin on an even generation. With
     `evens_out`, a short last pass, which would wait for memory, borrows from those before it.
     """
-    passes: list[tuple[int, int, ParityRules]] = []
+    passes: list[tuple[int, int, tuple[Family, ...]]] = []
     if first % len(rules) and generations:
         passes.append((1, 1, rules[1:]))
         generations -= 1

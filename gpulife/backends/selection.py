@@ -27,7 +27,7 @@ from gpulife.errors import (
     quote,
     whole_number,
 )
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.resources import MAX_THREADS, usable_cores
 
 Opened = TypeVar("Opened")
@@ -63,18 +63,18 @@ class Backend(Protocol):
     def row_buffer(self, request: StripRequest) -> RowBuffer:
         """Make the memory in which a StripEngine steps a grid in place, or one rank's strip of it."""
 
-    def plane(self, rule: Rule, open_store: OpenStore) -> PlaneEngine:
+    def plane(self, rule: TwoStateRule, open_store: OpenStore) -> PlaneEngine:
         """Make an infinite plane. As it grows, it asks `open_store` for tile stores on any back end."""
 
-    def tile_store(self, rule: Rule, capacity: int) -> Store: ...
+    def tile_store(self, rule: TwoStateRule, capacity: int) -> Store: ...
 
     def hashlife(self, rule: Rule, memory: int | None) -> TreeEngine:
         """Make an infinite plane whose tables take at most so many bytes, or else half of what is free."""
 
-    def batches(self, grid: Grid, rule: Rule) -> Batches:
+    def batches(self, grid: Grid, rule: TwoStateRule) -> Batches:
         """Make a runner for many small soups."""
 
-    def arenas(self, box: Box, rule: Rule, traces: bool) -> Arenas:
+    def arenas(self, box: Box, rule: TwoStateRule, traces: bool) -> Arenas:
         """Make a runner for soups of that box on the plane. If it traces, it finds where each settled."""
 
     def step_boards(self, step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> bool:
@@ -221,7 +221,7 @@ def open_grid(hardware: Hardware, grid: Grid, rule: Rule) -> GridEngine:
     return select(hardware, grid_workload(grid, open_on))
 
 
-def open_plane(hardware: Hardware, rule: Rule) -> PlaneEngine:
+def open_plane(hardware: Hardware, rule: TwoStateRule) -> PlaneEngine:
     """Make an infinite plane. Under `auto`, its tiles move to a GPU once enough of them are awake."""
 
     def open_store(capacity: int, awake: int) -> Store:
@@ -237,12 +237,18 @@ def open_hashlife(hardware: Hardware, rule: Rule) -> TreeEngine:
         return hardware.backend("cpu" if hardware.engine == "auto" else hardware.engine).hashlife(
             rule, hardware.memory
         )
+    except UnavailableError:
+        if hardware.engine != "auto" or isinstance(rule, TwoStateRule):
+            raise
+        return select(hardware, Workload(lambda backend: backend.hashlife(rule, None), suits_a_gpu=False))
     except UnsupportedError as error:
         raise InputError(str(error)) from None
 
 
 def open_batches(hardware: Hardware, grid: Grid, rule: Rule, soups: int) -> Batches | None:
     """Make a runner for so many soups, or return None if soups of that size must run one at a time."""
+    if not isinstance(rule, TwoStateRule):
+        return None
     are_many = soups * grid.width * grid.height >= _FEWEST_SOUP_CELLS_FOR_A_GPU
     try:
         return select(hardware, Workload(lambda backend: backend.batches(grid, rule), are_many))
@@ -252,7 +258,7 @@ def open_batches(hardware: Hardware, grid: Grid, rule: Rule, soups: int) -> Batc
 
 def open_arenas(hardware: Hardware, box: Box, rule: Rule, soups: int, *, traces: bool) -> Arenas | None:
     """Make a runner for so many soups on the plane, or return None if they must take the exact path."""
-    if max(box.width, box.height) > WIDEST_START:
+    if not isinstance(rule, TwoStateRule) or max(box.width, box.height) > WIDEST_START:
         return None
     are_many = soups >= _FEWEST_ARENA_SOUPS_FOR_A_GPU and not traces
     try:

@@ -71,4 +71,5 @@ class TiledGridEngine(GridEngine, Protocol):
 
 
 def has_tiles(engine: GridEngine) -> TypeGuard[TiledGridEngine]:
-    return hasattr(engine, "open_tiles")
+    """Tiles sleep only in a grid of two states."""
+    return getattr(engine, "tile_costs", None) is not None

@@ -91,7 +91,7 @@ class StripRequest(NamedTuple):
     def deepest(self, row_bytes: int) -> int:
         """Return the most generations in a pass whose halos take little memory. All ranks get the same."""
         rows = min(bottom - top for top, bottom in pairwise(self.tops))
-        halo = max(rows // _ROWS_PER_HALO_ROW, _FREE_BYTES // (_SPARE_HALOS * row_bytes))
+        halo = max(rows // _ROWS_PER_HALO_ROW, _FREE_BYTES // (_SPARE_HALOS * row_bytes * self.rule.layers))
         return max(2, halo // self.rule.radius) // 2 * 2
 
     def plan(self, depth: int) -> StripPlan:
@@ -101,7 +101,8 @@ class StripRequest(NamedTuple):
         )
 
     def describe(self) -> str:
-        cost = "at about one bit a cell" if self.in_place else "in two buffers"
+        bits = f"{self.rule.layers} bits" if self.rule.layers > 1 else "one bit"
+        cost = f"at about {bits} a cell" if self.in_place else "in two buffers"
         return (
             f"Its {self.grid} strip of the grid, {cost}," if self.exchange else f"A {self.grid} grid, {cost},"
         )
@@ -113,7 +114,10 @@ class RowPass(NamedTuple):
 
 
 class RowBuffer(Protocol):
-    """One allocation of rows on a back end, laid out by `plan`. The cells start empty, at its first place."""
+    """One allocation of rows on a back end, laid out by `plan`. The cells start empty, at its first place.
+
+    With many states it has such rows for each layer, and every call works on all the layers.
+    """
 
     name: str
     device: str
@@ -134,8 +138,8 @@ class RowBuffer(Protocol):
 
     def copy(self, source: int, target: int, count: int) -> None: ...
 
-    def message_address(self, place: int) -> int:
-        """Return the address that a message about that row of the rim is sent from or received at."""
+    def message_addresses(self, place: int) -> list[int]:
+        """Return, for each layer, where a message about that row of the rim is sent from or received."""
 
     def stage_out(self, ranges: list[RowRange]) -> None:
         """Finish all earlier work, and bring these rows to their message addresses."""
@@ -254,7 +258,11 @@ class StripEngine:
             return
         rows.stage_out([each[1:] for each in outgoing])
         messages = [
-            [(other, rows.message_address(row), count * rows.row_bytes) for other, row, count in some]
+            [
+                (other, address, count * rows.row_bytes)
+                for other, row, count in some
+                for address in rows.message_addresses(row)
+            ]
             for some in (outgoing, incoming)
         ]
         with exchange.exchanging(*messages):

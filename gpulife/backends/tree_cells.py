@@ -1,6 +1,7 @@
 """Counting, drawing and expanding a plane that is held as a quadtree."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from gpulife.cells.topology import Plane
 from gpulife.cells.tree_algebra import reframed, within
 from gpulife.cells.tree_reading import BlockCounts, bitmap_under
 from gpulife.errors import InputError
-from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade
+from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, render_states, shade
 
 _BLOCKS_AT_A_TIME, _TILES_AT_A_TIME = 1 << 19, 1 << 12
 _MOST_NODES_TO_DIVIDE = 1 << 16  # for each band of a picture
@@ -72,11 +73,13 @@ class TreeCells:
     def render(self, viewport: Viewport, out: Shades) -> None:
         """Blocks under 64 cells across are exact. So are others, unless many nodes cross their edges."""
         side, blocks, glows = viewport
+        if glows and self._tree.forest.layers > 1:
+            return render_states(partial(bitmap_under, self._tree), [(blocks, out)])
         if glows:
             return render_glowing(self.render, Plane(), blocks, out)
         for band, shades in bands_of(blocks, out, _BLOCKS_AT_A_TIME):
             if side == 1:
-                np.multiply(bitmap_under(self._tree, band).unpack(), np.uint8(FULL), out=shades)
+                np.multiply(bitmap_under(self._tree, band).layer(0).unpack(), np.uint8(FULL), out=shades)
             else:
                 self._shade(Box(*(side * each for each in band)), side, shades)
         return None

@@ -117,7 +117,7 @@ class PlacedPattern(PackedPattern):
     def has_cells_of(self, other: "PlacedPattern") -> bool:
         if self.box != other.box or self.population != other.population:
             return False
-        return self.pieces is other.pieces or not self.combined(other, "xor").width
+        return self.pieces is other.pieces or not self.combined(other, "differ").width
 
     def digest(self) -> int:
         """Hash the cells and their position. A vast pattern is not expanded, but known by its figures."""

@@ -1,10 +1,10 @@
 """Packed rectangles of cells: the one form in which cells pass between engines, patterns and files.
 
 A row is a whole number of little-endian 64-bit words. Cell x of the rectangle is bit x % 64 of word
-x // 64, and the bits past its width are zero.
+x // 64, and the bits past its width are zero. Many states take more such arrays, as `layers` describes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.cells.geometry import Box, bands, ceil_div
+from gpulife.cells.layers import highest_state, layers_of, state_counts, states_of
 from gpulife.errors import InputError
 
 Words = NDArray[np.uint64]
@@ -23,6 +24,8 @@ Mode = Literal["replace", "or", "xor", "erase"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 
 DLPACK_HOST = 1, 3  # ordinary memory, and pinned
+
+_MOST_LAYERS_TO_COUNT_PACKED = 6  # each doubles the work
 
 
 def word_count(width: int) -> int:
@@ -74,10 +77,23 @@ def cut_columns(words: Words, start: int, width: int) -> Words:
 
 @dataclass(frozen=True, eq=False)
 class Bitmap:
-    """The cells of `box`, one bit each."""
+    """The cells of `box`, one bit each in every layer. `words` is layer 0."""
 
     box: Box
     words: Words
+    higher: tuple[Words, ...] = ()
+
+    @classmethod
+    def of_layers(cls, box: Box, layers: Iterable[Words]) -> Self:
+        words, *higher = layers
+        return cls(box, words, tuple(higher))
+
+    @property
+    def layers(self) -> tuple[Words, ...]:
+        return self.words, *self.higher
+
+    def layer(self, number: int) -> "Bitmap":
+        return Bitmap(self.box, self.layers[number]) if number <= len(self.higher) else Bitmap.empty(self.box)
 
     @classmethod
     def empty(cls, box: Box) -> Self:
@@ -91,18 +107,29 @@ class Bitmap:
         bitmap.words.view(np.uint8)[:, : packed.shape[1]] = packed
         return bitmap
 
+    @classmethod
+    def of_states(cls, cells: Cells, x: int = 0, y: int = 0) -> Self:
+        """Do as `pack` does for an array of any states."""
+        layers = [cls.pack(layer, x, y) for layer in layers_of(cells)]
+        return cls.of_layers(layers[0].box, (layer.words for layer in layers))
+
     def unpack(self) -> Cells:
-        return np.unpackbits(self.words.view(np.uint8), axis=1, count=self.box.width, bitorder="little")
+        octets, width = (words.view(np.uint8) for words in self.layers), self.box.width
+        return states_of([np.unpackbits(each, axis=1, count=width, bitorder="little") for each in octets])
+
+    def at(self, box: Box) -> "Bitmap":
+        """Return the same cells in another box of the same size."""
+        return Bitmap(box, self.words, self.higher)
 
     def moved(self, dx: int, dy: int) -> "Bitmap":
-        return Bitmap(self.box._replace(x=self.box.x + dx, y=self.box.y + dy), self.words)
+        return self.at(self.box._replace(x=self.box.x + dx, y=self.box.y + dy))
 
     def crop(self, box: Box) -> "Bitmap":
         """Return the part of this bitmap under `box`, which must lie inside it."""
         if box == self.box:
             return self
-        rows = self.words[box.y - self.box.y :][: box.height]
-        return Bitmap(box, cut_columns(rows, box.x - self.box.x, box.width))
+        rows = (words[box.y - self.box.y :][: box.height] for words in self.layers)
+        return Bitmap.of_layers(box, (cut_columns(each, box.x - self.box.x, box.width) for each in rows))
 
     def trimmed(self) -> "list[Bitmap]":
         """Return a list of this bitmap cut to its live cells, or an empty list if it has none."""
@@ -110,6 +137,22 @@ class Bitmap:
 
     def population(self) -> int:
         return int(np.bitwise_count(self.words).sum(dtype=np.int64))
+
+    def highest_state(self) -> int:
+        return highest_state(self.layers)
+
+    def state_counts(self) -> Numbers:
+        """Count the cells of each state from 1 on."""
+        if len(self.higher) > _MOST_LAYERS_TO_COUNT_PACKED:
+            return np.bincount(self.unpack().ravel())[1:]
+        return state_counts([words.ravel() for words in self.layers])
+
+    def differences(self, other: "Bitmap") -> "Bitmap":
+        """Return the cells whose states are not those in another bitmap of the same size."""
+        words = self.words ^ other.words
+        for number in range(1, max(len(self.layers), len(other.layers))):
+            words |= self.layer(number).words ^ other.layer(number).words
+        return Bitmap(self.box, words)
 
     def live_box(self) -> Box | None:
         """Return the bounding box of the live cells, or None if there are none."""
@@ -164,18 +207,25 @@ def check_form(shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         raise InputError(f"The cells must be booleans or the numbers 0 and 1, not of type {dtype.name}.")
 
 
-def pack_checked(cells: NDArray[Any], x: int, y: int) -> Bitmap:
-    """Pack the part of an array that starts at (x, y), refusing values other than 0 and 1."""
-    alive = cells == 1
-    if np.count_nonzero(alive) != np.count_nonzero(cells):
-        row, column = np.argwhere(cells != alive)[0]
+def pack_checked(cells: NDArray[Any], x: int, y: int, states: int = 2) -> Bitmap:
+    """Pack the part of an array that starts at (x, y), refusing values that are not among so many states."""
+    if np.count_nonzero(alive := cells == 1) == np.count_nonzero(cells):
+        return Bitmap.pack(alive, x, y)
+    with np.errstate(invalid="ignore"):
+        octets = cells.astype(np.uint8)
+    if (is_wrong := (octets != cells) | (octets > states - 1)).any():
+        row, column = np.argwhere(is_wrong)[0]
         raise InputError(
-            f"The cell at row {y + row}, column {x + column} is {cells[row, column]}, not 0 or 1. "
-            "If every other value means alive, use `cells != 0`."
+            f"The cell at row {y + row}, column {x + column} is {cells[row, column]}, "
+            f"not {describe_states(states)}. If every other value means alive, use `cells != 0`."
         )
-    return Bitmap.pack(alive, x, y)
+    return Bitmap.of_states(octets, x, y)
 
 
-def bitmaps_of(cells: NDArray[Any]) -> Iterator[Bitmap]:
+def describe_states(states: int) -> str:
+    return "0 or 1" if states == 2 else f"a state from 0 to {states - 1}"
+
+
+def bitmaps_of(cells: NDArray[Any], states: int = 2) -> Iterator[Bitmap]:
     for x, y, width, height in bands(Box(0, 0, cells.shape[1], cells.shape[0])):
-        yield pack_checked(cells[y : y + height, x : x + width], x, y)
+        yield pack_checked(cells[y : y + height, x : x + width], x, y, states)

@@ -1,8 +1,9 @@
 """Where quadtrees keep their nodes, and the one way in which all of a tree's nodes are visited.
 
 A node of level n is a square with a side of 2^n. A leaf is 32 rows of 32 cells, with a row's westmost cell
-in bit 0. Any other node is the numbers of its four quarters, in reading order. Leaves and other nodes are
-numbered apart, and at every level number 0 is the only empty square.
+in bit 0, and then 32 more rows for each higher layer. Any other node is the numbers of its four quarters, in
+reading order. Leaves and other nodes are numbered apart, and at every level number 0 is the only empty
+square.
 """
 
 from collections.abc import Callable, Mapping
@@ -37,11 +38,23 @@ def distinct_live(rows: NDArray[Any]) -> tuple[NDArray[Any], Numbers]:
     return rows[first[1:]], which[1:]
 
 
+def by_layer(leaves: Values) -> Values:
+    """Return a view of leaves that is indexed [layer, ..., row]."""
+    return np.moveaxis(leaves.reshape(*leaves.shape[:-1], leaves.shape[-1] // LEAF_SIDE, LEAF_SIDE), -2, 0)
+
+
+def with_layers(leaves: Values, count: int) -> Values:
+    """Return leaves with so many layers, by adding empty ones or dropping the highest."""
+    missing = count * LEAF_SIDE - leaves.shape[1]
+    return np.pad(leaves, ((0, 0), (0, missing))) if missing > 0 else leaves[:, : count * LEAF_SIDE]
+
+
 class Forest:
     """Nodes are only ever added. This class merges the equal ones of a batch, and HashLife's merges all."""
 
-    def __init__(self) -> None:
-        self._arrays = [np.zeros((1, width), np.uint32) for width in (4, LEAF_SIDE)]
+    def __init__(self, layers: int = 1) -> None:
+        """It takes on more layers when it is given leaves that have them."""
+        self._arrays = [np.zeros((1, width), np.uint32) for width in (4, LEAF_SIDE * layers)]
         self._counts = [1, 1]
 
     @property
@@ -52,8 +65,15 @@ class Forest:
     def leaves(self) -> Rows:
         return self._arrays[1]
 
+    @property
+    def layers(self) -> int:
+        return int(self.leaves.shape[1]) // LEAF_SIDE
+
     def add(self, level: int, rows: NDArray[Any]) -> Nodes:
         """Return the numbers of the nodes of that level that have these rows."""
+        if level == LEAF_LEVEL and rows.shape[1] != self.leaves.shape[1]:
+            count = max(self.layers, rows.shape[1] // LEAF_SIDE)
+            self._arrays[1], rows = with_layers(self.leaves, count), with_layers(rows, count)
         kind, (new, which) = level == LEAF_LEVEL, distinct_live(rows.astype(np.uint32, copy=False))
         first, end = self._counts[kind], self._counts[kind] + len(new)
         if end > len(array := self._arrays[kind]):
@@ -88,6 +108,6 @@ class Forest:
 
 def population_of(level: int, given: Values) -> Values:
     """Count the cells in each node, for `Forest.fold`. The counts of vast nodes are Python's integers."""
-    counts = np.bitwise_count(given) if level == LEAF_LEVEL else given
+    counts = np.bitwise_count(given[:, :LEAF_SIDE]) if level == LEAF_LEVEL else given
     populations: Values = counts.sum(axis=1, dtype=np.int64 if 2 * level < 63 else object)
     return populations

@@ -12,9 +12,11 @@ from gpulife.cells.run_lengths import Runs
 from gpulife.cells.spill import Spilled, SpillFile
 from gpulife.cells.tiles import SIDE, Tiles, TileSet
 from gpulife.cells.topology import FARTHEST
+from gpulife.system.forks import cached_property
 from gpulife.system.resources import require_array, require_host_memory
 
 Piece = Bitmap | Runs | TileSet | Quadtree | Spilled
+_WithStates = Bitmap | Quadtree | Spilled  # the cells of the others are all in state 1
 
 _MOST_BYTES_IN_MEMORY = 48 << 20
 _BYTES_PER_TILE = 400
@@ -45,6 +47,13 @@ class PackedPattern:
     def population(self) -> int:
         return sum(piece.population() for piece in self.pieces)
 
+    @cached_property
+    def highest_state(self) -> int:
+        """It is 1 for an empty pattern too."""
+        return max(
+            (piece.highest_state() for piece in self.pieces if isinstance(piece, _WithStates)), default=1
+        )
+
     def to_numpy(self) -> Cells:
         require_array(self.width, self.height, "Leave it packed.")
         cells = np.zeros((self.height, self.width), np.uint8)
@@ -59,13 +68,15 @@ class PackedPattern:
             for bitmap in (piece,) if isinstance(piece, Bitmap) else piece.bitmaps():
                 yield bitmap.moved(x - self.frame.x, y - self.frame.y)
 
-    def tiles_at(self, x: int, y: int) -> Iterator[Tiles]:
-        """Yield the same cells as tiles, at a cost that follows their number. A tile may come twice."""
+    def tiles_at(self, x: int, y: int, layer: int = 0) -> Iterator[Tiles]:
+        """Yield one layer as tiles, at a cost that follows their number. A tile may come twice."""
         dx, dy = x - self.frame.x, y - self.frame.y
         for piece in self.pieces:
             if isinstance(piece, Bitmap):
-                yield Tiles.of_bitmap(piece.moved(dx, dy))
-            else:
+                yield Tiles.of_bitmap(piece.layer(layer).moved(dx, dy))
+            elif isinstance(piece, _WithStates):
+                yield from piece.tiles(dx, dy, layer)
+            elif not layer:
                 yield from piece.tiles(dx, dy)
 
     @property
@@ -74,10 +85,11 @@ class PackedPattern:
         return next((piece for piece in self.pieces[:1] if isinstance(piece, Quadtree)), None)
 
     def suits_a_tree(self) -> bool:
-        """Tell whether it is a quadtree that is too wide for tiles, or far smaller than they would be."""
+        """Tell whether it has many states, or is a quadtree that is too wide for tiles or far smaller."""
         tree = self.quadtree
-        return tree is not None and (
-            max(self.width, self.height) > FARTHEST or tree.is_far_smaller_than_its_tiles()
+        return self.highest_state > 1 or (
+            tree is not None
+            and (max(self.width, self.height) > FARTHEST or tree.is_far_smaller_than_its_tiles())
         )
 
     def require_expandable(self) -> None:
@@ -98,7 +110,7 @@ def _within_memory(pieces: Iterable[Piece]) -> Iterator[Piece]:
     size, spill_file = 0, None
     for piece in pieces:
         if isinstance(piece, Bitmap | Runs):
-            size += piece.words.nbytes if isinstance(piece, Bitmap) else 24 * len(piece)
+            size += piece.words.nbytes * len(piece.layers) if isinstance(piece, Bitmap) else 24 * len(piece)
         if size > _MOST_BYTES_IN_MEMORY and isinstance(piece, Bitmap | Runs):
             (spill_file := spill_file or SpillFile()).add(piece)
         else:

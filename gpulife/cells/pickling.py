@@ -2,10 +2,10 @@
 
 A piece is a tuple that starts with its kind. Its arrays are bytes of little-endian 64-bit numbers.
 
-bitmap    x, y, width, height, words
+bitmap    x, y, width, height, and the words of each layer
 runs      y, start, end
 tiles     x, y, rows: squares of 48x48 cells
-quadtree  x, y, levels, children, leaves
+quadtree  x, y, levels, children, leaves: a word for each node and layer
 """
 
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box
+from gpulife.cells.layers import layer_count
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.quadtree import NodeList, Quadtree
 from gpulife.cells.run_lengths import Runs
@@ -33,7 +34,8 @@ def pickled_pieces(pattern: PackedPattern) -> list[Plain]:
 def _plain(piece: Piece | Tiles) -> Iterator[Plain]:
     match piece:
         case Bitmap():
-            yield "bitmap", *map(int, piece.box), *_bytes(piece.words)
+            layers = piece.layers[: layer_count(piece.highest_state() + 1)]
+            yield "bitmap", *map(int, piece.box), *_bytes(*layers)
         case Runs():
             yield "runs", *_bytes(piece.y, piece.start, piece.end)
         case Tiles():
@@ -63,8 +65,10 @@ def _piece(plain: Plain) -> Piece:
         return np.frombuffer(data, "<u8")
 
     match plain:
-        case "bitmap", x, y, width, height, data:
-            return Bitmap(Box(x, y, width, height), words(data).reshape(height, -1))
+        case "bitmap", x, y, width, height, *layers:
+            return Bitmap.of_layers(
+                Box(x, y, width, height), (words(each).reshape(height, -1) for each in layers)
+            )
         case "runs", y, start, end:
             return Runs(numbers(y), numbers(start), numbers(end))
         case "tiles", x, y, rows:

@@ -12,11 +12,13 @@ from gpulife.cells.forest import (
     Forest,
     Nodes,
     Values,
+    by_layer,
     distinct_live,
     population_of,
     require_nodes,
 )
 from gpulife.cells.geometry import Box
+from gpulife.cells.layers import highest_state, state_counts
 from gpulife.cells.tiles import PRIME, ROW_FACTOR, SIDE, Tiles, regridded
 from gpulife.system.forks import cached_property
 
@@ -30,13 +32,15 @@ _BITMAP_LEVEL = 10
 _TILE_LEVEL = 7  # no tile meets more than four such squares, and most are inside one
 _NODES_AT_A_TIME, _MOST_TILES_TO_EXPAND = 1 << 13, 1 << 11
 _ROW_WEIGHTS = np.array([pow(ROW_FACTOR, row, PRIME) for row in range(LEAF_SIDE)], np.uint64)
+_LAYER_WEIGHTS = np.array([pow(0x85EBCA6B, layer, PRIME) for layer in range(9)], np.uint64)
 _SIDES = ([0, 2], [0, 1], [1, 3], [2, 3])  # the quarters along each, clockwise from the left
 
 
 class NodeList(NamedTuple):
     """A tree as macrocell files and pickles list it: node 0 is empty, and the last is the root.
 
-    Its leaves are 8x8 cells in a word, with cell (x, y) at bit 8y + x.
+    Its leaves are 8x8 cells in a word, with cell (x, y) at bit 8y + x. With many states, each is a row of
+    such words, one for each layer.
     """
 
     levels: Numbers
@@ -62,48 +66,54 @@ class Quadtree:
 
     @classmethod
     def of_list(cls, nodes: NodeList, x: int, y: int) -> Self:
-        levels, children, leaves = nodes
+        levels, children, leaves = nodes.levels, nodes.children, nodes.leaves.reshape(len(nodes.levels), -1)
         for level in range(max(int(levels[-1]), SMALL_LEAF_LEVEL) + 1, LOWEST_ROOT + 1):
             children = np.append(children, [[len(levels) - 1, 0, 0, 0]], axis=0)
-            levels, leaves = np.append(levels, level), np.append(leaves, np.uint64(0))
+            levels, leaves = np.append(levels, level), np.pad(leaves, ((0, 1), (0, 0)))
         order, top = np.argsort(levels, kind="stable"), int(levels[-1])
         ends = np.searchsorted(levels[order], np.arange(top + 1), side="right")
         forest, numbers = Forest(), np.zeros(len(levels), np.uint32)
         for level in range(LEAF_LEVEL, top + 1):
             some = order[ends[level - 1] : ends[level]]
             if level == LEAF_LEVEL:
-                require_nodes(2 * len(some))
-                octets = leaves[children[children[some]]].view(np.uint8).reshape(-1, 2, 2, 2, 2, 8)
-                rows = np.ascontiguousarray(octets.transpose(0, 1, 3, 5, 2, 4)).reshape(-1, 4 * LEAF_SIDE)
+                require_nodes(2 * len(some) * (layers := leaves.shape[1]))
+                octets = leaves[children[children[some]]].view(np.uint8).reshape(-1, 2, 2, 2, 2, layers, 8)
+                rows = np.ascontiguousarray(octets.transpose(0, 5, 1, 3, 6, 2, 4))
+                rows = rows.reshape(-1, 4 * LEAF_SIDE * layers)
             numbers[some] = forest.add(
                 level, rows.view(np.uint32) if level == LEAF_LEVEL else numbers[children[some]]
             )
         return cls(forest, numbers[-1], top, x, y)
 
     def node_list(self) -> NodeList:
-        parts = [NodeList(np.zeros(1, np.int64), np.zeros((1, 4), np.int64), np.zeros(1, np.uint64))]
-        count = 0
+        count, layers = 0, self.forest.layers
+        parts = [
+            NodeList(np.zeros(1, np.int64), np.zeros((1, 4), np.int64), np.zeros((1, layers), np.uint64))
+        ]
 
         def numbered(level: int, rows: Values) -> Numbers:
             nonlocal count
             new, which = distinct_live(rows)
-            children, leaves = np.zeros((len(new), 4), np.int64), np.zeros(len(new), np.uint64)
-            (leaves[:, None] if level == SMALL_LEAF_LEVEL else children)[:] = new
+            children, leaves = np.zeros((len(new), 4), np.int64), np.zeros((len(new), layers), np.uint64)
+            (leaves if level == SMALL_LEAF_LEVEL else children)[:] = new
             parts.append(NodeList(np.full(len(new), level), children, leaves))
             count += len(new)
             return np.where(which, which + (count - len(new)), 0)
 
         def number_of(level: int, given: Values) -> Numbers:
             if level == LEAF_LEVEL:
-                require_nodes(6 * len(given))
-                octets = given.view(np.uint8).reshape(-1, 2, 2, 8, 2, 2).transpose(0, 1, 4, 2, 5, 3)
-                given = np.ascontiguousarray(octets).reshape(-1, 8).view(np.uint64)
+                require_nodes(6 * len(given) * layers)
+                octets = (
+                    given.view(np.uint8).reshape(-1, layers, 2, 2, 8, 2, 2).transpose(0, 2, 5, 3, 6, 1, 4)
+                )
+                given = np.ascontiguousarray(octets).reshape(-1, 8 * layers).view(np.uint64)
                 for lower in range(SMALL_LEAF_LEVEL, LEAF_LEVEL):
                     given = numbered(lower, given).reshape(-1, 4)
             return numbered(level, given)
 
         self.folded(number_of)
-        return NodeList(*map(np.concatenate, zip(*parts, strict=True)))
+        levels, children, leaves = map(np.concatenate, zip(*parts, strict=True))
+        return NodeList(levels, children, leaves if layers > 1 else leaves[:, 0])
 
     @property
     def square(self) -> Box:
@@ -147,6 +157,37 @@ class Quadtree:
     def _population(self) -> int:
         return self.folded(population_of)
 
+    def highest_state(self) -> int:
+        return self._highest_state
+
+    @cached_property
+    def _highest_state(self) -> int:
+        def highest_of(level: int, given: Values) -> Values:
+            if level == LEAF_LEVEL:
+                return np.full(len(given), highest_state(list(by_layer(given))))
+            return np.asarray(given.max(axis=1))
+
+        return self.folded(highest_of) if self.forest.layers > 1 else 1
+
+    def state_counts(self) -> list[int]:
+        """Count the cells of each state from 1 on. The list may go on past the highest."""
+
+        def counts_of(level: int, given: Values) -> Values:
+            if level == LEAF_LEVEL:
+                require_nodes(len(given) << self.forest.layers >> 3)
+                return state_counts(list(by_layer(given)))
+            return np.asarray(given.sum(axis=1, dtype=np.int64 if 2 * level < 63 else object))
+
+        return list(map(int, self.forest.fold({self.level: np.array([self.root])}, counts_of)[self.level][0]))
+
+    def with_leaves(self, change: Callable[[Values], Values]) -> "Quadtree":
+        """Return a copy, in a forest of its own, whose leaves have gone through a function."""
+        forest = Forest()
+        root = self.folded(
+            lambda level, rows: forest.add(level, change(rows) if level == LEAF_LEVEL else rows)
+        )
+        return Quadtree(forest, root, self.level, self.x, self.y)
+
     @cached_property
     def box(self) -> Box:
         """The bounding box of the live cells, which is all zeros if there are none."""
@@ -162,12 +203,13 @@ class Quadtree:
             columns = self.forest.quarters[list(nodes)].T.tolist()
             near, far = ({*columns[a], *columns[b]} - {0} for a, b in (_SIDES[side], _SIDES[side - 2]))
             nodes, margin = (near, margin) if near else (far, margin + (1 << level))
-        rows = np.bitwise_or.reduce(self.forest.leaves[list(nodes)])
+        rows = np.bitwise_or.reduce(self.forest.leaves[list(nodes), :LEAF_SIDE])
         lines = rows if side % 2 else np.bitwise_or.reduce(rows) >> np.arange(LEAF_SIDE) & 1
         return margin + int((lines[:: 1 if side < 2 else -1] != 0).argmax())
 
     def remainder(self, x: int, y: int) -> int:
-        """Return what `tiles.remainder` does for the same cells, counted from (x, y)."""
+        """Hash the cells, counted from (x, y). With two states, `tiles.remainder` gives the same."""
+        row_weights = (_ROW_WEIGHTS * _LAYER_WEIGHTS[: self.forest.layers, None] % PRIME).ravel()
 
         def weight(dx: int, dy: int) -> int:
             return pow(2, dx % (PRIME - 1), PRIME) * pow(ROW_FACTOR, dy % (PRIME - 1), PRIME) % PRIME
@@ -175,7 +217,7 @@ class Quadtree:
         def remainder_of(level: int, given: Values) -> Values:
             half = pow(2, level - 1, PRIME - 1)
             weights = [weight(dx, dy) for dy in (0, half) for dx in (0, half)]
-            terms = given * (_ROW_WEIGHTS if level == LEAF_LEVEL else np.array(weights, np.uint64))
+            terms = given * (row_weights if level == LEAF_LEVEL else np.array(weights, np.uint64))
             remainders: Values = (terms % PRIME).sum(axis=1) % PRIME
             return remainders
 
@@ -191,7 +233,7 @@ class Quadtree:
     def size(self) -> int:
         """Return about how many bytes its distinct nodes take."""
         _, leaves, nodes = self._sizes
-        return 4 * LEAF_SIDE * leaves + 32 * nodes
+        return 4 * LEAF_SIDE * self.forest.layers * leaves + 32 * nodes
 
     @cached_property
     def _sizes(self) -> tuple[int, int, int]:
@@ -226,16 +268,15 @@ class Quadtree:
             nodes = quarters.transpose(0, 2, 1, 3).reshape(2 * side, 2 * side)
         return nodes
 
-    def tiles(self, dx: int, dy: int) -> Iterator[Tiles]:
-        """Yield the cells, moved. A tile may come twice. A root may be vast, so places are modulo 2^64."""
+    def tiles(self, dx: int, dy: int, layer: int = 0) -> Iterator[Tiles]:
+        """Yield a layer, moved. A tile may come twice. A root may be vast, so places are modulo 2^64."""
         lefts, tops = (np.array([each % 2**64], np.uint64) for each in (self.x + dx, self.y + dy))
         waiting: list[tuple[int, Nodes, Words, Words]] = [(self.level, np.array([self.root]), lefts, tops)]
         while waiting:
             level, nodes, lefts, tops = waiting.pop()
             if level == LEAF_LEVEL:
-                yield Tiles(
-                    *regridded(lefts.view(np.int64), tops.view(np.int64), self.forest.leaves[nodes], SIDE)
-                )
+                rows = self.forest.leaves[nodes, layer * LEAF_SIDE : (layer + 1) * LEAF_SIDE]
+                yield Tiles(*regridded(lefts.view(np.int64), tops.view(np.int64), rows, SIDE))
                 continue
             parent, quarter = np.nonzero(quarters := self.forest.quarters[nodes])
             half = np.uint64((1 << level - 1) % 2**64)
@@ -249,5 +290,5 @@ class Quadtree:
 def bitmap_of(leaves: Values, x: int, y: int) -> Bitmap:
     """Lay out leaves that are indexed [row, column], of which there must be an even number across."""
     rows, columns, _ = leaves.shape
-    words = np.ascontiguousarray(leaves.transpose(0, 2, 1)).reshape(-1, columns).view(np.uint64)
-    return Bitmap(Box(x, y, LEAF_SIDE * columns, LEAF_SIDE * rows), words)
+    halves = np.ascontiguousarray(by_layer(leaves).swapaxes(2, 3)).reshape(-1, LEAF_SIDE * rows, columns)
+    return Bitmap.of_layers(Box(x, y, LEAF_SIDE * columns, LEAF_SIDE * rows), halves.view(np.uint64))

@@ -25,6 +25,7 @@ class Spilled:
     box: Box
     cell_count: int
     fetch: Callable[[], Iterator[Bitmap | Runs | Tiles]]
+    top_state: int = 1
 
     def __reduce__(self) -> Any:
         """Pickle the cells, since the file cannot go to another process. They are spilled again there."""
@@ -33,6 +34,9 @@ class Spilled:
     def population(self) -> int:
         return self.cell_count
 
+    def highest_state(self) -> int:
+        return self.top_state
+
     def fewest_tiles(self) -> int:
         return self.cell_count // SIDE**2
 
@@ -40,13 +44,12 @@ class Spilled:
         for piece in self.fetch():
             yield from (piece,) if isinstance(piece, Bitmap) else piece.bitmaps()
 
-    def tiles(self, dx: int, dy: int) -> Iterator[Tiles]:
+    def tiles(self, dx: int, dy: int, layer: int = 0) -> Iterator[Tiles]:
         for piece in self.fetch():
-            if isinstance(piece, Runs):
-                yield from piece.tiles(dx, dy)
-            else:
-                moved = piece.moved(dx, dy)
-                yield Tiles.of_bitmap(moved) if isinstance(moved, Bitmap) else moved
+            if isinstance(piece, Bitmap):
+                yield Tiles.of_bitmap(piece.layer(layer).moved(dx, dy))
+            elif not layer:
+                yield from piece.tiles(dx, dy) if isinstance(piece, Runs) else (piece.moved(dx, dy),)
 
 
 class SpillFile:
@@ -56,6 +59,7 @@ class SpillFile:
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._box: Box | None = None
+        self._top_state = 1
         self._population, self._extents, self._lock = 0, list[tuple[int, int]](), threading.Lock()
 
     def add(self, piece: Bitmap | Runs) -> None:
@@ -70,10 +74,12 @@ class SpillFile:
                 f"{error.strerror}. Set TMPDIR to a folder with more room."
             ) from None
         self._box, self._population = enclosing([self._box, piece.box]), self._population + piece.population()
+        if isinstance(piece, Bitmap):
+            self._top_state = max(self._top_state, piece.highest_state())
 
     def contents(self) -> Spilled:
         assert self._box
-        return Spilled(self._box, self._population, self._fetch)
+        return Spilled(self._box, self._population, self._fetch, self._top_state)
 
     def _fetch(self) -> Iterator[Bitmap | Runs]:
         for size, start in self._extents:

@@ -9,20 +9,22 @@ from typing import Any, Literal
 import numpy as np
 
 from gpulife.cells.bitmap import Numbers, distinct_rows, low_bits
-from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE, Forest, Nodes, Values, require_nodes
+from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE, Forest, Nodes, Values, by_layer, require_nodes
 from gpulife.cells.geometry import Box, enclosing
+from gpulife.cells.layers import layer_count
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import SIDE, Tiles, regridded
 from gpulife.cells.tree_reading import copy_around
 
-Operation = Literal["or", "and", "xor", "erase"]
+Operation = Literal["or", "and", "xor", "erase", "differ"]
 
 OPERATIONS: dict[Operation, Callable[[Any, Any], Any]] = {
     "or": np.bitwise_or,
     "and": np.bitwise_and,
     "xor": np.bitwise_xor,
     "erase": lambda ours, theirs: ours & ~theirs,
+    "differ": np.bitwise_xor,
 }
 _TILES_AT_A_TIME = 1 << 12
 _ALIGNMENT = 1 << 32  # of the roots made from tiles, so that the same cells give the same nodes
@@ -33,16 +35,23 @@ def tree_of(pattern: PackedPattern, x: int, y: int, forest: Forest) -> Quadtree:
     if tree := pattern.quadtree:
         return tree.moved(x - pattern.frame.x, y - pattern.frame.y).copied_to(forest)
     left, top = x % _ALIGNMENT, y % _ALIGNMENT
-    return tree_of_tiles(pattern.tiles_at(left, top), forest).moved(x - left, y - top)
+    layers = (pattern.tiles_at(left, top, layer) for layer in range(layer_count(pattern.highest_state + 1)))
+    return tree_of_layers(layers, forest).moved(x - left, y - top)
 
 
 def tree_of_tiles(batches: Iterable[Tiles], forest: Forest) -> Quadtree:
     """Return the union of tiles that may share places."""
+    return tree_of_layers([batches], forest)
+
+
+def tree_of_layers(layers: Iterable[Iterable[Tiles]], forest: Forest) -> Quadtree:
+    """Do as `tree_of_tiles` does, given the tiles of each layer."""
     parts = [np.empty((0, 3), np.int64)]
-    for tiles in batches:
+    for layer, tiles in ((layer, tiles) for layer, batches in enumerate(layers) for tiles in batches):
         for first in range(0, len(tiles), _TILES_AT_A_TIME):
             some = tiles[first : first + _TILES_AT_A_TIME]
             x, y, rows = regridded(SIDE * some.x, SIDE * some.y, some.rows, LEAF_SIDE)
+            rows = np.pad(rows, ((0, 0), (layer * LEAF_SIDE, 0))) if layer else rows
             parts.append(np.stack((x, y, forest.add(LEAF_LEVEL, rows)), axis=1))
     found = np.concatenate(parts)
     if not len(found):
@@ -97,9 +106,10 @@ def reframed(tree: Quadtree, x: int, y: int, level: int) -> Quadtree:
             ways_up.append(which.reshape(-1, 4))
     nodes: Nodes = blocks[:, 0]
     if dx or dy:
-        halves = forest.leaves[blocks].reshape(-1, 2, 2, LEAF_SIDE).astype(np.uint64)
-        rows = (halves[:, :, 0] | halves[:, :, 1] << LEAF_SIDE).reshape(-1, 2 * LEAF_SIDE)
-        nodes = forest.add(LEAF_LEVEL, (rows[:, dy : dy + LEAF_SIDE] >> dx).astype(np.uint32))
+        halves = forest.leaves[blocks].reshape(len(blocks), 2, 2, -1, LEAF_SIDE).astype(np.uint64)
+        rows = np.concatenate((halves[:, :, 0] | halves[:, :, 1] << LEAF_SIDE).swapaxes(0, 1), axis=2)
+        cut = (rows[..., dy : dy + LEAF_SIDE] >> dx).astype(np.uint32)
+        nodes = forest.add(LEAF_LEVEL, cut.reshape(len(blocks), -1))
     for above, quarters in enumerate(reversed(ways_up), at + 1):
         nodes = forest.add(above, nodes[quarters])
     return Quadtree(forest, nodes[0], level, x, y)
@@ -118,7 +128,7 @@ def combined(ours: Quadtree, theirs: Quadtree, operation: Operation) -> Quadtree
     forest, operate, theirs = ours.forest, OPERATIONS[operation], theirs.copied_to(ours.forest)
     if not (ours.root and theirs.root):
         return (ours if ours.root else theirs) if operate(ours.root, theirs.root) else Quadtree(forest)
-    while operation in ("or", "xor") and enclosing((ours.square, theirs.box)) != ours.square:
+    while operation in ("or", "xor", "differ") and enclosing((ours.square, theirs.box)) != ours.square:
         ours = ours.padded()
     pairs = np.array([[ours.root, reframed(theirs, ours.x, ours.y, ours.level).root]], np.uint32)
     ways_up = []
@@ -131,11 +141,23 @@ def combined(ours: Quadtree, theirs: Quadtree, operation: Operation) -> Quadtree
         pairs = hard.view(np.uint32).reshape(-1, 2)
         if level > LEAF_LEVEL:
             pairs = np.ascontiguousarray(forest.quarters[pairs].transpose(0, 2, 1)).reshape(-1, 2)
-    rows = operate(*forest.leaves[pairs.T])
+    rows = _combined_leaves(forest.leaves[pairs[:, 0]], forest.leaves[pairs[:, 1]], operation)
     for level, nodes, is_hard, which in reversed(ways_up):
-        nodes[is_hard] = forest.add(level, rows.reshape(-1, LEAF_SIDE if level == LEAF_LEVEL else 4))[which]
+        nodes[is_hard] = forest.add(level, rows if level == LEAF_LEVEL else rows.reshape(-1, 4))[which]
         rows = nodes
     return Quadtree(forest, rows[0], ours.level, ours.x, ours.y)
+
+
+def _combined_leaves(ours: Values, theirs: Values, operation: Operation) -> Values:
+    """Combine the live cells as sets. One in both keeps our state under "and", and takes theirs under "or".
+
+    Under "differ", a cell lives if its states are not the same.
+    """
+    a, b = by_layer(ours), by_layer(theirs)
+    if operation == "differ":
+        return np.asarray(np.bitwise_or.reduce(a ^ b))
+    layers = (a & ~b[0] | b if operation in ("or", "xor") else a) & OPERATIONS[operation](a[0], b[0])
+    return np.concatenate(layers, axis=1)
 
 
 def without(tree: Quadtree, box: Box) -> Quadtree:
@@ -202,9 +224,9 @@ def _rearranged(tree: Quadtree, move: Callable[[Values], Values], x: int, y: int
     def number_of(level: int, given: Values) -> Nodes:
         if level > LEAF_LEVEL:
             return forest.add(level, move(given.reshape(-1, 2, 2)).reshape(-1, 4))
-        require_nodes(6 * len(given))
-        cells = np.unpackbits(given[..., None].view(np.uint8), axis=2, bitorder="little")
+        require_nodes(6 * given.size // LEAF_SIDE)
+        cells = np.unpackbits(given.reshape(-1, LEAF_SIDE, 1).view(np.uint8), axis=2, bitorder="little")
         octets = np.packbits(move(cells).ravel(), bitorder="little")
-        return forest.add(level, octets.view(np.uint32).reshape(-1, LEAF_SIDE))
+        return forest.add(level, octets.view(np.uint32).reshape(given.shape))
 
     return Quadtree(forest, tree.folded(number_of), tree.level, x, y)

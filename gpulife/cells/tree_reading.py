@@ -165,7 +165,7 @@ def _counts_in_leaves(
     for first in range(0, len(order), count):
         some = order[first : first + count]
         distinct, which = np.unique(descent.nodes[some], return_inverse=True)
-        rows = np.ascontiguousarray(leaves[distinct].T)
+        rows = np.ascontiguousarray(leaves[distinct, :LEAF_SIDE].T)
         sums = np.zeros((LEAF_SIDE + 1, LEAF_SIDE + 1, len(distinct)), np.int16)
         for width in range(1, LEAF_SIDE + 1):
             sums[1:, width] = np.bitwise_count(rows << LEAF_SIDE - width)

@@ -46,6 +46,6 @@ def _patterns(incomplete: str) -> list[str]:
 
 
 def _rules(incomplete: str) -> list[str]:
-    from gpulife.rules.parsing import NAMED_RULES
+    from gpulife.rules.names import NAMED_RULES
 
     return [name for name in NAMED_RULES if name.isalnum() and name.startswith(incomplete)]

@@ -14,7 +14,7 @@ import numpy as np
 from gpulife.backends.engine import GridCells, GridEngine, Stats, combined
 from gpulife.backends.selection import Backend, Hardware, grid_workload, select
 from gpulife.backends.strips import DeviceMemory, StripEngine, StripRequest, strip_tops
-from gpulife.cells.bitmap import Bitmap, Mode, Numbers, Words
+from gpulife.cells.bitmap import Bitmap, Mode, Numbers
 from gpulife.cells.geometry import Box, bands_of_blocks, overlap, shape_in_blocks
 from gpulife.cells.soup import Soup
 from gpulife.cells.topology import Grid, Topology
@@ -27,7 +27,7 @@ from gpulife.distributed.communicator import (
 )
 from gpulife.distributed.halo_exchange import MpiExchange
 from gpulife.errors import InputError, TooLargeError, notices
-from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, shade_by_counting
+from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, render_states, shade_by_counting
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
 from gpulife.system.timing import Pacer
@@ -98,8 +98,8 @@ class Strip:
     def copy_from(self, number: int, other: int) -> None:
         self._cells(number).copy_from(self._cells(other))
 
-    def read(self, number: int, box: Box) -> Words:
-        return self._cells(number).read(box._replace(y=box.y - self._top)).words
+    def read(self, number: int, box: Box) -> Bitmap:
+        return self._cells(number).read(box._replace(y=box.y - self._top))
 
     def write(self, number: int, bitmap: Bitmap, mode: Mode) -> None:
         self._cells(number).write(bitmap.moved(0, -self._top), mode=mode)
@@ -177,7 +177,7 @@ class DistributedEngine:
         ((tuning, self.depth, own_device),) = communicator.ask({0: opening(0, None)})
         others = communicator.ask({rank: opening(rank, tuning) for rank in range(1, len(tops) - 1)})
         self.device = describe_ranks([own_device, *(device for *_, device in others)])
-        self.cells = DistributedCells(communicator, grid, tops, _PRESENT)
+        self.cells = DistributedCells(communicator, grid, tops, _PRESENT, rule.states)
         self._pacer = Pacer(self.depth)
 
     def set_generation(self, generation: int) -> None:
@@ -211,8 +211,11 @@ class DistributedCells:
     _numbers = itertools.count(_PRESENT + 1)
     _handles: ClassVar[weakref.WeakSet["DistributedCells"]] = weakref.WeakSet()
 
-    def __init__(self, communicator: Communicator, grid: Grid, tops: Sequence[int], number: int) -> None:
+    def __init__(
+        self, communicator: Communicator, grid: Grid, tops: Sequence[int], number: int, states: int
+    ) -> None:
         self._communicator, self._grid, self._tops, self.number = communicator, grid, tops, number
+        self._states = states
         self._handles.add(self)
 
     def _ask_all(self, request: Request[Result]) -> list[Result]:
@@ -241,7 +244,7 @@ class DistributedCells:
         return combined(self._ask_all(_request(Strip.stats, self.number, (against or self).number)))
 
     def copy(self) -> "DistributedCells":
-        twin = DistributedCells(self._communicator, self._grid, self._tops, next(self._numbers))
+        twin = DistributedCells(self._communicator, self._grid, self._tops, next(self._numbers), self._states)
         self._ask_all(_request(Strip.copy, self.number, twin.number, {each.number for each in self._handles}))
         return twin
 
@@ -249,14 +252,15 @@ class DistributedCells:
         self._ask_all(_request(Strip.copy_from, self.number, other.number))
 
     def read(self, box: Box) -> Bitmap:
-        return Bitmap(
-            box, np.concatenate(self._ask_about(box, lambda part: _request(Strip.read, self.number, part)))
-        )
+        parts = self._ask_about(box, lambda part: _request(Strip.read, self.number, part))
+        return Bitmap.of_layers(box, map(np.concatenate, zip(*(part.layers for part in parts), strict=True)))
 
     def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
         self._ask_about(bitmap.box, lambda part: _request(Strip.write, self.number, bitmap.crop(part), mode))
 
     def render(self, viewport: Viewport, out: Shades) -> None:
+        if viewport.glows and self._states > 2:
+            return render_states(self.read, viewport.pieces(self._grid, out))
         if viewport.glows:
             return render_glowing(self.render, self._grid, viewport.blocks, out)
         side = viewport.cells_per_block
@@ -265,7 +269,7 @@ class DistributedCells:
                 shade_by_counting(self.count_in_blocks, cells, side, shades)
             else:
                 for band, index in bands_of_blocks(cells, 1):
-                    shades[index] = FULL * self.read(band).unpack()
+                    shades[index] = FULL * self.read(band).layer(0).unpack()
         return None
 
     def count_in_blocks(self, box: Box, side: int, counts: Numbers) -> None:

@@ -14,6 +14,7 @@ from gpulife.cells.run_lengths import Runs
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Grid, Topology
 from gpulife.render.viewport import Render
+from gpulife.rules.finding import NO_CONTEXT, RuleContext
 from gpulife.rules.rule import Rule
 
 _SPACE = re.compile(r"\s")  # line breaks too
@@ -84,6 +85,7 @@ class Source:
     notes: Notes = field(default_factory=Notes)
     size: tuple[int, int] | None = None  # of the grid, if the file holds every cell of one
     run: Any = None  # what a checkpoint says of the run that saved it
+    rule_context: RuleContext = NO_CONTEXT
 
     @property
     def corner(self) -> tuple[int, int]:

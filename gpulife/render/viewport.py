@@ -6,17 +6,18 @@ cells are alive, and in between by the square root of its density, which spreads
 
 At a scale of 1, a viewport may glow instead. A cell's heat is a sum over the live cells within GLOW_REACH,
 weighted 1 2 3 4 5 4 3 2 1 along each axis. Its shade is half its heat, kept below GLOW_LEVELS, plus
-GLOW_LEVELS if it is alive itself.
+GLOW_LEVELS if it is alive itself. In a world of more than two states, such a viewport has each cell's state
+instead, up to FULL.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.cells.bitmap import Numbers
+from gpulife.cells.bitmap import Bitmap, Numbers
 from gpulife.cells.geometry import Box, bands_of_blocks, ceil_div, cut_at_seam
 from gpulife.cells.topology import MAX_SIDE, Grid, Topology
 
@@ -88,6 +89,12 @@ def shade_by_counting(count: Callable[[Box, int, Numbers], None], cells: Box, si
         )
         count(box, side, alive := np.zeros((len(heights), len(widths)), np.int64))
         out[index] = shade(alive, np.outer(heights, widths))
+
+
+def render_states(read: Callable[[Box], Bitmap], pieces: Iterable[tuple[Box, Shades]]) -> None:
+    for cells, shades in pieces:
+        for band, index in bands_of_blocks(cells, 1):
+            np.minimum(read(band).unpack(), FULL, out=shades[index])
 
 
 _ROWS_IN_CACHE = 64

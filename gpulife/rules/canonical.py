@@ -1,6 +1,7 @@
 """The one spelling of each rule: Golly's, in the simplest family that has the rule."""
 
 import base64
+import re
 
 from gpulife.rules.neighbourhoods import (
     BLOCKS,
@@ -73,3 +74,10 @@ def _map(table: int) -> str:
     )
     bits = "".join(str(table >> block & 1) for block in blocks_of(smallest))
     return "MAP" + base64.b64encode(int(bits, 2).to_bytes(len(bits) // 8)).decode().rstrip("=")
+
+
+def generations_spelling(table: int, states: int) -> str:
+    """Return the spelling of the Generations rule that is built on a two-state one."""
+    if match := re.fullmatch("B(.*)/S([^HV]*)([HV]?)", canonical_spelling(table)):
+        return f"{match[2]}/{match[1]}/{states}{match[3]}"
+    return f"{_map(table)}/{states}"

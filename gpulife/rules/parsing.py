@@ -1,83 +1,29 @@
 """Read a rule in any of Golly's spellings or by its common name, and the grid after it, as in `:T30,20`."""
 
 import base64
-import difflib
+import os
 import re
+from pathlib import Path
 
+from gpulife.cells.layers import MOST_STATES
 from gpulife.cells.topology import Grid, Plane, Topology
-from gpulife.errors import InputError, quote
+from gpulife.errors import InputError, either, notices, quote, quote_path
 from gpulife.rules.canonical import NEIGHBOURHOOD_LETTERS, wolfram_table
+from gpulife.rules.finding import (
+    FOLDERS_VARIABLE,
+    NAME,
+    NO_CONTEXT,
+    RuleContext,
+    chosen_folders,
+    file_named,
+    read_rule_file,
+    table_rule,
+    usual_folders,
+)
+from gpulife.rules.names import NAMED_RULES, known_name, nearest_name
 from gpulife.rules.neighbourhoods import CELL, MOORE, blocks_of, with_count, with_letters
-from gpulife.rules.rule import Rule, TwoStateRule
-
-NAMED_RULES = {
-    "Life": "B3/S23",
-    "Conway": "B3/S23",
-    "Conway's Life": "B3/S23",
-    "Conway's Game of Life": "B3/S23",
-    "2x2": "B36/S125",
-    "34 Life": "B34/S34",
-    "Amoeba": "B357/S1358",
-    "Anneal": "B4678/S35678",
-    "AntiLife": "B0123478/S01234678",
-    "Assimilation": "B345/S4567",
-    "Bacteria": "B34/S456",
-    "Banks-I": "B3e4ejr5cinqy6-ei78/S012-e3-ajk4-akqw5-ajk6-e78",
-    "Castles": "B3678/S135678",
-    "Coagulations": "B378/S235678",
-    "Coral": "B3/S45678",
-    "Day & Night": "B3678/S34678",
-    "Diamoeba": "B35678/S5678",
-    "DotLife": "B3/S023",
-    "DrighLife": "B367/S23",
-    "DryFlock": "B37/S12",
-    "DryLife": "B37/S23",
-    "EightFlock": "B3/S128",
-    "EightLife": "B3/S238",
-    "Electrified Maze": "B45/S12345",
-    "Flock": "B3/S12",
-    "Fredkin": "B1357/S02468",
-    "Gems Minor": "B34578/S456",
-    "Gems": "B3457/S4568",
-    "Geology": "B3578/S24678",
-    "Gnarl": "B1/S1",
-    "Grounded Life": "B35/S23",
-    "HighFlock": "B36/S12",
-    "HighLife": "B36/S23",
-    "Holstein": "B35678/S4678",
-    "HoneyFlock": "B38/S128",
-    "HoneyLife": "B38/S238",
-    "Inverse Life": "B0123478/S34678",
-    "IronFlock": "B36/S128",
-    "IronLife": "B36/S238",
-    "Just Friends": "B2-a/S12",
-    "LeapLife": "B2n3/S23-q",
-    "Life without Death": "B3/S012345678",
-    "Live Free or Die": "B2/S0",
-    "LongLife": "B345/S5",
-    "LowDeath": "B368/S238",
-    "LowLife": "B3/S13",
-    "Maze with Mice": "B37/S12345",
-    "Maze": "B3/S12345",
-    "Mazectric with Mice": "B37/S1234",
-    "Mazectric": "B3/S1234",
-    "Morley": "B368/S245",
-    "Move": "B368/S245",
-    "Pedestrian Flock": "B38/S12",
-    "Pedestrian Life": "B38/S23",
-    "Persian Rug": "B234/S",
-    "Pseudo Life": "B357/S238",
-    "Replicator": "B1357/S1357",
-    "Seeds": "B2/S",
-    "Serviettes": "B234/S",
-    "Slow Blob": "B367/S125678",
-    "Snowflakes": "B2ci3ai4c8/S02ae3eijkq4iz5ar6i7e",
-    "Stains": "B3678/S235678",
-    "tlife": "B3/S2-i34q",
-    "Travelling Ts": "B3/S23-a5",
-    "Vote": "B5678/S45678",
-    "Walled Cities": "B45678/S2345",
-}
+from gpulife.rules.rule import GenerationsRule, HistoryRule, Rule, TwoStateRule, Wireworld
+from gpulife.rules.rule_files import name_in
 
 _LONGEST = 500  # Golly's own limit
 _HALF = r"(?:[0-9]-?[aceijknqrtwyz]*)*"
@@ -92,11 +38,20 @@ _FORMS = [
     f"{_BIRTHS}b/{_SURVIVALS}s",
     f"{_SURVIVALS}s/{_BIRTHS}b",
 ]
+_STATES = "(?P<states>[0-9]{1,9})"
+_GENERATIONS = [
+    re.compile(form, re.IGNORECASE)
+    for form in (
+        rf"(?P<base>map(?:.{{6}}|.{{22}}|.{{86}})(?:==)?|w[0-9]+)/{_STATES}(?P<letter>)",
+        rf"(?P<base>(?!map)(?:[^/_]*[/_][^/_]*|b[^/_]*s[^/_]*))[/_][cg]?{_STATES}(?P<letter>[hv]?)",
+        rf"g{_STATES}[/_]?(?P<base>b.*)(?P<letter>)",
+    )
+]
+_ANNOTATED = re.compile("(.+?)(history|super)", re.IGNORECASE)
+_PATH = re.compile(r"(.*\.rule)\s*(?::([^:]*))?", re.IGNORECASE | re.DOTALL)
 _OTHER_FAMILIES = {
-    rf"[bs]?{_HALF}/[bs]?{_HALF}/[cg]?[0-9]+[hv]?|g[0-9]+/?b.*": "a multi-state rule (Generations)",
-    r".*(history|super|investigator)|wireworld|brian'?sbrain|starwars|langtons.*|jvn29|codd": (
-        "a multi-state rule"
-    ),
+    r"jvn29|nobili32|hutton32": "one of the von Neumann rules that are built into Golly",
+    r".*investigator": "an Investigator rule",
     r"r[0-9]+,c.*|[0-9]+(,[0-9]+){4}": "a Larger than Life rule",
     r"b[-0-6omp]*[/_]?s[-0-6omp]*h": "a hexagonal rule with letters",
     r"b[0-9xyz]*/?s[0-9xyz]*l[ev]?": "a triangular rule",
@@ -107,21 +62,77 @@ _OTHER_SURFACES = {"k": "a Klein bottle", "c": "a cross-surface", "s": "a sphere
 _SIDE = r"([0-9]{0,18})(?:[+-]0+)?"  # a shift of nothing is no shift
 
 
+def _split(spelling: str) -> tuple[str, str]:
+    """Return the rule and the grid. A path may have colons of its own."""
+    if path := _PATH.fullmatch(spelling):
+        return path[1].strip(), path[2] or ""
+    name, _, grid = spelling.partition(":")
+    return name.strip(), grid
+
+
 def without_grid(spelling: str) -> str:
     """Return the rule's own part of a spelling such as "B3/S23:T64,64"."""
-    return spelling.partition(":")[0].strip()
+    return _split(spelling)[0]
 
 
-def parse_rule(spelling: str) -> Rule:
-    """Read the rule in `spelling`. A grid suffix is left to `parse_grid`."""
+def parse_rule(spelling: str | os.PathLike[str], context: RuleContext = NO_CONTEXT) -> Rule:
+    """Read a rule that the user gave, or the .rule file at that path. A grid is left to `parse_grid`."""
+    spelling = os.fspath(spelling) if isinstance(spelling, os.PathLike) else spelling
     if not isinstance(spelling, str):
         raise InputError(f"The rule must be text such as 'B3/S23', not {quote(spelling)}.")
+    if _PATH.fullmatch(spelling) and "\0" not in spelling:
+        return read_rule_file(Path(without_grid(spelling)))
+    return parse_stored_rule(spelling, context)
+
+
+def parse_stored_rule(spelling: str, context: RuleContext = NO_CONTEXT) -> Rule:
+    """Read the rule that a file names. It is never a path, so it reaches only the folders of rules."""
     name = without_grid(spelling)
     if len(name) > _LONGEST:
         raise InputError(f"{quote(name)} is not a rule: it has more than {_LONGEST} characters.")
-    text = "".join(name.split())
-    if known := _BY_PLAIN_NAME.get(_plain(text)):
-        text = NAMED_RULES[known]
+    if context.text and name == name_in(context.text):
+        return table_rule(name, context.text, f"the @RULE {quote(name)} that comes with the pattern")
+    text, folders = "".join(name.split()), chosen_folders(context)
+    if (known := known_name(text)) and (own := file_named(name, folders)):
+        message = "Using the built-in rule %s. To use %s instead, give that path as the rule."
+        notices.warning(message, known, quote_path(own))
+    try:
+        if rule := _built_in(name, NAMED_RULES[known] if known else text):
+            return rule
+        mistake = None
+    except InputError as error:  # a file's name may look like a wrong spelling, as Maple and W3 do
+        mistake = error
+    folders += usual_folders()
+    if path := file_named(name, folders):
+        return read_rule_file(path, is_installed=path.parent != context.folder)
+    raise mistake or _unknown(name, text.lower(), folders)
+
+
+def _built_in(name: str, text: str) -> Rule | None:
+    if text.lower() == "wireworld":
+        return Wireworld()
+    if match := _ANNOTATED.fullmatch(text):
+        base = _two_state(name, NAMED_RULES.get(known_name(match[1]) or "", match[1]))
+        return base and HistoryRule(_without_b0(name, base), is_super=match[2].lower() == "super")
+    for form in _GENERATIONS:
+        if (match := form.fullmatch(text)) and (base := _two_state(name, match["base"] + match["letter"])):
+            if not 2 <= (states := int(match["states"])) <= MOST_STATES:
+                raise InputError(
+                    f"The rule {quote(name)} must have from 2 to {MOST_STATES} states, not {states}."
+                )
+            return (
+                _without_b0(name, base) if states == 2 else GenerationsRule(_without_b0(name, base), states)
+            )
+    return _two_state(name, text)
+
+
+def _without_b0(name: str, base: TwoStateRule) -> TwoStateRule:
+    if base.lives(0):
+        raise InputError(f"The rule {quote(name)} has B0, which only a plain two-state rule can have.")
+    return base
+
+
+def _two_state(name: str, text: str) -> TwoStateRule | None:
     if text[:3].lower() == "map":
         return _map(name, text[3:])
     text = text.lower()
@@ -132,7 +143,7 @@ def parse_rule(spelling: str) -> Rule:
             neighbourhood = NEIGHBOURHOOD_LETTERS[match["neighbourhood"].upper()]
             births, survivals = (_half(name, match[h] or "", neighbourhood) for h in ("births", "survivals"))
             return TwoStateRule(births | survivals << CELL)
-    raise _unknown(name, text)
+    return None
 
 
 def parse_rule_for_plane(spelling: str) -> Rule:
@@ -144,13 +155,6 @@ def parse_rule_for_plane(spelling: str) -> Rule:
             "Leave out the colon and what follows it."
         )
     return rule
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s'\u2019_-]", "", name.lower()).replace("&", "and")
-
-
-_BY_PLAIN_NAME = {_plain(name): name for name in NAMED_RULES}
 
 
 def _half(name: str, text: str, neighbourhood: int) -> int:
@@ -179,7 +183,7 @@ def _half(name: str, text: str, neighbourhood: int) -> int:
     )
 
 
-def _map(name: str, digits: str) -> Rule:
+def _map(name: str, digits: str) -> TwoStateRule:
     digits = digits.removesuffix("==")
     for neighbourhood in NEIGHBOURHOOD_LETTERS.values():
         blocks = blocks_of(neighbourhood)
@@ -193,32 +197,34 @@ def _map(name: str, digits: str) -> Rule:
     )
 
 
-def _one_dimensional(name: str, number: int) -> Rule:
+def _one_dimensional(name: str, number: int) -> TwoStateRule:
     if number % 2 or number > 254:
         raise InputError(f"The one-dimensional rule {quote(name)} must have an even number from 0 to 254.")
     return TwoStateRule(wolfram_table(number))
 
 
-def _unknown(name: str, text: str) -> InputError:
+def _unknown(name: str, text: str, folders: list[Path]) -> InputError:
     for form, family in _OTHER_FAMILIES.items():
         if re.fullmatch(form, text):
             return InputError(
-                f"{quote(name)} is {family}, which is not supported. "
-                "gpulife runs two-state rules on blocks of 3x3 cells, such as B3/S23."
+                f"{quote(name)} is {family}, which is not supported. gpulife runs rules on blocks of 3x3 "
+                "cells, such as B3/S23, 345/2/4 and those in .rule files."
             )
-    if nearest := difflib.get_close_matches(_plain(text), _BY_PLAIN_NAME, n=1, cutoff=0.75):
-        return InputError(f"{quote(name)} is not a rule. Did you mean {_BY_PLAIN_NAME[nearest[0]]}?")
-    if re.fullmatch(r"[a-z]{2}[\w-]+", text):
+    nearest = nearest_name(text)
+    guess = f" Did you mean {nearest}?" if nearest else ""
+    advice = guess or " Give birth and survival counts, as in B3/S23."
+    if NAME.fullmatch(name) and re.match("[a-z]{2}", text):
         return InputError(
-            f"{quote(name)} is not a rule that gpulife knows. Golly's rule tables (.rule files), which are "
-            "mostly multi-state, are not supported. Give birth and survival counts, as in B3/S23."
+            f"{quote(name)} is not a rule that gpulife knows.{guess} There is no {quote(name + '.rule')} in "
+            f"{either(list(map(quote_path, folders)))}. Give that file's path as the rule, or its folder with "
+            f"--rules-dir or {FOLDERS_VARIABLE}."
         )
-    return InputError(f"{quote(name)} is not a rule. Give birth and survival counts, as in B3/S23.")
+    return InputError(f"{quote(name)} is not a rule.{advice}")
 
 
-def parse_grid(spelling: str) -> Grid | None:
+def parse_grid(spelling: str | os.PathLike[str]) -> Grid | None:
     """Read the grid in a rule's suffix. Return None if it names none."""
-    suffix = "".join(spelling.partition(":")[2].split())
+    suffix = "".join(_split(os.fspath(spelling))[1].split())
     if not suffix:
         return None
     if match := re.fullmatch(rf"([tp]){_SIDE}(?:,{_SIDE})?", suffix.lower()):

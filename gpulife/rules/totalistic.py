@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from gpulife.rules.canonical import counts_eight_neighbours
 from gpulife.rules.neighbourhoods import CELL, with_count
-from gpulife.rules.rule import TwoStateRule
+from gpulife.rules.rule import Rule, TwoStateRule
 
 BITS = 18  # bit n is for a birth with n neighbours, and bit 9 + n for survival
 
@@ -13,9 +13,9 @@ _BLOCKS = [with_count(bit % 9) << CELL * (bit // 9) for bit in range(BITS)]
 _ALL = (1 << BITS) - 1
 
 
-def bits_of(rule: TwoStateRule) -> int | None:
+def bits_of(rule: Rule) -> int | None:
     """Return a rule's bits, or None if it depends on more than the number of neighbours."""
-    if not counts_eight_neighbours(rule.table):
+    if not isinstance(rule, TwoStateRule) or not counts_eight_neighbours(rule.table):
         return None
     return sum(1 << bit for bit, blocks in enumerate(_BLOCKS) if rule.table & blocks)
 

@@ -9,6 +9,7 @@ from gpulife.backends.engine import GridCells, GridEngine, Stats
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers
 from gpulife.cells.geometry import Box, bands, cut_at_seam, enclosing, shape_in_blocks
+from gpulife.cells.layers import MOST_STATES
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup
@@ -61,6 +62,13 @@ class DenseUniverse(Universe):
     def bounding_box(self) -> Box | None:
         return self.engine.cells.bounding_box()
 
+    def _state_counts(self) -> list[int]:
+        counts = np.zeros(MOST_STATES, np.int64)
+        for band in bands(self.topology.box):
+            found = self.bitmap(band).state_counts()
+            counts[: len(found)] += found
+        return list(map(int, counts))
+
     def _block_counts(self, frame: Box, side: int) -> Numbers:
         counts = np.zeros(shape_in_blocks(frame, side), np.int64)
         self.engine.cells.count_in_blocks(frame, side, counts)
@@ -69,9 +77,10 @@ class DenseUniverse(Universe):
     def _distance(self, other: "DenseUniverse") -> int:
         if self.engine.cells.is_laid_out_like(other.engine.cells):
             stats = self.engine.cells.stats(other.engine.cells)
-            return stats.births + stats.deaths
+            if not stats.higher_layers_differ:
+                return stats.births + stats.deaths
         return sum(
-            Bitmap(band, self.bitmap(band).words ^ other.bitmap(band).words).population()
+            self.bitmap(band).differences(other.bitmap(band)).population()
             for band in bands(self.topology.box)
         )
 
@@ -117,7 +126,7 @@ class DenseUniverse(Universe):
     def _blend(self, bitmaps: Iterable[Bitmap], mode: Mode) -> None:
         for bitmap in bitmaps:
             for part, on_grid in self._parts(bitmap.box):
-                self._write(Bitmap(on_grid, bitmap.crop(part).words), mode=mode)
+                self._write(bitmap.crop(part).at(on_grid), mode=mode)
 
     def _write(self, bitmap: Bitmap, *, mode: Mode) -> None:
         self._note_change(bitmap.box)
@@ -162,7 +171,7 @@ class DenseUniverse(Universe):
     def cells_in(self, box: Box, most: int) -> PlacedPattern | None:
         pieces = []
         for part, on_grid in self._parts(box):
-            bitmap = Bitmap(part, self.bitmap(on_grid).words)
+            bitmap = self.bitmap(on_grid).at(part)
             if (most := most - bitmap.population()) < 0:
                 return None
             pieces += bitmap.trimmed()
@@ -190,14 +199,14 @@ class DenseUniverse(Universe):
 
     def matches(self, snapshot: Snapshot) -> bool:
         stats = self.engine.cells.stats(snapshot.cells)
-        return not stats.births and not stats.deaths
+        return not (stats.births or stats.deaths or stats.higher_layers_differ)
 
     def _bookmark(self) -> tuple[int, tuple[Soup, list[Bitmap]]]:
         """Keep only what differs from a soup, so that a fresh one of any size needs no copy."""
         generation, soup, box = self.generation, self._soup, self._edited
         if generation != self._set_at or soup == NO_SOUP or box == self.topology.box:
             soup, box = NO_SOUP, self.bounding_box()
-        size = box.width * box.height // 8 if box else 0
+        size = box.width * box.height * self.rule.layers // 8 if box else 0
         require_bookmark(size, self.engine.has_room_for_copies)
         return size, (soup, [self.bitmap(band) for band in bands(box)] if box else [])
 

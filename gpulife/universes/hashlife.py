@@ -78,6 +78,13 @@ class HashLifeUniverse(PlaneUniverse):
 
         return engine.set_tree(placed, self.generation)
 
+    def add(self, bitmaps: Iterable[Bitmap]) -> None:
+        for bitmap in bitmaps:
+            if bitmap.higher:
+                self._place(PackedPattern(bitmap.box, (bitmap,)), bitmap.box, "or")
+            else:
+                super().add([bitmap])
+
     def _parts(self, box: Box) -> Iterable[tuple[Box, Box]]:
         return ((band, band) for band in bands(box))
 

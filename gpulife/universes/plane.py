@@ -19,7 +19,7 @@ from gpulife.cells.topology import Plane
 from gpulife.errors import InputError
 from gpulife.formats.records import Export
 from gpulife.render.viewport import Shades, Viewport
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.signals import deferred_signals
 from gpulife.universes.universe import Snapshot, Universe, require_bookmark
 
@@ -47,8 +47,10 @@ class PlaneUniverse(Universe):
         return None
 
     def fits_in_tiles(self) -> bool:
-        """Tell whether `tiles` is affordable, as the proofs that work cell by cell need it to be."""
+        """Tell whether `tiles` is affordable and has the whole world, as the proofs about ships need."""
         tree = self.tree
+        if not isinstance(self.rule, TwoStateRule):
+            return False
         return not tree or (
             self.topology.holds(tree.box, self.generation) and tree.fewest_tiles() <= _MOST_TILES_TO_ANALYSE
         )
@@ -86,6 +88,9 @@ class PlaneUniverse(Universe):
     def bounding_box(self) -> Box | None:
         return self.engine.cells.bounding_box()
 
+    def _state_counts(self) -> list[int]:
+        return tree.state_counts() if (tree := self.tree) else [self.population()]
+
     def _block_counts(self, frame: Box, side: int) -> Numbers:
         rows, columns = shape_in_blocks(frame, side)
         counts = count_in_blocks(self.engine.tiles(), side, Box(0, 0, columns, rows), (frame.x, frame.y))
@@ -93,7 +98,7 @@ class PlaneUniverse(Universe):
 
     def _distance(self, other: "PlaneUniverse") -> int:
         if self.tree or other.tree:
-            return self.to_pattern().combined(other.to_pattern(), "xor").population
+            return self.to_pattern().combined(other.to_pattern(), "differ").population
         return sum(changes(self.tiles(), other.tiles()))
 
     def take_cells(self, other: "PlaneUniverse") -> None:

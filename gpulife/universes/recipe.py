@@ -12,8 +12,9 @@ from gpulife.cells.soup import Soup
 from gpulife.cells.topology import FARTHEST, Grid, Plane, Topology
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Notes, Source
-from gpulife.rules.parsing import parse_grid, parse_rule
-from gpulife.rules.rule import Rule
+from gpulife.rules.finding import NO_CONTEXT
+from gpulife.rules.parsing import parse_grid, parse_rule, parse_stored_rule
+from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.universes.auto import AutoUniverse
 from gpulife.universes.auto_plane import AutoPlaneUniverse
@@ -21,7 +22,7 @@ from gpulife.universes.dense import DenseUniverse
 from gpulife.universes.hashlife import HashLifeUniverse
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.tiled import TiledUniverse
-from gpulife.universes.universe import Universe
+from gpulife.universes.universe import Universe, require_states
 
 
 class NoSizeError(InputError):
@@ -37,7 +38,7 @@ def open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Univers
 
 def open_for_analysis(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
     """Make a universe for work that reads and rewrites the plane's tiles, and so keeps to them."""
-    if isinstance(topology, Grid):
+    if isinstance(topology, Grid) or not isinstance(rule, TwoStateRule):
         return open_universe(topology, rule, hardware)
     universe = PlaneUniverse(topology, rule, open_plane(hardware, rule))
     universe.hardware = hardware
@@ -56,7 +57,8 @@ def empty_plane(
 
 def plane_to_identify(pattern: PackedPattern, rule: Rule, generation: int) -> PlaneUniverse:
     """Put a pattern at the origin. The clock has no say in the algorithm, or verdicts could vary."""
-    algorithm = "hashlife" if pattern.suits_a_tree() or max(pattern.frame[2:]) > FARTHEST else "tiled"
+    suits_tiles = isinstance(rule, TwoStateRule) and not pattern.suits_a_tree()
+    algorithm = "tiled" if suits_tiles and max(pattern.frame[2:]) <= FARTHEST else "hashlife"
     universe = empty_plane(rule, Hardware(algorithm=algorithm), generation)
     universe.place(pattern, 0, 0)
     return universe
@@ -67,6 +69,9 @@ def copy_of(universe: Universe, rule: Rule | None = None) -> Universe:
 
     Under `auto`, it may land on another engine if the first has no room.
     """
+    if rule and rule.states < universe.rule.states:
+        present = (state for state, count in enumerate(universe.state_counts(), 1) if count)
+        require_states(max(present, default=0), rule, "The world")
     twin = open_universe(universe.topology, rule or universe.rule, universe.hardware)
     twin.take_cells(universe)
     twin.origin, twin.notes, twin.input = universe.origin, universe.notes, universe.input
@@ -87,7 +92,15 @@ def check_algorithm(topology: Topology, hardware: Hardware) -> None:
 
 
 def _open_plane(plane: Plane, rule: Rule, hardware: Hardware) -> PlaneUniverse:
-    if hardware.algorithm == "hashlife":
+    if not isinstance(rule, TwoStateRule):
+        if hardware.engine == "cuda":
+            raise InputError(
+                f"On the infinite plane, {quote(rule)} runs through HashLife, which does not run on a GPU. "
+                "Give a size for a grid, or use the cpu engine."
+            )
+        if hardware.algorithm == "tiled":
+            notices.warning("Using HashLife, since the plane's tiles run only plain two-state rules.")
+    if hardware.algorithm == "hashlife" or not isinstance(rule, TwoStateRule):
         return HashLifeUniverse(plane, rule, engine := open_hashlife(hardware, rule), engine)
     tiles = open_plane(hardware, rule)
     # An engine that was asked for by name is kept to, and only the CPU's has HashLife.
@@ -105,6 +118,7 @@ def _open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Univer
         return (AutoUniverse if hardware.algorithm == "auto" else TiledUniverse)(topology, rule, engine)
     if hardware.algorithm == "tiled":
         why = "the numpy engine has no tiles" if engine.name == "numpy" else "tiles need room for two buffers"
+        why = why if isinstance(rule, TwoStateRule) else "tiles run only plain two-state rules"
         notices.warning("Stepping every cell, since %s.", why)
     return DenseUniverse(topology, rule, engine)
 
@@ -138,6 +152,7 @@ class Recipe:
 
     def with_source(self, source: Source) -> "Recipe":
         """Add a file's pattern, generation and notes."""
+        require_states(source.pattern.highest_state, self.rule, f"The pattern in {source.name}")
         if isinstance(self.topology, Grid):
             corner = _corner_on_grid(source, self.topology)
         elif self.density is None:
@@ -201,9 +216,11 @@ def resolve_topology(
 def resolve_rule(rule: str | None, source: Source | None) -> Rule:
     """Return the rule that was asked for, or else the file's, or else the default."""
     if rule is not None or source is None or source.rule is None:
-        return parse_rule(DEFAULT_RULE if rule is None else rule)
+        return parse_rule(
+            DEFAULT_RULE if rule is None else rule, source.rule_context if source else NO_CONTEXT
+        )
     try:
-        return parse_rule(source.rule)
+        return parse_stored_rule(source.rule, source.rule_context)
     except InputError as error:
         raise _on_rule_line(source, error) from None
 

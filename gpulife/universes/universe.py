@@ -16,7 +16,7 @@ from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.topology import FARTHEST, Topology
-from gpulife.errors import InputError, TooLargeError, shorten
+from gpulife.errors import InputError, TooLargeError, quote, shorten
 from gpulife.formats.records import Export, Notes
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
@@ -177,6 +177,15 @@ class Universe(ABC):
     @abstractmethod
     def bounding_box(self) -> Box | None: ...
 
+    def state_counts(self) -> list[int]:
+        """Count the cells of each state from 1 on."""
+        counts = self._state_counts() if self.rule.layers > 1 else [self.population()]
+        return (counts + [0] * self.rule.states)[: self.rule.states - 1]
+
+    @abstractmethod
+    def _state_counts(self) -> list[int]:
+        """The list may stop at the highest state that is there, or go on past the rule's."""
+
     def frame(self) -> Box:
         """Return what an array of the world shows: all of a grid, or the plane's live cells."""
         return self.topology.bounds or self.bounding_box() or Box(0, 0, 0, 0)
@@ -219,7 +228,7 @@ class Universe(ABC):
     def randomize(self, density: float, seed: int | None = None, generation: int = 0) -> None:
         """Start again from a soup. With no seed, one is drawn."""
         used = fresh_seed() if seed is None else seed
-        soup = Soup.of(density, used)
+        soup = Soup.of(density, used, self.rule.soup_states if density else 2)
         self.edits += 1
         self._fill(soup, generation)
         self.seed, self.is_seed_chosen, self.density = int(used), seed is not None, density
@@ -230,6 +239,7 @@ class Universe(ABC):
 
     def place(self, pattern: PackedPattern, x: int, y: int, mode: Mode = "replace") -> None:
         """Stamp a pattern. One that does not fit is refused before any change."""
+        require_states(pattern.highest_state, self.rule)
         self._make_room(pattern, box := Box(x, y, pattern.width, pattern.height))
         self.edits += 1
         self._place(pattern, box, mode)
@@ -325,6 +335,14 @@ class Universe(ABC):
     @abstractmethod
     def _runs(self, bounding_box: Box) -> Iterator[Runs]:
         """Yield the runs of live cells in reading order."""
+
+
+def require_states(highest: int, rule: Rule, what: str = "The pattern") -> None:
+    if highest >= rule.states:
+        raise InputError(
+            f"{what} has cells in state {highest}, but the rule {quote(rule)} has only {rule.states} states, "
+            f"from 0 to {rule.states - 1}."
+        )
 
 
 def require_bookmark(size: int, has_room: bool = True) -> None:

@@ -8,7 +8,7 @@ from gpulife.backends.arenas import Arenas
 from gpulife.backends.batches import Batches
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.cpu.boards import step_boards
-from gpulife.backends.cpu.engine import CpuEngine, CpuRows
+from gpulife.backends.cpu.engine import CpuEngine, CpuRows, TwoStateEngine
 from gpulife.backends.cpu.small_grid import fits_the_cache
 from gpulife.backends.cpu.target import InstructionSet, best_here
 from gpulife.backends.engine import GridEngine, PlaneEngine, TreeEngine
@@ -17,7 +17,7 @@ from gpulife.backends.tiled.store import OpenStore, Store
 from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
 from gpulife.errors import UnsupportedError
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, TwoStateRule
 
 
 class CpuBackend:
@@ -30,17 +30,19 @@ class CpuBackend:
         return None
 
     def grid(self, grid: Grid, rule: Rule) -> GridEngine:
+        if isinstance(rule, TwoStateRule):
+            return TwoStateEngine(grid, rule, self._threads, self._isa)
         return CpuEngine(grid, rule, self._threads, self._isa)
 
     def row_buffer(self, request: StripRequest) -> RowBuffer:
         return CpuRows(request, self._threads, self._isa)
 
-    def plane(self, rule: Rule, open_store: OpenStore) -> PlaneEngine:
+    def plane(self, rule: TwoStateRule, open_store: OpenStore) -> PlaneEngine:
         from gpulife.backends.tiled.engine import TiledPlane
 
         return TiledPlane(open_store)
 
-    def tile_store(self, rule: Rule, capacity: int) -> Store:
+    def tile_store(self, rule: TwoStateRule, capacity: int) -> Store:
         from gpulife.backends.cpu.tile_store import CpuStore
 
         return CpuStore(capacity, rule.by_parity, self._isa, self._threads)
@@ -48,16 +50,16 @@ class CpuBackend:
     def hashlife(self, rule: Rule, memory: int | None) -> TreeEngine:
         from gpulife.backends.cpu.hashlife.engine import HashLife
 
-        return HashLife(rule.by_parity, self._isa, memory)
+        return HashLife(rule, self._isa, memory)
 
-    def batches(self, grid: Grid, rule: Rule) -> Batches:
+    def batches(self, grid: Grid, rule: TwoStateRule) -> Batches:
         from gpulife.backends.cpu.batches import CpuBatches
 
         if not fits_the_cache(grid):
             raise UnsupportedError(f"A {grid} soup does not fit a core's cache.")
         return CpuBatches(grid, rule, self._isa, self._threads)
 
-    def arenas(self, box: Box, rule: Rule, traces: bool) -> Arenas:
+    def arenas(self, box: Box, rule: TwoStateRule, traces: bool) -> Arenas:
         from gpulife.backends.cpu.arenas.runner import CpuArenas
 
         return CpuArenas(box, rule, traces, self._isa, self._threads)

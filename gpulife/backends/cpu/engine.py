@@ -8,16 +8,17 @@ import numpy as np
 
 from gpulife.backends.cpu.buffers import rows_to_skew
 from gpulife.backends.cpu.cells import CpuCells
-from gpulife.backends.cpu.passes import DensePasses, Pass, TwoBuffers
-from gpulife.backends.cpu.planner import best_depth, plan_pass, row_words, shortest_small_step
+from gpulife.backends.cpu.passes import DensePasses, Pass, TwoBuffers, depth_for
+from gpulife.backends.cpu.planner import plan_pass, row_words, shortest_small_step
 from gpulife.backends.cpu.small_grid import VECTOR, buffer_bytes, fits_the_cache
 from gpulife.backends.cpu.small_steps import SmallSteps
 from gpulife.backends.cpu.target import InstructionSet
-from gpulife.backends.engine import Stats, schedule
+from gpulife.backends.engine import GridCells, Stats, schedule
+from gpulife.backends.layered import stacked
 from gpulife.backends.sleeping import GridTiles, TileCosts
 from gpulife.backends.strips import RowPass, RowRange, StripRequest
 from gpulife.cells.topology import Grid
-from gpulife.rules.rule import ParityRules, TwoStateRule
+from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.forks import cached_property
 from gpulife.system.resources import require_host_memory
 
@@ -31,44 +32,27 @@ class CpuEngine:
     name = "cpu"
     has_room_for_copies = True
 
-    def __init__(self, grid: Grid, rule: TwoStateRule, threads: int, isa: InstructionSet) -> None:
+    def __init__(self, grid: Grid, rule: Rule, threads: int, isa: InstructionSet) -> None:
         self.device, self._grid, self._isa, self._threads = isa.describe(threads), grid, isa, threads
-        self._passes, self._buffers = DensePasses(grid, rule, isa, threads), TwoBuffers(grid, isa, threads)
-        self.depth = best_depth(grid, threads)
+        self._buffers = TwoBuffers(grid, isa, threads, rule.layers)
+        self._passes = DensePasses(grid, rule, isa, threads, self._buffers.layer_pitch)
+        self.depth = depth_for(grid, rule, threads)
         self._known_jobs: dict[tuple[int, int, bool], list[tuple[Pass, int]]] = {}
-        self._shortest_small_step = (
-            shortest_small_step(grid, threads, buffer_bytes(grid) // VECTOR)
-            if fits_the_cache(grid)
-            else math.inf
-        )
-        single = plan_pass(grid, 1, 1)
-        self._counts_in_rows = single.columns == 1 and single.tile_tasks > _MOST_TASKS_IN_CACHE
-        rate = _UPDATES_PER_VECTOR_BYTE * isa.vector_bytes * threads
-        self.tile_costs = TileCosts(rate, _BREAK_EVEN, _SECONDS_TO_COMPILE_TILES)
 
     @property
     def generation(self) -> int:
         return self._buffers.progress.now()[0]
 
     @property
-    def cells(self) -> CpuCells:
+    def cells(self) -> GridCells:
         return self._buffers.sides[self._buffers.progress.now()[1]]
 
     @property
-    def spare(self) -> CpuCells:
+    def spare(self) -> GridCells:
         return self._buffers.sides[1 - self._buffers.progress.now()[1]]
 
     def set_generation(self, generation: int) -> None:
         self._buffers.move_to(generation, self._buffers.progress.now()[1])
-
-    def open_tiles(self) -> GridTiles:
-        from gpulife.backends.cpu.grid_tiles import CpuGridTiles
-
-        return CpuGridTiles(self._buffers, self._grid, self._passes.rules, self._isa, self._threads)
-
-    @cached_property
-    def _small(self) -> SmallSteps:
-        return SmallSteps(self._buffers, self._grid, self._passes.rules, self._isa)
 
     def _jobs(self, generations: int, with_stats: bool = False) -> list[tuple[Pass, int]]:
         """Return the passes of a step, and the number of each. A short step would feel their planning."""
@@ -86,20 +70,61 @@ class CpuEngine:
         return jobs
 
     def prepare(self, generations: int) -> None:
-        _ = self._small if generations >= self._shortest_small_step else self._jobs(generations)
+        self._jobs(generations)
 
     def step(self, generations: int) -> None:
-        if generations >= self._shortest_small_step:
-            return self._small.step(generations)
         for one_pass, count in self._jobs(generations):
             self._run(one_pass, count)
-        return None
 
     def _run(self, one_pass: Pass, count: int) -> None:
         while count:
             passes = min(count, _PASSES_PER_JOB)
             one_pass.work_on(self._buffers.start(one_pass.template, passes))
             count -= passes
+
+    def prepare_stats(self, generations: int) -> None:
+        self.prepare(generations - 1)
+        self.prepare(1)
+
+    def step_with_stats(self, generations: int) -> Stats:
+        self.step(generations - 1)
+        self.step(1)
+        return self.cells.stats(self.spare)
+
+
+class TwoStateEngine(CpuEngine):
+    """It can also step a small grid whole, count inside a pass, and let tiles sleep."""
+
+    def __init__(self, grid: Grid, rule: TwoStateRule, threads: int, isa: InstructionSet) -> None:
+        super().__init__(grid, rule, threads, isa)
+        self._rules = rule.by_parity
+        self._shortest_small_step = (
+            shortest_small_step(grid, threads, buffer_bytes(grid) // VECTOR)
+            if fits_the_cache(grid)
+            else math.inf
+        )
+        single = plan_pass(grid, 1, 1)
+        self._counts_in_rows = single.columns == 1 and single.tile_tasks > _MOST_TASKS_IN_CACHE
+        rate = _UPDATES_PER_VECTOR_BYTE * isa.vector_bytes * threads
+        self.tile_costs = TileCosts(rate, _BREAK_EVEN, _SECONDS_TO_COMPILE_TILES)
+
+    def open_tiles(self) -> GridTiles:
+        from gpulife.backends.cpu.grid_tiles import CpuGridTiles
+
+        return CpuGridTiles(self._buffers, self._grid, self._rules, self._isa, self._threads)
+
+    @cached_property
+    def _small(self) -> SmallSteps:
+        return SmallSteps(self._buffers, self._grid, self._rules, self._isa)
+
+    def prepare(self, generations: int) -> None:
+        _ = self._small if generations >= self._shortest_small_step else self._jobs(generations)
+
+    def step(self, generations: int) -> None:
+        if generations >= self._shortest_small_step:
+            self._small.step(generations)
+        else:
+            super().step(generations)
 
     def _counts_afterwards(self, generations: int) -> bool:
         """Tell whether to count in a second reading. In the cache, that costs less than compiling."""
@@ -111,16 +136,13 @@ class CpuEngine:
 
     def prepare_stats(self, generations: int) -> None:
         if self._counts_afterwards(generations):
-            self.prepare(generations - 1)
-            self.prepare(1)
+            super().prepare_stats(generations)
         else:
             self._jobs(generations, with_stats=True)
 
     def step_with_stats(self, generations: int) -> Stats:
         if self._counts_afterwards(generations):
-            self.step(generations - 1)
-            self.step(1)
-            return self.cells.stats(self.spare)
+            return super().step_with_stats(generations)
         *jobs, (last, count) = self._jobs(generations, with_stats=True)
         passes = min(count, _PASSES_PER_JOB)
         for each in (*jobs, (last, count - passes)):
@@ -139,15 +161,17 @@ class CpuRows:
 
     def __init__(self, request: StripRequest, threads: int, isa: InstructionSet) -> None:
         grid, self.request, self._isa, self._threads = request.grid, request, isa, threads
-        self.device, self._passes = isa.describe(threads), DensePasses(grid, request.rule, isa, threads)
-        pitch_words = 1 + row_words(grid)
-        own_depth = min(best_depth(grid, threads), request.deepest(8 * row_words(grid)))
+        self.device, layers, pitch_words = isa.describe(threads), request.rule.layers, 1 + row_words(grid)
+        own_depth = min(depth_for(grid, request.rule, threads), request.deepest(8 * row_words(grid)))
         self.tuning = self.depth = request.tuning if isinstance(request.tuning, int) else own_depth
         plan, self.row_bytes = request.plan(self.depth), 8 * pitch_words
         self.plan = plan = plan._replace(skew=rows_to_skew(plan.places[1] - plan.places[0], self.row_bytes))
-        require_host_memory(request.describe(), self.row_bytes * plan.rows)
-        self._rows = np.zeros(plan.rows * pitch_words + 1, np.uint64)[1:].reshape(plan.rows, -1)
-        self._address, self._views = int(self._rows.ctypes.data), dict[RowRange, CpuCells]()
+        require_host_memory(request.describe(), self.row_bytes * plan.rows * layers)
+        words = np.zeros((layers, plan.rows * pitch_words + 1), np.uint64)
+        self._layers = [layer[1:].reshape(plan.rows, -1) for layer in words]
+        self._passes = DensePasses(grid, request.rule, isa, threads, words[0].nbytes)
+        self._addresses = [int(rows.ctypes.data) for rows in self._layers]
+        self._views: dict[RowRange, GridCells] = {}
 
     def passes(self, first: int, generations: int) -> list[tuple[RowPass, int]]:
         found = []
@@ -156,25 +180,27 @@ class CpuRows:
             found.append((RowPass(depth, partial(self._step_rows, depth, rules)), count))
         return found
 
-    def _step_rows(self, depth: int, rules: ParityRules, source: int, target: int, count: int) -> None:
+    def _step_rows(self, depth: int, rules: tuple[Rule, ...], source: int, target: int, count: int) -> None:
         one_pass = self._passes.planned(depth, rules, count, passes=1)
         one_pass.work_on(
-            one_pass.template.started(self.message_address(source), self.message_address(target), 1)
+            one_pass.template.started(self.message_addresses(source)[0], self.message_addresses(target)[0], 1)
         )
 
-    def cells(self, place: int, count: int) -> CpuCells:
+    def cells(self, place: int, count: int) -> GridCells:
         if (place, count) not in self._views:
             grid = replace(self.request.grid, height=count)
-            self._views[place, count] = CpuCells(
-                self._rows[place : place + count], grid, self._isa, self._threads
-            )
+            layers = [
+                CpuCells(rows[place : place + count], grid, self._isa, self._threads) for rows in self._layers
+            ]
+            self._views[place, count] = stacked(grid, layers)
         return self._views[place, count]
 
     def copy(self, source: int, target: int, count: int) -> None:
-        self._rows[target : target + count] = self._rows[source : source + count]
+        for rows in self._layers:
+            rows[target : target + count] = rows[source : source + count]
 
-    def message_address(self, place: int) -> int:
-        return self._address + place * self.row_bytes
+    def message_addresses(self, place: int) -> list[int]:
+        return [address + place * self.row_bytes for address in self._addresses]
 
     def stage_out(self, ranges: list[RowRange]) -> None:
         pass

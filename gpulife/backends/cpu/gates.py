@@ -10,7 +10,7 @@ from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.rules.circuits.circuit import ROW_SUMS, circuit_for, pair_with_the_rule_as_input
 from gpulife.rules.circuits.netlist import SELECT, XOR2, evaluate
-from gpulife.rules.rule import LIFE, TwoStateRule
+from gpulife.rules.rule import LIFE, CircuitRule
 from gpulife.rules.totalistic import BITS
 
 _INPUT_TABLES = (0xF0, 0xCC, 0xAA)
@@ -19,7 +19,7 @@ _OPERATIONS: tuple[_Operation, ...] = (operator.xor, operator.and_, operator.or_
 
 
 class Logic:
-    def __init__(self, code: Function, isa: InstructionSet, rule: TwoStateRule) -> None:
+    def __init__(self, code: Function, isa: InstructionSet, rule: CircuitRule) -> None:
         self._code, self._isa = code, isa
         self._circuit = circuit_for(rule, two_inputs=not isa.has_ternary_logic)
         self._born: dict[Value, int] = {}
@@ -39,6 +39,10 @@ class Logic:
 
     def next_rows(self, terms: list[Value]) -> list[Value]:
         return self._circuit.pair.apply(terms, self.gate)
+
+    def decay(self, lives: Value, layers: list[Value]) -> list[Value]:
+        """Given one of `next_rows`, and that row's layers as `circuits.decay` has them, return their next."""
+        return self._circuit.decay.apply([lives, *layers], self.gate)
 
     def gate(self, table: int, a: Value, b: Value, c: Value) -> Value:
         if b is c:

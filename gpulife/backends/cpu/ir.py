@@ -130,6 +130,9 @@ class Function:
         """See the same bits as lanes of another width."""
         return self.wrap(self.builder.bitcast(vector.raw, kind))
 
+    def widened(self, vector: Value, kind: Any) -> Value:
+        return self.wrap(self.builder.zext(vector.raw, kind))
+
     def lanes_with_a_bit(self, vector: Value) -> Value:
         return self.bits_of(vector.differs(0))
 

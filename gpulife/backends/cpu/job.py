@@ -13,6 +13,7 @@ from gpulife.cells.topology import Grid
 
 _FIELDS = (
     "first_buffer second_buffer pitch width height "  # the buffers point at cell (0, 0)
+    "layer_pitch table "  # the bytes from each layer to the next, and the address of a decision tree's table
     "depth band_rows tile_bytes columns tile_tasks ghost_rows ghost_tasks streams "
     "tickets threads stamps yield_address "  # stamps points at a zeroed word for each task of a pass
     "parity first_flags second_flags keeps_awake "  # parity is that of the first generation

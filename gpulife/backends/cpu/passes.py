@@ -2,20 +2,32 @@
 
 import ctypes
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from gpulife.backends.cpu import rows, scratch, tiles
+from gpulife.backends.cpu import byte_tiles, rows, scratch, tiles
 from gpulife.backends.cpu.buffers import aligned_bytes, buffer_pair
 from gpulife.backends.cpu.cells import CpuCells
 from gpulife.backends.cpu.job import Job
-from gpulife.backends.cpu.planner import plan_pass, row_words, threads_worth_waking
+from gpulife.backends.cpu.planner import (
+    DEPTH_IN_BYTES,
+    Plan,
+    best_depth,
+    plan_bytes,
+    plan_rows,
+    plan_tiles,
+    row_words,
+    threads_worth_waking,
+)
 from gpulife.backends.cpu.stats import CountingRowTask
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.cpu.threads import run_together
-from gpulife.backends.cpu.worker import generate_worker
+from gpulife.backends.cpu.worker import Task, generate_worker
+from gpulife.backends.engine import GridCells
+from gpulife.backends.layered import stacked
 from gpulife.cells.topology import Grid
-from gpulife.rules.rule import ParityRules, TwoStateRule
+from gpulife.rules.rule import Rule, TreeRule, TwoStateRule
 from gpulife.system.resources import require_host_memory
 
 _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
@@ -30,6 +42,7 @@ class ThreadMemory(threading.local):
 
 
 _ROW_SCRATCH, _TILE_SCRATCH = ThreadMemory(rows.SCRATCH_BYTES), ThreadMemory(scratch.SCRATCH_BYTES)
+_BYTE_SCRATCH = ThreadMemory(byte_tiles.SCRATCH_BYTES)
 
 
 class Pass(NamedTuple):
@@ -56,22 +69,40 @@ class Pass(NamedTuple):
 class DensePasses:
     """The passes of one rule that step every cell, of a grid or of any number of its rows."""
 
-    def __init__(self, grid: Grid, rule: TwoStateRule, isa: InstructionSet, threads: int) -> None:
-        self._grid, self.rules, self._isa, self._threads = grid, rule.by_parity, isa, threads
-        self._known: dict[tuple[int, int, ParityRules, int, bool], Pass] = {}
+    def __init__(self, grid: Grid, rule: Rule, isa: InstructionSet, threads: int, layer_pitch: int) -> None:
+        self._grid, self._rule, self._isa, self._threads = grid, rule, isa, threads
+        self.rules: tuple[Rule, ...] = rule.by_parity
+        self._fields = {"layer_pitch": layer_pitch}
+        self._known: dict[tuple[int, int, tuple[Rule, ...], int, bool], Pass] = {}
+        self._tree = rule.tree if isinstance(rule, TreeRule) else None
+        if self._tree:
+            self._fields["table"] = self._tree.table.ctypes.data
 
     def planned(
-        self, depth: int, rules: ParityRules, height: int, passes: int, may_count: bool = False
+        self, depth: int, rules: tuple[Rule, ...], height: int, passes: int, may_count: bool = False
     ) -> Pass:
         """Return the pass on as many threads as so many passes are worth."""
-        grid = replace(self._grid, height=height)
-        threads = threads_worth_waking(plan_pass(grid, depth, 1), passes + may_count, self._threads)
+        grid, (task, plan, memory) = replace(self._grid, height=height), self._kind(depth, may_count)
+        threads = threads_worth_waking(plan(grid, depth, 1), passes + may_count, self._threads)
         if (known := self._known.get(key := (threads, depth, rules, height, may_count))) is None:
-            task = tiles.TileTask if depth > 1 else CountingRowTask if may_count else rows.RowTask
-            worker = compiled(generate_worker, self._isa, rules, grid.boundary, task)
-            template = Job.template(grid, **plan_pass(grid, depth, threads)._asdict())
-            known = self._known[key] = Pass(worker, _TILE_SCRATCH if depth > 1 else _ROW_SCRATCH, template)
+            logic = self._tree.shape if self._tree else rules
+            worker = compiled(generate_worker, self._isa, logic, grid.boundary, task, self._rule.layers)
+            template = Job.template(grid, **plan(grid, depth, threads)._asdict(), **self._fields)
+            known = self._known[key] = Pass(worker, memory, template)
         return known
+
+    def _kind(
+        self, depth: int, may_count: bool
+    ) -> tuple[type[Task], Callable[[Grid, int, int], Plan], ThreadMemory]:
+        if self._tree:
+            return byte_tiles.ByteTask, plan_bytes, _BYTE_SCRATCH
+        if depth == 1 and isinstance(self._rule, TwoStateRule):
+            return CountingRowTask if may_count else rows.RowTask, plan_rows, _ROW_SCRATCH
+        return tiles.TileTask, plan_tiles, _TILE_SCRATCH
+
+
+def depth_for(grid: Grid, rule: Rule, threads: int) -> int:
+    return DEPTH_IN_BYTES if isinstance(rule, TreeRule) else best_depth(grid, threads)
 
 
 class Progress(NamedTuple):
@@ -95,12 +126,15 @@ class Progress(NamedTuple):
 class TwoBuffers:
     """A grid's two buffers, which start empty. Each pass reads one side and writes the other."""
 
-    def __init__(self, grid: Grid, isa: InstructionSet, threads: int) -> None:
-        words = grid.height * (1 + row_words(grid))
-        require_host_memory(f"A {grid} grid, in two packed buffers,", 2 * 8 * words)
-        # The last row's east ghosts lie in one more word.
-        self.sides = [
-            CpuCells(each[1:].reshape(grid.height, -1), grid, isa, threads) for each in buffer_pair(words + 1)
+    def __init__(self, grid: Grid, isa: InstructionSet, threads: int, layers: int = 1) -> None:
+        words = 1 + grid.height * (1 + row_words(grid))  # the last row's east ghosts lie in one more
+        bits = f" of {layers} bits a cell" * (layers > 1)
+        require_host_memory(f"A {grid} grid, in two packed buffers{bits},", 2 * 8 * words * layers)
+        pair = [each.reshape(layers, words)[:, 1:] for each in buffer_pair(words * layers)]
+        self.addresses, self.layer_pitch = [int(each.ctypes.data) for each in pair], 8 * words
+        self.sides: list[GridCells] = [
+            stacked(grid, [CpuCells(layer.reshape(grid.height, -1), grid, isa, threads) for layer in each])
+            for each in pair
         ]
         self.move_to(0, side=0)
 
@@ -110,7 +144,7 @@ class TwoBuffers:
     def start(self, template: Job, passes: int) -> Job:
         """Make the job that goes on from the present generation."""
         generation, side = self.progress.now()
-        job = template.started(self.sides[side].address, self.sides[1 - side].address, passes)
+        job = template.started(self.addresses[side], self.addresses[1 - side], passes)
         job.parity = generation % 2
         self.progress = Progress(job, generation, side)
         return job

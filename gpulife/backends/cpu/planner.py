@@ -22,6 +22,7 @@ TILES_PER_TASK = 8
 MAX_DEPTH = 32
 ROWS_PER_TURN = 4  # of the hot loop
 WIDE_TILE_BYTES = 16384
+DEPTH_IN_BYTES, TALLEST_BAND_OF_BYTES = 4, 128  # for a decision tree
 
 _TALLEST_BAND = 1024  # a task cannot be interrupted
 _WIDE_TASK_BYTES = 1 << 17
@@ -30,6 +31,7 @@ _ROWS_PER_GHOST_TASK = 2048
 # In units of one row of eight tiles stepped one generation, which is about 15 ns.
 _COST_OF_A_VISIT = 4
 _COST_OF_A_TASK = 20
+_LOOKED_UP_CELLS_PER_COST = 16
 _COST_OF_SHARING_A_PASS = 300
 _COST_OF_WAKING_A_THREAD = 25_000
 # The same, for a vector of a small grid: a generation, and being copied in and out.
@@ -75,11 +77,13 @@ def shortest_small_step(grid: Grid, threads: int, vectors: int) -> float:
     return max(1, extra / saved) if saved > 0 else math.inf
 
 
-@lru_cache(maxsize=256)
 def plan_pass(grid: Grid, depth: int, threads: int) -> Plan:
-    """Plan a pass. Tall bands waste the least on halos, but every thread needs enough tasks."""
-    if depth == 1:
-        return _plan_one_generation(grid, threads)
+    return plan_rows(grid, depth, threads) if depth == 1 else plan_tiles(grid, depth, threads)
+
+
+@lru_cache(maxsize=256)
+def plan_tiles(grid: Grid, depth: int, threads: int) -> Plan:
+    """Tall bands waste the least on halos, but every thread needs enough tasks."""
     tile_bytes = WINDOW_BYTES - 2 * ceil_div(depth, 8)
     columns = ceil_div(grid.width, 8 * tile_bytes)
     # A shallow pass is bound by memory, which likes to be read along rows.
@@ -96,7 +100,19 @@ def plan_pass(grid: Grid, depth: int, threads: int) -> Plan:
     return min((plan(bands, count) for count in (1, threads) for bands in choices), key=lambda p: p.duration)
 
 
-def _plan_one_generation(grid: Grid, threads: int) -> Plan:
+@lru_cache(maxsize=256)
+def plan_bytes(grid: Grid, depth: int, threads: int) -> Plan:
+    """Plan a pass of a decision tree, in which a task is one short tile."""
+    tile_bytes, rows = WINDOW_BYTES - 2, ceil_div(grid.height, ceil_div(grid.height, TALLEST_BAND_OF_BYTES))
+    columns = ceil_div(grid.width, 8 * tile_bytes)
+    tasks = ceil_div(grid.height, rows) * columns
+    ghosts = _ghost_stage(grid, threads) if grid.boundary.x is Edge.PERIODIC else (0, 0)
+    cost = grid.width * grid.height * depth // _LOOKED_UP_CELLS_PER_COST
+    return Plan(depth, rows, tile_bytes, columns, tasks, *ghosts, min(threads, tasks), cost)
+
+
+@lru_cache(maxsize=256)
+def plan_rows(grid: Grid, depth: int, threads: int) -> Plan:
     row_bytes = 8 * row_words(grid)
     tile_bytes = min(row_bytes, WIDE_TILE_BYTES)
     rows, columns = round_up(_WIDE_TASK_BYTES // tile_bytes, 8), ceil_div(row_bytes, tile_bytes)

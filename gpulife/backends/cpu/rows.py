@@ -12,7 +12,9 @@ from gpulife.backends.cpu.ghosts import Ghosts
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import WIDE_TILE_BYTES
+from gpulife.backends.cpu.target import InstructionSet
 from gpulife.cells.topology import Boundary, Edge
+from gpulife.rules.rule import ParityRules
 
 # Rows stepped side by side. More share more sums, but a processor follows only so many streams of memory.
 _STRIP_ROWS = 4
@@ -29,10 +31,16 @@ class RowTask:
     HAS_GHOST_STAGE: ClassVar[bool] = False
 
     def __init__(
-        self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
+        self,
+        code: Function,
+        isa: InstructionSet,
+        rules: ParityRules,
+        boundary: Boundary,
+        job: JobFields,
+        scratch: Value,
     ) -> None:
         self._code, self._edge, self._job, self._scratch = code, boundary.y, job, scratch
-        (self._logic,), self._ghosts = rules, Ghosts(code, job, boundary.x)
+        self._logic, self._ghosts = Logic(code, isa, *rules), Ghosts(code, job, boundary.x)
 
     def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
         code, job, size = self._code, self._job, self._code.vector_bytes

@@ -14,10 +14,12 @@ from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I8, Function, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import ROWS_PER_TURN, TILES_PER_TASK, WINDOW_BYTES
-from gpulife.backends.cpu.scratch import CHUNK_ROWS, LEFT, PLANE, ROW, TOP, WALL_ROW, WALL_ROW_MASK, Scratch
+from gpulife.backends.cpu.scratch import LEFT, PLANE, ROW, TOP, WALL_ROW, WALL_ROW_MASK, Scratch
+from gpulife.backends.cpu.target import InstructionSet
 from gpulife.backends.cpu.tile_counts import TileCounts
 from gpulife.backends.cpu.windows import Windows
 from gpulife.cells.topology import Boundary, Edge
+from gpulife.rules.rule import CircuitRule
 
 
 class TileTask:
@@ -25,30 +27,41 @@ class TileTask:
     HAS_GHOST_STAGE: ClassVar[bool] = True
 
     def __init__(
-        self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
+        self,
+        code: Function,
+        isa: InstructionSet,
+        rules: tuple[CircuitRule, ...],
+        boundary: Boundary,
+        job: JobFields,
+        scratch: Value,
     ) -> None:
-        self._code, self._rules, self._job = code, rules, job
-        self._scratch = Scratch(code, scratch)
-        self._windows = Windows(code, rules[0], job, self._scratch)
+        self._code, self._rules, self._job = code, [Logic(code, isa, rule) for rule in rules], job
+        self._scratch = Scratch(code, scratch, rules[0].layers)
+        self._windows = Windows(code, self._rules[0], job, self._scratch)
         self._counts = TileCounts(code, job, self._scratch)
         self._walls = Walls(code, job, self._scratch) if Edge.DEAD in boundary else None
 
     def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
-        code, depth, windows = self._code, self._job.depth, self._windows
+        code, depth, windows, chunk_rows = (
+            self._code,
+            self._job.depth,
+            self._windows,
+            self._scratch.chunk_rows,
+        )
         windows.locate(task, sides_first=bool(self._walls))
         if self._walls:
             self._walls.locate(windows.halo_bytes)
         with code.when(is_counted := self._job.counted_pass.equals(passes_before + 1)):
             self._counts.start(windows.halo_bytes)
         window_rows = self._job.band_rows + 2 * depth
-        rows_ahead = (depth + (CHUNK_ROWS - 1)) // depth
-        with code.loop(0, window_rows, CHUNK_ROWS) as chunk:
-            end = code.min(chunk + CHUNK_ROWS, window_rows)
+        rows_ahead = (depth + (chunk_rows - 1)) // depth
+        with code.loop(0, window_rows, chunk_rows) as chunk:
+            end = code.min(chunk + chunk_rows, window_rows)
             self._scratch.start_chunk(chunk, depth)
             windows.load(source, chunk, end)
             with code.loop(0, depth) as age:
                 ahead = age * rows_ahead
-                next_stored, last = chunk - depth, code.min(ahead + rows_ahead, CHUNK_ROWS)
+                next_stored, last = chunk - depth, code.min(ahead + rows_ahead, chunk_rows)
                 windows.prefetch(source, target, next_stored, ahead, last)
                 if self._walls:
                     self._walls.clear(age, code.max(chunk - age, age), end - age)
@@ -71,17 +84,40 @@ class TileTask:
             west = code.variable(first + (7 * PLANE - 1))
             with code.loop(first, first + ROW, width) as middle:
                 east = code.select(middle < last, middle + width, first + 1)
-                self._sweep(logic, west.value, middle, east, middle + (after - now), rows * ROW)
+                self._sweep(
+                    logic,
+                    west.value,
+                    middle,
+                    east,
+                    middle + (after - now),
+                    rows * ROW,
+                    self._scratch.to_higher(age),
+                )
                 west.value = middle + (width - PLANE)
 
     def _sweep(
-        self, logic: Logic, west: Value, middle: Value, east: Value, output: Value, length: Value
+        self,
+        logic: Logic,
+        west: Value,
+        middle: Value,
+        east: Value,
+        output: Value,
+        length: Value,
+        to_higher: list[Value],
     ) -> None:
         code = self._code
 
         def terms(row: Value) -> list[list[Value]]:
             addresses = [west, *(middle + k * PLANE for k in range(logic.planes_per_sweep)), east]
             return logic.row_terms([code.load(address + row, code.vector) for address in addresses])
+
+        def decayed(lives: Value, offset: Value) -> Value:
+            """Change the higher layers in place, and return the next cells in state 1."""
+            addresses = [middle + offset, *(middle + distance + offset for distance in to_higher)]
+            cells, *higher = logic.decay(lives, [code.load(address, code.vector) for address in addresses])
+            for address, layer in zip(addresses[1:], higher, strict=True):
+                code.store(address, layer)
+            return cells
 
         held = [
             [code.variable(term) for term in above + current]
@@ -92,8 +128,8 @@ class TileTask:
                 below = zip(held, terms(row + ROW), terms(row + 2 * ROW), strict=True)
                 for k, (variables, c, d) in enumerate(below):
                     upper, lower = logic.next_rows([term.value for term in variables] + c + d)
-                    code.store(output + row + k * PLANE, upper)
-                    code.store(output + row + ROW + k * PLANE, lower)
+                    code.store(output + row + k * PLANE, decayed(upper, row + k * PLANE))
+                    code.store(output + row + ROW + k * PLANE, decayed(lower, row + ROW + k * PLANE))
                     for variable, term in zip(variables, c + d, strict=True):
                         variable.value = term
 

@@ -7,6 +7,10 @@ A row of each window is loaded, and the 8x8 bits at every byte position are tran
 Rows are counted from the top of the window, which is `depth` rows above the tile.
 """
 
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
+
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import Function, Operand, Value
 from gpulife.backends.cpu.job import JobFields
@@ -73,34 +77,59 @@ class Windows:
             rows = end - row.value
             for tile in _TILES:
                 rows = code.min(rows, job.height - scratch.get(NEXT_ROW, tile))
-            self._load_stretch(source, scratch.row(0, row.value), rows)
+            for layer in self._higher_layers():
+                self._load_stretch(
+                    source + layer * job.layer_pitch, scratch.higher_row(layer, row.value), rows, []
+                )
+            self._load_stretch(source, scratch.row(0, row.value), rows, scratch.to_higher(0))
             row.value += rows
             with code.loop(0, TILES_PER_TASK) as each:
                 below = scratch.get(NEXT_ROW, each) + rows
                 self._go_to(each, code.select(below < job.height, below, 0))
 
-    def _load_stretch(self, source: Value, first: Value, rows: Value) -> None:
+    def _higher_layers(self) -> Iterator[Value]:
+        """Give the body of a loop over them once, if there are any."""
+        if self._scratch.layers > 1:
+            with self._code.loop(1, self._scratch.layers) as layer:
+                yield layer
+
+    def _flipped(self, plane: Value, address: Value, to_higher: list[Value]) -> Value:
+        """Change between the live cells and those in state 1, as `circuits.decay` describes."""
+        higher = [self._code.load(address + distance, self._code.vector) for distance in to_higher]
+        return plane ^ reduce(or_, higher) if higher else plane
+
+    def _load_stretch(self, source: Value, first: Value, rows: Value, to_higher: list[Value]) -> None:
         code, line = self._code, self._code.variable(source)
         offsets = [self._scratch.get(NEXT_OFFSET, tile) for tile in _TILES]
         with code.loop(first, first + rows * ROW, ROW) as planes:
             with self._scratch.across_plane() as across:
                 windows = [code.load(line.value + across + offset, code.vector) for offset in offsets]
                 for k, plane in enumerate(self._transpose(windows)):
-                    code.store(planes + across + k * PLANE, plane)
+                    address = planes + across + k * PLANE
+                    code.store(address, self._flipped(plane, address, to_higher))
             line.value += self._job.pitch
 
     def store(self, target: Value, start: Value, end: Value) -> None:
         """Store those of these rows that belong to the tiles, at their last generation."""
-        code, job, scratch, size = self._code, self._job, self._scratch, self._code.vector_bytes
+        code, job, scratch = self._code, self._job, self._scratch
         start, end = code.max(start, job.depth), code.min(end, job.depth + job.height)
-        line = code.variable(target + (start - job.depth) * job.pitch)
+        line, rows = target + (start - job.depth) * job.pitch, end - start
+        self._store_layer(line, scratch.row(job.depth, start), rows, scratch.to_higher(job.depth))
+        for layer in self._higher_layers():
+            self._store_layer(line + layer * job.layer_pitch, scratch.higher_row(layer, start), rows, [])
+
+    def _store_layer(self, target: Value, first: Value, rows: Value, to_higher: list[Value]) -> None:
+        code, job, scratch, size = self._code, self._job, self._scratch, self._code.vector_bytes
+        line = code.variable(target)
         corners = [scratch.get(CORNER, tile) for tile in _TILES]
         inside = (1 << job.tile_bytes) - 1 << self.halo_bytes
-        with code.loop(scratch.row(job.depth, start), scratch.row(job.depth, end), ROW) as planes:
+        with code.loop(first, first + rows * ROW, ROW) as planes:
 
             def windows(offset: Operand) -> list[Value]:
-                vectors = [code.load(planes + offset + k * PLANE, code.vector) for k in range(8)]
-                return self._transpose(vectors)
+                addresses = [planes + offset + k * PLANE for k in range(8)]
+                return self._transpose(
+                    [self._flipped(code.load(at, code.vector), at, to_higher) for at in addresses]
+                )
 
             if size == WINDOW_BYTES:
                 for corner, window in zip(corners, windows(0), strict=True):
@@ -114,6 +143,14 @@ class Windows:
 
     def prefetch(self, source: Value, target: Value, next_stored: Value, start: Value, end: Value) -> None:
         """Ask for some rows that will next be loaded and stored, so that memory works during the gates."""
+        self._prefetch_layer(source, target, next_stored, start, end)
+        for layer in self._higher_layers():
+            offset = layer * self._job.layer_pitch
+            self._prefetch_layer(source + offset, target + offset, next_stored, start, end)
+
+    def _prefetch_layer(
+        self, source: Value, target: Value, next_stored: Value, start: Value, end: Value
+    ) -> None:
         code, job, scratch = self._code, self._job, self._scratch
         with code.loop(start, end) as row:
             reads, writes = source + row * job.pitch, target + (next_stored + row - job.depth) * job.pitch

@@ -7,38 +7,43 @@ A ticket is for any task of its stage. Each thread starts looking at its own par
 stay in one core's caches from pass to pass, and moves on to the other parts only when its own is done.
 """
 
-from typing import ClassVar, Protocol
+from collections.abc import Hashable
+from typing import Any, ClassVar, Protocol
 
-from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ghosts import Ghosts
 from gpulife.backends.cpu.ir import Function, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.cells.topology import Boundary, Edge
-from gpulife.rules.rule import ParityRules
 
 
 class Task(Protocol):
-    """The generator of one kind of work on a part of the grid."""
+    """The generator of one kind of work on a part of the grid. `rules` is what it is compiled for."""
 
     VECTOR_BYTES: ClassVar[int | None]  # if it does not use the instruction set's own
     HAS_GHOST_STAGE: ClassVar[bool]  # on a torus
 
     def __init__(
-        self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
+        self,
+        code: Function,
+        isa: InstructionSet,
+        rules: Any,
+        boundary: Boundary,
+        job: JobFields,
+        scratch: Value,
     ) -> None: ...
 
     def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None: ...
 
 
 def generate_worker(
-    isa: InstructionSet, rules: ParityRules, boundary: Boundary, kind: type[Task]
+    isa: InstructionSet, rules: Hashable, boundary: Boundary, kind: type[Task], layers: int = 1
 ) -> Function:
     """Generate work(job, thread, scratch, task_limit), which returns 1 at the limit and 0 when done."""
     code = Function("work", 4, kind.VECTOR_BYTES or isa.vector_bytes)
     job_address, thread, scratch, task_limit = code.arguments
     job = JobFields(code, job_address)
-    tile_task = kind(code, [Logic(code, isa, rule) for rule in rules], boundary, job, scratch)
+    tile_task = kind(code, isa, rules, boundary, job, scratch)
     tasks_per_pass = job.ghost_tasks + job.tile_tasks
     current_stage, task = code.variable(-1), code.variable(0)
     with code.loop(0, task_limit):
@@ -69,8 +74,11 @@ def generate_worker(
         if kind.HAS_GHOST_STAGE and boundary.x is Edge.PERIODIC:
             with code.when(~is_tile_stage):
                 ghosts, top = Ghosts(code, job, boundary.x), task.value * job.ghost_rows
-                with code.loop(top, code.min(top + job.ghost_rows, job.height)) as y:
-                    ghosts.write(source + y * job.pitch)
+                with (
+                    code.loop(top, code.min(top + job.ghost_rows, job.height)) as y,
+                    code.loop(0, layers) as layer,
+                ):
+                    ghosts.write(source + layer * job.layer_pitch + y * job.pitch)
         code.add_atomically(job.address_of("finished"), 1)
     code.give_back(1)
     return code

@@ -21,7 +21,7 @@ from gpulife.backends.tiled.store import OpenStore, Store
 from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
 from gpulife.errors import UnsupportedError
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, TwoStateRule
 
 
 class CudaBackend:
@@ -39,21 +39,21 @@ class CudaBackend:
     def row_buffer(self, request: StripRequest) -> RowBuffer:
         return CudaRows(request, self.gpu, self._choose)
 
-    def plane(self, rule: Rule, open_store: OpenStore) -> PlaneEngine:
+    def plane(self, rule: TwoStateRule, open_store: OpenStore) -> PlaneEngine:
         return TiledPlane(open_store)
 
-    def tile_store(self, rule: Rule, capacity: int) -> Store:
+    def tile_store(self, rule: TwoStateRule, capacity: int) -> Store:
         return CudaStore(capacity, self.gpu, checked_kernels(self.gpu, rule))
 
     def hashlife(self, rule: Rule, memory: int | None) -> TreeEngine:
         raise UnsupportedError("HashLife does not run on a GPU. Use the cpu engine, or another algorithm.")
 
-    def batches(self, grid: Grid, rule: Rule) -> Batches:
+    def batches(self, grid: Grid, rule: TwoStateRule) -> Batches:
         if not fits_a_warp(grid):
             raise UnsupportedError(f"A {grid} soup does not fit a warp's registers.")
         return checked_batches(self.gpu, grid, rule)
 
-    def arenas(self, box: Box, rule: Rule, traces: bool) -> Arenas:
+    def arenas(self, box: Box, rule: TwoStateRule, traces: bool) -> Arenas:
         if traces:
             raise UnsupportedError("A GPU's arenas do not find where a soup settled.")
         return CudaArenas(self.gpu, rule)

@@ -318,9 +318,9 @@ class CudaRows:
         if count:
             self._gpu.copy(self._view(source, count), self._view(target, count))
 
-    def message_address(self, place: int) -> int:
+    def message_addresses(self, place: int) -> list[int]:
         start = self._gpu.address(self._rows) if self._pinned is None else int(self._pinned.ctypes.data)
-        return start + place * self.row_bytes
+        return [start + place * self.row_bytes]
 
     def stage_out(self, ranges: list[RowRange]) -> None:
         self.synchronize()

@@ -62,7 +62,7 @@ class CudaPlaneCells:
         return self._counted().box
 
     def stats(self) -> Stats:
-        population, box, _, _, from_origin = stats = self._counted(hashes=True)
+        population, box, _, _, from_origin, _ = stats = self._counted(hashes=True)
         if not box:
             return stats
         remainder = from_origin * pow(2, -box.x, PRIME) * pow(ROW_FACTOR, -box.y, PRIME) % PRIME

@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.engine import Pause, Stats, carry_on
 from gpulife.backends.numpy.boards import step_boards
-from gpulife.backends.numpy.lookup import Lookup, blocks_of
+from gpulife.backends.numpy.families import step_for
+from gpulife.backends.numpy.lookup import Lookup, with_border
+from gpulife.backends.numpy.tree_plane import NumpyTreePlane
 from gpulife.backends.strips import StripRequest
 from gpulife.backends.tiled.host_cells import HostCells
 from gpulife.backends.tiled.store import OpenStore
@@ -24,13 +26,14 @@ from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import SIDE, Tiles, changes, tiles_under
 from gpulife.cells.topology import Grid
 from gpulife.errors import UnsupportedError
-from gpulife.render.viewport import Shades, Viewport, render_glowing, shade_by_counting
+from gpulife.render.viewport import Shades, Viewport, render_glowing, render_states, shade_by_counting
 from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.resources import require_host_memory
 
 # A cell is the north-west one, and so the highest bit, of the block to its south-east.
 _TO_BLOCKS = np.array([(dx, dy) for dy in (1, 0, -1) for dx in (1, 0, -1)])
 _BITS = 1 << np.arange(8, -1, -1)
+_CELLS_AT_A_TIME = 1 << 20
 _BYTES_PER_CELL = 700  # of the plane, while it is stepped
 _BLENDS: dict[Mode, np.ufunc] = {"or": np.logical_or, "xor": np.not_equal, "erase": np.greater}
 _ADVICE = "The cpu engine needs far less."
@@ -45,7 +48,7 @@ class NumpyBackend:
     def grid(self, grid: Grid, rule: Rule) -> "NumpyEngine":
         return NumpyEngine(grid, rule)
 
-    def plane(self, rule: Rule, open_store: OpenStore) -> "NumpyPlane":
+    def plane(self, rule: TwoStateRule, open_store: OpenStore) -> "NumpyPlane":
         return NumpyPlane(rule)
 
     def row_buffer(self, request: StripRequest) -> NoReturn:
@@ -54,8 +57,12 @@ class NumpyBackend:
     def tile_store(self, rule: Rule, capacity: int) -> NoReturn:
         raise UnsupportedError("The numpy engine has no tiles.")
 
-    def hashlife(self, rule: Rule, memory: int | None) -> NoReturn:
-        raise UnsupportedError("The numpy engine has no HashLife. Use the cpu engine, or another algorithm.")
+    def hashlife(self, rule: Rule, memory: int | None) -> NumpyTreePlane:
+        if isinstance(rule, TwoStateRule):
+            raise UnsupportedError(
+                "The numpy engine has no HashLife. Use the cpu engine, or another algorithm."
+            )
+        return NumpyTreePlane(rule)
 
     def batches(self, grid: Grid, rule: Rule) -> NoReturn:
         raise UnsupportedError("The numpy engine runs one soup at a time.")
@@ -68,8 +75,8 @@ class NumpyBackend:
 
 
 class NumpyCells:
-    def __init__(self, grid: Grid, array: Cells) -> None:
-        self._grid, self.array = grid, array
+    def __init__(self, grid: Grid, array: Cells, states: int = 2) -> None:
+        self._grid, self.array, self._states = grid, array, states
 
     def fill(self, soup: Soup) -> None:
         for box in bands(self._grid.box):
@@ -82,37 +89,42 @@ class NumpyCells:
         return enclosing(self.read(box).live_box() for box in bands(self._grid.box))
 
     def stats(self, against: "NumpyCells | None" = None) -> Stats:
-        births = deaths = 0
+        births, deaths, differ = 0, 0, False
         if against:
             for box in bands(self._grid.box):
-                births += int(np.count_nonzero(self.view(box) > against.view(box)))
-                deaths += int(np.count_nonzero(self.view(box) < against.view(box)))
+                now, before = self.view(box), against.view(box)
+                births += int(np.count_nonzero((now != 0) & (before == 0)))
+                deaths += int(np.count_nonzero((now == 0) & (before != 0)))
+                differ |= bool((np.maximum(now, 1) != np.maximum(before, 1)).any())
         fingerprint = int.from_bytes(hashlib.blake2b(self.array.data, digest_size=8).digest())
-        return Stats(self.population(), self.bounding_box(), births, deaths, fingerprint)
+        return Stats(self.population(), self.bounding_box(), births, deaths, fingerprint, differ)
 
     def count_in_blocks(self, box: Box, side: int, counts: Numbers) -> None:
         cells, lefts = self.view(box), np.arange(0, box.width, side)
         for row, top in enumerate(range(0, box.height, side)):
-            counts[row] = np.add.reduceat(cells[top : top + side].sum(axis=0), lefts)
+            counts[row] = np.add.reduceat(np.count_nonzero(cells[top : top + side], axis=0), lefts)
 
     def is_laid_out_like(self, other: object) -> bool:
         return isinstance(other, NumpyCells)
 
     def copy(self) -> "NumpyCells":
         require_host_memory(f"A copy of the {self._grid} grid", self.array.nbytes)
-        return NumpyCells(self._grid, self.array.copy())
+        return NumpyCells(self._grid, self.array.copy(), self._states)
 
     def copy_from(self, other: "NumpyCells") -> None:
         np.copyto(self.array, other.array)
 
     def read(self, box: Box) -> Bitmap:
-        return Bitmap.pack(self.view(box), box.x, box.y)
+        return Bitmap.of_states(self.view(box), box.x, box.y)
 
     def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
-        view = self.view(bitmap.box)
-        view[:] = bitmap.unpack() if mode == "replace" else _BLENDS[mode](view, bitmap.unpack())
+        view, new = self.view(bitmap.box), bitmap.unpack()
+        lives = _BLENDS[mode](view != 0, new != 0) if mode != "replace" else new != 0
+        view[:] = np.where(new, new, view) * lives
 
     def render(self, viewport: Viewport, out: Shades) -> None:
+        if viewport.glows and self._states > 2:
+            return render_states(self.read, viewport.pieces(self._grid, out))
         if viewport.glows:
             return render_glowing(self.render, self._grid, viewport.blocks, out)
         side = viewport.cells_per_block
@@ -127,7 +139,7 @@ class NumpyEngine:
     name, device, depth = "numpy", "CPU, 1 thread", 1
     has_room_for_copies = True
 
-    def __init__(self, grid: Grid, rule: TwoStateRule) -> None:
+    def __init__(self, grid: Grid, rule: Rule) -> None:
         cells = grid.width * grid.height
         working = 16 * min(cells, max(BAND_CELLS, 3 * grid.width))
         require_host_memory(
@@ -135,8 +147,9 @@ class NumpyEngine:
             2 * cells + working,
             "Use a smaller grid, or the cpu engine, which needs an eighth of that.",
         )
-        self._grid, self._lookup = grid, Lookup(rule)
-        self.generation, self.cells = 0, NumpyCells(grid, np.zeros((grid.height, grid.width), np.uint8))
+        self._grid, self._step, self._states = grid, step_for(rule), rule.states
+        empty = np.zeros((grid.height, grid.width), np.uint8)
+        self.generation, self.cells = 0, NumpyCells(grid, empty, rule.states)
 
     def set_generation(self, generation: int) -> None:
         self.generation = generation
@@ -145,14 +158,14 @@ class NumpyEngine:
         pass
 
     def step(self, generations: int) -> None:
-        rows = max(1, BAND_CELLS // self._grid.width)  # bands keep memory low and Ctrl-C prompt
+        rows = max(1, _CELLS_AT_A_TIME // self._grid.width)  # bands keep memory low and Ctrl-C prompt
         for generation in range(self.generation, self.generation + generations):
             cells, after = self.cells.array, np.empty_like(self.cells.array)
             for top in range(0, len(cells), rows):
-                blocks = blocks_of(cells, self._grid, top, min(top + rows, len(cells)))
-                after[top : top + rows] = self._lookup.next_cells(blocks, generation % 2)
+                band = with_border(cells, self._grid, top, min(top + rows, len(cells)))
+                after[top : top + rows] = self._step(band, generation % 2)
             # One call, so that Ctrl-C cannot come between the cells and their generation.
-            vars(self).update(generation=generation + 1, cells=NumpyCells(self._grid, after))
+            vars(self).update(generation=generation + 1, cells=NumpyCells(self._grid, after, self._states))
 
     def prepare_stats(self, generations: int) -> None:
         pass

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.backends.boards import BoardStep
-from gpulife.backends.numpy.lookup import Lookup, blocks_of
+from gpulife.backends.numpy.lookup import Lookup, blocks_in, with_border
 from gpulife.cells.geometry import BAND_CELLS
 from gpulife.rules.neighbourhoods import BLOCKS, CELL, MOORE
 
@@ -27,7 +27,7 @@ def step_boards(step: BoardStep, source: NDArray[Any], target: NDArray[Any]) -> 
             if history or age == generations:
                 np.multiply(cells, source.dtype.type(one), out=target[age * history, part])
             if age < generations:
-                blocks = blocks_of(cells, grid, 0, grid.height)
+                blocks = blocks_in(with_border(cells, grid, 0, grid.height))
                 if isinstance(rule, np.ndarray):
                     cells = (rule[part, age % 2, None, None] >> _BIT_OF_BLOCK[blocks] & 1).astype(np.uint8)
                 elif lookup:

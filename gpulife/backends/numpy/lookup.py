@@ -10,8 +10,8 @@ from gpulife.cells.topology import Grid
 from gpulife.rules.rule import TwoStateRule
 
 
-def blocks_of(cells: Cells, grid: Grid, top: int, bottom: int) -> NDArray[np.uint16]:
-    """Return the block round each cell of these rows. The last two axes of the cells are the grid's."""
+def with_border(cells: Cells, grid: Grid, top: int, bottom: int) -> Cells:
+    """Return these rows with the cells all round them. The last two axes of the cells are the grid's."""
     across, down = grid.axes
     y, beside = (
         down.source_of(np.arange(top - 1, bottom + 1)),
@@ -19,7 +19,11 @@ def blocks_of(cells: Cells, grid: Grid, top: int, bottom: int) -> NDArray[np.uin
     )
     band = cells[..., y, :] * (y >= 0)[:, None]
     ends = band[..., beside] * (beside >= 0)
-    band = np.concatenate((ends[..., :1], band, ends[..., 1:]), axis=-1)
+    return np.concatenate((ends[..., :1], band, ends[..., 1:]), axis=-1)
+
+
+def blocks_in(band: Cells) -> NDArray[np.uint16]:
+    """Return the block round each cell that is inside the border."""
     threes = (4 * band[..., :-2] + 2 * band[..., 1:-1] + band[..., 2:]).astype(np.uint16)
     blocks: NDArray[np.uint16] = 64 * threes[..., :-2, :] + 8 * threes[..., 1:-1, :] + threes[..., 2:, :]
     return blocks

@@ -9,6 +9,8 @@ The circuit steps two rows at once, so that they share the work on the rows that
 
 A row's terms are computed once from each cell and its two side neighbours. For a rule that counts eight
 neighbours they are the cell itself, and the low and high bits of the number of live cells among the three.
+
+With more states, those rows hold the cells that are in state 1, and `decay` goes on from what they give.
 """
 
 from collections.abc import Callable
@@ -16,6 +18,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 
 from gpulife.rules.canonical import counts_eight_neighbours
+from gpulife.rules.circuits.decay import NO_DECAY, decay_of
 from gpulife.rules.circuits.netlist import (
     AND2,
     AND_NOT,
@@ -33,7 +36,7 @@ from gpulife.rules.circuits.netlist import (
     truth_table,
 )
 from gpulife.rules.neighbourhoods import CELL, with_count
-from gpulife.rules.rule import LIFE, TwoStateRule
+from gpulife.rules.rule import LIFE, CircuitRule, TwoStateRule
 from gpulife.rules.totalistic import BITS
 from gpulife.system.forks import cached_property
 
@@ -45,6 +48,11 @@ ROW_SUMS = Netlist(3, SUM_OF_INPUTS, (1, 3, 4))
 class Circuit:
     row: Netlist  # west, cell, east -> the row's terms
     pair: Netlist  # the terms of rows a, b, c and d -> next b, next c
+    decay: Netlist = NO_DECAY  # a row's output, its cells and its higher layers -> its next cells and layers
+
+    @property
+    def layers(self) -> int:
+        return len(self.decay.outputs)
 
     @property
     def terms(self) -> int:
@@ -57,12 +65,13 @@ class Circuit:
     @cached_property
     def gates_per_word(self) -> float:
         row = replace(self.row, outputs=tuple(self.row.outputs[term] for term in self.used_terms))
-        return len(row.pruned().gates) + len(self.pair.gates) / 2
+        return len(row.pruned().gates) + len(self.pair.gates) / 2 + len(self.decay.gates)
 
 
-def circuit_for(rule: TwoStateRule, *, two_inputs: bool = False) -> Circuit:
+def circuit_for(rule: CircuitRule, *, two_inputs: bool = False) -> Circuit:
     """Return a checked circuit. `two_inputs` is for a machine that has no three-input instruction."""
-    return _checked_circuit(rule, two_inputs and rule == LIFE)
+    circuit = _checked_circuit(rule.base, two_inputs and rule.base == LIFE)
+    return circuit if isinstance(rule, TwoStateRule) else replace(circuit, decay=decay_of(rule))
 
 
 @lru_cache(maxsize=1024)

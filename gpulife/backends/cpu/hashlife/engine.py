@@ -4,7 +4,7 @@ One leap would be no faster than all those that lead up to it, since they meet t
 would leave nothing of it. A leap that is cut short changes no cell, and its results serve the next.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
@@ -28,16 +28,13 @@ from gpulife.backends.cpu.hashlife.stepping import (
 )
 from gpulife.backends.cpu.hashlife.tables import Roots, Tables
 from gpulife.backends.cpu.target import InstructionSet, compiled
-from gpulife.backends.engine import Pause, Stats, carry_on
-from gpulife.backends.tree_cells import TreeCells
-from gpulife.cells.bitmap import Mode
+from gpulife.backends.tree_plane import TreePlane
 from gpulife.cells.forest import LEAF_SIDE, Rows
-from gpulife.cells.geometry import Box
 from gpulife.cells.quadtree import Quadtree
-from gpulife.cells.tiles import SIDE, Tiles
-from gpulife.cells.tree_algebra import combined, tree_of_tiles, without
+from gpulife.cells.tiles import SIDE
 from gpulife.errors import TooLargeError, notices
-from gpulife.rules.rule import ParityRules
+from gpulife.rules.decision_tree import TreeShape
+from gpulife.rules.rule import CircuitRule, Rule, TreeRule
 from gpulife.system.resources import describe_bytes, require_host_memory
 
 _WORK_BETWEEN_PAUSES = 1 << 17  # lookups, which take a hundredth of a second or so
@@ -47,41 +44,29 @@ _COLLECTIONS_TO_WARN = 3
 _LEVELS_OF_PROGRESS = 200
 
 
-class HashLife:
-    name, algorithm, depth = "cpu", "hashlife", BASE_GENERATIONS
+class HashLife(TreePlane):
+    name, depth = "cpu", BASE_GENERATIONS
 
-    def __init__(self, rules: ParityRules, isa: InstructionSet, memory: int | None) -> None:
-        self._rules, self._isa, self.device = rules, isa, isa.describe(1)
-        self.forest = Tables(isa, memory)
-        self.pause: Pause = carry_on
-        # One attribute, so that Ctrl-C cannot come between the cells and their generation.
-        self._present = 0, Quadtree(self.forest)
-        self._state = np.zeros(stepping.GENERATIONS_STEPPED + 1, np.int64)
-        self._scratch = np.zeros(stepping.SCRATCH_WORDS, np.uint32)
+    def __init__(self, rule: Rule, isa: InstructionSet, memory: int | None) -> None:
+        self._rule, self._isa, self.device = rule, isa, isa.describe(1)
+        self._tables = Tables(isa, memory, rule.layers)
+        super().__init__(self._tables)
+        self._state = np.zeros(len(stepping.STATE), np.int64)
+        self._logic: CircuitRule | TreeShape
+        if isinstance(rule, TreeRule):
+            self._table, self._logic = rule.tree.table, rule.tree.shape
+            self._state[stepping.TABLE] = self._table.ctypes.data
+        else:
+            self._logic = rule
+        self._scratch = np.zeros(stepping.scratch_words(rule.layers), np.uint32)
         self._frames: Rows = np.zeros((0, stepping.FRAME_WORDS), np.uint32)
         self._leap, self._jobs, self._last_job = _FIRST_LEAP, dict[tuple[int, int], int](), FULL
         self._under_way: tuple[int, int] | None = None  # a leap's first generation and its length
         self._has_warned = False
 
     @property
-    def generation(self) -> int:
-        return self._present[0]
-
-    @property
-    def tree(self) -> Quadtree:
-        return self._present[1]
-
-    @property
-    def cells(self) -> TreeCells:
-        return TreeCells(self.tree)
-
-    @property
-    def tile_count(self) -> int:
-        return self.tree.fewest_tiles()
-
-    @property
-    def area(self) -> int:
-        return self.tile_count * SIDE**2
+    def forest(self) -> Tables:
+        return self._tables
 
     @property
     def updates(self) -> int:
@@ -105,9 +90,6 @@ class HashLife:
             share *= max(0, frame[CURSOR] - first) / frame[SQUARE_COUNT]
         return under_way[0] + (under_way[1] * int(min(done, 0.999) * 2**30) >> 30)
 
-    def set_tree(self, make: Callable[[], Quadtree], generation: int) -> None:
-        self._present = generation, self._made(lambda: make().copied_to(self.forest))
-
     def _made(self, make: Callable[[], Quadtree]) -> Quadtree:
         """Call something that adds nodes. If they do not fit, collect the garbage and call it again."""
         try:
@@ -117,47 +99,15 @@ class HashLife:
         self.forest.collect([], shrinks=True)
         return make()
 
-    def reserve(self, count: int) -> None:
-        """Equal tiles take no room, so nothing can be refused beforehand."""
-
-    def add(self, tiles: Tiles, mode: Mode = "or") -> None:
-        operation = "or" if mode == "replace" else mode
-        self.set_tree(
-            lambda: combined(self.tree, tree_of_tiles([tiles], self.forest), operation), self.generation
-        )
-
-    def erase(self, box: Box) -> None:
-        self.set_tree(lambda: without(self.tree, box), self.generation)
-
     def clear(self, generation: int, room: int = 0) -> None:
         self.forest.require_leaves(room * SIDE**2 // LEAF_SIDE**2)
         self._present, self._leap = (generation, Quadtree(self.forest)), _FIRST_LEAP
 
-    def tiles(self, box: Box | None = None, in_rows: bool = False) -> Iterator[Tiles]:
-        return self.cells.tiles(box)
-
     def prepare(self, generations: int) -> None:
         if generations:
-            compiled(stepping.generate_stepping, self._isa, self._rules)
+            compiled(stepping.generate_stepping, self._isa, self._logic)
             for table in self.forest.both:
                 table.prepare()
-
-    def step_with_stats(self, generations: int) -> Stats:
-        self.step(generations - 1)
-        before = self.tree
-        self.step(1)
-        try:
-            now, kept = self.tree, self._made(lambda: combined(self.tree, before, "and")).population()
-        except MemoryError:  # whoever takes over must step that generation again, to count its changes
-            self._present = self.generation - 1, before
-            raise
-        return Stats(
-            now.population(),
-            self.cells.bounding_box(),
-            now.population() - kept,
-            before.population() - kept,
-            0,
-        )
 
     def step(self, generations: int) -> None:
         last = self.generation + generations
@@ -166,7 +116,7 @@ class HashLife:
                 self._present = last, self.tree
                 return
             # Results are remembered for even generations, so a flashing background is first brought to one.
-            count = 1 if self.generation % len(self._rules) else min(left, self._leap)
+            count = 1 if self.generation % self._rule.period else min(left, self._leap)
             is_quick = self._take_leap(count) == 1
             if count == self._leap:
                 self._leap <<= max(2, count.bit_length() // 8) if is_quick else 1
@@ -175,7 +125,7 @@ class HashLife:
         """Return how many pauses it had."""
         tree, forest, state = self._made(lambda: self._with_margins(generations)), self.forest, self._state
         advance, top = (
-            compiled(stepping.generate_stepping, self._isa, self._rules),
+            compiled(stepping.generate_stepping, self._isa, self._logic),
             self._plan(tree, generations),
         )
         addresses = [table.address for table in forest.both]
@@ -219,7 +169,11 @@ class HashLife:
                 f"A tree of {tree.level:,} levels", 4 * shape[0] * shape[1], "It is too deep."
             )
             self._frames = np.zeros(shape, np.uint32)
-        frames, parity, rest = self._frames[: tree.level + 2], self.generation % len(self._rules), generations
+        frames, parity, rest = (
+            self._frames[: tree.level + 2],
+            self.generation % self._rule.period,
+            generations,
+        )
         frames[:, :NODES], frames[:, PLAN : PLAN + 2] = 0, CENTRE
         while rest:  # bit n of the count is the first stage at level n + 3
             bit = rest & -rest

@@ -4,13 +4,15 @@ A table is rows, in the order in which they were made, and buckets of 16 slots, 
 A slot is 0, or a row's number with some bits of its hash above it. So a search compares a whole bucket at
 once, and seldom reads a row that is not the one wanted. A full bucket overflows into the next.
 
-    a leaf   32 rows of cells
+    a leaf   32 rows of cells, for each layer
     a node   nw, ne, sw, se, its latest result, and its label: 32 bits each
 
 A label's lowest bit says whether the quarters are leaves. The rest names the job that gave the result,
 or is 0 if there is none.
 """
 
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 from gpulife.backends.cpu.ir import I32, Function, Operand, Value, vector_type
@@ -25,12 +27,13 @@ SLOTS = 16
 ROWS, BUCKETS, BUCKET_COUNT, NUMBER_MASK, COUNT, CAPACITY = range(6)
 
 _LEAF, _BUCKET = vector_type(8, LEAF_WORDS // 2), vector_type(4, SLOTS)
+_LEAF_BYTES = 4 * LEAF_WORDS  # of one layer
 _FACTORS = [pow(0x9E3779B97F4A7C15, power, 1 << 64) for power in range(1, 20)]
 _LOOK_AHEAD = 16  # keys
 
 
 class _Key(NamedTuple):
-    """A leaf's cells as one vector, or a node's quarters as two words."""
+    """A leaf's cells as a vector for each layer, or a node's quarters as two words."""
 
     parts: list[Value]
     hash: Value
@@ -42,7 +45,7 @@ class TableCode:
 
     def __init__(self, code: Function, header: Value, row_words: int) -> None:
         self._code, self._header, self._row_bytes = code, header, 4 * row_words
-        self._has_leaves = row_words == LEAF_WORDS
+        self._has_leaves = row_words != NODE_WORDS
         self._rows, self._buckets, self._bucket_count, self._mask = (
             code.load(header + 8 * field) for field in range(COUNT)
         )
@@ -54,31 +57,37 @@ class TableCode:
         return self._rows + number * self._row_bytes
 
     def prefetch_row(self, number: Value) -> None:
-        for end in (0, self._row_bytes - 1):  # it lies on one line of the cache or two
+        for end in (0, *range(64, self._row_bytes - 64, 64), self._row_bytes - 1):  # each line of the cache
             self._code.prefetch(self.row(number) + end)
 
     def _key_at(self, address: Value) -> _Key:
         code = self._code
         if self._has_leaves:
-            parts = [cells := code.load(address, _LEAF)]
-            total = code.sum_lanes((cells ^ cells >> 29) * code.constant(_FACTORS[3:], _LEAF))
+            parts = cells, *higher = [
+                code.load(address + at, _LEAF) for at in range(0, self._row_bytes, _LEAF_BYTES)
+            ]
+            mixed = cells
+            for layer in higher:
+                mixed = (mixed ^ mixed >> 29) * _FACTORS[1] + layer
+            total = code.sum_lanes((mixed ^ mixed >> 29) * code.constant(_FACTORS[3:], _LEAF))
         else:
             parts = north, south = [code.load(address), code.load(address + 8)]
             total = north * _FACTORS[1] + south * _FACTORS[2]
-        is_live = code.any_bit(cells) if self._has_leaves else (north | south).differs(0)
+        is_live = code.any_bit(reduce(or_, parts)) if self._has_leaves else (north | south).differs(0)
         return _Key(list(parts), (total ^ total >> 32) * _FACTORS[0], is_live)
 
     def _is_in(self, row: Value, key: _Key, label: Value) -> Value:
         code = self._code
         if self._has_leaves:
-            return code.lanes_with_a_bit(code.load(row, _LEAF) ^ key.parts[0]).equals(0)
+            layers = (code.load(row + _LEAF_BYTES * k, _LEAF) ^ part for k, part in enumerate(key.parts))
+            return code.lanes_with_a_bit(reduce(or_, layers)).equals(0)
         north, south = (code.load(row + 8 * k) ^ part for k, part in enumerate(key.parts))
         return (north | south | code.load(row + 4 * LABEL, I32) & 1 ^ label).equals(0)
 
     def _write(self, row: Value, key: _Key, label: Value) -> None:
         rest = [] if self._has_leaves else [label << 32 | UNKNOWN]
         for k, part in enumerate(key.parts + rest):
-            self._code.store(row + 8 * k, part)
+            self._code.store(row + (_LEAF_BYTES if self._has_leaves else 8) * k, part)
 
     def _bucket(self, key: _Key) -> Value:
         return self._buckets + ((key.hash >> 32) * self._bucket_count >> 32) * (4 * SLOTS)

@@ -6,19 +6,21 @@ node's side: nine that overlap, and then four that are made of the results of th
 A job says how far a node is to go. FULL is a quarter of its side, and takes two FULL stages. CENTRE is no
 generations at all. A partial job goes the step's count modulo a quarter of the side. The highest bit of that
 makes the first stage FULL or CENTRE, and the second stage does the rest. So a step of any length is one
-descent. A node of four leaves is stepped directly, in registers, by the rule's circuit.
+descent. A node of four leaves is stepped directly, by `leaves`.
 
 One node at a time, nearly all the time would go in waiting for memory. So a frame takes a whole batch of its
 level's nodes through each stage together, and their hundreds of lookups overlap.
 """
 
-from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.hashlife.hashing import LABEL, LEAF_WORDS, NODE_WORDS, RESULT, UNKNOWN, TableCode
+from gpulife.backends.cpu.hashlife.leaves import square_stepper
 from gpulife.backends.cpu.ir import I32, Function, Operand, Value, vector_type
-from gpulife.backends.cpu.square import VECTOR, next_square
+from gpulife.backends.cpu.square import VECTOR
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE
-from gpulife.rules.rule import ParityRules
+from gpulife.cells.layers import layer_count
+from gpulife.rules.decision_tree import TreeShape
+from gpulife.rules.rule import CircuitRule
 
 CENTRE, FULL = 1, 2  # and any higher number is a partial job
 BASE_LEVEL, BASE_GENERATIONS = LEAF_LEVEL + 1, LEAF_SIDE // 2
@@ -32,12 +34,14 @@ NODES = 16
 SQUARES = NODES + BATCH
 FRAME_WORDS = SQUARES + 9 * BATCH
 # The state of a step, in words of 64 bits.
-LEVEL, TOP, PARITY, BASE_COUNT, GENERATIONS_STEPPED = range(5)
-SCRATCH_WORDS = (LEAF_WORDS + 1) * BATCH
+LEVEL, TOP, PARITY, BASE_COUNT, GENERATIONS_STEPPED, TABLE = STATE = range(6)
 
-_ROWS = vector_type(4, LEAF_SIDE)
 _BETWEEN = (1, 3, 4, 5, 7)  # of the nine squares in reading order, those that are not quarters
 _WORK_OF_STEPPING = 4  # of a node of leaves, in lookups
+
+
+def scratch_words(layers: int) -> int:
+    return (LEAF_WORDS * layers + 1) * BATCH
 
 
 class _Frame:
@@ -52,13 +56,17 @@ class _Frame:
 
 
 class _Recursion:
-    def __init__(self, isa: InstructionSet, rules: ParityRules) -> None:
+    def __init__(self, isa: InstructionSet, rule: CircuitRule | TreeShape) -> None:
         self.code = code = Function("advance", 6, VECTOR)
         code.has_deep_loops = True
         nodes, leaves, self._state, self._frames, self._keys, work = code.arguments
-        self._logics = [Logic(code, isa, rule) for rule in rules]
-        self._nodes, self._leaves = TableCode(code, nodes, NODE_WORDS), TableCode(code, leaves, LEAF_WORDS)
-        self._answers = self._keys + 4 * LEAF_WORDS * BATCH
+        self._step_square = square_stepper(code, isa, rule, self._field(TABLE))
+        self._leaf_bytes = 4 * LEAF_WORDS * layer_count(rule.states)
+        self._nodes, self._leaves = (
+            TableCode(code, nodes, NODE_WORDS),
+            TableCode(code, leaves, self._leaf_bytes // 4),
+        )
+        self._answers = self._keys + self._leaf_bytes * BATCH
         self._level, self._work = code.variable(self._field(LEVEL)), code.variable(work)
         with code.block() as leave, code.repeat_while(lambda: self._work.value > 0):
             leave(code.min(self._nodes.room(), self._leaves.room()) < MOST_NEW_ROWS)
@@ -186,15 +194,8 @@ class _Recursion:
         generations = code.select(job > FULL, self._field(BASE_COUNT), (job - CENTRE) * BASE_GENERATIONS)
         self._prefetch_quarters(frame, count, self._leaves)
         with code.loop(0, count) as k:
-            leaves = [code.load(self._leaves.row(each), _ROWS) for each in self._quarters(frame[NODES + k])]
-            square = [code.variable(rows) for rows in _square_of(code, leaves)]
-            with code.loop(first, first + generations) as generation:
-                for parity, logic in enumerate(self._logics):
-                    with code.when((generation % len(self._logics)).equals(parity)):
-                        after = next_square(code, logic, [rows.value for rows in square])
-                        for rows, new in zip(square, after, strict=True):
-                            rows.value = new
-            code.store(self._keys + 4 * LEAF_WORDS * k, _middle_of(code, [rows.value for rows in square]))
+            leaves = [self._leaves.row(each) for each in self._quarters(frame[NODES + k])]
+            self._step_square(leaves, first, generations, self._keys + self._leaf_bytes * k)
         self._leaves.add(self._keys, count, code.scalar(0), self._answers)
         self._work.value -= _WORK_OF_STEPPING * count
         code.store(
@@ -202,29 +203,9 @@ class _Recursion:
         )
 
 
-def _square_of(code: Function, leaves: list[Value]) -> list[Value]:
-    """Lay four leaves out as square.py does."""
-    square = []
-    for k in range(8):
-        lanes = [side + row for row in range(k, LEAF_SIDE, 8) for side in (0, LEAF_SIDE)]
-        north, south = (code.shuffle(leaves[west], leaves[west + 1], lanes) for west in (0, 2))
-        square.append(code.cast(code.shuffle(north, south, list(range(16))), code.vector))
-    return square
-
-
-def _middle_of(code: Function, square: list[Value]) -> Value:
-    """Return the leaf that is in bits 16 to 47 of lanes 2 to 5."""
-    parts = [code.cast(rows >> LEAF_SIDE // 2, vector_type(4, 16)) for rows in square]
-    parts = [code.shuffle(parts[k], parts[k + 1], [4, 20, 6, 22, 8, 24, 10, 26]) for k in range(0, 8, 2)]
-    for run in (2, 4):
-        lanes = [half + run * lane + k for lane in range(4) for half in (0, 4 * run) for k in range(run)]
-        parts = [code.shuffle(parts[k], parts[k + 1], lanes) for k in range(0, len(parts), 2)]
-    return parts[0]
-
-
-def generate_stepping(isa: InstructionSet, rules: ParityRules) -> Function:
+def generate_stepping(isa: InstructionSet, rule: CircuitRule | TreeShape) -> Function:
     """Generate `advance(nodes, leaves, state, frames, scratch, work)`, which returns the work that is left.
 
     It stops when the root is done, when a table is nearly full, or after about that many lookups.
     """
-    return _Recursion(isa, rules).code
+    return _Recursion(isa, rule).code

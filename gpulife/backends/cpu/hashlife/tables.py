@@ -15,7 +15,7 @@ from gpulife.backends.cpu.hashlife.hashing import LABEL, LEAF_WORDS, NODE_WORDS,
 from gpulife.backends.cpu.hashlife.stepping import BASE_LEVEL, MOST_NEW_ROWS
 from gpulife.backends.cpu.target import InstructionSet, compiled
 from gpulife.backends.engine import Pause, carry_on
-from gpulife.cells.forest import LEAF_LEVEL, Forest, Nodes, Rows
+from gpulife.cells.forest import LEAF_LEVEL, Forest, Nodes, Rows, with_layers
 from gpulife.cells.quadtree import Quadtree
 from gpulife.errors import TooLargeError
 from gpulife.system.resources import WORKING_ROOM, describe_bytes, free_host_memory, require_host_memory
@@ -146,9 +146,9 @@ class Table:
 class Tables(Forest):
     """A forest in which equal squares are one node. A tree that is still held survives collection."""
 
-    def __init__(self, isa: InstructionSet, memory: int | None) -> None:
+    def __init__(self, isa: InstructionSet, memory: int | None, layers: int = 1) -> None:
         self.memory = free_host_memory()[0] // 2 if memory is None else memory
-        self.both = self.node_table, self.leaf_table = Table(isa, NODE_WORDS), Table(isa, LEAF_WORDS)
+        self.both = self.node_table, self.leaf_table = Table(isa, NODE_WORDS), Table(isa, LEAF_WORDS * layers)
         # A WeakSet would run Python code as each tree died, and Ctrl-C would be lost in it.
         self._trees, self._most_trees = list[weakref.ref[Quadtree]](), _FEWEST_TREES
         self.collections = 0
@@ -176,6 +176,7 @@ class Tables(Forest):
 
     def add(self, level: int, rows: NDArray[Any]) -> Nodes:
         """It never collects, since its caller holds numbers. When it has no room, it raises TooLargeError."""
+        rows = with_layers(rows, self.layers) if level == LEAF_LEVEL else rows
         table, rows = self.both[level == LEAF_LEVEL], np.ascontiguousarray(rows, np.uint32)
         numbers, done = np.empty(len(rows), np.uint32), 0
         while (done := done + table.add(level, rows[done:], numbers[done:])) < len(rows):
