@@ -40,7 +40,7 @@ class Frame(NamedTuple):
 
         chunks = PngInfo()
         chunks.add_text(ZOOM_KEY, str(self.zoom))
-        if self.theme != PAPER:
+        if self.theme.name != PAPER.name or self.theme.shows_states:
             chunks.add_text(DARK_KEY, self.theme.name)
         # Higher levels take several times as long on a soup, and gain little.
         self.image().save(file, "PNG", compress_level=3, pnginfo=chunks)

@@ -1,6 +1,6 @@
 """Themes: the colours of shades, grid lines, margins and text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from gpulife.errors import InputError, either, quote
 from gpulife.render.viewport import FULL, GLOW_LEVELS, Shades, Viewport
+from gpulife.rules.rule import Rule
+from gpulife.rules.rule_files import Colour as Colour
+from gpulife.rules.rule_files import gradient
 
-Colour = tuple[int, int, int]
 Ramp = dict[int, Colour]  # by shade, and blended between
 Palette = NDArray[np.uint8]  # red, green and blue for each of 256 entries
 
@@ -23,6 +25,7 @@ _MORE_BELOW_IF_SPARSE = 6  # which brightens the few things in an empty view
 _LEAST_DEVIATION = 3.5  # or a few shades would make a few garish colours
 _SHADES_SAMPLED = 1 << 16
 _GLOW_BESIDE_A_GRID = 0.4  # so that a glowing dead cell is never taken for a live one
+_PALEST_ON_PAPER = 190  # the mean of a colour's channels
 
 
 class Levels(NamedTuple):
@@ -54,8 +57,17 @@ class Theme:
     margin: Colour
     text: Colour
     accent: Colour  # of the selection, and of controls that are in use
+    states: tuple[Colour, ...]  # state 1, and then a gradient for the others, where the rule gives no colours
     glow: Ramp | None = None  # for single cells, whose shades are then a heat
     shows_activity: bool = False  # its shades say what has changed lately, rather than what is dense
+    shows_states: bool = False  # its `glow` is the colours of a rule's states
+
+    def for_rule(self, rule: Rule) -> "Theme":
+        """Return the theme in which to draw a world. With many states, single cells show theirs."""
+        return _for_rule(self, rule) if rule.states > 2 and not self.shows_activity else self
+
+    def without_glow(self) -> "Theme":
+        return replace(self, glow=None)
 
     def stretches(self, viewport: Viewport) -> bool:
         """Tell whether the ramp is spread over the densities in view."""
@@ -65,13 +77,31 @@ class Theme:
         return _palette(self, glows, has_gaps, levels)
 
 
+def state_colours(rule: Rule, theme: Theme) -> list[Colour]:
+    """Return a colour for each state from 0. A rule's own are meant for a dark background, or for its own."""
+    first, *stops = theme.states
+    colours = {0: theme.ramp[0], 1: first} | dict(enumerate(gradient(rule.states - 1, *stops).values(), 2))
+    for state, (red, green, blue) in rule.colours.items():
+        if theme.name != PAPER.name:
+            colours[state] = red, green, blue
+        elif state:
+            share = min(1, 3 * _PALEST_ON_PAPER / max(1, red + green + blue))
+            colours[state] = round(share * red), round(share * green), round(share * blue)
+    return [colours[state] for state in range(rule.states)]
+
+
+@lru_cache(maxsize=16)
+def _for_rule(theme: Theme, rule: Rule) -> Theme:
+    return replace(theme, glow=dict(enumerate(state_colours(rule, theme)[: FULL + 1])), shows_states=True)
+
+
 @lru_cache(maxsize=64)
 def _palette(theme: Theme, glows: bool, has_gaps: bool, levels: Levels | None) -> Palette:
     ramp, shades = (glows and theme.glow) or theme.ramp, np.arange(FULL + 1, dtype=float)
     if levels:
         shades[1:] = np.interp(shades[1:], levels, (1, FULL))
     colours = np.transpose([np.interp(shades, list(ramp), each) for each in zip(*ramp.values(), strict=True)])
-    if glows and has_gaps:
+    if glows and has_gaps and not theme.shows_states:
         colours[:GLOW_LEVELS] += (1 - _GLOW_BESIDE_A_GRID) * (colours[0] - colours[:GLOW_LEVELS])
     return np.array([*colours.round(), theme.gap, theme.margin, theme.text], np.uint8)
 
@@ -93,6 +123,7 @@ DENSITY = Theme(
     margin=(26, 26, 40),
     text=(214, 212, 230),
     accent=(90, 220, 200),
+    states=((255, 246, 214), (255, 140, 70), (236, 72, 150), (120, 64, 210), (34, 44, 132)),
     glow={
         0: _NIGHT,
         8: (10, 14, 44),
@@ -115,6 +146,7 @@ GREEN = Theme(
     margin=(26, 30, 26),
     text=(170, 230, 170),
     accent=(255, 210, 80),
+    states=((190, 255, 190), (0, 168, 0), (0, 64, 0)),
 )
 PAPER = Theme(
     "paper",
@@ -123,6 +155,7 @@ PAPER = Theme(
     margin=(228, 228, 228),
     text=(32, 32, 32),
     accent=(20, 110, 230),
+    states=((0, 0, 0), (70, 130, 220), (200, 214, 236)),
 )
 ACTIVITY = Theme(
     "activity",
@@ -139,6 +172,7 @@ ACTIVITY = Theme(
     margin=(24, 27, 34),
     text=(212, 218, 228),
     accent=(90, 200, 255),
+    states=((255, 244, 200), (244, 104, 40), (44, 52, 84)),
     glow={
         0: _COAL,
         40: (44, 16, 28),

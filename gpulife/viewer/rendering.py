@@ -23,6 +23,7 @@ class View(NamedTuple):
 
     @classmethod
     def of(cls, universe: Universe, camera: Camera, theme: Theme, border: float, is_paused: bool) -> Self:
+        theme = theme.for_rule(universe.rule)
         viewport, seen = (camera.viewport(each, glow=bool(theme.glow)) for each in (border, 0))
         return cls(universe, viewport, seen, theme, camera.has_gaps, is_paused)
 
@@ -49,7 +50,7 @@ class Renderer:
         return view.palette(out)
 
     def frame(self, universe: Universe, camera: Camera, theme: Theme) -> Frame:
-        return render_frame(camera, theme, self._source(universe, theme, is_paused=False))
+        return render_frame(camera, theme.for_rule(universe.rule), self._source(universe, theme, is_paused=False))
 
     def _source(self, universe: Universe, theme: Theme, is_paused: bool) -> Render:
         if not theme.shows_activity:

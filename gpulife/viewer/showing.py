@@ -99,8 +99,8 @@ def _for_a_small_gif(universe: Universe, scene: Scene, camera: Camera) -> tuple[
         camera = scene.opening(universe).camera(_SMALL_GIF, 1 if scene.close_up else 1 / 2)
     elif camera.zoom > GAPS_FROM_ZOOM:
         camera = replace(camera, zoom=Fraction(GAPS_FROM_ZOOM)).cropped()
-    return camera, scene.theme if scene.theme.shows_activity else replace(scene.theme, glow=None)
+    return camera, scene.theme if scene.theme.shows_activity else scene.theme.without_glow()
 
 
 def _picture(universe: Universe, camera: Camera) -> tuple[Camera, bytes]:
-    return camera, rendered(camera.viewport(), universe.render).tobytes()
+    return camera, rendered(camera.viewport(glow=True), universe.render).tobytes()
