@@ -4,8 +4,8 @@ from functools import partial
 from typing import Any
 
 from gpulife.api import gpu_libraries
+from gpulife.backends.cuda.cells import CudaCells, CudaLayers, GpuCells
 from gpulife.backends.cuda.cupy_device import count_gpus, import_cupy
-from gpulife.backends.cuda.engine import CudaCells
 from gpulife.backends.cuda.packing import checked_packing
 from gpulife.backends.cuda.stacks import Stack, access_for
 from gpulife.cells.bitmap import Mode
@@ -17,9 +17,9 @@ from gpulife.universes.dense import DenseUniverse
 from gpulife.universes.universe import Universe
 
 
-def _cells_on_a_gpu(universe: Universe) -> CudaCells | None:
+def _cells_on_a_gpu(universe: Universe) -> GpuCells | None:
     cells = universe.engine.cells if isinstance(universe, DenseUniverse) else None
-    return cells if isinstance(cells, CudaCells) else None
+    return cells if isinstance(cells, GpuCells) else None
 
 
 def _under(array: Exported, box: Box) -> Stack:
@@ -30,10 +30,11 @@ def _under(array: Exported, box: Box) -> Stack:
 def place_from_gpu(universe: Universe, array: Any, number: int, x: int, y: int, mode: Mode) -> bool:
     """Place an array that is on the GPU of that number, or return False and leave it to the host.
 
-    The host also gets every array with a mistake in it, so that there is one set of messages.
+    The host also gets every array with a mistake in it, so that there is one set of messages, and every
+    array for a world of many states.
     """
     cells = _cells_on_a_gpu(universe)
-    if not cells or cells.gpu.identity != gpu_libraries.gpu_numbered(number).identity:
+    if not isinstance(cells, CudaCells) or cells.gpu.identity != gpu_libraries.gpu_numbered(number).identity:
         return False
     assert isinstance(universe, DenseUniverse)
     (gpu := cells.gpu).synchronize()  # the world's own stream may still have edits on it
@@ -76,6 +77,9 @@ def read_to_gpu(universe: Universe, box: Box) -> Any:
         try:
             for band in bands(box):
                 stack = _under(target, band)
+                if isinstance(cells, CudaLayers):  # a band is whole rows or part of one, so it is contiguous
+                    cells.read_on_gpu(band, gpu.pointer(stack.address))
+                    continue
                 packing = checked_packing(gpu, access_for(target.element, band.width, stack))
                 packing.unpack(cells.layout.read_on_gpu(cells.buffer, band), band.width, band.height, stack)
         finally:

@@ -27,6 +27,11 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int n) { return shu
 inline unsigned long long joined(unsigned low, unsigned high) { return (unsigned long long)high << 32 | low; }
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned n) { return joined(low, high) << n % 32 >> 32; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned n) { return joined(low, high) >> n % 32; }
+inline unsigned __vminu4(unsigned a, unsigned b) {
+    unsigned least = 0;
+    for (unsigned byte = 0xFF; byte; byte <<= 8) least |= (a & byte) < (b & byte) ? a & byte : b & byte;
+    return least;
+}
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline float __fdiv_rn(float a, float b) { return a / b; }
 inline float __fsqrt_rn(float a) { return __builtin_sqrtf(a); }

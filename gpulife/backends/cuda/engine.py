@@ -1,14 +1,16 @@
 """A grid on a GPU, in two buffers or in one."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.backends.cuda import grid_tiles, rendering, tuning
+from gpulife.backends.cuda import grid_tiles, tuning
+from gpulife.backends.cuda.cells import GpuCells, cells_in, refresh_ghosts, require_room
 from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.graphs import PassGraphs
 from gpulife.backends.cuda.layout import Layout
@@ -19,98 +21,28 @@ from gpulife.backends.cuda.planning.problem import (
     LAUNCH_SECONDS,
     PASSES_IN_A_GRAPH,
     Problem,
-    needs_ghosts,
+    layer_bytes,
     row_bytes,
 )
 from gpulife.backends.cuda.planning.sleeping_plan import tile_costs
+from gpulife.backends.cuda.planning.walk_plan import Walk
 from gpulife.backends.cuda.totals import Totals
-from gpulife.backends.engine import Stats, schedule
+from gpulife.backends.engine import GridCells, Stats, schedule
 from gpulife.backends.sleeping import GridTiles
-from gpulife.backends.strips import DeviceMemory, RowPass, RowRange, StripRequest
-from gpulife.cells.bitmap import Bitmap, Mode, Numbers
-from gpulife.cells.geometry import Box
-from gpulife.cells.soup import Soup
+from gpulife.backends.strips import RowPass, RowRange, StripRequest
 from gpulife.cells.topology import Grid
-from gpulife.render.viewport import Shades, Viewport
-from gpulife.rules.rule import ParityRules, TwoStateRule
-from gpulife.system.resources import WORKING_ROOM, refuse_if_over
+from gpulife.rules.rule import Rule, TwoStateRule
 
 # It picks the kernel for a problem, and may use the two buffers to time some.
-Choose = Callable[[Device, TwoStateRule, Problem, tuple[Buffer, Buffer]], Choice]
-
-
-def _require_room(gpu: Device, job: str, size: int, share: DeviceMemory | None = None) -> None:
-    free, place = gpu.free_bytes(), gpu.properties.name
-    if share and share.sharers > 1:
-        free, place = min(free, share.free_bytes), f"each of the {share.sharers} ranks on {place}"
-    refuse_if_over(job, size + WORKING_ROOM, free, place, "Use a smaller grid or the cpu engine.")
-
-
-class CudaCells:
-    def __init__(self, layout: Layout, buffer: Buffer) -> None:
-        self.layout, self.buffer, self.gpu = layout, buffer, layout.device
-        self.ghosts_good_for = 0  # generations
-
-    def fill(self, soup: Soup) -> None:
-        self.ghosts_good_for = 0
-        self.layout.fill(self.buffer, soup)
-
-    def population(self) -> int:
-        return self.stats().population
-
-    def bounding_box(self) -> Box | None:
-        return self.stats().box
-
-    def stats(self, against: "CudaCells | None" = None) -> Stats:
-        return self.layout.stats(self.buffer, (against or self).buffer)
-
-    def count_in_blocks(self, box: Box, side: int, counts: Numbers) -> None:
-        rendering.count_in_blocks(self.layout, self.buffer, box, side, counts)
-
-    def is_laid_out_like(self, other: object) -> bool:
-        return isinstance(other, CudaCells) and self.form == other.form
-
-    @property
-    def form(self) -> tuple[Device, int, int]:
-        return self.gpu, self.layout.words, row_bytes(self.layout.grid)
-
-    def copy(self) -> "CudaCells":
-        grid = self.layout.grid
-        _require_room(self.gpu, f"A copy of the {grid} grid", size := row_bytes(grid) * grid.height)
-        twin = CudaCells(self.layout, self.gpu.allocate(size))
-        twin.copy_from(self)
-        return twin
-
-    def copy_from(self, other: "CudaCells") -> None:
-        self.ghosts_good_for = 0
-        self.gpu.copy(other.buffer, self.buffer)
-
-    def read(self, box: Box) -> Bitmap:
-        return self.layout.read(self.buffer, box)
-
-    def write(self, bitmap: Bitmap, *, mode: Mode) -> None:
-        self.ghosts_good_for = 0
-        self.layout.write(self.buffer, bitmap, mode)
-
-    def write_on_gpu(self, box: Box, fill: Callable[[Buffer], None], mode: Mode) -> None:
-        self.ghosts_good_for = 0
-        self.layout.write_on_gpu(self.buffer, box, fill, mode)
-
-    def render(self, viewport: Viewport, out: Shades) -> None:
-        self.render_on_gpu(viewport, shades := self.layout.staging(out.size))
-        self.gpu.download(shades, out)
-
-    def render_on_gpu(self, viewport: Viewport, shades: Buffer) -> None:
-        """Render into the GPU's own memory, and return when that is done."""
-        rendering.render(self.gpu, self.layout.grid, self.layout.words, self.buffer, viewport, shades)
-        self.gpu.synchronize()
+Choose = Callable[[Device, Rule, Problem, tuple[Buffer, Buffer]], Choice]
 
 
 class _Passes:
     """The compiled passes of one rule and one choice of kernel."""
 
-    def __init__(self, gpu: Device, rule: TwoStateRule, problem: Problem, choice: Choice) -> None:
-        self._gpu, self._rules, self._problem, self._choice = gpu, rule.by_parity, problem, choice
+    def __init__(self, gpu: Device, rule: Rule, problem: Problem, choice: Choice) -> None:
+        self._gpu, self._problem, self._choice = gpu, problem, choice
+        self._rules: tuple[Rule, ...] = rule.by_parity
         self.deepest = checked_pass(gpu, self._rules, problem, choice)
         self._known = {(choice.depth, self._rules, False): [self.deepest]}
         self._queued_seconds = 0.0
@@ -129,9 +61,12 @@ class _Passes:
         ending = [(one_pass, 1) for one_pass in self._making_up(depth, rules, counts=True)]
         return self.scheduled(first, generations - depth) + ending
 
-    def _making_up(self, depth: int, rules: ParityRules, counts: bool = False) -> list[Pass]:
+    def _making_up(self, depth: int, rules: tuple[Rule, ...], counts: bool = False) -> list[Pass]:
         if (depth, rules, counts) not in self._known:
-            plan = self._choice.counting if counts else self._choice.remainder
+            plan: Callable[[Problem, int], Sequence[Choice]] = self._choice.remainder
+            if counts:
+                assert not isinstance(self._choice, Walk)
+                plan = self._choice.counting
             self._known[depth, rules, counts] = [
                 checked_pass(self._gpu, rules[: choice.depth], self._problem, choice)
                 for choice in plan(self._problem, depth)  # only the last can be of odd depth
@@ -153,37 +88,46 @@ class _State(NamedTuple):
     """It is replaced whole, so that Ctrl-C cannot come between the cells and their generation."""
 
     generation: int
-    now: CudaCells
-    spare: CudaCells
+    now: GpuCells
+    spare: GpuCells
+
+
+def _note_ghosts(cells: GpuCells, good_for: int) -> None:
+    for layer in cells.layers:
+        layer.ghosts_good_for = good_for
 
 
 class CudaEngine:
     name = "cuda"
     has_room_for_copies = True
 
-    def __init__(self, grid: Grid, rule: TwoStateRule, gpu: Device, choose: Choose = tuning.choose) -> None:
-        size, problem = row_bytes(grid) * grid.height, Problem.of(grid, gpu.properties, rule)
-        _require_room(gpu, f"A {grid} grid, at two bits a cell,", 2 * size)
+    def __init__(self, grid: Grid, rule: Rule, gpu: Device, choose: Choose = tuning.choose) -> None:
+        size, problem = rule.layers * layer_bytes(grid), Problem.of(grid, gpu.properties, rule)
+        bits = 2 * rule.layers if rule.layers > 1 else "two"
+        require_room(gpu, f"A {grid} grid, at {bits} bits a cell,", 2 * size)
         buffers = gpu.allocate(size), gpu.allocate(size)
         choice = choose(gpu, rule, problem, buffers)
-        self.device, self.depth, self._needs_ghosts = gpu.properties.name, choice.depth, needs_ghosts(grid)
+        self.device, self.depth = gpu.properties.name, choice.depth
         self._passes, layout = _Passes(gpu, rule, problem, choice), Layout(gpu, grid, choice.words)
-        self._graphs, self._totals = PassGraphs(self._passes.deepest, layout, buffers), Totals(gpu)
-        gpu.zero(buffers[0])
-        self._state = _State(0, CudaCells(layout, buffers[0]), CudaCells(layout, buffers[1]))
-        gpu.zero(buffers[1])  # tiles that have never been awake are empty in both
-        self._rule, self.tile_costs = rule, tile_costs(problem, choice)
+        now, spare = (cells_in(layout, buffer, rule.layers) for buffer in buffers)
+        self._graphs, self._totals = PassGraphs(self._passes.deepest, (now, spare)), Totals(gpu)
+        for buffer in buffers:  # tiles that have never been awake are empty in both
+            gpu.zero(buffer)
+        self._state, self._rule = _State(0, now, spare), rule
+        # Only two states are counted inside a pass, and have tiles that sleep.
+        self._counts_afterwards = not isinstance(rule, TwoStateRule)
+        self.tile_costs = tile_costs(problem, choice) if isinstance(rule, TwoStateRule) else None
 
     @property
     def generation(self) -> int:
         return self._state.generation
 
     @property
-    def cells(self) -> CudaCells:
+    def cells(self) -> GpuCells:
         return self._state.now
 
     @property
-    def spare(self) -> CudaCells:
+    def spare(self) -> GpuCells:
         return self._state.spare
 
     @property
@@ -191,11 +135,13 @@ class CudaEngine:
         return self.cells.buffer, self.spare.buffer
 
     def open_tiles(self) -> GridTiles:
+        assert isinstance(self._rule, TwoStateRule)
         return grid_tiles.open_tiles(self, self.cells.layout, self._rule)
 
     def note_tiled_step(self, generations: int) -> None:
         generation, now, spare = self._state
-        now.ghosts_good_for = spare.ghosts_good_for = 0
+        for cells in (now, spare):
+            _note_ghosts(cells, good_for=0)
         self._state = _State(generation + generations, *((spare, now) if generations % 2 else (now, spare)))
 
     def set_generation(self, generation: int) -> None:
@@ -211,9 +157,17 @@ class CudaEngine:
             self._passes.synchronize()
 
     def prepare_stats(self, generations: int) -> None:
-        self._passes.counted(self.generation, generations)
+        if self._counts_afterwards:
+            self.prepare(generations - 1)
+            self.prepare(1)
+        else:
+            self._passes.counted(self.generation, generations)
 
     def step_with_stats(self, generations: int) -> Stats:
+        if self._counts_afterwards:
+            self.step(generations - 1)
+            self.step(1)
+            return cast(GridCells, self.cells).stats(self.spare)
         try:
             self._queue(self._passes.counted(self.generation, generations))
             return self._totals.read()
@@ -229,10 +183,10 @@ class CudaEngine:
         queued = 0
         while count - queued >= PASSES_IN_A_GRAPH:
             generation, now, spare = self._state
-            if not (graph := self._graphs.repeating(one_pass, now.buffer)):
+            if not (graph := self._graphs.repeating(one_pass, now)):
                 break
             graph()
-            spare.ghosts_good_for = 0
+            _note_ghosts(spare, good_for=0)
             self._state = _State(generation + PASSES_IN_A_GRAPH * one_pass.depth, spare, now)
             self._passes.note_queued(one_pass, PASSES_IN_A_GRAPH)
             queued += PASSES_IN_A_GRAPH
@@ -241,21 +195,24 @@ class CudaEngine:
     def _queue_passes(self, one_pass: Pass, count: int) -> None:
         for _ in range(count):
             generation, now, spare = self._state
-            if self._needs_ghosts and now.ghosts_good_for < one_pass.depth:
-                now.layout.refresh_ghosts(now.buffer)
-                now.ghosts_good_for = GHOST_CELLS
+            if (good_for := min(layer.ghosts_good_for for layer in now.layers)) < one_pass.depth:
+                refresh_ghosts(now)
+                good_for = GHOST_CELLS
             if one_pass.counts:
                 self._totals.clear()
                 one_pass.run(now.buffer, spare.buffer, self._totals.buffer)
             else:
                 one_pass.run(now.buffer, spare.buffer)
-            spare.ghosts_good_for = now.ghosts_good_for - one_pass.depth
+            _note_ghosts(spare, good_for - one_pass.depth)
             self._state = _State(generation + one_pass.depth, spare, now)
             self._passes.note_queued(one_pass)
 
 
 class CudaRows:
-    """The row buffer of a StripEngine. Halos go through pinned memory unless MPI can reach the GPU's."""
+    """The row buffer of a StripEngine. Halos go through pinned memory unless MPI can reach the GPU's.
+
+    Each layer has all the plan's rows, and then comes the next. Pinned memory has a rim for each.
+    """
 
     name = "cuda"
 
@@ -264,24 +221,27 @@ class CudaRows:
         self.device, self.row_bytes = gpu.properties.name, row_bytes(grid)
         deepest = min(GHOST_CELLS, request.deepest(self.row_bytes))
         self.plan = plan = request.plan(deepest)
-        _require_room(gpu, request.describe(), plan.rows * self.row_bytes, request.memory)
-        self._rows = gpu.allocate(plan.rows * self.row_bytes)
+        self._layers, self._pitch = request.rule.layers, plan.rows * self.row_bytes
+        require_room(gpu, request.describe(), self._layers * self._pitch, request.memory)
+        self._rows = gpu.allocate(self._layers * self._pitch)
         is_staged = request.exchange and not request.exchange.reaches_gpus
-        self._pinned = gpu.allocate_pinned(plan.rim_rows * self.row_bytes) if is_staged else None
+        rims = self._layers, plan.rim_rows, self.row_bytes
+        self._pinned = gpu.allocate_pinned(math.prod(rims)).reshape(rims) if is_staged else None
         self._problem = Problem.of(grid, gpu.properties, request.rule)
         self.tuning = request.tuning if isinstance(request.tuning, Choice) else self._chosen(choose, deepest)
         self.depth, self._passes = self.tuning.depth, _Passes(gpu, request.rule, self._problem, self.tuning)
         self._layouts: dict[int, Layout] = {}
         self._pieces: dict[tuple[Pass, int], Pass] = {}
-        gpu.zero(self._view(plan.places[0], plan.height))
+        for rows in self._views(plan.places[0], plan.height):
+            gpu.zero(rows)
 
     def _chosen(self, choose: Choose, deepest: int) -> Choice:
         """Choose the kernel for a slab, since that is what it will be handed."""
         first, second = self.plan.places
-        slab = self._problem_of(rows := second - first)
-        choice = choose(
-            self._gpu, self.request.rule, slab, (self._view(first, rows), self._view(second, rows))
-        )
+        slab = self._problem_of(second - first)
+        size = self._layers * layer_bytes(slab.grid)
+        buffers = self._gpu.view(self._rows, 0, size), self._gpu.view(self._rows, size, size)
+        choice = choose(self._gpu, self.request.rule, slab, buffers)
         return choice if choice.depth <= deepest else choice.remainder(slab, deepest)[0]
 
     def _problem_of(self, rows: int) -> Problem:
@@ -293,16 +253,24 @@ class CudaRows:
 
     def _step_rows(self, whole: Pass, source: int, target: int, count: int) -> None:
         if (whole, count) not in self._pieces:
-            self._pieces[whole, count] = whole.on(self._problem_of(count))
-        now, piece = self._view(source, count), self._pieces[whole, count]
-        if needs_ghosts(self.request.grid):
-            self._layout(count).refresh_ghosts(now)
-        piece.run(now, self._view(target, count))
+            self._pieces[whole, count] = whole.on(self._problem_of(count), self._pitch)
+        now, piece = self.cells(source, count), self._pieces[whole, count]
+        refresh_ghosts(now)
+        piece.run(now.buffer, self._span(target, count))
         if not self.request.exchange:  # ranks wait in `stage_out`, and to wait here would hold up their halos
             self._passes.note_queued(piece)
 
-    def _view(self, place: int, count: int) -> Buffer:
-        return self._gpu.view(self._rows, place * self.row_bytes, count * self.row_bytes)
+    def _views(self, place: int, count: int) -> list[Buffer]:
+        """Return these rows of each layer."""
+        return [self._gpu.view(self._rows, start, count * self.row_bytes) for start in self._offsets(place)]
+
+    def _span(self, place: int, count: int) -> Buffer:
+        """Return the memory from these rows of the first layer to the same rows of the last."""
+        size = (self._layers - 1) * self._pitch + count * self.row_bytes
+        return self._gpu.view(self._rows, place * self.row_bytes, size)
+
+    def _offsets(self, place: int) -> range:
+        return range(place * self.row_bytes, self._layers * self._pitch, self._pitch)
 
     def _layout(self, count: int) -> Layout:
         if count not in self._layouts:
@@ -311,16 +279,18 @@ class CudaRows:
             )
         return self._layouts[count]
 
-    def cells(self, place: int, count: int) -> CudaCells:
-        return CudaCells(self._layout(count), self._view(place, count))
+    def cells(self, place: int, count: int) -> GpuCells:
+        return cells_in(self._layout(count), self._span(place, count), self._layers, self._pitch)
 
     def copy(self, source: int, target: int, count: int) -> None:
         if count:
-            self._gpu.copy(self._view(source, count), self._view(target, count))
+            for pair in zip(self._views(source, count), self._views(target, count), strict=True):
+                self._gpu.copy(*pair)
 
     def message_addresses(self, place: int) -> list[int]:
-        start = self._gpu.address(self._rows) if self._pinned is None else int(self._pinned.ctypes.data)
-        return [start + place * self.row_bytes]
+        if self._pinned is None:
+            return [self._gpu.address(self._rows) + offset for offset in self._offsets(place)]
+        return [int(rim.ctypes.data) + place * self.row_bytes for rim in self._pinned]
 
     def stage_out(self, ranges: list[RowRange]) -> None:
         self.synchronize()
@@ -334,8 +304,11 @@ class CudaRows:
     def _staged(self, ranges: list[RowRange]) -> list[tuple[Buffer, NDArray[np.uint8]]]:
         if self._pinned is None:
             return []
-        pinned = self._pinned.reshape(-1, self.row_bytes)
-        return [(self._view(place, count), pinned[place : place + count]) for place, count in ranges]
+        return [
+            (rows, rim[place : place + count])
+            for place, count in ranges
+            for rows, rim in zip(self._views(place, count), self._pinned, strict=True)
+        ]
 
     def synchronize(self) -> None:
         self._passes.synchronize()

@@ -48,18 +48,18 @@ class Layout:
         return self._staging
 
     def fill(self, cells: Buffer, soup: Soup) -> None:
-        for top, rows in self._slabs():
+        for top, rows in self.slabs():
             arguments = (*ints(self._groups, top, rows), np.uint64(soup.key), np.uint64(soup.threshold))
             self._launch("fill", rows * self._groups, cells, *arguments)
             self.device.synchronize()  # a long queue would hold up Ctrl-C
 
     def refresh_ghosts(self, cells: Buffer) -> None:
-        for top, rows in self._slabs():
+        for top, rows in self.slabs():
             self._launch("ghosts", rows, cells, *ints(self._groups, self.grid.width, top, rows))
 
     def stats(self, cells: Buffer, others: Buffer) -> Stats:
         self._totals.clear()
-        for top, rows in self._slabs():
+        for top, rows in self.slabs():
             threads = ceil_div(rows * self._groups, _GROUPS_PER_STATS_THREAD)
             shape = ints(self._groups, self.grid.width, top, rows)
             self._launch("stats", threads, cells, *shape, others, self._totals.buffer)
@@ -88,7 +88,8 @@ class Layout:
         arguments = (*ints(self._groups, *box), self._staging, *ints(pitch, MODES.index(mode)))
         self._launch("write_rectangle", box.height * (pitch + 1), cells, *arguments)
 
-    def _slabs(self) -> list[tuple[int, int]]:
+    def slabs(self) -> list[tuple[int, int]]:
+        """Return the first row and the number of rows of each launch."""
         height, rows = self.grid.height, max(1, CELLS_PER_LAUNCH // (8 * row_bytes(self.grid)))
         return [(top, min(rows, height - top)) for top in range(0, height, rows)]
 

@@ -1,7 +1,9 @@
 """The text handed to the CUDA compiler: a few constants, the rule's circuit, and the shipped files."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, reduce
 from importlib.resources import files
+from typing import cast
 
 from gpulife.backends import arenas, sleeping
 from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
@@ -16,7 +18,8 @@ from gpulife.cells.topology import Edge, Grid
 from gpulife.render.viewport import FULL, GLOW_LEVELS, GLOW_REACH
 from gpulife.rules.circuits.circuit import circuit_for
 from gpulife.rules.circuits.netlist import Netlist
-from gpulife.rules.rule import ParityRules
+from gpulife.rules.decision_tree import TreeShape
+from gpulife.rules.rule import CircuitRule, ParityRules, Rule, TreeRule
 
 _EDGE_NAMES = {edge.name: edge.value for edge in Edge}
 _ARENA_TILES = 32  # across: a warp has a lane for each row of them
@@ -51,12 +54,18 @@ def gate_source(words: int = 4, **constants: int) -> str:
     )
 
 
-def stepping_source(rules: ParityRules, choice: Choice, grid: Grid) -> str:
-    headers = gate_source(
-        choice.words, **_edges(grid), WALL_WORD=wall_word(grid, choice.words), **choice.constants
-    )
-    shipped = "lanes.cuh", "totals.cuh", "tally.cuh", *choice.files
-    return headers + _circuit_source(rules) + "".join(map(_shipped, shipped))
+def stepping_source(rules: Sequence[Rule], choice: Choice, grid: Grid) -> str:
+    shape = {**_edges(grid), "WALL_WORD": wall_word(grid, choice.words), "LAYERS": rules[0].layers}
+    headers = gate_source(choice.words, **shape, **choice.constants)
+    if isinstance(rules[0], TreeRule):
+        logic = _tree_source(rules[0].tree.shape)
+    else:
+        logic = _circuit_source(cast(Sequence[CircuitRule], rules)) + _decay_source(rules[0])
+    return headers + logic + "".join(map(_shipped, choice.files))
+
+
+def states_source(words: int, layers: int) -> str:
+    return _defines(LAYERS=layers) + helper_source("states", words)
 
 
 def plane_source(rules: ParityRules) -> str:
@@ -155,7 +164,7 @@ def _edges(grid: Grid) -> dict[str, int]:
     return {"EDGE_X": grid.boundary.x.value, "EDGE_Y": grid.boundary.y.value, **_EDGE_NAMES}
 
 
-def _circuit_source(rules: ParityRules) -> str:
+def _circuit_source(rules: Sequence[CircuitRule]) -> str:
     circuits = [circuit_for(rule) for rule in rules]
     (row,) = {circuit.row for circuit in circuits}
     terms = range(len(row.outputs))
@@ -172,6 +181,28 @@ def _circuit_source(rules: ParityRules) -> str:
         lines,
     )
     return f'{_defines(TERMS=len(terms), RULES=len(rules))}#line 1 "circuit"\n{row_terms}{next_rows}'
+
+
+def _decay_source(rule: CircuitRule) -> str:
+    circuit = circuit_for(rule)
+    before, after = ([f"{name}[{n}].word[k]" for n in range(rule.layers)] for name in ("before", "after"))
+    return _defines(CELL_TERM=circuit.cell_term) + _function(
+        "decay(int k, u32 lives, u32 cell, const Group* before, Group* after)",
+        _statements(circuit.decay, ["lives", "cell", *before[1:]], after),
+    )
+
+
+def _tree_source(shape: TreeShape) -> str:
+    """Each of `rows` points at a cell, whose neighbours lie on either side."""
+    lines = []
+    for lookup, cells in enumerate(shape.lookups):
+        digits = (f"rows[{1 + south}][{east}]" for east, south in cells)
+        lines.append(f"numbers[{lookup}] = {reduce('({}) * STATES + {}'.format, digits)};")
+    return (
+        _defines(STATES=shape.states, LOOKUPS=len(shape.lookups))
+        + f'#line 1 "tree"\ntypedef u{8 * shape.entry_bytes} Entry;\n'
+        + _function("lookup_numbers(const u32* const* rows, u32* numbers)", lines)
+    )
 
 
 def _defines(**constants: int) -> str:

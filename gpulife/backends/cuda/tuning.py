@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
+from gpulife.backends.cuda.cells import cells_in, refresh_ghosts
 from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.passes import checked_pass
@@ -18,7 +19,7 @@ from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.cuda.planning.problem import Problem, needs_ghosts, passes_per_refresh
 from gpulife.backends.cuda.sources import stepping_source
 from gpulife.cells.soup import Soup
-from gpulife.rules.rule import LIFE, TwoStateRule
+from gpulife.rules.rule import LIFE, Rule
 from gpulife.system.atomic import atomic_write
 
 # Below this a pass is mostly the cost of its launch, and a timing would measure noise.
@@ -27,7 +28,7 @@ _ROUNDS = 3
 _SECONDS_PER_TIMING = 0.005
 
 
-def choose(device: Device, rule: TwoStateRule, problem: Problem, buffers: tuple[Buffer, Buffer]) -> Choice:
+def choose(device: Device, rule: Rule, problem: Problem, buffers: tuple[Buffer, Buffer]) -> Choice:
     """Return the choice to run with. Timing may leave anything in the buffers."""
     if problem.grid.width * problem.grid.height < SMALLEST_TIMED_GRID:
         return planner.ranked(problem)[0]
@@ -59,7 +60,7 @@ def _record_path(problem: Problem, favourite: Choice) -> Path:
     grid = problem.grid
     kernel = stepping_source(LIFE.by_parity, favourite, grid)
     size = [round(math.log2(side)) for side in (grid.width, grid.height)]
-    facts = problem.gpu, kernel, problem.gates_per_word, problem.terms, size, needs_ghosts(grid)
+    facts = {**vars(problem), "grid": (size, needs_ghosts(grid))}, kernel
     key = hashlib.sha256(repr(facts).encode()).hexdigest()
     folder = os.environ.get("GPULIFE_CACHE_DIR")
     if not folder:
@@ -71,23 +72,23 @@ def _record_path(problem: Problem, favourite: Choice) -> Path:
 
 def _fastest(
     device: Device,
-    rule: TwoStateRule,
+    rule: Rule,
     problem: Problem,
     finalists: list[Choice],
     buffers: tuple[Buffer, Buffer],
 ) -> Choice:
     passes = {choice: checked_pass(device, rule.by_parity, problem, choice) for choice in finalists}
     # A GPU draws less power on zeros, and may then run faster than it will on cells. Any layout will do.
-    layout = Layout(device, problem.grid, finalists[0].words)
-    layout.fill(buffers[0], Soup.of(density=0.5, seed=1))
+    cells = cells_in(Layout(device, problem.grid, finalists[0].words), buffers[0], rule.layers)
+    cells.fill(Soup.of(density=0.5, seed=1, states=rule.soup_states))
     best = dict.fromkeys(finalists, math.inf)
     for _ in range(_ROUNDS):  # interleaved, so that a clock still rising favours nobody
         for choice, one_pass in passes.items():
             repeats = math.ceil(_SECONDS_PER_TIMING / one_pass.seconds)
             start = time.perf_counter()
             for turn in range(repeats):
-                if needs_ghosts(problem.grid) and turn % passes_per_refresh(choice.depth) == 0:
-                    layout.refresh_ghosts(buffers[0])
+                if turn % passes_per_refresh(choice.depth) == 0:
+                    refresh_ghosts(cells)
                 one_pass.run(*buffers)
             device.synchronize()
             best[choice] = min(best[choice], (time.perf_counter() - start) / (repeats * choice.depth))

@@ -58,6 +58,11 @@ class Circuit:
     def terms(self) -> int:
         return len(self.row.outputs)
 
+    @property
+    def cell_term(self) -> int:
+        """The term that is the cell itself."""
+        return self.row.outputs.index(1)
+
     @cached_property
     def used_terms(self) -> set[int]:
         return {wire % self.terms for wire in self.pair.needed_wires() if wire < self.pair.inputs}

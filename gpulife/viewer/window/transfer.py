@@ -7,8 +7,8 @@ from functools import partial
 
 from vispy.gloo import gl
 
+from gpulife.backends.cuda.cells import GpuCells
 from gpulife.backends.cuda.device import Buffer, Device, SharedBuffer
-from gpulife.backends.cuda.engine import CudaCells
 from gpulife.errors import EngineError, notices
 from gpulife.render.painting import rendered
 from gpulife.render.themes import Palette
@@ -21,9 +21,9 @@ from gpulife.viewer.window.screen import PIXEL_UNPACK_BUFFER, Screen
 _SECONDS_BETWEEN_LEVELS = 0.25
 
 
-def _cells_on_gpu(universe: Universe) -> CudaCells | None:
+def _cells_on_gpu(universe: Universe) -> GpuCells | None:
     cells = universe.engine.cells if isinstance(universe, DenseUniverse) else None
-    return cells if isinstance(cells, CudaCells) else None
+    return cells if isinstance(cells, GpuCells) else None
 
 
 class WindowTransfer:

@@ -1,11 +1,22 @@
-// What both stepping kernels do in a lane, which holds one group of a row. The engine defines EDGE_X,
-// EDGE_Y and WALL_WORD, and the rule's circuit: TERMS, row_terms(), and next_rows() for each of its RULES.
+// What march.cu and tile.cu do in a lane, which holds one group of a row. The engine defines EDGE_X, EDGE_Y,
+// WALL_WORD and LAYERS, and the rule's circuit: TERMS, of which CELL_TERM is the cell itself, row_terms(),
+// next_rows() for each of its RULES, and decay().
 //
 // A kernel sees every row as a ring of whole groups. A torus of any other width has ghost cells in its
 // padding (ghosts.cu). Dead edges are two walls, at x = -1 and x = width, cleared before every generation.
+//
+// A grid of many states is LAYERS such grids, `layer_pitch` groups apart. Neighbours see only state 1, so
+// that is what layer 0 holds in registers. The higher layers need no shuffles and no walls:
+//
+//                 in memory       in registers
+//     state       0 1 2 3 4       0 1 2 3 4
+//     layer 0     0 1 1 1 1       0 1 0 0 0
+//     layer 1     0 0 1 0 1       0 0 1 0 1
+//     layer 2     0 0 0 1 1       0 0 0 1 1
 constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xFFFFFFFFu;
 
+struct Cells { Group layer[LAYERS]; };
 struct RowTerms { u32 of_word[WORDS][TERMS]; };
 struct Pair { RowTerms upper, lower; };
 
@@ -60,19 +71,43 @@ __device__ __forceinline__ RowTerms terms_of(Group row, const Lane& self) {
     return terms;
 }
 
-// The next generation of the middle two of four rows. `phase` must be known to the compiler.
+// Turns cells from their form in memory into their form in registers, or back.
+__device__ __forceinline__ Cells flipped(Cells cells) {
+#pragma unroll
+    for (int k = 0; k < WORDS; k++) {
+        u32 higher = 0;
+#pragma unroll
+        for (int n = 1; n < LAYERS; n++) higher |= cells.layer[n].word[k];
+        cells.layer[0].word[k] ^= higher;
+    }
+    return cells;
+}
+
+// The cells are still to be flipped, so that nothing here waits for the loads.
+__device__ __forceinline__ Cells load(const Group* source, i64 layer_pitch) {
+    Cells cells;
+#pragma unroll
+    for (int n = 0; n < LAYERS; n++) cells.layer[n] = source[n * layer_pitch];
+    return cells;
+}
+
+// The next generation of the middle two of four rows, whose higher layers are in `second` and `third`.
+// `phase` must be known to the compiler.
 __device__ __forceinline__ void step_between(
-    int phase, const Pair& above, const Pair& below, Group& upper, Group& lower
+    int phase, const Pair& above, const Pair& below, Cells second, Cells third, Cells& upper, Cells& lower
 ) {
 #pragma unroll
     for (int k = 0; k < WORDS; k++) {
+        u32 upper_lives, lower_lives;
         next_rows(phase, above.upper.of_word[k], above.lower.of_word[k], below.upper.of_word[k],
-                  below.lower.of_word[k], upper.word[k], lower.word[k]);
+                  below.lower.of_word[k], upper_lives, lower_lives);
+        decay(k, upper_lives, above.lower.of_word[k][CELL_TERM], second.layer, upper.layer);
+        decay(k, lower_lives, below.upper.of_word[k][CELL_TERM], third.layer, lower.layer);
     }
 }
 
 // The west half of a group is the low 16 bits of each word, and the east half the high 16.
-__device__ __forceinline__ void store(Group* target, const Group& row, const Lane& self, bool wanted) {
+__device__ __forceinline__ void store_layer(Group* target, const Group& row, const Lane& self, bool wanted) {
     if (wanted && self.writes_whole) *target = row;
     u16* const halves = (u16*)target + self.half;
 #pragma unroll
@@ -80,4 +115,10 @@ __device__ __forceinline__ void store(Group* target, const Group& row, const Lan
         const u16 cells = (u16)opaque(row.word[k] >> 16 * self.half);
         if (wanted && self.writes_half) halves[2 * k] = cells;
     }
+}
+
+__device__ __forceinline__ void store(Group* target, i64 layer_pitch, const Cells& row, const Lane& self, bool wanted) {
+    const Cells cells = flipped(row);
+#pragma unroll
+    for (int n = 0; n < LAYERS; n++) store_layer(target + n * layer_pitch, cells.layer[n], self, wanted);
 }

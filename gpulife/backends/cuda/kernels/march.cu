@@ -26,11 +26,14 @@ __device__ __forceinline__ Lane place_lane(u32 block, int bands, int groups, int
     return lane_at(place == (u32)groups ? 0 : place, west, east, width);
 }
 
-// Takes rows y and y + 1 of one generation, and gives back rows y - 1 and y of the next. A stage
-// holds the last two rows that its generation has seen.
-__device__ __forceinline__ void advance(int age, Pair& stage, Group& upper, Group& lower, const Lane& self) {
-    const Pair below = {terms_of(upper, self), terms_of(lower, self)};
-    step_between(age % RULES, stage, below, upper, lower);
+// The last two rows that a generation has seen. Only the second is still to be stepped, so only its higher
+// layers are kept.
+struct Stage { Pair terms; Cells last; };
+
+// Takes rows y and y + 1 of one generation, and gives back rows y - 1 and y of the next.
+__device__ __forceinline__ void advance(int age, Stage& stage, Cells& upper, Cells& lower, const Lane& self) {
+    const Stage below = {{terms_of(upper.layer[0], self), terms_of(lower.layer[0], self)}, lower};
+    step_between(age % RULES, stage.terms, below.terms, stage.last, upper, upper, lower);
     stage = below;
 }
 
@@ -38,12 +41,13 @@ __device__ __forceinline__ void advance(int age, Pair& stage, Group& upper, Grou
 // `prepare` before each stage. For counting, `before` gets rows y and y + 1 of the last generation but one, the
 // first of which is `held` from the call before.
 template <class Prepare> __device__ __forceinline__ void through_pipeline(
-    Pair* stages, Group& held, Group& upper, Group& lower, Group* before, const Lane& self, Prepare prepare
+    Stage* stages, Group& held, Cells& upper, Cells& lower, Group* before, const Lane& self, Prepare prepare
 ) {
+    upper = flipped(upper), lower = flipped(lower);
 #pragma unroll
     for (int t = 0; t < DEPTH; t++) {
         prepare(t);
-        if (t == DEPTH - 1) before[0] = held, before[1] = upper, held = lower;
+        if (t == DEPTH - 1) before[0] = held, before[1] = upper.layer[0], held = lower.layer[0];
         advance(t, stages[t], upper, lower, self);
     }
 }
@@ -51,24 +55,25 @@ template <class Prepare> __device__ __forceinline__ void through_pipeline(
 // The hot loop. It reads rows top - DEPTH to top + rows + DEPTH + 1, and two more with ASYNC_LOADS, which must
 // all be inside the grid. rows + 2 * DEPTH is a multiple of 4. It counts from row `first_counted` on.
 __device__ __forceinline__ void march_interior(
-    const Group* __restrict__ now, Group* __restrict__ next, int groups, int top, int rows, int first_counted,
-    const Lane& self, Tally& tally
+    const Group* __restrict__ now, Group* __restrict__ next, i64 layer_pitch, int groups, int top, int rows,
+    int first_counted, const Lane& self, Tally& tally
 ) {
     const Group* source = now + (i64)(top - DEPTH) * groups + self.column;
     Group* target = next + (i64)(top - 2 * DEPTH) * groups + self.column;  // unused until the pipeline is full
-    Pair stages[DEPTH] = {};
+    Stage stages[DEPTH] = {};
     Group held = {};
 #if ASYNC_LOADS
-    Ring ring(source, groups);
+    Ring ring(source, groups, layer_pitch);
 #else
-    Group coming_upper = source[0], coming_lower = source[groups];
+    Cells coming_upper = load(source, layer_pitch), coming_lower = load(source + groups, layer_pitch);
 #endif
 #pragma unroll 1
     for (int row = -2 * DEPTH; row < rows; row += TURN_ROWS) {
         // With one copy of the body, the loop is half as long, but the pipeline rotates by moving registers.
 #pragma unroll
         for (int copy = 0; copy < TURN_ROWS; copy += 2) {
-            Group upper, lower, before[2];
+            Cells upper, lower;
+            Group before[2];
 #if ASYNC_LOADS
             ring.take(upper, lower);
 #else
@@ -76,16 +81,16 @@ __device__ __forceinline__ void march_interior(
             // free to move these loads later, and does. Even a harmless change here can move them further.
             upper = coming_upper, lower = coming_lower;
             source += 2 * (i64)groups;
-            coming_upper = source[0], coming_lower = source[groups];
+            coming_upper = load(source, layer_pitch), coming_lower = load(source + groups, layer_pitch);
 #endif
             through_pipeline(stages, held, upper, lower, before, self, [](int) {});
             const bool filled = row + (DEPTH % 2 ? copy : 0) >= 0;  // an even depth needs one test, not two
-            store(target, upper, self, filled);
-            store(target + groups, lower, self, filled);
+            store(target, layer_pitch, upper, self, filled);
+            store(target + groups, layer_pitch, lower, self, filled);
             target += 2 * (i64)groups;
             const int y = top + row + copy;
-            count_row(tally, before[0], upper, y, y >= first_counted);
-            count_row(tally, before[1], lower, y + 1, y + 1 >= first_counted);
+            count_row(tally, before[0], upper.layer[0], y, y >= first_counted);
+            count_row(tally, before[1], lower.layer[0], y + 1, y + 1 >= first_counted);
         }
     }
 #if ASYNC_LOADS
@@ -95,30 +100,31 @@ __device__ __forceinline__ void march_interior(
 
 // The same for a band at or near the top or bottom, whose rows wrap round or are dead. `rows` is even.
 __device__ __forceinline__ void march_rim(
-    const Group* __restrict__ now, Group* __restrict__ next, int groups, int height, int top, int rows,
-    const Lane& self, Tally& tally
+    const Group* __restrict__ now, Group* __restrict__ next, i64 layer_pitch, int groups, int height, int top,
+    int rows, const Lane& self, Tally& tally
 ) {
     int source = ((top - DEPTH) % height + height) % height;
-    const auto load = [&]() {
-        const Group row = now[(i64)source * groups + self.column];
+    const auto next_row = [&]() {
+        const Cells row = load(&now[(i64)source * groups + self.column], layer_pitch);
         source = source + 1 == height ? 0 : source + 1;
         return row;
     };
-    Pair stages[DEPTH] = {};
+    Stage stages[DEPTH] = {};
     Group held = {};
 #pragma unroll 1
     for (int row = -2 * DEPTH; row < rows; row += 2) {
         const int y = top + row;
-        Group upper = load(), lower = load(), before[2];
+        Cells upper = next_row(), lower = next_row();
+        Group before[2];
         through_pipeline(stages, held, upper, lower, before, self, [&](int t) {
-            if (EDGE_Y == DEAD && (u32)(y + DEPTH - t) >= (u32)height) upper = Group{};
-            if (EDGE_Y == DEAD && (u32)(y + DEPTH - t + 1) >= (u32)height) lower = Group{};
+            if (EDGE_Y == DEAD && (u32)(y + DEPTH - t) >= (u32)height) upper.layer[0] = Group{};
+            if (EDGE_Y == DEAD && (u32)(y + DEPTH - t + 1) >= (u32)height) lower.layer[0] = Group{};
         });
         const i64 target = (i64)y * groups + self.column;
-        store(next + target, upper, self, row >= 0 && y < height);
-        store(next + target + groups, lower, self, row >= 0 && y + 1 < height);
-        count_row(tally, before[0], upper, y, row >= 0 && y < height);
-        count_row(tally, before[1], lower, y + 1, row >= 0 && y + 1 < height);
+        store(next + target, layer_pitch, upper, self, row >= 0 && y < height);
+        store(next + target + groups, layer_pitch, lower, self, row >= 0 && y + 1 < height);
+        count_row(tally, before[0], upper.layer[0], y, row >= 0 && y < height);
+        count_row(tally, before[1], lower.layer[0], y + 1, row >= 0 && y + 1 < height);
     }
 }
 
@@ -128,7 +134,7 @@ __device__ __forceinline__ void march_rim(
 extern "C" __global__ void __launch_bounds__(BLOCK, 2) march(
     const Group* __restrict__ now, Group* __restrict__ next, int groups, int width, int height,
     int interior_top, int interior_rows, int band_rows, int interior_bands, int interior_blocks,
-    int rim_rows, int rim_bands, int first_block AND_TOTALS
+    int rim_rows, int rim_bands, int first_block AND_TOTALS, u64 layer_pitch
 ) {
     const int block = first_block + blockIdx.x;
     int band;
@@ -137,13 +143,15 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) march(
         // The last band moves up to stay inside. Where it overlaps the one before, both write the same cells.
         const int top = interior_top + min(band * band_rows, interior_rows - band_rows);
         Tally tally = start_tally(self, writes_west(self), writes_east(self), width);
-        march_interior(now, next, groups, top, band_rows, interior_top + band * band_rows, self, tally);
+        march_interior(now, next, layer_pitch, groups, top, band_rows, interior_top + band * band_rows, self, tally);
         finish_tally(tally, self, totals);
     } else {
         const Lane self = place_lane(block - interior_blocks, rim_bands, groups, width, band);
         const int top = band * rim_rows;
         Tally tally = start_tally(self, writes_west(self), writes_east(self), width);
-        march_rim(now, next, groups, height, top < interior_top ? top : top + interior_rows, rim_rows, self, tally);
+        march_rim(
+            now, next, layer_pitch, groups, height, top < interior_top ? top : top + interior_rows, rim_rows, self,
+            tally);
         finish_tally(tally, self, totals);
     }
 }

@@ -42,28 +42,34 @@ template <int PENDING> __device__ __forceinline__ void wait_for_copies() {
 struct Ring {
     const Group* source;
     int groups;
+    i64 layer_pitch;
     int slot = 0;
 
-    __device__ __forceinline__ Ring(const Group* first, int groups) : source(first), groups(groups) {
+    __device__ __forceinline__ Ring(const Group* first, int groups, i64 layer_pitch)
+        : source(first), groups(groups), layer_pitch(layer_pitch) {
         refill();
         refill();
     }
 
-    __device__ __forceinline__ Group* in_ring(int row) const {
-        __shared__ Group ring[2][2][BLOCK];
-        return &ring[slot][row][threadIdx.x];
+    __device__ __forceinline__ Group* in_ring(int row, int layer) const {
+        __shared__ Group ring[2][2][LAYERS][BLOCK];
+        return &ring[slot][row][layer][threadIdx.x];
     }
 
     __device__ __forceinline__ void refill() {
-        start_copy(in_ring(0), source);
-        start_copy(in_ring(1), source + groups);
+#pragma unroll
+        for (int n = 0; n < LAYERS; n++) {
+            start_copy(in_ring(0, n), source + n * layer_pitch);
+            start_copy(in_ring(1, n), source + n * layer_pitch + groups);
+        }
         commit_copies();
         source += 2 * (i64)groups, slot ^= 1;
     }
 
-    __device__ __forceinline__ void take(Group& upper, Group& lower) {
+    __device__ __forceinline__ void take(Cells& upper, Cells& lower) {
         wait_for_copies<1>();
-        upper = *in_ring(0), lower = *in_ring(1);
+#pragma unroll
+        for (int n = 0; n < LAYERS; n++) upper.layer[n] = *in_ring(0, n), lower.layer[n] = *in_ring(1, n);
         refill();
     }
 

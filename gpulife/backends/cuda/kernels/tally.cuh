@@ -2,6 +2,8 @@
 //
 // Lanes overlap, and some cells are written twice. Each cell must be counted once, so a kernel says which
 // halves of its group a lane counts, and hands over each row once.
+static_assert(!COUNTS || LAYERS == 1, "a kernel would count the cells in state 1 alone");
+
 struct Tally {
     Counts counts;
     Group counted;  // the lane's own cells: neither junk nor padding

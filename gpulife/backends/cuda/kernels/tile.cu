@@ -13,9 +13,11 @@
 // its own, which come through shared memory, and junk eats two rows from the top and none from the bottom.
 //
 // `now` and `next` must not overlap: other blocks are still reading the old rows.
-constexpr int PAIR_WORDS = 2 * WORDS * TERMS;
+constexpr int PAIR_WORDS = 2 * WORDS * TERMS, HANDED_WORDS = PAIR_WORDS + WORDS * (LAYERS - 1);
 
-__device__ __forceinline__ u32& word_of(Pair& pair, int index) {
+// What a thread hands down: the terms of two rows, and then the higher layers of the last.
+__device__ __forceinline__ u32& word_of(Pair& pair, Cells& last, int index) {
+    if (index >= PAIR_WORDS) return last.layer[1 + (index - PAIR_WORDS) / WORDS].word[index % WORDS];
     return (index % 2 ? pair.lower : pair.upper).of_word[index / 2 % WORDS][index / 2 / WORDS];
 }
 
@@ -24,10 +26,10 @@ __device__ __forceinline__ u32 row_bit(int y, int top) { return (u32)(y - top) <
 
 extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
     const Group* __restrict__ now, Group* __restrict__ next, int groups, int width, int height,
-    int depth, int lanes, int columns AND_TOTALS
+    int depth, int lanes, int columns AND_TOTALS, u64 layer_pitch
 ) {
     // Two copies, so that one barrier a generation is enough.
-    __shared__ u32 handed_down[2][PAIR_WORDS][BLOCK];
+    __shared__ u32 handed_down[2][HANDED_WORDS][BLOCK];
     __shared__ Group last_rows[COUNTS ? BLOCK : 1];  // what the next strip's first row is counted against
     const int place = threadIdx.x % lanes, first_row = threadIdx.x / lanes * ROWS;
     const int above_thread = (threadIdx.x - lanes) % BLOCK;
@@ -36,11 +38,11 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
     const Lane self = lane_at(column, place > 0, place < lanes - 1, width);
     int top = (int)(blockIdx.x / columns) * (BLOCK / lanes * ROWS - 2 * depth) - depth + first_row;
 
-    Group rows[ROWS];
+    Cells rows[ROWS];
     int y = (top % height + height) % height;
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-        rows[i] = now[(i64)y * groups + column];
+        rows[i] = flipped(load(&now[(i64)y * groups + column], layer_pitch));
         y = y + 1 == height ? 0 : y + 1;
     }
 
@@ -50,32 +52,39 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
     Tally tally = start_tally(
         self, writes_west(self) && unwrapped <= (u32)groups, writes_east(self) && unwrapped < (u32)groups, width);
 
+    const auto terms_at = [&](int i) {
+        return Pair{terms_of(rows[i].layer[0], self), terms_of(rows[i + 1].layer[0], self)};
+    };
     const auto step = [&](int age, int phase, bool counts) {
         if (const u32 walls = EDGE_Y == DEAD ? row_bit(-1, top) | row_bit(height, top) : 0) {
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
-                if (walls >> i & 1) rows[i] = Group{};
+                if (walls >> i & 1) rows[i].layer[0] = Group{};
             }
         }
         top--;
-        if (counts) last_rows[threadIdx.x] = rows[ROWS - 1];
-        Pair received, below = {terms_of(rows[ROWS - 2], self), terms_of(rows[ROWS - 1], self)};
+        if (counts) last_rows[threadIdx.x] = rows[ROWS - 1].layer[0];
+        Pair received, below = terms_at(ROWS - 2);
+        Cells row_above;
 #pragma unroll
-        for (int k = 0; k < PAIR_WORDS; k++) handed_down[age & 1][k][threadIdx.x] = word_of(below, k);
+        for (int k = 0; k < HANDED_WORDS; k++) handed_down[age & 1][k][threadIdx.x] = word_of(below, rows[ROWS - 1], k);
 #pragma unroll
         for (int i = ROWS - 2; i >= 0; i -= 2) {
             if (i == ROWS / 4 * 2) {  // half way, so that neither the stores nor the loads are waited for
                 __syncthreads();
 #pragma unroll
-                for (int k = 0; k < PAIR_WORDS; k++) word_of(received, k) = handed_down[age & 1][k][above_thread];
+                for (int k = 0; k < HANDED_WORDS; k++) {
+                    word_of(received, row_above, k) = handed_down[age & 1][k][above_thread];
+                }
             }
-            const Pair above = i ? Pair{terms_of(rows[i - 2], self), terms_of(rows[i - 1], self)} : received;
-            const Group before = rows[i];
-            step_between(phase, above, below, rows[i], rows[i + 1]);
+            const Pair above = i ? terms_at(i - 2) : received;
+            const Group before = rows[i].layer[0];
+            step_between(phase, above, below, i ? rows[i - 1] : row_above, rows[i], rows[i], rows[i + 1]);
             below = above;
             if (counts) {
-                count_row(tally, before, rows[i + 1], top + i + 1, is_written(i + 1));
-                count_row(tally, i ? rows[i - 1] : last_rows[above_thread], rows[i], top + i, is_written(i));
+                count_row(tally, before, rows[i + 1].layer[0], top + i + 1, is_written(i + 1));
+                count_row(
+                    tally, i ? rows[i - 1].layer[0] : last_rows[above_thread], rows[i].layer[0], top + i, is_written(i));
             }
         }
     };
@@ -93,6 +102,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
     }
 
 #pragma unroll
-    for (int i = 0; i < ROWS; i++) store(next + (i64)(top + i) * groups + column, rows[i], self, is_written(i));
+    for (int i = 0; i < ROWS; i++) {
+        store(next + (i64)(top + i) * groups + column, layer_pitch, rows[i], self, is_written(i));
+    }
     finish_tally(tally, self, totals);
 }

@@ -1,5 +1,7 @@
 """Plans for march.cu: its shape, and the bands that it cuts a grid into."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import ClassVar, NamedTuple
@@ -23,6 +25,8 @@ _RIM_SLOWDOWN = 1.3
 # Words and depth. Four words need the fewest instructions. Two leave registers for twice the depth, which
 # halves the memory traffic: the better trade on GPUs with little bandwidth per gate.
 SHAPES = ((4, 8), (4, 6), (4, 4), (2, 16), (2, 12), (2, 8))
+_SHALLOW_SHAPES = ((2, 6), (2, 4), (2, 2))  # for layers that leave room for none of those
+_MOST_REGISTERS = 255
 
 # How far ahead of their use the assembler leaves a shape's loads, as a share of the work on a pair of rows.
 # `python -m bench.sass` reads these from the disassembly. The source asks for 1, which shallow passes keep.
@@ -68,7 +72,7 @@ class March:
     counts: bool = False  # whether it counts its last generation
 
     kernel: ClassVar[str] = "march"
-    files: ClassVar[tuple[str, ...]] = ("ring.cuh", "march.cu")
+    files: ClassVar[tuple[str, ...]] = ("lanes.cuh", "totals.cuh", "tally.cuh", "ring.cuh", "march.cu")
     trial_height: ClassVar[int] = 75
 
     @property
@@ -120,10 +124,14 @@ class March:
             for first in range(0, bands.blocks, blocks)
         ]
 
+    def registers(self, work: Problem) -> float:
+        """Predict a thread's registers, by a fit to the compiler's counts."""
+        held = 2.1 * work.terms * self.words * self.depth
+        higher = (work.layers - 1) * self.words * (self.depth + 5.5)  # a row a stage, and those on their way
+        return held + higher + 50 + 7 * self.counts * self.words + work.registers_for_gates
+
     def resident(self, work: Problem) -> int:
-        words_counted = self.counts * self.words
-        held = 2.1 * work.terms * self.words * self.depth  # fitted to the compiler's counts
-        return resident_blocks(held + 50 + 7 * words_counted + work.registers_for_gates)
+        return resident_blocks(self.registers(work))
 
     def bands(self, work: Problem) -> Bands:
         groups, height = groups_per_row(work.grid, self.words), work.grid.height
@@ -149,7 +157,8 @@ class March:
         """Predict a pass's time, as the longer of memory traffic, and arithmetic with its stalls."""
         words, depth, multiprocessors = self.words, self.depth, work.gpu.multiprocessors
         counting = self.counts * words * INSTRUCTIONS_TO_COUNT_A_WORD
-        instructions_per_pair = 2 * (depth * (words * work.gates_per_word + 2) + words + 4 + counting)
+        moving = work.layers * (words + 4) + words * work.gates_to_flip
+        instructions_per_pair = 2 * (depth * (words * work.gates_per_word + 2) + moving + counting)
 
         def busy(blocks: int, rows: int) -> float:
             if not (per_sm := ceil_div(blocks, multiprocessors)):
@@ -163,7 +172,7 @@ class March:
         rim_has_room = bands.blocks <= round_up(bands.interior_blocks, multiprocessors)
         arithmetic = max(interior, rim) if rim_has_room else interior + rim
         rows_moved = 2 * work.grid.height + 2 * depth * bands.interior_bands
-        traffic = work.seconds_to_move(rows_moved * row_bytes(work.grid))
+        traffic = work.seconds_to_move(rows_moved * work.layers * row_bytes(work.grid))
         return work.with_launches(max(arithmetic, traffic), depth)
 
 
@@ -172,14 +181,19 @@ def shapes_for(work: Problem) -> list[tuple[int, int]]:
 
     A long circuit needs no deep pipeline to be bound by its gates, and would take seconds to compile in one.
     """
-    if work.is_long:
-        return [(2, 4)]
-    return [(words, depth) for words, depth in SHAPES if words * depth <= _most(work)]
+    shapes = [(2, 4)] if work.is_long else [shape for shape in SHAPES if math.prod(shape) <= _most(work)]
+    if work.layers == 1:
+        return shapes
+
+    def fitting(shapes: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        return [shape for shape in shapes if March(*shape).registers(work) <= _MOST_REGISTERS]
+
+    return fitting(shapes) or fitting(_SHALLOW_SHAPES)[:1] or [_SHALLOW_SHAPES[-1]]
 
 
 def _most(work: Problem) -> int:
     """Return the largest product of words and depth whose pipeline fits in registers."""
-    return 16 if work.is_wide else 24 if work.gates_per_word > 8 else 32
+    return 16 if work.is_wide else 24 if work.base_gates > 8 else 32
 
 
 def _most_with_room_to_spare(work: Problem) -> int:

@@ -8,10 +8,11 @@ from collections.abc import Hashable
 from gpulife.backends.cuda.planning.march_plan import March, marches, shapes_for, variants
 from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.tile_plan import Tiling, tilings
+from gpulife.backends.cuda.planning.walk_plan import Walk, walks
 
 # Each has a `kernel`, its `files` and `constants`, the `words` of its layout, and a pass's `depth`, `seconds`
 # and `launches`. Its `trial` runs the same compiled code on a small grid of `trial_height` rows.
-Choice = March | Tiling
+Choice = March | Tiling | Walk
 
 _MODEL_ERROR = 1.5  # anything predicted to be slower than the best by more is not worth compiling
 
@@ -22,8 +23,12 @@ def seconds_per_generation(work: Problem, choice: Choice) -> float:
 
 def ranked(work: Problem) -> list[Choice]:
     """Return every choice, with the one that is predicted to be fastest first."""
-    choices: list[Choice] = [each for shape in shapes_for(work) for each in marches(work, *shape)]
-    return sorted(choices + tilings(work), key=lambda choice: seconds_per_generation(work, choice))
+    choices: list[Choice]
+    if work.tree:
+        choices = [*walks()]
+    else:
+        choices = [*(each for shape in shapes_for(work) for each in marches(work, *shape)), *tilings(work)]
+    return sorted(choices, key=lambda choice: seconds_per_generation(work, choice))
 
 
 def best_of_each_kernel(choices: list[Choice]) -> list[Choice]:
@@ -35,11 +40,11 @@ def best_of_each_kernel(choices: list[Choice]) -> list[Choice]:
 
 
 def finalists(work: Problem) -> list[Choice]:
-    """Return up to three shapes of march, two of tiles, and the best kernel's runner-up, best first.
+    """Return up to three shapes of march, two of tiles or walks, and the best kernel's runner-up, best first.
 
     The march's variants come last, if a march may be the fastest. They are never chosen without a timing.
     """
-    choices, untried = ranked(work), variants(work)
+    choices, untried = ranked(work), [] if work.tree else variants(work)
     first = seconds_per_generation(work, choices[0])
     fastest = min([first, *(seconds_per_generation(work, choice) for choice in untried)])
     if isinstance(choices[0], Tiling) and fastest == first:
@@ -48,6 +53,6 @@ def finalists(work: Problem) -> list[Choice]:
     choices = [choice for choice in choices if seconds_per_generation(work, choice) <= slowest]
     kernels = best_of_each_kernel(choices)
     chosen = [choice for choice in kernels if choice.kernel == March.kernel][:3]
-    chosen += [choice for choice in kernels if choice.kernel == Tiling.kernel][:2]
+    chosen += [choice for choice in kernels if choice.kernel != March.kernel][:2]
     chosen += [choice for choice in choices[1:] if choice.trial == choices[0].trial][:1]
     return sorted(chosen, key=choices.index) + untried

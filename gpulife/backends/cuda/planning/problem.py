@@ -8,7 +8,8 @@ from gpulife.backends.cuda.device import BLOCK_THREADS, GpuProperties
 from gpulife.cells.geometry import round_up
 from gpulife.cells.topology import Edge, Grid
 from gpulife.rules.circuits.circuit import circuit_for
-from gpulife.rules.rule import TwoStateRule
+from gpulife.rules.decision_tree import TreeShape
+from gpulife.rules.rule import Rule, TreeRule
 
 GHOST_CELLS = 32
 # Short enough for Ctrl-C, and far from the two seconds after which a desktop resets its GPU.
@@ -43,6 +44,10 @@ def row_bytes(grid: Grid) -> int:
     return round_up(grid.width + padding, 128) // 8
 
 
+def layer_bytes(grid: Grid) -> int:
+    return row_bytes(grid) * grid.height
+
+
 def groups_per_row(grid: Grid, words: int) -> int:
     return row_bytes(grid) // (4 * words)
 
@@ -58,30 +63,45 @@ class Problem:
     gpu: GpuProperties
     gates_per_word: float
     terms: int = 3  # the registers that a word of a row takes while it is held
+    layers: int = 1
+    decay_gates: int = 0  # those of `gates_per_word` that step the higher layers
+    tree: TreeShape | None = None  # of a rule that has no circuit
 
     @classmethod
-    def of(cls, grid: Grid, gpu: GpuProperties, rule: TwoStateRule) -> Self:
+    def of(cls, grid: Grid, gpu: GpuProperties, rule: Rule) -> Self:
+        if isinstance(rule, TreeRule):
+            return cls(grid, gpu, 0, layers=rule.layers, tree=rule.tree.shape)
         circuits = [circuit_for(each) for each in rule.by_parity]
         gates, terms = zip(*((each.gates_per_word, len(each.used_terms)) for each in circuits), strict=True)
-        return cls(grid, gpu, max(gates), max(3, *terms))
+        return cls(grid, gpu, max(gates), max(3, *terms), rule.layers, len(circuits[0].decay.gates))
+
+    @property
+    def base_gates(self) -> float:
+        """The gates that look at neighbours. They take many registers, and the others hardly any."""
+        return self.gates_per_word - self.decay_gates
+
+    @property
+    def gates_to_flip(self) -> int:
+        """The gates that a word takes on its way into a pass and out of it, as lanes.cuh draws."""
+        return self.layers // 2 * 2
 
     @property
     def is_wide(self) -> bool:
         """Whether the circuit needs more registers than that of any rule that counts eight neighbours."""
-        return self.terms > 3 or self.gates_per_word > 15
+        return self.terms > 3 or self.base_gates > 15
 
     @property
     def is_long(self) -> bool:
-        return self.gates_per_word > 24
+        return self.base_gates > 24
 
     @property
     def registers_for_gates(self) -> float:
         """The registers that the circuit needs beyond what Life's does."""
-        return 2.5 * max(0, self.gates_per_word - 15)
+        return 2.5 * max(0, self.base_gates - 15)
 
     @property
     def _in_cache(self) -> bool:
-        return 2 * row_bytes(self.grid) * self.grid.height <= self.gpu.cache_bytes // 2
+        return 2 * self.layers * layer_bytes(self.grid) <= self.gpu.cache_bytes // 2
 
     @property
     def load_latency(self) -> float:
@@ -110,7 +130,7 @@ class Problem:
 
         A graph spares Python that work, but no pass is planned to rely on it: a short step has no graph.
         """
-        refreshes = 1 / passes_per_refresh(depth) if needs_ghosts(self.grid) else 0
+        refreshes = self.layers / passes_per_refresh(depth) if needs_ghosts(self.grid) else 0
         seconds += refreshes * (4 * self.load_latency + self.seconds_to_move(128 * self.grid.height))
         launches = 1 + refreshes
         gaps = launches * _SECONDS_BETWEEN_KERNELS

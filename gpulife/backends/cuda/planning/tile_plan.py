@@ -33,7 +33,7 @@ class Tiling:
     counts: bool = False  # whether it counts its last generation
 
     kernel: ClassVar[str] = "tile"
-    files: ClassVar[tuple[str, ...]] = ("tile.cu",)
+    files: ClassVar[tuple[str, ...]] = ("lanes.cuh", "totals.cuh", "tally.cuh", "tile.cu")
     words: ClassVar[int] = 2  # four would double the overlap of tiles
 
     @property
@@ -65,18 +65,20 @@ class Tiling:
     def seconds(self, work: Problem) -> float:
         blocks = self.blocks(work.grid)
         per_sm = ceil_div(blocks, work.gpu.multiprocessors)
-        registers_a_row = 6.5 if work.gates_per_word <= 8 else 9  # fitted to the compiler's counts
+        registers_a_row = 6.5 if work.gates_per_word <= 8 else _registers_a_row(work.layers)
         waves = ceil_div(per_sm, resident_blocks(registers_a_row * self.rows + 26 + work.registers_for_gates))
         row = self.words * work.gates_per_word + (5 if Edge.DEAD in work.grid.boundary else 2)
+        handing_down = _INSTRUCTIONS_TO_HAND_DOWN + self.words * (work.layers - 1)
         generation = max(
-            work.seconds_to_compute(self.rows * row + _INSTRUCTIONS_TO_HAND_DOWN, per_sm),
+            work.seconds_to_compute(self.rows * row + handing_down, per_sm),
             waves * _FEWEST_CYCLES_A_GENERATION / work.gpu.clock_hz,
         )
         # Blocks keep step with one another, so memory is not counted on to work during the gates.
-        once_a_row = _INSTRUCTIONS_TO_MOVE_A_ROW + self.counts * self.words * INSTRUCTIONS_TO_COUNT_A_WORD
+        once_a_word = work.gates_to_flip + self.counts * INSTRUCTIONS_TO_COUNT_A_WORD
+        once_a_row = work.layers * _INSTRUCTIONS_TO_MOVE_A_ROW + self.words * once_a_word
         moving = (
             work.seconds_to_compute(self.rows * once_a_row, per_sm)
-            + work.seconds_to_move(2 * blocks * BLOCK_THREADS * self.rows * 4 * self.words)
+            + work.seconds_to_move(2 * blocks * BLOCK_THREADS * self.rows * 4 * self.words * work.layers)
             + waves * work.load_latency
         )
         return work.with_launches(self.depth * generation + moving, self.depth)
@@ -95,7 +97,12 @@ class Tiling:
 
 def rows_for(work: Problem) -> range:
     """Return the numbers of rows that a thread can hold without spilling."""
-    return range(2, 7 if work.is_long else 13 if work.is_wide else ROWS.stop, 2)
+    most = 6 if work.is_long else 12 if work.is_wide else ROWS[-1]
+    return range(2, max(2, int(most * _registers_a_row(1) / _registers_a_row(work.layers))) + 1, 2)
+
+
+def _registers_a_row(layers: int) -> float:
+    return 9 + 2.5 * (layers - 1)  # fitted to the compiler's counts
 
 
 def tilings(work: Problem) -> list[Tiling]:
