@@ -16,6 +16,7 @@ from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box, are_inside, ceil_div, grown, overlap
 from gpulife.render.painting import rendered
 from gpulife.render.viewport import Viewport
+from gpulife.rules.rule import TwoStateRule
 from gpulife.universes.universe import Universe
 
 _MOST_CELLS_TO_LIST, _WIDEST_LIST = 150_000, 1 << 60
@@ -74,6 +75,8 @@ def _is_small(shape: Shape) -> bool:
 
 def _without_outer_ships(universe: Universe, clusters: Clusters, stays: Flags) -> Flags | None:
     """Drop ships from the outside inwards, until each side has something else. Return None if none has."""
+    if not isinstance(universe.rule, TwoStateRule):  # its ships are known only by being light and far off
+        return stays if stays.any() else None
     conditions = Conditions.at(universe.rule, universe.generation, SHORT_HORIZON)
 
     @cache

@@ -12,6 +12,7 @@ from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.tree_algebra import Operation
 from gpulife.formats.apgcode import LONGEST
+from gpulife.rules.rule import TwoStateRule
 from gpulife.universes.plane import PlaneUniverse
 
 Held = TypeVar("Held", Tiles, Quadtree)
@@ -46,7 +47,7 @@ def _figures(
     rotor, changes, populations = combined(first, first, "xor"), 0, []
     for _ in range(period):
         universe.step()
-        changed = combined(now, now := read(), "xor")
+        changed = combined(now, now := read(), "differ")
         changes += changed.population()
         populations.append(now.population())
         if not any(displacement):
@@ -57,6 +58,8 @@ def _figures(
 
 def apgcode_on(universe: PlaneUniverse, period: int, displacement: Shift) -> str | None:
     """Step through up to a period, and return the apgcode of all the cells, unless they are too wide."""
+    if not isinstance(universe.rule, TwoStateRule):
+        return None
     phases, area, conditions = [], 0, Conditions.at(universe.rule, universe.generation, period)
     for age in range(period):
         box = universe.frame()

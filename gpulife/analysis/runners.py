@@ -27,7 +27,7 @@ from gpulife.cells.tiles import SIDE
 from gpulife.cells.topology import Grid, Plane
 from gpulife.distributed.communicator import joined_communicator
 from gpulife.errors import notices
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.recipe import open_for_analysis
 from gpulife.universes.universe import Universe
@@ -72,7 +72,8 @@ def _quickest_here(kind: SoupKind) -> Runner:
         return InBatches(batches, topology, rule, hardware.cores, alone) if batches else alone
     plane = alone.open_universe()
     exact: Runner = alone
-    if isinstance(plane, PlaneUniverse) and OnOnePlane.suits(topology) and plane.engine.name != "numpy":
+    has_tiles = isinstance(rule, TwoStateRule) and plane.engine.name != "numpy"
+    if isinstance(plane, PlaneUniverse) and has_tiles and OnOnePlane.suits(topology):
         exact = OnOnePlane(plane, alone)
     return InArenas(counter, exact, kind.census) if counter else exact
 

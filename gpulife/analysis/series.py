@@ -1,7 +1,7 @@
 """A run's figures, every so many generations."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from gpulife.backends.engine import Stats
 from gpulife.cells.geometry import Box
@@ -19,6 +19,23 @@ class Row(NamedTuple):
     y: int
     width: int
     height: int
+    states: tuple[int, ...] = ()  # the cells in each from 1 on, if the rule has more than two
+
+    @classmethod
+    def of(cls, values: Sequence[Any]) -> "Row":
+        return cls._make((*values[: len(_FIGURES)], tuple(values[len(_FIGURES) :])))
+
+    @property
+    def values(self) -> tuple[Any, ...]:
+        """One for each of `columns`."""
+        return *self[:-1], *self.states
+
+
+_FIGURES = Row._fields[:-1]
+
+
+def columns(states: int) -> list[str]:
+    return [*_FIGURES, *(f"state_{state}" for state in range(1, states) if states > 2)]
 
 
 def checked_every(every: object) -> int:
@@ -29,7 +46,10 @@ def row_of(universe: Universe, stats: Stats) -> Row:
     box = stats.box or Box(0, 0, 0, 0)
     whole = universe.topology.bounds or box
     density = stats.population and stats.population / (whole.width * whole.height)
-    return Row(universe.generation, stats.population, float(density), stats.births, stats.deaths, *box)
+    states = tuple(universe.state_counts()) if universe.rule.states > 2 else ()
+    return Row(
+        universe.generation, stats.population, float(density), stats.births, stats.deaths, *box, states
+    )
 
 
 def rows_at(universe: Universe, generations: Iterable[int]) -> Iterator[Row]:

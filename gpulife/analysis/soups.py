@@ -19,6 +19,7 @@ from gpulife.cells.starts import Boards, Seeds, Starts
 from gpulife.cells.topology import Plane
 from gpulife.errors import InputError, generation_count, whole_number
 from gpulife.rules.parsing import parse_rule
+from gpulife.rules.rule import require_two_states
 from gpulife.universes.recipe import resolve_topology
 
 COLUMNS = {"seed": "u8", "density": "f8", "stable_at": "i8", "period": "i8", "population": "i8"}
@@ -88,6 +89,8 @@ class Ensemble:
         if not densities or len(set(self.densities)) < len(densities):
             raise InputError("Give at least one density, and none twice.")
         self.total, self.rule = self.count * len(densities), parse_rule(rule)
+        if census:
+            require_two_states(self.rule)
         if edges == Plane.edges and width is None and height is None:
             width, height = _DEFAULT_ON_PLANE
         self.topology = resolve_topology(width, height, edges, rule, default_size=_DEFAULT_GRID)

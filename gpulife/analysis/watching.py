@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gpulife.analysis.cycles import least_period
 from gpulife.backends.engine import Stats
+from gpulife.rules.rule import TwoStateRule
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.universe import Universe
 
@@ -52,7 +53,7 @@ class Watch:
             if self._verdict is None and is_last and stats.population <= _MOST_CELLS_TO_TRY:
                 self._verdict = (
                     self._if_proved(universe, False)
-                    if isinstance(universe, PlaneUniverse)
+                    if isinstance(universe, PlaneUniverse) and isinstance(universe.rule, TwoStateRule)
                     else self._if_repeating(_COMMON_PERIODS, longest)
                 )
         return self._verdict

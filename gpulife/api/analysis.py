@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gpulife.analysis.identification import Identification as Identification
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
-from gpulife.analysis.series import Observer, Row, checked_every, rows_at
+from gpulife.analysis.series import Observer, Row, checked_every, columns, rows_at
 from gpulife.analysis.soups import COLUMNS, Ensemble, Point, Soups
 from gpulife.analysis.stability import Stability, StabilitySearch
 from gpulife.analysis.wide_objects import census_of_world
@@ -19,6 +19,7 @@ from gpulife.cells.bitmap import any_host_array
 from gpulife.cells.starts import Boards
 from gpulife.errors import InputError, generation_count, quote
 from gpulife.formats.records import PathLike
+from gpulife.rules.rule import require_two_states
 from gpulife.runs.options import check_log_axes
 from gpulife.runs.plots import check_plot
 from gpulife.runs.reporting import Reporter
@@ -26,9 +27,6 @@ from gpulife.runs.soups import plot_ensemble
 from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE, ENSEMBLE_DENSITY
 from gpulife.system.resources import require_host_memory
 from gpulife.universes.universe import Universe
-
-# Not a dtype, whose fields a caller could rename for good.
-_ROW_TYPE = [(name, "f8" if name == "density" else "i8") for name in Row._fields]
 
 
 def observe(
@@ -38,6 +36,7 @@ def observe(
 
     Its fields are `generation`, `population`, `density`, the `births` and `deaths` of the last single step,
     and the bounding box's `x`, `y`, `width` and `height`. On the plane, the density is that of the box.
+    With more than two states, `state_1`, `state_2` and so on count the cells in each.
     A field is int64, or of Python's integers if one of its values is too large for that.
 
     With `at`, there is instead a row for each generation that it lists, in its order. They are values of
@@ -51,7 +50,7 @@ def observe(
         if every != 1:
             raise InputError("Give `every` or `at`, not both.")
         return _observe_at(universe, at, last)
-    rows = _empty_series(generations // every + 1)
+    rows = _empty_series(universe, generations // every + 1)
 
     def take(row: Row) -> None:
         nonlocal rows
@@ -67,7 +66,7 @@ def observe(
 def _observe_at(universe: Universe, at: Iterable[int], last: int) -> NDArray[Any]:
     if isinstance(at, str) or not np.iterable(at):
         raise InputError(f"`at` must list generations, such as [1, 10, 100], not {quote(at)}.")
-    rows = _empty_series(len(at := at if isinstance(at, Sized) else list(at)))
+    rows = _empty_series(universe, len(at := at if isinstance(at, Sized) else list(at)))
     name = f"generations in `at`, for a run from {universe.generation:,} to {last:,},"
     wanted = [generation_count(each, name, universe.generation, last) for each in at]
     generations, places = np.unique(np.array(wanted, object), return_inverse=True)
@@ -81,17 +80,18 @@ def _observe_at(universe: Universe, at: Iterable[int], last: int) -> NDArray[Any
 def _with_row(rows: NDArray[Any], place: int, row: Row) -> NDArray[Any]:
     """Return the series with that row set. A field that outgrows 64 bits turns into Python's integers."""
     try:
-        rows[place] = row
+        rows[place] = row.values
     except OverflowError:
-        kinds = (object if abs(value) >= 1 << 63 else rows.dtype[k] for k, value in enumerate(row))
-        rows = rows.astype(list(zip(Row._fields, kinds, strict=True)))
-        rows[place] = row
+        kinds = (object if abs(value) >= 1 << 63 else rows.dtype[k] for k, value in enumerate(row.values))
+        rows = rows.astype(list(zip(rows.dtype.names or (), kinds, strict=True)))
+        rows[place] = row.values
     return rows
 
 
-def _empty_series(count: int) -> NDArray[Any]:
-    require_host_memory(f"A series of {count:,} rows", count * 8 * len(_ROW_TYPE), "Observe less often.")
-    return np.empty(count, _ROW_TYPE)
+def _empty_series(universe: Universe, count: int) -> NDArray[Any]:
+    fields = [(name, "f8" if name == "density" else "i8") for name in columns(universe.rule.states)]
+    require_host_memory(f"A series of {count:,} rows", count * 8 * len(fields), "Observe less often.")
+    return np.empty(count, fields)
 
 
 def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = False) -> Stability | None:
@@ -100,6 +100,8 @@ def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = Fal
     If its first period has not ended within `limit` generations, it is left there, and the result is None.
     """
     universe, limit = universe_of(world), generation_count(limit, "limit")
+    if census:
+        require_two_states(universe.rule)
     universe.prepare(limit)
     cycle = StabilitySearch(universe, limit).run(universe.step)
     if cycle is None:

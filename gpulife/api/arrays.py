@@ -1,5 +1,6 @@
 """`step`: arrays of boards in, and arrays out."""
 
+import os
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -8,13 +9,15 @@ import numpy as np
 
 from gpulife.api.host_arrays import step_on_host
 from gpulife.api.pattern import Pattern
+from gpulife.api.state_arrays import StateStep
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.selection import Hardware
 from gpulife.cells.dlpack import gpu_holding
 from gpulife.cells.elements import Element
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, generation_count
-from gpulife.rules.per_board import rule_runs
+from gpulife.rules.per_board import is_built_in, rule_runs
+from gpulife.rules.rule import TwoStateRule
 from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.universes.recipe import resolve_topology
 
@@ -37,8 +40,9 @@ def step(
     Each board ends as a new World with its cells would. This is safe to call from many threads at once.
 
     Args:
-        boards: An array of 0 and 1 of shape (..., height, width): numpy, CuPy, PyTorch, JAX, or anything
+        boards: An array of states of shape (..., height, width): numpy, CuPy, PyTorch, JAX, or anything
             with DLPack. On a GPU, any value but 0 is alive, and the work is queued on the caller's stream.
+            Only plain two-state rules take arrays that are there.
         rule: One rule, or a sequence with one for each board.
         edges: "torus", which is the default, or "dead".
         history: Return every generation, from the boards as they were given, along a new first axis.
@@ -50,7 +54,9 @@ def step(
         MemoryError: The result does not fit.
     """
     count = generation_count(generations, high=_MOST_GENERATIONS)
-    planner = _plan_again if isinstance(rule, str) and isinstance(edges, str | None) else _plan
+    rule = os.fspath(rule) if isinstance(rule, os.PathLike) else rule
+    is_fixed = isinstance(rule, str) and isinstance(edges, str | None) and is_built_in(rule)
+    planner = _plan_again if is_fixed else _plan
     plan, hardware = partial(planner, rule, edges, count, bool(history)), Hardware(engine, threads)
     if not isinstance(boards, np.ndarray):
         _refuse_what_has_no_cells(boards)
@@ -84,7 +90,7 @@ def _refuse_what_has_no_cells(boards: Any) -> None:
 
 def _plan(
     rule: Any, edges: str | None, generations: int, history: bool, shape: tuple[int, ...], element: Element
-) -> list[tuple[slice, BoardStep]]:
+) -> list[tuple[slice, BoardStep | StateStep]]:
     """Check the boards' shape, and cut the flattened stack into one or more runs, each for one kernel."""
     if len(shape) < 2 or min(shape[-2:]) < 1:
         raise InputError(f"The boards must be an array of shape (..., height, width), not {tuple(shape)}.")
@@ -94,7 +100,16 @@ def _plan(
         raise InputError("The rules give the boards different edges. Step each kind in a call of its own.")
     if not isinstance(grid := grids.pop(), Grid):
         raise InputError("Boards have torus or dead edges. For the infinite plane, use a World.")
-    return [(part, BoardStep(grid, each, generations, history, element)) for part, each in runs]
+    rest = generations, history, element
+    return [
+        (
+            part,
+            BoardStep(grid, each, *rest)
+            if isinstance(each, TwoStateRule | np.ndarray)
+            else StateStep(grid, each, *rest),
+        )
+        for part, each in runs
+    ]
 
 
 _plan_again = lru_cache(maxsize=64)(_plan)  # for a loop of short steps

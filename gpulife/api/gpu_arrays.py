@@ -7,10 +7,12 @@ from array_api_compat import is_jax_array
 
 from gpulife.api import gpu_libraries
 from gpulife.api.host_arrays import Plan
+from gpulife.api.state_arrays import StateStep
+from gpulife.backends.boards import BoardStep
 from gpulife.backends.cuda.boards import queue_boards
 from gpulife.backends.cuda.stacks import Stack
 from gpulife.cells.dlpack import Exported, gpu_holding
-from gpulife.errors import InputError
+from gpulife.errors import InputError, quote
 
 
 def step_on_gpu(boards: Any, number: int, out: Any, plan: Plan) -> Any:
@@ -20,7 +22,7 @@ def step_on_gpu(boards: Any, number: int, out: Any, plan: Plan) -> Any:
         _check_place(out, number)
     with gpu_libraries.on_stream_of(boards, gpu) as stream:
         cells = gpu_libraries.exported(boards, stream)
-        runs = plan(cells.shape, cells.element)
+        runs = [(run, _of_two_states(step)) for run, step in plan(cells.shape, cells.element)]
         history, generations = runs[0][1].history, runs[0][1].generations
         shape = (generations + 1, *cells.shape) if history else cells.shape
         result = gpu_libraries.new_like(boards, cells, shape, gpu) if out is None else out
@@ -42,6 +44,15 @@ def step_on_gpu(boards: Any, number: int, out: Any, plan: Plan) -> Any:
         if not is_in_order:  # DLPack has no way to make the owner of `out` wait for a stream
             gpu.synchronize()
         return out
+
+
+def _of_two_states(step: BoardStep | StateStep) -> BoardStep:
+    if isinstance(step, StateStep):
+        raise InputError(
+            f"The kernels for arrays on a GPU run only plain two-state rules, and not {quote(step.rule)}. "
+            "Pass an array that is on the host, or use a World, which runs that rule on the GPU."
+        )
+    return step
 
 
 def _check_place(out: Any, number: int) -> None:

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.api.state_arrays import StateStep, StateStepper, checked_states, write_states
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.selection import Hardware, step_boards
-from gpulife.cells.bitmap import DLPACK_HOST, Bitmap, any_host_array
+from gpulife.cells.bitmap import DLPACK_HOST, Bitmap, Cells, any_host_array
 from gpulife.cells.elements import BFLOAT16, Element, element_of
 from gpulife.cells.geometry import bands
 from gpulife.errors import InputError
 from gpulife.system.resources import require_host_memory
 from gpulife.universes.recipe import open_universe
 
-Plan = Callable[[tuple[int, ...], Element], list[tuple[slice, BoardStep]]]
+Plan = Callable[[tuple[int, ...], Element], list[tuple[slice, BoardStep | StateStep]]]
 
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _ADVICE = "Step fewer boards at a time, or pass `out`."
@@ -33,8 +34,11 @@ def step_on_host(boards: Any, out: Any, plan: Plan, hardware: Hardware) -> Any:
     result = (
         _new(shape, cells.dtype) if out is None else _viewed_for_writing(out, shape, cells.dtype, element)
     )
-    if cells.size:
-        _step(runs, cells, result, frames, hardware)
+    plain = [(part, each) for part, each in runs if isinstance(each, BoardStep)]
+    if cells.size and len(plain) == len(runs):
+        _step(plain, cells, result, frames, hardware)
+    elif cells.size:
+        write_states(result, _stepped_as_bytes(runs, cells, frames, hardware).reshape(shape), element)
     return _of_the_same_kind(result, boards) if out is None else out
 
 
@@ -140,6 +144,27 @@ def _step(
             raise InputError("The boards were changed while they were being stepped.")
     if target is None:
         written[...] = staged.reshape(written.shape)
+
+
+def _stepped_as_bytes(
+    runs: list[tuple[slice, BoardStep | StateStep]], cells: NDArray[Any], frames: int, hardware: Hardware
+) -> Cells:
+    """Step boards of which some have many states. Nothing is written until all are known to be right."""
+    stack, octet = cells.reshape(-1, *cells.shape[-2:]), np.dtype(np.uint8)
+    result = _new((frames, *stack.shape), octet)
+    for part, step in runs:
+        states = step.rule.states if isinstance(step, StateStep) else 2
+        boards = checked_states(stack[part], step.element, states, part.start, cells.shape)
+        if isinstance(step, StateStep):
+            StateStepper(step, hardware).fill(result[:, part], boards)
+        else:
+            step_boards(
+                hardware,
+                step._replace(element=element_of(octet)),
+                np.ascontiguousarray(boards),
+                result[:, part],
+            )
+    return result
 
 
 def _check_values(cells: NDArray[Any], element: Element) -> None:

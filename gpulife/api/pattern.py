@@ -221,7 +221,7 @@ class Pattern:
 
     def _under(self, rule: str | None) -> tuple[Rule, int]:
         """Return the rule to use, and the parity of the generation that these cells are under it."""
-        parsed = self._rule.parsed() if rule is None else parse_rule_for_plane(rule)
+        parsed = self._rule.parsed() if rule is None else parse_rule_for_plane(rule, self._rule.context)
         return parsed, self._rule.parity % parsed.period
 
 

@@ -11,9 +11,10 @@ from typing import Literal
 import numpy as np
 
 from gpulife.cells import tree_algebra
-from gpulife.cells.bitmap import Numbers, Words, distinct_rows
+from gpulife.cells.bitmap import Cells, Numbers, Words, distinct_rows
 from gpulife.cells.forest import Forest
 from gpulife.cells.geometry import Box, enclosing
+from gpulife.cells.layers import layers_of
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import SIDE, Tiles, TileSet, united_squares
@@ -50,6 +51,14 @@ class PlacedPattern(PackedPattern):
     def of_tiles(cls, tiles: Tiles, dx: int = 0, dy: int = 0) -> "PlacedPattern":
         """Take tiles, none of them empty, where they would lie if they were moved by so much."""
         return cls.of_pieces([TileSet(tiles)] if len(tiles) else [], dx, dy)
+
+    @classmethod
+    def of_cells(cls, x: Numbers, y: Numbers, states: Cells) -> "PlacedPattern":
+        """Take a list of cells at different places. Any may be in state 0."""
+        layers = [Tiles.of_words(x, y, (layer != 0).astype(np.uint64)) for layer in layers_of(states)]
+        if len(layers) == 1:
+            return cls.of_tiles(layers[0])
+        return cls.of_tree(tree_algebra.tree_of_layers(([tiles] for tiles in layers), Forest()))
 
     @classmethod
     def of_tree(cls, tree: Quadtree) -> "PlacedPattern":

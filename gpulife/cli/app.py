@@ -109,7 +109,7 @@ def _program(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
     ] = False,
 ) -> None:
-    """Conway's Life and its two-state relatives, on an NVIDIA GPU or the CPU's vector units.
+    """Conway's Life and its relatives, on an NVIDIA GPU or the CPU's vector units.
 
     \b
     Examples:

@@ -17,6 +17,7 @@ from gpulife.system.values import parse_count
 def identify(
     pattern: Annotated[str, options.pattern_argument()],
     rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}")] = None,
+    rules_dir: options.RulesDirs = None,
     generations: Annotated[
         str | None,
         typer.Option(
@@ -39,7 +40,7 @@ def identify(
 
     limit = DEFAULT_LIMIT if generations is None else parse_count(generations)
     source = read_source(pattern)
-    parsed = resolve_rule(None, source) if rule is None else parse_rule_for_plane(rule)
+    parsed = resolve_rule(None, source) if rule is None else parse_rule_for_plane(rule, source.rule_context)
     if source.size or (source.rule or "").partition(":")[2].strip():
         say(f"The grid of {source.name} is left out. To keep it, use gpulife run with --until-stable.")
     with activity(lambda: "Identifying"):

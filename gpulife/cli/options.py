@@ -3,9 +3,13 @@
 import glob
 import os
 import re
+from functools import partial
 from typing import Annotated, Any
 
 import typer
+
+from gpulife.errors import quote_path
+from gpulife.system.defaults import RULES_VARIABLE
 
 EDGES = "torus|dead|infinite"
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
@@ -30,8 +34,27 @@ def pattern_argument(more_help: str = "") -> Any:
 
 
 def rule_option(default: str) -> Any:
-    help = f"Such as B36/S23 or HighLife. Default: {default}."
+    help = f"Such as B36/S23, 345/2/4, WireWorld or a .rule file. Default: {default}."
     return typer.Option("--rule", metavar="RULE", help=help, autocompletion=_rules, show_default=False)
+
+
+def _add_rules_dirs(context: typer.Context, folders: list[str] | None) -> None:
+    """Put them first in the variable that names the folders of rules, until the command ends."""
+    for folder in folders or ():
+        if not os.path.isdir(folder):  # noqa: PTH112
+            raise typer.BadParameter(f"There is no folder {quote_path(folder)}.")
+    if folders:
+        before = os.environ.get(RULES_VARIABLE, "")
+        os.environ[RULES_VARIABLE] = os.pathsep.join([*folders, before])
+        context.call_on_close(partial(os.environ.__setitem__, RULES_VARIABLE, before))
+
+
+RulesDirs = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="DIR", help="Look there for .rule files. May be repeated.", callback=_add_rules_dirs
+    ),
+]
 
 
 def _patterns(incomplete: str) -> list[str]:

@@ -12,11 +12,14 @@ if TYPE_CHECKING:
     from gpulife.runs.run import RunOutcome
     from gpulife.universes.universe import Universe
 
+_MOST_STATES = 8
+
 
 def result_of(universe: "Universe", outcome: "RunOutcome", options: "RunOptions") -> dict[str, Any]:
     result = facts_of(universe) | {
         "generation": universe.generation,
         "population": outcome.population,
+        "states": outcome.states,
         "bounding_box": outcome.box and outcome.box._asdict(),
         "seconds": outcome.seconds,
         "cell_updates_per_second": outcome.updates / outcome.seconds if outcome.updates else 0.0,
@@ -36,6 +39,7 @@ def print_summary(result: dict[str, Any]) -> None:
         ("Generation", f"{result['generation']:,}"),
         *([("Settled", _describe_settling(result))] if "stable_at" in result else []),
         ("Population", f"{result['population']:,}"),
+        *([("By state", _describe_states(result["states"]))] if len(result["states"]) > 1 else []),
         ("Bounding box", "{width}x{height} at ({x}, {y})".format(**box) if box else "none"),
         ("Engine", f"{result['engine']} ({result['device']})"),
         ("Algorithm", result["algorithm"]),
@@ -49,6 +53,12 @@ def print_summary(result: dict[str, Any]) -> None:
     if result.get("census") is not None:
         print()
         print_census(result["census"])
+
+
+def _describe_states(counts: dict[int, int]) -> str:
+    present = [f"{count:,} in {state}" for state, count in counts.items() if count]
+    more = len(present) - _MOST_STATES
+    return (", ".join(present[:_MOST_STATES]) or "none") + f", and {more} more in --json" * (more > 0)
 
 
 def _describe_settling(result: dict[str, Any]) -> str:

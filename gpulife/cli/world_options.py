@@ -35,6 +35,7 @@ class WorldOptions:
         options.choice(options.EDGES, "Default: the file's; else torus with a size, infinite without."),
     ] = None
     rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}")] = None
+    rules_dir: options.RulesDirs = None
     density: Annotated[
         str | None,
         typer.Option(

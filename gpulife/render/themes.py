@@ -77,6 +77,7 @@ class Theme:
         return _palette(self, glows, has_gaps, levels)
 
 
+@lru_cache(maxsize=16)
 def state_colours(rule: Rule, theme: Theme) -> list[Colour]:
     """Return a colour for each state from 0. A rule's own are meant for a dark background, or for its own."""
     first, *stops = theme.states

@@ -13,8 +13,8 @@ from gpulife.errors import InputError, quote_path
 from gpulife.rules.rule import Rule, TableRule
 from gpulife.rules.rule_files import name_in
 from gpulife.rules.sections import LineError, sections_of
+from gpulife.system.defaults import RULES_VARIABLE
 
-FOLDERS_VARIABLE = "GPULIFE_RULES"
 LARGEST_FILE = 1 << 24
 
 # With no separator of any system and no dot at its start, a name cannot lead out of a folder.
@@ -37,7 +37,7 @@ def context_of(rule: Rule) -> RuleContext:
 
 
 def chosen_folders(context: RuleContext) -> list[Path]:
-    named = filter(None, os.environ.get(FOLDERS_VARIABLE, "").split(os.pathsep))
+    named = filter(None, os.environ.get(RULES_VARIABLE, "").split(os.pathsep))
     return [*filter(None, [context.folder]), *map(Path, named)]
 
 

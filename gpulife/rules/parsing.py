@@ -10,7 +10,6 @@ from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import InputError, either, notices, quote, quote_path
 from gpulife.rules.canonical import NEIGHBOURHOOD_LETTERS, wolfram_table
 from gpulife.rules.finding import (
-    FOLDERS_VARIABLE,
     NAME,
     NO_CONTEXT,
     RuleContext,
@@ -24,6 +23,7 @@ from gpulife.rules.names import NAMED_RULES, known_name, nearest_name
 from gpulife.rules.neighbourhoods import CELL, MOORE, blocks_of, with_count, with_letters
 from gpulife.rules.rule import GenerationsRule, HistoryRule, Rule, TwoStateRule, Wireworld
 from gpulife.rules.rule_files import name_in
+from gpulife.system.defaults import RULES_VARIABLE
 
 _LONGEST = 500  # Golly's own limit
 _HALF = r"(?:[0-9]-?[aceijknqrtwyz]*)*"
@@ -146,9 +146,9 @@ def _two_state(name: str, text: str) -> TwoStateRule | None:
     return None
 
 
-def parse_rule_for_plane(spelling: str) -> Rule:
+def parse_rule_for_plane(spelling: str, context: RuleContext = NO_CONTEXT) -> Rule:
     """Read a rule for work that has no grid."""
-    rule = parse_rule(spelling)
+    rule = parse_rule(spelling, context)
     if parse_grid(spelling):
         raise InputError(
             f"The rule {quote(spelling)} names a grid, but a pattern lies on the infinite plane. "
@@ -216,8 +216,8 @@ def _unknown(name: str, text: str, folders: list[Path]) -> InputError:
     if NAME.fullmatch(name) and re.match("[a-z]{2}", text):
         return InputError(
             f"{quote(name)} is not a rule that gpulife knows.{guess} There is no {quote(name + '.rule')} in "
-            f"{either(list(map(quote_path, folders)))}. Give that file's path as the rule, or its folder with "
-            f"--rules-dir or {FOLDERS_VARIABLE}."
+            f"{either(list(map(quote_path, folders)))}. Give that file's path as the rule, or its folder "
+            f"with --rules-dir or {RULES_VARIABLE}."
         )
     return InputError(f"{quote(name)} is not a rule.{advice}")
 

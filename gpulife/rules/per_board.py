@@ -11,12 +11,21 @@ from numpy.typing import NDArray
 
 from gpulife.errors import InputError, quote
 from gpulife.rules.parsing import parse_rule
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, TableRule
 from gpulife.rules.totalistic import bits_of, by_parity
 
-_parse_again = lru_cache(maxsize=256)(parse_rule)
+_parse_once = lru_cache(maxsize=256)(parse_rule)
 _PLAIN = re.compile(r"B(0?1?2?3?4?5?6?7?8?)/S(0?1?2?3?4?5?6?7?8?)")
 _HALVES = {"".join(str(n) for n in range(9) if bits >> n & 1): bits for bits in range(512)}
+
+
+def is_built_in(spelling: str) -> bool:
+    """Tell whether a spelling will always mean the same. A rule file may be edited."""
+    return not isinstance(_parse_once(spelling), TableRule)
+
+
+def _parse_again(spelling: str) -> Rule:
+    return _parse_once(spelling) if is_built_in(spelling) else parse_rule(spelling)
 
 
 def rule_runs(

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import ClassVar, Self
 
 from gpulife.cells.layers import layer_count
+from gpulife.errors import InputError, quote
 from gpulife.rules.annotations import HISTORY_STATES, SUPER_STATES, history_tree, super_tree
 from gpulife.rules.canonical import canonical_spelling, generations_spelling
 from gpulife.rules.decision_tree import DecisionTree
@@ -194,3 +195,14 @@ CircuitRule = TwoStateRule | GenerationsRule | Wireworld
 TreeRule = HistoryRule | TableRule
 Rule = CircuitRule | TreeRule
 ParityRules = tuple[TwoStateRule, ...]
+
+
+def require_two_states(rule: Rule, work: str = "A census") -> TwoStateRule:
+    """Refuse any other rule, for work that tells objects apart by their live cells and the rule's table."""
+    if not isinstance(rule, TwoStateRule):
+        kind = f"has {rule.states} states" if rule.states > 2 else "comes from a rule file"
+        raise InputError(
+            f"{work} needs a plain two-state rule, since it names objects by apgcodes of their live cells, "
+            f"and {quote(rule)} {kind}."
+        )
+    return rule

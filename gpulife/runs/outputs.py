@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gpulife.analysis.series import Observer, Row
+from gpulife.analysis.series import Observer, Row, columns
 from gpulife.errors import InputError, notices, quote_path, shorten
 from gpulife.formats.records import Notes
 from gpulife.formats.writing import check_name, check_output, write_file
@@ -63,7 +63,7 @@ class Observations:
         observer = Observer(universe, self._every, self._take, self._first)
         observer.prepare(generations)
         if self._stats_path:
-            self._stats = CsvStream(self._stats_path, None if is_resumed else Row._fields)
+            self._stats = CsvStream(self._stats_path, None if is_resumed else columns(universe.rule.states))
         if not is_resumed:
             observer.start()
         elif self._stats:
@@ -105,7 +105,7 @@ class Observations:
         start = time.perf_counter()
         try:
             self._sample.add(row)
-            line = "{},{},{:.9g},{},{},{},{},{},{}\n".format(*row)
+            line = ("{},{},{:.9g},{},{},{},{},{},{}" + ",{}" * len(row.states) + "\n").format(*row.values)
             if self._stats and not self._attempt(partial(self._stats.add, line)):
                 self.release()
                 self.all_written = False

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.analysis.series import Row
+from gpulife.analysis.series import Row, columns
 from gpulife.analysis.soups import final_figure
 from gpulife.errors import InputError, quote_path
 from gpulife.system.atomic import atomic_write, check_writable
@@ -17,6 +17,7 @@ from gpulife.system.atomic import atomic_write, check_writable
 _FORMATS = (".png", ".svg", ".pdf")
 _MOST_ROWS = 1 << 14  # far more than a plot has pixels
 _FEW_ROWS = 50
+_MOST_STATES = 10  # more lines would share colours
 _LARGEST_ON_AN_AXIS, _MOST_DIGITS = 10**12, 24
 _TITLE_COLUMNS = 80
 _FLAT_BOX = 0.05  # a side that changes by less than this share, as on a full torus, is a level line
@@ -47,12 +48,12 @@ class Sample:
     def __init__(
         self, rows: Iterable[Any] = (), last: Iterable[Any] = (), seen: int = 0, spacing: int = 1
     ) -> None:
-        self._rows, self._last = list(map(Row._make, rows)), list(map(Row._make, last))
+        self._rows, self._last = list(map(Row.of, rows)), list(map(Row.of, last))
         self._seen, self._spacing = seen, spacing
 
     def state(self) -> tuple[Any, ...]:
         """Return the arguments that make another like it."""
-        return self._rows, self._last, self._seen, self._spacing
+        return *([row.values for row in rows] for rows in (self._rows, self._last)), self._seen, self._spacing
 
     def add(self, row: Row) -> None:
         self._last = [row]
@@ -72,14 +73,14 @@ def plot_series(
     """Plot a run's rows. `area` is that of the grid, if there is one."""
     # An axis has floats, which cannot tell large generations apart, or even hold them.
     first = rows[0].generation if rows and rows[-1].generation > _LARGEST_ON_AN_AXIS else 0
-    numbers = [(row.generation - first, *row[1:]) for row in rows]
+    numbers = [(row.generation - first, *row.values[1:]) for row in rows]
     if any(abs(number) > _LARGEST_IN_A_PLOT for row in numbers for number in row):
         raise InputError(f"Cannot write {quote_path(path)}: a plot cannot show numbers over 1e150.")
-    table = np.array(numbers, float)
-    series = dict(zip(Row._fields, table.reshape(-1, len(Row._fields)).T, strict=True))
+    names = columns(states := 1 + len(rows[0].states) if rows else 1)
+    series = dict(zip(names, np.array(numbers, float).reshape(-1, len(names)).T, strict=True))
     series["births"][:1] = series["deaths"][:1] = np.nan  # the first row has no step behind it
     # Births and deaths are nearly equal, so in one panel the second would hide the first.
-    heights = {"population": 2}
+    heights = {"population": 2} | ({"states": 2} if states > 1 else {})
     if _varies(series["births"][1:]) or _varies(series["deaths"][1:]):
         heights |= {"births": 1, "deaths": 1}
     if _varies(series["width"], _FLAT_BOX) or _varies(series["height"], _FLAT_BOX):
@@ -90,6 +91,12 @@ def plot_series(
         if name in panels:
             panels[name].plot(series["generation"], series[name], color=colour, **style)
             panels[name].set_ylabel(label)
+    for state in range(1, min(states, _MOST_STATES + 1)):
+        panels["states"].plot(series["generation"], series[f"state_{state}"], label=f"{state}", **style)
+        panels["states"].set_ylabel(
+            "Cells in each state" + f",\nup to {_MOST_STATES}" * (states > _MOST_STATES + 1)
+        )
+        panels["states"].legend(loc="best", ncols=_MOST_STATES // 2)
     if "births" in panels:
         panels["deaths"].sharey(panels["births"])
     if "box" in panels:

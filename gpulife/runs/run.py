@@ -8,6 +8,7 @@ from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Topology
 from gpulife.errors import notices, quote
 from gpulife.formats.writing import check_output, write_file
+from gpulife.rules.rule import require_two_states
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
 from gpulife.runs.stepping import Stepping
@@ -28,6 +29,7 @@ class RunOutcome(NamedTuple):
     updates: int
     cycle: "Cycle | None"
     census: dict[str, int] | None
+    states: dict[int, int]
 
 
 class Run(contextlib.AbstractContextManager["Run"]):
@@ -65,6 +67,8 @@ class Run(contextlib.AbstractContextManager["Run"]):
         """Step and write. Failures from here on go to the reporter, so that they cost no other output."""
         options, observations, checkpoint = self._options, self._observations, self.checkpoint
         self.check_outputs(universe.topology)
+        if options.census:
+            require_two_states(universe.rule)
         with interruptions:
             stepping = Stepping(universe, options, self._reporter, interruptions, observations, checkpoint)
             stepping.go()
@@ -72,14 +76,15 @@ class Run(contextlib.AbstractContextManager["Run"]):
                 notices.warning("Interrupted at generation %s.", f"{universe.generation:,}")
             cycle, census = stepping.cycle, None
             is_saved = not checkpoint or (not stepping.has_gone_back and checkpoint.save(universe, cycle))
-            figures = universe.population(), universe.bounding_box(), stepping.seconds, universe.updates
+            states = dict(enumerate(universe.state_counts(), 1))
+            figures = sum(states.values()), universe.bounding_box(), stepping.seconds, universe.updates
             for path in options.final_outputs:
                 self._reporter.attempt(partial(self._save, universe, path, interruptions))
             if observations:
                 observations.finish(cycle.stable_at if cycle else None, may_cut=is_saved)
             if cycle and options.census:
                 census = self._census(universe, cycle.period, interruptions)
-        return RunOutcome(*figures, cycle, census)
+        return RunOutcome(*figures, cycle, census, states)
 
     def _save(self, universe: Universe, path: str, interruptions: Interruptions) -> None:
         def describe() -> str:

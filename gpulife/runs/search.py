@@ -18,6 +18,7 @@ from gpulife.cells.catagolue import checked_seed, checked_symmetry
 from gpulife.errors import GpulifeError, InputError, notices, quote, quote_path, whole_number
 from gpulife.formats import soup_names
 from gpulife.rules.parsing import parse_grid, parse_rule
+from gpulife.rules.rule import require_two_states
 from gpulife.runs.checkpoints import DEFAULT_SECONDS, PathLock
 from gpulife.runs.csv_stream import check_csv
 from gpulife.runs.reporting import Reporter
@@ -48,7 +49,7 @@ class SearchRun:
     def __init__(self, options: SearchOptions, reporter: Reporter) -> None:
         self._options, self._reporter = options, reporter
         self.total = whole_number("number of soups", options.count, 1, _MOST_SOUPS)
-        self._rule = parse_rule(options.rule)
+        self._rule = require_two_states(parse_rule(options.rule), "A search")
         if parse_grid(options.rule):
             raise InputError(f"The rule {quote(options.rule)} names a grid, but a search runs on the plane.")
         root = fresh_root() if options.root is None else checked_seed(options.root, "root")

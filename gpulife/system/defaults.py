@@ -8,3 +8,4 @@ DEFAULT_LIMIT = 100_000  # of the generations in which a world may settle
 DEFAULT_SYMMETRY = "C1"
 STANDARD_OUTPUT = "-"  # as the name of an output
 ENSEMBLE_DENSITY = 0.5  # as in Catagolue's census
+RULES_VARIABLE = "GPULIFE_RULES"  # it lists folders of .rule files, as PATH does those of programs

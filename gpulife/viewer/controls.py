@@ -9,7 +9,7 @@ from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.geometry import Box
 from gpulife.errors import InputError
 from gpulife.render.camera import Camera, Pair
-from gpulife.render.themes import THEMES
+from gpulife.render.themes import THEMES, Colour, state_colours
 from gpulife.system.values import parse_count
 from gpulife.universes.universe import Universe
 from gpulife.viewer import overlays
@@ -63,7 +63,7 @@ class Controls:
         self.pointer: Pair | None = None  # in the picture's pixels
         self.selection: Box | None = None
         self.pasting: PlacedPattern | None = None  # it lies at the origin
-        self._remark = ""
+        self._remark, self._state = "", 1
 
     @property
     def camera(self) -> Camera:
@@ -75,6 +75,20 @@ class Controls:
         return self.navigator.universe
 
     @property
+    def state(self) -> int:
+        """The one that is drawn."""
+        return min(self._state, self.universe.rule.states - 1)
+
+    @property
+    def state_colours(self) -> list[Colour]:
+        """The colour of each state from 0, or none if there is no choice of state to draw."""
+        return state_colours(self.universe.rule, self.theme) if self.universe.rule.states > 2 else []
+
+    def take_state(self, state: int) -> None:
+        self._state = min(max(state, 1), self.universe.rule.states - 1)
+        self.simulation.say(f"Drawing state {self.state}")
+
+    @property
     def message(self) -> str:
         return self.simulation.message or (f"{self._remark} {_HOW_TO_PASTE}".strip() if self.pasting else "")
 
@@ -82,7 +96,15 @@ class Controls:
     def appearance(self) -> object:
         """It changes whenever the bar, a menu, the help or the message should be drawn again."""
         figures, history = self.simulation.figures, self.simulation.history
-        shown = self.shows_bar, self.shows_status, self.shows_help, self.theme, self.tool, self.message
+        shown = (
+            self.shows_bar,
+            self.shows_status,
+            self.shows_help,
+            self.theme,
+            self.tool,
+            self.message,
+            self.state,
+        )
         return shown, figures.paused, figures.pace, history.can_undo, history.can_redo, self.universe
 
     def can(self, key: str) -> bool:

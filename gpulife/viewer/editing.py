@@ -11,18 +11,18 @@ import numpy as np
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.geometry import Box, bands
 from gpulife.cells.soup import Soup, fresh_seed
-from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Plane
 from gpulife.distributed.engine import DistributedEngine
 from gpulife.errors import EngineError, InputError, TooLargeError, quote, shorten
 from gpulife.formats import rle
 from gpulife.formats.reading import open_source, open_text
 from gpulife.render.camera import Pair
-from gpulife.rules.parsing import parse_grid, parse_rule, without_grid
+from gpulife.rules.finding import context_of
+from gpulife.rules.parsing import parse_grid, parse_rule, parse_stored_rule, without_grid
 from gpulife.system.defaults import DEFAULT_DENSITY
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.recipe import Recipe, open_universe, plane_to_identify, resolve_rule, resolve_topology
-from gpulife.universes.universe import Universe
+from gpulife.universes.universe import Universe, require_states
 from gpulife.viewer.simulation import Simulation
 
 # These keep an edit to a second or two, and its RLE to what a clipboard takes.
@@ -35,8 +35,9 @@ _LONGEST_NAME = 60
 
 @dataclass(eq=False)
 class Stroke:
-    """As in Golly, it turns over the first cell that it touches, and sets the rest to match."""
+    """As in Golly, it draws a state, or erases if the first cell that it touches has that state already."""
 
+    state: int = 1
     ink: int | None = None
 
 
@@ -55,14 +56,20 @@ class Editor:
     def _density(self) -> float:
         return self._universe.density or DEFAULT_DENSITY
 
+    def _soup(self, seed: int) -> Soup:
+        return Soup.of(self._density, seed, self._universe.rule.soup_states)
+
     def draw(self, stroke: Stroke, cells: list[Pair]) -> None:
         with _refusing("Not drawn"):
             states = np.array([self._universe.read(Box(x, y, 1, 1))[0, 0] for x, y in cells])
-            stroke.ink = 1 - states[0] if stroke.ink is None else stroke.ink
-            left, top = cells[0]
-            x, y = np.array([(x - left, y - top) for x, y in cells])[states != stroke.ink].T
-            flipped = Tiles.of_words(x, y, np.ones(len(x), np.uint64))
-            self._history.flip(PlacedPattern.of_tiles(flipped, left, top), stroke)
+            stroke.ink = stroke.state * (states[0] != stroke.state) if stroke.ink is None else stroke.ink
+            (left, top), changes = cells[0], states != stroke.ink
+            x, y = np.array([(x - left, y - top) for x, y in cells])[changes].T
+            old, new = (
+                PlacedPattern.of_cells(x, y, each).shifted(left, top)
+                for each in (states[changes], np.full(len(x), stroke.ink, np.uint8))
+            )
+            self._history.exchange(old, new, stroke)
 
     def copied(self, box: Box) -> str:
         """Return the live cells under the box as RLE."""
@@ -71,13 +78,14 @@ class Editor:
 
     def clear(self, box: Box) -> None:
         with _refusing("Not cleared"):
-            self._history.flip(self._cells_in(box, LARGEST_AREA))
+            self._history.exchange(self._cells_in(box, LARGEST_AREA), PlacedPattern.of_pieces([]))
 
     def fill(self, box: Box) -> str:
         with _refusing("Not filled"):
             _require_at_most(box.width * box.height, LARGEST_FILL, "The selection has")
-            soup = _soup(box, self._density, fresh_seed())
-            self._history.flip(soup.combined(self._cells_in(box, LARGEST_FILL), "xor"))
+            self._history.exchange(
+                self._cells_in(box, LARGEST_FILL), _cells_of(self._soup(fresh_seed()), box)
+            )
         return f"Filled at random, {self._density:.0%} alive"
 
     def to_paste(self, text: str) -> tuple[PlacedPattern, str]:
@@ -99,12 +107,18 @@ class Editor:
             _require_at_most(pattern.fewest_tiles(), _MOST_TILES, "The pattern covers", "tiles")
             if (rule := without_grid(source.rule or "")) and not self._is_the_rule(rule):
                 remarks.append(f"It is meant for the rule {quote(rule)}.")
-            return PlacedPattern.of_tiles(PlacedPattern.at(pattern).tiles()), " ".join(remarks)
+            require_states(
+                pattern.highest_state, self._universe.rule, f"The pattern{f' for {quote(rule)}' * bool(rule)}"
+            )
+            held = PlacedPattern.at(pattern)
+            return held if held.highest_state > 1 else PlacedPattern.of_tiles(held.tiles()), " ".join(remarks)
 
     def paste(self, pattern: PlacedPattern) -> None:
         """Bring its live cells to life, and leave the others as they are, as Golly does."""
         with _refusing("Not pasted"):
-            self._history.flip(pattern.combined(self._cells_in(pattern.box, LARGEST_AREA), "erase"))
+            self._history.exchange(
+                self._cells_in(pattern.box, LARGEST_AREA).combined(pattern, "and"), pattern
+            )
 
     def identify(self, box: Box | None) -> str:
         """Say what the cells under the box, or all the cells, would do alone on the plane."""
@@ -127,7 +141,7 @@ class Editor:
         def fill(universe: Universe) -> Universe:
             if is_small:
                 universe.clear()
-                universe.add(map(Soup.of(density, seed).bitmap, bands(_SMALL_SOUP)))
+                universe.add(map(self._soup(seed).bitmap, bands(_SMALL_SOUP)))
             else:
                 universe.randomize(density, seed)
                 universe.is_seed_chosen = False
@@ -166,7 +180,8 @@ class Editor:
 
     def change_rule(self, spelling: str) -> None:
         with _refusing("The rule is unchanged"):
-            rule = parse_rule(spelling)
+            folder = Path(self._universe.input).parent if self._universe.input else None
+            rule = parse_rule(spelling, context_of(self._universe.rule)._replace(folder=folder))
             if parse_grid(spelling) not in (None, self._universe.topology):
                 advice = "Leave out the colon and what follows it."
                 raise InputError(f"{quote(spelling)} names another grid. {advice}")
@@ -181,7 +196,7 @@ class Editor:
 
     def _is_the_rule(self, spelling: str) -> bool:
         try:
-            return parse_rule(spelling) == self._universe.rule
+            return str(self._universe.rule) == spelling or parse_stored_rule(spelling) == self._universe.rule
         except InputError:
             return False
 
@@ -202,8 +217,8 @@ class Editor:
         return plane_to_identify(cells, rule, self._universe.generation % rule.period)
 
 
-def _soup(box: Box, density: float, seed: int) -> PlacedPattern:
-    bitmaps = map(Soup.of(density, seed).bitmap, bands(Box(0, 0, box.width, box.height)))
+def _cells_of(soup: Soup, box: Box) -> PlacedPattern:
+    bitmaps = map(soup.bitmap, bands(Box(0, 0, box.width, box.height)))
     return PlacedPattern.of_pieces((piece for bitmap in bitmaps for piece in bitmap.trimmed()), box.x, box.y)
 
 

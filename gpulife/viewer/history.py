@@ -1,16 +1,19 @@
 """Undo, redo and going back in time, by replaying from snapshots within a budget of memory.
 
 History is a tree. A branch is a stretch of generations with no edit in it, and each edit starts a new branch.
-An edit is kept as the cells that it flipped, so flipping them again undoes it. To reach any other moment, the
-last snapshot before it is restored, and the steps and edits since then are made again.
+An edit is kept as the cells that it flipped, so flipping them again undoes it. A cell that changed state is
+flipped twice: out of the old one, and into the new. To reach any other moment, the last snapshot before it is
+restored, and the steps and edits since then are made again.
 """
 
+import contextlib
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from gpulife.backends.selection import Hardware
@@ -64,7 +67,7 @@ class _Branch:
     start: int
     beginning: Beginning
     parent: "_Branch | None" = None  # which it leaves at `start`
-    flipped: PlacedPattern | None = None  # None if what changed was the rule
+    flipped: Sequence[PlacedPattern] = ()  # in turn. There are none if what changed was the rule
     snapshots: dict[int, _Snapshot] = field(default_factory=dict)
 
     def lineage(self) -> Iterator["_Branch"]:
@@ -75,8 +78,13 @@ class _Branch:
 
     @property
     def size(self) -> int:
-        edit = self.flipped
-        edit_size = min(edit.width * edit.height // 8, _BYTES_PER_LONE_CELL * edit.population) if edit else 0
+        edit_size = (
+            sum(
+                min(each.width * each.height // 8, _BYTES_PER_LONE_CELL * each.population)
+                for each in self.flipped
+            )
+            * self.setting.rule.layers
+        )
         return _BYTES_PER_BRANCH + edit_size + sum(each.bookmark.size for each in self.snapshots.values())
 
 
@@ -139,12 +147,13 @@ class History:
         self._begin(gesture, self._now)
         return self._step(generations, _STEPPING_PER_SNAPSHOT, stops)
 
-    def flip(self, cells: PlacedPattern, gesture: object = None) -> None:
-        if cells.width:
-            self._edit(self._branch.setting, cells, gesture)
+    def exchange(self, old: PlacedPattern, new: PlacedPattern, gesture: object = None) -> None:
+        """Kill some live cells, given with their states, and then bring some dead ones to life."""
+        if not old.has_cells_of(new):
+            self._edit(self._branch.setting, [each for each in (old, new) if each.width], gesture)
 
     def change_rule(self, rule: Rule) -> None:
-        self._edit(self._branch.setting._replace(rule=rule), None, None)
+        self._edit(self._branch.setting._replace(rule=rule), (), None)
 
     def refill(self, fill: Callable[[Universe], Universe]) -> bool:
         """Start again from what `fill` returns, given the universe. Tell whether that can be undone."""
@@ -184,7 +193,7 @@ class History:
         self._branch = _Branch(_Setting.of(self.universe), generation, Beginning(generation))
         self._replay_seconds = math.inf  # to come back here, if the cells were lost
 
-    def _edit(self, setting: _Setting, flipped: PlacedPattern | None, gesture: object) -> None:
+    def _edit(self, setting: _Setting, flipped: Sequence[PlacedPattern], gesture: object) -> None:
         if math.isinf(self._replay_seconds):  # a soup or an empty world is free to keep until it is edited
             self._prepare_to_leave(1)
         here = self._now
@@ -192,10 +201,14 @@ class History:
         if self._begin(gesture, here):
             self._make_room()
 
-    def _cross_to(self, branch: _Branch, flipped: PlacedPattern | None) -> None:
+    def _cross_to(self, branch: _Branch, flipped: Sequence[PlacedPattern]) -> None:
         """Make or take back the edit that lies between the present branch and that one."""
         if flipped:
-            self.universe.place(flipped, flipped.x, flipped.y, "xor")
+            with contextlib.ExitStack() as unless_whole:
+                for cells in flipped:
+                    (flip := partial(self.universe.place, cells, cells.x, cells.y, "xor"))()
+                    unless_whole.callback(flip)
+                unless_whole.pop_all()
         else:
             self.universe = copy_of(self.universe, branch.setting.rule)
         self._branch = branch
@@ -219,7 +232,7 @@ class History:
         if (branch, generation) != target:
             return False
         while self._branch is not branch and self._branch.parent:
-            self._cross_to(self._branch.parent, self._branch.flipped)
+            self._cross_to(self._branch.parent, self._branch.flipped[::-1])
         return True
 
     def _set_out_for(self, target: _Moment) -> list[_Moment]:

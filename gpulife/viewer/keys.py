@@ -13,7 +13,7 @@ Actions = dict[str, Callable[[], None]]  # by key
 _ARROWS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 _ZOOM_KEYS = {"1": 1, "2": 2, "4": 4, "8": 8, "6": 16, "3": 32}
 _REPEATING_COMMANDS = {" ", "backspace", "ctrl-z", "ctrl-Z", "ctrl-y", "z", "Z"}
-_REPEATING = {"[", "]", *_ARROWS}
+_REPEATING = {"[", "]", ",", ".", *_ARROWS}
 
 
 class Binding(NamedTuple):
@@ -142,6 +142,10 @@ class Keys:
             "f5": partial(controls.take_tool, "pan"),
         }
         pen = {"c": lambda: controls.take_tool("pan" if controls.tool == "draw" else "draw")}
+        states: Actions = {
+            ",": lambda: controls.take_state(controls.state - 1),
+            ".": lambda: controls.take_state(controls.state + 1),
+        }
         undo = dict.fromkeys(("z", "ctrl-z"), controls.undo)
         redo = dict.fromkeys(("Z", "ctrl-Z", "ctrl-y"), controls.redo)
         return [
@@ -149,6 +153,7 @@ class Keys:
             Binding("Right, Shift drag", "Draw or erase", {}, needs_mouse=True),
             Binding("F2  F4  F5", "A drag draws, selects, pans", tools, needs_mouse=True),
             Binding("c", "Draw instead, or pan", pen, needs_mouse=True),
+            Binding(",  .", "Draw a lower, higher state", states, needs_mouse=True),
             Binding("Ctrl-Z, z", "Undo", undo),
             Binding("Ctrl-Shift-Z, Z", "Redo", redo),
             Binding("Ctrl-N", "Clear everything", self._command(controls.editor.clear_all, "ctrl-n")),

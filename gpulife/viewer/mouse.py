@@ -38,7 +38,7 @@ class Mouse:
         elif controls.pasting:
             self._drag, self._click = self._pan, partial(controls.put_down, keeps=shifted)
         elif button == "right" or shifted or controls.tool == "draw":
-            self._drag = partial(self._draw, Stroke())
+            self._drag = partial(self._draw, Stroke(self._controls.state))
         elif controls.tool == "select":
             self._drag, self._click = self._select, controls.deselect
         else:
@@ -88,7 +88,7 @@ class Mouse:
 
     def _toggle(self) -> None:
         if self._controls.simulation.is_paused:
-            self._draw(Stroke(), self._pressed_at, self._pressed_at)
+            self._draw(Stroke(self._controls.state), self._pressed_at, self._pressed_at)
         else:
             self._controls.simulation.say("Pause first, and then a click toggles a cell")
 

@@ -14,8 +14,10 @@ from gpulife.cells.tiles import Tiles, tiles_under
 from gpulife.formats.catalogue import CATALOGUE
 from gpulife.render.camera import Camera, Pair
 from gpulife.render.painting import rendered
-from gpulife.render.themes import Colour, Theme
+from gpulife.render.themes import Colour, Theme, state_colours
 from gpulife.render.viewport import Viewport
+from gpulife.rules.parsing import parse_rule
+from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.viewer.navigation import Map
 
 Pixels = NDArray[np.uint8]  # red, green, blue and opacity
@@ -85,12 +87,13 @@ def map_with_mark(camera: Camera, shown: Map, theme: Theme, scale: float) -> lis
 @lru_cache(maxsize=len(CATALOGUE))
 def thumbnail(name: str, theme: Theme, side: int) -> Pixels:
     """Return a built-in pattern in the middle of a square of so many pixels."""
-    cells = CATALOGUE[name].pattern().to_numpy()
+    cells, rule = CATALOGUE[name].pattern().to_numpy(), parse_rule(CATALOGUE[name].rule or DEFAULT_RULE)
+    colours = state_colours(rule, theme) if rule.states > 2 else [theme.ramp[0], theme.text]
     zoom = max(1, side // max(_THUMBNAIL_CELLS, max(cells.shape) + 2))
     cell = np.pad(np.ones((zoom - (gap := int(zoom > 3)),) * 2, np.uint8), (0, gap))
     cells = np.kron(cells, cell)[:side, :side]
     square = np.pad(cells, [((side - length) // 2, (side - length + 1) // 2) for length in cells.shape])
-    return np.array([(*theme.ramp[0], _OPAQUE), (*theme.text, _OPAQUE)], np.uint8)[square]
+    return np.array([(*colour, _OPAQUE) for colour in colours], np.uint8)[square]
 
 
 @lru_cache(maxsize=16)

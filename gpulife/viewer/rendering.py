@@ -50,7 +50,9 @@ class Renderer:
         return view.palette(out)
 
     def frame(self, universe: Universe, camera: Camera, theme: Theme) -> Frame:
-        return render_frame(camera, theme.for_rule(universe.rule), self._source(universe, theme, is_paused=False))
+        return render_frame(
+            camera, theme.for_rule(universe.rule), self._source(universe, theme, is_paused=False)
+        )
 
     def _source(self, universe: Universe, theme: Theme, is_paused: bool) -> Render:
         if not theme.shows_activity:

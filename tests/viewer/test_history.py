@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.api.world import universe_of
+from gpulife.cells.geometry import Box
 from gpulife.errors import InputError
 from gpulife.rules.parsing import parse_rule
 from gpulife.viewer import history as module
@@ -33,8 +34,10 @@ def go_on(generation):
     return True
 
 
-def dot(x, y):
-    return gpulife.pattern([[1]]).shift(x=x, y=y).__wrapped__
+def toggle(history, x, y, gesture=None):
+    is_alive = history.universe.read(Box(x, y, 1, 1))
+    old, new = (gpulife.pattern(cell).shift(x=x, y=y).__wrapped__ for cell in (is_alive, 1 - is_alive))
+    history.exchange(old, new, gesture)
 
 
 class Model:
@@ -76,7 +79,7 @@ def test_any_mixture_of_changes_and_travels_gives_the_cells_that_were_there(edge
                 history.step(number + 1)
                 model.change(model.stepped(now.generation + number + 1))
             elif action == "flip":
-                history.flip(dot(number, 3))
+                toggle(history, number, 3)
                 (edited := now.copy()).place([[1]], x=number, y=3, mode="xor")
                 model.change([*model.state[:-1], edited])
             elif action == "go":
@@ -118,7 +121,7 @@ def new_history(engine="cpu", side=200, **options):
 def test_stepping_back_across_an_edit_on_the_fast_engines(engine):
     world, history = new_history(engine, 70)
     history.step(20)
-    history.flip(dot(5, 5))
+    toggle(history, 5, 5)
     history.step(9)
     edited = world.to_numpy()
     history.go_to(19, go_on)
@@ -133,7 +136,7 @@ def test_a_gesture_is_one_step_even_while_another_goes_on():
     history.step(2, run)
     for x in range(3):
         history.step(1, run)
-        history.flip(dot(x, 0), stroke)
+        toggle(history, x, 0, stroke)
     history.undo(go_on)
     np.testing.assert_array_equal(world.to_numpy(), soup(200, 200, 3))
     history.undo(go_on)

@@ -22,7 +22,7 @@ from gpulife.backends.selection import open_arenas
 from gpulife.cells.bitmap import Numbers, set_bits
 from gpulife.cells.starts import Starts
 from gpulife.errors import EngineError
-from gpulife.rules.rule import TwoStateRule
+from gpulife.rules.rule import TwoStateRule, require_two_states
 
 _FEWEST_SOUPS = 1000  # the exact path settles fewer in the time that an arena takes to compile
 LONGEST = 20_000  # generations
@@ -42,7 +42,7 @@ def open_counter(kind: SoupKind, budget: Budget, *, traces: bool) -> "ArenaCount
     if kind.total < _FEWEST_SOUPS or not (first := open_on(kind.hardware)):
         return None
     on_host = first if first.name == "cpu" else open_on(replace(kind.hardware, engine="cpu", device=None))
-    return ArenaCounter(first, on_host, kind.rule, budget) if on_host else None
+    return ArenaCounter(first, on_host, require_two_states(kind.rule), budget) if on_host else None
 
 
 class ArenaCounter:

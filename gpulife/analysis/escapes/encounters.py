@@ -23,7 +23,7 @@ from gpulife.analysis.objects.forecast import Forecast
 from gpulife.backends.numpy.backend import NumpyPlane
 from gpulife.cells.bitmap import Numbers, distinct_rows
 from gpulife.cells.tiles import Tiles
-from gpulife.rules.rule import Rule
+from gpulife.rules.rule import Rule, require_two_states
 
 _PAIRS_AT_A_TIME = 1 << 12  # each may become dozens of scenes to step
 _FARTHEST_IN_64_BITS = 1 << 32  # it is multiplied by two periods
@@ -138,7 +138,7 @@ def disturbances(forecast: Forecast, found: Encounters, rule: Rule, start: int) 
     bodies = Forecast(kinds, bodies.kind, scene, (corner - corner[scene]).astype(np.int64), -phase)
     is_broken, layout = np.zeros(len(scenes), bool), SideBySide(len(scenes))
     for parity in range(rule.period):
-        some, plane = bodies.where(age[scene] % rule.period == parity), NumpyPlane(rule)
+        some, plane = bodies.where(age[scene] % rule.period == parity), NumpyPlane(require_two_states(rule))
         plane.clear(generation=start + parity)
         plane.add(tiles_of_cells(some.cells_at(np.zeros_like(some.age))))
         plane.step(1)

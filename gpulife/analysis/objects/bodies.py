@@ -8,7 +8,7 @@ import numpy as np
 
 from gpulife.backends.numpy.lookup import Lookup
 from gpulife.cells.bitmap import Cells, Numbers
-from gpulife.rules.rule import TwoStateRule
+from gpulife.rules.rule import Rule, TwoStateRule, require_two_states
 from gpulife.system.forks import cached_property
 
 # How many generations a shape is given to come back. The short horizon takes in a pentadecathlon.
@@ -76,8 +76,8 @@ class Conditions(NamedTuple):
     horizon: int
 
     @classmethod
-    def at(cls, rule: TwoStateRule, generation: int, horizon: int) -> "Conditions":
-        return cls(rule, generation % rule.period, horizon)
+    def at(cls, rule: Rule, generation: int, horizon: int) -> "Conditions":
+        return cls(require_two_states(rule), generation % rule.period, horizon)
 
     def next_cells(self, cells: Cells, age: int) -> Cells:
         """Return the next generation of all but the outermost cells."""

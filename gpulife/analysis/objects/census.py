@@ -16,7 +16,7 @@ from gpulife.cells.bitmap import Numbers, Words, distinct_rows, word_count
 from gpulife.cells.geometry import bands
 from gpulife.cells.topology import Grid, Plane
 from gpulife.errors import UnavailableError
-from gpulife.rules.rule import TwoStateRule
+from gpulife.rules.rule import Rule, require_two_states
 from gpulife.system.resources import require_host_memory
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.universe import Universe
@@ -64,9 +64,7 @@ def _census_of_plane(universe: PlaneUniverse, period: int) -> Tally:
         universe.restore(start)
 
 
-def census_of_grids(
-    ash: Words, grid: Grid, rule: TwoStateRule, generations: Numbers, periods: Numbers
-) -> Tally:
+def census_of_grids(ash: Words, grid: Grid, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
     """Count the objects in two generations of each world. Those whose period is 0 are left out."""
     tallies = []
     for chosen, conditions in _by_conditions(rule, generations, periods):
@@ -79,7 +77,7 @@ def census_of_grids(
     return merged(tallies)
 
 
-def census_on_plane(cells: CellList, rule: TwoStateRule, generations: Numbers, periods: Numbers) -> Tally:
+def census_on_plane(cells: CellList, rule: Rule, generations: Numbers, periods: Numbers) -> Tally:
     groups = _by_conditions(rule, generations, np.maximum(periods, LONGEST_LIKELY_SHIP))
     return merged(
         identify(cells.where(np.isin(cells.owner, chosen)), Plane(), conditions, periods)
@@ -88,13 +86,13 @@ def census_on_plane(cells: CellList, rule: TwoStateRule, generations: Numbers, p
 
 
 def _by_conditions(
-    rule: TwoStateRule, generations: Numbers, periods: Numbers
+    rule: Rule, generations: Numbers, periods: Numbers
 ) -> Iterator[tuple[Numbers, Conditions]]:
     """Group the worlds by parity and horizon. There are few horizons, so that a shape is studied seldom."""
     horizons = _HORIZONS[np.searchsorted(_HORIZONS[:-1], periods)] * (periods > 0)
     for horizon, parity in product(_HORIZONS.tolist(), range(rule.period)):
         if len(chosen := np.flatnonzero((horizons == horizon) & (generations % rule.period == parity))):
-            yield chosen, Conditions(rule, parity, horizon)
+            yield chosen, Conditions(require_two_states(rule), parity, horizon)
 
 
 def sieve(ash: Words, grid: Grid, conditions: Conditions) -> tuple[Tally, CellList]:

@@ -113,7 +113,7 @@ def _follow_nodes(nodes: Nodes, cells: Cells) -> NDArray[Any]:
     at = np.array(len(nodes.entries) - 1)
     for offset in nodes.cells:
         at = nodes.entries[at, _at(cells, *offset)]
-    return at
+    return np.asarray(at)
 
 
 class _FirstMatch:

@@ -4,12 +4,11 @@ import numpy as np
 
 from gpulife.backends.numpy.families import step_for
 from gpulife.backends.tree_plane import TreePlane
+from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import distinct_rows
 from gpulife.cells.forest import Forest
-from gpulife.cells.layers import layers_of
-from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import FARTHEST
-from gpulife.cells.tree_algebra import tree_of_layers
+from gpulife.cells.tree_algebra import tree_of
 from gpulife.errors import TooLargeError
 from gpulife.rules.rule import Rule
 from gpulife.system.resources import require_host_memory
@@ -46,12 +45,6 @@ class NumpyTreePlane(TreePlane):
             blocks = np.zeros((len(places), 9), np.uint8)
             blocks[place.reshape(-1, 9), np.arange(9)] = listed[:, 2:]
             after = self._step(blocks.reshape(-1, 3, 3), 0).ravel()
-            layers = (
-                [Tiles.of_words(places[:, 0], places[:, 1], (layer != 0).astype(np.uint64))]
-                for layer in layers_of(after)
-            )
-            self._present = (
-                generation + 1,
-                tree_of_layers(layers, Forest(tree.forest.layers)).moved(box.x, box.y),
-            )
+            later = PlacedPattern.of_cells(places[:, 0], places[:, 1], after).shifted(box.x, box.y)
+            self._present = generation + 1, tree_of(later, later.x, later.y, Forest(tree.forest.layers))
             self.updates += len(places)

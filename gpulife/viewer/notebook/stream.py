@@ -144,6 +144,8 @@ class Stream:
                 controls.change_rule(text)
             case {"kind": "theme", "text": str(text)}:
                 controls.theme = theme_named(text)
+            case {"kind": "state", "state": int(state)}:
+                controls.take_state(state)
             case {"kind": "pattern", "text": str(text)}:
                 controls.pick_up(text)
 
@@ -201,7 +203,7 @@ class Stream:
         shades = moved(self._shades, view.viewport, wanted, camera.topology)
         self._painted, self._shown = camera, (camera, wanted, shades, palette)
         blocks, covered = blocks_in_view(camera, wanted, shades)
-        if wanted.glows and camera.zoom == 1:
+        if wanted.glows and camera.zoom == 1 and not view.theme.shows_states:
             blocks = blocks // _COARSE_GLOW * _COARSE_GLOW
         gap = view.theme.gap if camera.has_gaps else None
         placing = {"size": camera.size, "picture": camera.picture, "covered": covered, "gap": gap}
@@ -209,6 +211,7 @@ class Stream:
 
     def _describe_state(self) -> Message:
         controls, figures, theme = self.controls, self.simulation.figures, self.controls.theme
+        colours = controls.state_colours
         return {
             "kind": "frame",
             "status": status_rows(controls, controls.universe.engine.name),
@@ -216,6 +219,7 @@ class Stream:
             "paused": figures.paused,
             "speed": (nearest_pace(figures.pace), str(figures.pace)),
             "tool": controls.tool,
+            "ink": [controls.state, len(colours) - 1, colours[controls.state]] if colours else None,
             "rule": str(controls.universe.rule),
             "theme": theme.name,
             "colours": {

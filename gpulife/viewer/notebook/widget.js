@@ -171,6 +171,8 @@ class View {
     speed.oninput = () => this.send({ kind: "speed", index: Number(speed.value) });
     const theme = element("select", { name: "theme", title: "The colours (b)" }, ...themes.map((name) => new Option(titled(name), name)));
     theme.onchange = () => this.send({ kind: "theme", text: theme.value });
+    this.ink = element("select", { name: "state", title: "The state to draw (, and .)", hidden: true });
+    this.ink.onchange = () => this.send({ kind: "state", state: Number(this.ink.value) });
     const pictures = Object.entries(patterns).map(([name, meaning], index) => {
       const image = element("img", { src: URL.createObjectURL(png(thumbnails[index])), alt: "" });
       return this.button(name, meaning, () => this.send({ kind: "pattern", text: name }), image, name);
@@ -184,7 +186,7 @@ class View {
     this.bar.replaceChildren(
       group(...plain("reset", "back", "play", "step")),
       group(speed, (this.pace = element("span", { className: "pace" })), this.field("generation", "Go to...", "Type a generation, or +100 or -100 (g)")),
-      group(...plain("pan", "draw", "select")),
+      group(...plain("pan", "draw", "select"), this.ink),
       group(this.field("rule", "Rule", "Type a rule, such as B36/S23 or HighLife"), theme),
       group(this.panel("patterns", "Pick one, and click to place it", pictures), this.panel("edit", "Undo, the clipboard, and saving", items), ...plain("help")),
     );
@@ -276,6 +278,13 @@ class View {
     this.help.hidden = !state.shows.help;
     named("play").textContent = state.paused ? "Play" : "Pause";
     [named("speed").value, this.pace.textContent] = state.speed;
+    this.ink.hidden = !state.ink;
+    if (state.ink) {
+      const [chosen, count, colour] = state.ink;
+      if (this.ink.length !== count) this.ink.replaceChildren(...Array.from({ length: count }, (_, index) => new Option(`State ${index + 1}`, index + 1)));
+      this.ink.value = chosen;
+      this.ink.style.borderLeft = `14px solid ${rgb(colour)}`;
+    }
     named("theme").value = state.theme;
     if (document.activeElement !== named("rule")) named("rule").value = state.rule;
     for (const name of ["pan", "draw", "select"]) named(name).ariaPressed = name === state.tool;

@@ -59,9 +59,7 @@ def animate(universe: Universe, scene: Scene) -> None:
         print(*animation.lines_of(camera, view, shades, palette), heading(universe), sep="\n")
 
 
-@cache
-def _without_glow(theme: Theme) -> Theme:
-    return replace(theme, glow=None)
+_without_glow = cache(Theme.without_glow)
 
 
 class _Animation:
@@ -110,7 +108,7 @@ class _Animation:
         controls.update(self._picture_size(_STATUS_ROWS * controls.shows_status))
         camera, (columns, rows) = controls.camera, self._terminal.size()
         delivered = feed.update(controls.universe, camera, _without_glow(controls.theme))
-        if not feed.view or feed.view.viewport != camera.viewport():
+        if not feed.view or feed.view.viewport != camera.viewport(glow=feed.view.viewport.glows):
             return False
         if self._painted != camera:
             self._painted, self._picture = (

@@ -17,6 +17,7 @@ from gpulife.viewer.window.gui_renderer import GuiRenderer
 _FIXED = imgui.WindowFlags.NO_TITLE_BAR | imgui.WindowFlags.NO_RESIZE | imgui.WindowFlags.NO_MOVE
 _FIXED |= imgui.WindowFlags.NO_NAV | imgui.WindowFlags.NO_FOCUS_ON_APPEARING
 _BETWEEN_FIELDS, _HELP_COLUMN, _HELP_LABEL, _MOST_HELP_COLUMNS = 22, 296, 116, 3
+_MOST_STATES, _NOWHERE = 12, Box(0, 0, 0, 0)
 
 
 class Gui:
@@ -29,6 +30,7 @@ class Gui:
         self.bar = Bar(controls, keys, self._renderer)
         self._styled: object = None
         self._laid_out_at = time.perf_counter()
+        self.list_of_states = _NOWHERE  # in pixels
 
     def close(self) -> None:
         self._renderer.close()
@@ -55,6 +57,9 @@ class Gui:
         imgui.new_frame()
         self._overlays(overlays)
         self._below(status)
+        self.list_of_states = _NOWHERE
+        if self._shows_bar and controls.state_colours:
+            self._states()
         if message := controls.message:
             self._message(message)
         if controls.shows_help:
@@ -131,6 +136,31 @@ class Gui:
             imgui.get_color_u32(imgui.Col.TEXT),
         )
         drawing.add_text(imgui.get_font(), imgui.get_font_size(), place, colour, message, widest)
+
+    def _states(self) -> None:
+        """Offer the states to draw, down the picture's left side: all, or those near the chosen one."""
+        controls, scale, colours = self._controls, self._scale, self._controls.state_colours
+        inset, side = layout.PADDING * scale, layout.ITEM_HEIGHT * scale
+        count = min(len(colours) - 1, _MOST_STATES, max(3, int(self._top / 2 // side)))
+        first = min(max(1, controls.state - count // 2), len(colours) - count)
+        imgui.set_next_window_pos((inset, inset))
+        imgui.begin("states", flags=_FIXED | imgui.WindowFlags.ALWAYS_AUTO_RESIZE)
+        imgui.text_disabled("Draw")
+        for state in range(first, first + count):
+            x, y = imgui.get_cursor_screen_pos()
+            if imgui.selectable(
+                f"##{state}", state == controls.state, size=(2.2 * side, layout.FONT * scale)
+            )[0]:
+                controls.take_state(state)
+            drawing, square = (
+                imgui.get_window_draw_list(),
+                ((x, y), (x + layout.FONT * scale, y + layout.FONT * scale)),
+            )
+            drawing.add_rect_filled(*square, imgui.get_color_u32(style.shade(colours[state])))
+            drawing.add_rect(*square, imgui.get_color_u32(imgui.Col.BORDER))
+            drawing.add_text((x + side, y), imgui.get_color_u32(imgui.Col.TEXT), str(state))
+        self.list_of_states = Box(*map(round, (*imgui.get_window_pos(), *imgui.get_window_size())))
+        imgui.end()
 
     def _help(self) -> None:
         scale, width = self._scale, self._window[0]

@@ -13,6 +13,7 @@ from typing import Any, cast
 import glfw
 from slimgui import imgui
 
+from gpulife.cells.geometry import are_inside
 from gpulife.render.camera import Pair
 from gpulife.system.signals import deferred_signals
 from gpulife.universes.universe import Universe
@@ -180,7 +181,8 @@ class Window:
     @property
     def _pointer_is_on_gui(self) -> bool:
         bar, is_below = self._gui.bar, self._pointer[1] >= self._controls.camera.size[1]
-        return is_below or bar.has_popup or bar.is_typing or self._controls.shows_help
+        is_on_states = are_inside(self._gui.list_of_states, *self._pointer)
+        return is_below or is_on_states or bar.has_popup or bar.is_typing or self._controls.shows_help
 
     def _on_pointer(self, x: float, y: float) -> None:
         pixels, units = glfw.get_framebuffer_size(self._handle), glfw.get_window_size(self._handle)
