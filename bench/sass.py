@@ -20,10 +20,11 @@ from gpulife.backends.cuda.planning.march_plan import SHAPES, March, variants
 from gpulife.backends.cuda.planning.planner import Choice, ranked, seconds_per_generation
 from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.tile_plan import Tiling
+from gpulife.backends.cuda.planning.walk_plan import OWN_CELLS, TURN_ROWS, Walk
 from gpulife.backends.cuda.sources import arena_source, batch_source, plane_source, stepping_source
 from gpulife.cells.tiles import SIDE
 from gpulife.cells.topology import Grid
-from gpulife.rules.rule import LIFE, Rule
+from gpulife.rules.rule import LIFE, CircuitRule, Rule
 
 # CuPy passes these for a RawKernel, and also include paths, which these kernels do not use.
 CUPY_OPTIONS = ("--std=c++17", "-ftz=true", "--device-as-default-execution-space")
@@ -44,6 +45,7 @@ H100 = GpuProperties(
     cache_bytes=50 << 20,
     architecture=90,
 )
+H100_CELLS_PER_SECOND = H100.multiprocessors * 64 * H100.clock_hz * 32  # at one ALU instruction a word
 LARGE_GRIDS = {
     "torus": Grid(65536, 65536, "torus"),
     "ragged torus": Grid(65537, 65536, "torus"),
@@ -141,12 +143,14 @@ def disassemble(compiled: Compiled) -> str:
 
 def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:
     """Find the loop by its shuffles, two a row. A turn of march's takes its rows through a whole pass."""
+    if isinstance(choice, Walk):  # a lane has a quarter of a word, and two lanes are halo
+        return HotLoop(_loop_with(compiled, shuffles=2 * TURN_ROWS), TURN_ROWS * OWN_CELLS / 32 / 32)
     useful = 1.0 if isinstance(choice, Tiling) else _USEFUL_LANES
     rows = _rows_a_turn(choice)
     return HotLoop(_loop_with(compiled, shuffles=2 * rows), rows * choice.words * useful)
 
 
-def _rows_a_turn(choice: Choice) -> int:
+def _rows_a_turn(choice: March | Tiling) -> int:
     return choice.rows if isinstance(choice, Tiling) else choice.turn_rows * choice.depth
 
 
@@ -172,10 +176,10 @@ def _loop_listing(compiled: Compiled, shuffles: int) -> str:
     return min(loops, key=lambda body: _alu_count(_instructions(body)))  # the innermost, and not march's rim
 
 
-def load_distance(compiled: Compiled, march: March) -> float:
+def load_distance(compiled: Compiled, march: March, layers: int = 1) -> float:
     """Return how far ahead of its use a pair of rows is loaded, as a share of the ALU work on a pair.
 
-    A pair is as late as the later of its two loads. If a turn of the loop has two pairs, this is their mean.
+    A pair is as late as the last of its loads. If a turn of the loop has two pairs, this is their mean.
     """
     listing = _loop_listing(compiled, shuffles=2 * _rows_a_turn(march))
     lines, distances = listing.splitlines(), []
@@ -190,7 +194,8 @@ def load_distance(compiled: Compiled, march: March) -> float:
         stretch = re.match(until_use, "\n".join(lines[index + 1 :] + 2 * lines), re.MULTILINE | re.DOTALL)
         assert stretch
         distances.append(_alu_count(_instructions(stretch[0])))
-    return sum(map(min, distances[::2], distances[1::2])) / _alu_count(_instructions(listing))
+    pairs = (distances[first : first + 2 * layers] for first in range(0, len(distances), 2 * layers))
+    return sum(map(min, pairs)) / _alu_count(_instructions(listing))
 
 
 def measure(
@@ -219,13 +224,14 @@ def measure_arena(architecture: int = 90) -> tuple[Compiled, HotLoop]:
     return compiled, HotLoop(_loop_with(compiled, shuffles=16), 4 * (24 / 32) ** 2)
 
 
-def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties) -> float:
+def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties, rule: CircuitRule = LIFE) -> float:
     """Count the planner's first choice with all its waste: padding, spare lanes, and halo rows.
 
     march's rim loop, which does about one row in a thousand, is charged as if it were the hot loop.
     """
-    problem = Problem.of(grid, gpu, LIFE)
+    problem = Problem.of(grid, gpu, rule)
     choice = ranked(problem)[0]
+    assert not isinstance(choice, Walk)
     if isinstance(choice, Tiling):
         block_rows: float = choice.blocks(grid) * choice.rows
     else:
@@ -235,12 +241,13 @@ def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties) -> float:
         )
         block_rows *= _USEFUL_LANES
     words_stepped = block_rows * BLOCK_THREADS * choice.words
-    return measure(choice, grid)[1].alu_per_word * words_stepped / (grid.width * grid.height / 32)
+    return measure(choice, grid, rule)[1].alu_per_word * words_stepped / (grid.width * grid.height / 32)
 
 
 def share_kept_by_counting(problem: Problem, every: int) -> float:
     """Predict the rate of counted steps of so many generations beside one long step, or single bare ones."""
     choice = ranked(problem)[0]
+    assert not isinstance(choice, Walk)
     passes, rest = divmod(every - 1, choice.depth)
     ending = sum(each.seconds(problem) for each in choice.counting(problem, rest + 1))
     counted = passes * choice.seconds(problem) + ending + _SECONDS_TO_WAIT + _SECONDS_TO_FETCH_TOTALS
@@ -251,8 +258,8 @@ def share_kept_by_counting(problem: Problem, every: int) -> float:
 
 def describe(choice: Choice) -> str:
     """Name a choice's compiled code."""
-    if isinstance(choice, Tiling):
-        return f"tile, {choice.rows} rows"
+    if not isinstance(choice, March):
+        return f"{choice.kernel}, {choice.rows} rows"
     switches = {"cp.async": choice.async_loads, "short loop": choice.short_loop, "counting": choice.counts}
     return ", ".join([f"march {choice.words}x{choice.depth}", *filter(switches.__getitem__, switches)])
 
@@ -281,7 +288,6 @@ def main() -> None:
         )
     print(f"\nWhole passes as planned for an {H100.name}. Predictions, in 1e12 cell updates/s:")
     print(f"{'grid':18}  kernel    ALU  if the ALUs never wait  by the planner's model  with cp.async")
-    cells_per_second = H100.multiprocessors * 64 * H100.clock_hz * 32
     for grid in (*(Grid(side, side, "torus") for side in (4096, 8192, 16384)), *LARGE_GRIDS.values()):
         problem, alu = Problem.of(grid, H100, LIFE), alu_per_word_of_grid(grid, H100)
         choice = ranked(problem)[0]
@@ -291,7 +297,7 @@ def main() -> None:
         )
         print(
             f"{grid!s:11}  {grid.edges:5}  {choice.kernel:6}  {alu:5.2f}  "
-            f"{cells_per_second / alu / 1e12:22.1f}  {modelled / 1e12:22.1f}  {asynchronous / 1e12:13.1f}"
+            f"{H100_CELLS_PER_SECOND / alu / 1e12:22.1f}  {modelled / 1e12:22.1f}  {asynchronous / 1e12:13.1f}"
         )
     print("\nThe predicted share of bare stepping that a count keeps, with the host's part of it:")
     for side in (4096, 16384, 32768, 65536):

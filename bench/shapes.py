@@ -1,11 +1,11 @@
 """Time the CUDA planner's choices beside its predictions. It needs a GPU.
 
-python -m bench.shapes
+python -m bench.shapes [--states]
 """
 
+import argparse
 import sys
-
-import numpy as np
+from dataclasses import replace
 
 from bench.sass import describe
 from bench.timing.case import SOUP
@@ -22,45 +22,50 @@ from gpulife.backends.cuda.planning.planner import (
     seconds_per_generation,
 )
 from gpulife.backends.cuda.planning.problem import Problem
+from gpulife.backends.cuda.planning.tile_plan import Tiling
 from gpulife.cells.geometry import bands
 from gpulife.cells.topology import Grid
 from gpulife.errors import EngineError, GpulifeError
-from gpulife.rules.rule import LIFE
+from gpulife.rules.parsing import parse_rule
+from gpulife.rules.rule import LIFE, Rule
 
 TILE_KERNELS = 6
+MANY_STATES = "/2/3", "WireWorld", "LifeHistory"
 _CHECKED_GENERATIONS = 96
 _BEST_FEW = 3
 
 
-def _engine_with(choice: Choice, grid: Grid, device: Device) -> CudaEngine:
-    return CudaEngine(grid, LIFE, device, choose=lambda *_: choice)
+def _engine_with(choice: Choice, grid: Grid, rule: Rule, device: Device) -> CudaEngine:
+    return CudaEngine(grid, rule, device, choose=lambda *_: choice)
 
 
 def _name(choice: Choice) -> str:
     if isinstance(choice, March):
         return f"{describe(choice)}, blocks an SM: {choice.blocks_per_sm}"
-    return f"{describe(choice)}, {choice.lanes} lanes, depth {choice.depth}"
+    lanes = f", {choice.lanes} lanes" if isinstance(choice, Tiling) else ""
+    return f"{describe(choice)}{lanes}, depth {choice.depth}"
 
 
-def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
-    """Time every march, its variants and the best tilings. Each must give the same cells as the first."""
+def sweep(device: Device, side: int, seconds_each: float = 0.02, rule: Rule = LIFE) -> None:
+    """Time every march, its variants and the best tilings or walks. Each must give the same cells as the first."""
     grid = Grid(side, side, "torus")
-    problem = Problem.of(grid, device.properties, LIFE)
+    problem = Problem.of(grid, device.properties, rule)
+    job = f"{grid}" if rule == LIFE else f"{grid} of {rule}"
     choices, favourites = [*ranked(problem), *variants(problem)], finalists(problem)
     tiles = best_of_each_kernel([choice for choice in choices if not isinstance(choice, March)])[
         :TILE_KERNELS
     ]
-    print(f"{grid} on {device.properties.name}, in 1e12 cell updates/s. * marks what a first use would time.")
+    print(f"{job} on {device.properties.name}, in 1e12 cell updates/s. * marks what a first use would time.")
     print(f"{'':55}predicted  measured")
     expected, rates = None, {}
     for choice in (each for each in choices if isinstance(each, March) or each in tiles + favourites):
-        engine, predicted = _engine_with(choice, grid, device), seconds_per_generation(problem, choice)
-        engine.cells.fill(SOUP)
+        engine, predicted = _engine_with(choice, grid, rule, device), seconds_per_generation(problem, choice)
+        engine.cells.fill(replace(SOUP, states=rule.soup_states))
         engine.step(_CHECKED_GENERATIONS)
-        found = engine.cells.population(), engine.cells.read(next(bands(grid.box))).words
+        found = engine.cells.population(), engine.cells.read(next(bands(grid.box)))
         expected = expected or found
-        if found[0] != expected[0] or not np.array_equal(found[1], expected[1]):
-            raise EngineError(f"{choice} and {choices[0]} give different cells on {grid}.")
+        if found[0] != expected[0] or found[1].differences(expected[1]).population():
+            raise EngineError(f"{choice} and {choices[0]} give different cells on {job}.")
         generations = choice.depth * max(1, round(seconds_each / predicted / choice.depth))
         measured = min(seconds_for(engine.step, generations) for _ in range(3)) / generations
         del engine
@@ -76,14 +81,24 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02) -> None:
             )
             predicted, measured = rates[choice]
             print(
-                f"{grid}, rank {rank}: {measured:.1f}e12 measured, {predicted:.1f}e12 predicted,",
+                f"{job}, rank {rank}: {measured:.1f}e12 measured, {predicted:.1f}e12 predicted,",
                 f"{_name(choice)}{role}",
             )
 
 
-if __name__ == "__main__":
-    try:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--states", action="store_true", help="time rules of many states rather than Life")
+    if parser.parse_args().states:
+        for spelling in MANY_STATES:
+            sweep(first_gpu(), 32768, rule=parse_rule(spelling))
+    else:
         for size in (65536, 16384, 8192, 4096):  # the headline's first, in case time runs out
             sweep(first_gpu(), size)
+
+
+if __name__ == "__main__":
+    try:
+        main()
     except GpulifeError as error:
         sys.exit(str(error))

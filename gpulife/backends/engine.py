@@ -1,7 +1,7 @@
 """The engines that a back end makes. Nothing outside a back end knows how it lays out its bits."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers
 from gpulife.cells.forest import Forest
@@ -79,6 +79,14 @@ class GridCells(Protocol):
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         """Fill a contiguous array of the viewport's shape, reading only the cells in view."""
+
+
+@runtime_checkable
+class CountsStates(Protocol):
+    """A grid's cells that are better counted where they lie than read."""
+
+    def state_counts(self) -> Numbers:
+        """Count the cells of each state from 1 on. The array may go on past the rule's states."""
 
 
 class PlaneCells(Protocol):

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from gpulife.backends.engine import GridCells, GridEngine, Stats
+from gpulife.backends.engine import CountsStates, GridCells, GridEngine, Stats
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers
 from gpulife.cells.geometry import Box, bands, cut_at_seam, enclosing, shape_in_blocks
@@ -63,6 +63,8 @@ class DenseUniverse(Universe):
         return self.engine.cells.bounding_box()
 
     def _state_counts(self) -> list[int]:
+        if isinstance(cells := self.engine.cells, CountsStates):
+            return list(map(int, cells.state_counts()))
         counts = np.zeros(MOST_STATES, np.int64)
         for band in bands(self.topology.box):
             found = self.bitmap(band).state_counts()

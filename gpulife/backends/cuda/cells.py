@@ -5,7 +5,7 @@ from collections.abc import Callable
 from gpulife.backends.cuda import rendering
 from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.layout import Layout
-from gpulife.backends.cuda.planning.problem import GHOST_CELLS, layer_bytes, needs_ghosts, row_bytes
+from gpulife.backends.cuda.planning.problem import GHOST_CELLS, layer_bytes, row_bytes
 from gpulife.backends.cuda.states import StateKernels, checked_state_kernels
 from gpulife.backends.engine import Stats
 from gpulife.backends.layered import LayeredCells
@@ -36,8 +36,7 @@ class CudaCells:
         return [self]
 
     def refresh_ghosts(self) -> None:
-        if needs_ghosts(self.layout.grid):
-            self.layout.refresh_ghosts(self.buffer)
+        self.layout.refresh_ghosts(self.buffer)
         self.ghosts_good_for = GHOST_CELLS
 
     def fill(self, soup: Soup) -> None:
@@ -107,14 +106,25 @@ class CudaLayers(LayeredCells[CudaCells]):
     def _kernels(self) -> StateKernels:
         return checked_state_kernels(self.gpu, self.layout.words, len(self.layers))
 
+    @property
+    def ghosts_good_for(self) -> int:
+        return min(layer.ghosts_good_for for layer in self.layers)
+
+    @ghosts_good_for.setter
+    def ghosts_good_for(self, generations: int) -> None:
+        for layer in self.layers:
+            layer.ghosts_good_for = generations
+
+    def refresh_ghosts(self) -> None:
+        for layer in self.layers:
+            layer.refresh_ghosts()
+
     def fill(self, soup: Soup) -> None:
         if soup.states == 2:
             super().fill(soup)
             return
-        kernels = self._kernels
+        kernels, self.ghosts_good_for = self._kernels, 0
         with deferred_signals():  # until the higher layers are made, a cell may be in no state at all
-            for layer in self.layers:
-                layer.ghosts_good_for = 0
             kernels.fill(self.layout, self.buffer, self._pitch, soup)
 
     def state_counts(self) -> Numbers:
@@ -152,8 +162,3 @@ def cells_in(layout: Layout, buffer: Buffer, layers: int, pitch: int | None = No
     if layers == 1:
         return CudaCells(layout, buffer)
     return CudaLayers(layout, buffer, layers, pitch or layer_bytes(layout.grid))
-
-
-def refresh_ghosts(cells: GpuCells) -> None:
-    for layer in cells.layers:
-        layer.refresh_ghosts()

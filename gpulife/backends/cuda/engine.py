@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.backends.cuda import grid_tiles, tuning
-from gpulife.backends.cuda.cells import GpuCells, cells_in, refresh_ghosts, require_room
+from gpulife.backends.cuda.cells import GpuCells, cells_in, require_room
 from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.graphs import PassGraphs
 from gpulife.backends.cuda.layout import Layout
@@ -22,6 +22,7 @@ from gpulife.backends.cuda.planning.problem import (
     PASSES_IN_A_GRAPH,
     Problem,
     layer_bytes,
+    needs_ghosts,
     row_bytes,
 )
 from gpulife.backends.cuda.planning.sleeping_plan import tile_costs
@@ -44,7 +45,7 @@ class _Passes:
         self._gpu, self._problem, self._choice = gpu, problem, choice
         self._rules: tuple[Rule, ...] = rule.by_parity
         self.deepest = checked_pass(gpu, self._rules, problem, choice)
-        self._known = {(choice.depth, self._rules, False): [self.deepest]}
+        self._known: dict[tuple[int, tuple[Rule, ...], bool], list[Pass]] = {(choice.depth, self._rules, False): [self.deepest]}
         self._queued_seconds = 0.0
 
     def scheduled(self, first: int, generations: int) -> list[tuple[Pass, int]]:
@@ -92,11 +93,6 @@ class _State(NamedTuple):
     spare: GpuCells
 
 
-def _note_ghosts(cells: GpuCells, good_for: int) -> None:
-    for layer in cells.layers:
-        layer.ghosts_good_for = good_for
-
-
 class CudaEngine:
     name = "cuda"
     has_room_for_copies = True
@@ -107,7 +103,7 @@ class CudaEngine:
         require_room(gpu, f"A {grid} grid, at {bits} bits a cell,", 2 * size)
         buffers = gpu.allocate(size), gpu.allocate(size)
         choice = choose(gpu, rule, problem, buffers)
-        self.device, self.depth = gpu.properties.name, choice.depth
+        self.device, self.depth, self._needs_ghosts = gpu.properties.name, choice.depth, needs_ghosts(grid)
         self._passes, layout = _Passes(gpu, rule, problem, choice), Layout(gpu, grid, choice.words)
         now, spare = (cells_in(layout, buffer, rule.layers) for buffer in buffers)
         self._graphs, self._totals = PassGraphs(self._passes.deepest, (now, spare)), Totals(gpu)
@@ -140,8 +136,7 @@ class CudaEngine:
 
     def note_tiled_step(self, generations: int) -> None:
         generation, now, spare = self._state
-        for cells in (now, spare):
-            _note_ghosts(cells, good_for=0)
+        now.ghosts_good_for = spare.ghosts_good_for = 0
         self._state = _State(generation + generations, *((spare, now) if generations % 2 else (now, spare)))
 
     def set_generation(self, generation: int) -> None:
@@ -186,7 +181,7 @@ class CudaEngine:
             if not (graph := self._graphs.repeating(one_pass, now)):
                 break
             graph()
-            _note_ghosts(spare, good_for=0)
+            spare.ghosts_good_for = 0
             self._state = _State(generation + PASSES_IN_A_GRAPH * one_pass.depth, spare, now)
             self._passes.note_queued(one_pass, PASSES_IN_A_GRAPH)
             queued += PASSES_IN_A_GRAPH
@@ -195,15 +190,14 @@ class CudaEngine:
     def _queue_passes(self, one_pass: Pass, count: int) -> None:
         for _ in range(count):
             generation, now, spare = self._state
-            if (good_for := min(layer.ghosts_good_for for layer in now.layers)) < one_pass.depth:
-                refresh_ghosts(now)
-                good_for = GHOST_CELLS
+            if self._needs_ghosts and now.ghosts_good_for < one_pass.depth:
+                now.refresh_ghosts()
             if one_pass.counts:
                 self._totals.clear()
                 one_pass.run(now.buffer, spare.buffer, self._totals.buffer)
             else:
                 one_pass.run(now.buffer, spare.buffer)
-            _note_ghosts(spare, good_for - one_pass.depth)
+            spare.ghosts_good_for = now.ghosts_good_for - one_pass.depth
             self._state = _State(generation + one_pass.depth, spare, now)
             self._passes.note_queued(one_pass)
 
@@ -254,9 +248,10 @@ class CudaRows:
     def _step_rows(self, whole: Pass, source: int, target: int, count: int) -> None:
         if (whole, count) not in self._pieces:
             self._pieces[whole, count] = whole.on(self._problem_of(count), self._pitch)
-        now, piece = self.cells(source, count), self._pieces[whole, count]
-        refresh_ghosts(now)
-        piece.run(now.buffer, self._span(target, count))
+        if needs_ghosts(self.request.grid):
+            self.cells(source, count).refresh_ghosts()
+        piece = self._pieces[whole, count]
+        piece.run(self._span(source, count), self._span(target, count))
         if not self.request.exchange:  # ranks wait in `stage_out`, and to wait here would hold up their halos
             self._passes.note_queued(piece)
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpulife.backends.cuda.cells import GpuCells, cells_in, refresh_ghosts
+from gpulife.backends.cuda.cells import GpuCells, cells_in
 from gpulife.backends.cuda.device import Buffer, Device, Kernel, ints, self_check_failure
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.planning.planner import Choice
-from gpulife.backends.cuda.planning.problem import LAUNCH_SECONDS, Problem, layer_bytes
+from gpulife.backends.cuda.planning.problem import LAUNCH_SECONDS, Problem, layer_bytes, needs_ghosts
 from gpulife.backends.cuda.sources import stepping_source, wall_word
 from gpulife.backends.cuda.totals import Totals
 from gpulife.backends.engine import Stats
@@ -79,7 +79,8 @@ def _checked_program(device: Device, rules: tuple[Rule, ...], problem: Problem, 
         oracle.step(1)
         before, cells = cells, oracle.cells.read(grid.box)
 
-    refresh_ghosts(now)
+    if needs_ghosts(grid):
+        now.refresh_ghosts()
     totals = Totals(device)
     totals.clear()
     Pass(device, program, problem, choice).run(now.buffer, after.buffer, *[totals.buffer] * choice.counts)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
-from gpulife.backends.cuda.cells import cells_in, refresh_ghosts
+from gpulife.backends.cuda.cells import cells_in
 from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.passes import checked_pass
@@ -87,8 +87,8 @@ def _fastest(
             repeats = math.ceil(_SECONDS_PER_TIMING / one_pass.seconds)
             start = time.perf_counter()
             for turn in range(repeats):
-                if turn % passes_per_refresh(choice.depth) == 0:
-                    refresh_ghosts(cells)
+                if needs_ghosts(problem.grid) and turn % passes_per_refresh(choice.depth) == 0:
+                    cells.refresh_ghosts()
                 one_pass.run(*buffers)
             device.synchronize()
             best[choice] = min(best[choice], (time.perf_counter() - start) / (repeats * choice.depth))

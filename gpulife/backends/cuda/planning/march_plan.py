@@ -181,6 +181,8 @@ def shapes_for(work: Problem) -> list[tuple[int, int]]:
 
     A long circuit needs no deep pipeline to be bound by its gates, and would take seconds to compile in one.
     """
+    if work.tree:
+        return []
     shapes = [(2, 4)] if work.is_long else [shape for shape in SHAPES if math.prod(shape) <= _most(work)]
     if work.layers == 1:
         return shapes

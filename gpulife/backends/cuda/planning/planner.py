@@ -23,11 +23,8 @@ def seconds_per_generation(work: Problem, choice: Choice) -> float:
 
 def ranked(work: Problem) -> list[Choice]:
     """Return every choice, with the one that is predicted to be fastest first."""
-    choices: list[Choice]
-    if work.tree:
-        choices = [*walks()]
-    else:
-        choices = [*(each for shape in shapes_for(work) for each in marches(work, *shape)), *tilings(work)]
+    choices: list[Choice] = [each for shape in shapes_for(work) for each in marches(work, *shape)]
+    choices += walks() if work.tree else tilings(work)
     return sorted(choices, key=lambda choice: seconds_per_generation(work, choice))
 
 
@@ -44,7 +41,7 @@ def finalists(work: Problem) -> list[Choice]:
 
     The march's variants come last, if a march may be the fastest. They are never chosen without a timing.
     """
-    choices, untried = ranked(work), [] if work.tree else variants(work)
+    choices, untried = ranked(work), variants(work)
     first = seconds_per_generation(work, choices[0])
     fastest = min([first, *(seconds_per_generation(work, choice) for choice in untried)])
     if isinstance(choices[0], Tiling) and fastest == first:

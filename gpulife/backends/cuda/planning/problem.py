@@ -72,8 +72,10 @@ class Problem:
         if isinstance(rule, TreeRule):
             return cls(grid, gpu, 0, layers=rule.layers, tree=rule.tree.shape)
         circuits = [circuit_for(each) for each in rule.by_parity]
-        gates, terms = zip(*((each.gates_per_word, len(each.used_terms)) for each in circuits), strict=True)
-        return cls(grid, gpu, max(gates), max(3, *terms), rule.layers, len(circuits[0].decay.gates))
+        gates, decay = max(each.gates_per_word for each in circuits), circuits[0].decay
+        held = {circuits[0].cell_term} if decay.gates else set()  # which the decay may need
+        terms = max(3, *(len(each.used_terms | held) for each in circuits))
+        return cls(grid, gpu, gates, terms, rule.layers, len(decay.gates))
 
     @property
     def base_gates(self) -> float:

@@ -12,11 +12,11 @@ from gpulife.rules.decision_tree import TreeShape
 
 ROWS = (6, 12, 24)  # more would take the shared memory that is the table's cache
 DEPTHS = (4, 8)  # junk must not get past the end lanes
-LANE_CELLS, OWN_CELLS = 8, 240
+LANE_CELLS, OWN_CELLS, TURN_ROWS = 8, 240, 3  # as in walk.cu
 
 _WARPS = BLOCK_THREADS // 32
 _RESIDENT_BLOCKS = 5
-# Assumed, not measured. Lanes that read many lines of the table at once take longer, as in a soup of all states.
+# Assumed, not measured. A lookup takes longer if the lanes read many lines of the table, as in a wild soup.
 _CYCLES_FOR_A_WARP_TO_LOOK_UP = 2
 _CYCLES_TO_SHUFFLE_AND_KEEP_A_ROW = 4
 _CYCLES_UNTIL_AN_ENTRY_ARRIVES = 40
@@ -76,7 +76,7 @@ class Walk:
         waiting = (
             self.depth * lookups * _CYCLES_UNTIL_AN_ENTRY_ARRIVES + work.load_latency * work.gpu.clock_hz
         )
-        alone = ceil_div(per_sm, _RESIDENT_BLOCKS) * (self.depth * stepping + moving + waiting / 3)
+        alone = ceil_div(per_sm, _RESIDENT_BLOCKS) * (self.depth * stepping + moving + waiting / TURN_ROWS)
         traffic = work.seconds_to_move(2 * blocks * BLOCK_THREADS * self.rows * work.layers)
         return work.with_launches(
             max(self.rows * max(crowded, alone) / work.gpu.clock_hz, traffic), self.depth
