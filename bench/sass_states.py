@@ -45,8 +45,12 @@ def predict(rule: Rule, grid: Grid) -> Prediction:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rules", nargs="*", default=RULES)
-    print(f"Instructions per word and generation on sm_90. Predictions for an {H100.name}, in 1e12 updates/s.")
-    print(f"{'rule':16}{'grid':13}{'kernel':15}registers  spilled     ALU     all  ceiling  by the planner's model")
+    print(
+        f"Instructions per word and generation on sm_90. Predictions for an {H100.name}, in 1e12 updates/s."
+    )
+    print(
+        f"{'rule':16}{'grid':13}{'kernel':15}registers  spilled     ALU     all  ceiling  by the planner's model"
+    )
     for rule in map(parse_rule, parser.parse_args().rules):
         for grid in (LARGE_GRIDS["torus"], Grid(4096, 4096, "torus")):
             choice, compiled, loop, ceiling, modelled = predict(rule, grid)

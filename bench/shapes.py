@@ -52,9 +52,8 @@ def sweep(device: Device, side: int, seconds_each: float = 0.02, rule: Rule = LI
     problem = Problem.of(grid, device.properties, rule)
     job = f"{grid}" if rule == LIFE else f"{grid} of {rule}"
     choices, favourites = [*ranked(problem), *variants(problem)], finalists(problem)
-    tiles = best_of_each_kernel([choice for choice in choices if not isinstance(choice, March)])[
-        :TILE_KERNELS
-    ]
+    tiles = best_of_each_kernel([choice for choice in choices if not isinstance(choice, March)])
+    del tiles[TILE_KERNELS if rule == LIFE else 1 :]  # there is not the time to compile more for each rule
     print(f"{job} on {device.properties.name}, in 1e12 cell updates/s. * marks what a first use would time.")
     print(f"{'':55}predicted  measured")
     expected, rates = None, {}

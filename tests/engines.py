@@ -15,6 +15,7 @@ from gpulife.backends.cuda.backend import CudaBackend
 from gpulife.backends.cuda.cupy_device import open_gpu
 from gpulife.backends.cuda.planning.march_plan import best_march
 from gpulife.backends.cuda.planning.tile_plan import Tiling
+from gpulife.backends.cuda.planning.walk_plan import Walk
 from gpulife.backends.selection import BACKENDS
 from gpulife.errors import TooLargeError, UnavailableError
 from tests.emulator import Emulator, needs_emulator
@@ -24,6 +25,7 @@ _KERNELS = {
     "2x16": lambda work: best_march(work, 2, 16),
     "tiles": lambda work: Tiling(rows=6, lanes=4, depth=32),
 }
+_WALKS = dict(zip(_KERNELS, (Walk(6, 8), Walk(24, 8), Walk(6, 4)), strict=True))  # for rules with no circuit
 
 
 def slow(parameter):
@@ -106,7 +108,7 @@ def using(engine, in_place=False):
         if variant and name == "cuda":
 
             def choose(device, rule, problem, buffers):
-                return _KERNELS[variant](problem)
+                return _WALKS[variant] if problem.tree else _KERNELS[variant](problem)
 
             stack.enter_context(wrapping(name, lambda backend: CudaBackend(backend.gpu, choose)))
         elif variant:

@@ -30,7 +30,7 @@ SANITIZED = (
     ("tests/backends/test_engines.py", "test_edits_and_reads_between_steps", _EACH_KERNEL),
     ("tests/backends/cuda/test_kernels.py", "test_the_variants_of_the_march", "async"),
     ("tests/backends/cuda/test_counting.py", "test_counts_equal_numpy_s", "333"),
-    ("tests/backends/cuda/test_states.py", "test_each_kernel_steps_many_states", "torus"),
+    ("tests/backends/cuda/test_states.py", "test_each_kernel_steps_many_states", "gpu"),
     ("tests/backends/cuda/test_states.py", "test_soups_counts_and_pictures_of_states", "gpu"),
     ("tests/backends/test_rendering.py", "test_a_lone_glider_shows_at_every_scale", _EACH_KERNEL),
     ("tests/plane/test_stepping.py", "test_a_soup_that_moves_house", "cuda"),
@@ -84,9 +84,9 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
             60,
             partial(readers.matching, r"\S+ cell updates/s|Median"),
         ),
-        Step("doctor", [*_MODULE, "gpulife", "doctor"], 20, partial(readers.matching, "CuPy|NV|cpu|cuda")),
+        Step("doctor", [*_MODULE, "gpulife", "doctor"], 15, partial(readers.matching, "CuPy|NV|cpu|cuda")),
         Step(
-            "ncu", [*_MODULE, "bench.ncu", records], 35, partial(readers.matching, "Profiled|Stall|Skipped")
+            "ncu", [*_MODULE, "bench.ncu", records], 30, partial(readers.matching, "Profiled|Stall|Skipped")
         ),
         Step("tests", [*pytest(outcomes), "-n", "auto"], 100, read_tests),
         benchmark("view", 30, "view", needs_interop=needs_interop),
@@ -94,11 +94,11 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         Step(
             "state-shapes",
             [*_MODULE, "bench.shapes", "--states"],
-            25,
+            20,
             partial(readers.matching, r"\d+x\d+ of \S+, rank 1"),
         ),
-        benchmark("bench", 75, "size", "single", "rule", "edges", "fill-and-count"),
-        benchmark("features", 55, "in-place", "analysis", "sleeping", "values", "plane"),
+        benchmark("bench", 70, "size", "single", "rule", "edges", "fill-and-count"),
+        benchmark("features", 50, "in-place", "analysis", "sleeping", "values", "plane"),
         benchmark("arrays", 20, "gpu-arrays"),
         benchmark("search", 25, "search"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),

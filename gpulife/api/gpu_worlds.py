@@ -30,8 +30,7 @@ def _under(array: Exported, box: Box) -> Stack:
 def place_from_gpu(universe: Universe, array: Any, number: int, x: int, y: int, mode: Mode) -> bool:
     """Place an array that is on the GPU of that number, or return False and leave it to the host.
 
-    The host also gets every array with a mistake in it, so that there is one set of messages, and every
-    array for a world of many states.
+    The host also gets every array with a mistake in it, so that there is one set of messages.
     """
     cells = _cells_on_a_gpu(universe)
     if not isinstance(cells, CudaCells) or cells.gpu.identity != gpu_libraries.gpu_numbered(number).identity:

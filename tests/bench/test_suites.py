@@ -39,6 +39,7 @@ from gpulife.errors import EngineError
 from gpulife.universes.auto import AutoUniverse
 from gpulife.universes.dense import DenseUniverse
 from gpulife.viewer.window.canvas import NoWindowError
+from gpulife.rules.parsing import parse_rule
 from tests.bench.support import TINY, FakeClock
 from tests.emulator import needs_emulator
 from tests.engines import emulator, gpu_is, why_no_gpu
@@ -254,6 +255,15 @@ def test_the_sweep_of_shapes_runs(monkeypatch, capsys):
     ranks = re.findall(r"^128x128, rank (\d+): .* measured, .* predicted", output, re.MULTILINE)
     assert ranks[:3] == ["1", "2", "3"]
     assert output.count("the planner's first") == 1
+
+
+@needs_emulator
+@pytest.mark.slow
+def test_the_sweep_of_shapes_runs_a_decision_tree(capsys):
+    shapes.sweep(emulator(), 64, seconds_each=1e-9, rule=parse_rule(shapes.MANY_STATES[-1]))
+    assert re.search(
+        r"^64x64 of LifeHistory, rank 1: .* predicted, walk", capsys.readouterr().out, re.MULTILINE
+    )
 
 
 def no_window(size, vsync):

@@ -1,8 +1,8 @@
 """For mpiexec.
 
-`ranks.py ENGINE` sets shared grids beside numpy. `ranks.py options` tries each option of each command.
-`ranks.py fails ...` is a faulty program, `ranks.py starts ...` notes how MPI was started, and
-`ranks.py shares` opens a huge grid on emulated GPUs.
+`ranks.py ENGINE` sets shared grids beside numpy, and `ranks.py ENGINE states` those of many states.
+`ranks.py options` tries each option of each command. `ranks.py fails ...` is a faulty program,
+`ranks.py starts ...` notes how MPI was started, and `ranks.py shares` opens a huge grid on emulated GPUs.
 """
 
 import contextlib
@@ -48,6 +48,14 @@ def exercise_all(name):
             tuple(vars(until_stable(world)).values())[:2]
             == first_repeat(soup(0.4, 1, width=20, height=17), 1000)[0]
         )
+    print("All agree.")
+
+
+def exercise_states(name):
+    for rule, edges in (("02468/1357/5", "torus"), ("LifeHistory", "dead")):
+        for width, height in SIZES[2::2]:
+            world = across_ranks(width=width, height=height, edges=edges, rule=rule, engine=name)
+            exercise(world, [33, 1])
     print("All agree.")
 
 
@@ -134,7 +142,7 @@ def main():
         wrapping(name, in_slabs if rank % 2 else lambda backend: backend),
         patch("gpulife.backends.strips._SLABS", 4),
     ):
-        return as_a_job(lambda: exercise_all(name))
+        return as_a_job(lambda: (exercise_states if "states" in sys.argv else exercise_all)(name))
 
 
 main()

@@ -63,6 +63,20 @@ def test_ranks_do_all_that_numpy_does(ranks, engine, is_cuda_aware):
 
 @pytest.mark.slow
 @needs_mpi
+@pytest.mark.parametrize(
+    ("engine", "is_cuda_aware"),
+    [
+        *(pytest.param("emulated:tiles", is_aware, marks=needs_emulator) for is_aware in "01"),
+        pytest.param("cuda", "", marks=pytest.mark.gpu),
+    ],
+)
+def test_ranks_on_gpus_swap_the_halos_of_every_layer(engine, is_cuda_aware):
+    result = mpiexec(2, [*DRIVER, engine, "states"], GPULIFE_CUDA_AWARE_MPI=is_cuda_aware)
+    assert (result.returncode, result.stdout) == (0, "All agree.\n"), result.stderr
+
+
+@pytest.mark.slow
+@needs_mpi
 def test_a_run_handed_from_one_number_of_ranks_to_another_ends_the_same():
     arguments = "acorn --size 150x101 --edges dead --density 0.3 --seed 1 --until-stable --census --every 11"
     outputs = "--stats {0}.csv -o {0}.rle -o {0}.png --json"

@@ -108,6 +108,18 @@ def test_interop_goes_on_under_another_rule(canvas, engine):
         assert viewing.display.engine_in_words == "cuda, OpenGL interop"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ON_CUDA)
+@pytest.mark.parametrize("zoom", [Fraction(3), Fraction(1, 2)])
+def test_many_states_go_through_interop_too(canvas, engine, zoom):
+    world, oracle = soup_pair(engine, width=90, height=60, rule="WireWorld")
+    camera = Camera(universe_of(world).topology, SIZE, zoom)
+    with viewing_on(canvas, world, SIZE) as viewing:
+        expected = Renderer().frame(universe_of(oracle), camera, GREEN).image().convert("RGB")
+        np.testing.assert_array_equal(drawn_by(viewing, camera, GREEN), expected)
+        assert viewing.display.engine_in_words == "cuda, OpenGL interop"
+
+
 def test_cells_a_billion_along_are_exact(canvas):
     world = world_on("cpu", width=1 << 30, height=1)
     world.place([[1, 0, 1, 1, 0, 0, 1]], x=-3)

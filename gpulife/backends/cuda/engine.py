@@ -45,7 +45,9 @@ class _Passes:
         self._gpu, self._problem, self._choice = gpu, problem, choice
         self._rules: tuple[Rule, ...] = rule.by_parity
         self.deepest = checked_pass(gpu, self._rules, problem, choice)
-        self._known: dict[tuple[int, tuple[Rule, ...], bool], list[Pass]] = {(choice.depth, self._rules, False): [self.deepest]}
+        self._known: dict[tuple[int, tuple[Rule, ...], bool], list[Pass]] = {
+            (choice.depth, self._rules, False): [self.deepest]
+        }
         self._queued_seconds = 0.0
 
     def scheduled(self, first: int, generations: int) -> list[tuple[Pass, int]]:

@@ -89,7 +89,7 @@ def test_the_variants_hot_loops_are_within_budget(short_loop, largest):
     assert (loop.instructions["LDGSTS"], loop.instructions["LDG"]) == (march.turn_rows, 0)
     assert 8 * 32 / 31 < loop.alu_per_word <= 9.2
     assert loop.size <= largest
-    assert sass.load_distance(compiled, march) == pytest.approx(march.load_distance, abs=0.1)
+    assert sass.load_distance(compiled, march) == pytest.approx(march.load_distance(), abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_the_variants_hot_loops_are_within_budget(short_loop, largest):
 def test_the_model_s_load_distance_is_the_disassembly_s(shape):
     march = March(*shape)
     distance = sass.load_distance(sass.measure(march, TORUS)[0], march)
-    assert distance == pytest.approx(march.load_distance, abs=0.1)
+    assert distance == pytest.approx(march.load_distance(), abs=0.1)
 
 
 def test_counting_is_within_budget():

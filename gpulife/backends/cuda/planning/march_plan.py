@@ -31,6 +31,7 @@ _MOST_REGISTERS = 255
 # How far ahead of their use the assembler leaves a shape's loads, as a share of the work on a pair of rows.
 # `python -m bench.sass` reads these from the disassembly. The source asks for 1, which shallow passes keep.
 _LOAD_DISTANCES = {(4, 8): 0.47, (4, 6): 0.59, (4, 4): 0.8, (2, 16): 0.35, (2, 12): 0.41, (2, 8): 0.23}
+_LOAD_DISTANCE_OF_LAYERS = 0.3  # it is 0.15 to 0.45, by the rule more than by the shape
 _ASYNC_LOAD_DISTANCE = 1.15
 _FIRST_WITH_ASYNC_LOADS = 80
 
@@ -85,9 +86,10 @@ class March:
         """The rows that one turn of the hot loop takes."""
         return 2 if self.short_loop else 4
 
-    @property
-    def load_distance(self) -> float:
-        return _ASYNC_LOAD_DISTANCE if self.async_loads else _LOAD_DISTANCES.get((self.words, self.depth), 1)
+    def load_distance(self, layers: int = 1) -> float:
+        if self.async_loads:
+            return _ASYNC_LOAD_DISTANCE
+        return _LOAD_DISTANCE_OF_LAYERS if layers > 1 else _LOAD_DISTANCES.get((self.words, self.depth), 1)
 
     @property
     def trial(self) -> "March":
@@ -164,7 +166,8 @@ class March:
             if not (per_sm := ceil_div(blocks, multiprocessors)):
                 return 0
             issue = work.seconds_to_compute(instructions_per_pair, per_sm)
-            share = work.busy_share(issue / per_sm, self.load_distance, min(per_sm, self.resident(work)))
+            warps = min(per_sm, self.resident(work))
+            share = work.busy_share(issue / per_sm, self.load_distance(work.layers), warps)
             return (rows + 2 * depth) / 2 * issue / share
 
         interior = busy(bands.interior_blocks, bands.band_rows)
@@ -180,6 +183,7 @@ def shapes_for(work: Problem) -> list[tuple[int, int]]:
     """Return the shapes that do not spill. The deepest leave registers for Life's 8 gates alone.
 
     A long circuit needs no deep pipeline to be bound by its gates, and would take seconds to compile in one.
+    Layers multiply the memory traffic and take registers, so they get the depth that two words allow.
     """
     if work.tree:
         return []
@@ -188,7 +192,8 @@ def shapes_for(work: Problem) -> list[tuple[int, int]]:
         return shapes
 
     def fitting(shapes: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-        return [shape for shape in shapes if March(*shape).registers(work) <= _MOST_REGISTERS]
+        narrow = (shape for shape in shapes if shape[0] == 2)
+        return [shape for shape in narrow if March(*shape).registers(work) <= _MOST_REGISTERS]
 
     return fitting(shapes) or fitting(_SHALLOW_SHAPES)[:1] or [_SHALLOW_SHAPES[-1]]
 
