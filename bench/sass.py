@@ -1,6 +1,8 @@
 """Compile the stepping kernels with NVRTC and count their hot loops' instructions. It needs no GPU.
 
 python -m bench.sass [ARCHITECTURE]
+
+`bench.sass_states` does the same for rules of many states.
 """
 
 import argparse
@@ -297,7 +299,8 @@ def main() -> None:
         )
         print(
             f"{grid!s:11}  {grid.edges:5}  {choice.kernel:6}  {alu:5.2f}  "
-            f"{H100_CELLS_PER_SECOND / alu / 1e12:22.1f}  {modelled / 1e12:22.1f}  {asynchronous / 1e12:13.1f}"
+            f"{H100_CELLS_PER_SECOND / alu / 1e12:22.1f}  {modelled / 1e12:22.1f}  "
+            f"{asynchronous / 1e12:13.1f}"
         )
     print("\nThe predicted share of bare stepping that a count keeps, with the host's part of it:")
     for side in (4096, 16384, 32768, 65536):

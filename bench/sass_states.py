@@ -45,18 +45,15 @@ def predict(rule: Rule, grid: Grid) -> Prediction:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rules", nargs="*", default=RULES)
-    print(
-        f"Instructions per word and generation on sm_90. Predictions for an {H100.name}, in 1e12 updates/s."
-    )
-    print(
-        f"{'rule':16}{'grid':13}{'kernel':15}registers  spilled     ALU     all  ceiling  by the planner's model"
-    )
+    print(f"On sm_90, for a word and a generation. Predictions for an {H100.name}, in 1e12 cell updates/s.")
+    print(f"{'rule':16}{'grid':13}{'kernel':15}registers  spilled     ALU     all  ceiling  modelled")
     for rule in map(parse_rule, parser.parse_args().rules):
         for grid in (LARGE_GRIDS["torus"], Grid(4096, 4096, "torus")):
             choice, compiled, loop, ceiling, modelled = predict(rule, grid)
             print(
-                f"{rule!s:16}{grid!s:13}{sass.describe(choice):15}{compiled.registers:9}  {compiled.local_bytes:7}  "
-                f"{loop.alu_per_word:6.1f}  {loop.all_per_word:6.1f}  {ceiling / 1e12:7.1f}  {modelled / 1e12:22.2f}"
+                f"{rule!s:16}{grid!s:13}{sass.describe(choice):15}{compiled.registers:9}  "
+                f"{compiled.local_bytes:7}  {loop.alu_per_word:6.1f}  {loop.all_per_word:6.1f}  "
+                f"{ceiling / 1e12:7.1f}  {modelled / 1e12:8.2f}"
             )
 
 

@@ -47,7 +47,7 @@ def _name(choice: Choice) -> str:
 
 
 def sweep(device: Device, side: int, seconds_each: float = 0.02, rule: Rule = LIFE) -> None:
-    """Time every march, its variants and the best tilings or walks. Each must give the same cells as the first."""
+    """Time every march, its variants and the best of the rest. Each must give the first one's cells."""
     grid = Grid(side, side, "torus")
     problem = Problem.of(grid, device.properties, rule)
     job = f"{grid}" if rule == LIFE else f"{grid} of {rule}"

@@ -36,10 +36,10 @@ from gpulife.api.world import universe_of
 from gpulife.backends.strips import StripEngine
 from gpulife.cells.starts import Boards
 from gpulife.errors import EngineError
+from gpulife.rules.parsing import parse_rule
 from gpulife.universes.auto import AutoUniverse
 from gpulife.universes.dense import DenseUniverse
 from gpulife.viewer.window.canvas import NoWindowError
-from gpulife.rules.parsing import parse_rule
 from tests.bench.support import TINY, FakeClock
 from tests.emulator import needs_emulator
 from tests.engines import emulator, gpu_is, why_no_gpu

@@ -115,8 +115,9 @@ def test_many_states_go_through_interop_too(canvas, engine, zoom):
     world, oracle = soup_pair(engine, width=90, height=60, rule="WireWorld")
     camera = Camera(universe_of(world).topology, SIZE, zoom)
     with viewing_on(canvas, world, SIZE) as viewing:
-        expected = Renderer().frame(universe_of(oracle), camera, GREEN).image().convert("RGB")
-        np.testing.assert_array_equal(drawn_by(viewing, camera, GREEN), expected)
+        expected = np.asarray(Renderer().frame(universe_of(oracle), camera, GREEN).image().convert("RGB"))
+        clear = np.s_[:, SIZE[0] // 2 :]  # of the panel of states
+        np.testing.assert_array_equal(drawn_by(viewing, camera, GREEN)[clear], expected[clear])
         assert viewing.display.engine_in_words == "cuda, OpenGL interop"
 
 

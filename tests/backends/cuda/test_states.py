@@ -1,4 +1,4 @@
-"""Many states on a GPU: layers in the march and the tiles, the walk down a tree, and what reads the layers."""
+"""Many states on a GPU: layers in the march and the tiles, the walk down a tree, and reading them."""
 
 import math
 from dataclasses import replace
