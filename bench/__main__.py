@@ -24,6 +24,7 @@ from bench.suites import (
     processes,
     searching,
     sleeping,
+    states,
     values,
     viewer,
 )
@@ -54,6 +55,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "analysis": analyses.analysis_targets,
     "search": searching.search_targets,
     "sleeping": sleeping.sleeping_targets,
+    "states": states.state_targets,
     "gpu-arrays": gpu_arrays.gpu_array_targets,
     "values": values.value_targets,
     "in-place": huge.in_place,
@@ -62,7 +64,8 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
 # Commands, files and HashLife go first, because a child's peak memory starts from its parent's.
 PARTS = (
     *("commands", "files", "hashlife", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
-    *("arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks", "view", "close-up", "notebook"),
+    *("states", "arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks"),
+    *("view", "close-up", "notebook"),
 )
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},

@@ -15,6 +15,7 @@ from bench.timing.contenders import Contender
 from bench.timing.requirements import MissingError, broken
 
 PATTERNS = Path("/usr/share/golly/Patterns")
+RULES = PATTERNS.with_name("Rules")
 
 
 def bgolly() -> str:

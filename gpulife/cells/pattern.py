@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpulife.cells.bitmap import Bitmap, Cells
+from gpulife.cells.bitmap import Bitmap, Cells, Numbers
 from gpulife.cells.geometry import Box, enclosing
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.run_lengths import Runs
@@ -61,6 +61,15 @@ class PackedPattern:
             x, y, width, height = bitmap.box
             cells[y : y + height, x : x + width] |= bitmap.unpack()
         return cells
+
+    def listed(self) -> tuple[Numbers, Numbers, Cells]:
+        """Return each live cell's x and y from the frame's corner, and its state, in no particular order."""
+        found = [np.empty((3, 0), np.int64)]
+        for bitmap in self.bitmaps_at(0, 0):
+            y, x = np.nonzero(cells := bitmap.unpack())
+            found.append(np.stack((x + bitmap.box.x, y + bitmap.box.y, cells[y, x])))
+        x, y, states = np.concatenate(found, axis=1)
+        return x, y, states.astype(np.uint8)
 
     def bitmaps_at(self, x: int, y: int) -> Iterator[Bitmap]:
         """Yield bitmaps that together hold the live cells, with the frame's top-left corner at (x, y)."""

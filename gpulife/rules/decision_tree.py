@@ -27,6 +27,7 @@ CENTRE = 0, 0
 CLOCKWISE = (0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)  # from north
 MOST_BRANCHES = 1 << 21
 
+_COPIES_PER_BRANCH = 8
 _MOST_ENTRIES_IN_A_LOOKUP = 1 << 16  # so its digits fit 16 bits
 
 
@@ -79,9 +80,11 @@ class DecisionTree:
 def _without_equal_nodes(levels: Sequence[Level]) -> list[Level]:
     merged, numbers = list[Level](), None
     for level in reversed(levels):
-        nodes, numbers = np.unique(level if numbers is None else numbers[level], axis=0, return_inverse=True)
-        merged.insert(0, nodes)
-        numbers = numbers.ravel()
+        nodes = np.ascontiguousarray(level if numbers is None else numbers[level])
+        _, first, numbers = np.unique(
+            nodes.view(f"V{nodes[0].nbytes}").ravel(), return_index=True, return_inverse=True
+        )
+        merged.insert(0, nodes[first])
     return merged
 
 
@@ -92,22 +95,30 @@ def levels_of(
     advance: Callable[[Summary, int, int], Summary],
     finish: Callable[[Summary], int],
     most_branches: int = MOST_BRANCHES,
+    kind_of: Callable[[int, int], Hashable] = lambda cell, state: state,
 ) -> list[Level]:
     """Grow a tree from a function that reads one cell at a time.
 
     A summary is whatever must be remembered of the cells so far. `advance` takes one, a cell's number and its
-    state, and `finish` turns the last into the next state.
+    state, and `finish` turns the last into the next state. It is asked about one state of each kind, since
+    most of a large table's are alike in most cells.
     """
     levels, summaries, branches = [], [start], 0
     for cell in range(depth):
-        if (branches := branches + len(summaries) * states) > most_branches:
+        kinds: dict[Hashable, int] = {}
+        alike, which = np.unique(
+            [kinds.setdefault(kind_of(cell, state), state) for state in range(states)], return_inverse=True
+        )
+        if (
+            branches := branches + len(summaries) * max(len(alike), states // _COPIES_PER_BRANCH)
+        ) > most_branches:
             raise InputError(f"Its decision tree would pass the limit of {most_branches:,} branches.")
-        seen: dict[Summary, int] = {}
+        seen, asked = dict[Summary, int](), alike.tolist()
         rows = [
-            [seen.setdefault(advance(summary, cell, state), len(seen)) for state in range(states)]
+            [seen.setdefault(advance(summary, cell, state), len(seen)) for state in asked]
             for summary in summaries
         ]
-        levels.append(np.array(rows))
+        levels.append(np.array(rows)[:, which])
         summaries = list(seen)
     levels[-1] = np.array(list(map(finish, summaries)))[levels[-1]]
     return levels

@@ -66,7 +66,13 @@ class Transitions:
         most = MOST_BRANCHES // (1 + len(allowed) // _TRANSITIONS_PER_BRANCH)
         every = (1 << len(allowed)) - 1
         return levels_of(
-            len(sets), self.states, every, advance, lambda bit: results[bit.bit_length() - 1], most
+            len(sets),
+            self.states,
+            every,
+            advance,
+            lambda bit: results[bit.bit_length() - 1],
+            most,
+            lambda cell, state: matching[cell][state],
         )
 
 

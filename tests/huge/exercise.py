@@ -13,7 +13,7 @@ from tests.engines import assert_same
 def exercise(world, step_counts, seed=1):
     width, height = world.width, world.height
     oracle = gpulife.World(width=width, height=height, edges=world.edges, rule=world.rule, engine="numpy")
-    patch = np.random.default_rng(seed).integers(2, size=(height // 2 + 1, width // 2 + 1))
+    patch = np.random.default_rng(seed).integers(world.states, size=(height // 2 + 1, width // 2 + 1))
     for each in (world, oracle):
         each.randomize(0.4, seed)
     for generations in step_counts:

@@ -40,6 +40,9 @@ def across_ranks(width, height, engine, edges="torus", rule="B3/S23", threads=No
 def exercise_all(name):
     for (width, height), edges in product(SIZES, ("torus", "dead")):
         exercise(across_ranks(width=width, height=height, edges=edges, rule=PARITY, engine=name), [33, 64, 1])
+    for (width, height), edges, rule in ((SIZES[2], "dead", "LifeHistory"), (SIZES[4], "torus", "WireWorld")):
+        if name == "cpu" or launch().size == 3:
+            exercise(across_ranks(width=width, height=height, edges=edges, rule=rule, engine=name), [9, 1])
     if name == "cpu" and launch().size == 2:  # with halos that take a while, and with copies
         exercise(across_ranks(width=40_000, height=260, rule="B0246/S1357", engine=name, threads=2), [33])
         world = across_ranks(width=20, height=17, engine=name)

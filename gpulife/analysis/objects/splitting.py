@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulife.analysis.objects.cell_list import Links, components, squeezed
 from gpulife.cells.algebra import PlacedPattern
-from gpulife.cells.bitmap import Numbers
+from gpulife.cells.bitmap import Cells, Numbers
 from gpulife.cells.run_lengths import Runs
 from gpulife.system.resources import require_host_memory
 
@@ -27,8 +27,19 @@ def components_of(pattern: PlacedPattern, reach: int) -> list[PlacedPattern]:
         group = components(int(group.max()) + 1, [(group[a], group[b])])[group]
     ends, order = np.cumsum(np.bincount(group)), np.argsort(group, kind="stable")
     require_host_memory(f"A list of {len(ends):,} patterns", _BYTES_PER_COMPONENT * len(ends), advice)
+    if pattern.highest_state > 1:
+        states, groups = _states_in_reading_order(pattern), np.split(order, ends[:-1])
+        return [
+            PlacedPattern.of_cells(x[each], y[each], states[each]).shifted(pattern.x, pattern.y)
+            for each in groups
+        ]
     parts = (Runs(y[cells], x[cells], x[cells] + 1).joined() for cells in np.split(order, ends[:-1]))
     return [PlacedPattern.of_pieces([part], pattern.x, pattern.y) for part in parts]
+
+
+def _states_in_reading_order(pattern: PlacedPattern) -> Cells:
+    x, y, states = pattern.listed()
+    return states[np.lexsort((x, y))]
 
 
 def _links(x: Numbers, y: Numbers, reach: int) -> Iterator[Links]:

@@ -36,14 +36,10 @@ class NumpyTreePlane(TreePlane):
             )
             if max(box.width, box.height) > FARTHEST:
                 raise TooLargeError("The numpy engine cannot step cells that are over 2^61 apart.")
-            found = [np.empty((0, 3), np.int64)]
-            for bitmap in tree.moved(-box.x, -box.y).bitmaps():
-                y, x = np.nonzero(cells := bitmap.unpack())
-                found.append(np.stack((x + bitmap.box.x, y + bitmap.box.y, cells[y, x]), axis=1))
-            listed = np.concatenate(found)
-            places, place = distinct_rows((listed[:, None, :2] + _TO_BLOCKS).reshape(-1, 2))
+            x, y, states = PlacedPattern.of_tree(tree).listed()
+            places, place = distinct_rows((np.stack((x, y), axis=1)[:, None] + _TO_BLOCKS).reshape(-1, 2))
             blocks = np.zeros((len(places), 9), np.uint8)
-            blocks[place.reshape(-1, 9), np.arange(9)] = listed[:, 2:]
+            blocks[place.reshape(-1, 9), np.arange(9)] = states[:, None]
             after = self._step(blocks.reshape(-1, 3, 3), 0).ravel()
             later = PlacedPattern.of_cells(places[:, 0], places[:, 1], after).shifted(box.x, box.y)
             self._present = generation + 1, tree_of(later, later.x, later.y, Forest(tree.forest.layers))
