@@ -81,6 +81,8 @@ class Theme:
 def state_colours(rule: Rule, theme: Theme) -> list[Colour]:
     """Return a colour for each state from 0. A rule's own are meant for a dark background, or for its own."""
     first, *stops = theme.states
+    if rule.states == 3:  # a lone second state should stand well apart from the first
+        stops = stops[(len(stops) - 1) // 2 :]
     colours = {0: theme.ramp[0], 1: first} | dict(enumerate(gradient(rule.states - 1, *stops).values(), 2))
     for state, (red, green, blue) in rule.colours.items():
         if theme.name != PAPER.name:

@@ -28,7 +28,8 @@ CLOCKWISE = (0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)
 MOST_BRANCHES = 1 << 21
 
 _COPIES_PER_BRANCH = 8
-_MOST_ENTRIES_IN_A_LOOKUP = 1 << 16  # so its digits fit 16 bits
+_DIGITS_LIMIT = 1 << 16  # a lookup's digits take 16 bits
+_MOST_ENTRIES_IN_A_LOOKUP = 1 << 20  # past this, missing the cache costs as much as another lookup
 
 
 class TreeShape(NamedTuple):
@@ -62,7 +63,10 @@ class DecisionTree:
         levels, states = _without_equal_nodes(levels), levels[0].shape[1]
         lookups, tables = [[cells[0]]], [levels[0]]
         for cell, level in zip(cells[1:], levels[1:], strict=True):
-            if tables[-1].size * states <= _MOST_ENTRIES_IN_A_LOOKUP:
+            if (
+                tables[-1].size * states <= _MOST_ENTRIES_IN_A_LOOKUP
+                and tables[-1].shape[1] * states <= _DIGITS_LIMIT
+            ):
                 lookups[-1].append(cell)
                 tables[-1] = level[tables[-1]].reshape(len(tables[-1]), -1)
             else:

@@ -88,12 +88,12 @@ def test_the_plane_steps_and_is_edited_as_numpys_is(rule, edits):
 
 def test_hashlife_keeps_states_through_collections_and_leaps():
     tight, roomy = (
-        gpulife.World(width=150, height=150, edges="infinite", rule="02468/1357/3", memory=size)
+        gpulife.World(width=600, height=600, edges="infinite", rule="02468/1357/3", memory=size)
         for size in (6 << 20, None)
     )
     for world in (tight, roomy):
         world.randomize(0.3, seed=1)
-        world.step(300)
+        world.step(600)
     assert universe_of(tight).engine.forest.collections
     assert tight.distance(roomy) == 0
     ship = gpulife.pattern([[1, 2], [1, 2]])

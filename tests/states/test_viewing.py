@@ -66,7 +66,7 @@ def test_drawing_pasting_and_filling_keep_states_and_are_undone(edges):
         assert user.press(".", ".", ".", ",") == "Drawing state 2"
         x, y = np.argwhere(start.T == 3)[20]
         user.click((10 * x + 5, 10 * y + 5))
-        now_has(drawn := np.where((np.indices(start.shape).T == (y, x)).all(axis=2).T, 2, start))
+        now_has(drawn := np.where(((y, x) == np.indices(start.shape).T).all(axis=2).T, 2, start))
         user.click((10 * x + 5, 10 * y + 5))
         now_has(cells := np.where(drawn != start, 0, start))
         user.paste("x = 3, y = 1, rule = WireWorld\nB.C!")

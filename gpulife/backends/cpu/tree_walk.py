@@ -1,7 +1,7 @@
 """Generate the code that steps rows of bytes by a decision tree, and that packs them into layers and back.
 
 A row takes two loops. The first works out each lookup's digits in vectors. The second follows them through
-the table a cell at a time, since on most processors a gather is no faster than as many loads.
+the table a cell at a time, since AVX2's gathers were no faster on a Zen 3.
 """
 
 from functools import reduce

@@ -106,7 +106,7 @@ def _super(base: Lookup, cells: Cells) -> NDArray[Any]:
         ((own == 22) & sees(20), 20),
         ((own == 20) & sees(18), 18),
     ]
-    return np.select([case for case, _ in cases], [state for _, state in cases], own)
+    return np.asarray(np.select([case for case, _ in cases], [state for _, state in cases], own))
 
 
 def _follow_nodes(nodes: Nodes, cells: Cells) -> NDArray[Any]:

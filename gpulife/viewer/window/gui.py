@@ -159,6 +159,8 @@ class Gui:
             drawing.add_rect_filled(*square, imgui.get_color_u32(style.shade(colours[state])))
             drawing.add_rect(*square, imgui.get_color_u32(imgui.Col.BORDER))
             drawing.add_text((x + side, y), imgui.get_color_u32(imgui.Col.TEXT), str(state))
+        if count < len(colours) - 1:
+            imgui.text_disabled(f"of {len(colours) - 1}")
         self.list_of_states = Box(*map(round, (*imgui.get_window_pos(), *imgui.get_window_size())))
         imgui.end()
 
