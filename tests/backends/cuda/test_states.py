@@ -113,7 +113,7 @@ def test_each_kernel_steps_many_states(device, rule, choice):
 @pytest.mark.parametrize(
     ("rule", "choice", "edges"),
     [
-        pytest.param(parity(3), March(2, 12, 2), "torus", id="3-march"),
+        pytest.param(parity(3), March(2, 10, 2), "torus", id="3-march"),
         pytest.param(parity(3), Tiling(6, 4, 32), "dead", id="3-tile"),
         pytest.param(parity(5), March(2, 2, 3, async_loads=True, short_loop=True), "dead", id="5-short"),
         pytest.param(parity(256), March(2, 2), "torus", id="256-march"),
@@ -315,5 +315,5 @@ def test_the_planner_fits_the_kernel_to_the_layers_and_the_grid():
         work = Problem.of(Grid(side, side, "torus"), H100, rule)
         return next(choice for choice in ranked(work) if choice.kernel == kernel)
 
-    assert [first(parity(count), 65536, "march").depth for count in (3, 4, 17, 256)] == [12, 8, 6, 4]
+    assert [first(parity(count), 65536, "march").depth for count in (3, 4, 17, 256)] == [10, 8, 6, 4]
     assert (first(HISTORY, 256, "walk").rows, first(HISTORY, 65536, "walk")) == (6, Walk(24, 8))

@@ -1,7 +1,6 @@
 """Plans for march.cu: its shape, and the bands that it cuts a grid into."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import ClassVar, NamedTuple
@@ -25,7 +24,6 @@ _RIM_SLOWDOWN = 1.3
 # Words and depth. Four words need the fewest instructions. Two leave registers for twice the depth, which
 # halves the memory traffic: the better trade on GPUs with little bandwidth per gate.
 SHAPES = ((4, 8), (4, 6), (4, 4), (2, 16), (2, 12), (2, 8))
-_SHALLOW_SHAPES = ((2, 6), (2, 4), (2, 2))  # for layers that leave room for none of those
 _MOST_REGISTERS = 255
 
 # How far ahead of their use the assembler leaves a shape's loads, as a share of the work on a pair of rows.
@@ -129,8 +127,9 @@ class March:
     def registers(self, work: Problem) -> float:
         """Predict a thread's registers, by a fit to the compiler's counts."""
         held = 2.1 * work.terms * self.words * self.depth
-        higher = (work.layers - 1) * self.words * (self.depth + 5.5)  # a row a stage, and those on their way
-        return held + higher + 50 + 7 * self.counts * self.words + work.registers_for_gates
+        if higher := work.layers - 1:  # a row of each in a stage, with a margin, and the rows on their way
+            held += self.words * (work.layers * self.depth + 5 * higher)
+        return held + 50 + 7 * self.counts * self.words + work.registers_for_gates
 
     def resident(self, work: Problem) -> int:
         return resident_blocks(self.registers(work))
@@ -183,19 +182,16 @@ def shapes_for(work: Problem) -> list[tuple[int, int]]:
     """Return the shapes that do not spill. The deepest leave registers for Life's 8 gates alone.
 
     A long circuit needs no deep pipeline to be bound by its gates, and would take seconds to compile in one.
-    Layers multiply the memory traffic and take registers, so they get the depth that two words allow.
+    Layers multiply the memory traffic and take registers, so they get the deepest shapes of two words.
     """
     if work.tree:
         return []
     shapes = [(2, 4)] if work.is_long else [shape for shape in SHAPES if math.prod(shape) <= _most(work)]
     if work.layers == 1:
         return shapes
-
-    def fitting(shapes: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-        narrow = (shape for shape in shapes if shape[0] == 2)
-        return [shape for shape in narrow if March(*shape).registers(work) <= _MOST_REGISTERS]
-
-    return fitting(shapes) or fitting(_SHALLOW_SHAPES)[:1] or [_SHALLOW_SHAPES[-1]]
+    depths = range(max(depth for words, depth in shapes if words == 2), 2, -2)
+    fitting = [(2, depth) for depth in depths if March(2, depth).registers(work) <= _MOST_REGISTERS]
+    return fitting[:2] or [(2, 2)]
 
 
 def _most(work: Problem) -> int:
