@@ -1,4 +1,4 @@
-"""Conway's Life and its two-state relatives, on NVIDIA GPUs or the CPU's vector units."""
+"""Conway's Life and its relatives, on NVIDIA GPUs or the CPU's vector units."""
 
 import sys as _sys
 from importlib import import_module as _import_module

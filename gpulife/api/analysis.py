@@ -1,6 +1,7 @@
 """`observe`, `until_stable` and `soups`."""
 
 from collections.abc import Iterable, Sized
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,16 @@ from gpulife.analysis.series import Observer, Row, checked_every, columns, rows_
 from gpulife.analysis.soups import COLUMNS, Ensemble, Point, Soups
 from gpulife.analysis.stability import Stability, StabilitySearch
 from gpulife.analysis.wide_objects import census_of_world
+from gpulife.api.state_arrays import checked_states
 from gpulife.api.world import World, universe_of
 from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import any_host_array
+from gpulife.cells.elements import element_of
+from gpulife.cells.layers import layers_of
 from gpulife.cells.starts import Boards
 from gpulife.errors import InputError, generation_count, quote
 from gpulife.formats.records import PathLike
+from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import require_two_states
 from gpulife.runs.options import check_log_axes
 from gpulife.runs.plots import check_plot
@@ -133,13 +138,13 @@ def soups(
     edges the default is 16x16. The results depend on neither the engine nor the threads. `plot` names a
     picture of the means against the density, and `log_axes` may be "x", "y" or "xy".
 
-    In place of `count`, it takes your own boards: an array of 0 and 1, of shape (count, height, width).
+    In place of `count`, it takes your own boards: an array of states, of shape (count, height, width).
     """
     densities = list(density) if isinstance(density, Iterable) and not isinstance(density, str) else [density]
     check_log_axes(log_axes, plot is not None, Reporter(lambda error: None))
     if plot is not None:
         check_plot(Path(plot))
-    boards = Boards.of(any_host_array(count)) if _is_array(count) else None
+    boards = _boards_of(any_host_array(count), parse_rule(rule).states) if _is_array(count) else None
     if boards:
         if seed is not None or densities != [ENSEMBLE_DENSITY] or plot is not None:
             raise InputError("`seed`, `density` and `plot` are for random soups, and cannot go with boards.")
@@ -180,6 +185,14 @@ def soups(
         census=counts if census else None,
         first_found=first_found if census else None,
     )
+
+
+def _boards_of(cells: NDArray[Any], states: int) -> Boards:
+    if states == 2 or not cells.size:
+        return Boards.of(cells)
+    layers = layers_of(checked_states(cells, element_of(cells.dtype), states, 0, cells.shape))
+    live, *higher = (Boards.of(layer != 0) for layer in layers)
+    return replace(live, higher=tuple(each.words for each in higher))
 
 
 def _is_array(value: object) -> bool:

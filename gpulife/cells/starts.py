@@ -45,6 +45,7 @@ class Seeds:
 class Boards:
     words: Words  # contiguous, and indexed [board, row, word]
     box: Box
+    higher: tuple[Words, ...] = ()  # the same for each higher layer
 
     @classmethod
     def of(cls, cells: NDArray[Any]) -> Self:
@@ -78,7 +79,9 @@ class Boards:
         return len(self.words)
 
     def __getitem__(self, which: Any) -> "Boards":
-        return Boards(np.ascontiguousarray(self.words[which]), self.box)
+        return Boards(
+            np.ascontiguousarray(self.words[which]), self.box, tuple(each[which] for each in self.higher)
+        )
 
     def packed(self, box: Box) -> Words:
         return self.words
@@ -88,7 +91,10 @@ class Boards:
         return populations / (self.box.width * self.box.height)
 
     def bitmaps(self, board: int) -> Iterator[Bitmap]:
-        return map(Bitmap(self.box, self.words[board]).crop, bands(self.box))
+        return map(
+            Bitmap.of_layers(self.box, (each[board] for each in (self.words, *self.higher))).crop,
+            bands(self.box),
+        )
 
 
 Starts = Seeds | Boards | CatagolueSoups

@@ -132,6 +132,11 @@ def test_soups_are_each_run_as_they_would_be_alone():
     assert rows["stable_at"].min() > 3
 
 
+def test_own_boards_keep_their_states():
+    boards = np.stack([np.pad(LOOP, 1), np.pad(np.sign(LOOP) * 3, 1)])
+    assert gpulife.soups(boards, rule="WireWorld").rows["period"].tolist() == [8, 1]
+
+
 def alone(board, generations, rule, edges):
     world = gpulife.World.from_array(board, rule=rule, edges=edges, engine="numpy")
     world.step(generations)

@@ -12,6 +12,8 @@ from PIL import Image
 import gpulife
 from bench.timing.notebook import open_notebook, why_no_notebook
 from gpulife.api.world import universe_of
+from gpulife.render.themes import DENSITY, state_colours
+from gpulife.rules.parsing import parse_rule
 from gpulife.system.packages import install_command
 from gpulife.viewer.notebook.stream import Stream
 from tests.viewer.driving import scene
@@ -254,3 +256,24 @@ def test_loops_callbacks_and_later_changes_get_still_pictures_and_few_views_live
         "import threading; print(sum(each.name == 'gpulife notebook' for each in threading.enumerate()))"
     )
     assert 0 < int(notebook.run(threads).text) <= 8
+
+
+@pytest.mark.slow
+def test_a_state_is_chosen_in_the_bar_and_drawn_in_its_colour(notebook):
+    from selenium.webdriver.support.select import Select
+
+    page = Page(
+        notebook,
+        "import gpulife\nworld = gpulife.World.from_array([[1, 2, 3] * 40] * 60, rule='WireWorld')\n"
+        "world.show(window=(600, 300))",
+    )
+    cells, colours = (
+        np.array([[1, 2, 3] * 40] * 60),
+        np.array(state_colours(parse_rule("WireWorld"), DENSITY)),
+    )
+    page.shows(colours[cells].repeat(5, 0).repeat(5, 1))
+    Select(page.find("[name=state]")).select_by_visible_text("State 3")
+    page.says("Drawing state 3")
+    page.at(17, 12).click().perform()
+    cells[2, 3] = 3
+    page.shows(colours[cells].repeat(5, 0).repeat(5, 1))

@@ -13,7 +13,8 @@ import pytest
 from PIL import Image
 
 import gpulife
-from gpulife.render.themes import DENSITY
+from gpulife.render.themes import DENSITY, state_colours
+from gpulife.rules.parsing import parse_rule
 from gpulife.viewer.window.layout import bar_places
 from tests.command import command_line
 from tests.viewer.desktop import Viewer, needs_desktop, virtual_screen, without_display
@@ -342,3 +343,20 @@ def test_a_display_with_no_opengl_falls_back_to_text():
     (line,) = result.stderr.splitlines()
     assert line.startswith("No window can be opened (GLX")
     assert (result.returncode, result.stdout.count("Population 5")) == (0, 2)
+
+
+@pytest.mark.slow
+def test_states_have_their_colours_and_are_chosen_from_a_list_to_draw(view):
+    viewer = view("view --edit --rule StarWars --size 60x45 --zoom 7 --window 420x315")
+    colours = state_colours(parse_rule("StarWars"), DENSITY)
+
+    def swatch():
+        return np.argwhere((viewer.pixels((100, 150)) == colours[3]).all(axis=2)).tolist()
+
+    y, x = eventually(swatch)[0]
+    viewer.do(f"mousemove {x + 5} {y + 5} sleep 0.3 click 1 sleep 0.3 mousemove 283 143 click 1")
+    viewer.do("sleep 0.3 key comma mousemove 290 143 click 1")
+    assert eventually(
+        lambda: np.array_equal(viewer.pixels((420, 315))[143, [283, 290]], [colours[3], colours[2]])
+    )
+    assert eventually(lambda: viewer.title.endswith("population 2"))  # the click on the list drew nothing
