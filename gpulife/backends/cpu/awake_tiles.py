@@ -16,10 +16,12 @@ from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I8, I16, I32, Function, Operand, Value, Variable
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.square import VECTOR, directions_woken, next_square
+from gpulife.backends.cpu.target import InstructionSet
 from gpulife.backends.sleeping import DEEPEST
 from gpulife.cells.geometry import ceil_div
 from gpulife.cells.tiles import REACH, SIDE
 from gpulife.cells.topology import Boundary, Edge
+from gpulife.rules.rule import ParityRules
 
 TILES_PER_BYTE = 64
 TILES_PER_WORD = 8 * TILES_PER_BYTE
@@ -37,9 +39,16 @@ class AwakeTilesTask:
     HAS_GHOST_STAGE: ClassVar[bool] = False
 
     def __init__(
-        self, code: Function, rules: list[Logic], boundary: Boundary, job: JobFields, scratch: Value
+        self,
+        code: Function,
+        isa: InstructionSet,
+        rules: ParityRules,
+        boundary: Boundary,
+        job: JobFields,
+        scratch: Value,
     ) -> None:
-        self._code, self._rules, self._job, self._scratch = code, rules, job, scratch
+        self._code, self._job, self._scratch = code, job, scratch
+        self._rules = [Logic(code, isa, rule) for rule in rules]
         self._has_walls = Edge.DEAD in boundary
         self._rows = (job.height + (SIDE - 1)) // SIDE
         self._words = (self._rows * job.columns + (TILES_PER_WORD - 1)) // TILES_PER_WORD
