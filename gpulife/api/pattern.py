@@ -17,7 +17,7 @@ from gpulife.cells.tree_algebra import Operation
 from gpulife.errors import GpulifeError, InputError, generation_count, quote, shorten, whole_number
 from gpulife.formats import hdf5, png, rle
 from gpulife.formats.reading import open_source
-from gpulife.formats.records import PathLike
+from gpulife.formats.records import PathLike, Source
 from gpulife.formats.writing import write_file
 from gpulife.rules.finding import NO_CONTEXT, RuleContext, context_of
 from gpulife.rules.parsing import parse_rule_for_plane, parse_stored_rule, without_grid
@@ -26,7 +26,7 @@ from gpulife.system.defaults import DEFAULT_LIMIT, DEFAULT_RULE
 from gpulife.system.resources import require_converted_array
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.recipe import empty_plane, plane_to_identify
-from gpulife.universes.universe import Universe
+from gpulife.universes.universe import Universe, require_states
 
 if TYPE_CHECKING:
     from gpulife.analysis.identification import Identification
@@ -225,25 +225,36 @@ class Pattern:
         return parsed, self._rule.parity % parsed.period
 
 
-def pattern(name: PathLike | Any) -> Pattern:
+def pattern(name: PathLike | Any, *, rule: str | None = None) -> Pattern:
     """Return some cells, cut to their bounding box, whose corner is put at (0, 0).
 
     It takes a built-in name such as "glider", an apgcode, a file's path, the text of any format such as
-    "bo$2bo$3o!", or a 2-D array of states.
+    "bo$2bo$3o!", or a 2-D array of states. A `rule` replaces its own. It takes one with many states to
+    keep those of a LifeHistory file, a .npy file or a matrix.
     """
+    context = NO_CONTEXT
     if isinstance(name, Pattern):
-        return name
-    if not isinstance(name, str | bytes | os.PathLike):
-        return _made(PlacedPattern.at(_packed(name)), _OwnRule())
-    source = open_source(os.fsdecode(name) if isinstance(name, bytes) else name)
+        if rule is None:
+            return name
+        cells, (_, generation, context) = name.__wrapped__, vars(name)["_rule"]
+    elif not isinstance(name, str | bytes | os.PathLike):
+        cells, generation = PlacedPattern.at(_packed(name)), 0
+    else:
+        source = open_source(os.fsdecode(name) if isinstance(name, bytes) else name, rule)
+        cells, generation, context = _cells_of(source), source.generation, source.rule_context
+        if rule is None and (spelling := without_grid(source.rule or "")):
+            return _made(cells, _own_rule(spelling, generation, context))
+    if rule is None:
+        return _made(cells, _OwnRule())
+    require_states(cells.highest_state, parsed := parse_rule_for_plane(rule, context))
+    return _made(cells, _OwnRule.of(parsed, generation))
+
+
+def _cells_of(source: Source) -> PlacedPattern:
     packed = source.pattern
     if source.format == hdf5.NAME and not packed.quadtree:  # its cells would keep the file open
         packed = PackedPattern.of(piece for each in packed.bitmaps_at(0, 0) for piece in each.trimmed())
-    spelling = without_grid(source.rule or "")
-    return _made(
-        PlacedPattern.at(packed),
-        _own_rule(spelling, source.generation, source.rule_context) if spelling else _OwnRule(),
-    )
+    return PlacedPattern.at(packed)
 
 
 def _packed(cells: Any) -> PackedPattern:

@@ -380,7 +380,7 @@ def load(
     The file's grid, rule, position and generation hold wherever the arguments, which are those of `World`,
     say nothing. With no grid from either, the world is the infinite plane.
     """
-    source = open_source(path)
+    source = open_source(path, rule)
     parsed_rule, topology = resolve_rule(rule, source), resolve_topology(width, height, edges, rule, source)
     recipe = Recipe(topology, parsed_rule).with_source(source)
     hardware = Hardware(engine, threads, device, algorithm=algorithm, memory=memory)

@@ -16,7 +16,7 @@ from gpulife.system.forks import cached_property
 from gpulife.system.resources import require_array, require_host_memory
 
 Piece = Bitmap | Runs | TileSet | Quadtree | Spilled
-_WithStates = Bitmap | Quadtree | Spilled  # the cells of the others are all in state 1
+_WithStates = Bitmap | Runs | Quadtree | Spilled  # the cells of tiles are all in state 1
 
 _MOST_BYTES_IN_MEMORY = 48 << 20
 _BYTES_PER_TILE = 400

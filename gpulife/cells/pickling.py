@@ -3,7 +3,7 @@
 A piece is a tuple that starts with its kind. Its arrays are bytes of little-endian 64-bit numbers.
 
 bitmap    x, y, width, height, and the words of each layer
-runs      y, start, end
+runs      y, start, end, and the states unless they are all 1
 tiles     x, y, rows: squares of 48x48 cells
 quadtree  x, y, levels, children, leaves: a word for each node and layer
 """
@@ -37,7 +37,8 @@ def _plain(piece: Piece | Tiles) -> Iterator[Plain]:
             layers = piece.layers[: layer_count(piece.highest_state() + 1)]
             yield "bitmap", *map(int, piece.box), *_bytes(*layers)
         case Runs():
-            yield "runs", *_bytes(piece.y, piece.start, piece.end)
+            states = [piece.states] if piece.states is not None and piece.highest_state() > 1 else []
+            yield "runs", *_bytes(piece.y, piece.start, piece.end, *states)
         case Tiles():
             yield "tiles", *_bytes(piece.x, piece.y, piece.rows)
         case TileSet():
@@ -69,8 +70,10 @@ def _piece(plain: Plain) -> Piece:
             return Bitmap.of_layers(
                 Box(x, y, width, height), (words(each).reshape(height, -1) for each in layers)
             )
-        case "runs", y, start, end:
-            return Runs(numbers(y), numbers(start), numbers(end))
+        case "runs", y, start, end, *states:
+            return Runs(
+                numbers(y), numbers(start), numbers(end), *(numbers(each).astype(np.uint8) for each in states)
+            )
         case "tiles", x, y, rows:
             return TileSet(Tiles(numbers(x), numbers(y), words(rows).reshape(-1, SIDE)))
         case "quadtree", x, y, levels, children, leaves:

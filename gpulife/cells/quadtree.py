@@ -32,7 +32,7 @@ _BITMAP_LEVEL = 10
 _TILE_LEVEL = 7  # no tile meets more than four such squares, and most are inside one
 _NODES_AT_A_TIME, _MOST_TILES_TO_EXPAND = 1 << 13, 1 << 11
 _ROW_WEIGHTS = np.array([pow(ROW_FACTOR, row, PRIME) for row in range(LEAF_SIDE)], np.uint64)
-_LAYER_WEIGHTS = np.array([pow(0x85EBCA6B, layer, PRIME) for layer in range(9)], np.uint64)
+LAYER_WEIGHTS = np.array([pow(0x85EBCA6B, layer, PRIME) for layer in range(9)], np.uint64)
 _SIDES = ([0, 2], [0, 1], [1, 3], [2, 3])  # the quarters along each, clockwise from the left
 
 
@@ -180,14 +180,6 @@ class Quadtree:
 
         return list(map(int, self.forest.fold({self.level: np.array([self.root])}, counts_of)[self.level][0]))
 
-    def with_leaves(self, change: Callable[[Values], Values]) -> "Quadtree":
-        """Return a copy, in a forest of its own, whose leaves have gone through a function."""
-        forest = Forest()
-        root = self.folded(
-            lambda level, rows: forest.add(level, change(rows) if level == LEAF_LEVEL else rows)
-        )
-        return Quadtree(forest, root, self.level, self.x, self.y)
-
     @cached_property
     def box(self) -> Box:
         """The bounding box of the live cells, which is all zeros if there are none."""
@@ -209,7 +201,7 @@ class Quadtree:
 
     def remainder(self, x: int, y: int) -> int:
         """Hash the cells, counted from (x, y). With two states, `tiles.remainder` gives the same."""
-        row_weights = (_ROW_WEIGHTS * _LAYER_WEIGHTS[: self.forest.layers, None] % PRIME).ravel()
+        row_weights = (_ROW_WEIGHTS * LAYER_WEIGHTS[: self.forest.layers, None] % PRIME).ravel()
 
         def weight(dx: int, dy: int) -> int:
             return pow(2, dx % (PRIME - 1), PRIME) * pow(ROW_FACTOR, dy % (PRIME - 1), PRIME) % PRIME
@@ -269,14 +261,27 @@ class Quadtree:
         return nodes
 
     def tiles(self, dx: int, dy: int, layer: int = 0) -> Iterator[Tiles]:
-        """Yield a layer, moved. A tile may come twice. A root may be vast, so places are modulo 2^64."""
+        """Yield a layer, moved. A tile may come twice."""
+        for lefts, tops, nodes in self.placed_leaves(dx, dy):
+            rows = self.forest.leaves[nodes, layer * LEAF_SIDE : (layer + 1) * LEAF_SIDE]
+            yield Tiles(*regridded(lefts, tops, rows, SIDE))
+
+    def leaf_count(self) -> int:
+        """Return how many leaves `placed_leaves` would yield."""
+
+        def leaves_of(level: int, given: Values) -> Values:
+            return np.asarray(given.any(axis=1)) if level == LEAF_LEVEL else population_of(level, given)
+
+        return self.folded(leaves_of)
+
+    def placed_leaves(self, dx: int, dy: int) -> Iterator[tuple[Numbers, Numbers, Nodes]]:
+        """Yield the x, y and number of live leaves, moved. A root may be vast, so places are modulo 2^64."""
         lefts, tops = (np.array([each % 2**64], np.uint64) for each in (self.x + dx, self.y + dy))
         waiting: list[tuple[int, Nodes, Words, Words]] = [(self.level, np.array([self.root]), lefts, tops)]
         while waiting:
             level, nodes, lefts, tops = waiting.pop()
             if level == LEAF_LEVEL:
-                rows = self.forest.leaves[nodes, layer * LEAF_SIDE : (layer + 1) * LEAF_SIDE]
-                yield Tiles(*regridded(lefts.view(np.int64), tops.view(np.int64), rows, SIDE))
+                yield lefts.view(np.int64), tops.view(np.int64), nodes
                 continue
             parent, quarter = np.nonzero(quarters := self.forest.quarters[nodes])
             half = np.uint64((1 << level - 1) % 2**64)

@@ -48,8 +48,10 @@ class Spilled:
         for piece in self.fetch():
             if isinstance(piece, Bitmap):
                 yield Tiles.of_bitmap(piece.layer(layer).moved(dx, dy))
+            elif isinstance(piece, Runs):
+                yield from piece.tiles(dx, dy, layer)
             elif not layer:
-                yield from piece.tiles(dx, dy) if isinstance(piece, Runs) else (piece.moved(dx, dy),)
+                yield piece.moved(dx, dy)
 
 
 class SpillFile:
@@ -74,8 +76,7 @@ class SpillFile:
                 f"{error.strerror}. Set TMPDIR to a folder with more room."
             ) from None
         self._box, self._population = enclosing([self._box, piece.box]), self._population + piece.population()
-        if isinstance(piece, Bitmap):
-            self._top_state = max(self._top_state, piece.highest_state())
+        self._top_state = max(self._top_state, piece.highest_state())
 
     def contents(self) -> Spilled:
         assert self._box

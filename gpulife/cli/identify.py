@@ -39,7 +39,7 @@ def identify(
     from gpulife.universes.recipe import plane_to_identify, resolve_rule
 
     limit = DEFAULT_LIMIT if generations is None else parse_count(generations)
-    source = read_source(pattern)
+    source = read_source(pattern, rule)
     parsed = resolve_rule(None, source) if rule is None else parse_rule_for_plane(rule, source.rule_context)
     if source.size or (source.rule or "").partition(":")[2].strip():
         say(f"The grid of {source.name} is left out. To keep it, use gpulife run with --until-stable.")

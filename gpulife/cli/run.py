@@ -116,7 +116,7 @@ def run(
     reporter, interruptions = TerminalReporter(), Interruptions(heeds_warnings=checkpoint is not None)
     with Run(asked, reporter) as the_run:
         make, recipe = partial(build, hardware=runs_on.parsed(algorithm, memory=memory)), start.recipe()
-        the_run.check_outputs(recipe.topology)  # before a grid is allocated
+        the_run.check_outputs(recipe.topology, recipe.rule)  # before a grid is allocated
         universe = the_run.checkpoint.open(recipe, make) if the_run.checkpoint else make(recipe)
         del recipe  # a pattern may be large
         outcome = the_run.execute(universe, interruptions)

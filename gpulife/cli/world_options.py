@@ -55,7 +55,7 @@ class WorldOptions:
         has_soup = self.pattern is None and not (starts_empty and seed is None)
         usual_density = DEFAULT_DENSITY if has_soup else None
         density = usual_density if self.density is None else parse_density(self.density)
-        source = None if self.pattern is None else read_source(self.pattern)
+        source = None if self.pattern is None else read_source(self.pattern, self.rule)
         rule, topology = (
             resolve_rule(self.rule, source),
             self._topology(size, source, has_soup=density is not None),
@@ -86,14 +86,14 @@ class WorldOptions:
             ) from None
 
 
-def read_source(pattern: str) -> "Source":
+def read_source(pattern: str, rule: str | None = None) -> "Source":
     from gpulife.formats.reading import MissingSourceError, open_source
 
     if pattern == "-":  # standard input may be the terminal itself, so nothing is drawn on it
-        return open_source(pattern)
+        return open_source(pattern, rule)
     try:
         with activity(lambda: f"Reading {quote(pattern)}"):
-            return open_source(pattern)
+            return open_source(pattern, rule)
     except MissingSourceError:
         if advice := about_pattern(pattern):
             raise InputError(advice) from None

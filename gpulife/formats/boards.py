@@ -7,6 +7,7 @@ rows into dots and O, a `PictureReader` turns those into runs, and `read_rows` g
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Set
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from gpulife.cells.run_lengths import Runs
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, either, quote
 from gpulife.formats.head import Head, is_comment
-from gpulife.formats.header import Header
+from gpulife.formats.header import ADVICE_ON_STATES, Header
 from gpulife.formats.records import Export, Source
 from gpulife.formats.text import Text
 from gpulife.rules.rule import LIFE
@@ -261,7 +262,7 @@ class Translator:
     def _not_a_cell(self, number: int, stray: str) -> InputError:
         dead, live = self.alphabet.dead or "a space", either(self.alphabet.live or "O*")
         cause = f"{quote(stray)} is not a cell: expected {dead} for a dead one, or {live} for a live one."
-        return self._text.error(number, cause)
+        return self._text.error(number, cause + f" {ADVICE_ON_STATES}" * stray.isdecimal())
 
     def _learn(self, number: int, line: str) -> None:
         """Look for the second character, since a large board may begin with many rows that lack it."""
@@ -292,7 +293,7 @@ def read_rows(
         for number, block in text.blocks(keeps_tabs=keeps_tabs):
             runs, lines = decode(number, block)
             row_of_line = rows + np.cumsum(~lines.is_marked) - 1
-            yield from Runs(row_of_line[runs.y], runs.start, runs.end).compacted()
+            yield from replace(runs, y=row_of_line[runs.y]).compacted()
             drawn = row_of_line[lines.is_drawn]
             spacing.see(drawn)
             rows, width = int(row_of_line[-1]) + 1, max(width, lines.longest)

@@ -12,7 +12,7 @@ import tempfile
 import weakref
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from itertools import product
@@ -22,9 +22,18 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from gpulife.cells.algebra import PlacedPattern
-from gpulife.cells.bitmap import Bitmap, last_word_mask
-from gpulife.cells.forest import LEAF_LEVEL, LEAF_SIDE, Forest, distinct_live, require_nodes
+from gpulife.cells.bitmap import Bitmap, Words, last_word_mask
+from gpulife.cells.forest import (
+    LEAF_LEVEL,
+    LEAF_SIDE,
+    Forest,
+    by_layer,
+    distinct_live,
+    require_nodes,
+    with_layers,
+)
 from gpulife.cells.geometry import BAND_CELLS, Box, bands, ceil_div, enclosing, overlap, round_up
+from gpulife.cells.layers import highest_state, layer_count
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import HIGHEST_LEVEL_IN_A_FILE, Quadtree
 from gpulife.cells.spill import Spilled
@@ -33,18 +42,21 @@ from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import GpulifeError, InputError, shorten
 from gpulife.formats.protocol import BinaryFormat, Writer
 from gpulife.formats.records import Export, Notes, Source
-from gpulife.rules.parsing import parse_rule, spell
+from gpulife.rules.finding import RuleContext, context_of
+from gpulife.rules.parsing import parse_stored_rule, spell
+from gpulife.rules.rule import TwoStateRule
 from gpulife.system.packages import __version__
 from gpulife.system.resources import usable_cores
 from gpulife.system.signals import deferred_signals
 
 NAME, SUFFIXES = "checkpoint", (".h5", ".hdf5")
 
-_LARGEST_ABOUT = 1 << 26
+_LARGEST_TEXT = 1 << 26
 _PATCHES_AT_A_TIME = 4096
 
-_SIGNATURE, _VERSION = b"gpulife checkpoint", 2
-_VERSION_WITHOUT_A_TREE = 1
+_SIGNATURE, _VERSION = b"gpulife checkpoint", 3
+# The lowest that will do is written, so that earlier releases can read it.
+_VERSION_OF_TWO_STATES, _VERSION_OF_A_TREE = 1, 2
 
 _FILTERS = {"compression": "gzip", "compression_opts": 1, "fletcher32": True}
 _WIDEST_CHUNK = 1 << 20  # in cells
@@ -58,8 +70,8 @@ class _DamageError(Exception):
     pass
 
 
-def read(stream: BinaryIO, name: str, path: str | None) -> Source:
-    """Read a checkpoint. `path` names the same bytes, if they are in a plain file."""
+def read(stream: BinaryIO, name: str, path: str | None, states: int = 2) -> Source:
+    """Read a checkpoint, with all its states. `path` names the same bytes, if they are in a plain file."""
     with _explaining(name):
         return _Checkpoint(stream, name, path).source()
 
@@ -100,28 +112,31 @@ class _Checkpoint:
                 f"{name} is a checkpoint of version {int(facts['version'])}, from a newer gpulife. This one, "
                 f"{__version__}, reads up to version {_VERSION}. Upgrade it."
             )
-        self._is_tree = int(facts["version"]) > _VERSION_WITHOUT_A_TREE
+        self._is_tree = int(facts["version"]) > _VERSION_OF_TWO_STATES and "corner" in facts
+        self._highest = int(facts["highest_state"]) if int(facts["version"]) > _VERSION_OF_A_TREE else 1
+        self._layers = layer_count(self._highest + 1)
         self._box, self._population = Box(*map(int, facts["bounding_box"])), int(facts["population"])
 
     def source(self) -> Source:
-        facts, box, about = self._facts, self._box, self._dataset("about", "u1", 1)
-        _require(about.size <= _LARGEST_ABOUT, "its notes are too long")
-        words = json.loads(about[:].tobytes())
+        facts, box, words = self._facts, self._box, json.loads(self._bytes("about"))
+        context = RuleContext(text=self._bytes("rule_file").decode() if "rule_file" in self._root else None)
         try:
-            rule, edges = parse_rule(facts["rule"].decode()), facts["edges"].decode()
+            rule, edges = parse_stored_rule(facts["rule"].decode(), context), facts["edges"].decode()
             grid = Plane() if edges == Plane.edges else Grid(int(facts["width"]), int(facts["height"]), edges)
         except InputError as error:
             raise _DamageError(str(error).removesuffix(".")) from None
         generation = int(facts["generation"])
         is_within = not grid.bounds if self._is_tree else grid.holds(box, generation)
-        is_sound = is_within and min(box.width, box.height, generation) >= 0
+        is_sound = (
+            is_within and min(box.width, box.height, generation) >= 0 and 0 < self._highest < rule.states
+        )
         _require(is_sound, "its figures make no sense")
         is_empty = not any((*box, self._population))
         _require(is_empty or 0 < self._population <= box.width * box.height, "its population makes no sense")
         cells = (
             self._tree()
             if self._is_tree
-            else Spilled(box, self._population, lambda: self._checked_pieces(grid))
+            else Spilled(box, self._population, lambda: self._checked_pieces(grid), self._highest)
         )
         return Source(
             *(self._name, NAME, PackedPattern(box, (cells,)), (box.x, box.y)),
@@ -130,7 +145,13 @@ class _Checkpoint:
             rule=spell(rule, grid),
             notes=Notes(words["name"], words["author"], tuple(words["comments"])),
             run=words["run"],
+            rule_context=context,
         )
+
+    def _bytes(self, key: str) -> bytes:
+        dataset = self._dataset(key, "u1", 1)
+        _require(dataset.size <= _LARGEST_TEXT, f"its {key} is too long")
+        return bytes(dataset[:])
 
     def _dataset(self, key: str, kind: str, dimensions: int) -> Any:
         """Return a dataset, unless it leads to another file, has no checksums or is oddly shaped."""
@@ -147,44 +168,58 @@ class _Checkpoint:
         leaves, nodes, counts = (
             self._dataset(*each) for each in (("leaves", "<u4", 2), ("nodes", "<u4", 2), ("counts", "<i8", 1))
         )
-        _require((leaves.shape[1], nodes.shape[1]) == (LEAF_SIDE, 4), "its tree is in a strange form")
+        _require(
+            (leaves.shape[1], nodes.shape[1]) == (LEAF_SIDE * self._layers, 4),
+            "its tree is in a strange form",
+        )
         _require(0 < len(counts) <= HIGHEST_LEVEL_IN_A_FILE, "its tree has too many levels, or none")
-        require_nodes(2 * len(leaves) + len(nodes))
+        require_nodes(2 * len(leaves) * self._layers + len(nodes))
         _require(
             counts[:].min() > 0 and counts[-1] == 1 and counts[:].sum() == len(nodes),
             "its nodes are miscounted",
         )
         numbers = (forest := Forest()).add(LEAF_LEVEL, leaves[:])
+        self._check_states(list(by_layer(forest.leaves)))
         for level, rows in enumerate(np.split(nodes[:], np.cumsum(counts)[:-1]), LEAF_LEVEL + 1):
             _require(rows.max() <= len(numbers), "one of its nodes has a quarter that is missing")
             numbers = forest.add(level, np.append(0, numbers)[rows])
         tree = Quadtree(forest, numbers[0], level, *map(int, self._facts["corner"]))
         _require(
-            tree.root and (tree.box, tree.population()) == (self._box, self._population),
+            tree.root
+            and (tree.box, tree.population(), tree.highest_state())
+            == (self._box, self._population, self._highest),
             "its tree is not the cells that it states",
         )
         return tree
 
+    def _check_states(self, layers: Sequence[Any]) -> None:
+        has_strays = any((each & ~layers[0]).any() for each in layers[1:])
+        _require(highest_state(layers) <= self._highest and not has_strays, "its states make no sense")
+
     def _checked_pieces(self, grid: Topology) -> Iterator[Bitmap | Tiles]:
-        population, seen, stated = 0, None, self._population
+        population, seen, stated, highest = 0, None, self._population, 1
         with _explaining(self._name):
             for piece in self._bitmaps(grid) if isinstance(grid, Grid) else self._tiles():
+                highest = max(highest, piece.highest_state() if isinstance(piece, Bitmap) else 1)
                 population += piece.population()
                 seen = enclosing([seen, piece.box if isinstance(piece, Bitmap) else piece.live_box()])
                 _require(enclosing([seen, self._box]) == self._box, "it has cells outside its bounding box")
                 yield piece
             _require(population == stated, f"it has {population:,} of its {stated:,} cells")
+            _require(highest == self._highest, f"it has no cell in its highest state, {self._highest}")
 
     def _bitmaps(self, grid: Grid) -> Iterator[Bitmap]:
-        cells, offsets = self._dataset("cells", "u1", 2), list[tuple[int, int]]()
-        _require(cells.shape == _packed_shape(grid), "its cells are not the size of its grid")
+        layers = [self._dataset(_layer_name(layer), "u1", 2) for layer in range(self._layers)]
+        cells, offsets = layers[0], list[tuple[int, int]]()
+        _require(
+            {each.shape for each in layers} == {_packed_shape(grid)}, "its cells are not the size of its grid"
+        )
         cells.id.chunk_iter(lambda chunk: offsets.append(chunk.chunk_offset))
         for y, x in sorted(offsets):
             box = overlap(Box(8 * x, y, 8 * cells.chunks[1], cells.chunks[0]), grid.box)
             for band in bands(box):
-                bitmap, size = Bitmap.empty(band), ceil_div(band.width, 8)
-                bitmap.words.view(np.uint8)[:, :size] = cells[band.y : band.y + band.height, x : x + size]
-                bitmap.words[:, -1] &= last_word_mask(band.width)
+                bitmap = Bitmap.of_layers(band, (_words_under(band, layer) for layer in layers))
+                self._check_states(bitmap.layers)
                 yield from bitmap.trimmed()
 
     def _tiles(self) -> Iterator[Tiles]:
@@ -197,6 +232,17 @@ class _Checkpoint:
             rows = np.pad(patches[some], ((0, 0), (0, 0), (0, 8 - SIDE // 8))).view(np.uint64)
             _require(rows.any(axis=(1, 2)).all(), "one of its patches is empty")
             yield Tiles.of_words(np.repeat(x, SIDE), (y[:, None] + np.arange(SIDE)).ravel(), rows.ravel())
+
+
+def _layer_name(layer: int) -> str:
+    return f"layer{layer}" if layer else "cells"
+
+
+def _words_under(box: Box, layer: Any) -> Words:
+    words, size = Bitmap.empty(box).words, ceil_div(box.width, 8)
+    words.view(np.uint8)[:, :size] = layer[box.y : box.y + box.height, box.x // 8 : box.x // 8 + size]
+    words[:, -1] &= last_word_mask(box.width)
+    return words
 
 
 def write(file: BinaryIO, export: Export) -> None:
@@ -215,49 +261,59 @@ def write(file: BinaryIO, export: Export) -> None:
 
         if isinstance(grid, Grid):
             root.attrs.update(width=grid.width, height=grid.height)
-            population = _write_grid(root, export.read, grid, box, pause)
+            population, highest = _write_grid(root, export, grid, pause)
         elif tree:
-            population = _write_tree(root, tree, pause)
+            population, highest = _write_tree(root, tree, pause), tree.highest_state()
         else:
-            population = _write_plane(root, export, pause)
+            population, highest = _write_plane(root, export, pause), 1
         root.attrs.update(format=np.bytes_(_SIGNATURE))
         words = {"rule": export.rule, "edges": grid.edges, "generation": export.generation}
-        root.attrs.update({name: np.bytes_(str(value)) for name, value in words.items()})
+        root.attrs.update({name: np.bytes_(str(value).encode()) for name, value in words.items()})
+        version = _VERSION_OF_A_TREE if tree else _VERSION_OF_TWO_STATES
+        if not isinstance(export.rule, TwoStateRule):
+            version, root.attrs["highest_state"] = _VERSION, highest
         if tree:
-            root.attrs.update(version=_VERSION, population=np.bytes_(str(population)))
+            root.attrs.update(version=version, population=np.bytes_(str(population)))
             root.attrs.update(bounding_box=_as_text(tree.box), corner=_as_text((tree.x, tree.y)))
         else:
-            root.attrs.update(version=_VERSION_WITHOUT_A_TREE, population=population)
+            root.attrs.update(version=version, population=population)
             root.attrs.update(bounding_box=np.array(box or (0, 0, 0, 0), "<i8"))
-        about = json.dumps({**asdict(export.notes), "run": export.run}).encode()
-        root.create_dataset("about", data=np.frombuffer(about, np.uint8), **_FILTERS)
+        about = json.dumps({**asdict(export.notes), "run": export.run})
+        for name, text in (("about", about), ("rule_file", context_of(export.rule).text)):
+            if text:
+                root.create_dataset(
+                    name, data=np.frombuffer(text.encode(errors="replace"), np.uint8), **_FILTERS
+                )
     output.raise_any_error()
 
 
-def _write_grid(
-    root: Any, read: Callable[[Box], Bitmap], grid: Grid, live: Box | None, pause: Callable[[], None]
-) -> int:
-    """Write the chunks that have cells, and return the population.
+def _write_grid(root: Any, export: Export, grid: Grid, pause: Callable[[], None]) -> tuple[int, int]:
+    """Write the chunks that have cells, and return the population and the highest state.
 
     The chunks are compressed here, since HDF5 would do it on one thread.
     """
     width = min(grid.width, _WIDEST_CHUNK)
     shape = min(grid.height, BAND_CELLS // round_up(width, 64)), ceil_div(width, 8)
-    cells = root.create_dataset("cells", _packed_shape(grid), "u1", chunks=shape, **_FILTERS)
-    threads, population = min(usable_cores(), _MOST_THREADS), 0
-    waiting: deque[tuple[Box, Future[tuple[int, bytes, int]]]] = deque()
+    layers = [
+        root.create_dataset(_layer_name(layer), _packed_shape(grid), "u1", chunks=shape, **_FILTERS)
+        for layer in range(export.rule.layers)
+    ]
+    threads, population, highest = min(usable_cores(), _MOST_THREADS), 0, 1
+    waiting: deque[tuple[Box, int, Future[tuple[int, bytes, int]]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for box in (*_chunks_under(live, width, shape[0], grid), None):
+        for box in (*_chunks_under(export.bounding_box(), width, shape[0], grid), None):
             if box:
-                waiting.append((box, pool.submit(_chunk, read(box), shape)))
+                highest = max(highest, (cells := export.read(box)).highest_state())
+                for layer in range(len(cells.layers)):
+                    waiting.append((box, layer, pool.submit(_chunk, cells.layer(layer), shape)))
             while len(waiting) > (threads if box else 0):
-                (x, y, *_), future = waiting.popleft()
+                (x, y, *_), layer, future = waiting.popleft()
                 count, data, skipped = future.result()
                 if count:
-                    cells.id.write_direct_chunk((y, x // 8), data, skipped)
-                population += count
+                    layers[layer].id.write_direct_chunk((y, x // 8), data, skipped)
+                population += 0 if layer else count
                 pause()
-    return population
+    return population, highest
 
 
 def _packed_shape(grid: Grid) -> tuple[int, int]:
@@ -307,10 +363,12 @@ def _as_text(numbers: tuple[int, ...]) -> Any:
 
 
 def _write_tree(root: Any, tree: Quadtree, pause: Callable[[], None]) -> int:
-    levels: list[Any] = []
+    levels, layers = list[Any](), layer_count(tree.highest_state() + 1)
 
     def number_of(level: int, given: Any) -> Any:
-        rows, numbers = distinct_live(given.astype("<u4"))
+        rows, numbers = distinct_live(
+            (with_layers(given, layers) if level == LEAF_LEVEL else given).astype("<u4")
+        )
         levels.append(rows)
         pause()
         return numbers
@@ -386,5 +444,5 @@ class _ErrorKeepingFile(io.RawIOBase):
 FORMAT = BinaryFormat(
     b"\x89HDF\r\n\x1a\n",
     read,
-    Writer(SUFFIXES, write, holds_notes=True, holds_generation=True, holds_trees=True),
+    Writer(SUFFIXES, write, holds_notes=True, holds_generation=True, holds_states=True, holds_trees=True),
 )

@@ -42,7 +42,7 @@ class Head:
         if self.raw and len(last := self.raw[-1]) > _LONGEST_BANNER and not last.endswith("\n"):
             self.raw[-1] += text.rest_of_word()  # a number must not be cut in two
         self.lines = [tidied(line).strip() for line in self.raw]
-        self.end = len(self.lines)
+        self.end, self.states = len(self.lines), text.states
         self.others = [index for index, line in enumerate(self.lines) if not is_comment(line)]
 
     def __getitem__(self, index: int) -> str:

@@ -1,17 +1,18 @@
 """What a text file's header and comments say, in each format's dialect."""
 
 import re
+from functools import lru_cache
 
 from gpulife.cells.pattern import PackedPattern
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Notes, Source
 from gpulife.formats.text import LONGEST_LINE, Text, TooManyWordsError, numbered_matches
-from gpulife.rules.parsing import parse_rule
+from gpulife.rules.parsing import annotated_base, built_in_rule, without_grid
 
 RLE, PLAINTEXT, LIFE_105, LIFE_106, MACROCELL = "RLE", "plaintext", "Life 1.05", "Life 1.06", "macrocell"
 RLE_HEADER = re.compile(r"x\s*=", re.IGNORECASE)
 LIFE_MARK = re.compile(r"#Life\s*1\.0[56]", re.IGNORECASE)
-WALL_STATE = 6
+ADVICE_ON_STATES = "To read more states, give a rule that has them."
 MOST_COMMENT_LINES = 200_000
 GENERATION_DIGITS = 4000  # Python converts no more than 4,300
 
@@ -31,7 +32,16 @@ _MARKED = re.compile(
 )
 _LABELLED = re.compile(r"\s*(name|author)\s*:(.+)", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)")
-_ANNOTATED = re.compile(r"([^:]+?)(?:history|super)\s*(:.*)?", re.IGNORECASE)
+
+
+# They are asked again for each block of cells.
+_annotated_base = lru_cache(maxsize=1)(annotated_base)
+
+
+@lru_cache(maxsize=1)
+def _has_two_states(spelling: str) -> bool:
+    rule = built_in_rule(spelling)
+    return rule is not None and rule.states == 2
 
 
 class Header:
@@ -53,9 +63,14 @@ class Header:
         self._lines = self._characters = 0
 
     @property
-    def is_annotated(self) -> bool:
-        """Whether the rule is LifeHistory or its like, which runs two states on its odd ones."""
-        return _ANNOTATED.fullmatch(self.rule or "") is not None
+    def drops_annotations(self) -> bool:
+        """Whether the rule is LifeHistory or its like, and is to run as two states on its odd ones."""
+        return self._text.states == 2 and _annotated_base(self.rule or "") is not None
+
+    @property
+    def has_states(self) -> bool:
+        """Whether cells past state 1 are read. A rule that is not built in is only found later."""
+        return self._text.states > 2 or not (self.drops_annotations or _has_two_states(self.rule or "Life"))
 
     def take_size_and_rule(self, number: int, line: str) -> None:
         # The length is checked first because the pattern backtracks over runs of spaces.
@@ -149,24 +164,26 @@ class Header:
             self._text.notice(max(1, self._text.line - 1), "The file has no cells, so it may be cut short.")
 
     def too_many_states(self, number: int, cause: str) -> InputError:
-        """Return the error for a third state. If the file's rule is to blame, its refusal says more."""
-        try:
-            parse_rule("Life" if self.is_annotated else self.rule or "Life")
-        except InputError as error:
-            return self._text.error(self.rule_line, str(error))
-        return self._text.error(number, f"{cause} Patterns with more than two states are not supported.")
+        """Return the error for a third state under a rule that has two."""
+        whose = f"its rule is {quote(without_grid(self.rule))}" if self.rule else "it names no rule"
+        return self._text.error(
+            number, f"{cause} The file has more than two states, but {whose}. {ADVICE_ON_STATES}"
+        )
 
     def source(self, pattern: PackedPattern, extent: tuple[int, int] = (0, 0)) -> Source:
         """Return the pattern with all that was said of it. A file with no position gives `extent`."""
         name, rule, line = self._text.name, self.rule, self.rule_line
-        if rule and (annotated := _ANNOTATED.fullmatch(rule)):
-            base, written = annotated[1].strip(), rule.partition(":")[0]
-            message = "%s is in %s. Its live cells will run under %s, and its annotations are dropped."
-            notices.warning(message, name, quote(written), quote(base))
+        if rule and self.drops_annotations:
+            base, (written, colon, grid) = _annotated_base(rule) or "", rule.partition(":")
+            message = (
+                "%s is in %s. Its live cells will run under %s, and its annotations are dropped. "
+                "To keep them, give %s as the rule."
+            )
+            notices.warning(message, name, quote(written), quote(base), quote(written))
             if self.has_walls:
                 message = "%s has walls (state 6), which %s does not have, so it may run otherwise in Golly."
                 notices.warning(message, name, quote(base))
-            rule = base + (annotated[2] or "")
+            rule = base + colon + grid
         notes = Notes(self._labels.get("name"), self._labels.get("author"), tuple(self._comments))
         corner = pattern.frame.x, pattern.frame.y
         return Source(name, self.format, pattern, corner, extent, self.generation, rule, line, notes)

@@ -13,7 +13,7 @@ from gpulife.formats.boards import ROW
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import LIFE_106, LIFE_MARK, Header
 from gpulife.formats.protocol import TextFormat, Writer
-from gpulife.formats.records import Export, Source
+from gpulife.formats.records import Export, Source, table_loss
 from gpulife.formats.text import LineForm, Text, parse_numbers, spell_rows
 from gpulife.rules.parsing import spell
 
@@ -77,7 +77,7 @@ def _limit(box: Box) -> str | None:
 
 def _loss(export: Export) -> str | None:
     is_lost = export.rule.period == 2 and export.generation % 2
-    return "the generation, and this B0 rule steps odd ones differently" if is_lost else None
+    return "the generation, and this B0 rule steps odd ones differently" if is_lost else table_loss(export)
 
 
 FORMAT = TextFormat(

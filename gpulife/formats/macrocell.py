@@ -2,19 +2,23 @@
 
 A tree is written as it is. For other cells, the writer merges equal nodes within each batch of leaves, so
 memory is bounded. Golly merges the rest.
+
+A leaf is a picture of 8x8 cells or, for the rules that Golly gives to its other algorithms, the states of
+2x2. In between, both are held as 8x8 cells, in a word for each layer.
 """
 
 import re
 from collections.abc import Iterator
 from itertools import product
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.cells.bitmap import Bitmap, Numbers, cut_columns, distinct_rows
+from gpulife.cells.bitmap import Bitmap, Numbers, Words, cut_columns, distinct_rows
 from gpulife.cells.forest import Forest
 from gpulife.cells.geometry import Box, overlap
+from gpulife.cells.layers import MOST_STATES, layers_of, states_of
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import (
     HIGHEST_LEVEL_IN_A_FILE,
@@ -27,11 +31,13 @@ from gpulife.cells.tiles import SIDE, Tiles
 from gpulife.cells.tree_algebra import centred_on
 from gpulife.errors import InputError
 from gpulife.formats.head import Claim, Head
-from gpulife.formats.header import MACROCELL, WALL_STATE, Header
+from gpulife.formats.header import MACROCELL, Header
 from gpulife.formats.protocol import TextFormat, Writer
-from gpulife.formats.records import Export, Source
+from gpulife.formats.records import Export, Source, table_loss
 from gpulife.formats.text import LineForm, Text, parse_numbers, spell_rows
+from gpulife.rules.annotations import WALL
 from gpulife.rules.parsing import spell
+from gpulife.rules.rule import TwoStateRule
 from gpulife.system.packages import __version__
 from gpulife.system.resources import require_host_memory
 
@@ -129,20 +135,26 @@ class _Nodes:
 
     def gather_small_nodes(self) -> None:
         """Make leaves of the nodes up to 8x8, since a multi-state file goes down to 2x2 states."""
+        layers = self._layers(np.flatnonzero(self.levels == 1))
+        self.leaves = np.pad(self.leaves[:, None], ((0, 0), (0, layers.shape[2] - 1)))
         for level in range(1, SMALL_LEAF_LEVEL + 1):
             nodes = np.flatnonzero((self.levels == level) & ~self._is_picture)
-            children, half = self.children[nodes], 1 << level - 1
-            quarters = self._live(nodes, children) if level == 1 else self.leaves[children]
-            shifts = np.array([0, half, 8 * half, 9 * half], np.uint64)
-            self.leaves[nodes] = np.bitwise_or.reduce(quarters << shifts, axis=1)
+            half = 1 << level - 1
+            for quarter, shift in enumerate((0, half, 8 * half, 9 * half)):
+                cells = layers[:, quarter] if level == 1 else self.leaves[self.children[nodes, quarter]]
+                self.leaves[nodes] |= cells << np.uint64(shift)
 
-    def _live(self, nodes: Numbers, states: Numbers) -> NDArray[np.uint64]:
-        if self._header.is_annotated:
-            self._header.has_walls = bool((states == WALL_STATE).any())
-        elif (states > 1).any():
-            node = int(nodes[(states > 1).any(axis=1).argmax()])
-            raise self._header.too_many_states(int(self._lines[node]), f"Node {node} has a state above 1.")
-        return (states % 2).astype(np.uint64)
+    def _layers(self, nodes: Numbers) -> NDArray[np.bool_]:
+        """Return the cells of nodes of level 1, indexed [node, quarter, layer]."""
+        states, highest = self.children[nodes], MOST_STATES - 1 if self._header.has_states else 1
+        if self._header.drops_annotations:
+            self._header.has_walls = bool((states == WALL).any())
+            states %= 2
+        if (is_too_high := (states > highest).any(axis=1)).any():
+            node = int(nodes[is_too_high.argmax()])
+            refusal = self._text.error if self._header.has_states else self._header.too_many_states
+            raise refusal(int(self._lines[node]), f"Node {node} has a state above {highest}.")
+        return np.stack(layers_of(states.astype(np.uint8)), axis=2) > 0
 
 
 def _parse(first_line: int, block: str) -> tuple[Numbers, NDArray[np.uint64], Numbers]:
@@ -175,7 +187,7 @@ class _Placed(NamedTuple):
 
     x: Numbers
     y: Numbers
-    nodes: NDArray[np.integer]  # numbers or, for leaves not yet written, cells
+    nodes: NDArray[Any]  # numbers or, for leaves not yet written, cells by leaf and layer
 
     def only(self, which: NDArray[np.bool_]) -> "_Placed":
         return _Placed(self.x[which], self.y[which], self.nodes[which])
@@ -190,9 +202,10 @@ def write(file: BinaryIO, export: Export) -> None:
     if export.generation:
         file.write(f"#G {export.generation}\n".encode())
     file.write(export.notes.encoded("#N ", "#O ", "#C "))
-    box, tree = export.bounding_box(), _Tree(file)
+    box, has_pictures = export.bounding_box(), isinstance(export.rule, TwoStateRule)
+    tree = _Tree(file, has_pictures)
     if box is None:
-        file.write(b"$\n4 0 0 0 1\n")  # Golly wants a root
+        file.write(b"$\n4 0 0 0 1\n" if has_pictures else b"1 0 0 0 0\n2 0 0 0 1\n")  # Golly wants a root
         return
     # The root's south-east quarter starts at Golly's (0, 1).
     x, y = -export.corner[0], 1 - export.corner[1]
@@ -232,15 +245,15 @@ def _leaves_in(tiles: Tiles, root: Box) -> _Placed:
     rows, columns = np.nonzero(leaves)
     tile, rows_down = np.divmod(rows, across)
     x, y = across * shifted.x[tile] + columns, across * shifted.y[tile] + rows_down
-    return _Placed(x - root.x // 8, y - root.y // 8, leaves[rows, columns])
+    return _Placed(x - root.x // 8, y - root.y // 8, leaves[rows, columns, None])
 
 
 def _merged(parts: list[_Placed]) -> _Placed:
     """Join the halves of leaves that lie across two rows of tiles."""
     x, y, cells = _Placed.joined(parts)
     places, which = distinct_rows(np.stack((x, y), axis=1))
-    merged = np.zeros(len(places), np.uint64)
-    np.bitwise_or.at(merged, which, cells)
+    merged = np.zeros((len(places), 1), np.uint64)
+    np.bitwise_or.at(merged[:, 0], which, cells[:, 0])
     return _Placed(places[:, 0], places[:, 1], merged)
 
 
@@ -253,14 +266,11 @@ def _grid_leaves(export: Export, box: Box, root: Box, side: int) -> Iterator[_Pl
         range(box.x - (box.x - root.x) % side, box.x + box.width, side),
     ):
         part = overlap(Box(left, top, side, side), box)
-        square = Bitmap.empty(Box(left, top, side, side))
-        first_word, shift = divmod(part.x - left, 64)
-        words = cut_columns(export.read(part).words, -shift, shift + part.width)
-        square.words[part.y - top :, first_word:][: part.height, : words.shape[1]] = words
-        leaves = small_leaves_of(square)
-        rows, columns = np.nonzero(leaves)
+        cells, square = export.read(part), Box(left, top, side, side)
+        layers = [_leaves_under(square, cells.layer(layer)) for layer in range(export.rule.layers)]
+        rows, columns = np.nonzero(layers[0])
         x, y = columns + (left - root.x) // 8, rows + (top - root.y) // 8
-        batch.append(_Placed(x, y, leaves[rows, columns]))
+        batch.append(_Placed(x, y, np.stack([leaves[rows, columns] for leaves in layers], axis=1)))
         if (count := count + len(rows)) >= _LEAVES_AT_A_TIME:
             yield _Placed.joined(batch)
             batch, count = [], 0
@@ -268,34 +278,68 @@ def _grid_leaves(export: Export, box: Box, root: Box, side: int) -> Iterator[_Pl
         yield _Placed.joined(batch)
 
 
-class _Tree:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._count = file, 0
+def _leaves_under(box: Box, part: Bitmap) -> Words:
+    square, (x, y, width, height) = Bitmap.empty(box), part.box
+    first_word, shift = divmod(x - box.x, 64)
+    words = cut_columns(part.words, -shift, shift + width)
+    square.words[y - box.y :, first_word:][:height, : words.shape[1]] = words
+    return small_leaves_of(square)
 
-    def _numbers(self, indices: Numbers, distinct: int) -> Numbers:
-        self._count += distinct
-        return indices + (self._count - distinct + 1)
+
+class _Tree:
+    def __init__(self, file: BinaryIO, has_pictures: bool) -> None:
+        self._file, self._count = file, 0
+        self._add_distinct_leaves = self._add_pictures if has_pictures else self._add_states
+
+    def _numbers(self, count: int) -> Numbers:
+        self._count += count
+        return np.arange(self._count - count, self._count) + 1
 
     def add_leaves(self, placed: _Placed) -> _Placed:
-        leaves, indices = np.unique(placed.nodes, return_inverse=True)
-        self._write_leaves(leaves)
-        return placed._replace(nodes=self._numbers(indices, len(leaves)))
+        if placed.nodes.shape[1] == 1:  # which sorts several times faster
+            words, indices = np.unique(placed.nodes[:, 0], return_inverse=True)
+            leaves = words[:, None]
+        else:
+            leaves, indices = distinct_rows(placed.nodes)
+        return placed._replace(nodes=self._add_distinct_leaves(leaves)[indices])
 
     def add_listed(self, nodes: NodeList) -> None:
         """Write a whole tree whose leaves come first."""
-        for first in range(1, len(nodes.levels), _LEAVES_AT_A_TIME):
-            levels, children, leaves = (column[first : first + _LEAVES_AT_A_TIME] for column in nodes)
-            if (is_leaf := levels == SMALL_LEAF_LEVEL).any():
-                self._write_leaves(leaves[is_leaf])
-            if not is_leaf.all():
-                self._file.write(spell_rows(np.column_stack((levels, children))[~is_leaf]))
+        end, numbers = 1 + np.count_nonzero(nodes.levels == SMALL_LEAF_LEVEL), np.arange(len(nodes.levels))
+        leaves = nodes.leaves.reshape(len(numbers), -1)[:end]
+        for first in range(1, end, _LEAVES_AT_A_TIME):
+            some = leaves[first : first + _LEAVES_AT_A_TIME]
+            numbers[first : first + len(some)] = self._add_distinct_leaves(some)
+        numbers[end:] += self._count + 1 - end
+        for first in range(end, len(numbers), _LEAVES_AT_A_TIME):
+            levels, children, _ = (column[first : first + _LEAVES_AT_A_TIME] for column in nodes)
+            self._file.write(spell_rows(np.column_stack((levels, numbers[children]))))
 
-    def _write_leaves(self, leaves: NDArray[np.integer]) -> None:
+    def _add_states(self, leaves: NDArray[np.integer]) -> Numbers:
+        layers = (np.ascontiguousarray(words).view(np.uint8) for words in leaves.T)
+        cells = states_of([np.unpackbits(octets, bitorder="little") for octets in layers])
+        # The bits of y and x in turn, from the highest, so that each node's quarters lie together.
+        quarters = cells.reshape(-1, 2, 2, 2, 2, 2, 2).transpose(0, 1, 4, 2, 5, 3, 6).ravel()
+        squares, which = np.unique(quarters.view("<u4"), return_inverse=True)
+        numbers = self._add_nodes(1, squares.view(np.uint8).reshape(-1, 4).astype(np.int64))[which]
+        for level in range(2, SMALL_LEAF_LEVEL + 1):
+            nodes, which = distinct_rows(numbers.reshape(-1, 4))
+            numbers = self._add_nodes(level, nodes)[which]
+        return numbers
+
+    def _add_nodes(self, level: int, nodes: Numbers) -> Numbers:
+        """Write some different nodes, of which only the first may be empty, and return their numbers."""
+        live = nodes if nodes[0].any() else nodes[1:]
+        self._file.write(spell_rows(np.pad(live, ((0, 0), (1, 0)), constant_values=level)))
+        return np.pad(self._numbers(len(live)), (len(nodes) - len(live), 0))
+
+    def _add_pictures(self, leaves: NDArray[np.integer]) -> Numbers:
         rows = leaves.view(np.uint8).reshape(-1, 8)
         text = _ROW_TEXTS[rows]
         text[np.maximum.accumulate(rows[:, ::-1], axis=1)[:, ::-1] == 0] = 0  # empty rows at the bottom
         lines = np.pad(text.reshape(len(rows), -1), ((0, 0), (0, 1)), constant_values=ord("\n"))
         self._file.write(lines.tobytes().translate(None, b"\0"))
+        return self._numbers(len(leaves))
 
     def add_parents(self, placed: _Placed, from_level: int, to_level: int) -> _Placed:
         for level in range(from_level + 1, to_level + 1):
@@ -303,11 +347,17 @@ class _Tree:
             children = np.zeros((len(places), 4), np.int64)
             children[parent, 2 * (placed.y & 1) + (placed.x & 1)] = placed.nodes
             nodes, indices = distinct_rows(children)
-            self._file.write(spell_rows(np.pad(nodes, ((0, 0), (1, 0)), constant_values=level)))
-            placed = _Placed(places[:, 0], places[:, 1], self._numbers(indices, len(nodes)))
+            placed = _Placed(places[:, 0], places[:, 1], self._add_nodes(level, nodes)[indices])
         return placed
 
 
-FORMAT = TextFormat(
-    probe_mark, writer=Writer((".mc",), write, holds_notes=True, holds_generation=True, holds_trees=True)
+_WRITER = Writer(
+    (".mc",),
+    write,
+    holds_notes=True,
+    holds_generation=True,
+    holds_states=True,
+    holds_trees=True,
+    loss=table_loss,
 )
+FORMAT = TextFormat(probe_mark, writer=_WRITER)

@@ -1,6 +1,7 @@
 """A matrix (.csv): a row on each line, of 0 and 1 or two other symbols, with one separator between cells."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import BinaryIO
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from gpulife.cells.geometry import bands
 from gpulife.cells.run_lengths import Runs
+from gpulife.errors import InputError
 from gpulife.formats import life106
 from gpulife.formats.boards import (
     BINARY,
@@ -26,27 +28,27 @@ from gpulife.formats.boards import (
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
 from gpulife.formats.protocol import TextFormat, Writer
-from gpulife.formats.records import Export, Source
+from gpulife.formats.records import Export, Source, states_loss
 from gpulife.formats.text import LONGEST_LINE, Text
 
 NAME = "matrix"
 _WIDEST = LONGEST_LINE // 2
 
 # Semicolons and tabs come first, since a spreadsheet that uses them may write 1,0 for one.
-_SEPARATORS = (";", "\t", ",", " ", "")
+SEPARATORS = (";", "\t", ",", " ", "")
 _ZERO_OR_ONE = re.compile(r"(?:\+?(1)|[+-]?0)(?:\.0*)?(?:e[+-]?0+)?|(true)|false", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+.0-9][-+.0-9eE]*(?<=[0-9])")
 _BRACKETED = re.compile(r"[\[ \t]*\[([^\[\]]*)\][\], \t]*")  # as Python and numpy print a row
 
 
 def probe(head: Head, start: int) -> Claim | None:
-    claims = [claim for separator in _SEPARATORS if (claim := _claim(head, start, separator))]
+    claims = [claim for separator in SEPARATORS if (claim := _claim(head, start, separator))]
     return min(claims, key=lambda claim: claim.is_damaged, default=None)
 
 
 def _claim(head: Head, start: int, separator: str) -> Claim | None:
     line = head.untrimmed(start)
-    names = _column_names(line, separator)
+    names = column_names(line, separator)
     has_labels = names[:1] == [""]
     split = partial(_split, separator, has_labels)
     board = board_at(head, head.next_other(start) if names else start, split)
@@ -86,7 +88,7 @@ def _is_damaged_row(line: str, separator: str) -> bool:
     return len(fields) > 2 and (is_mostly_cells or all(map(_NUMBER.fullmatch, fields)))
 
 
-def _column_names(line: str, separator: str) -> list[str]:
+def column_names(line: str, separator: str) -> list[str]:
     """Return the fields of a heading that pandas or R has written, or nothing for any other line."""
     names = [name.strip(' "') for name in line.split(separator)] if separator.strip(" ") else []
     numbers = [name.lstrip("VX") for name in names[names[:1] == [""] :]]
@@ -117,7 +119,7 @@ def _is_uneven(head: Head, board: Board) -> bool:
     return len(indents) > 1 and len(set().union(*board.rows)) == 1 and "[" not in lines[0]
 
 
-def _split(separator: str, has_labels: bool, line: str) -> str:
+def fields_of(separator: str, has_labels: bool, line: str) -> Sequence[str]:
     if "[" in line and (bracketed := _BRACKETED.fullmatch(line)):
         line = bracketed[1]
     if not separator:
@@ -125,7 +127,12 @@ def _split(separator: str, has_labels: bool, line: str) -> str:
     if separator in ";\t":
         line = line.replace(",", ".")
     fields = line.split() if separator == " " else line.split(separator) if line.strip(" ") else []
-    return "".join(map(_cell, fields[has_labels:]))
+    return fields[has_labels:]
+
+
+def _split(separator: str, has_labels: bool, line: str) -> str:
+    fields = fields_of(separator, has_labels, line)
+    return fields if isinstance(fields, str) else "".join(map(_cell, fields))
 
 
 @lru_cache(maxsize=256)
@@ -165,16 +172,27 @@ def _read(board: Board, split: Split, text: Text, header: Header) -> Source:
 
 
 def write(file: BinaryIO, export: Export) -> None:
-    box = export.whole_box()
-    # Two columns of whole numbers would be read back as each cell's x and y.
-    field = np.frombuffer(b"0.0," if box.width == 2 else b"0,", np.uint8)
-    for band in bands(box, _WIDEST):
-        text = np.tile(field, (band.height, band.width))
-        text[:, :: len(field)] += export.read(band).unpack()
+    box, states = export.whole_box(), export.rule.states
+    # Two columns of whole numbers would be read back as each cell's x and y, and one as rows of digits.
+    ending = ".0," if box.width == 2 or (box.width == 1 and states > 10) else ","
+    size = len(f"{states - 1}{ending}")
+    if box.width * size > LONGEST_LINE:
+        raise InputError(
+            f"With {states} states, a .csv file can be {LONGEST_LINE // size:,} cells wide. Use .npy."
+        )
+    fields = np.array([f"{state}{ending}".rjust(size, "\0") for state in range(states)], "S")
+    for band in bands(box, LONGEST_LINE // size):
+        text = fields[export.read(band).unpack()].view(np.uint8)
         text[:, -1] = ord("\n")
-        file.write(text.data)
+        file.write(text.data if states <= 10 else text.tobytes().translate(None, b"\0"))
+
+
+def _loss(export: Export) -> str | None:
+    return states_loss(export) or rule_and_grid_loss(export)
 
 
 _limit = partial(width_limit, _WIDEST)
-_WRITER = Writer((".csv",), write, is_dense=True, bytes_per_cell=2, limit=_limit, loss=rule_and_grid_loss)
+_WRITER = Writer(
+    (".csv",), write, holds_states=True, is_dense=True, bytes_per_cell=2, limit=_limit, loss=_loss
+)
 FORMAT = TextFormat(probe=probe, writer=_WRITER)

@@ -10,17 +10,18 @@ from gpulife.cells.bitmap import Bitmap, check_form, pack_checked
 from gpulife.cells.geometry import BAND_CELLS, Box, bands
 from gpulife.cells.topology import MAX_SIDE, Grid
 from gpulife.errors import InputError, notices
+from gpulife.formats.header import ADVICE_ON_STATES
 from gpulife.formats.protocol import BinaryFormat, Writer
-from gpulife.formats.records import Export, Source, whole_grid
+from gpulife.formats.records import Export, Source, states_loss, whole_grid
 from gpulife.system.resources import require_host_memory
 
 
-def read(file: BinaryIO, name: str, path: str | None) -> Source:
+def read(file: BinaryIO, name: str, path: str | None, states: int) -> Source:
     try:
         (height, width), by_columns, dtype = _read_header(file)
         grid = Grid(width, height, "torus")
         require_host_memory(f"The {grid} grid in {name}", width * height // 8)
-        source = whole_grid(name, "npy", grid, _bitmaps(file, grid, by_columns, dtype))
+        source = whole_grid(name, "npy", grid, _bitmaps(file, grid, by_columns, dtype, states))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if file.read(1):
@@ -42,7 +43,9 @@ def _read_header(file: BinaryIO) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     return shape, by_columns, dtype
 
 
-def _bitmaps(file: BinaryIO, grid: Grid, by_columns: bool, dtype: np.dtype[Any]) -> Iterator[Bitmap]:
+def _bitmaps(
+    file: BinaryIO, grid: Grid, by_columns: bool, dtype: np.dtype[Any], states: int
+) -> Iterator[Bitmap]:
     stored = Box(0, 0, grid.height, grid.width) if by_columns else grid.box
     for box in bands(stored, BAND_CELLS // dtype.itemsize):
         size = box.width * box.height * dtype.itemsize
@@ -50,7 +53,11 @@ def _bitmaps(file: BinaryIO, grid: Grid, by_columns: bool, dtype: np.dtype[Any])
         if len(data) < size:
             raise InputError(f"It is cut short: its header promises {grid} cells.")
         cells = np.frombuffer(data, dtype).reshape(box.height, box.width)
-        yield pack_checked(cells.T, box.y, box.x) if by_columns else pack_checked(cells, box.x, box.y)
+        cells, x, y = (cells.T, box.y, box.x) if by_columns else (cells, box.x, box.y)
+        try:
+            yield pack_checked(cells, x, y, states)
+        except InputError as error:
+            raise InputError(f"{error} {ADVICE_ON_STATES}") from None
 
 
 def write(file: BinaryIO, export: Export) -> None:
@@ -66,5 +73,7 @@ def _limit(box: Box) -> str | None:
     return None if fits else f"an array is read as a grid, of up to {MAX_SIDE:,} cells a side"
 
 
-_WRITER = Writer((".npy",), write, is_dense=True, bytes_per_cell=1, limit=_limit)
+_WRITER = Writer(
+    (".npy",), write, holds_states=True, is_dense=True, bytes_per_cell=1, limit=_limit, loss=states_loss
+)
 FORMAT = BinaryFormat(np.lib.format.MAGIC_PREFIX, read, _WRITER)

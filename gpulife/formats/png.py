@@ -1,8 +1,12 @@
-"""PNG: a whole grid or the plane's live cells, black on white. In a foreign picture, a pixel is a cell."""
+"""PNG: a whole grid or the plane's live cells, black on white. In a foreign picture, a pixel is a cell.
+
+A world of many states is in its rule's colours, as `state_pictures` paints and reads them.
+"""
 
 import io
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -12,8 +16,9 @@ from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.geometry import Box, bands
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, TooLargeError, notices
+from gpulife.formats import state_pictures
 from gpulife.formats.protocol import BinaryFormat, Writer
-from gpulife.formats.records import Export, Source, whole_grid
+from gpulife.formats.records import Export, Source, table_loss, whole_grid
 from gpulife.render.camera import MAX_ZOOM, Camera, zoom_to_fit
 from gpulife.render.painting import DARK_KEY, ZOOM_KEY, render_frame
 from gpulife.render.themes import GAP, PAPER
@@ -33,12 +38,17 @@ _NOTEBOOK_SIDE = 640
 _LARGEST_ZOOM = Fraction(32)
 
 
-def read(file: BinaryIO, name: str, path: str | None) -> Source:
+def read(file: BinaryIO, name: str, path: str | None, states: int) -> Source:
     image = _decode(file, name)
-    if DARK_KEY in image.info:
+    if image.info.get(DARK_KEY, PAPER.name) != PAPER.name:
         raise InputError(f"{name} is in a dark theme. Record it with --theme paper, or save a world with -o.")
     try:
         image = _one_pixel_a_cell(image)
+        if DARK_KEY in image.info:
+            raise InputError("It only shows many states, and does not hold them. Save a world with -o.")
+        if state_pictures.COLOURS_KEY in image.info:
+            source = whole_grid(name, "PNG", Grid(*image.size, "torus"), state_pictures.bitmaps(image))
+            return replace(source, rule=image.info.get(state_pictures.RULE_KEY))
         source = whole_grid(name, "PNG", Grid(*image.size, "torus"), _bitmaps(image))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
@@ -141,8 +151,12 @@ def _zoom_for(longest: int) -> Fraction:
 
 def write(file: BinaryIO, export: Export) -> None:
     box = export.whole_box()
+    zoom = _zoom_for(max(box.width, box.height))
     try:
-        _paint(file, export, box, _zoom_for(max(box.width, box.height)))
+        if export.rule.states > 2 and zoom >= 1:
+            state_pictures.write(file, export, int(zoom))
+        else:
+            _paint(file, export, box, zoom)
     except TooLargeError:
         if not export.tiles:
             raise
@@ -168,7 +182,11 @@ def _zoom_within(longest: int, side: int) -> Fraction:
 
 def _paint(file: BinaryIO, export: Export, box: Box, zoom: Fraction) -> None:
     camera = Camera.showing_just(export.grid, box, zoom)
-    render_frame(camera, PAPER, export.render, stretches=False).write_png(file)
+    render_frame(camera, PAPER.for_rule(export.rule), export.render, stretches=False).write_png(file)
 
 
-FORMAT = BinaryFormat(b"\x89PNG", read, Writer((".png",), write))
+def _loss(export: Export) -> str | None:
+    return table_loss(export) if export.rule.states > 2 else None
+
+
+FORMAT = BinaryFormat(b"\x89PNG", read, Writer((".png",), write, holds_states=True, loss=_loss))

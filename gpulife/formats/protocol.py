@@ -17,6 +17,7 @@ class Writer:
     write: Callable[[BinaryIO, Export], None]
     holds_notes: bool = False
     holds_generation: bool = False  # and a position
+    holds_states: bool = False  # more than two
     holds_trees: bool = False  # as they are, wherever they lie
     is_dense: bool = False  # it spells out every dead cell
     bytes_per_cell: int = 0  # if it holds the whole grid, so that a full disk is found before a run
@@ -42,6 +43,7 @@ class BinaryFormat:
     """A format that is told by its first bytes, of which there are at most 8."""
 
     magic: bytes
-    # This takes the stream, its name for messages, and its path if it is a plain file.
-    read: Callable[[BinaryIO, str, str | None], Source]
+    # This takes the stream, its name for messages, its path if it is a plain file, and the number of states
+    # of the rule that was asked for.
+    read: Callable[[BinaryIO, str, str | None, int], Source]
     writer: Writer | None = None

@@ -8,9 +8,11 @@ import io
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from gpulife.cells.layers import MOST_STATES
 from gpulife.errors import InputError, either, quote, quote_path
 from gpulife.formats import apgcode, compression, soup_names
 from gpulife.formats.catalogue import CATALOGUE, look_up, nearest_names
@@ -19,6 +21,8 @@ from gpulife.formats.header import LIFE_MARK, Header
 from gpulife.formats.records import Notes, PathLike, Source
 from gpulife.formats.registry import BINARY_FORMATS, TEXT_FORMATS
 from gpulife.formats.text import Text
+from gpulife.rules.finding import RuleContext
+from gpulife.rules.parsing import parse_rule
 
 _OTHER_COMPRESSORS = (b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
 _UNREADABLE = {
@@ -34,9 +38,8 @@ _PATTERN_TEXT = re.compile(
     r"[^\n\r]*+[\n\r]\s*+\S|\s*+(x\s*+=|.*!\s*+$|(?=.*\$)[0-9boAB.$\s]++$|\.*+O[.O]*+\s*+$)"
 )
 _UNREADABLE_TEXTS = {
-    "#MCell": "an MCell file",
-    "@RULE": "a rule table",
-    r"<[!?]?\w.*[> ]": "a web page or other markup",
+    "@RULE": "a rule table, not a pattern. Give it as the rule",
+    r"<[!?]?\w.*[> ]": "a web page or other markup, which cannot be read. Save the pattern as RLE",
 }
 
 
@@ -44,17 +47,24 @@ class MissingSourceError(InputError, FileNotFoundError):
     pass
 
 
-def open_source(where: PathLike) -> Source:
-    """Read a file, standard input for "-", or else a built-in name, an apgcode, a soup or some text."""
+def open_source(where: PathLike, rule: str | None = None) -> Source:
+    """Read a file, standard input for "-", or else a built-in name, an apgcode, a soup or some text.
+
+    `rule` is the one that the user gave. If it has many states, so may an array, a matrix or LifeHistory.
+    """
     name = "standard input" if where == "-" else quote_path(os.fspath(where))
     if where == "-" and sys.stdin is None:
         raise InputError("Cannot read standard input: it is closed.")
-    if isinstance(where, str) and not os.path.isfile(where) and (source := _named(where, name)):  # noqa: PTH113
+    path = os.fspath(where) if os.path.isfile(where) else None  # noqa: PTH113 (it takes any text)
+    folder = Path(path).absolute().parent if path and where != "-" else None
+    states = _states_of(rule, folder)
+    if isinstance(where, str) and not path and (source := _named(where, name, states)):
         return source
     try:
         # A Path would read "" as ".".
         with open(sys.stdin.fileno() if where == "-" else where, "rb", closefd=where != "-") as file:
-            return _read(file, name, os.fspath(where) if where != "-" and Path(where).is_file() else None)
+            source = _read(file, name, path if folder else None, states)
+        return replace(source, rule_context=source.rule_context._replace(folder=folder))
     except FileNotFoundError:
         nearest = either(nearest_names(Path(where).stem))
         advice = f"Did you mean {nearest}?" if nearest else "`gpulife patterns` lists the built-in ones."
@@ -63,19 +73,29 @@ def open_source(where: PathLike) -> Source:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
 
 
-def open_text(text: str, name: str) -> Source:
-    """Read a pattern's text, a built-in name, an apgcode or a soup. It is never taken for a file's path."""
+def _states_of(rule: str | None, folder: Path | None) -> int:
+    try:
+        return 2 if rule is None else parse_rule(rule, RuleContext(folder)).states
+    except InputError:  # it may be in the file itself. If not, whoever asked for it will say what is wrong
+        return MOST_STATES
+
+
+def open_text(text: str, name: str, states: int = 2) -> Source:
+    """Read a pattern's text, a built-in name, an apgcode or a soup. It is never taken for a file's path.
+
+    `states` are those of the rule that it is wanted for.
+    """
     word = text.strip()
     is_one_word = len(word.split(None, 1)) == 1 and not _PATTERN_TEXT.match(word)
-    return (is_one_word and _named(word, name)) or _read_string(text, name)
+    return (is_one_word and _named(word, name, states)) or _read_string(text, name, states)
 
 
-def _read_string(text: str, name: str) -> Source:
+def _read_string(text: str, name: str, states: int) -> Source:
     data = text.removesuffix("\n").encode(errors="replace") + b"\n"
-    return _read_text(Text(io.BytesIO(data), data[:4], name))
+    return _read_text(Text(io.BytesIO(data), data[:4], name, states))
 
 
-def _named(word: str, name: str) -> Source | None:
+def _named(word: str, name: str, states: int) -> Source | None:
     if known := look_up(word):
         entry = CATALOGUE[known]
         form, pattern, rule = "built-in", entry.pattern(), entry.rule
@@ -85,23 +105,23 @@ def _named(word: str, name: str) -> Source | None:
     elif word.startswith(soup_names.PREFIX):
         form, pattern, rule, notes = soup_names.NAME, soup_names.decode(word), None, Notes(word)
     elif _PATTERN_TEXT.match(word):
-        return _read_string(word, f"the text {quote(word)}")
+        return _read_string(word, f"the text {quote(word)}", states)
     else:
         return None
     return Source(name, form, pattern, extent=(pattern.width, pattern.height), rule=rule, notes=notes)
 
 
-def _read(file: BinaryIO, name: str, path: str | None) -> Source:
+def _read(file: BinaryIO, name: str, path: str | None, states: int) -> Source:
     start, file = compression.peek(file)
     if start.startswith(compression.MAGIC):
         (start, file), path = compression.peek(compression.expanded(file, name)), None
     for each in BINARY_FORMATS:
         if start.startswith(each.magic):
-            return each.read(file, name, path)
+            return each.read(file, name, path, states)
     for magics, kind in _UNREADABLE.items():
         if start.startswith(magics):
             raise InputError(f"{name} is {kind}.")
-    return _read_text(Text(file, start, name))
+    return _read_text(Text(file, start, name, states))
 
 
 def _read_text(text: Text) -> Source:
@@ -127,7 +147,7 @@ def _claim_by_cells(text: Text, head: Head) -> Claim:
     """Find the format of an unmarked text. Only words and a size may lie above the cells."""
     for mark, kind in _UNREADABLE_TEXTS.items():
         if re.match(mark, next(filter(None, head.lines), "")):
-            raise InputError(f"{text.name} is {kind}, which cannot be read. Save the pattern as RLE.")
+            raise InputError(f"{text.name} is {kind}.")
     damaged, sizes, blamed = None, list[int](), head.next_other(-1)
     for start in (*head.others, head.end):
         claims = _claims(head, start)

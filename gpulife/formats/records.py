@@ -13,8 +13,10 @@ from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Grid, Topology
+from gpulife.errors import quote
 from gpulife.render.viewport import Render
 from gpulife.rules.finding import NO_CONTEXT, RuleContext
+from gpulife.rules.parsing import unstored_table
 from gpulife.rules.rule import Rule
 
 _SPACE = re.compile(r"\s")  # line breaks too
@@ -38,8 +40,8 @@ class Notes:
 
     def __post_init__(self) -> None:
         for key in ("name", "author"):
-            object.__setattr__(self, key, _safe(getattr(self, key) or "").strip() or None)
-        object.__setattr__(self, "comments", tuple(_safe(comment).rstrip() for comment in self.comments))
+            object.__setattr__(self, key, printable(getattr(self, key) or "").strip() or None)
+        object.__setattr__(self, "comments", tuple(printable(comment).rstrip() for comment in self.comments))
 
     def within(self, most_lines: int, most_bytes: int) -> "Notes":
         """Return these notes without whatever would be written past those limits."""
@@ -60,7 +62,7 @@ class Notes:
         return "".join(line for mark, text in marked for line in _lines(mark, text, comment_mark)).encode()
 
 
-def _safe(text: str) -> str:
+def printable(text: str) -> str:
     return _UNSAFE.sub("\ufffd", _SPACE.sub(" ", text))
 
 
@@ -124,6 +126,17 @@ class Export:
         for runs in self.all_runs(box):
             for first in range(0, len(runs), _RUNS_AT_A_TIME):
                 yield runs[first : first + _RUNS_AT_A_TIME]
+
+
+def table_loss(export: Export) -> str | None:
+    """Return the loss of a format that holds only a rule's name."""
+    table = unstored_table(export.rule)
+    return f"the table of its rule, so keep {quote(table.name + '.rule')} beside it" if table else None
+
+
+def states_loss(export: Export) -> str | None:
+    """Return the loss of a format that holds states, but not the rule that it takes to read them."""
+    return f"a rule, so give {quote(export.rule)} again to open it" if export.rule.states > 2 else None
 
 
 def whole_grid(name: str, form: str, grid: Grid, bitmaps: Iterable[Bitmap]) -> Source:

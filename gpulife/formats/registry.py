@@ -8,10 +8,12 @@ from gpulife.formats import (
     life106,
     macrocell,
     matrix,
+    mcell,
     npy,
     plaintext,
     png,
     rle,
+    state_matrix,
 )
 from gpulife.formats.protocol import BinaryFormat, TextFormat
 
@@ -19,8 +21,10 @@ from gpulife.formats.protocol import BinaryFormat, TextFormat
 FORMATS: tuple[TextFormat | BinaryFormat, ...] = (
     rle.FORMAT,
     macrocell.FORMAT,
+    mcell.FORMAT,
     life106.FORMAT,
     life105.FORMAT,
+    state_matrix.FORMAT,
     matrix.FORMAT,
     dblife.FORMAT,
     rle.WITHOUT_HEADER,

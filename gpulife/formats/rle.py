@@ -12,40 +12,52 @@ from typing import BinaryIO
 import numpy as np
 
 from gpulife.cells.geometry import Box
+from gpulife.cells.layers import MOST_STATES
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import RLE, RLE_HEADER, Header
 from gpulife.formats.protocol import TextFormat, Writer
-from gpulife.formats.records import Export, Source
+from gpulife.formats.records import Export, Source, printable
 from gpulife.formats.rle_tokens import (
     COUNT_DIGITS,
     INVALID,
+    LETTERS,
     LINE_LENGTH,
+    UNFINISHED,
     LongCountError,
+    NoSuchStateError,
     code_table,
     decode,
     encode,
+    split_states,
 )
 from gpulife.formats.text import Text, TooManyWordsError, numbered_matches, tidied
-from gpulife.rules.parsing import spell
+from gpulife.rules.finding import LARGEST_FILE, RuleContext
+from gpulife.rules.parsing import spell, unstored_table
+from gpulife.rules.sections import lines_in
 
 _FARTHEST = 1 << 60
 _WORDS = re.compile(r"\S.*")
 _COMMENT_OR_END = re.compile(r"#.*|!")
-_DIGITS = bytes(range(10))
 _TWO_STATES = code_table(b"b.B", b"oAO*xy")  # old files mark special cells with x and y
 _ODD_STATES = code_table(b"b.BDFHJLNPRTVX", b"oACEGIKMOQSUW")
+_MANY_STATES = code_table(b"b.", b"o*", prefixes=b"pqrstuvwxy")
+_NO_STATE = re.compile(r"[p-y](?!\s*+[A-X])|y\s*+[P-X]")
+_RULE_MARK = re.compile(r"^ *@RULE\b", re.IGNORECASE | re.MULTILINE)
 # As pasted where line breaks are lost.
 _HEADER_THEN_CELLS = re.compile(
-    r"(x ?= ?[0-9]+, ?y ?= ?[0-9]+(?:, ?rule ?= ?\S++)?) ++(?=[0-9boA-X.$ ]+[$!])", re.IGNORECASE
+    r"(x ?= ?[0-9]+, ?y ?= ?[0-9]+(?:, ?rule ?= ?\S++)?) ++(?=[0-9boA-Xp-y.$ ]+[$!])", re.IGNORECASE
 )
 # A first line of cells, where there is no header. The first is sure even if a header comes later.
 _SURELY_CELLS = re.compile(r"(?=.*[$!]|.{50})(?=[^!]*[0-9$])(?=[^!]*[boAO$])[0-9boABO.$ ]+(!.*)?$|[bo]+!$")
 _LIKE_CELLS = re.compile(r"(?![A-Z][a-z]+!?$)(?=[^!]*[0-9$bB]|.*!)(?=[^!]*[boAO$*])[0-9boABO.$*xy ]+(!.*)?$")
 _MISTYPED_CELLS = re.compile(r"(?=[^!]*\$)[0-9]*[bo][^\s!]*!$")
+_LIKE_STATES = re.compile(r"(?=[^!]*[$!])(?=[^!]*[A-X])(?:[0-9.$ ]|[p-y]?[A-X])++(!.*)?")
 
-_TAGS = np.frombuffer(b"$bo", np.uint8)
+# By state, from 0.
+_TAGS = np.array([ord("."), *(ord("A") + state % LETTERS for state in range(MOST_STATES - 1))], np.uint8)
+_PREFIXES = np.repeat(np.frombuffer(b"\0\0pqrstuvwxy", np.uint8), LETTERS)[LETTERS - 1 :]
 
 
 def probe_mark(head: Head) -> Claim | None:
@@ -57,8 +69,14 @@ def probe_mark(head: Head) -> Claim | None:
 
 def probe(head: Head, start: int) -> Claim | None:
     """Claim cells with no header. Rows with no count, $ or !, and rows of dots and $, are pictures."""
-    if not _LIKE_CELLS.match(head[start]):
-        return Claim(RLE, _read, start, is_damaged=True) if _MISTYPED_CELLS.match(head[start]) else None
+    has_states = head.states > 2 or any(line.startswith("#r") for line in head.lines[:start])
+    if has_states and _LIKE_STATES.fullmatch("".join(head.rows(start))):
+        return Claim(RLE, _read, start)
+    if not _LIKE_CELLS.match(line := head[start]):
+        is_damaged = _MISTYPED_CELLS.match(line) or (
+            "$" in line and line[-1] == "!" and _LIKE_STATES.fullmatch(line)
+        )
+        return Claim(RLE, _read, start, is_damaged=True) if is_damaged else None
     cells = "".join(head.rows(start))
     is_encoded = re.search("[1-9$!]", cells) and re.search("[bBoOA*!]", cells)
     return Claim(RLE, _read, start, doubt=head.doubt_if_picture(RLE)) if is_encoded else None
@@ -73,12 +91,15 @@ def _read_header(text: Text, header: Header) -> Source:
 
 
 def _read(text: Text, header: Header) -> Source:
-    pattern = PackedPattern.of(_Reader(text, header).read())
+    reader = _Reader(text, header)
+    pattern = PackedPattern.of(reader.read())
     x, y, width, height = pattern.frame
     if header.position:
         left, top = header.position
-        return replace(header.source(pattern), corner_on_plane=(left + x, top + y))
-    return header.source(pattern, header.size or (x + width, y + height))
+        source = replace(header.source(pattern), corner_on_plane=(left + x, top + y))
+    else:
+        source = header.source(pattern, header.size or (x + width, y + height))
+    return replace(source, rule_context=RuleContext(text=reader.rule_text))
 
 
 def _end_mark(block: str) -> int | None:
@@ -92,16 +113,19 @@ class _Reader:
         self._line, self._block = text.line, ""
         self._x = self._y = 0
         self._first_row_lines: list[int] = []
+        self.rule_text: str | None = None
 
     @property
     def _codes(self) -> bytes:
         """The table of characters' codes. It is chosen late, since a #r line may follow the header."""
-        return _ODD_STATES if self._header.is_annotated else _TWO_STATES
+        if self._header.drops_annotations:
+            return _ODD_STATES
+        return _MANY_STATES if self._header.has_states else _TWO_STATES
 
     @property
     def _ignored(self) -> bytes:
         """The characters to skip. A p before a state adds 24 to it, which keeps it odd or even."""
-        return b" \n\x1c\x1d\x1e\x1f" + b"p" * self._header.is_annotated
+        return b" \n\x1c\x1d\x1e\x1f" + b"p" * self._header.drops_annotations
 
     def read(self) -> Iterator[Piece]:
         has_cells = False
@@ -110,17 +134,19 @@ class _Reader:
             self._line, end = first_line, _end_mark(block)
             self._block = cells = self._header.without_comments(self._line, block[:end], mark=" ")
             data = count + cells.encode("ascii", "replace").translate(self._codes, self._ignored)
-            tokens = data.rstrip(_DIGITS)
+            tokens = data.rstrip(UNFINISHED)
             count = data[len(tokens) :]
-            if len(count) > COUNT_DIGITS:
-                raise self._long_count()
+            if len(count.rstrip(UNFINISHED[10:])) > COUNT_DIGITS or len(count) > COUNT_DIGITS + 1:
+                raise self._long_count() if max(count) < 10 else self._no_such_state()
             if tokens:
                 yield from (pieces := self._decode(tokens))
                 has_cells |= bool(pieces)
-            self._header.has_walls |= self._header.is_annotated and "F" in cells
+            self._header.has_walls |= self._header.drops_annotations and "F" in cells
             if not self._y and len(self._first_row_lines) < 2:
                 self._first_row_lines += [n for n, _ in numbered_matches(_WORDS, first_line, cells)]
             if end is not None:
+                if max(count, default=0) >= 10:
+                    raise self._no_such_state()
                 self._doubt_joined_lines()
                 self._text.put_back(block[end + 1 :])
                 try:
@@ -141,12 +167,28 @@ class _Reader:
             self._text.notice(lines[0], doubt)
 
     def _read_afterword(self) -> None:
-        """Keep whatever follows the ! as comments."""
-        for first_line, block in self._text.blocks():
-            for number, line in numbered_matches(_WORDS, first_line, block):
+        """Keep whatever follows the ! as comments, up to a rule file, which takes the rest."""
+        blocks = self._text.blocks()
+        for first_line, block in blocks:
+            rule = _RULE_MARK.search(block) if "@" in block else None
+            for number, line in numbered_matches(
+                _WORDS, first_line, block[: rule.start()] if rule else block
+            ):
                 self._header.take_words(number, line[0])
                 if RLE_HEADER.match(line[0]) or _SURELY_CELLS.match(line[0]):
                     self._text.notice_once(number, "Another pattern starts here. Only the first is read.")
+            if rule:
+                self._read_rule(block[rule.start() :], blocks)
+
+    def _read_rule(self, start: str, blocks: Iterator[tuple[int, str]]) -> None:
+        rule = io.StringIO()
+        rule.write(start)
+        for number, block in blocks:
+            if rule.write(block) and rule.tell() > LARGEST_FILE:
+                raise self._text.error(
+                    number, f"The @RULE is larger than the limit of {LARGEST_FILE >> 20} MiB."
+                )
+        self.rule_text = rule.getvalue()
 
     def _judge_missing_end(self, line: int, in_a_run: bool, has_cells: bool, ends_line: bool) -> None:
         rows = self._header.size[1] if self._header.size else 0
@@ -160,8 +202,13 @@ class _Reader:
     def _decode(self, tokens: bytes) -> Sequence[Piece]:
         if INVALID in tokens:
             raise self._invalid_character()
+        codes, states = np.frombuffer(tokens, np.uint8), None
         try:
-            pieces, self._x, self._y = decode(np.frombuffer(tokens, np.uint8), self._x, self._y)
+            if self._codes is _MANY_STATES:
+                codes, states = split_states(codes)
+            pieces, self._x, self._y = decode(codes, self._x, self._y, states)
+        except NoSuchStateError:
+            raise self._no_such_state() from None
         except LongCountError:
             raise self._long_count() from None
         if max(self._x, self._y) > _FARTHEST:
@@ -173,9 +220,16 @@ class _Reader:
         found = re.search(f"[^{re.escape(valid.decode())}]", self._block)
         assert found
         line, cause = self._line_of(found), f"{quote(found[0])} is not RLE: expected a count, b, o, $ or !."
-        if re.match("[p-y]?[A-X]", self._block[found.start() :]):
-            return self._header.too_many_states(line, cause)
+        if self._codes is not _TWO_STATES:
+            return self._text.error(line, cause.replace("b, o", "a dot, a state's letters"))
+        if state := re.match("[p-y]?[A-X]", self._block[found.start() :]):
+            return self._header.too_many_states(line, f"{quote(state[0])} is not b or o.")
         return self._text.error(line, cause)
+
+    def _no_such_state(self) -> InputError:
+        found = _NO_STATE.search(self._block)
+        cause = "A letter from p to y must have one from A to X after it, and the last state is yO."
+        return self._text.error(self._line_of(found) if found else self._line, cause)
 
     def _long_count(self) -> InputError:
         found = re.search(rf"(?:[0-9]\s*){{{COUNT_DIGITS + 1}}}", self._block)
@@ -195,16 +249,33 @@ def write(file: BinaryIO, export: Export) -> None:
     file.write(export.notes.encoded("#N ", "#O ", "#C "))
     file.write(f"x = {box.width}, y = {box.height}, rule = {spell(export.rule, grid)}\n".encode())
     x, y, column = box.x, box.y, 0
+    usual_tags = np.frombuffer(b"$bo" if export.rule.states == 2 else b"$.A", np.uint8)
     for runs in export.runs(box):
         # Each run is up to three tokens: rows down, dead cells across, live cells.
         down = np.diff(runs.y, prepend=y)
         across = runs.start - np.where(down, box.x, np.concatenate(([x], runs.end[:-1])))
         counts = np.stack((down, across, runs.end - runs.start), axis=1).ravel()
         needed = np.flatnonzero(counts > 0)
-        text, column = encode(counts[needed], np.tile(_TAGS, len(runs))[needed], column)
+        tags, prefixes = np.tile(usual_tags, len(runs)), None
+        if runs.states is not None and (highest := runs.highest_state()) > 1:
+            tags[2::3] = _TAGS[runs.states]
+            if highest > LETTERS:
+                prefixes = np.outer(_PREFIXES[runs.states], np.array([0, 0, 1], np.uint8)).ravel()[needed]
+        text, column = encode(counts[needed], tags[needed], column, prefixes)
         file.write(text.data)
         x, y = int(runs.end[-1]), int(runs.y[-1])
     file.write(b"!\n" if column < LINE_LENGTH else b"\n!\n")
+    if table := unstored_table(export.rule):
+        file.write(_appendix(table.text))
+
+
+def _appendix(text: str) -> bytes:
+    """Return a rule file as it follows the cells: from its @RULE on, and safe for terminals."""
+    # A forum's tag would end the file, and taking one out can leave another.
+    text = "\n".join(map(printable, lines_in(text))).replace("[/", "[ /")
+    start = _RULE_MARK.search(text)
+    assert start
+    return f"\n{text[start.start() :].strip()}\n".encode()
 
 
 def as_text(export: Export) -> str:
@@ -222,6 +293,6 @@ def _limit(box: Box) -> str | None:
     return None if fits else f"a count in RLE can have {COUNT_DIGITS} digits"
 
 
-WRITER = Writer((".rle",), write, holds_notes=True, holds_generation=True, limit=_limit)
+WRITER = Writer((".rle",), write, holds_notes=True, holds_generation=True, holds_states=True, limit=_limit)
 FORMAT = TextFormat(probe_mark, writer=WRITER)
 WITHOUT_HEADER = TextFormat(probe=probe)  # it is listed apart, since other formats' cells can look like these

@@ -8,12 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.cells.bitmap import Bitmap, Numbers, Words, word_count
+from gpulife.cells.bitmap import Bitmap, Cells, Numbers, Words, word_count
 from gpulife.cells.geometry import Box
+from gpulife.cells.layers import MOST_STATES
 from gpulife.cells.run_lengths import Runs
 
 # The codes of characters. A digit's is its value.
 DEAD, ALIVE, NEW_ROW, INVALID = 10, 11, 12, 13
+# With many states, A to X have the codes after _LETTER. A prefix adds 24 for each code past _PREFIX.
+_LETTER, _PREFIX, LETTERS = 32, 64, 24
+UNFINISHED = bytes([*range(10), *range(_PREFIX, 256)])  # the codes that need another after them
 COUNT_DIGITS = 12
 LINE_LENGTH = 70
 
@@ -26,6 +30,10 @@ class LongCountError(Exception):
     pass
 
 
+class NoSuchStateError(Exception):
+    """A prefix has no letter after it, or the two give a state past the last."""
+
+
 class _Stretches(NamedTuple):
     """The parts of rows: where each begins and ends on the line, and where it lies in the pattern."""
 
@@ -35,15 +43,35 @@ class _Stretches(NamedTuple):
     y: Numbers
 
 
-def code_table(dead: bytes, alive: bytes) -> bytes:
-    """Return a table for `bytes.translate` that gives each character's code."""
+def code_table(dead: bytes, alive: bytes, prefixes: bytes = b"") -> bytes:
+    """Return a table for `bytes.translate` that gives each character's code.
+
+    With prefixes, it is for many states, and its codes must go through `split_states`.
+    """
     table = np.full(256, INVALID, np.uint8)
     table[list(b"0123456789$")] = [*range(10), NEW_ROW]
-    table[list(dead)], table[list(alive)] = DEAD, ALIVE
+    table[list(dead)], table[list(alive)] = DEAD, _LETTER + 1 if prefixes else ALIVE
+    if prefixes:
+        table[ord("A") :][:LETTERS] = _LETTER + 1 + np.arange(LETTERS)
+        table[list(prefixes)] = _PREFIX + 1 + np.arange(len(prefixes))
     return table.tobytes()
 
 
-def decode(codes: Codes, x: int, y: int) -> tuple[list[Bitmap | Runs], int, int]:
+def split_states(codes: Codes) -> tuple[Codes, Cells]:
+    """Return whole tokens as if there were two states, and the state that goes with each code."""
+    is_letter = (codes > _LETTER) & (codes < _PREFIX)
+    states = (codes - np.uint8(_LETTER)) * is_letter
+    plain = np.where(is_letter, np.uint8(ALIVE), codes)
+    if not len(prefixes := np.flatnonzero(codes > _PREFIX)):
+        return plain, states
+    higher = LETTERS * (codes[prefixes].astype(np.int64) - _PREFIX) + states[prefixes + 1]
+    if not is_letter[prefixes + 1].all() or higher.max() >= MOST_STATES:
+        raise NoSuchStateError
+    states[prefixes + 1], kept = higher, codes < _PREFIX
+    return plain[kept], states[kept]
+
+
+def decode(codes: Codes, x: int, y: int, states: Cells | None = None) -> tuple[list[Bitmap | Runs], int, int]:
     """Return the cells of some whole tokens that start at (x, y), and the position at which they end."""
     places = np.empty(len(codes) + 1, np.int64)
     places[0], counts = 0, places[1:]
@@ -57,7 +85,10 @@ def decode(codes: Codes, x: int, y: int) -> tuple[list[Bitmap | Runs], int, int]
 
     words = word_count(int(np.diff(cuts).max())) * int(rows[-1] - y + 1)
     is_busy = places[-1] <= _MOST_CELLS_PER_CHARACTER * len(codes) and words <= len(codes)
-    pieces = _drawn(codes, places, stretches) if is_busy else _listed(codes, places, row_ends, stretches)
+    if is_busy and states is None:
+        pieces = _drawn(codes, places, stretches)
+    else:
+        pieces = _listed(codes, states, places, row_ends, stretches)
     return pieces, int(stretches.x[-1] + cuts[-1] - cuts[-2]), int(rows[-1])
 
 
@@ -81,11 +112,14 @@ def _count(codes: Codes, counts: Numbers) -> None:
         counts[long] = np.maximum(totals, 1)
 
 
-def _listed(codes: Codes, places: Numbers, row_ends: Numbers, stretches: _Stretches) -> list[Bitmap | Runs]:
+def _listed(
+    codes: Codes, states: Cells | None, places: Numbers, row_ends: Numbers, stretches: _Stretches
+) -> list[Bitmap | Runs]:
     alive = np.flatnonzero(codes == ALIVE)
     runs_per_stretch = np.diff(np.searchsorted(alive, row_ends), prepend=0, append=len(alive))
     shifts = np.repeat(stretches.x - stretches.start, runs_per_stretch)
-    runs = Runs(np.repeat(stretches.y, runs_per_stretch), places[alive] + shifts, places[alive + 1] + shifts)
+    y, states = np.repeat(stretches.y, runs_per_stretch), None if states is None else states[alive]
+    runs = Runs(y, places[alive] + shifts, places[alive + 1] + shifts, states)
     return list(runs.compacted())
 
 
@@ -120,18 +154,26 @@ def _cut(line: Words, stretches: _Stretches) -> list[Bitmap]:
     return bitmap.trimmed()
 
 
-def encode(counts: Numbers, tags: NDArray[np.uint8], column: int) -> tuple[NDArray[np.uint8], int]:
-    """Return the tokens as text that carries on from `column`, and the column at which it ends."""
+def encode(counts: Numbers, tags: Codes, column: int, prefixes: Codes | None = None) -> tuple[Codes, int]:
+    """Return the tokens as text that carries on from `column`, and the column at which it ends.
+
+    A token has a prefix before its tag unless that is 0.
+    """
     most_digits = len(str(counts.max()))
     lengths = 1 + (counts > 1).astype(np.int64)
+    if prefixes is not None:
+        lengths += prefixes > 0
     for place in range(1, most_digits):
         lengths += counts >= 10**place
     # A token goes on the line in which it ends, on a ruler shortened by the most that one can stick out.
     ends = np.cumsum(lengths)
-    lines = (ends + (column - 1)) // (LINE_LENGTH - most_digits)
+    lines = (ends + (column - 1)) // (LINE_LENGTH - most_digits - (prefixes is not None))
     ends += lines
     text = np.full(ends[-1], ord("\n"), np.uint8)
     text[ends - 1] = tags
+    if prefixes is not None:
+        ends -= prefixes > 0
+        text[ends[prefixes > 0] - 1] = prefixes[prefixes > 0]
     counted = np.flatnonzero(counts > 1)
     places, remaining = ends[counted] - 2, counts[counted]
     while len(places):

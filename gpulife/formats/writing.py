@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 from gpulife.cells.geometry import Box
 from gpulife.cells.quadtree import HIGHEST_LEVEL_IN_A_FILE
 from gpulife.cells.topology import Grid, Topology
-from gpulife.errors import InputError, abridged, either, notices, quote_path
+from gpulife.errors import InputError, abridged, either, notices, quote, quote_path
 from gpulife.formats import rle
 from gpulife.formats.compression import compressing
 from gpulife.formats.header import GENERATION_DIGITS, MOST_COMMENT_LINES
@@ -19,6 +19,7 @@ from gpulife.formats.protocol import BinaryFormat, TextFormat, Writer
 from gpulife.formats.records import Export, PathLike
 from gpulife.formats.registry import BINARY_FORMATS, FORMATS, TEXT_FORMATS
 from gpulife.formats.text import LONGEST_LINE
+from gpulife.rules.rule import LIFE, Rule
 from gpulife.system.atomic import atomic_write, check_writable
 from gpulife.system.defaults import STANDARD_OUTPUT
 
@@ -30,6 +31,7 @@ _HEADER_LINES, _HEADER_BYTES = 4, 2 * GENERATION_DIGITS  # a reader counts them 
 def write_file(where: PathLike, export: Export, is_only_writer: bool = False) -> None:
     path, box = Path(where), export.whole_box()
     writer = _writer(path)
+    _check_states(path, export.rule)
     # A few cells on the plane can span more than any disk holds.
     if writer.is_dense and not isinstance(export.grid, Grid) and box.width * box.height > _LARGEST_DENSE_BOX:
         limit = f"this format takes a byte or two a cell, and is limited to {_LARGEST_DENSE_BOX:,} cells"
@@ -83,9 +85,21 @@ def check_name(where: PathLike) -> None:
     _writer(Path(where))
 
 
-def check_output(where: PathLike, grid: Topology | None = None) -> None:
-    """Refuse a path that cannot be written and, given a grid, a format or disk that cannot hold it."""
+def check_output(where: PathLike, grid: Topology | None = None, rule: Rule = LIFE) -> None:
+    """Refuse a path that cannot be written, and a format or disk that cannot hold that grid or rule."""
+    _check_states(Path(where), rule)
     _check_box(Path(where), grid.box if isinstance(grid, Grid) else Box(0, 0, 0, 0))
+
+
+def _check_states(path: Path, rule: Rule) -> None:
+    if rule.states > 2 and not _writer(path).holds_states:
+        others = either(
+            [each.writer.suffixes[0] for each in FORMATS if each.writer and each.writer.holds_states]
+        )
+        raise InputError(
+            f"Cannot write {quote_path(path)}: its format has two states, and {quote(rule)} has "
+            f"{rule.states}. Use {others}."
+        )
 
 
 def _check_box(path: Path, box: Box) -> None:

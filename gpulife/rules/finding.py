@@ -1,5 +1,6 @@
 """Find a rule's .rule file: beside a pattern, in the user's folders, or in an installed Golly's."""
 
+import json
 import os
 import re
 import shutil
@@ -11,14 +12,15 @@ from typing import NamedTuple
 
 from gpulife.errors import InputError, quote_path
 from gpulife.rules.rule import Rule, TableRule
-from gpulife.rules.rule_files import name_in
+from gpulife.rules.rule_files import BODIES, name_in
 from gpulife.rules.sections import LineError, sections_of
 from gpulife.system.defaults import RULES_VARIABLE
 
 LARGEST_FILE = 1 << 24
 
-# With no separator of any system and no dot at its start, a name cannot lead out of a folder.
-NAME = re.compile(r"[^\s.:/\\\0-\x1f\x7f][^\s:/\\\0-\x1f\x7f]{0,199}")
+# With no separator of any system and no dot at its start, a name cannot lead out of a folder. The other
+# marks would end it in a pattern's header.
+_NAME = re.compile(r"(?!\.)[^\s:/\\$!#,\[\]]{1,200}")
 
 
 class RuleContext(NamedTuple):
@@ -61,19 +63,32 @@ def usual_folders() -> list[Path]:
     )
 
 
-def file_named(name: str, folders: Iterable[Path]) -> Path | None:
-    paths = (folder / f"{name}.rule" for folder in folders) if NAME.fullmatch(name) else ()
-    return next(filter(os.path.isfile, paths), None)
+def is_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name)) and name.isprintable()
 
 
-def read_rule_file(path: Path, is_installed: bool = False) -> TableRule:
-    """A file with no colours takes those that its family shares, as Foo-x does from Foo-shared.rule."""
-    text, family = _text_of(path), path.stem.rpartition("-")[0] or path.stem
-    if "COLORS" not in sections_of(text) and (shared := file_named(f"{family}-shared", [path.parent])):
-        colours = sections_of(_text_of(shared)).get("COLORS", [])
-        text += "\n@COLORS" + "".join(f"{line}\n" for _, line in colours)
-    name = name_in(text)  # a copy may have been given another, such as "Foo (1).rule"
-    return table_rule(name, text, quote_path(path), is_installed and name == path.stem)
+def files_named(name: str, folders: Iterable[Path]) -> list[Path]:
+    paths = (folder / f"{name}.rule" for folder in folders) if is_name(name) else ()
+    return list(filter(os.path.isfile, paths))
+
+
+def read_rule_files(paths: list[Path], folders: list[Path]) -> TableRule:
+    """Read the first of some files of one name that says how cells change. One before it may give colours.
+
+    Without any, it takes those that its family shares in these folders, as Foo-x does from Foo-shared.rule.
+    """
+    path = next((each for each in paths if sections_of(_text_of(each)).keys() & BODIES), paths[0])
+    text, shared = _text_of(path), files_named(f"{path.stem.rpartition('-')[0]}-shared", folders)
+    for each in (paths[0], path, *shared[:1]):
+        if colours := sections_of(_text_of(each)).get("COLORS"):
+            text = text if each == path else _with_colours(text, [line for _, line in colours])
+            break
+    return table_rule(text, quote_path(path))
+
+
+def _with_colours(text: str, lines: list[str]) -> str:
+    """Only a file's first @COLORS counts, so its own is made a section that nothing reads."""
+    return re.sub(r"(?im)^( *@)(?=COLORS\b)", r"\1UNUSED", text) + "\n@COLORS" + "\n".join(lines) + "\n"
 
 
 def _text_of(path: Path) -> str:
@@ -84,16 +99,21 @@ def _text_of(path: Path) -> str:
         raise InputError(f"Cannot read the rule {quote_path(path)}: {error.strerror}.") from None
     if len(data) > LARGEST_FILE:
         raise InputError(f"The rule {quote_path(path)} is larger than the limit of {LARGEST_FILE >> 20} MiB.")
-    return data.decode("utf-8-sig", "replace")
+    return data.decode(json.detect_encoding(data), "replace")
 
 
 @lru_cache(maxsize=16)
-def table_rule(name: str | None, text: str, origin: str, is_installed: bool = False) -> TableRule:
-    """Check a rule file's text in full. `origin` says where it is from, for messages."""
+def table_rule(text: str, origin: str) -> TableRule:
+    """Check a rule file's text in full. `origin` says where it is from, for messages.
+
+    The text gives the name, since a copy of a file may have been given another, such as "Foo (1).rule".
+    """
     try:
-        if not name or not NAME.fullmatch(name):
-            raise InputError("Its first line must be @RULE and a name with no spaces, colons or slashes.")
-        if (rule := TableRule(name, text, is_installed)).tree.fills_empty_space:
+        if not is_name(name := name_in(text) or ""):
+            raise InputError(
+                "It must start with @RULE and a name, which cannot have spaces or any of : / \\ $ ! , [ ]."
+            )
+        if (rule := TableRule(name, text)).tree.fills_empty_space:
             raise InputError("It brings empty space to life, so its patterns would have no end.")
     except LineError as error:
         raise InputError(f"{origin}, {error}") from None

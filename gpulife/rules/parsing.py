@@ -1,8 +1,10 @@
 """Read a rule in any of Golly's spellings or by its common name, and the grid after it, as in `:T30,20`."""
 
 import base64
+import contextlib
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 from gpulife.cells.layers import MOST_STATES
@@ -10,18 +12,18 @@ from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import InputError, either, notices, quote, quote_path
 from gpulife.rules.canonical import NEIGHBOURHOOD_LETTERS, wolfram_table
 from gpulife.rules.finding import (
-    NAME,
     NO_CONTEXT,
     RuleContext,
     chosen_folders,
-    file_named,
-    read_rule_file,
+    files_named,
+    is_name,
+    read_rule_files,
     table_rule,
     usual_folders,
 )
 from gpulife.rules.names import NAMED_RULES, known_name, nearest_name
 from gpulife.rules.neighbourhoods import CELL, MOORE, blocks_of, with_count, with_letters
-from gpulife.rules.rule import GenerationsRule, HistoryRule, Rule, TwoStateRule, Wireworld
+from gpulife.rules.rule import GenerationsRule, HistoryRule, Rule, TableRule, TwoStateRule, Wireworld
 from gpulife.rules.rule_files import name_in
 from gpulife.system.defaults import RULES_VARIABLE
 
@@ -81,7 +83,8 @@ def parse_rule(spelling: str | os.PathLike[str], context: RuleContext = NO_CONTE
     if not isinstance(spelling, str):
         raise InputError(f"The rule must be text such as 'B3/S23', not {quote(spelling)}.")
     if _PATH.fullmatch(spelling) and "\0" not in spelling:
-        return read_rule_file(Path(without_grid(spelling)))
+        path = Path(without_grid(spelling))
+        return read_rule_files([path], [path.parent])
     return parse_stored_rule(spelling, context)
 
 
@@ -91,24 +94,56 @@ def parse_stored_rule(spelling: str, context: RuleContext = NO_CONTEXT) -> Rule:
     if len(name) > _LONGEST:
         raise InputError(f"{quote(name)} is not a rule: it has more than {_LONGEST} characters.")
     if context.text and name == name_in(context.text):
-        return table_rule(name, context.text, f"the @RULE {quote(name)} that comes with the pattern")
-    text, folders = "".join(name.split()), chosen_folders(context)
-    if (known := known_name(text)) and (own := file_named(name, folders)):
-        message = "Using the built-in rule %s. To use %s instead, give that path as the rule."
-        notices.warning(message, known, quote_path(own))
+        return table_rule(context.text, f"the @RULE {quote(name)} that comes with the pattern")
+    folders = chosen_folders(context)
+    if (known := known_name(name)) and (own := files_named(name, folders)):
+        _say_what_is_passed_over(known, own[0])
     try:
-        if rule := _built_in(name, NAMED_RULES[known] if known else text):
+        if rule := _built_in(name):
             return rule
         mistake = None
     except InputError as error:  # a file's name may look like a wrong spelling, as Maple and W3 do
         mistake = error
     folders += usual_folders()
-    if path := file_named(name, folders):
-        return read_rule_file(path, is_installed=path.parent != context.folder)
-    raise mistake or _unknown(name, text.lower(), folders)
+    if paths := files_named(name, folders):
+        return read_rule_files(paths, folders)
+    raise mistake or _unknown(name, "".join(name.lower().split()), folders)
 
 
-def _built_in(name: str, text: str) -> Rule | None:
+@cache  # since one command may read a spelling several times
+def _say_what_is_passed_over(known: str, path: Path) -> None:
+    message = "Using the built-in rule %s. To use %s instead, give that path as the rule."
+    notices.warning(message, known, quote_path(path))
+
+
+def built_in_rule(spelling: str) -> Rule | None:
+    """Return the rule, or None if the spelling is wrong or needs a file."""
+    try:
+        return _built_in(name) if len(name := without_grid(spelling)) <= _LONGEST else None
+    except InputError:
+        return None
+
+
+def annotated_base(spelling: str) -> str | None:
+    """Return the two-state rule that a History or Super rule adds notes to, as it is written there."""
+    match = _ANNOTATED.fullmatch(name) if len(name := without_grid(spelling)) <= _LONGEST else None
+    return match[1].strip() if match and isinstance(built_in_rule(match[1]), TwoStateRule) else None
+
+
+def unstored_table(rule: Rule) -> TableRule | None:
+    """Return the rule if it came from a file that its name would not find in the usual folders."""
+    if not isinstance(rule, TableRule):
+        return None
+    folders = usual_folders()
+    paths = [] if built_in_rule(rule.name) else files_named(rule.name, folders)
+    with contextlib.suppress(InputError):
+        if paths and read_rule_files(paths, folders) == rule:
+            return None
+    return rule
+
+
+def _built_in(name: str) -> Rule | None:
+    text = NAMED_RULES.get(known_name(name) or "", "".join(name.split()))
     if text.lower() == "wireworld":
         return Wireworld()
     if match := _ANNOTATED.fullmatch(text):
@@ -213,7 +248,7 @@ def _unknown(name: str, text: str, folders: list[Path]) -> InputError:
     nearest = nearest_name(text)
     guess = f" Did you mean {nearest}?" if nearest else ""
     advice = guess or " Give birth and survival counts, as in B3/S23."
-    if NAME.fullmatch(name) and re.match("[a-z]{2}", text):
+    if is_name(name) and re.match("[a-z]{2}", text):
         return InputError(
             f"{quote(name)} is not a rule that gpulife knows.{guess} There is no {quote(name + '.rule')} in "
             f"{either(list(map(quote_path, folders)))}. Give that file's path as the rule, or its folder "

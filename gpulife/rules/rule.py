@@ -166,7 +166,6 @@ class TableRule(_Family):
 
     name: str
     text: str = field(repr=False)
-    is_installed: bool = field(default=False, compare=False)  # whether its name alone would find it again
 
     def __str__(self) -> str:
         return self.name

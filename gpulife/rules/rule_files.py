@@ -14,6 +14,8 @@ from gpulife.rules.transitions import Transitions, read_transitions
 Colour = tuple[int, int, int]
 Colours = dict[int, Colour]  # by state. Any may be missing
 
+BODIES = {"TABLE", "TREE"}  # the sections that say how cells change
+
 _SIDES = (0, -1), (-1, 0), (1, 0), (0, 1)
 _CORNERS = (-1, -1), (1, -1), (-1, 1), (1, 1)
 _KEYS = ("num_states", "num_neighbors", "num_nodes")
@@ -36,13 +38,14 @@ class Nodes:
 
 
 def name_in(text: str) -> str | None:
-    lines = sections_of(text).get("RULE")
-    return next(iter(lines[0][1].split()), None) if lines else None
+    """Return the word after @RULE, if that is the first section."""
+    section, lines = next(iter(sections_of(text).items()), ("", []))
+    return next(iter(lines[0][1].split()), None) if section == "RULE" else None
 
 
 def read_body(text: str) -> Transitions | Nodes:
     for name, lines in sections_of(text).items():
-        if name in ("TABLE", "TREE"):
+        if name in BODIES:
             return read_transitions(lines) if name == "TABLE" else _read_nodes(lines)
     raise InputError("It has neither a @TABLE nor a @TREE, so it does not say how cells change.")
 
@@ -50,7 +53,7 @@ def read_body(text: str) -> Transitions | Nodes:
 def _read_nodes(lines: Iterable[Line]) -> Nodes:
     with reporting_lines(lines) as texts:
         settings = {
-            key.strip(): value.strip()
+            key.strip().lower(): value.strip()
             for _, line in zip(_KEYS, texts, strict=False)
             for key, _, value in [line.partition("=")]
         }
@@ -86,14 +89,16 @@ def _read_nodes(lines: Iterable[Line]) -> Nodes:
 def read_colours(text: str, states: int) -> Colours:
     """Lines that are not understood are passed over, as in Golly."""
     colours: Colours = {}
+    ends = None
     for _, line in sections_of(text).get("COLORS", []):
         numbers = re.match(r"(?:[0-9]{1,3}(?:[\s,]+|$))*", line)
         match [min(int(word), 255) for word in re.findall("[0-9]+", numbers[0] if numbers else "")]:
             case [r, g, b, *last] if len(last) >= 3:
-                colours |= gradient(states, (r, g, b), (last[0], last[1], last[2]))
+                ends = (r, g, b), (last[0], last[1], last[2])
+                colours = {0: colours[0]} if 0 in colours else {}
             case [state, r, g, b, *_] if state < states:
                 colours[state] = r, g, b
-    return colours
+    return (gradient(states, *ends) if ends else {}) | colours
 
 
 def gradient(states: int, *stops: Colour) -> Colours:

@@ -3,24 +3,37 @@
 import contextlib
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from gpulife.cells.layers import MOST_STATES
 from gpulife.errors import InputError, quote
 
 Line = tuple[int, str]  # its number, and its text without a comment or the spaces round it
 
-_SECTION = re.compile(r"@([A-Za-z]*)\s*(.*)")
+MOST_LINES = 1 << 20
+
+_SECTION = re.compile(r"@(\w*)\s*(.*)")
+_FROM_PASTING = re.compile(r"\[/?code\]|[\u200b\ufeff\x1a]", re.IGNORECASE)
 
 
 class LineError(InputError):
     """Its message starts with a line's number, and wants a file's name before that."""
 
 
+def lines_in(text: str) -> list[str]:
+    """Return a text's lines, without a forum's tags and the invisible marks that pasting adds."""
+    lines = re.split(r"\r\n?|\n", _FROM_PASTING.sub("", text), maxsplit=MOST_LINES)
+    if len(lines) > MOST_LINES:
+        raise InputError(f"A rule file must have fewer than {MOST_LINES:,} lines.")
+    return lines
+
+
+@lru_cache(maxsize=2)
 def sections_of(text: str) -> dict[str, list[Line]]:
     """Return each section's lines that say something. Of two sections with one name, the first counts."""
     sections: dict[str, list[Line]] = {}
     lines: list[Line] = []
-    for number, whole in enumerate(re.split(r"\r\n?|\n", text), 1):
+    for number, whole in enumerate(lines_in(text), 1):
         line = whole.partition("#")[0].strip()
         if mark := _SECTION.fullmatch(line):
             sections.setdefault(mark[1].upper(), lines := [(number, mark[2])])

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from gpulife.rules.decision_tree import CENTRE, CLOCKWISE, MOST_BRANCHES, Level,
 from gpulife.rules.sections import Line, number_in, reporting_lines, state_count
 
 MOST_TRANSITIONS = 1 << 18
+MOST_DECLARED_STATES = 1 << 22  # in all the variables together, counting each time that one names another
 
 States = int  # a set, with a bit for each state
 
@@ -29,6 +30,14 @@ _NEIGHBOURHOODS: dict[str, tuple[tuple[Offset, ...], tuple[str, ...]]] = {
     "oneDimensional": (((-1, 0), (1, 0)), ("reflect",)),
 }
 _KEYS = ("n_states", "neighborhood", "symmetries")
+_WORDS = [
+    *_KEYS,
+    *_NEIGHBOURHOODS,
+    "none",
+    "permute",
+    *chain(*(each for _, each in _NEIGHBOURHOODS.values())),
+]
+_BY_LOWER_CASE = {word.lower(): word for word in _WORDS} | {"neighbourhood": "neighborhood"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +91,19 @@ class _Reader:
     def __init__(self) -> None:
         self._settings: dict[str, str] = {}
         self._variables: dict[str, list[int]] = {}
+        self._sets: dict[str, States] = {}  # of the same variables
+        self._declared = 0
         self._table: Transitions | None = None
         self._symmetry = "none"
 
     def take(self, text: str) -> None:
-        key, colon, value = (part.strip() for part in text.partition(":"))
+        key, colon, value = map(_usual_spelling, text.partition(":"))
         if colon and key in _KEYS:
             if self._table and (key != "symmetries" or value not in self._symmetries()):
                 raise InputError(f"{key} must come once, before the variables and the transitions.")
             self._settings[key] = value
             self._symmetry = self._settings.get("symmetries", "none")
-        elif re.match(r"var\s", text):
+        elif re.match(r"var\s", text, re.IGNORECASE):
             self._declare(*re.findall(r"[^\s={},]+", text)[1:] or [""])
         else:
             self._add(re.findall(r"[^\s,]+", text))
@@ -125,9 +136,14 @@ class _Reader:
         return self._variables.get(word) or [number_in(word, "A state", 0, states - 1)]
 
     def _declare(self, name: str, *words: str) -> None:
-        if not words:
+        if not words or not name.isprintable():
             raise InputError("Expected a variable and its states, such as 'var a={0,1,2}'.")
-        self._variables[name] = list(dict.fromkeys(value for word in words for value in self._values(word)))
+        lists = list(map(self._values, dict.fromkeys(words)))
+        self._declared += sum(map(len, lists))
+        if self._declared > MOST_DECLARED_STATES:
+            raise InputError(f"The variables pass the limit of {MOST_DECLARED_STATES:,} states in all.")
+        self._variables[name] = states = list(dict.fromkeys(chain(*lists)))
+        self._sets[name] = sum(1 << state for state in states)
 
     def _add(self, words: list[str]) -> None:
         table = self.finished()
@@ -148,7 +164,7 @@ class _Reader:
                 f"The next state is the variable {quote(words[-1])}, which no cell of the line has."
             )
         self._require_room(math.prod(len(values[word]) for word in bound))
-        sets = {word: sum(1 << state for state in states) for word, states in values.items()}
+        sets = {word: self._sets.get(word) or 1 << states[0] for word, states in values.items()}
         for chosen in product(*(values[word] for word in bound)):
             sets.update((word, 1 << state) for word, state in zip(bound, chosen, strict=True))
             centre, *neighbours, result = map(sets.__getitem__, words)
@@ -163,6 +179,10 @@ class _Reader:
                 f"With its bound variables and symmetries written out, the table passes the limit of "
                 f"{MOST_TRANSITIONS:,} transitions."
             )
+
+
+def _usual_spelling(word: str) -> str:
+    return _BY_LOWER_CASE.get("".join(word.lower().split()), word.strip())
 
 
 def _images(neighbours: tuple[States, ...], symmetry: str) -> Iterable[tuple[States, ...]]:

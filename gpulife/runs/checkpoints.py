@@ -8,17 +8,22 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from gpulife.analysis.cycles import Cycle
 from gpulife.cells.geometry import Box
+from gpulife.cells.layers import layer_count
+from gpulife.cells.quadtree import LAYER_WEIGHTS
 from gpulife.cells.tiles import PRIME, remainder
 from gpulife.errors import InputError, notices, quote, quote_path
 from gpulife.formats import hdf5
 from gpulife.formats.reading import open_source
 from gpulife.formats.writing import write_file
+from gpulife.rules.rule import Rule, TableRule
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
 from gpulife.system.atomic import check_writable
-from gpulife.universes.recipe import Recipe
+from gpulife.universes.recipe import Recipe, resolve_rule
 from gpulife.universes.universe import Universe
 
 if TYPE_CHECKING:
@@ -103,6 +108,8 @@ class Checkpoint:
                 self._identity | ({"seed": recipe.seed} if None not in (seed, recipe.seed) else {}),
                 start | {"seed": seed},
             )
+            if not _act_alike(recipe.rule, resolve_rule(None, saved)):
+                raise self._different_run(f"the table of the rule {quote(recipe.rule)}")
             self._identity["pattern's cells"] = _digest(recipe)  # only now, since it may take a while
             self._require_same(self._identity, start)
             if cycle:
@@ -123,11 +130,13 @@ class Checkpoint:
     def _require_same(self, ours: dict[str, Any], theirs: dict[str, Any]) -> None:
         for what, value in ours.items():
             if theirs[what] != value:
-                difference = self._describe(what, theirs[what], value)
-                raise InputError(
-                    f"{self._name} is from a different run: they differ in {difference}. "
-                    "Repeat that run's start and options, or name another file."
-                )
+                raise self._different_run(self._describe(what, theirs[what], value))
+
+    def _different_run(self, difference: str) -> InputError:
+        return InputError(
+            f"{self._name} is from a different run: they differ in {difference}. "
+            "Repeat that run's start and options, or name another file."
+        )
 
     def _describe(self, what: str, theirs: Any, ours: Any) -> str:
         if what.startswith("pattern"):
@@ -177,8 +186,18 @@ def _identity(recipe: Recipe) -> dict[str, Any]:
     }
 
 
+def _act_alike(ours: Rule, theirs: Rule) -> bool:
+    """Compare two rules of one name. A rule file's colours and comments may have been changed."""
+    if isinstance(ours, TableRule) and isinstance(theirs, TableRule):
+        return ours.tree.shape == theirs.tree.shape and np.array_equal(ours.tree.table, theirs.tree.table)
+    return ours == theirs
+
+
 def _digest(recipe: Recipe) -> int:
-    if recipe.pattern and (tree := recipe.pattern.quadtree):
-        return tree.remainder(*recipe.pattern.frame[:2])
-    batches = recipe.pattern.tiles_at(0, 0) if recipe.pattern else ()
-    return sum(remainder(tiles, Box(0, 0, 0, 0)) for tiles in batches) % PRIME
+    if not (pattern := recipe.pattern):
+        return 0
+    if tree := pattern.quadtree:
+        return tree.remainder(*pattern.frame[:2])
+    weights = enumerate(LAYER_WEIGHTS[: layer_count(pattern.highest_state + 1)].tolist())
+    parts = ((tiles, weight) for layer, weight in weights for tiles in pattern.tiles_at(0, 0, layer))
+    return int(sum(remainder(tiles, Box(0, 0, 0, 0)) * weight for tiles, weight in parts) % PRIME)

@@ -55,7 +55,7 @@ class Observations:
                         path,
                     )
             make_folder(path := Path(name_at(template, universe.generation)))
-            check_output(path, universe.topology)
+            check_output(path, universe.topology, universe.rule)
 
     def start(self, universe: "Universe", generations: int) -> Observer:
         self._universe, is_resumed = universe, self._first is not None

@@ -8,7 +8,7 @@ from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Topology
 from gpulife.errors import notices, quote
 from gpulife.formats.writing import check_output, write_file
-from gpulife.rules.rule import require_two_states
+from gpulife.rules.rule import LIFE, Rule, require_two_states
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
 from gpulife.runs.stepping import Stepping
@@ -59,14 +59,14 @@ class Run(contextlib.AbstractContextManager["Run"]):
         if self.checkpoint:
             self.checkpoint.release()
 
-    def check_outputs(self, topology: Topology | None = None) -> None:
+    def check_outputs(self, topology: Topology | None = None, rule: Rule = LIFE) -> None:
         for path in self._options.final_outputs:
-            check_output(path, topology)
+            check_output(path, topology, rule)
 
     def execute(self, universe: Universe, interruptions: Interruptions) -> RunOutcome:
         """Step and write. Failures from here on go to the reporter, so that they cost no other output."""
         options, observations, checkpoint = self._options, self._observations, self.checkpoint
-        self.check_outputs(universe.topology)
+        self.check_outputs(universe.topology, universe.rule)
         if options.census:
             require_two_states(universe.rule)
         with interruptions:

@@ -11,6 +11,7 @@ from gpulife.cells.forest import Forest
 from gpulife.cells.geometry import Box, bands
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.quadtree import Quadtree
+from gpulife.cells.run_lengths import Runs, runs_in_tree
 from gpulife.cells.tiles import Tiles
 from gpulife.cells.topology import Plane
 from gpulife.cells.tree_algebra import combined, tree_of, tree_of_tiles, within, without
@@ -140,3 +141,8 @@ class HashLifeUniverse(PlaneUniverse):
 
     def export(self) -> Export:
         return replace(super().export(), tree=self.tree)
+
+    def _runs(self, bounding_box: Box) -> Iterator[Runs]:
+        """Tiles have no states, so those are read from the tree itself."""
+        tree = self.tree
+        return runs_in_tree(tree) if tree and tree.highest_state() > 1 else super()._runs(bounding_box)

@@ -21,6 +21,7 @@ def pickled(universe: Universe) -> tuple[bytes, dict[str, Any]]:
     export, file = universe.export(), io.BytesIO()
     if not export.tree and (box := export.bounding_box()):
         size = min(box.width * box.height // 8, _BYTES_PER_SPARSE_CELL * universe.population())
+        size *= universe.rule.layers
         # The pickler makes a second copy.
         require_host_memory("A pickle of the world", 2 * size, "Save it to an .h5 file.")
     hdf5.write(file, export)

@@ -12,9 +12,9 @@ from gpulife.cells.bitmap import Bitmap, Mode, Numbers, distinct_rows
 from gpulife.cells.geometry import Box, bands, shape_in_blocks
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.quadtree import Quadtree
-from gpulife.cells.run_lengths import Runs
+from gpulife.cells.run_lengths import Runs, runs_in_words
 from gpulife.cells.soup import DIGITS, Soup
-from gpulife.cells.tiles import SIDE, Tiles, assembled, changes, count_in_blocks, in_whole_rows, tiles_under
+from gpulife.cells.tiles import Tiles, assembled, changes, count_in_blocks, tiles_under
 from gpulife.cells.topology import Plane
 from gpulife.errors import InputError
 from gpulife.formats.records import Export
@@ -23,7 +23,6 @@ from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.signals import deferred_signals
 from gpulife.universes.universe import Snapshot, Universe, require_bookmark
 
-_TILES_OF_RUNS_AT_A_TIME = 1 << 8
 _FEW_TILES = 256
 _MOST_TILES_TO_ANALYSE = 1 << 17  # of a tree, by its lower bound
 
@@ -197,12 +196,7 @@ class PlaneUniverse(Universe):
     def _runs(self, bounding_box: Box) -> Iterator[Runs]:
         for tiles in self.engine.tiles(in_rows=True):
             x, y, words = tiles.words()
-            order = np.lexsort((x, y))
-            # Some whole rows at a time, or a soup's runs would take far more memory than its tiles.
-            for some in in_whole_rows(order, y[order], SIDE * _TILES_OF_RUNS_AT_A_TIME):
-                runs = Runs.of(Bitmap(Box(0, 0, SIDE, len(some)), words[some, None]))
-                word = some[runs.y]
-                yield Runs(y[word], x[word] + runs.start, x[word] + runs.end).joined()
+            yield from runs_in_words(x, y, [words])
 
     def render(self, viewport: Viewport, out: Shades) -> None:
         self.engine.cells.render(viewport, out)

@@ -262,4 +262,4 @@ def own_grid(source: Source) -> Grid | None:
 
 
 def _on_rule_line(source: Source, error: InputError) -> InputError:
-    return InputError(f"{source.name}, line {source.rule_line}: {error}")
+    return InputError(f"{source.name}{f', line {source.rule_line}' * bool(source.rule_line)}: {error}")
