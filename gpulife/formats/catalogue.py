@@ -1,4 +1,7 @@
-"""The built-in patterns. Credits and figures are as the Life Lexicon and LifeWiki give them."""
+"""The built-in patterns. Credits and figures are as the Life Lexicon and LifeWiki give them.
+
+Those of many states were drawn, or found in small soups, for gpulife. Some are so simple that many have.
+"""
 
 import difflib
 from functools import partial
@@ -11,15 +14,20 @@ from gpulife.cells.pattern import PackedPattern
 from gpulife.rules.rule import Rule
 from gpulife.system.defaults import DEFAULT_RULE
 
+_STATES = {".": 0, "O": 1, "A": 1, "B": 2, "C": 3}
+_BRIANS_BRAIN, _STAR_WARS, _WIREWORLD = "/2/3", "345/2/4", "WireWorld"
+
 
 class Entry(NamedTuple):
     description: str
-    picture: str  # rows of . and O, split by white space
+    picture: str  # rows of . and O, or of RLE's letters for states, split by white space
     discoverer: str | None = None
     rule: str | None = None
 
     def pattern(self) -> PackedPattern:
-        bitmap = Bitmap.pack(np.array([[cell == "O" for cell in row] for row in self.picture.split()]))
+        bitmap = Bitmap.of_states(
+            np.array([[_STATES[cell] for cell in row] for row in self.picture.split()], np.uint8)
+        )
         return PackedPattern(bitmap.box, (bitmap,))
 
 
@@ -146,6 +154,47 @@ CATALOGUE = {
         "Nathan Thompson",
         rule="B36/S23",
     ),
+    "brain-ship": Entry("in Brian's Brain, goes east at the speed of light", "BA BA", rule=_BRIANS_BRAIN),
+    "brain-pinwheel": Entry(
+        "in Brian's Brain, an oscillator of period 3", "..A. ABB. .BBA .A..", rule=_BRIANS_BRAIN
+    ),
+    "star-wars-ship": Entry("in Star Wars, goes east at the speed of light", "CBA CBA", rule=_STAR_WARS),
+    "star-wars-orbit": Entry(
+        "in Star Wars, a spark that circles a cross in 12 generations", "..A. .A.B AAAC .A..", rule=_STAR_WARS
+    ),
+    "wire-clock": Entry(
+        "in Wireworld, sends an electron along a wire every 8 generations",
+        ".BAC.......... C...CCCCCCCCCC .CCC..........",
+        rule=_WIREWORLD,
+    ),
+    "wire-diodes": Entry(
+        "in Wireworld, the upper diode passes electrons, and the lower stops them",
+        """
+        .BAC....CC.....
+        C...CCCCC.CCCCC
+        .CCC....CC.....
+        ...............
+        .BAC....CC.....
+        C...CCCC.CCCCCC
+        .CCC....CC.....
+        """,
+        rule=_WIREWORLD,
+    ),
+    "wire-xor": Entry(
+        "in Wireworld, the exclusive or of clocks of periods 12 and 18",
+        """
+        ...CCCBA.............
+        ..C.....CCCCC........
+        ...CCCCC.....C.......
+        ............CCCC.....
+        ............C..CCCCCC
+        ............CCCC.....
+        .CCCCCCCC....C.......
+        C........CCCC........
+        .CCCCCBAC............
+        """,
+        rule=_WIREWORLD,
+    ),
 }
 _OTHER_NAMES = {
     "gosper-glider-gun": "gosper-gun",
@@ -172,7 +221,8 @@ def look_up(name: str) -> str | None:
 def name_of(pattern: PackedPattern, rule: Rule) -> str | None:
     """Return the name of the built-in pattern with these cells and this rule, however it is turned."""
     for name, entry in CATALOGUE.items():
-        if entry.picture.count("O") == pattern.population and (entry.rule or DEFAULT_RULE) == str(rule):
+        population = sum(map(entry.picture.count, "OABC"))
+        if population == pattern.population and (entry.rule or DEFAULT_RULE) == str(rule):
             known = entry.pattern().to_numpy()
             if sorted(known.shape) == sorted((pattern.width, pattern.height)):
                 views = (np.rot90(side, turns) for side in (known, known.T) for turns in range(4))

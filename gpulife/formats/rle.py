@@ -271,8 +271,8 @@ def write(file: BinaryIO, export: Export) -> None:
 
 def _appendix(text: str) -> bytes:
     """Return a rule file as it follows the cells: from its @RULE on, and safe for terminals."""
-    # A forum's tag would end the file, and taking one out can leave another.
-    text = "\n".join(map(printable, lines_in(text))).replace("[/", "[ /")
+    # A forum's tag would end the file, and `lines_in` can leave one as it takes out another.
+    text = re.sub(r"(?i)\[(?=/?code)", "[ ", "\n".join(map(printable, lines_in(text))))
     start = _RULE_MARK.search(text)
     assert start
     return f"\n{text[start.start() :].strip()}\n".encode()

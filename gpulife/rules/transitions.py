@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, product
 
@@ -48,6 +48,7 @@ class Transitions:
     cells: tuple[Offset, ...]  # the centre first
     allowed: list[tuple[States, ...]]
     results: list[int]
+    symmetries: set[str]  # those that its lines have
 
     def levels(self) -> list[Level]:
         """Make a tree whose summaries are the transitions that may still be the first to match, as bits."""
@@ -78,11 +79,26 @@ class Transitions:
             len(sets),
             self.states,
             every,
-            advance,
+            _in_any_order(advance) if self.symmetries == {"permute"} else advance,
             lambda bit: results[bit.bit_length() - 1],
             most,
             lambda cell, state: matching[cell][state],
         )
+
+
+def _in_any_order(advance: Callable[[int, int, int], int]) -> Callable[[int, int, int], int]:
+    """Give one summary to all the orders of the same neighbours, which keeps the tree far smaller."""
+    read: dict[tuple[int, int], tuple[int, ...]] = {}  # by depth and summary, some states that lead there
+    summaries: dict[tuple[int, ...], int] = {}
+
+    def advance_once(possible: int, cell: int, state: int) -> int:
+        centre, *neighbours = *read.get((cell, possible), ()), state
+        if (states := (centre, *sorted(neighbours))) not in summaries:
+            summaries[states] = advance(possible, cell, state)
+            read.setdefault((cell + 1, summaries[states]), states)
+        return summaries[states]
+
+    return advance_once
 
 
 def read_transitions(lines: Iterable[Line]) -> Transitions:
@@ -129,7 +145,7 @@ class _Reader:
                     f"The symmetries of {name} must be {either(known)}, not {quote(self._symmetry)}."
                 )
             cells = CENTRE, *_NEIGHBOURHOODS[name][0]
-            self._table = Transitions(state_count(self._settings["n_states"]), cells, [], [])
+            self._table = Transitions(state_count(self._settings["n_states"]), cells, [], [], set())
         return self._table
 
     def _symmetries(self) -> list[str]:
@@ -169,6 +185,7 @@ class _Reader:
             raise InputError(
                 f"The next state is the variable {quote(words[-1])}, which no cell of the line has."
             )
+        table.symmetries.add(self._symmetry)
         self._require_room(math.prod(len(values[word]) for word in bound))
         sets = {word: self._sets.get(word) or 1 << states[0] for word, states in values.items()}
         for chosen in product(*(values[word] for word in bound)):

@@ -94,7 +94,7 @@ class Editor:
             if not text.strip():
                 raise InputError("The clipboard holds no text.")
             _require_at_most(len(text), _LONGEST_TEXT, "The clipboard has", "characters")
-            source = open_text(text, "The clipboard")
+            source = open_text(text, "The clipboard", self._universe.rule.states)
             pattern, grid = source.pattern, self._universe.topology.bounds
             if not pattern.width:
                 raise InputError("The pattern has no live cells.")

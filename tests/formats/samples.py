@@ -35,6 +35,33 @@ TEXTS = {
     "apgcode": _WORDS("#N ", "#O ", "#C ") + "xp1_91515111111101\n",
 }
 
+STATES = np.array([[1] * 12 + [0, 255], [0] * 14, [0, 0, 2, 24, 25, 25] + [0] * 8, [49] + [0] * 13], np.uint8)
+STATES_RULE = "345/2/256"
+STATE_TEXTS = {
+    "RLE": "#C Words\nx = 14, y = 4, rule = 345/2/256\n12A.yO2$2.BX2pA$qA!\n",
+    "macrocell": "[M2]\n#R 345/2/256\n#C Words\n1 1 1 0 0\n1 0 0 49 0\n1 2 24 0 0\n2 1 1 2 3\n1 25 25 0 0\n"
+    "2 1 1 5 0\n3 4 6 0 0\n2 1 1 0 0\n1 0 255 0 0\n2 9 0 0 0\n3 8 10 0 0\n4 7 11 0 0\n",
+    "MCell": "#MCell 4.20\n#GAME Generations\n#RULE 345/2/256\n#SPEED 20\n#D Words\n"
+    "#L 12A.jO2$\n#L ..BX2aA$bA\n",
+    "matrix": "# Words\n" + "".join(",".join(map(str, row)) + "\n" for row in STATES),
+}
+# A spark (1) runs east along a wire (2).
+SPARK = """@RULE Spark
+It has a description.
+@TABLE
+n_states:3
+neighborhood:vonNeumann
+symmetries:none
+var a={0,1,2}
+var b={a}
+var c={a}
+var d={a}
+1,a,b,c,d,2  # and a comment
+2,a,b,c,1,1
+@COLORS
+1 255 200 0
+"""
+
 
 def npy(array, **arguments):
     file = io.BytesIO()
@@ -59,8 +86,28 @@ def load(content, **arguments):
     return _opened(gpulife.load, content, engine="numpy", **arguments)
 
 
-def read(content):
-    return _opened(open_source, content)
+def read(content, rule=None):
+    return _opened(open_source, content, rule=rule)
+
+
+_PATCHES = [
+    b"9" * 7,
+    b"9" * 30,
+    b"#P",
+    b"#R ",
+    b"#G",
+    b"x=",
+    b"[code]",
+    *(bytes([c]) for c in b"\n -#!$*.0yz(\0"),
+]
+
+
+def damaged(content, random, patches=()):
+    for _ in range(random.randint(1, 3)):
+        at = random.randint(0, len(content))
+        added = random.choice([b"", random.randbytes(1), *random.sample([*_PATCHES, *patches], 3)])
+        content = content[:at] + added + content[at + random.choice([0, 0, 1, 1, 3, 30, 1000]) :]
+    return content
 
 
 def saved(world, name):
@@ -80,3 +127,7 @@ def capped(tmp_path, content, command="info --json"):
 
 def doubling_tree(top):
     return "[M2]\n*$\n" + "".join(f"{n + 3} {n} {n} {n} {n}\n" for n in range(1, top - 2))
+
+
+def doubling_states(top):
+    return "[M2]\n#R WireWorld\n1 3 0 0 2\n" + "".join(f"{n + 1} {n} {n} {n} {n}\n" for n in range(1, top))

@@ -13,7 +13,7 @@ import gpulife
 from gpulife.errors import InputError, TooLargeError
 from gpulife.formats.records import Notes
 from tests.engines import picture
-from tests.formats.samples import NOTES, SHAPE, TEXTS, load, npy, png, read
+from tests.formats.samples import NOTES, SHAPE, TEXTS, damaged, load, npy, png, read
 
 
 def in_cells(change):
@@ -116,6 +116,7 @@ def test_rules_and_generations(content, rule, generation):
     [
         ("x = 6, y = 1, rule = LifeHistory\nABCD2E!", "B3/S23", False),
         ("x = 6, y = 1, rule = lifesuper:T8,8\nAFpAH2W!", "B3/S23", True),
+        ("#MCell 4\n#GOLLY LifeHistory\n#L AFCD2E", "B3/S23", True),
         ("x = 6, y = 1, rule = B36/S23History\nA.CD2A$!", "B36/S23", False),
         (
             "[M2]\n#R LifeHistory\n1 1 6 0 2\n1 3 4 0 0\n1 5 1 0 0\n2 1 2 0 0\n2 3 0 0 0\n3 4 5 0 0",
@@ -195,9 +196,17 @@ def test_empty_rows_under_single_spaced_comments_raise_no_doubt(caplog):
         ("[M2]\n999999 0 0 0 0\n", "line 2: Node 1 needs a level from 1 to 500"),
         ("[M2]\n#G many\n*$\n", "line 2: Expected a line such as '#G 100'"),
         ("[M2]\n#FRAMES 2 0 2^0\n*$\n", "line 2: This is a timeline"),
-        ("[M2]\n1 0 2 0 0\n", "line 2: Node 1 has a state above 1. Patterns with more than two states"),
-        ("[M2]\n#R WireWorld\n1 0 3 0 0\n", "line 2: 'WireWorld' is a multi-state rule"),
-        ("#C\nx = 3, y = 1, rule = 345/2/4\nABC!", "line 2: '345/2/4' is a multi-state rule"),
+        ("[M2]\n1 0 2 0 0\n", "line 2: Node 1 has a state above 1. .* it names no rule"),
+        ("[M2]\n#R WireWorld\n1 0 256 0 0\n", "line 3: Node 1 has a state above 255"),
+        ("#C\nx = 3, y = 1, rule = B3/S23:T9\nAC!", "line 3: 'C' is not b or o.* its rule is 'B3/S23'"),
+        ("2.A$3C!", "line 1: 'C' is not b or o.* give a rule that has them"),
+        ("x = 3, y = 1, rule = /2/3\nA$\nZ!", "line 3: 'Z' is not RLE: expected a count, a dot, a state's"),
+        *(
+            (f"x = 3, y = 1, rule = /2/256\nA$\n{end}", "line 3: A letter from p to y")
+            for end in ("yP!", "p!", "p2A", "ppA")
+        ),
+        ("x = 3, y = 1, rule = /2/256\nA2p", "ends inside a run"),
+        ("@RULE Foo\n@TABLE\n", "a rule table, not a pattern"),
         ("x = 3, y = 1, rule = LifeHistory\nA$\nyA!", "line 3: 'y' is not RLE"),
         ("x = 3, y = 1, rule = B3/S23bo$3o!", "line 1: The rule runs on into the cells"),
         ("Glider\n#C\nxx = 3, y = 3\n3o!", "line 3: Expected an RLE header"),
@@ -206,7 +215,12 @@ def test_empty_rows_under_single_spaced_comments_raise_no_doubt(caplog):
         ("xp2_7y", "line 1: .* every y needs one more"),
         ("yl144_1_16_afb5f3db909e60548f086e22ee3353ac", "does not spell out its cells"),
         ("xs4_33\nxp2_7\n", "line 2: Expected nothing after the apgcode"),
-        ("#MCell 4.00\n#L 3A\n", "an MCell file"),
+        ("#MCell 4.00\n#L 3A\n2A$\n", "line 3: Expected a line that starts with #L"),
+        ("#MCell 4.00\n#L 3Ao$\n", "line 2: Expected a count .* not 'o.'"),
+        ("#MCell 4.00\n#L jP\n", "line 2: Expected a count"),
+        (f"#MCell 4.00\n#L {10**12}A\n", "line 2: Expected a count of up to 12 digits"),
+        ("#MCell 4.00\n#BOARD 20\n#L A\n", "line 2: Expected a size such as"),
+        ("#MCell 4.00\n#WRAP yes\n#L A\n", "line 2: #WRAP must be 0 or 1"),
         ("<!DOCTYPE html>\n<html>\n", "a web page"),
         (b"PK\x03\x04", "a zip"),
         (gzip.compress(b"3o!", mtime=0)[:-5], "cut short: its gzip data"),
@@ -228,26 +242,13 @@ _SAMPLES = [
     npy(SHAPE),
     png(),
 ]
-_PATCHES = [
-    b"9" * 7,
-    b"9" * 30,
-    b"#P",
-    b"#R ",
-    b"#G",
-    b"x=",
-    b"[code]",
-    *(bytes([c]) for c in b"\n -#!$*.0yz(\0"),
-]
 
 
 @pytest.mark.parametrize("content", _SAMPLES, ids=[*TEXTS, "states", "position", "gzip", "npy", "png"])
 @settings(max_examples=4 * settings().max_examples)
 @given(random=st.randoms(use_true_random=True))
 def test_a_damaged_file_loads_or_is_refused_in_our_words(content, random):
-    for _ in range(random.randint(1, 3)):
-        at = random.randint(0, len(content))
-        added = random.choice([b"", random.randbytes(1), *random.sample(_PATCHES, 3)])
-        content = content[:at] + added + content[at + random.choice([0, 0, 1, 1, 3, 30, 1000]) :]
+    content = damaged(content, random)
     try:
         world = load(content, width=40, height=40)
     except (InputError, TooLargeError) as error:

@@ -41,6 +41,10 @@ PERIODS_AND_MOVES = {
     "beacon": (2, 0, 0),
     "pulsar": (3, 0, 0),
     "pentadecathlon": (15, 0, 0),
+    "brain-ship": (1, 1, 0),
+    "brain-pinwheel": (3, 0, 0),
+    "star-wars-ship": (1, 1, 0),
+    "star-wars-orbit": (12, 0, 0),
     "glider": (4, 1, 1),
     "lwss": (4, -2, 0),
     "mwss": (4, -2, 0),
@@ -90,6 +94,21 @@ def test_the_replicator_copies_itself():
     np.testing.assert_array_equal(world.to_numpy(), np.roll(start, 2, (0, 1)) | np.roll(start, -2, (0, 1)))
 
 
+@pytest.mark.parametrize(
+    ("name", "row", "arrivals"),
+    [
+        ("wire-clock", 1, {*range(11, 80, 8)}),
+        ("wire-diodes", 1, {*range(12, 80, 8)}),
+        ("wire-diodes", 5, set()),
+        ("wire-xor", 4, {*range(13, 80, 12)} ^ {*range(13, 80, 18)}),
+    ],
+)
+def test_electrons_reach_the_end_of_each_circuit_when_they_should(name, row, arrivals):
+    cells = gpulife.pattern(name)
+    film = gpulife.step(cells.to_numpy(), 79, rule=cells.rule, edges="dead", history=True, engine="numpy")
+    assert set(np.flatnonzero(film[:, row, -1] == 1)) == arrivals
+
+
 def has_parent(cells):
     """Whatever lies round it."""
     solvers = pytest.importorskip("pysat.solvers")
@@ -113,4 +132,4 @@ def test_the_garden_of_eden_has_no_parent():
 
 def test_every_built_in_pattern_is_tested_here():
     others = "gosper-gun simkin-gun r-pentomino acorn rabbits diehard puffer replicator garden-of-eden"
-    assert CATALOGUE.keys() == {*PERIODS_AND_MOVES, *others.split()}
+    assert CATALOGUE.keys() == {*PERIODS_AND_MOVES, *others.split(), "wire-clock", "wire-diodes", "wire-xor"}

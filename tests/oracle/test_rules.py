@@ -13,6 +13,7 @@ from gpulife.rules.names import NAMED_RULES
 from gpulife.rules.parsing import parse_grid, parse_rule
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
+from tests.states.rules import generations_rules
 
 LIFE_AS_A_MAP = "MAPARYXfhZofugWaH7oaIDogBZofuhogOiAaIDogIAAgAAWaH7oaIDogGiA6ICAAIAAaIDogIAAgACAAIAAAAAAAA"
 
@@ -35,6 +36,15 @@ LIFE_AS_A_MAP = "MAPARYXfhZofugWaH7oaIDogBZofuhogOiAaIDogIAAgAAWaH7oaIDogGiA6ICA
         ("B2a2c/S2-a2-c", "B2ac/S2-ac"),
         ("B03/S23 23/30", "B03/S23"),
         ("W30 w030", "W30"),
+        ("345/2/4 B2/S345/4 s345/b2/4 B2/S543/C4 B2/S345/G4 g4b2s345 b2s345/4 star-wars", "345/2/4"),
+        ("/2/3 B2/S/3 B2/S/C3 g3b2s BriansBrain /2/3:T8", "/2/3"),
+        ("12/2/3V b2/s12/3v B2/S12V/3", "12/2/3V"),
+        ("12/2-a/3 12_2-a_3 B2cekin/S12/C3", "12/2-a/3"),
+        (f"23/3/256 {LIFE_AS_A_MAP}/256", "23/3/256"),
+        ("23/3/2 B3/S23/C2", "B3/S23"),
+        ("WireWorld wireworld", "WireWorld"),
+        ("LifeHistory lifehistory B3/S23History", "LifeHistory"),
+        ("HighLifeSuper b36s23super", "B36/S23Super"),
         ("MAPEWYWaA mapEWYWaA== MAPEWYWaB", "MAPEWYWaA"),
     ],
     ids=lambda text: text[:20],
@@ -43,7 +53,7 @@ def test_spellings(spellings, canonical):
     assert {str(parse_rule(spelling)) for spelling in spellings.split()} == {canonical}
 
 
-@given(some.rules_of_any_family)
+@given(some.rules_of_any_family | generations_rules)
 def test_the_canonical_spelling_is_the_same_rule(spelling):
     assert parse_rule(str(parse_rule(spelling))) == parse_rule(spelling)
 
@@ -68,12 +78,13 @@ def test_named_rules_are_kept_in_their_canonical_spelling():
         ("B2e/SV", "need all eight"),
         ("B2a2-c/S", "read two ways"),
         ("B22-c/S", "read two ways"),
-        ("B3/S23/3", "multi-state"),
-        ("345/2/4", "Generations"),
-        ("B2-a/S12/C3", "Generations"),
-        ("LifeHistory", "multi-state"),
-        ("WireWorld", "multi-state"),
-        ("Evoloop", "rule tables"),
+        ("23/3/1", "from 2 to 256 states, not 1"),
+        ("B2/S/C257", "from 2 to 256 states, not 257"),
+        ("23/03/4", "has B0"),
+        ("B03/S23History", "has B0"),
+        ("5/2/3V", "only 4"),
+        ("/2/3/4", "not a rule"),
+        ("JvN29", "built into Golly"),
         ("R5,C0,M1,S34..58,B34..45,NM", "Larger than Life"),
         ("B2o/S2m34H", "hexagonal rule with letters"),
         ("B456/S12L", "triangular"),
@@ -90,12 +101,12 @@ def test_other_rules_are_refused_by_name(spelling, cause):
 
 
 @settings(max_examples=10 * settings().max_examples)
-@given(some.rules_of_any_family, st.data())
+@given(some.rules_of_any_family | generations_rules, st.data())
 def test_a_damaged_rule_is_read_or_refused_in_our_words(spelling, data):
     spelling += data.draw(st.sampled_from(["", ":T30,20"]))
     at = data.draw(st.integers(0, len(spelling)))
     spelling = (
-        spelling[:at] + data.draw(st.text("BbSs/_-:,+=09aczHV \n\u0130", max_size=2)) + spelling[at + 1 :]
+        spelling[:at] + data.draw(st.text("BbSs/_-:,+=09acgzHV \n\u0130", max_size=2)) + spelling[at + 1 :]
     )
     try:
         rule, _ = parse_rule(spelling), parse_grid(spelling)

@@ -298,8 +298,8 @@ def test_the_selection_is_identified_alone_and_without_one_the_whole_world():
 @pytest.mark.parametrize("name", CATALOGUE)
 def test_a_thumbnail_shows_every_cell_of_its_pattern(name):
     pixels, cells = thumbnail(name, GREEN, 76), gpulife.pattern(name).to_numpy()
-    rows, columns = np.nonzero(is_alive := (pixels[..., :3] == GREEN.text).all(axis=2))
+    rows, columns = np.nonzero(is_alive := (pixels[..., :3] != GREEN.ramp[0]).any(axis=2))
     zoom = -(-(np.ptp(columns) + 1) // cells.shape[1])
     np.testing.assert_array_equal(
-        is_alive[rows.min() :: zoom, columns.min() :: zoom][: len(cells), : cells.shape[1]], cells
+        is_alive[rows.min() :: zoom, columns.min() :: zoom][: len(cells), : cells.shape[1]], cells > 0
     )
