@@ -182,7 +182,12 @@ def write(file: BinaryIO, export: Export) -> None:
         )
     fields = np.array([f"{state}{ending}".rjust(size, "\0") for state in range(states)], "S")
     for band in bands(box, LONGEST_LINE // size):
-        text = fields[export.read(band).unpack()].view(np.uint8)
+        cells = export.read(band).unpack()
+        if states <= 10:  # adding a digit is several times faster than looking it up
+            text = np.tile(fields[:1].view(np.uint8), cells.shape)
+            text[:, ::size] += cells
+        else:
+            text = fields[cells].view(np.uint8)
         text[:, -1] = ord("\n")
         file.write(text.data if states <= 10 else text.tobytes().translate(None, b"\0"))
 

@@ -66,10 +66,10 @@ def _one_dimensional(table: int) -> str | None:
     return f"W{number}" if number % 2 == 0 and table == wolfram_table(number) else None
 
 
-def _map(table: int) -> str:
+def _map(table: int, neighbourhoods: tuple[int, ...] = (VON_NEUMANN, HEXAGONAL, MOORE)) -> str:
     smallest = next(
         neighbourhood
-        for neighbourhood in (VON_NEUMANN, HEXAGONAL, MOORE)
+        for neighbourhood in neighbourhoods
         if all(table >> block & 1 == table >> (block & (neighbourhood | CELL)) & 1 for block in BLOCKS)
     )
     bits = "".join(str(table >> block & 1) for block in blocks_of(smallest))
@@ -80,4 +80,5 @@ def generations_spelling(table: int, states: int) -> str:
     """Return the spelling of the Generations rule that is built on a two-state one."""
     if match := re.fullmatch("B(.*)/S([^HV]*)([HV]?)", canonical_spelling(table)):
         return f"{match[2]}/{match[1]}/{states}{match[3]}"
-    return f"{_map(table)}/{states}"
+    # Golly 3.3 runs the short hexagonal form here as another table than it does with two states.
+    return f"{_map(table, (VON_NEUMANN, MOORE))}/{states}"

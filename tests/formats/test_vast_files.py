@@ -96,7 +96,7 @@ BOMBS = {
     ),
     "gzipped MCell": (lambda: repeated(b"#MCell 4\n", b"#L 9A\n", 400), "200,000 lines"),
     "a gzipped rule": (lambda: repeated(WITH_RULE.encode(), b"words\n", 400), "limit of 16 MiB"),
-    "a rule's lines": (lambda: repeated(WITH_RULE.encode(), b"\n", 12), "fewer than 1,048,576 lines"),
+    "a rule's lines": (lambda: repeated(WITH_RULE.encode(), b"a\n", 12), "fewer than 1,048,576 lines"),
     "bound variables": (lambda: table(256, "permute", ["a,a,b,b,c,c,d,d,e,e"]), "262,144 transitions"),
     "orders": (lambda: table(256, "permute", ["a,1,2,3,4,5,6,7,8,a"]), "262,144 transitions"),
     "variables": (lambda: table(256, "none", ["var f={a,b,c,d,e}"] * 10**5), "variables pass the limit"),

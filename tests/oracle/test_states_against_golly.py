@@ -97,8 +97,7 @@ def random_tree(neighbours, seed):
 @pytest.mark.slow
 @given(generations_rules, st.integers(0, 2**32), some.edges | st.just("infinite"))
 def test_random_generations_rules(rule, seed, edges):
-    if parse_rule(rule).base.lives(0) or rule.startswith("W"):
-        return
+    """bgolly is given the spelling that gpulife writes."""
     assert_soup_runs_alike(str(parse_rule(rule)), "Generations", seed, edges, generations=9)
 
 
@@ -183,7 +182,8 @@ def test_every_pattern_of_many_states_in_golly_s_collection():
     """Both results go through macrocell, so they are compared in place however large they are."""
     compared = 0
     for path in sorted(GOLLYS_PATTERNS.rglob("*.*")):
-        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        content = path.read_bytes()
+        content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
         rule = re.search(rb"(?m)^(?:x ?=.*rule = |#R |#RULE |#GOLLY )([^\s:]+)", content)
         name = rule[1].decode() if rule and path.suffix not in (".zip", ".lua") else ""
         is_table = (GOLLYS_RULES / f"{name}.rule").is_file()
