@@ -34,8 +34,12 @@ def _claim(head: Head, start: int, separator: str) -> Claim | None:
     has_labels, first = is_headed and not names[0], head.next_other(start) if is_headed else start
     split = partial(fields_of, separator, has_labels)
     rows = [split(head.untrimmed(index)) for index in head.body(first) if not is_comment(head[index])]
-    if not rows or not _are_numbers(rows[0]) or not "".join(rows[0]).strip():
+    if not any("".join(row).strip() for row in rows):
         return None
+    if not _are_numbers(rows[0]):
+        numbers = sum(_number(field) is not None for field in rows[0] if field)
+        is_row = separator and len(rows[0]) > 2 and 2 * numbers > len(rows[0])
+        return Claim(NAME, partial(_read, split), first, is_damaged=True) if is_row else None
     if not separator and any(" " in row for row in rows):
         return None
     is_whole, width = all(map(_are_numbers, rows)), max(map(len, rows))

@@ -200,6 +200,8 @@ def test_a_table_whose_name_ends_in_history_keeps_its_states():
         ("3 2\n3 1 0\n0 2 3\n", [[3, 1, 0], [0, 2, 3]], "the board's size"),
         ("3,1,2\n\n0,2,3\n", [[3, 1, 2], [0, 2, 3]], "Empty lines are skipped"),
         ("3,1,2\n0,2\n", [[3, 1, 2], [0, 2, 0]], "differ in length"),
+        ("#N/A,1,2\n0,2,3\n3,1,0\n", [[0, 2, 3], [3, 1, 0]], "looks like cells"),
+        ("Wires,,\n,,\n3,1,0\n0,2,3\n", [[3, 1, 0], [0, 2, 3]], "is taken as a title"),
         ("3,,0\n0,2,3\n", [[3, 0, 0], [0, 2, 3]], "fields are empty"),
         ("1,1,1\n" * 120 + "3,3,3\n", [[1] * 3] * 120 + [[3] * 3], ""),
         ("TRUE,FALSE,TRUE\nFALSE,TRUE,TRUE\n", [[1, 0, 1], [0, 1, 1]], ""),
@@ -220,6 +222,7 @@ def test_boards_under_a_rule_of_many_states(content, cells, doubt, caplog):
         (npy(STATES), None, "row 0, column 13 is 255, not 0 or 1.* give a rule that has them"),
         (npy(STATES), "HighLife", "row 0, column 13 is 255, not 0 or 1"),
         (npy(STATES), "/2/3", "row 0, column 13 is 255, not a state from 0 to 2"),
+        ("n/a,2,1\n0,2,1\n", "/2/3", "line 1: 'n/a' is not a state from 0 to 2"),
         ("0,0,1\n0,2,1\n", None, "line 2: '2' is not a cell.* give a rule that has them"),
         *(
             (f"0,0,1\n0,{bad},1\n", "/2/3", f"line 2: '{bad}' is not a state from 0 to 2")
