@@ -282,7 +282,8 @@ def test_patterns_lists_them_all():
     assert " ".join(names) == (
         "block beehive blinker toad beacon pulsar pentadecathlon glider lwss mwss hwss "
         "loafer copperhead puffer "
-        "gosper-gun simkin-gun r-pentomino acorn rabbits diehard garden-of-eden replicator"
+        "gosper-gun simkin-gun r-pentomino acorn rabbits diehard garden-of-eden replicator "
+        "brain-ship brain-pinwheel star-wars-ship star-wars-orbit wire-clock wire-diodes wire-xor"
     )
 
 
