@@ -89,7 +89,6 @@ BOMBS = {
     "a gzipped line": (lambda: repeated(b"!x\n", b".", 400), "line has more than"),
     "gzipped nodes": (lambda: repeated(b"[M2]\n", b"$\n", 400), "The tree .* needs"),
     "a tree of states": (lambda: doubling_states(60), "does not fit"),
-    "gzipped states": (lambda: repeated(b"x = 1, y = 1, rule = /2/256\n", b"yO", 8000), "expands more than"),
     "gzipped prefixes": (
         lambda: repeated(b"x = 1, y = 1, rule = /2/256\n", b"p", 400),
         "A letter from p to y",

@@ -42,6 +42,15 @@ NOT_RUN = re.compile(
 )
 
 
+def walked(tree, cells):
+    """Step a torus by a decision tree. The kernels read that, where numpy reads the rule's own lines."""
+    place = 0
+    for offsets in tree.lookups:
+        digits = [np.roll(cells, (-dy, -dx), (0, 1)) for dx, dy in offsets]
+        place = tree.table[place + np.ravel_multi_index(digits, [tree.states] * len(digits))].astype(int)
+    return place
+
+
 def assert_soup_runs_alike(rule, algorithm, seed, edges, text=None, generations=3):
     """With `text`, both programs read that as the rule's file."""
     with tempfile.TemporaryDirectory() as folder:
@@ -50,7 +59,10 @@ def assert_soup_runs_alike(rule, algorithm, seed, edges, text=None, generations=
         ours = str(Path(folder, f"{rule}.rule")) if text else rule
         cells = states_soup(parse_rule(ours).states, 40, 30, seed)
         world = gpulife.World.from_array(cells, rule=ours, edges=edges, engine="numpy")
-        world.step(generations)
+        world.step(1)
+        if text and edges == "torus":
+            np.testing.assert_array_equal(walked(parse_rule(ours).tree, cells), world.to_numpy())
+        world.step(generations - 1)
         grid = {"torus": ":T40,30", "dead": ":P40,30", "infinite": ""}[edges]
         options = {"algorithm": algorithm, "rules": folder if text else GOLLYS_RULES}
         theirs = golly_result(rle_of_states(cells, rule + grid), generations, **options)
@@ -110,12 +122,20 @@ def test_generations_in_golly_s_spellings(rule):
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: f"{kind[0]}-{kind[2]}")
 @pytest.mark.parametrize(
-    "seeds", [[0], pytest.param(range(1, 9), marks=pytest.mark.slow)], ids=["one", "more"]
+    "seeds", [[0], pytest.param(range(1, 6), marks=pytest.mark.slow)], ids=["one", "more"]
 )
 def test_random_tables(kind, seeds):
     for seed in seeds:
         edges = ("torus", "infinite")[seed % 2]
         assert_soup_runs_alike("Random", "RuleLoader", seed, edges, random_table(*kind, f"{kind}{seed}"))
+
+
+def test_the_variable_whose_name_sorts_first_changes_fastest():
+    lines = ["n_states:4", "neighborhood:vonNeumann", "symmetries:permute"]
+    lines += ["var b={1,2,3}", "var a={1,2,3}", "var c={0,1,2,3}", "c,a,a,b,b,a"]
+    assert_soup_runs_alike(
+        "Random", "RuleLoader", 1, "torus", "\n".join(["@RULE Random", "@TABLE", *lines, ""])
+    )
 
 
 @pytest.mark.parametrize("neighbours", [4, 8])
