@@ -53,7 +53,7 @@ def print_conclusions(findings: Findings) -> None:
     if findings.targets:
         print("\nTargets")
     for target in findings.targets:
-        bound = f"at least {target.low}" if target.low else f"at most {target.high}"
+        bound = f"at least {target.low:.3g}" if target.low else f"at most {target.high}"
         verdict = (
             f"{bound:13} {'met' if target.met else 'MISSED'}" if target.low or target.high else "no target"
         )

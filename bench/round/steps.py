@@ -98,7 +98,7 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
             partial(readers.matching, r"\d+x\d+ of \S+, rank 1"),
         ),
         benchmark("bench", 70, "size", "single", "rule", "edges", "fill-and-count"),
-        benchmark("features", 50, "in-place", "analysis", "sleeping", "values", "plane"),
+        benchmark("features", 50, "in-place", "analysis", "sleeping", "values", "plane", "states"),
         benchmark("arrays", 20, "gpu-arrays"),
         benchmark("search", 25, "search"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),

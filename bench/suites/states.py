@@ -20,8 +20,6 @@ from gpulife.cells.topology import Grid
 
 # Each with the share of Life's rate that it must keep on one core.
 CIRCUITS = {"BriansBrain": 1 / 2, "WireWorld": 1 / 2, "StarWars": 1 / 3, "345/2/256": 1 / 10}
-# Golly's own files: 8 states and 4 neighbours, 4 and 8, 17 and 8, and the two with the largest trees.
-TABLES = ("Codd", "WireWorld", "Worm-1040512", "Perrier", "Tempesti")
 H100_RATE = 20e12  # of Brian's Brain
 
 _TIMES_BGOLLY, _MOST_ROUNDS = 20, 3
@@ -45,7 +43,9 @@ def state_targets(hardware: str, scope: Scope) -> Iterator[Target]:
                 f"H100, {side}x{side}, {rule}: 1e12 cell updates/s", rate / 1e12, low=H100_RATE / 1e12
             )
     if hardware == "cpu":
-        yield from map(partial(_table_beside_bgolly, side, min(scope.process_rounds, _MOST_ROUNDS)), TABLES)
+        yield from map(
+            partial(_table_beside_bgolly, side, min(scope.process_rounds, _MOST_ROUNDS)), scope.tables
+        )
 
 
 def _step_checked(world: gpulife.World, generations: int) -> None:

@@ -30,6 +30,7 @@ class Scope:
     in_place_side: dict[str, int]
     hashlife_patterns: tuple[str, ...] = ("galaxy", "catacryst", "metacatacryst", "Turing machine")
     hashlife_halvings: int = 0  # of each run's generations
+    tables: tuple[str, ...] = ("Codd",)  # Golly's rule files
     checkpoint_side: int = 32768
     rank_sides: tuple[int, ...] = (65536,)
     boards: int = 1_000_000
@@ -98,5 +99,12 @@ LONG = Scope(
         "linear-propagator",
         "demonoid",
     ),
+    tables=(
+        "Codd",
+        "WireWorld",
+        "Worm-1040512",
+        "Perrier",
+        "Tempesti",
+    ),  # the last two have the largest trees
     fills_memory=True,
 )

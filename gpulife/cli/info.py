@@ -9,10 +9,13 @@ from gpulife.cli.output import print_table, say
 from gpulife.cli.world_options import read_source
 from gpulife.errors import shorten
 from gpulife.runs.reporting import describe_grid
+from gpulife.system.defaults import DEFAULT_RULE
 
 
 def info(
     pattern: Annotated[str, options.pattern_argument()],
+    rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}")] = None,
+    rules_dir: options.RulesDirs = None,
     as_json: options.Json = False,
 ) -> None:
     """Describe a pattern, without running it. gpulife identify says what it does.
@@ -23,12 +26,14 @@ def info(
       gpulife info xq4_153 --json
     """
     from gpulife.universes.recipe import own_grid, resolve_rule
+    from gpulife.universes.universe import require_states
 
-    source = read_source(pattern)
-    rule, grid, cells = str(resolve_rule(None, source)), own_grid(source), source.pattern
+    source = read_source(pattern, rule)
+    parsed, grid, cells = resolve_rule(rule, source), own_grid(source), source.pattern
+    require_states(cells.highest_state, parsed, f"The pattern in {source.name}")
     facts = {
         "format": source.format,
-        "rule": rule,
+        "rule": str(parsed),
         "grid": asdict(grid) if grid else None,
         "size": {"width": cells.width, "height": cells.height},
         "population": cells.population,

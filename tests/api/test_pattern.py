@@ -203,7 +203,7 @@ def test_patterns_that_a_release_pickled_still_load():
 def test_a_later_release_s_pickle_is_refused():
     unpickle, (version, facts) = GLIDER.__reduce__()
     with pytest.raises(ValueError, match="Upgrade"):
-        unpickle(version + 1, facts)
+        unpickle(version + 2, facts)
 
 
 @pytest.mark.parametrize(
@@ -212,7 +212,7 @@ def test_a_later_release_s_pickle_is_refused():
         (lambda: gpulife.pattern("bo$2bq$3o!"), ValueError, "line 1: 'q' is not RLE"),
         (lambda: gpulife.pattern("costs$5.rle"), FileNotFoundError, "no file"),
         (lambda: gpulife.pattern(None), ValueError, "a name, a path, text or a 2-D array"),
-        (lambda: gpulife.pattern([[0, 2]]), ValueError, "row 0, column 1 is 2"),
+        (lambda: gpulife.pattern([[0, 256]]), ValueError, "row 0, column 1 is 256"),
         (lambda: GLIDER.rotate(90), ValueError, "not degrees"),
         (lambda: GLIDER.flip("z"), ValueError, "'x' to swap east and west"),
         (lambda: GLIDER.shift(x=0.5), ValueError, "whole number"),

@@ -22,6 +22,7 @@ from bench.suites import (
     processes,
     searching,
     sleeping,
+    states,
     values,
     viewer,
 )
@@ -305,3 +306,15 @@ def test_a_huge_close_up_and_the_notebook(monkeypatch):
         pytest.skip(str(error))
     assert len(targets) == 7
     assert all(target.figure > 0 for target in targets)
+
+
+@needs_golly
+@pytest.mark.slow
+def test_many_states_beside_life_and_bgolly(monkeypatch):
+    clock, theirs = FakeClock(monkeypatch), states.golly.seconds_in
+    clock.charge(World, "step", lambda world, generations: {"/2/3": 1, "345/2/4": 3}.get(world.rule, 0))
+    monkeypatch.setattr(states.golly, "seconds_in", lambda *output: (theirs(*output), 19)[1])
+    found = [(each.figure, each.met) for each in states.state_targets("cpu", replace(TINY, peer_side=40))]
+    assert found == [(0.5, True), (1, True), (0.25, False), (1, True), (19, False)]
+    monkeypatch.setattr(states.gpulife, "step", lambda boards, *_, **__: boards)
+    assert_wrong_cells(states.state_targets("cpu", TINY))

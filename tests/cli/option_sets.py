@@ -8,7 +8,14 @@ from pathlib import Path
 from tests.command import invoke
 
 # Those that decide the cells. Each of the others comes with a file that it must leave, if it has one.
-WORLD = ["--edges dead", "--edges infinite", "--rule B0246/S1357", "--rule B3/S23:P16,16", "--density 0.2"]
+WORLD = [
+    "--edges dead",
+    "--edges infinite",
+    "--rule B0246/S1357",
+    "--rule B3/S23:P16,16",
+    "--density 0.2",
+    "--rule 345/2/4",
+]
 HARDWARE = dict.fromkeys(["--engine numpy", "--engine cuda", "--threads 1", "--device 0"])
 COMMANDS = {
     "run --size 16 --seed 1 -g 40 --json": (
@@ -45,6 +52,8 @@ COMMANDS = {
 }
 REFUSED = [
     ("--edges infinite", "--rule B3/S23:P16,16"),
+    ("--rule 345/2/4", "--census"),
+    ("--rule 345/2/4", "--until-stable --census"),
     *(
         (flag, record)
         for flag in ("--terminal", "--paused")

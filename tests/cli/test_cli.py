@@ -30,7 +30,7 @@ def test_json_has_the_fixed_keys():
     assert device.endswith(", 1 thread")
     assert result == {
         **{"engine": "cpu", "rule": "B3/S23", "edges": "dead", "width": 40, "height": 30, "seed": None},
-        "algorithm": "dense",
+        **{"algorithm": "dense", "states": {"1": 5}},
         **{"generation": 4, "population": 5, "bounding_box": {"x": 20, "y": 15, "width": 3, "height": 3}},
     }
     assert report("diehard --size 64 -g 130")["bounding_box"] is None
@@ -127,7 +127,7 @@ def test_standard_input():
         ("-g 1e999999999", "-g must be"),
         ("--seed -1", "seed must be at least 0"),
         ("--rule B9", "only 8"),
-        ("--rule B2/S/3", "multi-state"),
+        ("--rule JvN29", "built into Golly"),
         ("--rule B3/S23:K8*,8", "Klein bottle"),
         ("--edges round", "torus, dead or infinite"),
         ("glider --edges infinite --rule B3/S23:T8", "the edges cannot be infinite"),

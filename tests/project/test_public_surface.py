@@ -16,6 +16,7 @@ from tests import ROOT
 from tests.command import invoke
 
 PINNED = ROOT / "tests" / "public_surface.txt"
+FREE_KEYS = ".census", ".finds", ".samples", ".engines", ".states"
 REPORTS = {
     "run": "run block --size 8 --until-stable --census",
     "soups": "soups --count 4 --size 16 --seed 1 --census",
@@ -77,10 +78,7 @@ def keys(value, path):
             yield from keys(each, f"{path}[]")
     elif isinstance(value, dict):
         for key, each in value.items():
-            yield (
-                inner
-                := f"{path}.{'*' if path.endswith(('.census', '.finds', '.samples', '.engines')) else key}"
-            )
+            yield (inner := f"{path}.{'*' if path.endswith(FREE_KEYS) else key}")
             yield from keys(each, inner)
 
 

@@ -181,6 +181,12 @@ def test_step_reads_a_rule_file_again_once_it_is_edited(tmp_path):
     assert not np.array_equal(*results)
 
 
+def test_info_reads_an_array_of_states_under_a_rule_and_checks_them():
+    np.save("loop.npy", np.array(LOOP, np.uint8))
+    assert json.loads(invoke("info loop.npy --rule WireWorld --json").stdout)["population"] == 8
+    assert "has cells in state 3, but" in invoke("info wire-clock --rule /2/3").stderr
+
+
 def test_rules_dir_adds_a_folder_for_one_command(tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "Mixer.rule").write_text(table_text(5))

@@ -20,6 +20,7 @@ from gpulife.backends.cpu import planner
 from gpulife.backends.cpu.awake_tiles import AwakeTilesTask
 from gpulife.backends.cpu.batches import generate_batch_worker
 from gpulife.backends.cpu.board_kernel import Form, generate_boards
+from gpulife.backends.cpu.byte_tiles import ByteTask
 from gpulife.backends.cpu.columns import Width
 from gpulife.backends.cpu.fill import generate_fill
 from gpulife.backends.cpu.gates import from_two_input_operations
@@ -40,7 +41,7 @@ from gpulife.backends.cpu.tile_store import generate_plane_worker
 from gpulife.backends.cpu.tiles import TileTask
 from gpulife.backends.cpu.worker import generate_worker
 from gpulife.cells.topology import Boundary, Edge, Grid
-from gpulife.rules.rule import LIFE
+from gpulife.rules.rule import LIFE, HistoryRule, Wireworld
 from tests import strategies as some
 from tests.engines import BEST_CPU, CPUS, MOSTLY_SLOW_CPUS, SMALL_CPUS, assert_same, soup_pair, world_on
 
@@ -67,22 +68,30 @@ def test_every_instruction_set_compiles_to_its_own_vectors(isa, system):
         for edge in (Edge.PERIODIC, Edge.DEAD)
         for kind in (TileTask, CountingRowTask)
     ]
+    tree = HistoryRule(LIFE).tree.shape
+    without_gates = [
+        generate_counter(isa, 1),
+        generate_worker(isa, tree, Boundary(Edge.DEAD, Edge.DEAD), ByteTask, 4),
+        generate_stepping(isa, tree),
+    ]
     for function in (
         *workers,
         generate_plane_worker(isa, LIFE.by_parity),
         generate_worker(isa, LIFE.by_parity, Boundary(Edge.DEAD, Edge.DEAD), AwakeTilesTask),
         generate_small_steps(isa, LIFE.by_parity, Boundary(Edge.DEAD, Edge.DEAD), Width.RAGGED),
         generate_boards(isa, None, Boundary(Edge.DEAD, Edge.DEAD), Form(Width.RAGGED, 4, 16, True, True)),
-        generate_stepping(isa, LIFE.by_parity),
+        generate_stepping(isa, LIFE),
+        generate_worker(isa, (Wireworld(),), Boundary(Edge.DEAD, Edge.DEAD), TileTask, 3),
+        generate_stepping(isa, Wireworld()),
         generate_fill(isa),
         generate_stats(isa),
         generate_batch_worker(isa, LIFE.by_parity, Grid(100, 70, "dead")),
         generate_shader(isa, 6),
-        counter := generate_counter(isa, 1),  # which has no gates
+        *without_gates,
     ):
         module, machine = optimise(function, isa, f"{isa.architecture}-{system}")
         assembly = machine.emit_assembly(module)
-        assert function is counter or re.search(TELLTALES[isa.name.split()[0]], assembly)
+        assert function in without_gates or re.search(TELLTALES[isa.name.split()[0]], assembly)
         assert isa.has_ternary_logic or "zmm" not in assembly
         assert isa.name != "SSE2" or "ymm" not in assembly
 
