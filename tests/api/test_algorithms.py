@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import gpulife
 from gpulife.api.world import universe_of
-from gpulife.backends.cpu.engine import CpuEngine
+from gpulife.backends.cpu.engine import TwoStateEngine
 from gpulife.backends.sleeping import TileCosts
 from gpulife.errors import TooLargeError
 from gpulife.universes import auto, switching
@@ -113,7 +113,7 @@ def test_auto_stays_dense_if_tiles_do_not_fit(timed_by_updates, monkeypatch):
     def refuse(engine):
         raise TooLargeError
 
-    monkeypatch.setattr(CpuEngine, "open_tiles", refuse)
+    monkeypatch.setattr(TwoStateEngine, "open_tiles", refuse)
     world = timed_by_updates()
     world.place(gpulife.pattern("blinker"))
     world.step(100_001)

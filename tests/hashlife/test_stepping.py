@@ -260,7 +260,7 @@ def test_births_and_deaths_are_right_if_the_tree_has_no_room_to_count_them():
         world.step(100)
     universe_of(auto).restore(universe_of(tree).snapshot())
     assert auto.algorithm == "hashlife"
-    with patch("gpulife.backends.cpu.hashlife.engine.combined", side_effect=TooLargeError("It is full.")):
+    with patch("gpulife.backends.tree_plane.combined", side_effect=TooLargeError("It is full.")):
         found = universe_of(auto).step_with_stats(3)
     assert (auto.generation, found[:4]) == (103, universe_of(tiles).step_with_stats(3)[:4])
 

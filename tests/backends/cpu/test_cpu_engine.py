@@ -29,6 +29,7 @@ from gpulife.backends.cpu.planner import (
     MAX_DEPTH,
     best_depth,
     plan_pass,
+    plan_rows,
     shortest_small_step,
     threads_worth_waking,
 )
@@ -121,7 +122,7 @@ def test_any_number_of_threads_gives_the_same_cells(engine, width, height, edges
     some.widths, st.integers(1, 300), some.edges, st.integers(1, MAX_DEPTH) | st.sampled_from([1, MAX_DEPTH])
 )
 def test_passes_of_every_depth(engine, width, height, edges, depth):
-    with patch("gpulife.backends.cpu.engine.best_depth", lambda grid, threads: depth):
+    with patch("gpulife.backends.cpu.passes.best_depth", lambda grid, threads: depth):
         world, oracle = soup_pair(engine, width=width, height=height, edges=edges, rule=some.PARITY)
     for each in (world, oracle):
         each.step(2 * depth)
@@ -197,7 +198,7 @@ def test_the_box_is_taken_from_the_rim_only_if_all_four_sides_are_reached(missin
 @pytest.mark.parametrize("edges", ["torus", "dead"])
 @pytest.mark.parametrize(("width", "height"), [(8193, 19), (8704, 131), (140_000, 6)])
 def test_single_generations_that_are_streamed_past_the_cache(engine, width, height, edges):
-    plan_pass.cache_clear()
+    plan_rows.cache_clear()
     with (
         patch.object(planner, "_LARGEST_CACHED_BUFFER", 0),
         patch("gpulife.backends.cpu.engine._MOST_TASKS_IN_CACHE", 0),

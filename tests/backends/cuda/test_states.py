@@ -61,7 +61,7 @@ def random_tree(count, neighbours=8, nodes=5):
     head = (
         f"@RULE Random{count}\n@TREE\nnum_states={count}\nnum_neighbors={neighbours}\nnum_nodes={len(lines)}"
     )
-    return table_rule(f"Random{count}", "\n".join([head, *lines]), "a test")
+    return table_rule("\n".join([head, *lines]), "a test")
 
 
 def opened(device):
