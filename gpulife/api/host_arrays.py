@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.api.state_arrays import StateStep, StateStepper, checked_states, write_states
+from gpulife.api.state_arrays import StateStep, StateStepper, checked_states, require_room_for, write_states
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.selection import Hardware, step_boards
 from gpulife.cells.bitmap import DLPACK_HOST, Bitmap, Cells, any_host_array
@@ -154,6 +154,7 @@ def _stepped_as_bytes(
     result = _new((frames, *stack.shape), octet)
     for part, step in runs:
         states = step.rule.states if isinstance(step, StateStep) else 2
+        require_room_for(states, cells.dtype)
         boards = checked_states(stack[part], step.element, states, part.start, cells.shape)
         if isinstance(step, StateStep):
             StateStepper(step, hardware).fill(result[:, part], boards)

@@ -34,8 +34,6 @@ def checked_states(
     """Return some boards as bytes. For messages, they start at that number in an array of that shape."""
     if element == BFLOAT16:
         boards = (boards.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
-    if boards.dtype.kind != "f" and (1 if boards.dtype == bool else np.iinfo(boards.dtype).max) < states - 1:
-        raise InputError(f"Boards of type {boards.dtype} cannot hold the rule's {states} states. Use uint8.")
     with np.errstate(invalid="ignore"):
         cells = boards.astype(np.uint8)
     if (is_wrong := (cells != boards) | (cells > states - 1)).any():
@@ -43,6 +41,11 @@ def checked_states(
         index = tuple(map(int, np.unravel_index(first * cells[0].size + place, shape)))
         raise InputError(f"The cell at {index} is {boards.flat[place]}, not {describe_states(states)}.")
     return cells
+
+
+def require_room_for(states: int, kind: np.dtype[Any]) -> None:
+    if kind.kind in "biu" and (1 if kind.kind == "b" else np.iinfo(kind).max) < states - 1:
+        raise InputError(f"Boards of type {kind} cannot hold the rule's {states} states. Use uint8.")
 
 
 def write_states(target: NDArray[Any], states: Cells, element: Element) -> None:

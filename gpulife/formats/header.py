@@ -72,6 +72,12 @@ class Header:
         """Whether cells past state 1 are read. A rule that is not built in is only found later."""
         return self._text.states > 2 or not (self.drops_annotations or _has_two_states(self.rule or "Life"))
 
+    @property
+    def may_have_two_states(self) -> bool:
+        """Whether the file's rule or the one asked for has two, so that B and O may stand for b and o."""
+        is_plain = _has_two_states(self.rule) if self.rule else self._text.states == 2
+        return is_plain or self._text.is_for_two_states
+
     def take_size_and_rule(self, number: int, line: str) -> None:
         # The length is checked first because the pattern backtracks over runs of spaces.
         match = _SIZE_AND_RULE.fullmatch(" ".join(line.split())) if len(line) < 1000 else None

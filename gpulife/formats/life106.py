@@ -37,7 +37,7 @@ def probe(head: Head, start: int) -> Claim | None:
     matches = [COORDINATES.match(row) for row in head.rows(start)]
     points = [(int(match[1]), int(match[2])) for match in matches if match]
     doubt, (first, *others) = None, points
-    if set().union(*points) <= {0, 1}:
+    if set().union(*points) <= set(range(head.states)):
         if len(set(points)) < len(points):
             return None  # they are the rows of a matrix
         doubt = "Each line is read as a live cell's x and y. For a row of two cells, write 0.0 and 1.0."

@@ -36,6 +36,7 @@ _SIZE = re.compile(r"([1-9][0-9]{0,9})(?:(?: *[,;x] *| +)([1-9][0-9]{0,9}))?[ ,;
 # No name is like these: several lines, an RLE header, RLE's cells, or one row of a picture.
 _PATTERN_TEXT = re.compile(
     r"[^\n\r]*+[\n\r]\s*+\S|\s*+(x\s*+=|.*!\s*+$|(?=.*\$)[0-9boAB.$\s]++$|\.*+O[.O]*+\s*+$)"
+    r"|(?=[^$].*\$)(?:[0-9.$\s]|[p-y]?[A-X])++$"
 )
 _UNREADABLE_TEXTS = {
     "@RULE": "a rule table, not a pattern. Give it as the rule",
@@ -73,14 +74,14 @@ def open_source(where: PathLike, rule: str | None = None) -> Source:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
 
 
-def _states_of(rule: str | None, folder: Path | None) -> int:
+def _states_of(rule: str | None, folder: Path | None) -> int | None:
     try:
-        return 2 if rule is None else parse_rule(rule, RuleContext(folder)).states
+        return None if rule is None else parse_rule(rule, RuleContext(folder)).states
     except InputError:  # it may be in the file itself. If not, whoever asked for it will say what is wrong
         return MOST_STATES
 
 
-def open_text(text: str, name: str, states: int = 2) -> Source:
+def open_text(text: str, name: str, states: int) -> Source:
     """Read a pattern's text, a built-in name, an apgcode or a soup. It is never taken for a file's path.
 
     `states` are those of the rule that it is wanted for.
@@ -90,12 +91,12 @@ def open_text(text: str, name: str, states: int = 2) -> Source:
     return (is_one_word and _named(word, name, states)) or _read_string(text, name, states)
 
 
-def _read_string(text: str, name: str, states: int) -> Source:
+def _read_string(text: str, name: str, states: int | None) -> Source:
     data = text.removesuffix("\n").encode(errors="replace") + b"\n"
     return _read_text(Text(io.BytesIO(data), data[:4], name, states))
 
 
-def _named(word: str, name: str, states: int) -> Source | None:
+def _named(word: str, name: str, states: int | None) -> Source | None:
     if known := look_up(word):
         entry = CATALOGUE[known]
         form, pattern, rule = "built-in", entry.pattern(), entry.rule
@@ -111,13 +112,13 @@ def _named(word: str, name: str, states: int) -> Source | None:
     return Source(name, form, pattern, extent=(pattern.width, pattern.height), rule=rule, notes=notes)
 
 
-def _read(file: BinaryIO, name: str, path: str | None, states: int) -> Source:
+def _read(file: BinaryIO, name: str, path: str | None, states: int | None) -> Source:
     start, file = compression.peek(file)
     if start.startswith(compression.MAGIC):
         (start, file), path = compression.peek(compression.expanded(file, name)), None
     for each in BINARY_FORMATS:
         if start.startswith(each.magic):
-            return each.read(file, name, path, states)
+            return each.read(file, name, path, states or 2)
     for magics, kind in _UNREADABLE.items():
         if start.startswith(magics):
             raise InputError(f"{name} is {kind}.")

@@ -16,7 +16,7 @@ from gpulife.cells.topology import Grid, Topology
 from gpulife.errors import quote
 from gpulife.render.viewport import Render
 from gpulife.rules.finding import NO_CONTEXT, RuleContext
-from gpulife.rules.parsing import unstored_table
+from gpulife.rules.parsing import built_in_rule, unstored_table
 from gpulife.rules.rule import Rule
 
 _SPACE = re.compile(r"\s")  # line breaks too
@@ -130,8 +130,11 @@ class Export:
 
 def table_loss(export: Export) -> str | None:
     """Return the loss of a format that holds only a rule's name."""
-    table = unstored_table(export.rule)
-    return f"the table of its rule, so keep {quote(table.name + '.rule')} beside it" if table else None
+    if not (table := unstored_table(export.rule)):
+        return None
+    if built_in_rule(table.name):
+        return "the table of its rule, which has a built-in rule's name, so give its path again to open it"
+    return f"the table of its rule, so keep {quote(table.name + '.rule')} beside it"
 
 
 def states_loss(export: Export) -> str | None:

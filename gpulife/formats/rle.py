@@ -34,7 +34,8 @@ from gpulife.formats.rle_tokens import (
 )
 from gpulife.formats.text import Text, TooManyWordsError, numbered_matches, tidied
 from gpulife.rules.finding import LARGEST_FILE, RuleContext
-from gpulife.rules.parsing import spell, unstored_table
+from gpulife.rules.parsing import spell, unstored_table, without_grid
+from gpulife.rules.rule_files import name_in
 from gpulife.rules.sections import lines_in
 
 _FARTHEST = 1 << 60
@@ -44,7 +45,10 @@ _TWO_STATES = code_table(b"b.B", b"oAO*xy")  # old files mark special cells with
 _ODD_STATES = code_table(b"b.BDFHJLNPRTVX", b"oACEGIKMOQSUW")
 _MANY_STATES = code_table(b"b.", b"o*", prefixes=b"pqrstuvwxy")
 _NO_STATE = re.compile(r"[p-y](?!\s*+[A-X])|y\s*+[P-X]")
-_RULE_MARK = re.compile(r"^ *@RULE\b", re.IGNORECASE | re.MULTILINE)
+_HIGHER_STATE = re.compile("[p-y][A-X]|[B-X]")
+_HIGHER_LETTERS, _SURE_PREFIXES = frozenset("CDEFGHIJKLMNPQRSTUVWX"), frozenset("pqrstuvw")
+_TELLING_LETTERS = _HIGHER_LETTERS | _SURE_PREFIXES | set("ABOo")
+_RULE_MARK = re.compile(r"^ *(?:@RULE\b|(?i:@rule) +\S+ *$)", re.MULTILINE)
 # As pasted where line breaks are lost.
 _HEADER_THEN_CELLS = re.compile(
     r"(x ?= ?[0-9]+, ?y ?= ?[0-9]+(?:, ?rule ?= ?\S++)?) ++(?=[0-9boA-Xp-y.$ ]+[$!])", re.IGNORECASE
@@ -93,6 +97,9 @@ def _read_header(text: Text, header: Header) -> Source:
 def _read(text: Text, header: Header) -> Source:
     reader = _Reader(text, header)
     pattern = PackedPattern.of(reader.read())
+    # A rule file after the cells comes before a built-in rule of the same name.
+    if reader.too_many_states and name_in(reader.rule_text or "") != without_grid(header.rule or ""):
+        raise reader.too_many_states
     x, y, width, height = pattern.frame
     if header.position:
         left, top = header.position
@@ -113,14 +120,31 @@ class _Reader:
         self._line, self._block = text.line, ""
         self._x = self._y = 0
         self._first_row_lines: list[int] = []
+        self._codes, self._letters = _TWO_STATES, set[str]()
         self.rule_text: str | None = None
+        self.too_many_states: InputError | None = None
 
-    @property
-    def _codes(self) -> bytes:
-        """The table of characters' codes. It is chosen late, since a #r line may follow the header."""
-        if self._header.drops_annotations:
-            return _ODD_STATES
-        return _MANY_STATES if self._header.has_states else _TWO_STATES
+    def _choose_codes(self) -> None:
+        """Choose late, since a #r line may follow the header, and the letters may show what they mean."""
+        header = self._header
+        if header.drops_annotations:
+            self._codes = _ODD_STATES
+        elif not header.may_have_two_states or self._shows_states():
+            self._codes = _MANY_STATES
+            is_first = not (header.has_states or self.too_many_states)
+            if is_first and (found := _HIGHER_STATE.search(self._block)):
+                cause = f"{quote(found[0])} is not b or o."
+                self.too_many_states = header.too_many_states(self._line_of(found), cause)
+
+    def _shows_states(self) -> bool:
+        """Tell whether the letters so far are those of states. In a file in upper case, B and O are not."""
+        self._letters |= {letter for letter in _TELLING_LETTERS if letter in self._block}
+        letters = self._letters
+        if letters & _HIGHER_LETTERS or (
+            "A" in letters and (letters & _SURE_PREFIXES or self._text.states > 2)
+        ):
+            return True
+        return "B" in letters and "o" not in letters and ("A" in letters or "O" not in letters)
 
     @property
     def _ignored(self) -> bytes:
@@ -133,6 +157,7 @@ class _Reader:
         for first_line, block in self._text.blocks(long_lines=True):
             self._line, end = first_line, _end_mark(block)
             self._block = cells = self._header.without_comments(self._line, block[:end], mark=" ")
+            self._choose_codes()
             data = count + cells.encode("ascii", "replace").translate(self._codes, self._ignored)
             tokens = data.rstrip(UNFINISHED)
             count = data[len(tokens) :]
@@ -220,16 +245,14 @@ class _Reader:
         found = re.search(f"[^{re.escape(valid.decode())}]", self._block)
         assert found
         line, cause = self._line_of(found), f"{quote(found[0])} is not RLE: expected a count, b, o, $ or !."
-        if self._codes is not _TWO_STATES:
-            return self._text.error(line, cause.replace("b, o", "a dot, a state's letters"))
-        if state := re.match("[p-y]?[A-X]", self._block[found.start() :]):
-            return self._header.too_many_states(line, f"{quote(state[0])} is not b or o.")
+        if self._codes is not _TWO_STATES and not self.too_many_states:
+            cause = cause.replace("b, o", "a dot, a state's letters")
         return self._text.error(line, cause)
 
     def _no_such_state(self) -> InputError:
         found = _NO_STATE.search(self._block)
         cause = "A letter from p to y must have one from A to X after it, and the last state is yO."
-        return self._text.error(self._line_of(found) if found else self._line, cause)
+        return self.too_many_states or self._text.error(self._line_of(found) if found else self._line, cause)
 
     def _long_count(self) -> InputError:
         found = re.search(rf"(?:[0-9]\s*){{{COUNT_DIGITS + 1}}}", self._block)
@@ -273,9 +296,9 @@ def _appendix(text: str) -> bytes:
     """Return a rule file as it follows the cells: from its @RULE on, and safe for terminals."""
     # A forum's tag would end the file, and `lines_in` can leave one as it takes out another.
     text = re.sub(r"(?i)\[(?=/?code)", "[ ", "\n".join(map(printable, lines_in(text))))
-    start = _RULE_MARK.search(text)
-    assert start
-    return f"\n{text[start.start() :].strip()}\n".encode()
+    mark = re.search(r"(?im)^ *@RULE\b", text)
+    assert mark
+    return f"\n@RULE{text[mark.end() :].rstrip()}\n".encode()
 
 
 def as_text(export: Export) -> str:

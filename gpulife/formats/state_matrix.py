@@ -21,7 +21,9 @@ Split = Callable[[str], Sequence[str]]
 
 
 def probe(head: Head, start: int) -> Claim | None:
-    if head.states == 2 or all(map(life106.COORDINATES.match, head.rows(start))):
+    if head.states == 2:
+        return None
+    if all(map(life106.COORDINATES.match, head.rows(start))) and life106.probe(head, start):
         return None
     claims = [claim for separator in SEPARATORS if (claim := _claim(head, start, separator))]
     return min(claims, key=lambda claim: claim.is_damaged, default=None)
@@ -44,7 +46,7 @@ def _claim(head: Head, start: int, separator: str) -> Claim | None:
         return None
     is_whole, width = all(map(_are_numbers, rows)), max(map(len, rows))
     is_size = len(rows[0]) <= 2 and len(rows[0]) < width
-    if is_size or (width == 1 and head[first].isdecimal() and separator):
+    if is_size or (width == 1 and head[first].replace(",", "").isdecimal() and separator):
         return None
     doubt = None
     if has_labels:

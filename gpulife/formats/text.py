@@ -56,13 +56,14 @@ def numbered_matches(form: re.Pattern[str], line: int, block: str) -> Iterator[t
 
 
 class Text:
-    def __init__(self, file: BinaryIO, start: bytes, name: str, states: int) -> None:
+    def __init__(self, file: BinaryIO, start: bytes, name: str, states: int | None) -> None:
         """Choose the encoding by `start`, which is a copy of the file's first few bytes."""
         self._stream = io.TextIOWrapper(file, json.detect_encoding(start), "gpulife-1252")
         self._unread = io.StringIO()
         self._said = set[str]()
         self.name = name
-        self.states = states  # of the rule that was asked for, or else 2
+        self.states = states or 2  # of the rule that was asked for, if one was
+        self.is_for_two_states = states == 2
         self.line = 1  # the one in which the next character lies
 
     def error(self, line: int, cause: str, kind: type[InputError] = InputError) -> InputError:

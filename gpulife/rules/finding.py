@@ -10,10 +10,11 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gpulife.errors import InputError, quote_path
+from gpulife.errors import InputError, notices, quote_path
 from gpulife.rules.rule import Rule, TableRule
 from gpulife.rules.rule_files import BODIES, name_in
 from gpulife.rules.sections import LineError, sections_of
+from gpulife.rules.transitions import Transitions
 from gpulife.system.defaults import RULES_VARIABLE
 
 LARGEST_FILE = 1 << 24
@@ -72,6 +73,10 @@ def files_named(name: str, folders: Iterable[Path]) -> list[Path]:
     return list(filter(os.path.isfile, paths))
 
 
+def names_in(folders: Iterable[Path]) -> list[str]:
+    return [path.stem for folder in folders for path in folder.glob("*.rule") if is_name(path.stem)]
+
+
 def read_rule_files(paths: list[Path], folders: list[Path]) -> TableRule:
     """Read the first of some files of one name that says how cells change. One before it may give colours.
 
@@ -119,4 +124,9 @@ def table_rule(text: str, origin: str) -> TableRule:
         raise InputError(f"{origin}, {error}") from None
     except InputError as error:
         raise InputError(f"Cannot use the rule in {origin}. {error}") from None
+    if isinstance(table := rule.body, Transitions) and len(set(table.symmetries)) > 1:
+        message = (
+            "The table in %s names several symmetries. As in Golly, the last, %s, applies to every line."
+        )
+        notices.warning(message, origin, table.symmetries[-1])
     return rule

@@ -109,6 +109,7 @@ def known_name(text: str) -> str | None:
     return _BY_PLAIN_NAME.get(_plain(text))
 
 
-def nearest_name(text: str) -> str | None:
-    nearest = difflib.get_close_matches(_plain(text), _BY_PLAIN_NAME, n=1, cutoff=0.75)
-    return _BY_PLAIN_NAME[nearest[0]] if nearest else None
+def nearest_name(text: str, others: list[str]) -> str | None:
+    names = {_plain(name): name for name in others} | _BY_PLAIN_NAME
+    nearest = difflib.get_close_matches(_plain(text), names, n=1, cutoff=0.75)
+    return names[nearest[0]] if nearest else None

@@ -17,6 +17,7 @@ from gpulife.rules.finding import (
     chosen_folders,
     files_named,
     is_name,
+    names_in,
     read_rule_files,
     table_rule,
     usual_folders,
@@ -245,7 +246,7 @@ def _unknown(name: str, text: str, folders: list[Path]) -> InputError:
                 f"{quote(name)} is {family}, which is not supported. gpulife runs rules on blocks of 3x3 "
                 "cells, such as B3/S23, 345/2/4 and those in .rule files."
             )
-    nearest = nearest_name(text)
+    nearest = nearest_name(text, names_in(folders))
     guess = f" Did you mean {nearest}?" if nearest else ""
     advice = guess or " Give birth and survival counts, as in B3/S23."
     if is_name(name) and re.match("[a-z]{2}", text):

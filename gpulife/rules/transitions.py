@@ -48,7 +48,7 @@ class Transitions:
     cells: tuple[Offset, ...]  # the centre first
     allowed: list[tuple[States, ...]]
     results: list[int]
-    symmetries: set[str]  # those that its lines have
+    symmetries: list[str]  # all that it names. As in Golly, the last applies to every line
 
     def levels(self) -> list[Level]:
         """Make a tree whose summaries are the transitions that may still be the first to match, as bits."""
@@ -79,7 +79,7 @@ class Transitions:
             len(sets),
             self.states,
             every,
-            _in_any_order(advance) if self.symmetries == {"permute"} else advance,
+            _in_any_order(advance) if self.symmetries[-1] == "permute" else advance,
             lambda bit: results[bit.bit_length() - 1],
             most,
             lambda cell, state: matching[cell][state],
@@ -101,8 +101,9 @@ def _in_any_order(advance: Callable[[int, int, int], int]) -> Callable[[int, int
     return advance_once
 
 
-def read_transitions(lines: Iterable[Line]) -> Transitions:
-    reader = _Reader()
+def read_transitions(lines: list[Line]) -> Transitions:
+    settings = (_setting(text) for _, text in lines if ":" in text)
+    reader = _Reader([value for key, value in settings if key == "symmetries"])
     with reporting_lines(lines) as texts:
         for text in texts:
             reader.take(text)
@@ -110,21 +111,20 @@ def read_transitions(lines: Iterable[Line]) -> Transitions:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, symmetries: list[str]) -> None:
         self._settings: dict[str, str] = {}
         self._variables: dict[str, list[int]] = {}
         self._sets: dict[str, States] = {}  # of the same variables
         self._declared = 0
         self._table: Transitions | None = None
-        self._symmetry = "none"
+        self._named = symmetries
 
     def take(self, text: str) -> None:
-        key, colon, value = map(_usual_spelling, text.partition(":"))
-        if colon and key in _KEYS:
-            if self._table and (key != "symmetries" or value not in self._symmetries()):
+        key, value = _setting(text)
+        if ":" in text and key in _KEYS:
+            if self._table and key != "symmetries":
                 raise InputError(f"{key} must come once, before the variables and the transitions.")
             self._settings[key] = value
-            self._symmetry = self._settings.get("symmetries", "none")
         elif re.match(r"var\s", text, re.IGNORECASE):
             self._declare(*re.findall(r"[^\s={},]+", text)[1:] or [""])
         else:
@@ -140,16 +140,12 @@ class _Reader:
                 raise InputError(
                     f"The neighborhood must be {either(list(_NEIGHBOURHOODS))}, not {quote(name)}."
                 )
-            if self._symmetry not in (known := self._symmetries()):
-                raise InputError(
-                    f"The symmetries of {name} must be {either(known)}, not {quote(self._symmetry)}."
-                )
+            known = ["none", *_NEIGHBOURHOODS[name][1], "permute"]
+            if wrong := [each for each in self._named if each not in known]:
+                raise InputError(f"The symmetries of {name} must be {either(known)}, not {quote(wrong[0])}.")
             cells = CENTRE, *_NEIGHBOURHOODS[name][0]
-            self._table = Transitions(state_count(self._settings["n_states"]), cells, [], [], set())
+            self._table = Transitions(state_count(self._settings["n_states"]), cells, [], [], self._named)
         return self._table
-
-    def _symmetries(self) -> list[str]:
-        return ["none", *_NEIGHBOURHOODS[self._settings["neighborhood"]][1], "permute"]
 
     def _values(self, word: str) -> list[int]:
         states = self.finished().states
@@ -185,13 +181,12 @@ class _Reader:
             raise InputError(
                 f"The next state is the variable {quote(words[-1])}, which no cell of the line has."
             )
-        table.symmetries.add(self._symmetry)
         self._require_room(math.prod(len(values[word]) for word in bound))
         sets = {word: self._sets.get(word) or 1 << states[0] for word, states in values.items()}
         for chosen in product(*(values[word] for word in bound)):
             sets.update((word, 1 << state) for word, state in zip(bound, chosen, strict=True))
             centre, *neighbours, result = map(sets.__getitem__, words)
-            images = [(centre, *image) for image in _images(tuple(neighbours), self._symmetry)]
+            images = [(centre, *image) for image in _images(tuple(neighbours), self._named[-1])]
             self._require_room(len(images))
             table.allowed.extend(images)
             table.results.extend([result.bit_length() - 1] * len(images))
@@ -202,6 +197,11 @@ class _Reader:
                 f"With its bound variables and symmetries written out, the table passes the limit of "
                 f"{MOST_TRANSITIONS:,} transitions."
             )
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, _, value = text.partition(":")
+    return _usual_spelling(key), _usual_spelling(value)
 
 
 def _usual_spelling(word: str) -> str:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import gpulife
 from gpulife.errors import InputError
 from gpulife.rules.parsing import parse_rule
-from tests.formats.samples import SPARK, damaged, load, saved
+from tests.formats.samples import SPARK, damaged, load, read, saved
 
 # Every cell takes the state of the one north of it.
 FALL = "@RULE Fall\n@TREE\nnum_states=2\nnum_neighbors=4\nnum_nodes=9\n" + "".join(
@@ -60,6 +60,26 @@ def test_a_rule_file_as_people_save_it_runs_and_travels_in_rle(content, usual):
     back = load(saved(world, "a.rle"))
     assert (back.rule, after_a_step(world), after_a_step(back)) == ("Spark", [[2, 1, 2]], [[2, 1, 2]])
     assert parse_rule("Spark (1).rule").colours == {1: (255, 200, 0)}
+
+
+@pytest.mark.parametrize("cells", [[[1, 2, 2]], [[2, 2]], [[2, 0, 2]]])
+def test_a_table_may_have_a_built_in_rule_s_name(cells, usual, caplog):
+    rule = written("Coral.rule", SPARK.replace("@RULE Spark", "@rule Coral and words"))
+    world = gpulife.World.from_array(cells, rule=rule, edges="dead", engine="numpy")
+    back = load(saved(world, "a.rle"))
+    assert (back.to_numpy().tolist(), after_a_step(back)) == (cells, after_a_step(world))
+    saved(world, "a.mc")
+    assert "so give its path again" in caplog.text
+
+
+def test_a_mistyped_name_is_matched_with_the_files(usual):
+    written(usual / "Spark-Gap.rule", SPARK)
+    with pytest.raises(ValueError, match="Did you mean Spark-Gap"):
+        parse_rule("sparkgap")
+
+
+def test_a_comment_after_the_cells_may_start_like_a_rule_file():
+    assert read("3o!\n@rule of thumb\nmore\n").notes.comments == ("@rule of thumb", "more")
 
 
 def test_a_tree_of_two_states_is_read_and_saved_in_b_and_o(usual):

@@ -181,6 +181,28 @@ def test_annotations_are_kept_when_their_rule_is_asked_for(content, rule, caplog
     assert f"To keep them, give '{rule}' as the rule" in caplog.text
 
 
+@pytest.mark.parametrize("header", ["", "x = 3, y = 2\n", "x = 3, y = 2, rule = B3/S23\n"])
+@pytest.mark.parametrize("cells", [".AB$.AB!", "2B$B!", "2A$" * 30 + "\nB!", "A$pA!"], ids=range(4))
+def test_a_higher_state_is_never_read_as_dead(header, cells):
+    with patch("gpulife.formats.text._CHUNK", 60), pytest.raises(ValueError, match="more than two states"):
+        read(header + cells)
+
+
+@pytest.mark.parametrize(
+    ("own", "cells", "given"),
+    [("Foo", "bxb$2bx$3x!", "Life"), ("Foo", "BOB$2BO$3O!", "Life"), ("B3/S23", "BOB$2BO$3O!", "Fireworks")],
+)
+def test_a_two_state_file_keeps_its_cells_under_another_rule(own, cells, given):
+    assert gpulife.pattern(f"x = 3, y = 3, rule = {own}\n{cells}", rule=given) == gpulife.pattern(
+        "bo$2bo$3o!"
+    )
+
+
+def test_b_and_o_are_states_under_a_rule_that_has_them():
+    for text, rule in (("x = 2, y = 2, rule = Fireworks\nBO$O!", None), ("BO$O", "Fireworks")):
+        assert gpulife.pattern(text, rule=rule).to_numpy().tolist() == [[2, 15], [15, 0]]
+
+
 def test_a_table_whose_name_ends_in_history_keeps_its_states():
     content = "x = 2, y = 1, rule = SparkHistory\nAB!\n" + SPARK.replace("Spark", "SparkHistory")
     assert load(content).to_numpy().tolist() == [[1, 2]]
@@ -207,6 +229,8 @@ def test_a_table_whose_name_ends_in_history_keeps_its_states():
         ("TRUE,FALSE,TRUE\nFALSE,TRUE,TRUE\n", [[1, 0, 1], [0, 1, 1]], ""),
         (".O\nOO\n", [[0, 1], [1, 1]], ""),
         ("5 3\n7 3\n", [[1, 0, 1]], ""),
+        ("1,3\n3,3\n", [[1, 0, 1]], "a live cell's x and y"),
+        ("1,3\n3,3\n3,3\n", [[1, 3], [3, 3], [3, 3]], ""),
         (png(), SHAPE.tolist(), ""),
     ],
     ids=lambda value: ascii(value)[:24],

@@ -138,6 +138,16 @@ def test_the_variable_whose_name_sorts_first_changes_fastest():
     )
 
 
+@pytest.mark.parametrize(("first", "last"), [("none", "rotate4"), ("permute", "none")])
+def test_the_last_of_several_symmetries_applies_to_every_line(first, last, caplog):
+    lines = ["n_states:4", "neighborhood:vonNeumann", f"symmetries:{first}", "0,1,0,0,0,2"]
+    lines += [f"symmetries:{last}", "0,2,0,0,0,3"]
+    assert_soup_runs_alike(
+        "Random", "RuleLoader", 1, "torus", "\n".join(["@RULE Random", "@TABLE", *lines, ""])
+    )
+    assert f"the last, {last}, applies to every line" in caplog.text
+
+
 @pytest.mark.parametrize("neighbours", [4, 8])
 def test_random_trees(neighbours):
     for seed, edges in enumerate(("torus", "dead", "infinite", "torus")):

@@ -231,3 +231,9 @@ def test_tiles_give_way_with_a_notice(caplog):
     assert gpulife.World(width=9, height=9, rule="/2/3", algorithm="tiled").algorithm == "dense"
     assert gpulife.World(rule="/2/3", algorithm="tiled").algorithm == "hashlife"
     assert caplog.text.count("tiles run only plain two-state rules") == 2
+
+
+def test_soups_may_start_from_booleans():
+    boards = np.random.default_rng(1).integers(2, size=(2, 8, 8))
+    ours, theirs = (gpulife.soups(each, rule="/2/3", engine="numpy") for each in (boards == 1, boards))
+    assert ours.rows.tolist() == theirs.rows.tolist()
