@@ -94,7 +94,7 @@ def test_a_file_with_a_grid_goes_to_the_plane_if_asked(caplog):
 def test_position_and_generation_are_kept(suffix, engine, origin, x, y, apart, seed):
     with (
         patch("gpulife.backends.tiled.reading._TILES_AT_A_TIME", 2),
-        patch("gpulife.universes.plane._TILES_OF_RUNS_AT_A_TIME", 1),
+        patch("gpulife.cells.run_lengths._WORDS_AT_A_TIME", 64),
         patch("gpulife.formats.macrocell._LEAVES_AT_A_TIME", 9),
         patch("gpulife.formats.macrocell._PLANE_SQUARE_LEVEL", 5),
     ):

@@ -24,6 +24,7 @@ from gpulife.rules.circuits.netlist import (
     AND_NOT,
     MAJORITY,
     OR2,
+    OR3,
     SELECT,
     SUM_OF_INPUTS,
     XOR2,
@@ -41,6 +42,7 @@ from gpulife.rules.totalistic import BITS
 from gpulife.system.forks import cached_property
 
 _CELL, _LOW, _HIGH = range(3)
+_A_XOR_B_OR_C = 0xBE
 ROW_SUMS = Netlist(3, SUM_OF_INPUTS, (1, 3, 4))
 
 
@@ -141,8 +143,24 @@ def _life_pair_of_two_inputs() -> Netlist:
 
 
 def _totalistic_pair(rule: TwoStateRule) -> Netlist:
-    pair, decision = NetlistBuilder(12), _decision(rule)
+    if not any(_lives(rule, cell, total) for cell in (0, 1) for total in range(3, 9 + cell)):
+        return _pair_that_counts_to_three(rule)
+    pair, decision = NetlistBuilder(12), _decision(rule, (1, 2, 4, 4))
     return _add_up(pair, lambda *inputs: decision.apply(inputs, pair.gate)[0])
+
+
+def _pair_that_counts_to_three(rule: TwoStateRule) -> Netlist:
+    """Where three live cells in a block are already too many, the shared rows' sum can stop at three."""
+    pair, decision = NetlistBuilder(12), _decision(rule, (1, 2, 1, 2))
+    (a, b, c, d), gate = _rows_of(pair), pair.gate
+    carry = gate(AND2, b[_LOW], c[_LOW])
+    twos, fours = (gate(table, b[_HIGH], c[_HIGH], carry) for table in (OR3, MAJORITY))
+    ones = gate(_A_XOR_B_OR_C, b[_LOW], c[_LOW], fours)
+
+    def finish(outer: range, cell: int) -> int:
+        return decision.apply([cell, ones, twos, outer[_LOW], outer[_HIGH]], gate)[0]
+
+    return pair.build(finish(a, b[_CELL]), finish(d, c[_CELL]))
 
 
 @cache
@@ -178,14 +196,19 @@ def _add_up(pair: NetlistBuilder, decide: Callable[..., int]) -> Netlist:
     return pair.build(finish(a, b[_CELL]), finish(d, c[_CELL]))
 
 
-def _decision(rule: TwoStateRule) -> Netlist:
-    """Return gates that give the next cell from the cell and the total's digits, worth 1, 2, 4 and 4."""
+def _lives(rule: TwoStateRule, cell: int, total: int) -> bool:
+    """The total is of the whole block, with the cell."""
+    return bool(rule.table >> cell * CELL & with_count(total - cell))
+
+
+def _decision(rule: TwoStateRule, worths: tuple[int, ...]) -> Netlist:
+    """Return gates that give the next cell from the cell and four bits, whose worths add up to the total."""
     on = off = 0
     for minterm in range(32):
         cell, *digits = (minterm >> bit & 1 for bit in range(5))
-        neighbours = sum(digit * worth for digit, worth in zip(digits, (1, 2, 4, 4), strict=True)) - cell
-        if 0 <= neighbours <= 8:
-            if rule.table >> cell * CELL & with_count(neighbours):
+        total = sum(digit * worth for digit, worth in zip(digits, worths, strict=True))
+        if 0 <= total - cell <= 8:
+            if _lives(rule, cell, total):
                 on |= 1 << minterm
             else:
                 off |= 1 << minterm

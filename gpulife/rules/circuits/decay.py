@@ -11,6 +11,7 @@ from gpulife.rules.circuits.netlist import (
     AND2,
     AND_NOT,
     OR2,
+    OR3,
     Netlist,
     NetlistBuilder,
     evaluate,
@@ -23,7 +24,7 @@ from gpulife.rules.rule import GenerationsRule, Wireworld
 NO_DECAY = Netlist(2, (), (0,))
 
 _MOST_LAYERS_TO_SEARCH = 3
-_OR3, _AND3 = 0xFE, 0x80
+_AND3 = 0x80
 _A_OR_B_WITHOUT_C, _A_XOR_B_WITHOUT_C = 0xF4, 0x14
 
 
@@ -76,7 +77,7 @@ def _counter(rule: GenerationsRule) -> Netlist:
             wires = [*wires[3:], gate(of_three if len(wires) > 2 else of_two, *wires[:3])]
         return wires[0]
 
-    is_dying = joined(digits, OR2, _OR3)
+    is_dying = joined(digits, OR2, OR3)
     is_last = joined([digit for k, digit in enumerate(digits) if rule.states - 2 >> k & 1], AND2, _AND3)
     carry, outputs = gate(_A_OR_B_WITHOUT_C, is_dying, is_firing, lives), [gate(AND_NOT, lives, is_dying)]
     for digit in digits:

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 Signal = TypeVar("Signal")
 
 XOR2, AND2, OR2, AND_NOT = 0x3C, 0xC0, 0xFC, 0x30  # these ignore c
-XOR3, MAJORITY = 0x96, 0xE8
+XOR3, OR3, MAJORITY = 0x96, 0xFE, 0xE8
 SELECT = 0xCA  # a ? b : c
 
 
