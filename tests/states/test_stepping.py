@@ -127,8 +127,8 @@ def test_the_tree_of_an_annotated_rule_follows_its_definition(rule):
 def test_the_gates_for_any_number_of_states_are_right_and_few():
     for states in range(3, 257):  # making them checks them on every state
         rule = parse_rule(f"23/3/{states}")
-        assert len(decay_of(rule).gates) <= 3 * rule.layers
-    assert len(decay_of(parse_rule("BriansBrain")).gates) == 1
+        assert len(decay_of(rule).step.gates) <= 3 * rule.layers
+    assert len(decay_of(parse_rule("BriansBrain")).step.gates) == 1
 
 
 def test_the_oracle_follows_a_signal_down_a_wire_and_a_cell_through_its_decay():

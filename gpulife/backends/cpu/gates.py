@@ -42,7 +42,13 @@ class Logic:
 
     def decay(self, lives: Value, layers: list[Value]) -> list[Value]:
         """Given one of `next_rows`, and that row's layers as `circuits.decay` has them, return their next."""
-        return self._circuit.decay.apply([lives, *layers], self.gate)
+        return self._circuit.decay.step.apply([lives, *layers], self.gate)
+
+    def enter_pass(self, layers: list[Value]) -> list[Value]:
+        return self._circuit.decay.enter.apply(layers, self.gate)
+
+    def leave_pass(self, layers: list[Value]) -> list[Value]:
+        return self._circuit.decay.leave.apply(layers, self.gate)
 
     def gate(self, table: int, a: Value, b: Value, c: Value) -> Value:
         if b is c:

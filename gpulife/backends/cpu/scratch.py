@@ -5,7 +5,7 @@ task works its way down both, and at the end of a lap moves the rows that it sti
 So the hot loop's addresses never wrap. Each higher layer has one more buffer, in which it changes in place.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from gpulife.backends.cpu.ir import Function, Operand, Value
@@ -59,6 +59,16 @@ class Scratch:
         return [
             self._code.scalar((1 + layer - (age & 1)) * _BUFFER_SPACING) for layer in range(1, self.layers)
         ]
+
+    def change_higher(self, addresses: list[Value], change: Callable[[list[Value]], list[Value]]) -> Value:
+        """Load a vector of each layer, store the higher ones that change, and return the new layer 0."""
+        code = self._code
+        before = [code.load(address, code.vector) for address in addresses]
+        cells, *higher = change(before)
+        for address, old, new in zip(addresses[1:], before[1:], higher, strict=True):
+            if new is not old:
+                code.store(address, new)
+        return cells
 
     def _row_in(self, buffer: Operand, row: Value) -> Value:
         return self._address + buffer * _BUFFER_SPACING + (row - self._lap_top + _KEPT_ROWS) * ROW

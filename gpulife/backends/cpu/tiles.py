@@ -8,6 +8,7 @@ Rows go through in chunks. Each chunk is taken through all its generations, endi
 the rows that it leaves behind are the ones that the next chunk needs.
 """
 
+from functools import partial
 from typing import ClassVar
 
 from gpulife.backends.cpu.gates import Logic
@@ -114,10 +115,7 @@ class TileTask:
         def decayed(lives: Value, offset: Value) -> Value:
             """Change the higher layers in place, and return the next cells in state 1."""
             addresses = [middle + offset, *(middle + distance + offset for distance in to_higher)]
-            cells, *higher = logic.decay(lives, [code.load(address, code.vector) for address in addresses])
-            for address, layer in zip(addresses[1:], higher, strict=True):
-                code.store(address, layer)
-            return cells
+            return self._scratch.change_higher(addresses, partial(logic.decay, lives))
 
         held = [
             [code.variable(term) for term in above + current]

@@ -7,9 +7,7 @@ A row of each window is loaded, and the 8x8 bits at every byte position are tran
 Rows are counted from the top of the window, which is `depth` rows above the tile.
 """
 
-from collections.abc import Iterator
-from functools import reduce
-from operator import or_
+from collections.abc import Callable, Iterator
 
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import Function, Operand, Value
@@ -28,6 +26,8 @@ from gpulife.backends.cpu.scratch import (
     Scratch,
 )
 from gpulife.rules.circuits.netlist import SELECT
+
+Conversion = Callable[[list[Value]], list[Value]]
 
 _TILES = range(TILES_PER_TASK)
 
@@ -79,9 +79,10 @@ class Windows:
                 rows = code.min(rows, job.height - scratch.get(NEXT_ROW, tile))
             for layer in self._higher_layers():
                 self._load_stretch(
-                    source + layer * job.layer_pitch, scratch.higher_row(layer, row.value), rows, []
+                    source + layer * job.layer_pitch, scratch.higher_row(layer, row.value), rows
                 )
-            self._load_stretch(source, scratch.row(0, row.value), rows, scratch.to_higher(0))
+            self._load_stretch(source, scratch.row(0, row.value), rows)
+            self._convert(0, row.value, rows, self._logic.enter_pass)
             row.value += rows
             with code.loop(0, TILES_PER_TASK) as each:
                 below = scratch.get(NEXT_ROW, each) + rows
@@ -93,20 +94,22 @@ class Windows:
             with self._code.loop(1, self._scratch.layers) as layer:
                 yield layer
 
-    def _flipped(self, plane: Value, address: Value, to_higher: list[Value]) -> Value:
-        """Change between the live cells and those in state 1, as `circuits.decay` describes."""
-        higher = [self._code.load(address + distance, self._code.vector) for distance in to_higher]
-        return plane ^ reduce(or_, higher) if higher else plane
+    def _convert(self, age: Operand, start: Value, rows: Value, change: Conversion) -> None:
+        """Change some rows between their forms in memory and in a pass, which `circuits.decay` describes."""
+        code, scratch = self._code, self._scratch
+        if to_higher := scratch.to_higher(age):
+            first = scratch.row(age, start)
+            with code.loop(first, first + rows * ROW, code.vector_bytes) as at:
+                code.store(at, scratch.change_higher([at, *(at + each for each in to_higher)], change))
 
-    def _load_stretch(self, source: Value, first: Value, rows: Value, to_higher: list[Value]) -> None:
+    def _load_stretch(self, source: Value, first: Value, rows: Value) -> None:
         code, line = self._code, self._code.variable(source)
         offsets = [self._scratch.get(NEXT_OFFSET, tile) for tile in _TILES]
         with code.loop(first, first + rows * ROW, ROW) as planes:
             with self._scratch.across_plane() as across:
                 windows = [code.load(line.value + across + offset, code.vector) for offset in offsets]
                 for k, plane in enumerate(self._transpose(windows)):
-                    address = planes + across + k * PLANE
-                    code.store(address, self._flipped(plane, address, to_higher))
+                    code.store(planes + across + k * PLANE, plane)
             line.value += self._job.pitch
 
     def store(self, target: Value, start: Value, end: Value) -> None:
@@ -114,11 +117,12 @@ class Windows:
         code, job, scratch = self._code, self._job, self._scratch
         start, end = code.max(start, job.depth), code.min(end, job.depth + job.height)
         line, rows = target + (start - job.depth) * job.pitch, end - start
-        self._store_layer(line, scratch.row(job.depth, start), rows, scratch.to_higher(job.depth))
+        self._convert(job.depth, start, rows, self._logic.leave_pass)
+        self._store_layer(line, scratch.row(job.depth, start), rows)
         for layer in self._higher_layers():
-            self._store_layer(line + layer * job.layer_pitch, scratch.higher_row(layer, start), rows, [])
+            self._store_layer(line + layer * job.layer_pitch, scratch.higher_row(layer, start), rows)
 
-    def _store_layer(self, target: Value, first: Value, rows: Value, to_higher: list[Value]) -> None:
+    def _store_layer(self, target: Value, first: Value, rows: Value) -> None:
         code, job, scratch, size = self._code, self._job, self._scratch, self._code.vector_bytes
         line = code.variable(target)
         corners = [scratch.get(CORNER, tile) for tile in _TILES]
@@ -126,9 +130,8 @@ class Windows:
         with code.loop(first, first + rows * ROW, ROW) as planes:
 
             def windows(offset: Operand) -> list[Value]:
-                addresses = [planes + offset + k * PLANE for k in range(8)]
                 return self._transpose(
-                    [self._flipped(code.load(at, code.vector), at, to_higher) for at in addresses]
+                    [code.load(planes + offset + k * PLANE, code.vector) for k in range(8)]
                 )
 
             if size == WINDOW_BYTES:

@@ -186,9 +186,15 @@ def _circuit_source(rules: Sequence[CircuitRule]) -> str:
 def _decay_source(rule: CircuitRule) -> str:
     circuit = circuit_for(rule)
     before, after = ([f"{name}[{n}].word[k]" for n in range(rule.layers)] for name in ("before", "after"))
-    return _defines(CELL_TERM=circuit.cell_term) + _function(
-        "decay(int k, u32 lives, u32 cell, const Group* before, Group* after)",
-        _statements(circuit.decay, ["lives", "cell", *before[1:]], after),
+    layers, (enter, step, leave) = "const Group* before, Group* after", circuit.decay
+    return (
+        _defines(CELL_TERM=circuit.cell_term)
+        + _function(f"enter_pass(int k, {layers})", _statements(enter, before, after))
+        + _function(
+            f"decay(int k, u32 lives, u32 cell, {layers})",
+            _statements(step, ["lives", "cell", *before[1:]], after),
+        )
+        + _function(f"leave_pass(int k, {layers})", _statements(leave, before, after))
     )
 
 

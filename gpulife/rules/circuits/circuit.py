@@ -18,7 +18,7 @@ from dataclasses import dataclass, replace
 from functools import cache, lru_cache, partial
 
 from gpulife.rules.canonical import counts_eight_neighbours
-from gpulife.rules.circuits.decay import NO_DECAY, decay_of
+from gpulife.rules.circuits.decay import NO_DECAY, Decay, decay_of
 from gpulife.rules.circuits.netlist import (
     AND2,
     AND_NOT,
@@ -50,11 +50,11 @@ ROW_SUMS = Netlist(3, SUM_OF_INPUTS, (1, 3, 4))
 class Circuit:
     row: Netlist  # west, cell, east -> the row's terms
     pair: Netlist  # the terms of rows a, b, c and d -> next b, next c
-    decay: Netlist = NO_DECAY  # a row's output, its cells and its higher layers -> its next cells and layers
+    decay: Decay = NO_DECAY
 
     @property
     def layers(self) -> int:
-        return len(self.decay.outputs)
+        return len(self.decay.step.outputs)
 
     @property
     def terms(self) -> int:
@@ -72,7 +72,7 @@ class Circuit:
     @cached_property
     def gates_per_word(self) -> float:
         row = replace(self.row, outputs=tuple(self.row.outputs[term] for term in self.used_terms))
-        return len(row.pruned().gates) + len(self.pair.gates) / 2 + len(self.decay.gates)
+        return len(row.pruned().gates) + len(self.pair.gates) / 2 + len(self.decay.step.gates)
 
 
 def circuit_for(rule: CircuitRule, *, two_inputs: bool = False) -> Circuit:

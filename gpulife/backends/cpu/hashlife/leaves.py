@@ -1,8 +1,7 @@
 """Generate the code that steps a node of four leaves: as bits by a circuit, or as bytes by a tree."""
 
 from collections.abc import Callable
-from functools import partial, reduce
-from operator import or_
+from functools import partial
 
 from gpulife.backends.cpu.gates import Logic
 from gpulife.backends.cpu.ir import I32, Function, Value, vector_type
@@ -37,15 +36,15 @@ def _step_bits(
     generations: Value,
     result: Value,
 ) -> None:
-    def flipped(cells: list[Value]) -> list[Value]:
-        """Change between the live cells and those in state 1, as `circuits.decay` describes."""
-        return [cells[0] ^ reduce(or_, cells[1:]), *cells[1:]] if layers > 1 else cells
+    def converted(
+        change: Callable[[list[Value]], list[Value]], by_layer: list[list[Value]]
+    ) -> list[list[Value]]:
+        stacks = [change(list(stack)) for stack in zip(*by_layer, strict=True)]
+        return [list(square) for square in zip(*stacks, strict=True)]
 
     offsets = range(0, layers * _LAYER_BYTES, _LAYER_BYTES)
-    loaded = [flipped([code.load(leaf + offset, _ROWS) for offset in offsets]) for leaf in leaves]
-    squares = [
-        [code.variable(rows) for rows in _square_of(code, list(four))] for four in zip(*loaded, strict=True)
-    ]
+    loaded = [_square_of(code, [code.load(leaf + offset, _ROWS) for leaf in leaves]) for offset in offsets]
+    squares = [list(map(code.variable, square)) for square in converted(logics[0].enter_pass, loaded)]
     with code.loop(first, first + generations) as generation:
         for parity, logic in enumerate(logics):
             with code.when((generation % len(logics)).equals(parity)):
@@ -55,9 +54,9 @@ def _step_bits(
                         stack, logic.decay(rows, [each.value for each in stack]), strict=True
                     ):
                         layer.value = new
-    middles = flipped([_middle_of(code, [rows.value for rows in square]) for square in squares])
-    for offset, middle in zip(offsets, middles, strict=True):
-        code.store(result + offset, middle)
+    stepped = converted(logics[0].leave_pass, [[rows.value for rows in square] for square in squares])
+    for offset, square in zip(offsets, stepped, strict=True):
+        code.store(result + offset, _middle_of(code, square))
 
 
 def _square_of(code: Function, leaves: list[Value]) -> list[Value]:

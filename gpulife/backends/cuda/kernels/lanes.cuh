@@ -1,18 +1,13 @@
 // What march.cu and tile.cu do in a lane, which holds one group of a row. The engine defines EDGE_X, EDGE_Y,
 // WALL_WORD and LAYERS, and the rule's circuit: TERMS, of which CELL_TERM is the cell itself, row_terms(),
-// next_rows() for each of its RULES, and decay().
+// next_rows() for each of its RULES, and enter_pass(), decay() and leave_pass().
 //
 // A kernel sees every row as a ring of whole groups. A torus of any other width has ghost cells in its
 // padding (ghosts.cu). Dead edges are two walls, at x = -1 and x = width, cleared before every generation.
 //
 // A grid of many states is LAYERS such grids, `layer_pitch` groups apart. Neighbours see only state 1, so
-// that is what layer 0 holds in registers. The higher layers need no shuffles and no walls:
-//
-//                 in memory       in registers
-//     state       0 1 2 3 4       0 1 2 3 4
-//     layer 0     0 1 1 1 1       0 1 0 0 0
-//     layer 1     0 0 1 0 1       0 0 1 0 1
-//     layer 2     0 0 0 1 1       0 0 0 1 1
+// that is what layer 0 holds in registers. The higher layers need no shuffles and no walls. decay.py has
+// their forms in memory and in registers.
 constexpr int WARP = 32;
 constexpr u32 ALL_LANES = 0xFFFFFFFFu;
 
@@ -71,19 +66,14 @@ __device__ __forceinline__ RowTerms terms_of(Group row, const Lane& self) {
     return terms;
 }
 
-// Turns cells from their form in memory into their form in registers, or back.
-__device__ __forceinline__ Cells flipped(Cells cells) {
+__device__ __forceinline__ Cells for_registers(const Cells& stored) {
+    Cells cells;
 #pragma unroll
-    for (int k = 0; k < WORDS; k++) {
-        u32 higher = 0;
-#pragma unroll
-        for (int n = 1; n < LAYERS; n++) higher |= cells.layer[n].word[k];
-        cells.layer[0].word[k] ^= higher;
-    }
+    for (int k = 0; k < WORDS; k++) enter_pass(k, stored.layer, cells.layer);
     return cells;
 }
 
-// The cells are still to be flipped, so that nothing here waits for the loads.
+// The cells are still in memory's form, so that nothing here waits for the loads.
 __device__ __forceinline__ Cells load(const Group* source, i64 layer_pitch) {
     Cells cells;
 #pragma unroll
@@ -118,7 +108,9 @@ __device__ __forceinline__ void store_layer(Group* target, const Group& row, con
 }
 
 __device__ __forceinline__ void store(Group* target, i64 layer_pitch, const Cells& row, const Lane& self, bool wanted) {
-    const Cells cells = flipped(row);
+    Cells cells;
+#pragma unroll
+    for (int k = 0; k < WORDS; k++) leave_pass(k, row.layer, cells.layer);
 #pragma unroll
     for (int n = 0; n < LAYERS; n++) store_layer(target + n * layer_pitch, cells.layer[n], self, wanted);
 }

@@ -43,7 +43,7 @@ __device__ __forceinline__ void advance(int age, Stage& stage, Cells& upper, Cel
 template <class Prepare> __device__ __forceinline__ void through_pipeline(
     Stage* stages, Group& held, Cells& upper, Cells& lower, Group* before, const Lane& self, Prepare prepare
 ) {
-    upper = flipped(upper), lower = flipped(lower);
+    upper = for_registers(upper), lower = for_registers(lower);
 #pragma unroll
     for (int t = 0; t < DEPTH; t++) {
         prepare(t);

@@ -42,7 +42,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) tile(
     int y = (top % height + height) % height;
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-        rows[i] = flipped(load(&now[(i64)y * groups + column], layer_pitch));
+        rows[i] = for_registers(load(&now[(i64)y * groups + column], layer_pitch));
         y = y + 1 == height ? 0 : y + 1;
     }
 

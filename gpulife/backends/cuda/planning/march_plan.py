@@ -158,7 +158,7 @@ class March:
         """Predict a pass's time, as the longer of memory traffic, and arithmetic with its stalls."""
         words, depth, multiprocessors = self.words, self.depth, work.gpu.multiprocessors
         counting = self.counts * words * INSTRUCTIONS_TO_COUNT_A_WORD
-        moving = work.layers * (words + 4) + words * work.gates_to_flip
+        moving = work.layers * (words + 4) + words * work.gates_to_convert
         instructions_per_pair = 2 * (depth * (words * work.gates_per_word + 2) + moving + counting)
 
         def busy(blocks: int, rows: int) -> float:

@@ -66,6 +66,7 @@ class Problem:
     layers: int = 1
     decay_gates: int = 0  # those of `gates_per_word` that step the higher layers
     tree: TreeShape | None = None  # of a rule that has no circuit
+    gates_to_convert: int = 0  # on a word's way into a pass and out of it
 
     @classmethod
     def of(cls, grid: Grid, gpu: GpuProperties, rule: Rule) -> Self:
@@ -73,19 +74,15 @@ class Problem:
             return cls(grid, gpu, 0, layers=rule.layers, tree=rule.tree.shape)
         circuits = [circuit_for(each) for each in rule.by_parity]
         gates, decay = max(each.gates_per_word for each in circuits), circuits[0].decay
-        held = {circuits[0].cell_term} if decay.gates else set()  # which the decay may need
+        held = {circuits[0].cell_term} if decay.step.gates else set()  # which the decay may need
         terms = max(3, *(len(each.used_terms | held) for each in circuits))
-        return cls(grid, gpu, gates, terms, rule.layers, len(decay.gates))
+        converting = len(decay.enter.gates) + len(decay.leave.gates)
+        return cls(grid, gpu, gates, terms, rule.layers, len(decay.step.gates), gates_to_convert=converting)
 
     @property
     def base_gates(self) -> float:
         """The gates that look at neighbours. They take many registers, and the others hardly any."""
         return self.gates_per_word - self.decay_gates
-
-    @property
-    def gates_to_flip(self) -> int:
-        """The gates that a word takes on its way into a pass and out of it, as lanes.cuh draws."""
-        return self.layers // 2 * 2
 
     @property
     def is_wide(self) -> bool:

@@ -74,7 +74,7 @@ class Tiling:
             waves * _FEWEST_CYCLES_A_GENERATION / work.gpu.clock_hz,
         )
         # Blocks keep step with one another, so memory is not counted on to work during the gates.
-        once_a_word = work.gates_to_flip + self.counts * INSTRUCTIONS_TO_COUNT_A_WORD
+        once_a_word = work.gates_to_convert + self.counts * INSTRUCTIONS_TO_COUNT_A_WORD
         once_a_row = work.layers * _INSTRUCTIONS_TO_MOVE_A_ROW + self.words * once_a_word
         moving = (
             work.seconds_to_compute(self.rows * once_a_row, per_sm)
