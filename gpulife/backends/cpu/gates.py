@@ -13,6 +13,8 @@ from gpulife.rules.circuits.netlist import SELECT, XOR2, evaluate
 from gpulife.rules.rule import LIFE, CircuitRule
 from gpulife.rules.totalistic import BITS
 
+Change = Callable[[list[Value]], list[Value]]  # of a vector of each layer
+
 _INPUT_TABLES = (0xF0, 0xCC, 0xAA)
 _Operation = Callable[[Any, Any], Any]
 _OPERATIONS: tuple[_Operation, ...] = (operator.xor, operator.and_, operator.or_, lambda a, b: a & ~b)
@@ -22,6 +24,7 @@ class Logic:
     def __init__(self, code: Function, isa: InstructionSet, rule: CircuitRule) -> None:
         self._code, self._isa = code, isa
         self._circuit = circuit_for(rule, two_inputs=not isa.has_ternary_logic)
+        self.cell_term = self._circuit.cell_term
         self._born: dict[Value, int] = {}
         self.planes_per_sweep = isa.planes_per_sweep if self._circuit.row == ROW_SUMS else 1
 

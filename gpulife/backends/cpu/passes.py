@@ -102,7 +102,7 @@ class DensePasses:
 
 
 def depth_for(grid: Grid, rule: Rule, threads: int) -> int:
-    return DEPTH_IN_BYTES if isinstance(rule, TreeRule) else best_depth(grid, threads)
+    return DEPTH_IN_BYTES if isinstance(rule, TreeRule) else best_depth(grid, threads, rule.layers)
 
 
 class Progress(NamedTuple):

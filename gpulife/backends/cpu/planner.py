@@ -63,10 +63,14 @@ def row_words(grid: Grid) -> int:
 
 
 @lru_cache(maxsize=256)
-def best_depth(grid: Grid, threads: int) -> int:
+def best_depth(grid: Grid, threads: int, layers: int = 1) -> int:
     """Choose the generations of a pass. A deeper one moves cells less often, but wastes more on halos."""
-    depths = range(8, MAX_DEPTH + 1, 8)
-    return min(depths, key=lambda depth: plan_pass(grid, depth, threads).duration / depth)
+
+    def cost(depth: int) -> float:
+        with_layers = (depth + layers * _COST_OF_A_VISIT) / (depth + _COST_OF_A_VISIT)
+        return plan_pass(grid, depth, threads).duration * with_layers / depth
+
+    return min(range(8, MAX_DEPTH + 1, 8), key=cost)
 
 
 def shortest_small_step(grid: Grid, threads: int, vectors: int) -> float:

@@ -5,9 +5,10 @@ task works its way down both, and at the end of a lap moves the rows that it sti
 So the hot loop's addresses never wrap. Each higher layer has one more buffer, in which it changes in place.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gpulife.backends.cpu.gates import Change
 from gpulife.backends.cpu.ir import Function, Operand, Value
 from gpulife.backends.cpu.planner import MAX_DEPTH, WINDOW_BYTES
 from gpulife.cells.layers import MOST_STATES, layer_count
@@ -60,14 +61,13 @@ class Scratch:
             self._code.scalar((1 + layer - (age & 1)) * _BUFFER_SPACING) for layer in range(1, self.layers)
         ]
 
-    def change_higher(self, addresses: list[Value], change: Callable[[list[Value]], list[Value]]) -> Value:
-        """Load a vector of each layer, store the higher ones that change, and return the new layer 0."""
-        code = self._code
-        before = [code.load(address, code.vector) for address in addresses]
-        cells, *higher = change(before)
-        for address, old, new in zip(addresses[1:], before[1:], higher, strict=True):
+    def change_layers(self, cells: Value, higher: list[Value], change: Change) -> Value:
+        """Return a changed vector of layer 0. The other layers, at these addresses, change in place."""
+        before = [self._code.load(address, self._code.vector) for address in higher]
+        cells, *after = change([cells, *before])
+        for address, old, new in zip(higher, before, after, strict=True):
             if new is not old:
-                code.store(address, new)
+                self._code.store(address, new)
         return cells
 
     def _row_in(self, buffer: Operand, row: Value) -> Value:

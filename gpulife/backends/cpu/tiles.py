@@ -112,10 +112,12 @@ class TileTask:
             addresses = [west, *(middle + k * PLANE for k in range(logic.planes_per_sweep)), east]
             return logic.row_terms([code.load(address + row, code.vector) for address in addresses])
 
-        def decayed(lives: Value, offset: Value) -> Value:
+        def decayed(lives: Value, row_terms: list[Value], offset: Value) -> Value:
             """Change the higher layers in place, and return the next cells in state 1."""
-            addresses = [middle + offset, *(middle + distance + offset for distance in to_higher)]
-            return self._scratch.change_higher(addresses, partial(logic.decay, lives))
+            higher = [middle + distance + offset for distance in to_higher]
+            return self._scratch.change_layers(
+                row_terms[logic.cell_term], higher, partial(logic.decay, lives)
+            )
 
         held = [
             [code.variable(term) for term in above + current]
@@ -125,9 +127,11 @@ class TileTask:
             for row in (turn + pair * ROW for pair in range(0, ROWS_PER_TURN, 2)):
                 below = zip(held, terms(row + ROW), terms(row + 2 * ROW), strict=True)
                 for k, (variables, c, d) in enumerate(below):
-                    upper, lower = logic.next_rows([term.value for term in variables] + c + d)
-                    code.store(output + row + k * PLANE, decayed(upper, row + k * PLANE))
-                    code.store(output + row + ROW + k * PLANE, decayed(lower, row + ROW + k * PLANE))
+                    above = [term.value for term in variables]
+                    upper, lower = logic.next_rows(above + c + d)
+                    b = above[len(c) :]
+                    code.store(output + row + k * PLANE, decayed(upper, b, row + k * PLANE))
+                    code.store(output + row + ROW + k * PLANE, decayed(lower, c, row + ROW + k * PLANE))
                     for variable, term in zip(variables, c + d, strict=True):
                         variable.value = term
 

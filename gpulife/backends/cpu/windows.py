@@ -7,9 +7,9 @@ A row of each window is loaded, and the 8x8 bits at every byte position are tran
 Rows are counted from the top of the window, which is `depth` rows above the tile.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-from gpulife.backends.cpu.gates import Logic
+from gpulife.backends.cpu.gates import Change, Logic
 from gpulife.backends.cpu.ir import Function, Operand, Value
 from gpulife.backends.cpu.job import JobFields
 from gpulife.backends.cpu.planner import MAX_DEPTH, TILES_PER_TASK, WINDOW_BYTES
@@ -26,8 +26,6 @@ from gpulife.backends.cpu.scratch import (
     Scratch,
 )
 from gpulife.rules.circuits.netlist import SELECT
-
-Conversion = Callable[[list[Value]], list[Value]]
 
 _TILES = range(TILES_PER_TASK)
 
@@ -94,13 +92,14 @@ class Windows:
             with self._code.loop(1, self._scratch.layers) as layer:
                 yield layer
 
-    def _convert(self, age: Operand, start: Value, rows: Value, change: Conversion) -> None:
+    def _convert(self, age: Operand, start: Value, rows: Value, change: Change) -> None:
         """Change some rows between their forms in memory and in a pass, which `circuits.decay` describes."""
         code, scratch = self._code, self._scratch
         if to_higher := scratch.to_higher(age):
             first = scratch.row(age, start)
             with code.loop(first, first + rows * ROW, code.vector_bytes) as at:
-                code.store(at, scratch.change_higher([at, *(at + each for each in to_higher)], change))
+                cells, higher = code.load(at, code.vector), [at + each for each in to_higher]
+                code.store(at, scratch.change_layers(cells, higher, change))
 
     def _load_stretch(self, source: Value, first: Value, rows: Value) -> None:
         code, line = self._code, self._code.variable(source)

@@ -122,7 +122,7 @@ def test_any_number_of_threads_gives_the_same_cells(engine, width, height, edges
     some.widths, st.integers(1, 300), some.edges, st.integers(1, MAX_DEPTH) | st.sampled_from([1, MAX_DEPTH])
 )
 def test_passes_of_every_depth(engine, width, height, edges, depth):
-    with patch("gpulife.backends.cpu.passes.best_depth", lambda grid, threads: depth):
+    with patch("gpulife.backends.cpu.passes.best_depth", lambda *_: depth):
         world, oracle = soup_pair(engine, width=width, height=height, edges=edges, rule=some.PARITY)
     for each in (world, oracle):
         each.step(2 * depth)

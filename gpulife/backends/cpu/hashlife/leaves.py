@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from gpulife.backends.cpu.gates import Logic
+from gpulife.backends.cpu.gates import Change, Logic
 from gpulife.backends.cpu.ir import I32, Function, Value, vector_type
 from gpulife.backends.cpu.square import next_square
 from gpulife.backends.cpu.target import InstructionSet
@@ -36,9 +36,7 @@ def _step_bits(
     generations: Value,
     result: Value,
 ) -> None:
-    def converted(
-        change: Callable[[list[Value]], list[Value]], by_layer: list[list[Value]]
-    ) -> list[list[Value]]:
+    def converted(change: Change, by_layer: list[list[Value]]) -> list[list[Value]]:
         stacks = [change(list(stack)) for stack in zip(*by_layer, strict=True)]
         return [list(square) for square in zip(*stacks, strict=True)]
 
