@@ -36,13 +36,13 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
 def test_brian_s_brain_is_within_budget():
     choice, compiled, loop, ceiling, modelled = sass_states.predict(parse_rule("/2/3"), TORUS)
     assert compiled.local_bytes == 0
-    assert 11 * 32 / 31 < loop.alu_per_word <= 13.5
+    assert 8 * 32 / 31 < loop.alu_per_word <= 10.5
     assert 20e12 <= modelled < ceiling
     assert sass.load_distance(compiled, choice, layers=2) == pytest.approx(choice.load_distance(2), abs=0.15)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("spelling", "budget"), [("WireWorld", 15.3), ("345/2/256", 37)])
+@pytest.mark.parametrize(("spelling", "budget"), [("WireWorld", 12.3), ("345/2/256", 37)])
 def test_more_layers_are_within_budget(spelling, budget):
     _, compiled, loop, ceiling, modelled = sass_states.predict(parse_rule(spelling), TORUS)
     assert compiled.local_bytes == 0
