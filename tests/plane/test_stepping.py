@@ -203,7 +203,7 @@ def test_what_has_settled_takes_no_time_and_keeps_its_phase():
 
 def test_two_gliders_far_apart_cost_what_two_neighbours_do():
     def cost(distance):
-        world = gpulife.World(engine="cpu")
+        world = gpulife.World(engine="cpu", algorithm="tiled")
         for place in (0, distance):
             world.place(gpulife.pattern("glider"), x=place, y=-place)
         world.step(40_000)
