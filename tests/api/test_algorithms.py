@@ -133,7 +133,7 @@ def test_auto_skips_to_the_end_once_a_small_grid_sleeps(side):
 def test_a_gun_on_a_huge_torus_never_steps_the_empty_space():
     world, plane = (
         gpulife.load("gosper-gun", width=65536, height=65536, engine="cpu"),
-        gpulife.load("gosper-gun"),
+        gpulife.load("gosper-gun", algorithm="tiled"),
     )
     for each in (world, plane):
         each.step(3000)

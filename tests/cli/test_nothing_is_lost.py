@@ -157,7 +157,7 @@ def test_its_run_is_picked_up():
 )
 def test_what_would_not_read_back_is_not_written(suffix, extension, words):
     Path("a.rle").write_text(f"#CXRLE {extension}\n{GLIDER}")
-    world = gpulife.load("a.rle", engine="cpu")
+    world = gpulife.load("a.rle", engine="cpu", algorithm="tiled")
     world.save(f"b{suffix}")
     world.step(8)
     with pytest.raises(ValueError, match=words):

@@ -267,7 +267,7 @@ def test_a_stamp_that_does_not_fit_changes_nothing(monkeypatch):
 
 
 def test_tiles_go_when_a_soup_dies():
-    world = gpulife.World(rule="B/S", engine="cpu")
+    world = gpulife.World(rule="B/S", engine="cpu", algorithm="tiled")
     world.randomize(seed=1)
     assert universe_of(world).engine.capacity > 7000
     world.step(100)

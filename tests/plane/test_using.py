@@ -197,7 +197,7 @@ def test_published_values_need_no_size():
 
 def test_an_allocation_that_fails_before_the_first_pass_keeps_the_outputs(tmp_path):
     with patch("gpulife.backends.tiled.engine.TiledPlane._wake", side_effect=MemoryError):
-        result = invoke(f"run glider --engine cpu -o {tmp_path}/a.rle")
+        result = invoke(f"run glider --engine cpu --algorithm tiled -o {tmp_path}/a.rle")
     assert result.exit_code == 1
     assert "Stopped at generation 0" in result.stderr
     assert gpulife.pattern(tmp_path / "a.rle").population == 5

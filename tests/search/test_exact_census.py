@@ -221,7 +221,9 @@ def test_a_puffer_whose_trail_oscillates_has_two_periods_in_its_code():
 @given(seed=st.integers(0, 1000), rule=st.sampled_from(["B3/S23", "B013/S23"]), start=st.integers(0, 1))
 def test_copies_stepped_together_give_every_generation(seed, rule, start):
     cells = np.random.default_rng(seed).random((12, 12)) < 0.5
-    world, oracle = (gpulife.World.from_array(cells, rule=rule, edges="infinite") for _ in range(2))
+    world, oracle = (
+        gpulife.World.from_array(cells, rule=rule, edges="infinite", algorithm="tiled") for _ in range(2)
+    )
     for each in (world, oracle):
         each.step(start)
     visited, populations = set(), []
