@@ -240,7 +240,7 @@ def test_a_long_walk_is_split_into_launches(monkeypatch):
 @pytest.mark.parametrize(
     ("rule", "choice", "right", "wrong"),
     [
-        (parity(256), March(2, 1), "n < LAYERS; n++) higher", "n < LAYERS - 1; n++) higher"),
+        (parity(256), March(2, 1), "n < LAYERS; n++) store_layer", "n < LAYERS - 1; n++) store_layer"),
         (parity(256), March(2, 1), "__funnelshift_l(from_west", "__funnelshift_l(0"),
         (HISTORY, Walk(6, 8), "(high - high_live) >>", "high >>"),
     ],
