@@ -14,6 +14,9 @@ holds all its live cells, which never change, so a step need not write it.
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
+from gpulife.cells.layers import layers_of
 from gpulife.rules.circuits.netlist import (
     AND2,
     AND_NOT,
@@ -89,10 +92,14 @@ def _joined(builder: NetlistBuilder, wires: list[int], of_two: int, of_three: in
 
 def _truth_tables(rule: GenerationsRule | Wireworld, enter: Netlist) -> list[list[int]]:
     """Return, for each layer, the minterms in which it is next on and those in which it is off."""
+    # Each layer has a bit for each state, so one run of the gates converts them all.
+    stored = layers_of(np.arange(rule.states, dtype=np.uint8))
+    layers = enter.apply(
+        [sum(1 << int(state) for state in np.flatnonzero(each)) for each in stored], evaluate
+    )
 
     def bits(state: int) -> int:
-        stored = [(state and 2 * state - 1) >> layer & 1 for layer in range(rule.layers)]
-        return sum((bit & 1) << layer for layer, bit in enumerate(enter.apply(stored, evaluate)))
+        return sum((layer >> state & 1) << number for number, layer in enumerate(layers))
 
     tables = [[0, 0] for _ in range(rule.layers)]
     for is_firing, lives in {(bool(block & CELL), rule.base.lives(block)) for block in BLOCKS}:
