@@ -22,9 +22,18 @@ from gpulife.rules.finding import (
     table_rule,
     usual_folders,
 )
+from gpulife.rules.larger import read_fields
 from gpulife.rules.names import NAMED_RULES, known_name, nearest_name
 from gpulife.rules.neighbourhoods import CELL, MOORE, blocks_of, with_count, with_letters
-from gpulife.rules.rule import GenerationsRule, HistoryRule, Rule, TableRule, TwoStateRule, Wireworld
+from gpulife.rules.rule import (
+    GenerationsRule,
+    HistoryRule,
+    LargerRule,
+    Rule,
+    TableRule,
+    TwoStateRule,
+    Wireworld,
+)
 from gpulife.rules.rule_files import name_in
 from gpulife.system.defaults import RULES_VARIABLE
 
@@ -55,7 +64,6 @@ _PATH = re.compile(r"(.*\.rule)\s*(?::([^:]*))?", re.IGNORECASE | re.DOTALL)
 _OTHER_FAMILIES = {
     r"jvn29|nobili32|hutton32": "one of the von Neumann rules that are built into Golly",
     r".*investigator": "an Investigator rule",
-    r"r[0-9]+,c.*|[0-9]+(,[0-9]+){4}": "a Larger than Life rule",
     r"b[-0-6omp]*[/_]?s[-0-6omp]*h": "a hexagonal rule with letters",
     r"b[0-9xyz]*/?s[0-9xyz]*l[ev]?": "a triangular rule",
 }
@@ -147,6 +155,8 @@ def _built_in(name: str) -> Rule | None:
     text = NAMED_RULES.get(known_name(name) or "", "".join(name.split()))
     if text.lower() == "wireworld":
         return Wireworld()
+    if fields := read_fields(name, text):
+        return LargerRule(*fields)
     if match := _ANNOTATED.fullmatch(text):
         base = _two_state(name, NAMED_RULES.get(known_name(match[1]) or "", match[1]))
         return base and HistoryRule(_without_b0(name, base), is_super=match[2].lower() == "super")
@@ -243,8 +253,8 @@ def _unknown(name: str, text: str, folders: list[Path]) -> InputError:
     for form, family in _OTHER_FAMILIES.items():
         if re.fullmatch(form, text):
             return InputError(
-                f"{quote(name)} is {family}, which is not supported. gpulife runs rules on blocks of 3x3 "
-                "cells, such as B3/S23, 345/2/4 and those in .rule files."
+                f"{quote(name)} is {family}, which is not supported. gpulife runs rules such as B3/S23, "
+                "345/2/4, Larger than Life and those in .rule files."
             )
     nearest = nearest_name(text, names_in(folders))
     guess = f" Did you mean {nearest}?" if nearest else ""

@@ -1,4 +1,4 @@
-"""The families of rules. Two states, Generations and Wireworld run as circuits, and the rest as trees."""
+"""The families of rules. Those on 3x3 cells run as circuits or as trees, and Larger than Life as sums."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 
 from gpulife.cells.layers import layer_count
 from gpulife.errors import InputError, quote
+from gpulife.rules import larger
 from gpulife.rules.annotations import HISTORY_STATES, SUPER_STATES, history_tree, super_tree
 from gpulife.rules.canonical import canonical_spelling, generations_spelling
 from gpulife.rules.decision_tree import DecisionTree
@@ -19,7 +20,9 @@ from gpulife.system.forks import cached_property
 class _Family:
     """What every rule has, besides its canonical spelling as `str`."""
 
-    radius: ClassVar[int] = 1
+    @property
+    def radius(self) -> int:
+        return 1
 
     @property
     def states(self) -> int:
@@ -189,10 +192,70 @@ class TableRule(_Family):
         return DecisionTree.of_levels(self.body.cells, self.body.levels())
 
 
+@dataclass(frozen=True)
+class LargerRule(_Family):
+    """Larger than Life. A cell counts those in state 1 within a range, itself included.
+
+    Birth, survival and decay are then as in Generations.
+    """
+
+    range: int
+    count: int  # of states
+    shape: str  # the neighbourhood's letter
+    births: larger.Intervals  # from 0 to `size` - 1
+    survivals: larger.Intervals  # from 1 to `size`
+    spelling: str = field(compare=False)
+
+    def __str__(self) -> str:
+        return self.spelling
+
+    @property
+    def radius(self) -> int:
+        return self.range
+
+    @property
+    def states(self) -> int:
+        return self.count
+
+    @property
+    def half_widths(self) -> tuple[int, ...]:
+        """How far each of the neighbourhood's rows reaches to either side, from north to south."""
+        return larger.half_widths(self.range, self.shape)
+
+    @property
+    def size(self) -> int:
+        """The cells in the neighbourhood, with its centre."""
+        return larger.size_of(self.range, self.shape)
+
+    @property
+    def backgrounds(self) -> tuple[bool, bool]:
+        """Whether empty space is alive on even generations, and on odd ones."""
+        has_b0 = any(low == 0 for low, _ in self.births)
+        return has_b0 and any(high == self.size for _, high in self.survivals), has_b0
+
+    @cached_property
+    def by_parity(self) -> tuple[Self, ...]:
+        """The rules without B0 that stand in for this one, as for a TwoStateRule."""
+        even, odd = self.backgrounds
+        if even == odd:
+            return (self._between(even, odd) if even else self,)
+        return self._between(even, odd), self._between(odd, even)
+
+    def _between(self, before: bool, after: bool) -> Self:
+        """Return the rule for the cells' differences from these two backgrounds."""
+        size, births, survivals = self.size, self.births, self.survivals
+        if before:
+            births, survivals = larger.inverted(survivals, size), larger.inverted(births, size)
+        if after:
+            births, survivals = larger.others(births, 0, size - 1), larger.others(survivals, 1, size)
+        parts = self.range, self.count, self.shape, births, survivals
+        return type(self)(*parts, larger.hrot_spelling(*parts))
+
+
 # Code that needs a table of 512 bits asks for a TwoStateRule, so that mypy objects if another can reach it.
 CircuitRule = TwoStateRule | GenerationsRule | Wireworld
 TreeRule = HistoryRule | TableRule
-Rule = CircuitRule | TreeRule
+Rule = CircuitRule | TreeRule | LargerRule
 ParityRules = tuple[TwoStateRule, ...]
 
 
@@ -200,6 +263,7 @@ def require_two_states(rule: Rule, work: str = "A census") -> TwoStateRule:
     """Refuse any other rule, for work that tells objects apart by their live cells and the rule's table."""
     if not isinstance(rule, TwoStateRule):
         kind = f"has {rule.states} states" if rule.states > 2 else "comes from a rule file"
+        kind = "is a Larger than Life rule" if isinstance(rule, LargerRule) else kind
         raise InputError(
             f"{work} needs a plain two-state rule, since it names objects by apgcodes of their live cells, "
             f"and {quote(rule)} {kind}."

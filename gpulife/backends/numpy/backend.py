@@ -141,13 +141,14 @@ class NumpyEngine:
 
     def __init__(self, grid: Grid, rule: Rule) -> None:
         cells = grid.width * grid.height
-        working = 16 * min(cells, max(BAND_CELLS, 3 * grid.width))
+        working = 16 * min(cells, max(BAND_CELLS, (2 * rule.radius + 1) * grid.width))
         require_host_memory(
             f"A {grid} grid on the numpy engine, at two bytes a cell,",
             2 * cells + working,
             "Use a smaller grid, or the cpu engine, which needs an eighth of that.",
         )
         self._grid, self._step, self._states = grid, step_for(rule), rule.states
+        self._radius = rule.radius
         empty = np.zeros((grid.height, grid.width), np.uint8)
         self.generation, self.cells = 0, NumpyCells(grid, empty, rule.states)
 
@@ -162,7 +163,7 @@ class NumpyEngine:
         for generation in range(self.generation, self.generation + generations):
             cells, after = self.cells.array, np.empty_like(self.cells.array)
             for top in range(0, len(cells), rows):
-                band = with_border(cells, self._grid, top, min(top + rows, len(cells)))
+                band = with_border(cells, self._grid, top, min(top + rows, len(cells)), self._radius)
                 after[top : top + rows] = self._step(band, generation % 2)
             # One call, so that Ctrl-C cannot come between the cells and their generation.
             vars(self).update(generation=generation + 1, cells=NumpyCells(self._grid, after, self._states))

@@ -9,11 +9,19 @@ from numpy.typing import NDArray
 
 from gpulife.backends.numpy.lookup import Lookup, blocks_in
 from gpulife.cells.bitmap import Cells
-from gpulife.rules.rule import GenerationsRule, HistoryRule, Rule, TableRule, TwoStateRule, Wireworld
+from gpulife.rules.rule import (
+    GenerationsRule,
+    HistoryRule,
+    LargerRule,
+    Rule,
+    TableRule,
+    TwoStateRule,
+    Wireworld,
+)
 from gpulife.rules.rule_files import Nodes
 from gpulife.rules.transitions import Transitions
 
-# It takes cells with a border of one on their last two axes, and their generation's parity.
+# It takes cells with a border of the rule's radius on their last two axes, and their generation's parity.
 Step = Callable[[Cells, int], Cells]
 
 _NEIGHBOURS = [(dx, dy) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dx or dy]
@@ -26,6 +34,8 @@ def step_for(rule: Rule) -> Step:
         case TwoStateRule():
             lookup = Lookup(rule)
             return lambda cells, parity: lookup.next_cells(blocks_in(cells), parity)
+        case LargerRule():
+            return partial(_larger, rule)
         case GenerationsRule():
             step = partial(_generations, Lookup(rule.base), rule.states)
         case Wireworld():
@@ -57,10 +67,29 @@ def _lives(base: Lookup, is_alive: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _generations(base: Lookup, states: int, cells: Cells) -> NDArray[Any]:
-    own = _own(cells)
-    return np.select(
-        [(own < 2) & _lives(base, cells == 1), (own == 0) | (own == states - 1)], [1, 0], own + 1
-    )
+    return _decayed(_own(cells), _lives(base, cells == 1), states)
+
+
+def _decayed(own: NDArray[np.int64], lives: NDArray[Any], states: int) -> NDArray[Any]:
+    return np.select([(own < 2) & lives, (own == 0) | (own == states - 1)], [1, 0], own + 1)
+
+
+def _larger(rule: LargerRule, cells: Cells, parity: int) -> Cells:
+    """It adds up the neighbourhood row by row. A row's part is the difference of two counts from the west."""
+    reach, cells = rule.radius, cells ^ np.uint8(rule.backgrounds[parity])
+    own = cells[..., reach:-reach, reach:-reach].astype(np.int64)
+    height, width = own.shape[-2:]
+    from_west = np.cumulative_sum(cells == 1, axis=-1, dtype=np.int32, include_initial=True)
+    counts = np.zeros(own.shape, np.int32)
+    for top, half in enumerate(rule.half_widths):
+        rows, west, east = from_west[..., top : top + height, :], reach - half, reach + half + 1
+        counts += rows[..., east : east + width] - rows[..., west : west + width]
+    lives = np.zeros((2, rule.size + 1), bool)
+    for state, intervals in enumerate((rule.births, rule.survivals)):
+        for low, high in intervals:
+            lives[state, low : high + 1] = True
+    after = _decayed(own, lives[(own == 1).view(np.uint8), counts], rule.states).astype(np.uint8)
+    return after ^ np.uint8(rule.backgrounds[1 - parity])
 
 
 def _wireworld(cells: Cells) -> NDArray[Any]:

@@ -1,0 +1,43 @@
+"""The oracle's Larger than Life, beside bgolly's."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gpulife.rules.parsing import parse_rule
+from tests.engines import trimmed
+from tests.larger.rules import gollys_rules, uneven_soup, world_with
+from tests.oracle.golly import golly_result, needs_golly, rle_of_states
+
+pytestmark = needs_golly
+ALGORITHM = "Larger than Life"
+
+
+def assert_equals_golly(spelling, letter, more_columns, more_rows, generations):
+    rule = parse_rule(spelling)
+    width, height = 2 * rule.radius + more_columns, 2 * rule.radius + more_rows
+    cells, suffixed = uneven_soup(width, height, rule.states), f"{spelling}:{letter}{width},{height}"
+    world = world_with(cells, "numpy", rule=suffixed)
+    world.step(generations)
+    expected = golly_result(rle_of_states(cells, suffixed), generations, algorithm=ALGORITHM)
+    np.testing.assert_array_equal(trimmed(world.to_numpy()), expected)
+
+
+@settings(max_examples=40)
+@given(gollys_rules(), st.sampled_from("TP"), st.integers(0, 50), st.integers(0, 50), st.integers(1, 4))
+def test_random_rules_on_grids(spelling, letter, more_columns, more_rows, generations):
+    assert_equals_golly(spelling, letter, more_columns, more_rows, generations)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "R500,C0,M1,S390000..410000,B395000..420000,NM",
+        "R130,C5,M0,S9000..14000,B11000..15000,NN",
+        "R200,C0,M1,S45000..52000,B48000..55000,NC",
+    ],
+)
+def test_long_ranges(spelling):
+    assert_equals_golly(spelling, "T", 170, 31, 1)
