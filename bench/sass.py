@@ -18,6 +18,7 @@ from pathlib import Path
 
 from bench.timing.requirements import MissingError
 from gpulife.backends.cuda.device import BLOCK_THREADS, GpuProperties
+from gpulife.backends.cuda.planning.larger_plan import Sums
 from gpulife.backends.cuda.planning.march_plan import SHAPES, March, variants
 from gpulife.backends.cuda.planning.planner import Choice, ranked, seconds_per_generation
 from gpulife.backends.cuda.planning.problem import Problem
@@ -147,6 +148,7 @@ def hot_loop(compiled: Compiled, choice: Choice) -> HotLoop:
     """Find the loop by its shuffles, two a row. A turn of march's takes its rows through a whole pass."""
     if isinstance(choice, Walk):  # a lane has a quarter of a word, and two lanes are halo
         return HotLoop(_loop_with(compiled, shuffles=2 * TURN_ROWS), TURN_ROWS * OWN_CELLS / 32 / 32)
+    assert not isinstance(choice, Sums)
     useful = 1.0 if isinstance(choice, Tiling) else _USEFUL_LANES
     rows = _rows_a_turn(choice)
     return HotLoop(_loop_with(compiled, shuffles=2 * rows), rows * choice.words * useful)
@@ -233,7 +235,7 @@ def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties, rule: CircuitRule = LIF
     """
     problem = Problem.of(grid, gpu, rule)
     choice = ranked(problem)[0]
-    assert not isinstance(choice, Walk)
+    assert isinstance(choice, March | Tiling)
     if isinstance(choice, Tiling):
         block_rows: float = choice.blocks(grid) * choice.rows
     else:
@@ -249,7 +251,7 @@ def alu_per_word_of_grid(grid: Grid, gpu: GpuProperties, rule: CircuitRule = LIF
 def share_kept_by_counting(problem: Problem, every: int) -> float:
     """Predict the rate of counted steps of so many generations beside one long step, or single bare ones."""
     choice = ranked(problem)[0]
-    assert not isinstance(choice, Walk)
+    assert isinstance(choice, March | Tiling)
     passes, rest = divmod(every - 1, choice.depth)
     ending = sum(each.seconds(problem) for each in choice.counting(problem, rest + 1))
     counted = passes * choice.seconds(problem) + ending + _SECONDS_TO_WAIT + _SECONDS_TO_FETCH_TOTALS
@@ -260,6 +262,8 @@ def share_kept_by_counting(problem: Problem, every: int) -> float:
 
 def describe(choice: Choice) -> str:
     """Name a choice's compiled code."""
+    if isinstance(choice, Sums):
+        return f"{choice.kernel}, {choice.words} words"
     if not isinstance(choice, March):
         return f"{choice.kernel}, {choice.rows} rows"
     switches = {"cp.async": choice.async_loads, "short loop": choice.short_loop, "counting": choice.counts}

@@ -13,7 +13,7 @@ from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.walk_plan import Walk
 from gpulife.cells.topology import Grid
 from gpulife.rules.parsing import parse_rule
-from gpulife.rules.rule import Rule, TreeRule
+from gpulife.rules.rule import CircuitRule, Rule, TreeRule
 
 RULES = "/2/3", "WireWorld", "345/2/4", "345/2/16", "345/2/256", "LifeHistory", "LifeSuper"
 
@@ -37,6 +37,7 @@ def predict(rule: Rule, grid: Grid) -> Prediction:
         # A walk is bound by issuing, which is twice as fast as the ALU.
         per_word = loop.all_per_word / 2 * (1 + 2 * choice.depth / choice.height)
     else:
+        assert isinstance(rule, CircuitRule)
         per_word = sass.alu_per_word_of_grid(grid, H100, rule)
     modelled = grid.width * grid.height / seconds_per_generation(problem, choice)
     return Prediction(choice, compiled, loop, sass.H100_CELLS_PER_SECOND / per_word, modelled)

@@ -13,6 +13,7 @@ from bench.timing.requirements import first_gpu
 from bench.timing.samples import seconds_for
 from gpulife.backends.cuda.device import Device
 from gpulife.backends.cuda.engine import CudaEngine
+from gpulife.backends.cuda.planning.larger_plan import Sums
 from gpulife.backends.cuda.planning.march_plan import March, variants
 from gpulife.backends.cuda.planning.planner import (
     Choice,
@@ -40,7 +41,7 @@ def _engine_with(choice: Choice, grid: Grid, rule: Rule, device: Device) -> Cuda
 
 
 def _name(choice: Choice) -> str:
-    if isinstance(choice, March):
+    if isinstance(choice, March | Sums):
         return f"{describe(choice)}, blocks an SM: {choice.blocks_per_sm}"
     lanes = f", {choice.lanes} lanes" if isinstance(choice, Tiling) else ""
     return f"{describe(choice)}{lanes}, depth {choice.depth}"

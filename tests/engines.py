@@ -13,6 +13,7 @@ from gpulife.backends.cpu.backend import CpuBackend
 from gpulife.backends.cpu.target import INSTRUCTION_SETS, runnable_here
 from gpulife.backends.cuda.backend import CudaBackend
 from gpulife.backends.cuda.cupy_device import open_gpu
+from gpulife.backends.cuda.planning.larger_plan import Sums
 from gpulife.backends.cuda.planning.march_plan import best_march
 from gpulife.backends.cuda.planning.tile_plan import Tiling
 from gpulife.backends.cuda.planning.walk_plan import Walk
@@ -26,6 +27,7 @@ _KERNELS = {
     "tiles": lambda work: Tiling(rows=6, lanes=4, depth=32),
 }
 _WALKS = dict(zip(_KERNELS, (Walk(6, 8), Walk(24, 8), Walk(6, 4)), strict=True))  # for rules with no circuit
+_SUMS = dict(zip(_KERNELS, (Sums(4, 1), Sums(2, 4), Sums(2, 1)), strict=True))  # for Larger than Life
 
 
 def slow(parameter):
@@ -108,6 +110,8 @@ def using(engine, in_place=False):
         if variant and name == "cuda":
 
             def choose(device, rule, problem, buffers):
+                if problem.radius:
+                    return _SUMS[variant]
                 return _WALKS[variant] if problem.tree else _KERNELS[variant](problem)
 
             stack.enter_context(wrapping(name, lambda backend: CudaBackend(backend.gpu, choose)))

@@ -14,7 +14,7 @@ a slab lands on rows that have been read for the last time. With room for two bu
 
 import contextlib
 from bisect import bisect_right
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -130,7 +130,7 @@ class RowBuffer(Protocol):
     def tuning(self) -> Hashable:
         """Whatever the back end has chosen that the other strips must share."""
 
-    def passes(self, first: int, generations: int) -> list[tuple[RowPass, int]]:
+    def passes(self, first: int, generations: int) -> Iterable[tuple[RowPass, int]]:
         """Compile the passes of a step from generation `first`, and say how many times each is run."""
 
     def cells(self, place: int, count: int) -> GridCells:

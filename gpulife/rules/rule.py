@@ -218,6 +218,10 @@ class LargerRule(_Family):
         return self.count
 
     @property
+    def is_square(self) -> bool:
+        return self.half_widths[0] == self.range
+
+    @property
     def half_widths(self) -> tuple[int, ...]:
         """How far each of the neighbourhood's rows reaches to either side, from north to south."""
         return larger.half_widths(self.range, self.shape)

@@ -15,9 +15,8 @@ def gollys_rules(draw, ranges=st.integers(1, 9), shapes="MNC", states=st.sampled
     radius, shape, middle = draw(ranges), draw(st.sampled_from(shapes)), draw(st.integers(0, 1))
     size = size_of(radius, shape) - 1 + middle
     low, high = st.integers(max(1, size // 5), size // 2), st.integers(size // 2, size)
-    return "R{},C{},M{},S{}..{},B{}..{},N{}".format(
-        radius, draw(states), middle, draw(low), draw(high), draw(low), draw(high), shape
-    )
+    counts = f"S{draw(low)}..{draw(high)},B{draw(low)}..{draw(high)}"
+    return f"R{radius},C{draw(states)},M{middle},{counts},N{shape}"
 
 
 @st.composite

@@ -1,7 +1,7 @@
 """A grid on a GPU, in two buffers or in one."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, cast
@@ -15,6 +15,7 @@ from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.graphs import PassGraphs
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.passes import Pass, checked_pass
+from gpulife.backends.cuda.planning.march_plan import March
 from gpulife.backends.cuda.planning.planner import Choice
 from gpulife.backends.cuda.planning.problem import (
     GHOST_CELLS,
@@ -26,7 +27,7 @@ from gpulife.backends.cuda.planning.problem import (
     row_bytes,
 )
 from gpulife.backends.cuda.planning.sleeping_plan import tile_costs
-from gpulife.backends.cuda.planning.walk_plan import Walk
+from gpulife.backends.cuda.planning.tile_plan import Tiling
 from gpulife.backends.cuda.totals import Totals
 from gpulife.backends.engine import GridCells, Stats, schedule
 from gpulife.backends.sleeping import GridTiles
@@ -44,14 +45,18 @@ class _Passes:
     def __init__(self, gpu: Device, rule: Rule, problem: Problem, choice: Choice) -> None:
         self._gpu, self._problem, self._choice = gpu, problem, choice
         self._rules: tuple[Rule, ...] = rule.by_parity
-        self.deepest = checked_pass(gpu, self._rules, problem, choice)
+        rules = self._rules[: choice.depth]
+        self.deepest = checked_pass(gpu, rules, problem, choice)
         self._known: dict[tuple[int, tuple[Rule, ...], bool], list[Pass]] = {
-            (choice.depth, self._rules, False): [self.deepest]
+            (choice.depth, rules, False): [self.deepest]
         }
         self._queued_seconds = 0.0
 
-    def scheduled(self, first: int, generations: int) -> list[tuple[Pass, int]]:
-        """Return the passes of a step from generation `first`, and how many times each is run."""
+    def scheduled(self, first: int, generations: int) -> Iterable[tuple[Pass, int]]:
+        """Compile the passes of a step from generation `first`, and say how many times each is run."""
+        if self._choice.depth < len(self._rules):  # so the two rules take turns pass by pass
+            turns = [(self._making_up(1, (rule,))[0], 1) for rule in self._rules]
+            return (turns[generation % 2] for generation in range(first, first + generations))
         return [
             (one_pass, count)
             for depth, count, rules in schedule(self._rules, self._choice.depth, first, generations)
@@ -62,13 +67,13 @@ class _Passes:
         """Return the same for a step whose last pass counts its last generation."""
         *_, (depth, _, rules) = schedule(self._rules, self._choice.depth, first, generations)
         ending = [(one_pass, 1) for one_pass in self._making_up(depth, rules, counts=True)]
-        return self.scheduled(first, generations - depth) + ending
+        return [*self.scheduled(first, generations - depth), *ending]
 
     def _making_up(self, depth: int, rules: tuple[Rule, ...], counts: bool = False) -> list[Pass]:
         if (depth, rules, counts) not in self._known:
             plan: Callable[[Problem, int], Sequence[Choice]] = self._choice.remainder
             if counts:
-                assert not isinstance(self._choice, Walk)
+                assert isinstance(self._choice, March | Tiling)
                 plan = self._choice.counting
             self._known[depth, rules, counts] = [
                 checked_pass(self._gpu, rules[: choice.depth], self._problem, choice)
@@ -171,7 +176,7 @@ class CudaEngine:
         finally:
             self._passes.synchronize()
 
-    def _queue(self, scheduled: list[tuple[Pass, int]]) -> None:
+    def _queue(self, scheduled: Iterable[tuple[Pass, int]]) -> None:
         for one_pass, count in scheduled:
             self._queue_passes(one_pass, count - self._queue_graphs(one_pass, count))
 
@@ -243,9 +248,9 @@ class CudaRows:
     def _problem_of(self, rows: int) -> Problem:
         return replace(self._problem, grid=replace(self.request.grid, height=rows))
 
-    def passes(self, first: int, generations: int) -> list[tuple[RowPass, int]]:
+    def passes(self, first: int, generations: int) -> Iterable[tuple[RowPass, int]]:
         scheduled = self._passes.scheduled(first, generations)
-        return [(RowPass(whole.depth, partial(self._step_rows, whole)), count) for whole, count in scheduled]
+        return ((RowPass(whole.depth, partial(self._step_rows, whole)), count) for whole, count in scheduled)
 
     def _step_rows(self, whole: Pass, source: int, target: int, count: int) -> None:
         if (whole, count) not in self._pieces:

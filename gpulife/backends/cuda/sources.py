@@ -10,6 +10,7 @@ from gpulife.backends.batches import SHORTEST_INTERVAL, UNSETTLED
 from gpulife.backends.cuda.device import BLOCK_THREADS
 from gpulife.backends.cuda.planning.board_plan import WINDOW_HEIGHT, WINDOW_WIDTH, strips_for
 from gpulife.backends.cuda.planning.planner import Choice
+from gpulife.backends.cuda.planning.problem import needs_ghosts
 from gpulife.backends.cuda.planning.sleeping_plan import TILE_HEIGHT, tile_width
 from gpulife.backends.cuda.stacks import Access
 from gpulife.backends.tiled.store import DIRECTIONS, ITSELF, OCCUPIED, SECOND_SIDE
@@ -19,7 +20,8 @@ from gpulife.render.viewport import FULL, GLOW_LEVELS, GLOW_REACH
 from gpulife.rules.circuits.circuit import circuit_for
 from gpulife.rules.circuits.netlist import Netlist
 from gpulife.rules.decision_tree import TreeShape
-from gpulife.rules.rule import CircuitRule, ParityRules, Rule, TreeRule
+from gpulife.rules.larger import Intervals
+from gpulife.rules.rule import CircuitRule, LargerRule, ParityRules, Rule, TreeRule
 
 _EDGE_NAMES = {edge.name: edge.value for edge in Edge}
 _ARENA_TILES = 32  # across: a warp has a lane for each row of them
@@ -59,6 +61,8 @@ def stepping_source(rules: Sequence[Rule], choice: Choice, grid: Grid) -> str:
     headers = gate_source(choice.words, **shape, **choice.constants)
     if isinstance(rules[0], TreeRule):
         logic = _tree_source(rules[0].tree.shape)
+    elif isinstance(rules[0], LargerRule):
+        logic = _larger_source(rules[0], grid)
     else:
         logic = _circuit_source(cast(Sequence[CircuitRule], rules)) + _decay_source(rules[0])
     return headers + logic + "".join(map(_shipped, choice.files))
@@ -211,7 +215,23 @@ def _tree_source(shape: TreeShape) -> str:
     )
 
 
-def _defines(**constants: int) -> str:
+def _larger_source(rule: LargerRule, grid: Grid) -> str:
+    def changes(intervals: Intervals) -> str:
+        return ", ".join(f"{low}, {high + 1}" for low, high in intervals)
+
+    return _defines(
+        RADIUS=rule.radius,
+        IS_SQUARE=int(rule.is_square),
+        HALF_WIDTHS=", ".join(map(str, rule.half_widths[rule.radius :])),
+        SIZE=rule.size,
+        STATES=rule.states,
+        IS_RAGGED=int(needs_ghosts(grid)),
+        BIRTHS=changes(rule.births),
+        SURVIVALS=changes(rule.survivals),
+    )
+
+
+def _defines(**constants: int | str) -> str:
     return "".join(f"#define {name} {value}\n" for name, value in constants.items())
 
 

@@ -77,7 +77,7 @@ def _fastest(
     finalists: list[Choice],
     buffers: tuple[Buffer, Buffer],
 ) -> Choice:
-    passes = {choice: checked_pass(device, rule.by_parity, problem, choice) for choice in finalists}
+    passes = {each: checked_pass(device, rule.by_parity[: each.depth], problem, each) for each in finalists}
     # A GPU draws less power on zeros, and may then run faster than it will on cells. Any layout will do.
     cells = cells_in(Layout(device, problem.grid, finalists[0].words), buffers[0], rule.layers)
     cells.fill(Soup.of(density=0.5, seed=1, states=rule.soup_states))

@@ -184,7 +184,7 @@ def shapes_for(work: Problem) -> list[tuple[int, int]]:
     A long circuit needs no deep pipeline to be bound by its gates, and would take seconds to compile in one.
     Layers multiply the memory traffic and take registers, so they get the deepest shapes of two words.
     """
-    if work.tree:
+    if work.tree or work.radius:
         return []
     shapes = [(2, 4)] if work.is_long else [shape for shape in SHAPES if math.prod(shape) <= _most(work)]
     if work.layers == 1:

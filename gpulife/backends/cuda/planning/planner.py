@@ -5,6 +5,7 @@ A timing on the GPU settles between the best few (`tuning`).
 
 from collections.abc import Hashable
 
+from gpulife.backends.cuda.planning.larger_plan import Sums, sums
 from gpulife.backends.cuda.planning.march_plan import March, marches, shapes_for, variants
 from gpulife.backends.cuda.planning.problem import Problem
 from gpulife.backends.cuda.planning.tile_plan import Tiling, tilings
@@ -12,7 +13,7 @@ from gpulife.backends.cuda.planning.walk_plan import Walk, walks
 
 # Each has a `kernel`, its `files` and `constants`, the `words` of its layout, and a pass's `depth`, `seconds`
 # and `launches`. Its `trial` runs the same compiled code on a small grid of `trial_height` rows.
-Choice = March | Tiling | Walk
+Choice = March | Tiling | Walk | Sums
 
 _MODEL_ERROR = 1.5  # anything predicted to be slower than the best by more is not worth compiling
 
@@ -24,7 +25,7 @@ def seconds_per_generation(work: Problem, choice: Choice) -> float:
 def ranked(work: Problem) -> list[Choice]:
     """Return every choice, with the one that is predicted to be fastest first."""
     choices: list[Choice] = [each for shape in shapes_for(work) for each in marches(work, *shape)]
-    choices += walks() if work.tree else tilings(work)
+    choices += walks() if work.tree else sums() if work.radius else tilings(work)
     return sorted(choices, key=lambda choice: seconds_per_generation(work, choice))
 
 

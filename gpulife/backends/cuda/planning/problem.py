@@ -9,7 +9,7 @@ from gpulife.cells.geometry import round_up
 from gpulife.cells.topology import Edge, Grid
 from gpulife.rules.circuits.circuit import circuit_for
 from gpulife.rules.decision_tree import TreeShape
-from gpulife.rules.rule import Rule, TreeRule
+from gpulife.rules.rule import LargerRule, Rule, TreeRule
 
 GHOST_CELLS = 32
 # Short enough for Ctrl-C, and far from the two seconds after which a desktop resets its GPU.
@@ -57,6 +57,13 @@ def resident_blocks(registers: float) -> int:
     return min(8, int(65536 / BLOCK_THREADS / min(256, registers)))
 
 
+def _gates_to_sum(rule: LargerRule) -> int:
+    """Return about how many ALU instructions larger.cu takes for a word, as fitted to the disassembly."""
+    digits = rule.size.bit_length()
+    growth = 1.2 * digits**2 if rule.is_square else 20 * rule.radius
+    return round(growth + digits * (3 + len(rule.births) + len(rule.survivals)) + 6 * rule.layers)
+
+
 @dataclass(frozen=True)
 class Problem:
     grid: Grid
@@ -67,11 +74,14 @@ class Problem:
     decay_gates: int = 0  # those of `gates_per_word` that step the higher layers
     tree: TreeShape | None = None  # of a rule that has no circuit
     gates_to_convert: int = 0  # on a word's way into a pass and out of it
+    radius: int = 0  # of a Larger than Life rule, which has no circuit either
 
     @classmethod
     def of(cls, grid: Grid, gpu: GpuProperties, rule: Rule) -> Self:
         if isinstance(rule, TreeRule):
             return cls(grid, gpu, 0, layers=rule.layers, tree=rule.tree.shape)
+        if isinstance(rule, LargerRule):
+            return cls(grid, gpu, _gates_to_sum(rule), layers=rule.layers, radius=rule.radius)
         circuits = [circuit_for(each) for each in rule.by_parity]
         gates, decay = max(each.gates_per_word for each in circuits), circuits[0].decay
         held = {circuits[0].cell_term} if decay.step.gates else set()  # which the decay may need
