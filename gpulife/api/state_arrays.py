@@ -1,4 +1,4 @@
-"""Step boards under rules of more than two states, or from rule files, by way of worlds."""
+"""Step boards under any but the plain two-state rules, by way of worlds."""
 
 from typing import Any, NamedTuple
 
@@ -58,8 +58,8 @@ def write_states(target: NDArray[Any], states: Cells, element: Element) -> None:
 class StateStepper:
     """A world costs a fraction of a millisecond to fill and to read, so small boards share one.
 
-    They lie one above another, each inside a halo of what is past its edges, which lasts as many generations
-    as it is wide. A dead edge must be made again every generation.
+    They lie one above another, each inside a halo of what is past its edges, of which each generation uses
+    up the rule's radius. A dead edge must be made again every generation.
     """
 
     def __init__(self, step: StateStep, hardware: Hardware) -> None:
@@ -68,35 +68,37 @@ class StateStepper:
 
     def fill(self, frames: Cells, boards: Cells) -> None:
         """Step the boards into the only frame, or put each of their generations in one."""
-        frames[0] = boards if self._step.history else self._stepped(boards, self._step.generations)
+        frames[0] = boards if self._step.history else self._stepped(boards, 0, self._step.generations)
         for age in range(1, len(frames)):
-            frames[age] = self._stepped(frames[age - 1], 1)
+            frames[age] = self._stepped(frames[age - 1], age - 1, 1)
 
-    def _stepped(self, boards: Cells, generations: int) -> Cells:
+    def _stepped(self, boards: Cells, first: int, generations: int) -> Cells:
         grid, is_torus = self._grid, self._grid.boundary.x is Edge.PERIODIC
-        halo = min(generations, _WIDEST_HALO if is_torus else 1)
+        radius = self._rule.radius
+        stretch = min(generations, max(1, _WIDEST_HALO // radius) if is_torus else 1)
+        halo = stretch * radius
         is_small = grid.width * grid.height <= _LARGEST_BOARD_TO_STACK
-        if not (len(boards) > 1 and is_small and 0 < generations <= _MOST_ROUNDS * halo):
-            return np.stack([self._in_a_world(board, grid, generations) for board in boards])
+        if not (len(boards) > 1 and is_small and 0 < generations <= _MOST_ROUNDS * stretch):
+            return np.stack([self._in_a_world(board, grid, first, generations) for board in boards])
         count = max(1, BAND_CELLS // ((grid.width + 2 * halo) * (grid.height + 2 * halo)))
         parts = []
         for some in np.split(boards, range(count, len(boards), count)):
-            for done in range(0, generations, halo):
+            for done in range(0, generations, stretch):
                 padded = np.pad(
                     some, ((0, 0), (halo, halo), (halo, halo)), "wrap" if is_torus else "constant"
                 )
                 column = padded.reshape(-1, padded.shape[2])
                 after = self._in_a_world(
-                    column, Grid(*column.shape[::-1], "dead"), min(halo, generations - done)
+                    column, Grid(*column.shape[::-1], "dead"), first + done, min(stretch, generations - done)
                 )
                 some = after.reshape(padded.shape)[:, halo:-halo, halo:-halo]
             parts.append(some)
         return np.concatenate(parts)
 
-    def _in_a_world(self, cells: Cells, grid: Grid, generations: int) -> Cells:
+    def _in_a_world(self, cells: Cells, grid: Grid, first: int, generations: int) -> Cells:
         if not self._universe or self._universe.topology != grid:
             self._universe = open_universe(grid, self._rule, self._hardware)
-        self._universe.clear()
+        self._universe.clear(first)
         self._universe.add(bitmaps_of(cells, self._rule.states))
         self._universe.step(generations)
         return self._universe.read(grid.box)

@@ -23,13 +23,14 @@ from gpulife.universes.universe import Snapshot, require_bookmark
 
 
 class HashLifeUniverse(PlaneUniverse):
-    """Its engine is HashLife's, except while the subclass for `auto` has put the cells in tiles."""
+    """Its engine holds a tree, except while the subclass for `auto` has put the cells in tiles."""
 
-    leaps, reach = True, None
+    reach = None
 
     def __init__(self, plane: Plane, rule: Rule, engine: PlaneEngine, tree_engine: TreeEngine | None) -> None:
         super().__init__(plane, rule, engine)
         self._tree_engine = tree_engine
+        self.leaps = tree_engine is None or tree_engine.algorithm == "hashlife"
 
     @property
     def _hashlife(self) -> TreeEngine | None:

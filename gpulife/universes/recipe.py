@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from gpulife.backends.gridded_plane import GriddedPlane
 from gpulife.backends.selection import Hardware, open_grid, open_hashlife, open_plane
 from gpulife.backends.sleeping import has_tiles
 from gpulife.cells.geometry import Box, centred
@@ -14,7 +15,7 @@ from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Notes, Source
 from gpulife.rules.finding import NO_CONTEXT
 from gpulife.rules.parsing import parse_grid, parse_rule, parse_stored_rule
-from gpulife.rules.rule import Rule, TwoStateRule
+from gpulife.rules.rule import LargerRule, Rule, TwoStateRule
 from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.universes.auto import AutoUniverse
 from gpulife.universes.auto_plane import AutoPlaneUniverse
@@ -59,6 +60,7 @@ def plane_to_identify(pattern: PackedPattern, rule: Rule, generation: int) -> Pl
     """Put a pattern at the origin. The clock has no say in the algorithm, or verdicts could vary."""
     suits_tiles = isinstance(rule, TwoStateRule) and not pattern.suits_a_tree()
     algorithm = "tiled" if suits_tiles and max(pattern.frame[2:]) <= FARTHEST else "hashlife"
+    algorithm = "tiled" if isinstance(rule, LargerRule) else algorithm
     universe = empty_plane(rule, Hardware(algorithm=algorithm), generation)
     universe.place(pattern, 0, 0)
     return universe
@@ -92,6 +94,14 @@ def check_algorithm(topology: Topology, hardware: Hardware) -> None:
 
 
 def _open_plane(plane: Plane, rule: Rule, hardware: Hardware) -> PlaneUniverse:
+    if isinstance(rule, LargerRule):
+        if hardware.algorithm == "hashlife":
+            raise InputError(
+                f"HashLife runs only rules on 3x3 cells, and {quote(rule)} is a Larger than Life rule. "
+                "Leave out the algorithm."
+            )
+        gridded = GriddedPlane(rule, partial(open_grid, hardware, rule=rule))
+        return HashLifeUniverse(plane, rule, gridded, gridded)
     if not isinstance(rule, TwoStateRule):
         if hardware.engine == "cuda":
             raise InputError(

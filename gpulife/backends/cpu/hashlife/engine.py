@@ -34,7 +34,7 @@ from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.tiles import SIDE
 from gpulife.errors import TooLargeError, notices
 from gpulife.rules.decision_tree import TreeShape
-from gpulife.rules.rule import CircuitRule, Rule, TreeRule
+from gpulife.rules.rule import CircuitRule, LargerRule, Rule, TreeRule
 from gpulife.system.resources import describe_bytes, require_host_memory
 
 _WORK_BETWEEN_PAUSES = 1 << 17  # lookups, which take a hundredth of a second or so
@@ -57,6 +57,7 @@ class HashLife(TreePlane):
             self._table, self._logic = rule.tree.table, rule.tree.shape
             self._state[stepping.TABLE] = self._table.ctypes.data
         else:
+            assert not isinstance(rule, LargerRule)
             self._logic = rule
         self._scratch = np.zeros(stepping.scratch_words(rule.layers), np.uint32)
         self._frames: Rows = np.zeros((0, stepping.FRAME_WORDS), np.uint32)
