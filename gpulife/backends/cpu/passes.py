@@ -4,12 +4,16 @@ import ctypes
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from gpulife.backends.cpu import byte_tiles, rows, scratch, tiles
 from gpulife.backends.cpu.buffers import aligned_bytes, buffer_pair
 from gpulife.backends.cpu.cells import CpuCells
 from gpulife.backends.cpu.job import Job
+from gpulife.backends.cpu.larger.memory import SCRATCH_BYTES as LARGER_SCRATCH_BYTES
+from gpulife.backends.cpu.larger.plan import plan_larger, tasks_per_call
+from gpulife.backends.cpu.larger.task import LargerTask
 from gpulife.backends.cpu.planner import (
     DEPTH_IN_BYTES,
     Plan,
@@ -27,7 +31,7 @@ from gpulife.backends.cpu.worker import Task, generate_worker
 from gpulife.backends.engine import GridCells
 from gpulife.backends.layered import stacked
 from gpulife.cells.topology import Grid
-from gpulife.rules.rule import Rule, TreeRule, TwoStateRule
+from gpulife.rules.rule import LargerRule, Rule, TreeRule, TwoStateRule
 from gpulife.system.resources import require_host_memory
 
 _TASKS_PER_CALL = 64  # Python sees Ctrl-C only between calls
@@ -43,6 +47,11 @@ class ThreadMemory(threading.local):
 
 _ROW_SCRATCH, _TILE_SCRATCH = ThreadMemory(rows.SCRATCH_BYTES), ThreadMemory(scratch.SCRATCH_BYTES)
 _BYTE_SCRATCH = ThreadMemory(byte_tiles.SCRATCH_BYTES)
+
+
+@cache  # it is large, and most programs never need it
+def _larger_scratch() -> ThreadMemory:
+    return ThreadMemory(LARGER_SCRATCH_BYTES)
 
 
 class Pass(NamedTuple):
@@ -87,8 +96,10 @@ class DensePasses:
         if (known := self._known.get(key := (threads, depth, rules, height, may_count))) is None:
             logic = self._tree.shape if self._tree else rules
             worker = compiled(generate_worker, self._isa, logic, grid.boundary, task, self._rule.layers)
-            template = Job.template(grid, **plan(grid, depth, threads)._asdict(), **self._fields)
-            known = self._known[key] = Pass(worker, memory, template)
+            chosen = plan(grid, depth, threads)
+            template = Job.template(grid, **chosen._asdict(), **self._fields)
+            tasks = tasks_per_call(chosen) if task is LargerTask else _TASKS_PER_CALL
+            known = self._known[key] = Pass(worker, memory, template, tasks)
         return known
 
     def _kind(
@@ -96,12 +107,16 @@ class DensePasses:
     ) -> tuple[type[Task], Callable[[Grid, int, int], Plan], ThreadMemory]:
         if self._tree:
             return byte_tiles.ByteTask, plan_bytes, _BYTE_SCRATCH
+        if isinstance(self._rule, LargerRule):
+            return LargerTask, partial(plan_larger, self._rule.radius, self._rule.shape), _larger_scratch()
         if depth == 1 and isinstance(self._rule, TwoStateRule):
             return CountingRowTask if may_count else rows.RowTask, plan_rows, _ROW_SCRATCH
         return tiles.TileTask, plan_tiles, _TILE_SCRATCH
 
 
 def depth_for(grid: Grid, rule: Rule, threads: int) -> int:
+    if isinstance(rule, LargerRule):
+        return rule.period
     return DEPTH_IN_BYTES if isinstance(rule, TreeRule) else best_depth(grid, threads, rule.layers)
 
 
