@@ -195,6 +195,22 @@ CATALOGUE = {
         """,
         rule=_WIREWORLD,
     ),
+    "bug": Entry(
+        "in Bosco's rule, goes five cells west in 6 generations",
+        """
+        ....OOO....
+        ..OOOOOOO..
+        OOOOOOOOOO.
+        OOOOO....O.
+        OOOOO....OO
+        OOOOO....OO
+        OOOOO....O.
+        OOOOOOOOOO.
+        ..OOOOOOO..
+        ....OOO....
+        """,
+        rule="R5,C0,M1,S34..58,B34..45,NM",
+    ),
 }
 _OTHER_NAMES = {
     "gosper-glider-gun": "gosper-gun",

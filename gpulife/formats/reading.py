@@ -42,6 +42,7 @@ _UNREADABLE_TEXTS = {
     "@RULE": "a rule table, not a pattern. Give it as the rule",
     r"<[!?]?\w.*[> ]": "a web page or other markup, which cannot be read. Save the pattern as RLE",
 }
+_SCRIPT = re.compile(r"(local \w.*=|import \w|from [\w.]+ import )")
 
 
 class MissingSourceError(InputError, FileNotFoundError):
@@ -166,6 +167,8 @@ def _claim_by_cells(text: Text, head: Head) -> Claim:
         return damaged
     if not head.others:
         raise InputError(f"{text.name} holds no pattern: it is empty or all comments.")
+    if any(map(_SCRIPT.match, head.lines)):
+        raise InputError(f"{text.name} is a Lua or Python script. Run it in Golly, and save its pattern.")
     expected = "an RLE header such as 'x = 3, y = 3', or cells in another format"
     raise text.error(blamed + 1, f"Expected {expected}, not {quote(head[blamed])}.")
 

@@ -318,13 +318,12 @@ def test_the_corners_of_mcell(lines, rule, cells, doubt, caplog):
     assert doubt in caplog.text if doubt else not caplog.text
 
 
-def test_larger_than_life_in_mcell_is_refused_by_its_rule():
+def test_larger_than_life_in_mcell():
     content = (
-        "#MCell 4\n#GAME Larger than Life\n#RULE R5,C0,M1,S34..58,B34..45,NM\n#BOARD 9x7\n#WRAP 1\n#L 3A"
+        "#MCell 4\n#GAME Larger than Life\n#RULE R5,C0,M1,S34..58,B34..45,NM\n#BOARD 19x17\n#WRAP 1\n#L 3A"
     )
-    with pytest.raises(ValueError, match=r"line 3: .* Larger than Life rule"):
-        load(content)
-    assert load(content, rule="Life").bounding_box == (3, 3, 3, 1)
+    world = load(content)
+    assert (world.rule, world.bounding_box) == ("R5,C0,M1,S34..58,B34..45,NM", (8, 8, 3, 1))
 
 
 @pytest.mark.slow

@@ -25,6 +25,7 @@ from tests.analysis.expected import first_repeat, soup
 from tests.cli.option_sets import with_each_option
 from tests.engines import emulator, using, wrapping
 from tests.huge.exercise import exercise
+from tests.larger.rules import FLASHING, LIVELY
 from tests.strategies import PARITY
 
 # Fewer rows than ranks; strips thinner than a halo; and uneven ones with an interior.
@@ -43,6 +44,8 @@ def exercise_all(name):
     for (width, height), edges, rule in ((SIZES[2], "dead", "LifeHistory"), (SIZES[4], "torus", "WireWorld")):
         if name == "cpu" or launch().size == 3:
             exercise(across_ranks(width=width, height=height, edges=edges, rule=rule, engine=name), [9, 1])
+    if name == "cpu":
+        exercise_larger_than_life(name)
     if name == "cpu" and launch().size == 2:  # with halos that take a while, and with copies
         exercise(across_ranks(width=40_000, height=260, rule="B0246/S1357", engine=name, threads=2), [33])
         world = across_ranks(width=20, height=17, engine=name)
@@ -59,7 +62,14 @@ def exercise_states(name):
         for width, height in SIZES[2::2]:
             world = across_ranks(width=width, height=height, edges=edges, rule=rule, engine=name)
             exercise(world, [33, 1])
+    exercise_larger_than_life(name)
     print("All agree.")
+
+
+def exercise_larger_than_life(name):
+    """The first has halos that span several strips, and the second a background that flashes."""
+    for (width, height), edges, rule in ((SIZES[2], "torus", LIVELY), (SIZES[4], "dead", FLASHING)):
+        exercise(across_ranks(width=width, height=height, edges=edges, rule=rule, engine=name), [3, 1])
 
 
 def note_the_start(rank):

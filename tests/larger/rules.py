@@ -7,6 +7,9 @@ from gpulife.rules.larger import size_of
 from tests.engines import world_on
 
 BOSCO = "R5,C0,M1,S34..58,B34..45,NM"
+# Any soup stays a soup under these. The first has four states, and the second a background that flashes.
+LIVELY = f"R6,C4,S10-60,B{','.join(map(str, range(5, 100, 2)))},NC"
+FLASHING = "R2,C0,S6-11,B0-3,9-12"
 
 
 @st.composite

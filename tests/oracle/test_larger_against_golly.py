@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import gpulife
 from gpulife.rules.parsing import parse_rule
 from tests.engines import trimmed
+from tests.formats.samples import saved
 from tests.larger.rules import gollys_rules, uneven_soup, world_with
 from tests.oracle.golly import golly_result, needs_golly, rle_of_states
 
@@ -41,3 +43,23 @@ def test_random_rules_on_grids(spelling, letter, more_columns, more_rows, genera
 )
 def test_long_ranges(spelling):
     assert_equals_golly(spelling, "T", 170, 31, 1)
+
+
+@settings(max_examples=10)
+@given(gollys_rules(), st.integers(1, 40))
+def test_random_rules_on_the_plane(spelling, generations):
+    cells = uneven_soup(60, 50, parse_rule(spelling).states)
+    world = gpulife.World.from_array(cells, rule=spelling, edges="infinite")
+    world.step(generations)
+    expected = golly_result(rle_of_states(cells, spelling), generations, algorithm=ALGORITHM)
+    np.testing.assert_array_equal(trimmed(world.to_numpy()), expected)
+
+
+@pytest.mark.parametrize("edges", ["torus", "dead", "infinite"])
+def test_golly_carries_on_from_a_saved_world(edges):
+    world = gpulife.World.from_array(uneven_soup(41, 30, 5), rule="R3,C5,M0,S8..20,B9..14,NC", edges=edges)
+    world.step(2)
+    content = saved(world, "a.rle")
+    world.step(5)
+    assert world.population
+    np.testing.assert_array_equal(trimmed(world.to_numpy()), golly_result(content, 7, algorithm=ALGORITHM))

@@ -85,7 +85,6 @@ def test_named_rules_are_kept_in_their_canonical_spelling():
         ("5/2/3V", "only 4"),
         ("/2/3/4", "not a rule"),
         ("JvN29", "built into Golly"),
-        ("R5,C0,M1,S34..58,B34..45,NM", "Larger than Life"),
         ("B2o/S2m34H", "hexagonal rule with letters"),
         ("B456/S12L", "triangular"),
         ("HiLife", "Did you mean HighLife"),

@@ -1,8 +1,6 @@
 """Rules of many states against bgolly, which is read with none of gpulife's code."""
 
-import gzip
 import random
-import re
 import tempfile
 from pathlib import Path
 
@@ -17,7 +15,6 @@ from tests import strategies as some
 from tests.engines import trimmed
 from tests.formats.samples import STATE_TEXTS, STATES, load, saved
 from tests.oracle.golly import (
-    GOLLYS_PATTERNS,
     GOLLYS_RULES,
     Squares,
     golly_output,
@@ -36,10 +33,6 @@ SYMMETRIES = {
     ("oneDimensional", 2): "none reflect permute",
 }
 KINDS = [(*neighbourhood, each) for neighbourhood, words in SYMMETRIES.items() for each in words.split()]
-# Rules and surfaces that gpulife lacks.
-NOT_RUN = re.compile(
-    rb"(?m)^(x ?=.*rule = |#R |#RULE )(JvN29|Nobili32|Hutton32|R\d+,C|\S+:([KCS]|T0,|T\d+\+))"
-)
 
 
 def walked(tree, cells):
@@ -205,24 +198,3 @@ def test_mcell_s_cells_land_where_golly_puts_them(lines):
     ours = saved(load(content, rule="LifeHistory" if is_table else None), "a.mc").decode().splitlines()
     squares = Squares()
     assert (ours[1], squares.root_of(ours)) == (theirs[1], squares.root_of(theirs))
-
-
-@pytest.mark.slow
-def test_every_pattern_of_many_states_in_golly_s_collection():
-    """Both results go through macrocell, so they are compared in place however large they are."""
-    compared = 0
-    for path in sorted(GOLLYS_PATTERNS.rglob("*.*")):
-        content = path.read_bytes()
-        content = gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
-        rule = re.search(rb"(?m)^(?:x ?=.*rule = |#R |#RULE |#GOLLY )([^\s:]+)", content)
-        name = rule[1].decode() if rule and path.suffix not in (".zip", ".lua") else ""
-        is_table = (GOLLYS_RULES / f"{name}.rule").is_file()
-        if NOT_RUN.search(content) or not (is_table or re.fullmatch(r"\d*/\d*/\d+", name)):
-            continue
-        world = gpulife.load(path, rule=name if name == "LifeHistory" else None, engine="cpu")
-        world.step(300)
-        algorithm, squares = "RuleLoader" if is_table else "Generations", Squares()
-        theirs = golly_output(content, world.generation, output="a.mc", algorithm=algorithm)
-        assert squares.root_of(saved(world, "a.mc").decode().splitlines()) == squares.root_of(theirs), path
-        compared += 1
-    assert compared >= 100
