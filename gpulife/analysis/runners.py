@@ -73,7 +73,7 @@ def _quickest_here(kind: SoupKind) -> Runner:
     plane = alone.open_universe()
     exact: Runner = alone
     has_tiles = isinstance(rule, TwoStateRule) and plane.engine.name != "numpy"
-    if isinstance(plane, PlaneUniverse) and has_tiles and OnOnePlane.suits(topology):
+    if isinstance(plane, PlaneUniverse) and has_tiles and OnOnePlane.suits(plane.topology):
         exact = OnOnePlane(plane, alone)
     return InArenas(counter, exact, kind.census) if counter else exact
 

@@ -20,6 +20,7 @@ from gpulife.formats import png
 from gpulife.formats.reading import open_source
 from gpulife.formats.records import PathLike
 from gpulife.formats.writing import write_file
+from gpulife.rules.grids import surface_of
 from gpulife.rules.parsing import parse_rule
 from gpulife.runs.options import refuse_to_replace
 from gpulife.system.defaults import DEFAULT_DENSITY, DEFAULT_GENERATIONS, DEFAULT_RULE
@@ -40,8 +41,9 @@ class World:
             With infinite edges they are the size of a soup, by default 4096x4096.
         rule: A rule as Golly spells it, such as "B36/S23" or "345/2/4", a name such as "WireWorld", or the
             path of a .rule file.
-        edges: "torus", "dead" or "infinite". The default is what the rule's grid says, or else a torus
-            if there is a size and infinite if there is none.
+        edges: "torus", "dead", "infinite", "klein", "cross-surface" or "sphere". The default is what the
+            rule's grid says, or else a torus if there is a size and infinite if there is none. Only a rule's
+            grid can give a "shifted-torus", a "tube" or a "strip".
         engine: "cuda", "cpu", "numpy", or "auto" for the first of those that works. Unless `device` is
             given, "auto" leaves grids of up to 1024x1024 cells to the CPU, and the plane while it is quiet.
         threads: For the cpu engine. The default is every usable core.
@@ -133,7 +135,7 @@ class World:
 
     @property
     def width(self) -> int | None:
-        """The grid's width. It is None on the infinite plane, and so is `height`."""
+        """The grid's width. Like `height`, it is None where there is no end in that direction."""
         return self.__wrapped__.topology.axes[0].length or None
 
     @property
@@ -143,6 +145,11 @@ class World:
     @property
     def edges(self) -> str:
         return self.__wrapped__.topology.edges
+
+    @property
+    def surface(self) -> str | None:
+        """The grid as Golly writes it after a rule's colon, such as "K40*,20". It is None on the plane."""
+        return surface_of(self.__wrapped__.topology)
 
     @property
     def rule(self) -> str:
@@ -203,7 +210,8 @@ class World:
         "or" brings those to life, "xor" flips them, and "erase" kills them. A cell that is brought to life
         takes the pattern's state.
 
-        It wraps on a torus. A pattern that would cross a dead edge or overlap itself is refused.
+        It wraps on a torus. A pattern that would overlap itself, or cross an edge that is dead or is joined
+        with a shift, a twist or a turn, is refused.
         """
         if not isinstance(mode, str) or mode not in MODES:
             raise InputError(f"The mode must be {either(MODES)}, not {quote(mode)}.")

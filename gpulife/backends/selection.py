@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
 
 from numpy.typing import NDArray
 
@@ -13,6 +13,7 @@ from gpulife.backends.boards import BoardStep
 from gpulife.backends.cpu import loading_llvmlite
 from gpulife.backends.engine import GridEngine, PlaneEngine, TreeEngine
 from gpulife.backends.strips import DeviceMemory, RowBuffer, StripEngine, StripRequest
+from gpulife.backends.surfaces import RefillCost, SurfaceEngine, TorusEngine, plan_halo
 from gpulife.backends.tiled.store import OpenStore, Store
 from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Grid
@@ -44,6 +45,9 @@ FEWEST_TILES_FOR_A_GPU = 2048
 _FEWEST_SOUP_CELLS_FOR_A_GPU, _FEWEST_ARENA_SOUPS_FOR_A_GPU = 1 << 26, 1 << 18
 # Boards on the host must repay starting a GPU, and being copied there and back. These are assumed too.
 _FEWEST_BOARD_UPDATES_FOR_A_GPU, _FEWEST_BOARD_GENERATIONS_FOR_A_GPU = 1 << 40, 256
+# Filling a surface's halo holds up a GPU for about a launch, which is assumed. On the CPU it takes a call
+# from Python, and every thread waits while one fetches both ends of each row.
+_REFILL_ON_A_GPU, _REFILL_CALL, _REFILL_ROW_PER_THREAD = RefillCost(6e8, 0), 1e6, 6e3
 
 
 class Backend(Protocol):
@@ -58,7 +62,7 @@ class Backend(Protocol):
         """Describe its own memory, or return None if it uses the host's."""
 
     def grid(self, grid: Grid, rule: Rule) -> GridEngine:
-        """Make a grid in two buffers."""
+        """Make a grid in two buffers. Only the oracle is given glued edges. Any other makes a TorusEngine."""
 
     def row_buffer(self, request: StripRequest) -> RowBuffer:
         """Make the memory in which a StripEngine steps a grid in place, or one rank's strip of it."""
@@ -209,6 +213,8 @@ def open_grid(hardware: Hardware, grid: Grid, rule: Rule) -> GridEngine:
     """Make a grid in two buffers if they fit, and otherwise in place."""
 
     def open_on(backend: Backend) -> GridEngine:
+        if grid.is_glued and backend.name != _ORACLE:
+            return _open_surface(backend, grid, rule, hardware.cores)
         try:
             return backend.grid(grid, rule)
         except TooLargeError as error:
@@ -219,6 +225,16 @@ def open_grid(hardware: Hardware, grid: Grid, rule: Rule) -> GridEngine:
             raise TooLargeError(refusal) from None
 
     return select(hardware, grid_workload(grid, open_on))
+
+
+def _open_surface(backend: Backend, grid: Grid, rule: Rule, threads: int) -> GridEngine:
+    on_the_cpu = RefillCost(_REFILL_CALL, _REFILL_ROW_PER_THREAD * threads)
+    plan = plan_halo(grid, rule, _REFILL_ON_A_GPU if backend.name in _GPUS else on_the_cpu)
+    try:
+        return SurfaceEngine(cast(TorusEngine, backend.grid(plan.torus, rule)), plan)
+    except TooLargeError as error:
+        refusal = f"A {grid} {grid.surface} has a halo round it, and cannot be stepped in place. {error}"
+    raise TooLargeError(refusal)
 
 
 def open_plane(hardware: Hardware, rule: TwoStateRule) -> PlaneEngine:
@@ -246,8 +262,8 @@ def open_hashlife(hardware: Hardware, rule: Rule) -> TreeEngine:
 
 
 def open_batches(hardware: Hardware, grid: Grid, rule: Rule, soups: int) -> Batches | None:
-    """Make a runner for so many soups, or return None if soups of that size must run one at a time."""
-    if not isinstance(rule, TwoStateRule):
+    """Make a runner for so many soups, or return None if such soups must run one at a time."""
+    if not isinstance(rule, TwoStateRule) or grid.is_glued:
         return None
     are_many = soups * grid.width * grid.height >= _FEWEST_SOUP_CELLS_FOR_A_GPU
     try:

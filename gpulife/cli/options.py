@@ -11,7 +11,7 @@ import typer
 from gpulife.errors import quote_path
 from gpulife.system.defaults import RULES_VARIABLE
 
-EDGES = "torus|dead|infinite"
+EDGES = "torus|dead|infinite|klein|cross-surface|sphere"
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 

@@ -80,7 +80,7 @@ def view(
       gpulife view gosper-gun --size 80x50 --edges dead -g 300 --record gun.gif
     """
     from gpulife.render.recording import check_recording
-    from gpulife.rules.parsing import parse_grid
+    from gpulife.rules.grids import parse_grid
     from gpulife.viewer.scene import Scene
     from gpulife.viewer.showing import show
 

@@ -45,8 +45,13 @@ def open_across_ranks(topology: Topology, rule: Rule, hardware: Hardware) -> Uni
     if not (communicator := joined_communicator()):
         return open_universe(topology, rule, hardware)
     if not isinstance(topology, Grid):
-        notices.warning("The infinite plane runs on rank 0 alone. The other ranks are idle.")
+        notices.warning("The %s runs on rank 0 alone. The other ranks are idle.", topology.surface)
         return open_universe(topology, rule, hardware)
+    if topology.is_glued:
+        raise InputError(
+            f"Ranks cannot share a {topology.surface}: they pass one another whole rows as they are, and its "
+            "edges join with a shift, a twist or a turn. Leave out mpiexec."
+        )
     check_algorithm(topology, hardware)
     if hardware.algorithm == "tiled":
         notices.warning("Stepping every cell, since tiles do not sleep on a grid that ranks share.")

@@ -43,7 +43,8 @@ from gpulife.errors import GpulifeError, InputError, shorten
 from gpulife.formats.protocol import BinaryFormat, Writer
 from gpulife.formats.records import Export, Notes, Source
 from gpulife.rules.finding import RuleContext, context_of
-from gpulife.rules.parsing import parse_stored_rule, spell
+from gpulife.rules.grids import spell
+from gpulife.rules.parsing import parse_stored_rule
 from gpulife.rules.rule import TwoStateRule
 from gpulife.system.packages import __version__
 from gpulife.system.resources import usable_cores

@@ -15,7 +15,7 @@ from gpulife.formats.header import LIFE_106, LIFE_MARK, Header
 from gpulife.formats.protocol import TextFormat, Writer
 from gpulife.formats.records import Export, Source, table_loss
 from gpulife.formats.text import LineForm, Text, parse_numbers, spell_rows
-from gpulife.rules.parsing import spell
+from gpulife.rules.grids import spell
 
 COORDINATES = re.compile(r"([+-]?[0-9]{1,40})[ ,;]+([+-]?[0-9]{1,40})$")
 

@@ -36,7 +36,7 @@ from gpulife.formats.protocol import TextFormat, Writer
 from gpulife.formats.records import Export, Source, table_loss
 from gpulife.formats.text import LineForm, Text, parse_numbers, spell_rows
 from gpulife.rules.annotations import WALL
-from gpulife.rules.parsing import spell
+from gpulife.rules.grids import spell
 from gpulife.rules.rule import TwoStateRule
 from gpulife.system.packages import __version__
 from gpulife.system.resources import require_host_memory

@@ -118,8 +118,8 @@ class Export:
         return self.grid.origin
 
     def whole_box(self) -> Box:
-        """Return what an array or a picture shows: all of a grid, or the plane's live cells."""
-        return self.grid.bounds or self.bounding_box() or Box(0, 0, 1, 1)
+        """Return what an array or a picture shows: all of a bounded axis, or else the live cells."""
+        return self.grid.bounds or self.grid.frame_round(self.bounding_box() or Box(0, 0, 1, 1))
 
     def runs(self, box: Box) -> Iterator[Runs]:
         """Yield the runs of live cells in reading order, some at a time."""

@@ -34,7 +34,8 @@ from gpulife.formats.rle_tokens import (
 )
 from gpulife.formats.text import Text, TooManyWordsError, numbered_matches, tidied
 from gpulife.rules.finding import LARGEST_FILE, RuleContext
-from gpulife.rules.parsing import spell, unstored_table, without_grid
+from gpulife.rules.grids import spell
+from gpulife.rules.parsing import unstored_table, without_grid
 from gpulife.rules.rule_files import name_in
 from gpulife.rules.sections import lines_in
 

@@ -1,4 +1,4 @@
-"""Read a rule in any of Golly's spellings or by its common name, and the grid after it, as in `:T30,20`."""
+"""Read a rule in any of Golly's spellings or by its common name. `grids` reads what follows its colon."""
 
 import base64
 import contextlib
@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 
 from gpulife.cells.layers import MOST_STATES
-from gpulife.cells.topology import Grid, Plane, Topology
 from gpulife.errors import InputError, either, notices, quote, quote_path
 from gpulife.rules.canonical import NEIGHBOURHOOD_LETTERS, wolfram_table
 from gpulife.rules.finding import (
@@ -22,6 +21,7 @@ from gpulife.rules.finding import (
     table_rule,
     usual_folders,
 )
+from gpulife.rules.grids import PATH, parse_grid, split
 from gpulife.rules.names import NAMED_RULES, known_name, nearest_name
 from gpulife.rules.neighbourhoods import CELL, MOORE, blocks_of, with_count, with_letters
 from gpulife.rules.rule import GenerationsRule, HistoryRule, Rule, TableRule, TwoStateRule, Wireworld
@@ -51,7 +51,6 @@ _GENERATIONS = [
     )
 ]
 _ANNOTATED = re.compile("(.+?)(history|super)", re.IGNORECASE)
-_PATH = re.compile(r"(.*\.rule)\s*(?::([^:]*))?", re.IGNORECASE | re.DOTALL)
 _OTHER_FAMILIES = {
     r"jvn29|nobili32|hutton32": "one of the von Neumann rules that are built into Golly",
     r".*investigator": "an Investigator rule",
@@ -60,22 +59,10 @@ _OTHER_FAMILIES = {
     r"b[0-9xyz]*/?s[0-9xyz]*l[ev]?": "a triangular rule",
 }
 
-_GRID_LETTERS = {"torus": "T", "dead": "P"}
-_OTHER_SURFACES = {"k": "a Klein bottle", "c": "a cross-surface", "s": "a sphere"}
-_SIDE = r"([0-9]{0,18})(?:[+-]0+)?"  # a shift of nothing is no shift
-
-
-def _split(spelling: str) -> tuple[str, str]:
-    """Return the rule and the grid. A path may have colons of its own."""
-    if path := _PATH.fullmatch(spelling):
-        return path[1].strip(), path[2] or ""
-    name, _, grid = spelling.partition(":")
-    return name.strip(), grid
-
 
 def without_grid(spelling: str) -> str:
     """Return the rule's own part of a spelling such as "B3/S23:T64,64"."""
-    return _split(spelling)[0]
+    return split(spelling)[0]
 
 
 def parse_rule(spelling: str | os.PathLike[str], context: RuleContext = NO_CONTEXT) -> Rule:
@@ -83,7 +70,7 @@ def parse_rule(spelling: str | os.PathLike[str], context: RuleContext = NO_CONTE
     spelling = os.fspath(spelling) if isinstance(spelling, os.PathLike) else spelling
     if not isinstance(spelling, str):
         raise InputError(f"The rule must be text such as 'B3/S23', not {quote(spelling)}.")
-    if _PATH.fullmatch(spelling) and "\0" not in spelling:
+    if PATH.fullmatch(spelling) and "\0" not in spelling:
         path = Path(without_grid(spelling))
         return read_rule_files([path], [path.parent])
     return parse_stored_rule(spelling, context)
@@ -256,32 +243,3 @@ def _unknown(name: str, text: str, folders: list[Path]) -> InputError:
             f"with --rules-dir or {RULES_VARIABLE}."
         )
     return InputError(f"{quote(name)} is not a rule.{advice}")
-
-
-def parse_grid(spelling: str | os.PathLike[str]) -> Grid | None:
-    """Read the grid in a rule's suffix. Return None if it names none."""
-    suffix = "".join(_split(os.fspath(spelling))[1].split())
-    if not suffix:
-        return None
-    if match := re.fullmatch(rf"([tp]){_SIDE}(?:,{_SIDE})?", suffix.lower()):
-        width, height = int(match[2] or 0), int(match[3] or match[2] or 0)
-        if width == height == 0:  # Golly's way to say unbounded
-            return None
-        if width and height:
-            return Grid(width, height, "torus" if match[1] == "t" else "dead")
-        surface = f"a {'tube' if match[1] == 't' else 'strip'}, unbounded in one direction"
-    elif re.fullmatch(r"t[0-9,]*[+-][0-9,]*", suffix.lower()):
-        surface = "a shifted torus"
-    else:
-        surface = _OTHER_SURFACES.get(suffix[0].lower(), "not one that can be read")
-    raise InputError(
-        f"The grid {quote(':' + suffix)} is {surface}. "
-        "The supported ones are a torus, as in :T30,20, and a plane with dead edges, as in :P30,20."
-    )
-
-
-def spell(rule: Rule, grid: Topology) -> str:
-    """Return the rule with its grid, as Golly writes them."""
-    if isinstance(grid, Plane):
-        return str(rule)
-    return f"{rule}:{_GRID_LETTERS[grid.edges]}{grid.width},{grid.height}"

@@ -17,7 +17,8 @@ from gpulife.backends.selection import Hardware
 from gpulife.cells.catagolue import checked_seed, checked_symmetry
 from gpulife.errors import GpulifeError, InputError, notices, quote, quote_path, whole_number
 from gpulife.formats import soup_names
-from gpulife.rules.parsing import parse_grid, parse_rule
+from gpulife.rules.grids import parse_grid
+from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import require_two_states
 from gpulife.runs.checkpoints import DEFAULT_SECONDS, PathLock
 from gpulife.runs.csv_stream import check_csv

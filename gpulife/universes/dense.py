@@ -13,14 +13,14 @@ from gpulife.cells.layers import MOST_STATES
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup
-from gpulife.cells.topology import Grid
+from gpulife.cells.topology import Edge, Grid
 from gpulife.errors import InputError
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
 from gpulife.universes.universe import NO_SOUP, Snapshot, Universe, require_bookmark
 
-_CELLS_OF_RUNS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
+CELLS_OF_RUNS_AT_A_TIME = 1 << 21  # a soup's runs take some 20 bytes a cell
 _SHARE_COPIED_IN_BANDS = 16  # one cell in so many
 
 
@@ -152,9 +152,12 @@ class DenseUniverse(Universe):
             raise InputError(f"The {what} is {size}, which does not fit the {grid} grid.")
         for axis, start, length in zip(grid.axes, box[:2], box[2:], strict=True):
             if axis.clip(start, start + length) != (start, start + length):
-                raise InputError(
-                    f"A {size} {what} at ({box.x}, {box.y}) crosses a dead edge of the {grid} grid."
-                )
+                edge = f"a dead edge of the {grid} grid."
+                if axis.edge is Edge.GLUED:
+                    edge = (
+                        f"an edge of the {grid} {grid.surface}, past which its cells do not go straight on."
+                    )
+                raise InputError(f"A {size} {what} at ({box.x}, {box.y}) crosses {edge}")
         across, down = cut_at_seam(box.x, box.width, grid.width), cut_at_seam(box.y, box.height, grid.height)
         return (
             (part, part._replace(x=part.x % grid.width, y=part.y % grid.height))
@@ -219,4 +222,4 @@ class DenseUniverse(Universe):
             self._write(bitmap, mode="replace")
 
     def _runs(self, bounding_box: Box) -> Iterator[Runs]:
-        return (Runs.of(self.bitmap(band)) for band in bands(bounding_box, _CELLS_OF_RUNS_AT_A_TIME))
+        return (Runs.of(self.bitmap(band)) for band in bands(bounding_box, CELLS_OF_RUNS_AT_A_TIME))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from gpulife.backends.selection import Hardware
-from gpulife.cells.topology import Plane
 from gpulife.errors import EngineError, TooLargeError, notices
 from gpulife.formats import hdf5
 from gpulife.system.resources import require_host_memory
@@ -32,7 +31,7 @@ def pickled(universe: Universe) -> tuple[bytes, dict[str, Any]]:
 def unpickled(checkpoint: bytes, facts: dict[str, Any]) -> Universe:
     source = hdf5.read(io.BytesIO(checkpoint), "The pickled world", None)
     rule, topology = resolve_rule(None, source), resolve_topology(None, None, None, None, source)
-    topology = topology if topology.bounds else Plane(facts["soup_size"])
+    topology = topology if topology.bounds else topology.resized(*facts["soup_size"])
     hardware = Hardware(**{name: facts[name] for name in _HARDWARE if name in facts})
     try:
         universe = open_universe(topology, rule, hardware)

@@ -9,11 +9,12 @@ from gpulife.backends.sleeping import has_tiles
 from gpulife.cells.geometry import Box, centred
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup
-from gpulife.cells.topology import FARTHEST, Grid, Plane, Topology
+from gpulife.cells.topology import FARTHEST, Grid, Plane, Topology, Tube
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Notes, Source
 from gpulife.rules.finding import NO_CONTEXT
-from gpulife.rules.parsing import parse_grid, parse_rule, parse_stored_rule
+from gpulife.rules.grids import parse_grid
+from gpulife.rules.parsing import parse_rule, parse_stored_rule
 from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.universes.auto import AutoUniverse
@@ -22,6 +23,7 @@ from gpulife.universes.dense import DenseUniverse
 from gpulife.universes.hashlife import HashLifeUniverse
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.tiled import TiledUniverse
+from gpulife.universes.tube import TubeUniverse
 from gpulife.universes.universe import Universe, require_states
 
 
@@ -38,7 +40,7 @@ def open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Univers
 
 def open_for_analysis(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
     """Make a universe for work that reads and rewrites the plane's tiles, and so keeps to them."""
-    if isinstance(topology, Grid) or not isinstance(rule, TwoStateRule):
+    if not isinstance(topology, Plane) or not isinstance(rule, TwoStateRule):
         return open_universe(topology, rule, hardware)
     universe = PlaneUniverse(topology, rule, open_plane(hardware, rule))
     universe.hardware = hardware
@@ -79,14 +81,15 @@ def copy_of(universe: Universe, rule: Rule | None = None) -> Universe:
 
 
 def check_algorithm(topology: Topology, hardware: Hardware) -> None:
-    if hardware.algorithm == "dense" and not topology.bounds:
+    if hardware.algorithm == "dense" and isinstance(topology, Plane):
         raise InputError(
             "The dense algorithm steps every cell, so it cannot run the infinite plane. "
             "Give a size with torus or dead edges, or use the tiled algorithm."
         )
-    if hardware.algorithm == "hashlife" and topology.bounds:
+    if hardware.algorithm == "hashlife" and not isinstance(topology, Plane):
+        what = f"{topology} grid" if topology.bounds else topology
         raise InputError(
-            f"The hashlife algorithm runs only the infinite plane, and this is a {topology} grid. "
+            f"The hashlife algorithm runs only the infinite plane, and this is a {what}. "
             "Ask for infinite edges, or use another algorithm."
         )
 
@@ -111,14 +114,32 @@ def _open_plane(plane: Plane, rule: Rule, hardware: Hardware) -> PlaneUniverse:
 
 def _open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
     check_algorithm(topology, hardware)
-    if not isinstance(topology, Grid):
+    if isinstance(topology, Plane):
         return _open_plane(topology, rule, hardware)
+    if isinstance(topology, Tube):
+        return _open_tube(topology, rule, hardware)
+    return _open_grid(topology, rule, hardware)
+
+
+def _open_tube(tube: Tube, rule: Rule, hardware: Hardware) -> TubeUniverse:
+    def open_section(grid: Grid) -> DenseUniverse:
+        nonlocal hardware
+        section = _open_grid(grid, rule, hardware)
+        if hardware.algorithm == "tiled":  # if it cannot be had, that is said only once
+            hardware = replace(hardware, algorithm=section.algorithm)
+        return section
+
+    return TubeUniverse(tube, rule, open_section)
+
+
+def _open_grid(topology: Grid, rule: Rule, hardware: Hardware) -> DenseUniverse:
     engine = open_grid(hardware, topology, rule)
     if hardware.algorithm != "dense" and has_tiles(engine):
         return (AutoUniverse if hardware.algorithm == "auto" else TiledUniverse)(topology, rule, engine)
     if hardware.algorithm == "tiled":
         why = "the numpy engine has no tiles" if engine.name == "numpy" else "tiles need room for two buffers"
         why = why if isinstance(rule, TwoStateRule) else "tiles run only plain two-state rules"
+        why = f"tiles do not wake one another round a {topology.surface}" if topology.is_glued else why
         notices.warning("Stepping every cell, since %s.", why)
     return DenseUniverse(topology, rule, engine)
 
@@ -155,6 +176,8 @@ class Recipe:
         require_states(source.pattern.highest_state, self.rule, f"The pattern in {source.name}")
         if isinstance(self.topology, Grid):
             corner = _corner_on_grid(source, self.topology)
+        elif isinstance(self.topology, Tube):
+            corner = _corner_on_tube(source, self.topology, has_soup=self.density is not None)
         elif self.density is None:
             corner = _corner_on_plane(source, self.topology)
         else:  # in the middle of the soup, as on a grid of its size
@@ -190,27 +213,42 @@ def resolve_topology(
         raise InputError("Give both a width and a height.")
     size = None if width is None or height is None else (width, height)
     if named := parse_grid(rule or ""):
-        if edges == Plane.edges:
-            raise InputError(f"The rule {quote(rule)} names a grid, so the edges cannot be infinite.")
-        asked = Grid(*size or (named.width, named.height), named.edges if edges is None else edges)
-        if asked != named:
-            raise InputError(
-                f"The rule {quote(rule)} names a {named} grid with {named.edges} edges, but the other "
-                f"arguments ask for {asked} with {asked.edges} edges. Leave out one or the other."
-            )
-        return named
+        return _as_named(named, size, edges, rule)
     if edges == Plane.edges:
         return Plane(size) if size else Plane()
-    own = own_grid(source) if source and (size is None or edges is None) else None
-    size = size or (own and (own.width, own.height)) or default_size
+    # A size and a plain name say everything, and may stand in for a suffix that cannot be read.
+    own = own_grid(source) if source and not (size and edges in ("torus", "dead")) else None
+    if isinstance(own, Tube) and size and edges is None:
+        return own.section(1).resized(*size)  # as a size makes a torus of the plane
+    if own and edges in (None, own.edges):
+        return own.resized(*size) if size else own
+    size = size or (own and own.bounds and own.bounds[2:]) or default_size
     if size is None and edges is None:
         return Plane()
-    edges = (own.edges if own else "torus") if edges is None else edges
+    edges = "torus" if edges is None else edges
     if size is None:
         Grid(1, 1, edges)  # wrong edges are the first thing to mend
-        cause = f"{source.name} has no grid of its own" if source else "There is no size"
+        cause = (
+            f"{source.name} has no {'size' if own else 'grid'} of its own" if source else "There is no size"
+        )
         raise NoSizeError(f"{cause}, and {edges} edges need one: give a width and a height.")
     return Grid(*size, edges)
+
+
+def _as_named(named: Grid | Tube, size: tuple[int, int] | None, edges: str | None, rule: object) -> Topology:
+    if edges == Plane.edges:
+        raise InputError(f"The rule {quote(rule)} names a grid, so the edges cannot be infinite.")
+    sides, edges = size or named.soup_box[2:], named.edges if edges is None else edges
+    Grid(*sides, "torus" if edges == named.edges else edges)  # wrong arguments are the first thing to mend
+    if edges != named.edges or any(
+        axis.length not in (0, side) for axis, side in zip(named.axes, sides, strict=True)
+    ):
+        what = f"{named} grid with {named.edges} edges" if named.bounds else named
+        raise InputError(
+            f"The rule {quote(rule)} names a {what}, but the other arguments ask for "
+            f"{sides[0]}x{sides[1]} with {edges} edges. Leave out one or the other."
+        )
+    return named.resized(*sides)
 
 
 def resolve_rule(rule: str | None, source: Source | None) -> Rule:
@@ -244,6 +282,24 @@ def _corner_on_grid(source: Source, grid: Grid) -> tuple[int, int]:
     return x - left, y - top
 
 
+def _corner_on_tube(source: Source, tube: Tube, has_soup: bool) -> tuple[int, int]:
+    """Put the pattern where Golly would or, if that is off the tube, in the middle."""
+    size = source.pattern.width, source.pattern.height
+    if size[1 - tube.endless] > tube.girth:
+        raise InputError(
+            f"The pattern in {source.name} is {size[0]}x{size[1]}, which does not fit the {tube}."
+        )
+    left, top = centred(*tube.soup_box[2:]) if has_soup else tube.origin
+    x, y = source.corner[0] - left, source.corner[1] - top
+    if tube.holds(Box(x, y, *size), source.generation):
+        return x, y
+    if size[0]:
+        message = "%s puts its pattern partly or wholly outside the %s, so it has been centred instead."
+        notices.warning(message, source.name, tube)
+    x, y = centred(*size)
+    return x - left, y - top
+
+
 def _corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
     width, height = source.pattern.width, source.pattern.height
     if source.pattern.quadtree or plane.holds(Box(*source.corner_on_plane, width, height), source.generation):
@@ -254,7 +310,7 @@ def _corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
     return centred(width, height)
 
 
-def own_grid(source: Source) -> Grid | None:
+def own_grid(source: Source) -> Grid | Tube | None:
     try:
         return Grid(*source.size, "torus") if source.size else parse_grid(source.rule or "")
     except InputError as error:

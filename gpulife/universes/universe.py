@@ -187,8 +187,8 @@ class Universe(ABC):
         """The list may stop at the highest state that is there, or go on past the rule's."""
 
     def frame(self) -> Box:
-        """Return what an array of the world shows: all of a grid, or the plane's live cells."""
-        return self.topology.bounds or self.bounding_box() or Box(0, 0, 0, 0)
+        """Return what an array shows: all of a bounded axis, and the live cells of another."""
+        return self.topology.bounds or self.topology.frame_round(self.bounding_box() or Box(0, 0, 0, 0))
 
     def block_counts(self, side: int) -> Numbers:
         """Count the live cells in each square of that side, from the frame's corner."""
@@ -203,9 +203,9 @@ class Universe(ABC):
 
     def distance(self, other: "Universe") -> int:
         """Count the cells that differ from those of another universe, on any engine."""
-        if self.topology.bounds != other.topology.bounds:
+        if [axis.length for axis in self.topology.axes] != [axis.length for axis in other.topology.axes]:
             ours, theirs = (
-                each if each.bounds else "the infinite plane" for each in (self.topology, other.topology)
+                each if each.bounds else f"the {each}" for each in (self.topology, other.topology)
             )
             raise InputError(
                 f"A distance is between worlds of one size, but this is {ours} and the other is {theirs}."
@@ -214,7 +214,7 @@ class Universe(ABC):
 
     @abstractmethod
     def _distance(self, other: Any) -> int:
-        """The other is of this kind: a grid of this size, or the plane."""
+        """The other is of this kind: a grid or a tube of this size, or the plane."""
 
     @abstractmethod
     def take_cells(self, other: Any) -> None:

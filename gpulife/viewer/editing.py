@@ -18,7 +18,8 @@ from gpulife.formats import rle
 from gpulife.formats.reading import open_source, open_text
 from gpulife.render.camera import Pair
 from gpulife.rules.finding import context_of
-from gpulife.rules.parsing import parse_grid, parse_rule, parse_stored_rule, without_grid
+from gpulife.rules.grids import parse_grid
+from gpulife.rules.parsing import parse_rule, parse_stored_rule, without_grid
 from gpulife.system.defaults import DEFAULT_DENSITY
 from gpulife.universes.plane import PlaneUniverse
 from gpulife.universes.recipe import Recipe, open_universe, plane_to_identify, resolve_rule, resolve_topology

@@ -32,6 +32,11 @@ inline unsigned __vminu4(unsigned a, unsigned b) {
     for (unsigned byte = 0xFF; byte; byte <<= 8) least |= (a & byte) < (b & byte) ? a & byte : b & byte;
     return least;
 }
+inline unsigned __brev(unsigned bits) {
+    unsigned reversed = 0;
+    for (int i = 0; i < 32; i++) reversed |= (bits >> i & 1) << (31 - i);
+    return reversed;
+}
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline float __fdiv_rn(float a, float b) { return a / b; }
 inline float __fsqrt_rn(float a) { return __builtin_sqrtf(a); }

@@ -9,8 +9,9 @@ from gpulife.errors import InputError
 from gpulife.rules.circuits.circuit import circuit_for, implements
 from gpulife.rules.circuits.decomposition import decompose
 from gpulife.rules.circuits.netlist import NetlistBuilder, evaluate, input_tables, truth_table
+from gpulife.rules.grids import parse_grid
 from gpulife.rules.names import NAMED_RULES
-from gpulife.rules.parsing import parse_grid, parse_rule
+from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
 from tests.states.rules import generations_rules

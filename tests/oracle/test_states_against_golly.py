@@ -36,10 +36,8 @@ SYMMETRIES = {
     ("oneDimensional", 2): "none reflect permute",
 }
 KINDS = [(*neighbourhood, each) for neighbourhood, words in SYMMETRIES.items() for each in words.split()]
-# Rules and surfaces that gpulife lacks.
-NOT_RUN = re.compile(
-    rb"(?m)^(x ?=.*rule = |#R |#RULE )(JvN29|Nobili32|Hutton32|R\d+,C|\S+:([KCS]|T0,|T\d+\+))"
-)
+# Rules that gpulife lacks.
+NOT_RUN = re.compile(rb"(?m)^(x ?=.*rule = |#R |#RULE )(JvN29|Nobili32|Hutton32|R\d+,C)")
 
 
 def walked(tree, cells):

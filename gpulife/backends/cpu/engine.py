@@ -8,6 +8,7 @@ import numpy as np
 
 from gpulife.backends.cpu.buffers import rows_to_skew
 from gpulife.backends.cpu.cells import CpuCells
+from gpulife.backends.cpu.halo import CpuHalo
 from gpulife.backends.cpu.passes import DensePasses, Pass, TwoBuffers, depth_for
 from gpulife.backends.cpu.planner import plan_pass, row_words, shortest_small_step
 from gpulife.backends.cpu.small_grid import VECTOR, buffer_bytes, fits_the_cache
@@ -17,6 +18,7 @@ from gpulife.backends.engine import GridCells, Stats, schedule
 from gpulife.backends.layered import stacked
 from gpulife.backends.sleeping import GridTiles, TileCosts
 from gpulife.backends.strips import RowPass, RowRange, StripRequest
+from gpulife.backends.surfaces import Halo, HaloPlan
 from gpulife.cells.topology import Grid
 from gpulife.rules.rule import Rule, TwoStateRule
 from gpulife.system.forks import cached_property
@@ -53,6 +55,9 @@ class CpuEngine:
 
     def set_generation(self, generation: int) -> None:
         self._buffers.move_to(generation, self._buffers.progress.now()[1])
+
+    def open_halo(self, plan: HaloPlan) -> Halo:
+        return CpuHalo(self, plan, self._isa, self._threads)
 
     def _jobs(self, generations: int, with_stats: bool = False) -> list[tuple[Pass, int]]:
         """Return the passes of a step, and the number of each. A short step would feel their planning."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from gpulife.backends.cuda import rendering
 from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.layout import Layout
-from gpulife.backends.cuda.planning.problem import GHOST_CELLS, layer_bytes, row_bytes
+from gpulife.backends.cuda.planning.problem import GHOST_CELLS
 from gpulife.backends.cuda.states import StateKernels, checked_state_kernels
 from gpulife.backends.engine import Stats
 from gpulife.backends.layered import LayeredCells
@@ -60,11 +60,11 @@ class CudaCells:
 
     @property
     def form(self) -> tuple[Device, int, int]:
-        return self.gpu, self.layout.words, row_bytes(self.layout.grid)
+        return self.gpu, self.layout.words, self.layout.row_bytes
 
     def copy(self) -> "CudaCells":
         grid = self.layout.grid
-        require_room(self.gpu, f"A copy of the {grid} grid", size := layer_bytes(grid))
+        require_room(self.gpu, f"A copy of the {grid} grid", size := self.layout.layer_bytes)
         twin = CudaCells(self.layout, self.gpu.allocate(size))
         twin.copy_from(self)
         return twin
@@ -90,7 +90,8 @@ class CudaCells:
 
     def render_on_gpu(self, viewport: Viewport, shades: Buffer) -> None:
         """Render into the GPU's own memory, and return when that is done."""
-        rendering.render(self.gpu, self.layout.grid, self.layout.words, self.buffer, viewport, shades)
+        layout = self.layout
+        rendering.render(self.gpu, layout.grid, layout.words, self.buffer, viewport, shades, layout.groups)
         self.gpu.synchronize()
 
 
@@ -99,7 +100,7 @@ class CudaLayers(LayeredCells[CudaCells]):
 
     def __init__(self, layout: Layout, buffer: Buffer, count: int, pitch: int) -> None:
         self.layout, self.buffer, self.gpu, self._pitch = layout, buffer, layout.device, pitch
-        views = (self.gpu.view(buffer, layer * pitch, layer_bytes(layout.grid)) for layer in range(count))
+        views = (self.gpu.view(buffer, layer * pitch, layout.layer_bytes) for layer in range(count))
         super().__init__(layout.grid, [CudaCells(layout, view) for view in views])
 
     @property
@@ -132,8 +133,8 @@ class CudaLayers(LayeredCells[CudaCells]):
 
     def copy(self) -> "CudaLayers":
         grid, count = self.layout.grid, len(self.layers)
-        require_room(self.gpu, f"A copy of the {grid} grid", size := count * layer_bytes(grid))
-        twin = CudaLayers(self.layout, self.gpu.allocate(size), count, layer_bytes(grid))
+        require_room(self.gpu, f"A copy of the {grid} grid", size := count * self.layout.layer_bytes)
+        twin = CudaLayers(self.layout, self.gpu.allocate(size), count, self.layout.layer_bytes)
         twin.copy_from(self)
         return twin
 
@@ -161,4 +162,4 @@ def cells_in(layout: Layout, buffer: Buffer, layers: int, pitch: int | None = No
     """Return a buffer as cells. With no pitch, each layer starts where the one before ends."""
     if layers == 1:
         return CudaCells(layout, buffer)
-    return CudaLayers(layout, buffer, layers, pitch or layer_bytes(layout.grid))
+    return CudaLayers(layout, buffer, layers, pitch or layout.layer_bytes)

@@ -13,6 +13,7 @@ from gpulife.backends.cuda import grid_tiles, tuning
 from gpulife.backends.cuda.cells import GpuCells, cells_in, require_room
 from gpulife.backends.cuda.device import Buffer, Device
 from gpulife.backends.cuda.graphs import PassGraphs
+from gpulife.backends.cuda.halo import CudaHalo
 from gpulife.backends.cuda.layout import Layout
 from gpulife.backends.cuda.passes import Pass, checked_pass
 from gpulife.backends.cuda.planning.planner import Choice
@@ -31,6 +32,7 @@ from gpulife.backends.cuda.totals import Totals
 from gpulife.backends.engine import GridCells, Stats, schedule
 from gpulife.backends.sleeping import GridTiles
 from gpulife.backends.strips import RowPass, RowRange, StripRequest
+from gpulife.backends.surfaces import HaloPlan
 from gpulife.cells.topology import Grid
 from gpulife.rules.rule import Rule, TwoStateRule
 
@@ -136,6 +138,9 @@ class CudaEngine:
         assert isinstance(self._rule, TwoStateRule)
         return grid_tiles.open_tiles(self, self.cells.layout, self._rule)
 
+    def open_halo(self, plan: HaloPlan) -> CudaHalo:
+        return CudaHalo(self, plan)
+
     def note_tiled_step(self, generations: int) -> None:
         generation, now, spare = self._state
         now.ghosts_good_for = spare.ghosts_good_for = 0
@@ -149,9 +154,15 @@ class CudaEngine:
 
     def step(self, generations: int) -> None:
         try:
-            self._queue(self._passes.scheduled(self.generation, generations))
+            self.queue_step(generations)
         finally:
-            self._passes.synchronize()
+            self.synchronize()
+
+    def queue_step(self, generations: int) -> None:
+        self._queue(self._passes.scheduled(self.generation, generations))
+
+    def synchronize(self) -> None:
+        self._passes.synchronize()
 
     def prepare_stats(self, generations: int) -> None:
         if self._counts_afterwards:

@@ -33,11 +33,15 @@ def _kernel(device: Device, name: str, words: int) -> Kernel:
 
 
 class Layout:
-    """A grid's cells as layout.cuh arranges them, in any buffer that it is handed."""
+    """A grid's cells as layout.cuh arranges them, in any buffer that it is handed.
 
-    def __init__(self, device: Device, grid: Grid, words: int) -> None:
+    A grid may be the top-left corner of a larger one, `within`, and then has that one's longer rows.
+    """
+
+    def __init__(self, device: Device, grid: Grid, words: int, within: Grid | None = None) -> None:
         self.device, self.grid, self.words = device, grid, words
-        self._groups = groups_per_row(grid, words)
+        self.groups, self.row_bytes = groups_per_row(within or grid, words), row_bytes(within or grid)
+        self.layer_bytes = self.row_bytes * grid.height
         self._staging_bytes = min(BAND_CELLS // 8, 8 * word_count(grid.width) * grid.height)
         self._staging, self._totals = device.allocate(self._staging_bytes), Totals(device)
 
@@ -49,19 +53,19 @@ class Layout:
 
     def fill(self, cells: Buffer, soup: Soup) -> None:
         for top, rows in self.slabs():
-            arguments = (*ints(self._groups, top, rows), np.uint64(soup.key), np.uint64(soup.threshold))
-            self._launch("fill", rows * self._groups, cells, *arguments)
+            arguments = (*ints(self.groups, top, rows), np.uint64(soup.key), np.uint64(soup.threshold))
+            self._launch("fill", rows * self.groups, cells, *arguments)
             self.device.synchronize()  # a long queue would hold up Ctrl-C
 
     def refresh_ghosts(self, cells: Buffer) -> None:
         for top, rows in self.slabs():
-            self._launch("ghosts", rows, cells, *ints(self._groups, self.grid.width, top, rows))
+            self._launch("ghosts", rows, cells, *ints(self.groups, self.grid.width, top, rows))
 
     def stats(self, cells: Buffer, others: Buffer) -> Stats:
         self._totals.clear()
         for top, rows in self.slabs():
-            threads = ceil_div(rows * self._groups, _GROUPS_PER_STATS_THREAD)
-            shape = ints(self._groups, self.grid.width, top, rows)
+            threads = ceil_div(rows * self.groups, _GROUPS_PER_STATS_THREAD)
+            shape = ints(self.groups, self.grid.width, top, rows)
             self._launch("stats", threads, cells, *shape, others, self._totals.buffer)
         return self._totals.read()
 
@@ -73,7 +77,7 @@ class Layout:
     def read_on_gpu(self, cells: Buffer, box: Box) -> Buffer:
         """Return a bitmap's words in the staging buffer."""
         pitch = 2 * word_count(box.width)
-        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch))
+        arguments = (*ints(self.groups, *box), self._staging, *ints(pitch))
         self._launch("read_rectangle", box.height * pitch, cells, *arguments)
         return self._staging
 
@@ -85,12 +89,12 @@ class Layout:
         """Write the bitmap whose words `fill` puts into the staging buffer."""
         pitch = 2 * word_count(box.width)
         fill(self._staging)
-        arguments = (*ints(self._groups, *box), self._staging, *ints(pitch, MODES.index(mode)))
+        arguments = (*ints(self.groups, *box), self._staging, *ints(pitch, MODES.index(mode)))
         self._launch("write_rectangle", box.height * (pitch + 1), cells, *arguments)
 
     def slabs(self) -> list[tuple[int, int]]:
         """Return the first row and the number of rows of each launch."""
-        height, rows = self.grid.height, max(1, CELLS_PER_LAUNCH // (8 * row_bytes(self.grid)))
+        height, rows = self.grid.height, max(1, CELLS_PER_LAUNCH // (8 * self.row_bytes))
         return [(top, min(rows, height - top)) for top in range(0, height, rows)]
 
     def _launch(self, name: str, threads: int, *arguments: Argument) -> None:

@@ -25,10 +25,15 @@ TRIALS = {
 }
 
 
-def render(device: Device, grid: Grid, words: int, cells: Buffer, viewport: Viewport, shades: Buffer) -> None:
-    """Queue the kernel that writes the viewport's rows, with no padding, to the start of `shades`."""
+def render(
+    device: Device, grid: Grid, words: int, cells: Buffer, viewport: Viewport, shades: Buffer, groups: int = 0
+) -> None:
+    """Queue the kernel that writes the viewport's rows, with no padding, to the start of `shades`.
+
+    `groups` is the length of a row in memory, if that is not the usual one for the grid.
+    """
     kernel = _checked_kernel(device, "glow" if viewport.glows else "render", words)
-    _launch(kernel, grid, words, cells, viewport, shades)
+    _launch(kernel, grid, words, cells, viewport, shades, groups)
 
 
 def _team(side: int, width: int, words: int) -> tuple[int, int]:
@@ -38,12 +43,12 @@ def _team(side: int, width: int, words: int) -> tuple[int, int]:
 
 
 def _launch(
-    kernel: Kernel, grid: Grid, words: int, cells: Buffer, viewport: Viewport, shades: Buffer
+    kernel: Kernel, grid: Grid, words: int, cells: Buffer, viewport: Viewport, shades: Buffer, groups: int = 0
 ) -> None:
     side, blocks, glows = viewport
     lanes, across = _team(side, grid.width, words)
-    details = (*(edge.value for edge in grid.boundary), *blocks) if glows else (side, *blocks, lanes, across)
-    arguments = ints(groups_per_row(grid, words), grid.width, grid.height, *details)
+    details = (*(axis.edge.value for axis in grid.axes), *blocks) if glows else (side, *blocks, lanes, across)
+    arguments = ints(groups or groups_per_row(grid, words), grid.width, grid.height, *details)
     kernel(ceil_div(viewport.size * lanes, BLOCK_THREADS), (cells, *arguments, shades))
 
 
@@ -69,7 +74,7 @@ def count_in_blocks(layout: Layout, cells: Buffer, box: Box, side: int, counts: 
 def _count(kernel: Kernel, layout: Layout, cells: Buffer, box: Box, side: int, counts: Numbers) -> None:
     lanes, across = _team(side, box.width, layout.words)
     for band, index in bands_of_blocks(box, side):
-        arguments = ints(groups_per_row(layout.grid, layout.words), *band, side, lanes, across)
+        arguments = ints(layout.groups, *band, side, lanes, across)
         staged = layout.staging(counts[index].nbytes)
         kernel(ceil_div(counts[index].size * lanes, BLOCK_THREADS), (cells, *arguments, staged))
         layout.device.download(staged, counts[index])

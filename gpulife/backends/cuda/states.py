@@ -6,7 +6,7 @@ import numpy as np
 
 from gpulife.backends.cuda.device import BLOCK_THREADS, Argument, Buffer, Device, ints, self_check_failure
 from gpulife.backends.cuda.layout import Layout
-from gpulife.backends.cuda.planning.problem import groups_per_row, layer_bytes
+from gpulife.backends.cuda.planning.problem import layer_bytes
 from gpulife.backends.cuda.sources import states_source
 from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box, ceil_div
@@ -28,7 +28,7 @@ class StateKernels:
 
     def fill(self, layout: Layout, cells: Buffer, pitch: int, soup: Soup) -> None:
         layout.fill(cells, soup)
-        groups = groups_per_row(layout.grid, layout.words)
+        groups = layout.groups
         for top, rows in layout.slabs():
             details = *ints(top, rows), np.uint64(soup.key), *ints(soup.states)
             self._launch("fill_states", rows * groups, layout, cells, pitch, *details)
@@ -38,7 +38,7 @@ class StateKernels:
         """Count the cells of each state from 1 on."""
         counts, words = (
             np.zeros(MOST_STATES, np.int64),
-            groups_per_row(layout.grid, layout.words) * layout.words,
+            layout.groups * layout.words,
         )
         layout.device.upload(staged := layout.staging(counts.nbytes), counts)
         for top, rows in layout.slabs():
@@ -60,7 +60,7 @@ class StateKernels:
         where = (
             cells,
             np.uint64(pitch // (4 * layout.words)),
-            *ints(groups_per_row(layout.grid, layout.words)),
+            *ints(layout.groups),
         )
         self._kernels[name](ceil_div(threads, BLOCK_THREADS), (*where, *rest))
 

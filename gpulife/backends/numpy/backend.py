@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.engine import Pause, Stats, carry_on
 from gpulife.backends.numpy.boards import step_boards
+from gpulife.backends.numpy.border import with_border
 from gpulife.backends.numpy.families import step_for
-from gpulife.backends.numpy.lookup import Lookup, with_border
+from gpulife.backends.numpy.lookup import Lookup
 from gpulife.backends.numpy.tree_plane import NumpyTreePlane
 from gpulife.backends.strips import StripRequest
 from gpulife.backends.tiled.host_cells import HostCells

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.backends.boards import BoardStep
-from gpulife.backends.numpy.lookup import Lookup, blocks_in, with_border
+from gpulife.backends.numpy.border import with_border
+from gpulife.backends.numpy.lookup import Lookup, blocks_in
 from gpulife.cells.geometry import BAND_CELLS
 from gpulife.rules.neighbourhoods import BLOCKS, CELL, MOORE
 

@@ -6,20 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.cells.bitmap import Cells
-from gpulife.cells.topology import Grid
 from gpulife.rules.rule import TwoStateRule
-
-
-def with_border(cells: Cells, grid: Grid, top: int, bottom: int) -> Cells:
-    """Return these rows with the cells all round them. The last two axes of the cells are the grid's."""
-    across, down = grid.axes
-    y, beside = (
-        down.source_of(np.arange(top - 1, bottom + 1)),
-        across.source_of(np.array([-1, across.length])),
-    )
-    band = cells[..., y, :] * (y >= 0)[:, None]
-    ends = band[..., beside] * (beside >= 0)
-    return np.concatenate((ends[..., :1], band, ends[..., 1:]), axis=-1)
 
 
 def blocks_in(band: Cells) -> NDArray[np.uint16]:

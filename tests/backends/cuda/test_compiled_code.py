@@ -47,6 +47,7 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
     sources = [helper_source(file, words) for file in set(KERNEL_FILES.values()) for words in (2, 4)]
     sources += [
         helper_source("table", 2),
+        *(helper_source("halo", words) for words in (2, 4)),
         plane_source(LIFE.by_parity),
         seeds_source(),
         arena_source(LIFE.by_parity),
