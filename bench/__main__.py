@@ -25,6 +25,7 @@ from bench.suites import (
     searching,
     sleeping,
     states,
+    surfaces,
     values,
     viewer,
 )
@@ -56,6 +57,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "search": searching.search_targets,
     "sleeping": sleeping.sleeping_targets,
     "states": states.state_targets,
+    "surfaces": surfaces.surface_targets,
     "gpu-arrays": gpu_arrays.gpu_array_targets,
     "values": values.value_targets,
     "in-place": huge.in_place,
@@ -64,7 +66,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
 # Commands, files and HashLife go first, because a child's peak memory starts from its parent's.
 PARTS = (
     *("commands", "files", "hashlife", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
-    *("states", "arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks"),
+    *("states", "surfaces", "arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks"),
     *("view", "close-up", "notebook"),
 )
 _METHOD = {

@@ -31,6 +31,7 @@ class Scope:
     hashlife_patterns: tuple[str, ...] = ("galaxy", "catacryst", "metacatacryst", "Turing machine")
     hashlife_halvings: int = 0  # of each run's generations
     tables: tuple[str, ...] = ("Codd",)  # Golly's rule files
+    surface_side: int = 16384
     checkpoint_side: int = 32768
     rank_sides: tuple[int, ...] = (65536,)
     boards: int = 1_000_000

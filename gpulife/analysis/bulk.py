@@ -43,6 +43,7 @@ def bulk_of(universe: Universe, live: Box, before: Box | None = None) -> Box:
 
 
 def _bulk_in(universe: Universe, region: Box, is_all: bool) -> Box | None:
+    region = universe.topology.frame_round(region)
     cells = universe.cells_in(region, _MOST_CELLS_TO_LIST) if max(region[2:]) < _WIDEST_LIST else None
     if cells is None:
         return _dense_part(universe, region)
@@ -118,9 +119,8 @@ def _dense_part(universe: Universe, region: Box) -> Box | None:
     if weights.max() == 1 and np.count_nonzero(weights) <= _MOST_BLOCKS_TO_COUNT:
         # The blocks are too large to differ in shade.
         for y, x in np.argwhere(weights).tolist():
-            cells = universe.cells_in(
-                Box(side * (blocks.x + x), side * (blocks.y + y), side, side), _A_FEW_SHIPS
-            )
+            block = Box(side * (blocks.x + x), side * (blocks.y + y), side, side)
+            cells = universe.cells_in(universe.topology.frame_round(block), _A_FEW_SHIPS)
             weights[y, x] = cells.population if cells else _MOST_CELLS_TO_LIST
     (left, right), (top, bottom) = (
         np.searchsorted(sums, (_FRINGE * sums[-1], (1 - _FRINGE) * sums[-1])).tolist()

@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpulife.analysis.batching import BatchSize, SoupKind
+from gpulife.analysis.objects.census import require_a_census
 from gpulife.analysis.objects.tally import Tally, abridged_census, renumbered
 from gpulife.analysis.runners import open_runner
 from gpulife.backends.selection import Hardware
 from gpulife.cells.soup import Soup, fresh_seed
 from gpulife.cells.starts import Boards, Seeds, Starts
-from gpulife.cells.topology import Plane
+from gpulife.cells.topology import Plane, Tube
 from gpulife.errors import InputError, generation_count, whole_number
 from gpulife.rules.parsing import parse_rule
-from gpulife.rules.rule import require_two_states
 from gpulife.universes.recipe import resolve_topology
 
 COLUMNS = {"seed": "u8", "density": "f8", "stable_at": "i8", "period": "i8", "population": "i8"}
@@ -89,11 +89,16 @@ class Ensemble:
         if not densities or len(set(self.densities)) < len(densities):
             raise InputError("Give at least one density, and none twice.")
         self.total, self.rule = self.count * len(densities), parse_rule(rule)
-        if census:
-            require_two_states(self.rule)
         if edges == Plane.edges and width is None and height is None:
             width, height = _DEFAULT_ON_PLANE
         self.topology = resolve_topology(width, height, edges, rule, default_size=_DEFAULT_GRID)
+        if isinstance(self.topology, Tube):
+            raise InputError(
+                f"Soups cannot be run on a {self.topology.surface}: their ships fly apart along it for ever, "
+                "and only on the plane is such a world proved to have settled. Give both sides a length."
+            )
+        if census:
+            require_a_census(self.rule, self.topology)
         self.width, self.height = self.topology.soup_box[2:]
         self._runner = open_runner(
             SoupKind(self.topology, self.rule, self.limit, census, hardware, self.total)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpulife.analysis.identification import Identification as Identification
+from gpulife.analysis.objects.census import require_a_census
 from gpulife.analysis.objects.tally import Tally, counts_of, merged
 from gpulife.analysis.series import Observer, Row, checked_every, columns, rows_at
 from gpulife.analysis.soups import COLUMNS, Ensemble, Point, Soups
@@ -24,7 +25,6 @@ from gpulife.cells.starts import Boards
 from gpulife.errors import InputError, generation_count, quote
 from gpulife.formats.records import PathLike
 from gpulife.rules.parsing import parse_rule
-from gpulife.rules.rule import require_two_states
 from gpulife.runs.options import check_log_axes
 from gpulife.runs.plots import check_plot
 from gpulife.runs.reporting import Reporter
@@ -106,7 +106,7 @@ def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = Fal
     """
     universe, limit = universe_of(world), generation_count(limit, "limit")
     if census:
-        require_two_states(universe.rule)
+        require_a_census(universe.rule, universe.topology)
     universe.prepare(limit)
     cycle = StabilitySearch(universe, limit).run(universe.step)
     if cycle is None:

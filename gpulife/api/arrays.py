@@ -16,8 +16,8 @@ from gpulife.cells.dlpack import gpu_holding
 from gpulife.cells.elements import Element
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, generation_count
-from gpulife.rules.per_board import is_built_in, rule_runs
-from gpulife.rules.rule import TwoStateRule
+from gpulife.rules.per_board import is_built_in, rule_runs, whole_rule_runs
+from gpulife.rules.rule import LIFE, TwoStateRule
 from gpulife.system.defaults import DEFAULT_RULE
 from gpulife.universes.recipe import resolve_topology
 
@@ -44,7 +44,8 @@ def step(
             with DLPack. On a GPU, any value but 0 is alive, and the work is queued on the caller's stream.
             Only plain two-state rules take arrays that are there.
         rule: One rule, or a sequence with one for each board.
-        edges: "torus", which is the default, or "dead".
+        edges: "torus", which is the default, "dead", "klein", "cross-surface" or "sphere". The last three,
+            like a shifted torus, take only arrays that are on the host.
         history: Return every generation, from the boards as they were given, along a new first axis.
         out: An array to write the result to, and to return. It may be `boards`.
         engine, threads: As for World. An array on a GPU is always stepped there.
@@ -99,8 +100,12 @@ def _plan(
     if len(grids) > 1:
         raise InputError("The rules give the boards different edges. Step each kind in a call of its own.")
     if not isinstance(grid := grids.pop(), Grid):
-        raise InputError("Boards have torus or dead edges. For the infinite plane, use a World.")
+        raise InputError(f"Boards have an edge on every side. For the {grid.surface}, use a World.")
     rest = generations, history, element
+    if grid.is_glued:  # the kernels for boards know only plain edges
+        whole = [(part, each) for part, each in runs if not isinstance(each, np.ndarray)]
+        whole = whole if len(whole) == len(runs) else whole_rule_runs(rule) or [(runs[0][0], LIFE)]
+        return [(part, StateStep(grid, each, *rest)) for part, each in whole]
     return [
         (
             part,

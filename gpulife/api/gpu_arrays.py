@@ -47,6 +47,11 @@ def step_on_gpu(boards: Any, number: int, out: Any, plan: Plan) -> Any:
 
 
 def _of_two_states(step: BoardStep | StateStep) -> BoardStep:
+    if step.grid.is_glued:
+        raise InputError(
+            f"The kernels for arrays on a GPU have only torus and dead edges, and no {step.grid.surface}. "
+            "Pass an array that is on the host, or use a World, which runs that surface on the GPU."
+        )
     if isinstance(step, StateStep):
         raise InputError(
             f"The kernels for arrays on a GPU run only plain two-state rules, and not {quote(step.rule)}. "

@@ -1,15 +1,16 @@
-"""Step boards under rules of more than two states, or from rule files, by way of worlds."""
+"""Step boards by way of worlds: under rules of many states or from rule files, or on glued surfaces."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.backends.numpy.border import with_border
 from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import Cells, bitmaps_of, describe_states
 from gpulife.cells.elements import BFLOAT16, Element
 from gpulife.cells.geometry import BAND_CELLS
-from gpulife.cells.topology import Edge, Grid
+from gpulife.cells.topology import Grid
 from gpulife.errors import InputError
 from gpulife.rules.rule import Rule
 from gpulife.universes.recipe import open_universe
@@ -19,7 +20,7 @@ _LARGEST_BOARD_TO_STACK, _WIDEST_HALO, _MOST_ROUNDS = 1 << 16, 16, 24
 
 
 class StateStep(NamedTuple):
-    """It is to those rules what a BoardStep is to the others."""
+    """It is to those boards what a BoardStep is to the others."""
 
     grid: Grid
     rule: Rule
@@ -59,7 +60,7 @@ class StateStepper:
     """A world costs a fraction of a millisecond to fill and to read, so small boards share one.
 
     They lie one above another, each inside a halo of what is past its edges, which lasts as many generations
-    as it is wide. A dead edge must be made again every generation.
+    as it is wide. A dead or glued edge must be made again every generation.
     """
 
     def __init__(self, step: StateStep, hardware: Hardware) -> None:
@@ -70,33 +71,35 @@ class StateStepper:
         """Step the boards into the only frame, or put each of their generations in one."""
         frames[0] = boards if self._step.history else self._stepped(boards, self._step.generations)
         for age in range(1, len(frames)):
-            frames[age] = self._stepped(frames[age - 1], 1)
+            frames[age] = self._stepped(frames[age - 1], 1, first=age - 1)
 
-    def _stepped(self, boards: Cells, generations: int) -> Cells:
-        grid, is_torus = self._grid, self._grid.boundary.x is Edge.PERIODIC
+    def _stepped(self, boards: Cells, generations: int, first: int = 0) -> Cells:
+        """The generation that they start from matters to a B0 rule."""
+        grid, is_torus = self._grid, all(axis.period for axis in self._grid.axes)
         halo = min(generations, _WIDEST_HALO if is_torus else 1)
         is_small = grid.width * grid.height <= _LARGEST_BOARD_TO_STACK
         if not (len(boards) > 1 and is_small and 0 < generations <= _MOST_ROUNDS * halo):
-            return np.stack([self._in_a_world(board, grid, generations) for board in boards])
+            return np.stack([self._in_a_world(board, grid, first, generations) for board in boards])
         count = max(1, BAND_CELLS // ((grid.width + 2 * halo) * (grid.height + 2 * halo)))
         parts = []
         for some in np.split(boards, range(count, len(boards), count)):
             for done in range(0, generations, halo):
-                padded = np.pad(
-                    some, ((0, 0), (halo, halo), (halo, halo)), "wrap" if is_torus else "constant"
+                margins = (0, 0), (halo, halo), (halo, halo)
+                padded = (
+                    np.pad(some, margins, "wrap") if is_torus else with_border(some, grid, 0, grid.height)
                 )
                 column = padded.reshape(-1, padded.shape[2])
                 after = self._in_a_world(
-                    column, Grid(*column.shape[::-1], "dead"), min(halo, generations - done)
+                    column, Grid(*column.shape[::-1], "dead"), first + done, min(halo, generations - done)
                 )
                 some = after.reshape(padded.shape)[:, halo:-halo, halo:-halo]
             parts.append(some)
         return np.concatenate(parts)
 
-    def _in_a_world(self, cells: Cells, grid: Grid, generations: int) -> Cells:
+    def _in_a_world(self, cells: Cells, grid: Grid, first: int, generations: int) -> Cells:
         if not self._universe or self._universe.topology != grid:
             self._universe = open_universe(grid, self._rule, self._hardware)
-        self._universe.clear()
+        self._universe.clear(first)
         self._universe.add(bitmaps_of(cells, self._rule.states))
         self._universe.step(generations)
         return self._universe.read(grid.box)

@@ -273,6 +273,11 @@ class Tube:
         return 0 <= across <= self.girth - breadth and Plane().holds(Box(along, 0, length, 0), generation)
 
 
+def has_plain_edges(topology: "Topology") -> bool:
+    """Tell whether it is a torus, a grid with dead edges or the plane, which `edges` and a size describe."""
+    return topology.edges in ("torus", "dead", Plane.edges)
+
+
 # Each has `edges`, `surface`, `axes`, `bounds` (a Box, or None if there are none), `soup_box`, `origin`,
 # `holds`, `resized`, and `frame_round`, which widens a box to the whole of each bounded axis.
 Topology = Grid | Plane | Tube

@@ -36,7 +36,7 @@ def build(recipe: "Recipe", hardware: "Hardware") -> "Universe":
     from gpulife.distributed.engine import open_across_ranks
 
     topology = recipe.topology
-    if hardware.memory and topology.bounds and hardware.algorithm == "auto":
+    if hardware.memory and topology.edges != "infinite" and hardware.algorithm == "auto":
         say("--memory has no effect: it is for HashLife, which runs only the infinite plane.")
     with activity(lambda: f"Preparing a {topology} grid" if topology.bounds else f"Preparing the {topology}"):
         return recipe.applied_to(open_across_ranks(topology, recipe.rule, hardware))

@@ -8,7 +8,7 @@ from gpulife.cli import options
 from gpulife.cli.output import print_table, say
 from gpulife.cli.world_options import read_source
 from gpulife.errors import shorten
-from gpulife.runs.reporting import describe_grid
+from gpulife.runs.reporting import describe_grid, shape_of
 from gpulife.system.defaults import DEFAULT_RULE
 
 
@@ -34,7 +34,7 @@ def info(
     facts = {
         "format": source.format,
         "rule": str(parsed),
-        "grid": asdict(grid) if grid else None,
+        "grid": shape_of(grid) if grid else None,
         "size": {"width": cells.width, "height": cells.height},
         "population": cells.population,
         "generation": source.generation,

@@ -62,7 +62,7 @@ class WorldOptions:
         )
         if seed is not None and density is None:
             say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
-        if size and density is None and not topology.bounds:
+        if size and density is None and topology.edges == "infinite":
             say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
         recipe = Recipe(topology, rule, density, None if density is None else seed)
         return recipe.with_source(source) if source else recipe

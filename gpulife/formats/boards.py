@@ -17,7 +17,7 @@ from gpulife.cells.bitmap import Numbers
 from gpulife.cells.geometry import Box
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
-from gpulife.cells.topology import Grid
+from gpulife.cells.topology import Plane
 from gpulife.errors import InputError, either, quote
 from gpulife.formats.head import Head, is_comment
 from gpulife.formats.header import ADVICE_ON_STATES, Header
@@ -333,7 +333,7 @@ def width_limit(widest: int, box: Box) -> str | None:
 
 
 def rule_and_grid_loss(export: Export) -> str | None:
-    has_rule, has_grid = export.rule != LIFE, isinstance(export.grid, Grid)
+    has_rule, has_grid = export.rule != LIFE, not isinstance(export.grid, Plane)
     lost = " or ".join(["a rule"] * has_rule + ["a grid"] * has_grid)
     instead = " ".join(["under Life"] * has_rule + ["on the infinite plane"] * has_grid)
     return lost and f"{lost}, so by default it will open {instead}"

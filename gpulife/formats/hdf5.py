@@ -14,7 +14,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -38,12 +38,12 @@ from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import HIGHEST_LEVEL_IN_A_FILE, Quadtree
 from gpulife.cells.spill import Spilled
 from gpulife.cells.tiles import SIDE, Tiles
-from gpulife.cells.topology import Grid, Plane, Topology
+from gpulife.cells.topology import Grid, Plane, Topology, Tube, has_plain_edges
 from gpulife.errors import GpulifeError, InputError, shorten
 from gpulife.formats.protocol import BinaryFormat, Writer
 from gpulife.formats.records import Export, Notes, Source
 from gpulife.rules.finding import RuleContext, context_of
-from gpulife.rules.grids import spell
+from gpulife.rules.grids import parse_grid, spell, surface_of
 from gpulife.rules.parsing import parse_stored_rule
 from gpulife.rules.rule import TwoStateRule
 from gpulife.system.packages import __version__
@@ -55,9 +55,9 @@ NAME, SUFFIXES = "checkpoint", (".h5", ".hdf5")
 _LARGEST_TEXT = 1 << 26
 _PATCHES_AT_A_TIME = 4096
 
-_SIGNATURE, _VERSION = b"gpulife checkpoint", 3
+_SIGNATURE, _VERSION = b"gpulife checkpoint", 4
 # The lowest that will do is written, so that earlier releases can read it.
-_VERSION_OF_TWO_STATES, _VERSION_OF_A_TREE = 1, 2
+_VERSION_OF_TWO_STATES, _VERSION_OF_A_TREE, _VERSION_OF_MANY_STATES = 1, 2, 3
 
 _FILTERS = {"compression": "gzip", "compression_opts": 1, "fletcher32": True}
 _WIDEST_CHUNK = 1 << 20  # in cells
@@ -122,12 +122,11 @@ class _Checkpoint:
         facts, box, words = self._facts, self._box, json.loads(self._bytes("about"))
         context = RuleContext(text=self._bytes("rule_file").decode() if "rule_file" in self._root else None)
         try:
-            rule, edges = parse_stored_rule(facts["rule"].decode(), context), facts["edges"].decode()
-            grid = Plane() if edges == Plane.edges else Grid(int(facts["width"]), int(facts["height"]), edges)
+            rule, grid = parse_stored_rule(facts["rule"].decode(), context), self._topology()
         except InputError as error:
             raise _DamageError(str(error).removesuffix(".")) from None
         generation = int(facts["generation"])
-        is_within = not grid.bounds if self._is_tree else grid.holds(box, generation)
+        is_within = isinstance(grid, Plane) if self._is_tree else grid.holds(box, generation)
         is_sound = (
             is_within and min(box.width, box.height, generation) >= 0 and 0 < self._highest < rule.states
         )
@@ -141,13 +140,26 @@ class _Checkpoint:
         )
         return Source(
             *(self._name, NAME, PackedPattern(box, (cells,)), (box.x, box.y)),
-            extent=grid.box[2:] if isinstance(grid, Grid) else (0, 0),
+            extent=(grid.axes[0].length, grid.axes[1].length),
             generation=generation,
             rule=spell(rule, grid),
             notes=Notes(words["name"], words["author"], tuple(words["comments"])),
             run=words["run"],
             rule_context=context,
         )
+
+    def _topology(self) -> Topology:
+        facts, edges = self._facts, self._facts["edges"].decode()
+        if "surface" not in facts:
+            plain = (
+                Plane() if edges == Plane.edges else Grid(int(facts["width"]), int(facts["height"]), edges)
+            )
+            _require(has_plain_edges(plain), "it has no surface")
+            return plain
+        surface = parse_grid(":" + facts["surface"].decode())
+        if not surface or surface.edges != edges:
+            raise _DamageError("its surface does not have its edges")
+        return surface
 
     def _bytes(self, key: str) -> bytes:
         dataset = self._dataset(key, "u1", 1)
@@ -200,7 +212,7 @@ class _Checkpoint:
     def _checked_pieces(self, grid: Topology) -> Iterator[Bitmap | Tiles]:
         population, seen, stated, highest = 0, None, self._population, 1
         with _explaining(self._name):
-            for piece in self._bitmaps(grid) if isinstance(grid, Grid) else self._tiles():
+            for piece in self._tiles() if isinstance(grid, Plane) else self._placed_bitmaps(grid):
                 highest = max(highest, piece.highest_state() if isinstance(piece, Bitmap) else 1)
                 population += piece.population()
                 seen = enclosing([seen, piece.box if isinstance(piece, Bitmap) else piece.live_box()])
@@ -208,6 +220,10 @@ class _Checkpoint:
                 yield piece
             _require(population == stated, f"it has {population:,} of its {stated:,} cells")
             _require(highest == self._highest, f"it has no cell in its highest state, {self._highest}")
+
+    def _placed_bitmaps(self, surface: Grid | Tube) -> Iterator[Bitmap]:
+        x, y, width, height = _stored_box(surface, self._box)
+        return (bitmap.moved(x, y) for bitmap in self._bitmaps(Grid(width, height, "dead")))
 
     def _bitmaps(self, grid: Grid) -> Iterator[Bitmap]:
         layers = [self._dataset(_layer_name(layer), "u1", 2) for layer in range(self._layers)]
@@ -235,6 +251,11 @@ class _Checkpoint:
             yield Tiles.of_words(np.repeat(x, SIDE), (y[:, None] + np.arange(SIDE)).ravel(), rows.ravel())
 
 
+def _stored_box(surface: Grid | Tube, live: Box | None) -> Box:
+    """Return the cells that the layers hold: all of a grid, or the part of a tube that has any alive."""
+    return surface.frame_round(live if live and live.width else Box(0, 0, 1, 1))
+
+
 def _layer_name(layer: int) -> str:
     return f"layer{layer}" if layer else "cells"
 
@@ -260,9 +281,10 @@ def write(file: BinaryIO, export: Export) -> None:
             output.raise_any_error()
             deliver_signals()
 
-        if isinstance(grid, Grid):
-            root.attrs.update(width=grid.width, height=grid.height)
-            population, highest = _write_grid(root, export, grid, pause)
+        if not isinstance(grid, Plane):
+            stored = _stored_box(grid, box)
+            root.attrs.update(width=stored.width, height=stored.height)
+            population, highest = _write_grid(root, *_as_a_grid(export, stored), pause)
         elif tree:
             population, highest = _write_tree(root, tree, pause), tree.highest_state()
         else:
@@ -272,7 +294,10 @@ def write(file: BinaryIO, export: Export) -> None:
         root.attrs.update({name: np.bytes_(str(value).encode()) for name, value in words.items()})
         version = _VERSION_OF_A_TREE if tree else _VERSION_OF_TWO_STATES
         if not isinstance(export.rule, TwoStateRule):
-            version, root.attrs["highest_state"] = _VERSION, highest
+            version, root.attrs["highest_state"] = _VERSION_OF_MANY_STATES, highest
+        if not has_plain_edges(grid):
+            version = _VERSION
+            root.attrs.update(highest_state=highest, surface=np.bytes_(str(surface_of(grid))))
         if tree:
             root.attrs.update(version=version, population=np.bytes_(str(population)))
             root.attrs.update(bounding_box=_as_text(tree.box), corner=_as_text((tree.x, tree.y)))
@@ -286,6 +311,20 @@ def write(file: BinaryIO, export: Export) -> None:
                     name, data=np.frombuffer(text.encode(errors="replace"), np.uint8), **_FILTERS
                 )
     output.raise_any_error()
+
+
+def _as_a_grid(export: Export, stored: Box) -> tuple[Export, Grid]:
+    """Return the cells of that box as a grid of their own."""
+
+    def moved(box: Box, way: int) -> Box:
+        return box._replace(x=box.x + way * stored.x, y=box.y + way * stored.y)
+
+    grid, live = Grid(stored.width, stored.height, "dead"), export.bounding_box()
+    return replace(
+        export,
+        bounding_box=lambda: live and moved(live, -1),
+        read=lambda box: export.read(moved(box, 1)).at(box),
+    ), grid
 
 
 def _write_grid(root: Any, export: Export, grid: Grid, pause: Callable[[], None]) -> tuple[int, int]:

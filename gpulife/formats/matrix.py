@@ -28,7 +28,7 @@ from gpulife.formats.boards import (
 from gpulife.formats.head import Claim, Head
 from gpulife.formats.header import Header
 from gpulife.formats.protocol import TextFormat, Writer
-from gpulife.formats.records import Export, Source, states_loss
+from gpulife.formats.records import Export, Source, states_loss, surface_loss
 from gpulife.formats.text import LONGEST_LINE, Text
 
 NAME = "matrix"
@@ -193,7 +193,7 @@ def write(file: BinaryIO, export: Export) -> None:
 
 
 def _loss(export: Export) -> str | None:
-    return states_loss(export) or rule_and_grid_loss(export)
+    return surface_loss(export) or states_loss(export) or rule_and_grid_loss(export)
 
 
 _limit = partial(width_limit, _WIDEST)

@@ -12,7 +12,7 @@ from gpulife.cells.topology import MAX_SIDE, Grid
 from gpulife.errors import InputError, notices
 from gpulife.formats.header import ADVICE_ON_STATES
 from gpulife.formats.protocol import BinaryFormat, Writer
-from gpulife.formats.records import Export, Source, states_loss, whole_grid
+from gpulife.formats.records import Export, Source, states_loss, surface_loss, whole_grid
 from gpulife.system.resources import require_host_memory
 
 
@@ -73,7 +73,11 @@ def _limit(box: Box) -> str | None:
     return None if fits else f"an array is read as a grid, of up to {MAX_SIDE:,} cells a side"
 
 
+def _loss(export: Export) -> str | None:
+    return surface_loss(export) or states_loss(export)
+
+
 _WRITER = Writer(
-    (".npy",), write, holds_states=True, is_dense=True, bytes_per_cell=1, limit=_limit, loss=states_loss
+    (".npy",), write, holds_states=True, is_dense=True, bytes_per_cell=1, limit=_limit, loss=_loss
 )
 FORMAT = BinaryFormat(np.lib.format.MAGIC_PREFIX, read, _WRITER)

@@ -18,7 +18,7 @@ from gpulife.cells.topology import Grid
 from gpulife.errors import InputError, TooLargeError, notices
 from gpulife.formats import state_pictures
 from gpulife.formats.protocol import BinaryFormat, Writer
-from gpulife.formats.records import Export, Source, table_loss, whole_grid
+from gpulife.formats.records import Export, Source, surface_loss, table_loss, whole_grid
 from gpulife.render.camera import MAX_ZOOM, Camera, zoom_to_fit
 from gpulife.render.painting import DARK_KEY, ZOOM_KEY, render_frame
 from gpulife.render.themes import GAP, PAPER
@@ -186,7 +186,7 @@ def _paint(file: BinaryIO, export: Export, box: Box, zoom: Fraction) -> None:
 
 
 def _loss(export: Export) -> str | None:
-    return table_loss(export) if export.rule.states > 2 else None
+    return surface_loss(export) or (table_loss(export) if export.rule.states > 2 else None)
 
 
 FORMAT = BinaryFormat(b"\x89PNG", read, Writer((".png",), write, holds_states=True, loss=_loss))

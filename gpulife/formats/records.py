@@ -12,10 +12,11 @@ from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.tiles import Tiles
-from gpulife.cells.topology import Grid, Topology
+from gpulife.cells.topology import Grid, Topology, has_plain_edges
 from gpulife.errors import quote
 from gpulife.render.viewport import Render
 from gpulife.rules.finding import NO_CONTEXT, RuleContext
+from gpulife.rules.grids import surface_of
 from gpulife.rules.parsing import built_in_rule, unstored_table
 from gpulife.rules.rule import Rule
 
@@ -140,6 +141,15 @@ def table_loss(export: Export) -> str | None:
 def states_loss(export: Export) -> str | None:
     """Return the loss of a format that holds states, but not the rule that it takes to read them."""
     return f"a rule, so give {quote(export.rule)} again to open it" if export.rule.states > 2 else None
+
+
+def surface_loss(export: Export) -> str | None:
+    """Return the loss of a format that holds cells, but not how their edges join."""
+    if has_plain_edges(export.grid):
+        return None
+    return (
+        f"the edges of a {export.grid.surface}, so put :{surface_of(export.grid)} after the rule to open it"
+    )
 
 
 def whole_grid(name: str, form: str, grid: Grid, bitmaps: Iterable[Bitmap]) -> Source:

@@ -64,21 +64,28 @@ class Camera:
 
     @classmethod
     def showing_just(cls, topology: Topology, box: Box, zoom: Fraction) -> Self:
-        """Return a camera whose picture is that box, which must be all of a grid or lie on the plane."""
-        side, cells = zoom.numerator, zoom.denominator
+        """Return a camera whose picture is that box, widened to the whole of each bounded axis."""
+        side, cells, box = zoom.numerator, zoom.denominator, topology.frame_round(box)
         left, top = box.x // cells * side, box.y // cells * side
         size = (
             ceil_div(box.x + box.width, cells) * side - left,
             ceil_div(box.y + box.height, cells) * side - top,
         )
         camera = cls(topology, size, zoom, is_endless=not topology.bounds)
-        return camera if topology.bounds else camera.panned(left + size[0] // 2, top + size[1] // 2)
+        middle = left + size[0] // 2, top + size[1] // 2
+        return camera.panned(
+            *(0 if axis.length else at for axis, at in zip(topology.axes, middle, strict=True))
+        )
 
     def following(self, box: Box | None, may_zoom: bool) -> Self:
         """Move to see all of the box, unless it sees that already or cannot."""
         if box is None or self.sees(box):
             return self
         moved = (self.with_room_for(box) if may_zoom else self).centred_on(box)
+        # Across a tube there is nowhere to follow to.
+        moved = moved.panned_to(
+            [moved.pan[n] * (not axis.length) for n, axis in enumerate(self.topology.axes)]
+        )
         return moved if may_zoom or moved.sees(box) else self
 
     def with_room_for(self, box: Box) -> Self:
@@ -86,9 +93,11 @@ class Camera:
         return replace(self, zoom=min(zoom, self.zoom))
 
     def sees(self, box: Box) -> bool:
+        """Tell whether all of a box is in view. On a tube, only its length counts."""
         return all(
             axis.first <= start * self.zoom and (start + length) * self.zoom <= axis.first + axis.length
             for axis, start, length in zip(self.axes, box[:2], box[2:], strict=True)
+            if self.topology.bounds or axis.edge is Edge.UNBOUNDED
         )
 
     @property

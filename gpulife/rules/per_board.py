@@ -3,7 +3,7 @@
 import math
 import re
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,14 @@ def is_built_in(spelling: str) -> bool:
 
 def _parse_again(spelling: str) -> Rule:
     return _parse_once(spelling) if is_built_in(spelling) else parse_rule(spelling)
+
+
+def whole_rule_runs(rule: Any) -> list[tuple[slice, Rule]]:
+    """Do as `rule_runs` does for a rule for each board, which that has checked, but never give bits."""
+    runs, first = [], 0
+    for spelling, alike in groupby(np.array(rule, object).ravel().tolist()):
+        runs.append((slice(first, first := first + len(list(alike))), parse_rule(spelling)))
+    return runs
 
 
 def rule_runs(

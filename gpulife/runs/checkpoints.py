@@ -15,10 +15,12 @@ from gpulife.cells.geometry import Box
 from gpulife.cells.layers import layer_count
 from gpulife.cells.quadtree import LAYER_WEIGHTS
 from gpulife.cells.tiles import PRIME, remainder
+from gpulife.cells.topology import has_plain_edges
 from gpulife.errors import InputError, notices, quote, quote_path
 from gpulife.formats import hdf5
 from gpulife.formats.reading import open_source
 from gpulife.formats.writing import write_file
+from gpulife.rules.grids import surface_of
 from gpulife.rules.rule import Rule, TableRule
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
@@ -178,6 +180,7 @@ def _identity(recipe: Recipe) -> dict[str, Any]:
     box = recipe.topology.soup_box if has_size else None
     return {
         "edges": recipe.topology.edges,
+        **({} if has_plain_edges(recipe.topology) else {"surface": surface_of(recipe.topology)}),
         "size": box and f"{box.width}x{box.height}",
         "rule": str(recipe.rule),
         "density": recipe.density,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gpulife.errors import GpulifeError, InputError, TooLargeError
 
 if TYPE_CHECKING:  # `--help` imports this file
+    from gpulife.cells.topology import Topology
     from gpulife.universes.universe import Universe
 
 
@@ -47,24 +48,35 @@ def outgrown(generation: int, error: MemoryError) -> TooLargeError:
 
 def facts_of(universe: "Universe") -> dict[str, Any]:
     """Return the keys of a run's JSON that say what was run, and on what."""
-    width, height = (axis.length or None for axis in universe.topology.axes)
     hardware = {
         "engine": universe.engine.name,
         "device": universe.engine.device,
         "algorithm": universe.algorithm,
     }
-    shape = {"edges": universe.topology.edges, "width": width, "height": height}
-    return {**hardware, "rule": str(universe.rule), **shape, "seed": universe.seed}
+    return {**hardware, "rule": str(universe.rule), **shape_of(universe.topology), "seed": universe.seed}
 
 
-def describe_grid(width: int | None, height: int | None, edges: str) -> str:
-    if edges == "infinite":
+def shape_of(topology: "Topology") -> dict[str, Any]:
+    """Return the keys of the JSON that describe a topology. An endless side is None."""
+    from gpulife.rules.grids import surface_of
+
+    width, height = (axis.length or None for axis in topology.axes)
+    return {"edges": topology.edges, "width": width, "height": height, "surface": surface_of(topology)}
+
+
+def describe_grid(width: int | None, height: int | None, edges: str, surface: str | None) -> str:
+    from gpulife.rules.grids import parse_grid
+
+    if edges in ("torus", "dead"):
+        return f"{width}x{height} {'torus' if edges == 'torus' else 'with dead edges'}"
+    if not (grid := parse_grid(f":{surface or ''}")):
         return "infinite plane"
-    return f"{width}x{height} {'torus' if edges == 'torus' else 'with dead edges'}"
+    return f"{f'{grid} {grid.surface}' if grid.bounds else grid} (:{surface})"
 
 
 def describe_world(facts: dict[str, Any]) -> str:
     """Describe the world of a result. On the infinite plane, a size is that of a soup."""
     width, height, edges, rule, seed = (facts[key] for key in ("width", "height", "edges", "rule", "seed"))
     soup = f"{width}x{height} on the " if width and edges == "infinite" else ""
-    return f"{soup}{describe_grid(width, height, edges)}, {rule}{'' if seed is None else f', seed {seed}'}"
+    grid = describe_grid(width, height, edges, facts["surface"])
+    return f"{soup}{grid}, {rule}{'' if seed is None else f', seed {seed}'}"

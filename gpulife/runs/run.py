@@ -8,7 +8,7 @@ from gpulife.cells.geometry import Box
 from gpulife.cells.topology import Topology
 from gpulife.errors import notices, quote
 from gpulife.formats.writing import check_output, write_file
-from gpulife.rules.rule import LIFE, Rule, require_two_states
+from gpulife.rules.rule import LIFE, Rule
 from gpulife.runs.options import RunOptions
 from gpulife.runs.reporting import Reporter
 from gpulife.runs.stepping import Stepping
@@ -68,7 +68,9 @@ class Run(contextlib.AbstractContextManager["Run"]):
         options, observations, checkpoint = self._options, self._observations, self.checkpoint
         self.check_outputs(universe.topology, universe.rule)
         if options.census:
-            require_two_states(universe.rule)
+            from gpulife.analysis.objects.census import require_a_census
+
+            require_a_census(universe.rule, universe.topology)
         with interruptions:
             stepping = Stepping(universe, options, self._reporter, interruptions, observations, checkpoint)
             stepping.go()

@@ -9,7 +9,7 @@ from gpulife.analysis.objects.tally import Tally, counts_of, merged
 from gpulife.analysis.soups import Batch, Ensemble, Point
 from gpulife.runs.csv_stream import CsvStream
 from gpulife.runs.plots import plot_sweep
-from gpulife.runs.reporting import describe_world
+from gpulife.runs.reporting import describe_world, shape_of
 from gpulife.system.signals import deferred_signals
 
 
@@ -75,7 +75,7 @@ def plot_ensemble(path: Path, ensemble: Ensemble, points: list[Point], log_axes:
 
 
 def _facts_of(ensemble: Ensemble) -> dict[str, Any]:
-    shape = {"edges": ensemble.topology.edges, "width": ensemble.width, "height": ensemble.height}
+    shape = shape_of(ensemble.topology) | {"width": ensemble.width, "height": ensemble.height}
     return {"rule": str(ensemble.rule), **shape, "seed": ensemble.seed}
 
 

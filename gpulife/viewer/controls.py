@@ -124,7 +124,8 @@ class Controls:
 
     def overlays(self) -> list[overlays.Overlay]:
         camera, theme = self.camera, self.theme
-        found = overlays.selection(camera, self.selection, theme) if self.selection else []
+        found = overlays.joined_edges(camera, theme, self.navigator.scale) if self.shows_status else []
+        found += overlays.selection(camera, self.selection, theme) if self.selection else []
         if self.pasting:
             found += overlays.preview(camera, self.pasting, self._paste_corner(self.pasting), theme)
         if shown := self.navigator.shown_map:

@@ -18,7 +18,7 @@ from gpulife.formats import rle
 from gpulife.formats.reading import open_source, open_text
 from gpulife.render.camera import Pair
 from gpulife.rules.finding import context_of
-from gpulife.rules.grids import parse_grid
+from gpulife.rules.grids import parse_grid, surface_of
 from gpulife.rules.parsing import parse_rule, parse_stored_rule, without_grid
 from gpulife.system.defaults import DEFAULT_DENSITY
 from gpulife.universes.plane import PlaneUniverse
@@ -171,7 +171,7 @@ class Editor:
             source, hardware = open_source(path), self._universe.hardware
             rule, topology = resolve_rule(None, source), resolve_topology(None, None, None, None, source)
             recipe = Recipe(topology, rule).with_source(source)
-            if bool(topology.bounds) != bool(self._universe.topology.bounds):
+            if type(topology) is not type(self._universe.topology):
                 hardware = replace(hardware, algorithm="auto")
             universe = recipe.applied_to(open_universe(topology, rule, hardware))
         universe.input, self._wants_large_soups = os.path.realpath(path), False
@@ -183,7 +183,7 @@ class Editor:
         with _refusing("The rule is unchanged"):
             folder = Path(self._universe.input).parent if self._universe.input else None
             rule = parse_rule(spelling, context_of(self._universe.rule)._replace(folder=folder))
-            if parse_grid(spelling) not in (None, self._universe.topology):
+            if (named := parse_grid(spelling)) and surface_of(named) != surface_of(self._universe.topology):
                 advice = "Leave out the colon and what follows it."
                 raise InputError(f"{quote(spelling)} names another grid. {advice}")
             if rule != self._universe.rule:

@@ -91,9 +91,10 @@ class Follower:
 
 def _to_fit_and_bulk(universe: Universe) -> tuple[Box | None, Box | None]:
     live = None if universe.topology.bounds else universe.bounding_box()
+    live = live and universe.topology.frame_round(live)
     if not live or max(live[2:]) <= _SMALL_ENOUGH:
         return live, live
-    bulk = _bulk_of(universe, live, None)
+    bulk = universe.topology.frame_round(_bulk_of(universe, live, None))
     return live if max(live[2:]) <= _NEAR_ENOUGH * max(bulk[2:]) else bulk, bulk
 
 

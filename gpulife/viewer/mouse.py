@@ -75,15 +75,12 @@ class Mouse:
         self._navigator.pan(start[0] - end[0], start[1] - end[1])
 
     def _select(self, start: Pair, end: Pair) -> None:
-        box, grid = (
-            self._controls.camera.cells_under(self._pressed_at, end),
-            self._controls.camera.topology.bounds,
-        )
+        camera = self._controls.camera
+        box, (across, down) = camera.cells_under(self._pressed_at, end), camera.topology.axes
         # A torus that is rolled by part of a cell shows that cell at both ends.
-        self._controls.selection = (
-            box._replace(width=min(box.width, grid.width), height=min(box.height, grid.height))
-            if grid
-            else box
+        self._controls.selection = box._replace(
+            width=min(box.width, across.length or box.width),
+            height=min(box.height, down.length or box.height),
         )
 
     def _toggle(self) -> None:

@@ -1,4 +1,4 @@
-"""What lies over the cells: the selection, the pattern being pasted, and the map."""
+"""What lies over the cells: marks on joined edges, the selection, the pattern being pasted, and the map."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -18,12 +18,15 @@ from gpulife.render.themes import Colour, Theme, state_colours
 from gpulife.render.viewport import Viewport
 from gpulife.rules.parsing import parse_rule
 from gpulife.system.defaults import DEFAULT_RULE
+from gpulife.viewer.edge_marks import edge_marks
 from gpulife.viewer.navigation import Map
 
 Pixels = NDArray[np.uint8]  # red, green, blue and opacity
 
 _TINT, _CELLS_TO_PASTE, _OPAQUE = 44, 216, 255
 _MAP_INSET, _SMALLEST_MARK = 12, 7
+_EDGE_POINTS, _ARROW_POINTS = 2, 17
+_SECOND_PAIR = 240, 130, 30  # it stands apart from each theme's accent and margin
 _THUMBNAIL_CELLS = 12  # at least, so that a block is not one large square
 
 
@@ -33,6 +36,38 @@ class Overlay(NamedTuple):
     box: Box
     pixels: Pixels
     outline: Colour | None = None
+
+
+def joined_edges(camera: Camera, theme: Theme, scale: float) -> list[Overlay]:
+    """Mark the edges from outside, or over the cells where the window leaves no room."""
+    thickness, side = max(1, round(_EDGE_POINTS * scale)), round(_ARROW_POINTS * scale) | 1
+    lines, arrows = [], []
+    for pair, (x, y, width, height), (dx, dy), arrow, heading in edge_marks(camera):
+        colour = (theme.accent, _SECOND_PAIR)[pair]
+        x, y = x + (dx if dx > 0 else dx * thickness), y + (dy if dy > 0 else dy * thickness)
+        line = Box(x, y, thickness if dx else width, thickness if dy else height)
+        lines.append(Overlay(_inside(camera, line), _plain(colour, _OPAQUE)))
+        if arrow:
+            pixels = _arrows(pair + 1, heading, side, colour)
+            tall, wide = pixels.shape[:2]
+            box = Box(arrow[0] + dx - wide // 2, arrow[1] + dy - tall // 2, wide, tall)
+            arrows.append(Overlay(_inside(camera, box), pixels))
+    return lines + arrows
+
+
+def _inside(camera: Camera, box: Box) -> Box:
+    x, y = (max(0, min(box[n], camera.size[n] - box[2 + n])) for n in (0, 1))
+    return box._replace(x=x, y=y)
+
+
+@lru_cache(maxsize=16)
+def _arrows(count: int, heading: Pair, side: int, colour: Colour) -> Pixels:
+    """Return so many triangles, one behind another."""
+    length = 3 * side // 4 or 1
+    across, along = np.ogrid[:side, :length]
+    mask = np.tile(abs(2 * across - side + 1) * length < (length - along) * side, count)[:, :: sum(heading)]
+    colours = np.array([(*colour, 0), (*colour, _OPAQUE)], np.uint8)
+    return np.ascontiguousarray(colours[(mask if heading[0] else mask.T).astype(np.uint8)])
 
 
 def selection(camera: Camera, cells: Box, theme: Theme) -> list[Overlay]:

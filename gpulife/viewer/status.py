@@ -1,7 +1,9 @@
 """The words of the status line."""
 
 from gpulife.analysis.watching import Verdict
+from gpulife.cells.topology import has_plain_edges
 from gpulife.errors import abridged, shorten
+from gpulife.rules.grids import surface_of
 from gpulife.system.timing import describe_rate
 from gpulife.universes.universe import Universe
 from gpulife.viewer.controls import Controls
@@ -18,7 +20,8 @@ def describe_number(number: int) -> str:
 
 def heading(universe: Universe) -> str:
     """Return the line that goes with a printed frame. Its numbers are in full."""
-    return "  ".join(_describe_world(universe, f"{universe.generation:,}", f"{universe.population():,}"))
+    fields = _describe_world(universe, f"{universe.generation:,}", f"{universe.population():,}")
+    return "  ".join(fields) + f":{surface_of(universe.topology)}" * (not has_plain_edges(universe.topology))
 
 
 def _describe_world(universe: Universe, generation: str, population: str) -> list[str]:
@@ -38,6 +41,8 @@ def status_rows(controls: Controls, engine: str) -> Rows:
     world.append(
         "Paused" if figures.paused else describe_rate(_steady(figures.generations_per_second), "generations")
     )
+    if not has_plain_edges(camera.topology):
+        world.append(camera.topology.surface.capitalize())
     if figures.verdict:
         world.append(_describe_verdict(figures.verdict, figures.population))
     view = []

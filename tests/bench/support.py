@@ -31,6 +31,7 @@ TINY = replace(
     gun_side=2048,
     analysis_rounds=1,
     in_place_side={"cpu": 300, "gpu": 300},
+    surface_side=40,
     checkpoint_side=64,
     plane_generations={"soup": 20, "breeder": 300, "gosper-gun": 3000},
 )

@@ -69,9 +69,10 @@ def test_random_rules_sizes_and_surfaces_equal_golly(rule, suffix, seed, generat
 
 
 @pytest.mark.slow
-@given(generations_rules.filter(lambda rule: rule[0] != "W"), SUFFIXES, st.integers(0, 2**32))
+@given(generations_rules, SUFFIXES, st.integers(0, 2**32))
 def test_generations_equal_golly(rule, suffix, seed):
-    assert_runs_alike(rule, suffix, seed, 5, "Generations")
+    """bgolly is given the spelling that gpulife writes."""
+    assert_runs_alike(str(parse_rule(rule)), suffix, seed, 5, "Generations")
 
 
 @pytest.mark.slow

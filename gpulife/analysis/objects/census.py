@@ -14,8 +14,8 @@ from gpulife.analysis.objects.tally import Tally, merged, renumbered, tally_of
 from gpulife.backends.cpu import loading_llvmlite
 from gpulife.cells.bitmap import Numbers, Words, distinct_rows, word_count
 from gpulife.cells.geometry import bands
-from gpulife.cells.topology import Grid, Plane
-from gpulife.errors import UnavailableError
+from gpulife.cells.topology import Grid, Plane, Topology, has_plain_edges
+from gpulife.errors import InputError, UnavailableError
 from gpulife.rules.rule import Rule, require_two_states
 from gpulife.system.resources import require_host_memory
 from gpulife.universes.plane import PlaneUniverse
@@ -24,6 +24,16 @@ from gpulife.universes.universe import Universe
 _BYTES_PER_LIVE_CELL = 200
 LONGEST_LIKELY_SHIP = 128  # the plane's period leaves out those of the ships that escape
 _HORIZONS = np.array([2, LONGEST_LIKELY_SHIP, LONG_HORIZON])
+
+
+def require_a_census(rule: Rule, topology: Topology) -> None:
+    """Refuse a world whose objects cannot be counted, before it is stepped."""
+    require_two_states(rule)
+    if not has_plain_edges(topology):
+        raise InputError(
+            f"A census cannot be taken on a {topology.surface}, since it tells objects apart only on a "
+            "plain torus, within dead edges or on the infinite plane. Leave it out, or use one of those."
+        )
 
 
 def census_of_universe(universe: Universe, period: int) -> Tally:

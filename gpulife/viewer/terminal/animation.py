@@ -28,7 +28,7 @@ from gpulife.viewer.rendering import View
 from gpulife.viewer.scene import FOLLOWABLE_INTERVAL, Scene
 from gpulife.viewer.simulation import Simulation
 from gpulife.viewer.status import HINT, heading, status_rows
-from gpulife.viewer.terminal.characters import coloured_lines, has_blocks, plain_lines
+from gpulife.viewer.terminal.characters import Marks, coloured_lines, edge_arrows, has_blocks, plain_lines
 from gpulife.viewer.terminal.tty import Terminal
 
 _STATUS_ROWS, _HELP_COLUMN = 2, 39
@@ -90,11 +90,13 @@ class _Animation:
             deliver_signals()
         return False
 
-    def lines_of(self, camera: Camera, view: View, shades: Shades, palette: Palette) -> list[str]:
+    def lines_of(
+        self, camera: Camera, view: View, shades: Shades, palette: Palette, marks: Marks | None = None
+    ) -> list[str]:
         entries = paint(camera, view.viewport, shades, gaps=False)
         if self._colours:
-            return coloured_lines(entries, palette, self._colours)
-        return plain_lines(entries, camera.zoom < 1, self._blocks)
+            return coloured_lines(entries, palette, self._colours, marks)
+        return plain_lines(entries, camera.zoom < 1, self._blocks, marks)
 
     def _picture_size(self, status_rows: int) -> Pair:
         columns, rows = self._terminal.size()
@@ -113,7 +115,13 @@ class _Animation:
         if self._painted != camera:
             self._painted, self._picture = (
                 camera,
-                self.lines_of(camera, feed.view, self._shades, feed.palette),
+                self.lines_of(
+                    camera,
+                    feed.view,
+                    self._shades,
+                    feed.palette,
+                    edge_arrows(camera) if controls.shows_status else None,
+                ),
             )
         listing = self._listing(columns) if controls.shows_help else []
         status = self._status() if controls.shows_status else []

@@ -5,10 +5,16 @@ from functools import lru_cache
 import numpy as np
 from rich.color import Color, ColorSystem
 
+from gpulife.cells.geometry import ceil_div
+from gpulife.render.camera import Camera
 from gpulife.render.painting import Entries
-from gpulife.render.themes import MARGIN, Palette
+from gpulife.render.themes import MARGIN, TEXT, Palette
 from gpulife.render.viewport import FULL
+from gpulife.viewer.edge_marks import edge_marks
 
+Marks = dict[tuple[int, int], str]  # characters, by row and column
+
+_ARROWS = {(1, 0): ">", (-1, 0): "<", (0, 1): "v", (0, -1): "^"}
 _PLAIN = "\x1b[0m"
 
 # Neither pixel, the upper, the lower, both; then four densities.
@@ -24,25 +30,44 @@ def has_blocks(encoding: str | None) -> bool:
     return True
 
 
-def plain_lines(entries: Entries, zoomed_out: bool, blocks: bool) -> list[str]:
+def edge_arrows(camera: Camera) -> Marks:
+    """Return the arrows that show how edges join. They go in the margin, if there is one."""
+    marks, columns, rows = Marks(), camera.size[0], ceil_div(camera.size[1], 2)
+    for pair, _, (dx, dy), arrow, heading in edge_marks(camera):
+        if not arrow:
+            continue
+        for behind in range(pair + 1):
+            column, row = arrow[0] + dx + behind * abs(dy), arrow[1] // 2 + dy + behind * abs(dx)
+            marks[max(0, min(row, rows - 1)), max(0, min(column, columns - 1))] = _ARROWS[heading]
+    return marks
+
+
+def plain_lines(entries: Entries, zoomed_out: bool, blocks: bool, marks: Marks | None = None) -> list[str]:
     upper, lower = (np.where(half > FULL, 0, half) for half in _halves(entries))
     if zoomed_out:
         density = np.digitize(np.hypot(upper, lower, dtype=float) / 2**0.5 + 0.5, _DENSER_FROM)
         choices = np.where(density, 3 + density, 0)
     else:
         choices = (upper > 0) + 2 * (lower > 0)
-    return ["".join(row) for row in np.array(list(_BLOCKS if blocks else _ASCII))[choices].tolist()]
+    characters = np.array(list(_BLOCKS if blocks else _ASCII))[choices]
+    for place, mark in (marks or {}).items():
+        characters[place] = mark
+    return ["".join(row) for row in characters.tolist()]
 
 
-def coloured_lines(entries: Entries, palette: Palette, system: ColorSystem) -> list[str]:
+def coloured_lines(
+    entries: Entries, palette: Palette, system: ColorSystem, marks: Marks | None = None
+) -> list[str]:
     """Draw two pixels to a character. The fuller is the foreground, so shapes survive a copy as text."""
     foregrounds, backgrounds = _codes(palette.tobytes(), system)
-    lines = []
+    lines: list[str] = []
     for uppers, lowers in zip(*(half.tolist() for half in _halves(entries)), strict=True):
         parts, ink, paper = [], -1, -1
-        for upper, lower in zip(uppers, lowers, strict=True):
+        for column, (upper, lower) in enumerate(zip(uppers, lowers, strict=True)):
             upper_fill, lower_fill = upper * (upper <= FULL), lower * (lower <= FULL)
-            if not upper_fill and not lower_fill:
+            if marks and (mark := marks.get((len(lines), column))):
+                character, front, back = mark, TEXT, MARGIN
+            elif not upper_fill and not lower_fill:
                 character, front, back = " ", ink, min(upper, lower)
             elif upper == lower:
                 character, front, back = "█", upper, paper
