@@ -45,9 +45,9 @@ FEWEST_TILES_FOR_A_GPU = 2048
 _FEWEST_SOUP_CELLS_FOR_A_GPU, _FEWEST_ARENA_SOUPS_FOR_A_GPU = 1 << 26, 1 << 18
 # Boards on the host must repay starting a GPU, and being copied there and back. These are assumed too.
 _FEWEST_BOARD_UPDATES_FOR_A_GPU, _FEWEST_BOARD_GENERATIONS_FOR_A_GPU = 1 << 40, 256
-# Filling a surface's halo holds up a GPU for about a launch, which is assumed. On the CPU it takes a call
-# from Python, and every thread waits while one fetches both ends of each row.
-_REFILL_ON_A_GPU, _REFILL_CALL, _REFILL_ROW_PER_THREAD = RefillCost(6e8, 0), 1e6, 6e3
+# Filling a surface's halo holds up a GPU for about a launch, which is assumed. The CPU makes a call from
+# Python, fetches both ends of each row, and has to wake each of its threads again.
+_REFILL_ON_A_GPU, _REFILL_CALL, _REFILL_ROW, _REFILL_ROW_PER_THREAD = RefillCost(6e8, 0), 1e6, 12e3, 2e3
 
 
 class Backend(Protocol):
@@ -228,7 +228,7 @@ def open_grid(hardware: Hardware, grid: Grid, rule: Rule) -> GridEngine:
 
 
 def _open_surface(backend: Backend, grid: Grid, rule: Rule, threads: int) -> GridEngine:
-    on_the_cpu = RefillCost(_REFILL_CALL, _REFILL_ROW_PER_THREAD * threads)
+    on_the_cpu = RefillCost(_REFILL_CALL, _REFILL_ROW + _REFILL_ROW_PER_THREAD * threads)
     plan = plan_halo(grid, rule, _REFILL_ON_A_GPU if backend.name in _GPUS else on_the_cpu)
     try:
         return SurfaceEngine(cast(TorusEngine, backend.grid(plan.torus, rule)), plan)

@@ -248,7 +248,7 @@ class TubeUniverse(Universe):
             if viewport.glows:
                 render_states(self.bitmap, [(cells, shades)])
             elif side == 1:
-                np.multiply(self.bitmap(cells).unpack(), np.uint8(FULL), out=shades)
+                np.multiply(self.bitmap(cells).layer(0).unpack(), np.uint8(FULL), out=shades)
             else:
                 self._shade(cells, side, shades)
         return None

@@ -48,7 +48,7 @@ def joined_edges(camera: Camera, theme: Theme, scale: float) -> list[Overlay]:
         line = Box(x, y, thickness if dx else width, thickness if dy else height)
         lines.append(Overlay(_inside(camera, line), _plain(colour, _OPAQUE)))
         if arrow:
-            pixels = _arrows(pair + 1, heading, side, colour)
+            pixels = _arrows(pair + 1, heading, side, colour, theme.margin)
             tall, wide = pixels.shape[:2]
             box = Box(arrow[0] + dx - wide // 2, arrow[1] + dy - tall // 2, wide, tall)
             arrows.append(Overlay(_inside(camera, box), pixels))
@@ -61,13 +61,15 @@ def _inside(camera: Camera, box: Box) -> Box:
 
 
 @lru_cache(maxsize=16)
-def _arrows(count: int, heading: Pair, side: int, colour: Colour) -> Pixels:
-    """Return so many triangles, one behind another."""
+def _arrows(count: int, heading: Pair, side: int, colour: Colour, rim: Colour) -> Pixels:
+    """Return so many triangles, one behind another, with a rim that sets them off from the cells."""
     length = 3 * side // 4 or 1
     across, along = np.ogrid[:side, :length]
     mask = np.tile(abs(2 * across - side + 1) * length < (length - along) * side, count)[:, :: sum(heading)]
-    colours = np.array([(*colour, 0), (*colour, _OPAQUE)], np.uint8)
-    return np.ascontiguousarray(colours[(mask if heading[0] else mask.T).astype(np.uint8)])
+    mask = np.pad(mask if heading[0] else mask.T, 2)
+    is_near = np.any([np.roll(mask, (dy, dx), (0, 1)) for dy in range(-2, 3) for dx in range(-2, 3)], axis=0)
+    colours = np.array([(*rim, 0), (*rim, _OPAQUE), (*colour, _OPAQUE)], np.uint8)
+    return np.ascontiguousarray(colours[is_near.astype(np.uint8) + mask])
 
 
 def selection(camera: Camera, cells: Box, theme: Theme) -> list[Overlay]:

@@ -107,6 +107,16 @@ def test_the_halo_is_never_counted_drawn_or_copied(engine, rule):
     assert_same(*worlds)
 
 
+@pytest.mark.parametrize("suffix", EXAMPLES[-2:])
+def test_threads_share_a_halo(suffix, monkeypatch):
+    monkeypatch.setattr("gpulife.backends.cpu.halo._FEWEST_CELLS_TO_SHARE", 0)
+    monkeypatch.setattr("gpulife.backends.cpu.halo._ROWS_BESIDE", 7)
+    world, oracle = soup_pair("cpu", rule=f"{some.PARITY}:{suffix}", threads=3)
+    world.step(70)
+    oracle.step(70)
+    assert_same(world, oracle)
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("suffix", ["K4100*+1,4099", "T4096,4100-1234", "C4133,4096", "S4111"])
 @pytest.mark.parametrize("rule", [some.PARITY, "B135/S0246H", "02468/1357/3"])
