@@ -1,15 +1,16 @@
-"""Step boards under any but the plain two-state rules, by way of worlds."""
+"""Step boards by way of worlds: under any but the plain two-state rules, or on glued surfaces."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.backends.numpy.border import with_border
 from gpulife.backends.selection import Hardware
 from gpulife.cells.bitmap import Cells, bitmaps_of, describe_states
 from gpulife.cells.elements import BFLOAT16, Element
 from gpulife.cells.geometry import BAND_CELLS
-from gpulife.cells.topology import Edge, Grid
+from gpulife.cells.topology import Grid
 from gpulife.errors import InputError
 from gpulife.rules.rule import Rule
 from gpulife.universes.recipe import open_universe
@@ -19,7 +20,7 @@ _LARGEST_BOARD_TO_STACK, _WIDEST_HALO, _MOST_ROUNDS = 1 << 16, 16, 24
 
 
 class StateStep(NamedTuple):
-    """It is to those rules what a BoardStep is to the others."""
+    """It is to those boards what a BoardStep is to the others."""
 
     grid: Grid
     rule: Rule
@@ -59,7 +60,7 @@ class StateStepper:
     """A world costs a fraction of a millisecond to fill and to read, so small boards share one.
 
     They lie one above another, each inside a halo of what is past its edges, of which each generation uses
-    up the rule's radius. A dead edge must be made again every generation.
+    up the rule's radius. A dead or glued edge must be made again every generation.
     """
 
     def __init__(self, step: StateStep, hardware: Hardware) -> None:
@@ -73,7 +74,7 @@ class StateStepper:
             frames[age] = self._stepped(frames[age - 1], age - 1, 1)
 
     def _stepped(self, boards: Cells, first: int, generations: int) -> Cells:
-        grid, is_torus = self._grid, self._grid.boundary.x is Edge.PERIODIC
+        grid, is_torus = self._grid, all(axis.period for axis in self._grid.axes)
         radius = self._rule.radius
         stretch = min(generations, max(1, _WIDEST_HALO // radius) if is_torus else 1)
         halo = stretch * radius
@@ -84,9 +85,7 @@ class StateStepper:
         parts = []
         for some in np.split(boards, range(count, len(boards), count)):
             for done in range(0, generations, stretch):
-                padded = np.pad(
-                    some, ((0, 0), (halo, halo), (halo, halo)), "wrap" if is_torus else "constant"
-                )
+                padded = with_border(some, grid, 0, grid.height, halo)
                 column = padded.reshape(-1, padded.shape[2])
                 after = self._in_a_world(
                     column, Grid(*column.shape[::-1], "dead"), first + done, min(stretch, generations - done)
