@@ -98,7 +98,7 @@ class DensePasses:
             worker = compiled(generate_worker, self._isa, logic, grid.boundary, task, self._rule.layers)
             chosen = plan(grid, depth, threads)
             template = Job.template(grid, **chosen._asdict(), **self._fields)
-            tasks = tasks_per_call(chosen) if task is LargerTask else _TASKS_PER_CALL
+            tasks = tasks_per_call(chosen, _TASKS_PER_CALL) if task is LargerTask else _TASKS_PER_CALL
             known = self._known[key] = Pass(worker, memory, template, tasks)
         return known
 

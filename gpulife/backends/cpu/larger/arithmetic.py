@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gpulife.backends.cpu.gates import Logic
-from gpulife.backends.cpu.ir import Function, Value
-from gpulife.cells.geometry import ceil_div
+from gpulife.backends.cpu.ir import Function, Operand, Value
 from gpulife.rules.circuits.netlist import MAJORITY, XOR3, evaluate
 
 _INPUTS, _ALL = (0xF0, 0xCC, 0xAA), 0xFF
@@ -88,47 +87,30 @@ class Arithmetic:
                 columns[place + 1].append(self.gate(MAJORITY, *operands))
         return [column[0] if column else ZERO for column in columns[:digits]]
 
-    def load(self, address: Value, digits: int) -> list[Bit]:
-        """Load a number whose digits lie one after another."""
-        code = self.code
-        return [Bit.of(code.load(address + k * code.vector_bytes, code.vector)) for k in range(digits)]
-
-    def store(self, address: Value, digits: Sequence[Bit]) -> None:
-        for place, digit in enumerate(digits):
-            self.code.store(address + place * self.code.vector_bytes, self.vector(digit))
-
-    def cells_at(self, address: Value, dx: int) -> Bit:
+    def cells_at(self, address: Value, dx: int = 0) -> Bit:
         """Load the cells that lie so far east of those at an address."""
         code, (words, bits) = self.code, divmod(dx, 64)
-        if bits % 8 == 0 and dx // 8 % code.vector_bytes:
+        if bits % 8 == 0:
             return Bit.of(code.load(address + dx // 8, code.vector))
         low, high = (code.load(address + 8 * word, code.vector) for word in (words, words + 1))
-        return Bit.of(self.funnel(low, high, bits))
-
-    def funnel(self, low: Value, high: Value, bits: int) -> Value:
-        """Shift each word of `low` to the right, and fill it from the same word of `high`."""
-        code = self.code
-        name = f"llvm.fshr.v{code.vector.count}i64"
-        return code.intrinsic(name, high, low, code.constant(bits, code.vector), returns=code.vector)
+        name, shift = f"llvm.fshr.v{code.vector.count}i64", code.constant(bits, code.vector)
+        return Bit.of(code.intrinsic(name, high, low, shift, returns=code.vector))
 
 
-class Delay:
-    """In a loop that goes east by vectors, it gives what a value was for the cells some way west."""
+class Sums(NamedTuple):
+    """A number for each cell of a row, as a packed row for each binary digit. `x` is in bytes."""
 
-    def __init__(self, sums: Arithmetic, cells: int) -> None:
-        code = sums.code
-        self._sums, (self._words, self._bits) = sums, divmod(-cells, 64)
-        self._earlier = [code.variable(code.splat(0)) for _ in range(ceil_div(cells, 8 * code.vector_bytes))]
+    gates: Arithmetic
+    address: Value
+    pitch: Operand
+    digits: int
 
-    def swap(self, present: Bit) -> Bit:
-        """Take this turn's value, and return the delayed one."""
-        code, lanes = self._sums.code, self._sums.code.vector.count
-        history = [self._sums.vector(present), *(each.value for each in self._earlier)]
-        for variable, newer in zip(self._earlier, history, strict=False):
-            variable.value = newer
+    def load(self, x: Value, dx: int = 0) -> list[Bit]:
+        return [self.gates.cells_at(self.address + k * self.pitch + x, dx) for k in range(self.digits)]
 
-        def from_word(word: int) -> Value:
-            turns, lane = divmod(word, lanes)
-            return code.shuffle(history[-turns], history[max(-turns - 1, 0)], [*range(lane, lane + lanes)])
-
-        return Bit.of(self._sums.funnel(from_word(self._words), from_word(self._words + 1), self._bits))
+    def store(self, x: Value, terms: Iterable[Term]) -> list[Bit]:
+        """Store the sum of some terms, and return its digits."""
+        digits = self.gates.add(terms, self.digits)
+        for place, digit in enumerate(digits):
+            self.gates.code.store(self.address + place * self.pitch + x, self.gates.vector(digit))
+        return digits

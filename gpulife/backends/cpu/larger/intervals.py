@@ -7,7 +7,7 @@ from gpulife.rules.circuits.netlist import SELECT
 from gpulife.rules.rule import LargerRule
 
 
-def next_alive(sums: Arithmetic, rule: LargerRule, count: list[Bit], centre: Bit) -> Bit:
+def next_alive(gates: Arithmetic, rule: LargerRule, count: list[Bit], centre: Bit) -> Bit:
     """Return the cells whose count is a survival if they are in state 1, and otherwise a birth.
 
     It is a decision diagram, in which each end of an interval takes at most a gate for two digits.
@@ -24,6 +24,6 @@ def next_alive(sums: Arithmetic, rule: LargerRule, count: list[Bit], centre: Bit
             return ONE if table else ZERO
         half = 1 << digits - 1
         upper, lower = node(table >> half, digits - 1), node(table & (1 << half) - 1, digits - 1)
-        return upper if upper == lower else sums.gate(SELECT, index[digits - 1], upper, lower)
+        return upper if upper == lower else gates.gate(SELECT, index[digits - 1], upper, lower)
 
     return node(births | survivals << (1 << len(count)), len(index))

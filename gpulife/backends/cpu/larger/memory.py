@@ -2,7 +2,7 @@
 
 from llvmlite import ir
 
-from gpulife.backends.cpu.ir import I8, I64, Function, Value
+from gpulife.backends.cpu.ir import I8, I64, Function, Operand, Value
 from gpulife.cells.geometry import round_up
 
 SCRATCH_BYTES = 14 << 20  # for the largest range. A small one touches only the first few pages
@@ -25,12 +25,15 @@ class Scratch:
         assert self.used <= SCRATCH_BYTES
         return self._address + start
 
-    def zeroed(self, size: int, needed: Value | None = None) -> Value:
-        """Take memory and clear it, or just the part that a narrow tile needs."""
-        code, address = self._code, self.take(size)
-        with code.loop(0, size if needed is None else needed, code.vector_bytes) as at:
-            code.store(address + at, code.splat(0))
+    def zeroed(self, size: int) -> Value:
+        address = self.take(size)
+        clear(self._code, address, size)
         return address
+
+
+def clear(code: Function, address: Value, size: Operand) -> None:
+    with code.loop(0, size, code.vector_bytes) as at:
+        code.store(address + at, code.splat(0))
 
 
 def constant_table(code: Function, data: bytes) -> Value:

@@ -13,13 +13,11 @@ from gpulife.backends.cpu.larger.arithmetic import Arithmetic, terms_of
 from gpulife.backends.cpu.larger.intervals import next_alive
 from gpulife.backends.cpu.larger.memory import Scratch, pitch_for
 from gpulife.backends.cpu.larger.plan import TALLEST_BAND
-from gpulife.backends.cpu.larger.shapes import SHAPES
-from gpulife.backends.cpu.larger.window import Buffer, Tile, Window, halo_bytes, widest_row
+from gpulife.backends.cpu.larger.shapes import shape_for
+from gpulife.backends.cpu.larger.window import ROWS_PREFETCHED, Buffer, Tile, Window, halo_bytes, widest_row
 from gpulife.backends.cpu.target import InstructionSet
 from gpulife.cells.topology import Boundary, Edge
 from gpulife.rules.rule import LIFE, GenerationsRule, LargerRule
-
-_ROWS_PREFETCHED = 4
 
 
 class LargerTask:
@@ -90,43 +88,30 @@ class LargerTask:
         self, scratch: Scratch, rule: LargerRule, source: Buffer, tile: Tile, target: Value, pitch: Value
     ) -> None:
         """Step a tile once. `target` is where its first cell goes."""
-        code, radius, sums, kind = (
-            self._code,
-            rule.radius,
-            Arithmetic(self._code, self._logic),
-            SHAPES[rule.shape],
-        )
-        digits, own = rule.size.bit_length(), tile.row_bytes(code)
-        size = own + code.vector_bytes - 1 & -code.vector_bytes
-        counts, alive = (
-            scratch.zeroed(digits * widest_row(radius), digits * size),
-            scratch.take(widest_row(radius)),
-        )
-        rows = 1 + max(kind.rows_seen(radius), radius + 1)
-        window = Window(code, scratch, rule, self._boundary, source, tile, rows)
-        shape = kind(sums, scratch, rule, window, size)
+        code, radius, kind = self._code, rule.radius, shape_for(rule)
+        gates, rows = Arithmetic(code, self._logic), 1 + max(kind.rows_seen(radius), radius + 1)
+        window = Window(gates, scratch, rule, self._boundary, source, tile, rows)
+        shape, counts = kind(rule, window), window.new_sums(rule.size.bit_length())
+        last = tile.row_bytes(code) - code.vector_bytes
         with code.loop(window.first_row - 1, tile.top + tile.height + radius) as y:
             window.read_row(y + 1)  # early, since a load across two recent stores would wait for both
-            centres, done = window.row(y - radius), y - radius - tile.top
-            with shape.changes(y) as (x, change):
-                count = sums.add(change + terms_of(sums.load(counts + digits * x, digits)), digits)
-                sums.store(counts + digits * x, count)
-                with code.when(done >= 0):
-                    sums.store(alive + x, [next_alive(sums, rule, count, sums.cells_at(centres + x, 0))])
-            with code.when(done >= 0):
-                before = source.address + (y - radius) * source.pitch + tile.left
-                self._write_row(alive, before, target + done * pitch, pitch, own)
+            change = shape.move_down(y)
+            with window.each_vector() as x:
+                counts.store(x, terms_of(counts.load(x)) + change(x))
+            centres, before = window.row(y - radius), source.address + (y - radius) * source.pitch + tile.left
+            after = target + (y - radius - tile.top) * pitch
+            with code.when(y - radius >= tile.top), window.each_vector() as x:
+                at = code.min(x, last)
+                lives = next_alive(gates, rule, counts.load(at), gates.cells_at(centres + at))
+                self._write(gates.vector(lives), before + at, after + at, pitch)
 
-    def _write_row(self, alive: Value, before: Value, after: Value, pitch: Value, size: Value) -> None:
-        """Write the cells that live. With many states, the others decay."""
-        code, logic = self._code, self._logic
+    def _write(self, lives: Value, before: Value, after: Value, pitch: Value) -> None:
+        """Write a vector of each layer. With many states, the cells that do not live decay."""
+        code, logic, layers = self._code, self._logic, [lives]
         offsets = [layer * self._job.layer_pitch for layer in range(self._rules[0].layers)]
-        with code.loop(0, size, code.vector_bytes, at_least_once=True) as x:
-            at = code.min(x, size - code.vector_bytes)
-            layers = [code.load(alive + at, code.vector)]
-            if len(offsets) > 1:
-                old = logic.enter_pass([code.load(before + at + offset, code.vector) for offset in offsets])
-                layers = logic.leave_pass(logic.decay(layers[0], old))
-            for offset, layer in zip(offsets, layers, strict=True):
-                code.store(after + at + offset, layer)
-                code.prefetch(after + at + offset + _ROWS_PREFETCHED * pitch)
+        if len(offsets) > 1:
+            old = logic.enter_pass([code.load(before + offset, code.vector) for offset in offsets])
+            layers = logic.leave_pass(logic.decay(lives, old))
+        for offset, layer in zip(offsets, layers, strict=True):
+            code.store(after + offset, layer)
+            code.prefetch(after + offset + ROWS_PREFETCHED * pitch)

@@ -6,19 +6,22 @@ put together from pieces of words. Every row has the same pieces, so they are li
 """
 
 import operator
+from contextlib import AbstractContextManager
 from functools import reduce
 from typing import Any, NamedTuple
 
 from gpulife.backends.cpu.ir import I64, Function, Value
+from gpulife.backends.cpu.larger.arithmetic import Arithmetic, Sums
 from gpulife.backends.cpu.larger.memory import LINE_BYTES, Scratch, pitch_for
 from gpulife.backends.cpu.larger.plan import WIDEST_TILE_BYTES
 from gpulife.cells.bitmap import word_count
-from gpulife.cells.geometry import round_up
+from gpulife.cells.geometry import ceil_div, round_up
 from gpulife.cells.topology import Boundary, Edge
 from gpulife.rules.rule import LargerRule
 
 _PIECE_BYTES = 5 * 8
-_ROWS_PREFETCHED = 6
+ROWS_PREFETCHED = 5
+_FAR = 2048  # more cells than a window ever reaches past an edge, in whole words
 
 
 class Buffer(NamedTuple):
@@ -54,11 +57,11 @@ def widest_row(radius: int) -> int:
 
 
 class Window:
-    """The ring starts as zeros, and keeps the latest `rows` rows. Those past its halos stay zeros."""
+    """The ring starts as zeros, and keeps at least the latest `rows` rows. Past their halos it stays so."""
 
     def __init__(
         self,
-        code: Function,
+        gates: Arithmetic,
         scratch: Scratch,
         rule: LargerRule,
         boundary: Boundary,
@@ -66,35 +69,53 @@ class Window:
         tile: Tile,
         rows: int,
     ) -> None:
-        self._code, self._rule, self._boundary, self._source, self._tile = code, rule, boundary, source, tile
-        halo, own = halo_bytes(rule.radius), tile.row_bytes(code)
-        # Sums start up to two halos and a vector outside the tile, and look one halo further.
-        margin = round_up(3 * halo + 8, LINE_BYTES) + LINE_BYTES
-        self._pitch, self._slots = pitch_for(widest_row(rule.radius) + margin), 1 << (rows - 1).bit_length()
-        self._ring = scratch.zeroed(self._slots * self._pitch + margin) + margin
+        self.gates, self.scratch, self._code = gates, scratch, gates.code
+        self._rule, self._boundary, self._source, self._tile = rule, boundary, source, tile
+        code, halo, own = gates.code, halo_bytes(rule.radius), tile.row_bytes(gates.code)
+        self.size = own + code.vector_bytes - 1 & -code.vector_bytes  # of a row, in bytes
+        # Sums reach two halos outside the tile. They look a halo and a word further, short of the next row's.
+        self._margin = round_up(2 * halo, LINE_BYTES) + round_up(2 * halo + 8, LINE_BYTES)
+        self._pitch = pitch_for(widest_row(rule.radius) + self._margin)
+        self._slots = 1 << (rows - 1).bit_length()
+        self._ring = self._new_rows(self._slots)
         self._start = code.max(tile.left, 0)
         self._end = code.min(code.max(tile.left + own, self._start + code.vector_bytes), source.pitch - 8)
-        self._pieces = scratch.take(_PIECE_BYTES * (8 * (3 * halo + halo)))
+        # A piece may be one cell. There are two halos, and in the first of two generations two more.
+        self._pieces = scratch.take(_PIECE_BYTES * 4 * 8 * halo)
         self._pieces_end = code.variable(self._pieces)
         self._list_pieces(8 * tile.left - rule.radius, 8 * self._start)
         self._list_pieces(code.min(8 * self._end, source.width), 8 * tile.left + tile.width + rule.radius)
         first = tile.top - rule.radius
         self.first_row = first if boundary.y is Edge.PERIODIC else code.max(first, 0)
-        self._next_row = code.variable((self.first_row + 2 * rule.radius * source.height) % source.height)
+        self._next_row = code.variable(_wrapped(self.first_row, source.height))
 
     def row(self, y: Value) -> Value:
         return self._ring + (y & self._slots - 1) * self._pitch
+
+    def new_sums(self, digits: int) -> Sums:
+        """Return zeros for each cell of a row and its margins."""
+        return Sums(self.gates, self._new_rows(digits), self._pitch, digits)
+
+    def _new_rows(self, count: int) -> Value:
+        return self.scratch.zeroed(count * self._pitch + self._margin) + self._margin
+
+    def each_vector(self, further: int = 0) -> AbstractContextManager[Value]:
+        """Loop over the bytes at which a row's vectors start, and on for so many cells past them."""
+        return self._code.loop(
+            0, self.size + ceil_div(further, 8), self._code.vector_bytes, at_least_once=True
+        )
 
     def _list_pieces(self, start: Value, end: Value) -> None:
         """Cut a range of columns wherever a word of the ring or of the grid ends, and at the grid's edges."""
         code, width, cursor = self._code, self._source.width, self._code.variable(start)
         with code.repeat_while(lambda: cursor.value < end):
             x = cursor.value
-            column = (x + 8 * LINE_BYTES * 4 * width) % width
+            column = _wrapped(x, width)
             count = code.min(code.min(64 - (x & 63), 64 - (column & 63)), code.min(width - column, end - x))
             mask = code.scalar(-1) >> 64 - count << (x & 63)
             taken = mask if self._boundary.x is Edge.PERIODIC else code.select(column.equals(x), mask, 0)
-            piece = (x & -64) - 8 * self._tile.left + 512 >> 3, column // 64 * 8, x - column, ~mask, taken
+            to = (x + _FAR) // 64 * 8 - _FAR // 8 - self._tile.left
+            piece = to, column // 64 * 8, x - column, ~mask, taken
             for place, word in enumerate(piece):
                 code.store(self._pieces_end.value + 8 * place, word)
             self._pieces_end.value += _PIECE_BYTES
@@ -111,12 +132,12 @@ class Window:
             at = code.min(x, self._end - code.vector_bytes)
             code.store(row + at - self._tile.left, self._state_1(line + at, code.vector))
             for layer in range(self._rule.layers):
-                code.prefetch(line + at + layer * source.layer_pitch + _ROWS_PREFETCHED * source.pitch)
+                code.prefetch(line + at + layer * source.layer_pitch + ROWS_PREFETCHED * source.pitch)
         with code.loop(self._pieces, self._pieces_end.value, _PIECE_BYTES) as piece:
             to, offset, turn, kept, taken = (code.load(piece + at) for at in range(0, _PIECE_BYTES, 8))
             word = self._state_1(line + offset, I64)
             turned = code.intrinsic("llvm.fshl.i64", word, word, turn, returns=I64)
-            code.store(row + to - 64, code.load(row + to - 64) & kept | turned & taken)
+            code.store(row + to, code.load(row + to) & kept | turned & taken)
         if self._boundary.y is Edge.DEAD:
             halo = halo_bytes(self._rule.radius)
             with code.when(y >= source.height), code.loop(-halo, self._tile.row_bytes(code) + halo, 8) as x:
@@ -126,3 +147,7 @@ class Window:
         offsets = (layer * self._source.layer_pitch for layer in range(self._rule.layers))
         live, *higher = (self._code.load(address + offset, kind) for offset in offsets)
         return live & ~reduce(operator.or_, higher) if higher else live
+
+
+def _wrapped(position: Value, length: Value) -> Value:
+    return (position + _FAR * length) % length
