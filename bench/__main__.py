@@ -20,6 +20,7 @@ from bench.suites import (
     gpu_arrays,
     hashlife,
     huge,
+    larger,
     plane,
     processes,
     searching,
@@ -58,6 +59,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "sleeping": sleeping.sleeping_targets,
     "states": states.state_targets,
     "surfaces": surfaces.surface_targets,
+    "larger": larger.larger_targets,
     "gpu-arrays": gpu_arrays.gpu_array_targets,
     "values": values.value_targets,
     "in-place": huge.in_place,
@@ -66,7 +68,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
 # Commands, files and HashLife go first, because a child's peak memory starts from its parent's.
 PARTS = (
     *("commands", "files", "hashlife", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
-    *("states", "surfaces", "arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks"),
+    *("states", "larger", "surfaces", "arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks"),
     *("view", "close-up", "notebook"),
 )
 _METHOD = {

@@ -2,7 +2,7 @@
 
 python -m bench.sass [ARCHITECTURE]
 
-`bench.sass_states` does the same for rules of many states.
+`bench.sass_states` does the same for rules of many states, and `bench.sass_larger` for Larger than Life.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Time bgolly's QuickLife by its own clock, so that reading and writing files are left out."""
+"""Time bgolly by its own clock, so that reading and writing files are left out."""
 
 import re
 import shutil
@@ -9,13 +9,19 @@ from pathlib import Path
 import numpy as np
 
 import gpulife
+from bench.reports.results import Target
 from bench.timing import checks
-from bench.timing.case import Case
+from bench.timing.case import DENSITY, SEED, Case
 from bench.timing.contenders import Contender
 from bench.timing.requirements import MissingError, broken
+from bench.timing.samples import interleave, seconds_for
+from bench.timing.scope import Scope
+from gpulife.api.world import universe_of
 
 PATTERNS = Path("/usr/share/golly/Patterns")
 RULES = PATTERNS.with_name("Rules")
+
+_MOST_ROUNDS = 3
 
 
 def bgolly() -> str:
@@ -30,6 +36,35 @@ def time_quicklife(start: Path, end: Path, generations: int, in_one_step: bool =
     command = [bgolly(), "-a", "QuickLife", "-b", "-q", *length, "-o", end.name, start.name]
     done = subprocess.run(command, cwd=start.parent, capture_output=True, text=True)
     return seconds_in("" if done.returncode else done.stdout, done.stderr)
+
+
+def beside_bgolly(
+    name: str, world: gpulife.World, algorithm: str, generations: int, scope: Scope, low: float
+) -> Target:
+    """Step a grid in both programs. Each timing starts from the soup, since bgolly gains as it settles."""
+    with tempfile.TemporaryDirectory() as folder:
+        start, end = Path(folder, "soup.rle"), Path(folder, "final.rle")
+
+        def ours() -> float:
+            world.randomize(DENSITY, SEED)
+            return seconds_for(world.step, generations)
+
+        def theirs() -> float:
+            options = ["-a", algorithm, "-s", f"{RULES}/", "-M", "4096", "-b", "-q", "-m", str(generations)]
+            done = subprocess.run([bgolly(), *options, "-o", end, start], capture_output=True, text=True)
+            return seconds_in(done.stdout, done.stderr)
+
+        world.randomize(DENSITY, SEED)
+        world.save(start)
+        world.step(generations)  # compiles it
+        rounds = min(scope.process_rounds, _MOST_ROUNDS)
+        times = interleave({"ours": ours, "theirs": theirs}, rounds, thin_slow=False)
+        expected = gpulife.pattern(end)
+    checks.require(world.to_pattern().at_origin() == expected, "bgolly")
+    updates = universe_of(world).area * generations
+    rate, gollys = (updates / times[each].median for each in ("ours", "theirs"))
+    title = f"{name}, at {rate:.3g} cell updates/s: times bgolly's {gollys:.2g}"
+    return Target(title, times["theirs"].over(times["ours"]), low=low)
 
 
 def seconds_in(output: str, complaint: str = "") -> float:

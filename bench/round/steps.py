@@ -40,6 +40,8 @@ SANITIZED = (
     ("tests/analysis/test_soups.py", "test_batches_find_what_the_history_does", "8-8"),
     ("tests/search/test_arenas.py", "test_a_gpu_s_census_is_the_exact_one", "48"),
     ("tests/backends/cuda/test_boards.py", "test_boards_of_any_size", "70 or 37 or 4130"),
+    ("tests/larger/test_engines.py", "test_boscos_rule_over_several_warps", "4x8 or 2x16"),
+    ("tests/surfaces/test_stepping.py", "test_the_halo_is_never_counted", "cuda"),
     ("tests/huge/test_in_place.py", "test_shallow_passes", "4x8"),
 )
 
@@ -99,6 +101,7 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         ),
         benchmark("bench", 70, "size", "single", "rule", "edges", "fill-and-count"),
         benchmark("features", 50, "in-place", "analysis", "sleeping", "values", "plane", "states"),
+        benchmark("larger", 20, "larger", "surfaces"),
         benchmark("arrays", 20, "gpu-arrays"),
         benchmark("search", 25, "search"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),

@@ -1,9 +1,7 @@
 """Time the glued surfaces beside the torus and, on the CPU, beside bgolly."""
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -25,7 +23,7 @@ SURFACES = {
     "S{0}": None,
 }
 
-_TORUS, _TIMES_BGOLLY, _MOST_ROUNDS = "T{0},{0}", 20, 3
+_TORUS, _TIMES_BGOLLY = "T{0},{0}", 20
 _STEPPED = {"cpu": 384, "gpu": 6144}  # whole passes and whole halos, at any usual depth
 _STEPPED_BY_BGOLLY, _CHECKED, _CHECKED_SIDE = 8, 70, 200
 
@@ -45,8 +43,9 @@ def surface_targets(hardware: str, scope: Scope) -> Iterator[Target]:
         rate = side**2 * generations / times[form].median
         title = f"{engine}, :{worlds[form].surface}, at {rate:.3g} cell updates/s: its rate / the torus's"
         yield Target(title, times[_TORUS].over(times[form]), low=share)
-    for form in (form for form, share in SURFACES.items() if share is None):
-        yield _beside_bgolly(worlds[form], min(scope.process_rounds, _MOST_ROUNDS))
+    for form in (form for form, share in SURFACES.items() if share is None and hardware == "cpu"):
+        name = f"{engine}, :{worlds[form].surface}"
+        yield golly.beside_bgolly(name, worlds[form], "QuickLife", _STEPPED_BY_BGOLLY, scope, _TIMES_BGOLLY)
 
 
 def _soup(form: str, side: int, engine: str) -> gpulife.World:
@@ -62,25 +61,3 @@ def _check(form: str, side: int, engine: str) -> None:
     for world in (ours, oracle):
         world.step(_CHECKED)
     checks.require(np.array_equal(ours.to_numpy(), oracle.to_numpy()), "numpy")
-
-
-def _beside_bgolly(world: gpulife.World, rounds: int) -> Target:
-    """Both step the same soup for the same few generations, which do not fill one of our passes."""
-    with tempfile.TemporaryDirectory() as folder:
-        start, end = Path(folder, "soup.rle"), Path(folder, "final.rle")
-
-        def ours() -> float:
-            world.randomize(DENSITY, SEED)
-            return seconds_for(world.step, _STEPPED_BY_BGOLLY)
-
-        world.randomize(DENSITY, SEED)
-        world.save(start)
-        world.step(_STEPPED_BY_BGOLLY)
-        theirs = partial(golly.time_quicklife, start, end, _STEPPED_BY_BGOLLY, in_one_step=False)
-        times = interleave({"ours": ours, "theirs": theirs}, rounds, thin_slow=False)
-        expected = gpulife.load(end, engine="cpu")
-    checks.require(world.distance(expected) == 0, "bgolly")
-    assert world.width
-    rate, gollys = (world.width**2 * _STEPPED_BY_BGOLLY / times[each].median for each in ("ours", "theirs"))
-    title = f"{world.engine}, :{world.surface}, at {rate:.3g} cell updates/s: times bgolly's {gollys:.2g}"
-    return Target(title, times["theirs"].over(times["ours"]), low=_TIMES_BGOLLY)

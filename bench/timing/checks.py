@@ -5,12 +5,14 @@ and each is checked against the other. numpy is a thousand times slower, so on a
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+import gpulife
 from bench.timing.case import SOUP, Case
 from gpulife import World
 from gpulife.api.world import universe_of
@@ -90,6 +92,18 @@ def against_numpy(case: Case, generations: int, world: World) -> str:
         for x, y in places
     )
     return require(all(same), "numpy, in patches")
+
+
+def step_against_numpy(world: World, generations: int, radius: int = 1) -> None:
+    """Step a square torus, which compiles the step, and compare a patch across both seams with numpy's."""
+    assert world.width
+    side = min(_PATCH // 2 + 2 * generations * radius, world.width)
+    corner, margin = -(side // 2), generations * radius * (side < world.width)
+    read = partial(world.read, x=corner, y=corner, width=side, height=side)
+    expected = gpulife.step(read(), generations, rule=world.rule, engine="numpy")
+    world.step(generations)
+    inside = np.s_[margin : side - margin, margin : side - margin]
+    require(np.array_equal(read()[inside], expected[inside]), "numpy")
 
 
 def _patch(case: Case, generations: int, x: int, y: int) -> Cells:

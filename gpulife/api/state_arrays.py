@@ -12,6 +12,7 @@ from gpulife.cells.elements import BFLOAT16, Element
 from gpulife.cells.geometry import BAND_CELLS
 from gpulife.cells.topology import Grid
 from gpulife.errors import InputError
+from gpulife.rules.grids import check_surface
 from gpulife.rules.rule import Rule
 from gpulife.universes.recipe import open_universe
 from gpulife.universes.universe import Universe
@@ -64,6 +65,7 @@ class StateStepper:
     """
 
     def __init__(self, step: StateStep, hardware: Hardware) -> None:
+        check_surface(step.rule, step.grid)
         self._step, self._grid, self._rule, self._hardware = step, step.grid, step.rule, hardware
         self._universe: Universe | None = None
 

@@ -41,7 +41,7 @@ def identify(
     limit = DEFAULT_LIMIT if generations is None else parse_count(generations)
     source = read_source(pattern, rule)
     parsed = resolve_rule(None, source) if rule is None else parse_rule_for_plane(rule, source.rule_context)
-    if source.size or (source.rule or "").partition(":")[2].strip():
+    if source.grid or (source.rule or "").partition(":")[2].strip():
         say(f"The grid of {source.name} is left out. To keep it, use gpulife run with --until-stable.")
     with activity(lambda: "Identifying"):
         universe = plane_to_identify(source.pattern, parsed, source.generation % parsed.period)

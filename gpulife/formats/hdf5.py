@@ -143,6 +143,7 @@ class _Checkpoint:
             extent=(grid.axes[0].length, grid.axes[1].length),
             generation=generation,
             rule=spell(rule, grid),
+            grid=grid if isinstance(grid, Grid) else None,
             notes=Notes(words["name"], words["author"], tuple(words["comments"])),
             run=words["run"],
             rule_context=context,

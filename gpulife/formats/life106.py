@@ -81,5 +81,7 @@ def _loss(export: Export) -> str | None:
 
 
 FORMAT = TextFormat(
-    probe_mark, probe, Writer((".lif", ".life"), write, holds_notes=True, limit=_limit, loss=_loss)
+    probe_mark,
+    probe,
+    Writer((".lif", ".life"), write, holds_notes=True, limit=_limit, spells_grid=True, loss=_loss),
 )

@@ -358,6 +358,7 @@ _WRITER = Writer(
     holds_generation=True,
     holds_states=True,
     holds_trees=True,
+    spells_grid=True,
     loss=table_loss,
 )
 FORMAT = TextFormat(probe_mark, writer=_WRITER)

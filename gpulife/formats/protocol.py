@@ -19,6 +19,7 @@ class Writer:
     holds_generation: bool = False  # and a position
     holds_states: bool = False  # more than two
     holds_trees: bool = False  # as they are, wherever they lie
+    spells_grid: bool = False  # after the rule, as Golly does
     is_dense: bool = False  # it spells out every dead cell
     bytes_per_cell: int = 0  # if it holds the whole grid, so that a full disk is found before a run
     # This names the limit that cells in such a box would break, if there is one.

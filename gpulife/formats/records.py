@@ -86,7 +86,7 @@ class Source:
     rule: str | None = None
     rule_line: int = 0
     notes: Notes = field(default_factory=Notes)
-    size: tuple[int, int] | None = None  # of the grid, if the file holds every cell of one
+    grid: Grid | None = None  # if the file holds every cell of one. It wins over the rule's suffix
     run: Any = None  # what a checkpoint says of the run that saved it
     rule_context: RuleContext = NO_CONTEXT
 
@@ -156,4 +156,4 @@ def whole_grid(name: str, form: str, grid: Grid, bitmaps: Iterable[Bitmap]) -> S
     """Return the source for a format that holds every cell of a grid, and nothing else."""
     pattern = PackedPattern.of(piece for bitmap in bitmaps for piece in bitmap.trimmed())
     corner, size = (pattern.frame.x, pattern.frame.y), (grid.width, grid.height)
-    return Source(name, form, pattern, corner, extent=size, size=size)
+    return Source(name, form, pattern, corner, extent=size, grid=Grid(*size, "torus"))

@@ -317,6 +317,14 @@ def _limit(box: Box) -> str | None:
     return None if fits else f"a count in RLE can have {COUNT_DIGITS} digits"
 
 
-WRITER = Writer((".rle",), write, holds_notes=True, holds_generation=True, holds_states=True, limit=_limit)
+WRITER = Writer(
+    (".rle",),
+    write,
+    holds_notes=True,
+    holds_generation=True,
+    holds_states=True,
+    limit=_limit,
+    spells_grid=True,
+)
 FORMAT = TextFormat(probe_mark, writer=WRITER)
 WITHOUT_HEADER = TextFormat(probe=probe)  # it is listed apart, since other formats' cells can look like these

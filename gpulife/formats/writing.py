@@ -19,6 +19,7 @@ from gpulife.formats.protocol import BinaryFormat, TextFormat, Writer
 from gpulife.formats.records import Export, PathLike
 from gpulife.formats.registry import BINARY_FORMATS, FORMATS, TEXT_FORMATS
 from gpulife.formats.text import LONGEST_LINE
+from gpulife.rules.grids import is_too_small_to_spell
 from gpulife.rules.rule import LIFE, Rule
 from gpulife.system.atomic import atomic_write, check_writable
 from gpulife.system.defaults import STANDARD_OUTPUT
@@ -57,6 +58,9 @@ def write_file(where: PathLike, export: Export, is_only_writer: bool = False) ->
         writer.write(file, export)
     if lost := writer.loss(export):
         notices.warning("%s cannot hold %s. RLE can.", quote_path(path), lost)
+    if writer.spells_grid and is_too_small_to_spell(export.rule, export.grid):
+        message = "%s will open with sides of at least twice the rule's range. A .h5 file keeps the %s grid."
+        notices.warning(message, quote_path(path), export.grid)
 
 
 class _Printer(io.BytesIO):

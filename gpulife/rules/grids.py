@@ -1,12 +1,16 @@
 """Read and write the grid that follows a rule, as in `B3/S23:T30,20`, by Golly's conventions."""
 
+import contextlib
 import os
 import re
+from functools import cache
 from typing import NamedTuple
 
-from gpulife.cells.topology import Grid, Plane, Topology, Tube
-from gpulife.errors import InputError, quote
-from gpulife.rules.rule import Rule
+from gpulife.cells.topology import Grid, Plane, Topology, Tube, has_plain_edges
+from gpulife.errors import InputError, notices, quote
+from gpulife.rules.larger import read_fields
+from gpulife.rules.names import NAMED_RULES, known_name
+from gpulife.rules.rule import LargerRule, Rule
 
 PATH = re.compile(r"(.*\.rule)\s*(?::([^:]*))?", re.IGNORECASE | re.DOTALL)
 
@@ -40,8 +44,8 @@ def split(spelling: str) -> tuple[str, str]:
 
 def parse_grid(spelling: str | os.PathLike[str]) -> Grid | Tube | None:
     """Read the grid in a rule's suffix. Return None if it names none."""
-    suffix = "".join(split(os.fspath(spelling))[1].split())
-    if not suffix:
+    rule, suffix = split(os.fspath(spelling))
+    if not (suffix := "".join(suffix.split())):
         return None
     name = f"The grid {quote(':' + suffix)}"
     if not (match := _SUFFIX.fullmatch(suffix.upper())):
@@ -51,9 +55,39 @@ def parse_grid(spelling: str | os.PathLike[str]) -> Grid | Tube | None:
         )
     letter, across = match[1], _Side.of(*match.groups()[1:4])
     down = _Side(across.length, False, 0) if match[5] is None else _Side.of(*match.groups()[4:])
+    if least := _least_side(rule) * (letter in _ENDLESS_EDGES and len(suffix) > 1):
+        if min(across.length, down.length) < least:
+            _say_that_sides_are_raised(name, least)
+        across, down = (side._replace(length=max(side.length, least)) for side in (across, down))
     if mistake := _mistake(letter, across, down):
         raise InputError(f"{name} {mistake}.")
     return _topology(letter, across, down)
+
+
+def _least_side(rule: str) -> int:
+    """Golly makes each side of a Larger than Life grid at least twice the range, even one of 0."""
+    with contextlib.suppress(InputError):  # a wrong rule is explained where it is read
+        if fields := read_fields(rule, NAMED_RULES.get(known_name(rule) or "", "".join(rule.split()))):
+            return 2 * fields.radius
+    return 0
+
+
+@cache  # since one command may read a spelling several times
+def _say_that_sides_are_raised(name: str, least: int) -> None:
+    notices.warning("%s has a side under twice the rule's range, so it is %d, as in Golly.", name, least)
+
+
+def is_too_small_to_spell(rule: Rule, grid: Topology) -> bool:
+    """Tell whether `parse_grid` would make a larger grid of what `spell` returns."""
+    return isinstance(rule, LargerRule) and isinstance(grid, Grid) and min(grid.box[2:]) < 2 * rule.radius
+
+
+def check_surface(rule: Rule, topology: Topology) -> None:
+    if isinstance(rule, LargerRule) and not has_plain_edges(topology):
+        raise InputError(
+            f"The edges of a {topology.surface} are joined only for rules on 3x3 cells, and {quote(rule)} is "
+            "a Larger than Life rule. As in Golly, it runs on a torus, with dead edges or on the plane."
+        )
 
 
 def _mistake(letter: str, across: _Side, down: _Side) -> str | None:

@@ -14,7 +14,7 @@ from gpulife.cells.topology import FARTHEST, Grid, Plane, Topology, Tube
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Notes, Source
 from gpulife.rules.finding import NO_CONTEXT
-from gpulife.rules.grids import parse_grid
+from gpulife.rules.grids import check_surface, parse_grid
 from gpulife.rules.parsing import parse_rule, parse_stored_rule
 from gpulife.rules.rule import LargerRule, Rule, TwoStateRule
 from gpulife.system.defaults import DEFAULT_RULE
@@ -124,6 +124,7 @@ def _open_plane(plane: Plane, rule: Rule, hardware: Hardware) -> PlaneUniverse:
 
 def _open_universe(topology: Topology, rule: Rule, hardware: Hardware) -> Universe:
     check_algorithm(topology, hardware)
+    check_surface(rule, topology)
     if isinstance(topology, Plane):
         return _open_plane(topology, rule, hardware)
     if isinstance(topology, Tube):
@@ -322,7 +323,7 @@ def _corner_on_plane(source: Source, plane: Plane) -> tuple[int, int]:
 
 def own_grid(source: Source) -> Grid | Tube | None:
     try:
-        return Grid(*source.size, "torus") if source.size else parse_grid(source.rule or "")
+        return source.grid or parse_grid(source.rule or "")
     except InputError as error:
         raise _on_rule_line(source, error) from None
 

@@ -18,11 +18,13 @@ from bench.suites import (
     arrays,
     hashlife,
     huge,
+    larger,
     plane,
     processes,
     searching,
     sleeping,
     states,
+    surfaces,
     values,
     viewer,
 )
@@ -34,6 +36,7 @@ from gpulife import World
 from gpulife.analysis.series import Observer
 from gpulife.analysis.stability import StabilitySearch
 from gpulife.api.world import universe_of
+from gpulife.backends.cpu.halo import CpuHalo
 from gpulife.backends.strips import StripEngine
 from gpulife.cells.starts import Boards
 from gpulife.errors import EngineError
@@ -316,5 +319,29 @@ def test_many_states_beside_life_and_bgolly(monkeypatch):
     monkeypatch.setattr(states.golly, "seconds_in", lambda *output: (theirs(*output), 19)[1])
     found = [(each.figure, each.met) for each in states.state_targets("cpu", replace(TINY, peer_side=40))]
     assert found == [(0.5, True), (1, True), (0.25, False), (1, True), (19, False)]
-    monkeypatch.setattr(states.gpulife, "step", lambda boards, *_, **__: boards)
+    monkeypatch.setattr(gpulife, "step", lambda boards, *_, **__: boards)
     assert_wrong_cells(states.state_targets("cpu", TINY))
+
+
+@needs_golly
+@pytest.mark.slow
+def test_larger_than_life_beside_bosco_s_rule_and_bgolly(monkeypatch):
+    clock, theirs = FakeClock(monkeypatch), larger.golly.seconds_in
+    clock.charge(World, "step", lambda world, generations: 3 * world.rule.startswith("R50,"))
+    monkeypatch.setattr(larger.golly, "seconds_in", lambda *output: (theirs(*output), 31)[1])
+    found = list(larger.larger_targets("cpu", TINY))
+    assert [(each.figure, each.met) for each in found if each.low] == [(0.25, False), (31, True)]
+    monkeypatch.setattr(gpulife, "step", lambda boards, *_, **__: boards)
+    assert_wrong_cells(larger.larger_targets("cpu", TINY))
+
+
+@needs_golly
+@pytest.mark.slow
+def test_surfaces_beside_the_torus_and_bgolly(monkeypatch):
+    clock, theirs = FakeClock(monkeypatch), surfaces.golly.seconds_in
+    clock.charge(World, "step", lambda world, generations: int(world.edges == "klein"))
+    monkeypatch.setattr(surfaces.golly, "seconds_in", lambda *output: (theirs(*output), 21)[1])
+    found = [(each.figure, each.met) for each in surfaces.surface_targets("cpu", TINY) if each.low]
+    assert found == [(0.5, False)] * 2 + [(1, True)] * 2 + [(21, True)] * 2
+    monkeypatch.setattr(CpuHalo, "step", lambda halo, stretches: None)
+    assert_wrong_cells(surfaces.surface_targets("cpu", TINY))

@@ -150,9 +150,35 @@ def test_the_viewer_changes_to_such_a_rule_and_steps_both_ways(edges):
         ("run --size 30 --rule Bosco --until-stable --census", "is a Larger than Life rule"),
         ("search --count 3 --rule Bosco", "A search needs a plain two-state rule"),
         ("run glider --rule Bosco --algorithm hashlife", "HashLife runs only rules on 3x3 cells"),
+        ("run --rule Bosco:K30*,30", "The edges of a Klein bottle are joined only for rules on 3x3 cells"),
+        ("run --rule Bosco:T30+1,30", "The edges of a shifted torus are joined only"),
+        ("run --size 30 --edges sphere --rule Bosco", "The edges of a sphere are joined only"),
+        ("soups --count 2 --size 30 --edges klein --rule Bosco", "The edges of a Klein bottle are joined"),
     ],
 )
 def test_what_cannot_work_is_refused_with_the_reason(command, reason):
     result = invoke(command)
     assert (result.exit_code, result.stdout) == (2, "")
     assert reason in result.stderr
+
+
+def test_a_surface_takes_neither_boards_nor_a_change_to_such_a_rule():
+    with pytest.raises(ValueError, match="The edges of a Klein bottle are joined only"):
+        gpulife.step(np.ones((3, 20, 20), np.uint8), rule=BOSCO, edges="klein")
+    with using(gpulife.World(rule="Life:T0,30")) as user:
+        user.controls.change_rule("Bosco")
+        assert "The edges of a tube are joined only" in user.wait()
+
+
+@pytest.mark.parametrize("name", ["a.rle", "a.mc", "a.lif"])
+def test_a_grid_that_golly_would_enlarge_is_kept_only_by_a_checkpoint(name, caplog):
+    world = gpulife.World.from_array(uneven_soup(9, 30), rule=BOSCO, edges="dead")
+    world.save("a.h5")
+    for twin in (gpulife.load("a.h5"), pickle.loads(pickle.dumps(world))):
+        assert_same(twin, world)
+        assert twin.edges == "dead"
+    assert not caplog.text
+    world.save(name)
+    assert "A .h5 file keeps the 9x30 grid" in caplog.text
+    assert gpulife.load(name).width == 10
+    assert_same(gpulife.load(name, width=9, height=30), world)

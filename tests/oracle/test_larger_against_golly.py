@@ -1,5 +1,7 @@
 """The oracle's Larger than Life, beside bgolly's."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -63,3 +65,14 @@ def test_golly_carries_on_from_a_saved_world(edges):
     world.step(5)
     assert world.population
     np.testing.assert_array_equal(trimmed(world.to_numpy()), golly_result(content, 7, algorithm=ALGORITHM))
+
+
+@pytest.mark.parametrize("suffix", ["T5,20", "P0,20", "T0,0", "T7", "P20,9"])
+def test_a_side_under_twice_the_range_is_raised(suffix):
+    content = rle_of_states(np.ones((5, 5), np.uint8), f"R5,C0,M1,S20..58,B14..22,NM:{suffix}")
+    Path("a.rle").write_bytes(content)
+    world = gpulife.load("a.rle")
+    world.step(3)
+    assert min(world.width, world.height) == 10
+    assert world.population
+    np.testing.assert_array_equal(trimmed(world.to_numpy()), golly_result(content, 3, algorithm=ALGORITHM))

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from bench import sass
+from bench import sass, sass_larger
 from bench.peers.kernels import kernel_source
+from bench.suites import larger
 from bench.timing import limits, scope
 from gpulife.backends.cuda.layout import KERNEL_FILES
+from gpulife.backends.cuda.planning.larger_plan import Sums
 from gpulife.backends.cuda.planning.march_plan import SHAPES, March, shapes_for, variants
 from gpulife.backends.cuda.planning.planner import ranked
 from gpulife.backends.cuda.planning.problem import INSTRUCTIONS_TO_COUNT_A_WORD, Problem
@@ -64,6 +66,8 @@ def test_every_kernel_compiles_without_warnings_or_spills(architecture):
         stepping_source(LIFE.by_parity, March(2, 16), Grid(1001, 1001, "dead")),
         stepping_source(DEAREST_RULE.by_parity, March(4, 1), Grid(1002, 1001, "dead")),
         stepping_source(DEAREST_RULE.by_parity, Tiling(ROWS[-1], 8, 32), Grid(1001, 1001, "dead")),
+        stepping_source(parse_rule("Bosco").by_parity, Sums(4), Grid(1001, 1001, "torus")),
+        stepping_source(parse_rule("R7,C5,S9-30,B20,NC").by_parity, Sums(2), Grid(1001, 1001, "dead")),
     ]
     for source in sources:
         compiled = sass.compile_for(source, architecture)
@@ -172,6 +176,15 @@ def test_other_families_of_rules_do_not_spill_and_keep_their_share_of_life_s_rat
     plane = sass.compile_for(plane_source(rule.by_parity), 90)
     assert compiled.local_bytes == tiles.local_bytes == plane.local_bytes == 0
     assert share * loop.alu_per_word <= sass.measure(March(4, 8), TORUS)[1].alu_per_word
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("radius", "shape"), [(5, "M"), (16, "M"), (5, "N"), (16, "C")])
+def test_larger_than_life_is_within_budget(radius, shape):
+    compiled, alu, planned, rate = sass_larger.predict(parse_rule(larger.rule_of(radius, shape)))
+    assert compiled.local_bytes == 0
+    assert planned == pytest.approx(alu, rel=0.15)
+    assert rate >= larger.H100_RATE
 
 
 def test_the_plane_s_hot_loop_is_within_budget():

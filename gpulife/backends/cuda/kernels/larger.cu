@@ -119,15 +119,22 @@ struct Column {
     const Group* __restrict__ now;
     i64 layer_pitch;
     int groups, width, height, first_row;
-    int x;         // of its first cell, inside the grid
-    bool is_round;  // whether it is no whole group of a ragged torus
-    Group inside;   // of dead edges
+    u32 turns;       // rows, in whole turns round a torus, that make any row's number positive
+    u32 reciprocal;  // of the height, in 32 bits
+    int x;           // of its first cell, inside the grid
+    bool is_round;   // whether it is no whole group of a ragged torus
+    Group inside;    // of dead edges
+
+    // The compiler would divide afresh for every load. This quotient is right, or 1 too small.
+    __device__ __forceinline__ u32 wrapped(int y) const {
+        const u32 positive = y + turns, rest = positive - __umulhi(positive, reciprocal) * height;
+        return min(rest, rest - height);
+    }
 
     __device__ __forceinline__ Group ones(int y) const {
         Group cells = {};
         if (y < first_row || (EDGE_Y == DEAD && y >= height)) return cells;
-        const u32 turns = (RADIUS / height + 1) * height;
-        const Group* const row = now + (u64)(EDGE_Y == DEAD ? y : (y + turns) % height) * (u32)groups;
+        const Group* const row = now + (u64)(EDGE_Y == DEAD ? y : wrapped(y)) * (u32)groups;
         if (IS_RAGGED && is_round) return ones_round(row, layer_pitch, x, width);
 #pragma unroll
         for (int n = 0; n < LAYERS; n++) {
@@ -155,27 +162,44 @@ struct Column {
 __device__ constexpr short half_widths[] = {HALF_WIDTHS};
 constexpr int TURNS_UNROLLED = RADIUS <= 20 ? RADIUS : 1;
 
+typedef Numbers<digits_of(2 * ACROSS)> Growth;
+
+// Adds 2 << LEVEL bits to the sum's digits up to LEVEL, and returns the carry out of them. As in Harley and Seal's
+// count, each bit takes one full adder. A load gives two bits, one for each side, and a column takes two loads: the
+// cell that enters and the one that leaves, which counts if it is dead. `FIRST` is a load of this turn.
+template <int LEVEL, int FIRST> __device__ __forceinline__ Group add_columns(Growth& sum, const Column& column, int y, int turn) {
+    Group first = {}, carry = {};
+    if constexpr (LEVEL) {
+        first = add_columns<LEVEL - 1, FIRST>(sum, column, y, turn);
+        carry = add_columns<LEVEL - 1, FIRST + (1 << (LEVEL - 1))>(sum, column, y, turn);
+    } else if (const int k = FIRST / 2 + 1; turn * WORDS + k <= RADIUS) {
+        const int half = half_widths[turn * WORDS + k];
+        const Group cells = column.ones(FIRST % 2 ? y - half - 1 : y + half);
+        first = shifted(cells, -turn, -k), carry = shifted(cells, turn, k);
+#pragma unroll
+        for (int n = 0; n < WORDS * (FIRST % 2); n++) first.word[n] = ~first.word[n], carry.word[n] = ~carry.word[n];
+    }
+    if constexpr (LEVEL < digits_of(2 * ACROSS)) {
+#pragma unroll
+        for (int n = 0; n < WORDS; n++) sum.digit[LEVEL].word[n] = add_bits(sum.digit[LEVEL].word[n], first.word[n], carry.word[n]);
+    }
+    return carry;
+}
+
 // How much the counts grow at row y, plus ACROSS. Every shape is as wide as it is high.
-__device__ __forceinline__ Numbers<digits_of(2 * ACROSS)> growth(const Column& column, int y) {
+__device__ __forceinline__ Growth growth(const Column& column, int y) {
     const Numbers<2> middle = column.change(y, RADIUS);
     if (IS_SQUARE) return along_row<-RADIUS, ACROSS>(middle);
-    constexpr int DIGITS = digits_of(2 * ACROSS), TURN_DIGITS = digits_of(4 * WORDS);
-    Numbers<DIGITS> sum = add<DIGITS>(middle, Numbers<1>{});
+    constexpr int DIGITS = digits_of(2 * ACROSS), TURN_LEVEL = digits_of(WORDS);
+    Growth sum = add<DIGITS>(middle, Numbers<1>{});
 #pragma unroll TURNS_UNROLLED
     for (int turn = 0; turn * WORDS < RADIUS; turn++) {
-        Numbers<TURN_DIGITS> part = {};
+        Group carry = add_columns<TURN_LEVEL, 0>(sum, column, y, turn);
 #pragma unroll
-        for (int k = 1; k <= WORDS; k++) {
-            if (turn * WORDS + k > RADIUS) break;
-            const Numbers<2> cells = column.change(y, half_widths[turn * WORDS + k]);
-            Numbers<2> west, east;
-#pragma unroll
-            for (int n = 0; n < 2; n++) {
-                west.digit[n] = shifted(cells.digit[n], -turn, -k), east.digit[n] = shifted(cells.digit[n], turn, k);
-            }
-            part = add<TURN_DIGITS>(part, add<3>(west, east));
+        for (int n = (TURN_LEVEL + 1) * WORDS; n < DIGITS * WORDS; n++) {
+            u32& digit = sum.digit[n / WORDS].word[n % WORDS];
+            digit = add_bits(digit, 0, carry.word[n % WORDS]);
         }
-        sum = add<DIGITS>(sum, part);
     }
     return sum;
 }
@@ -231,6 +255,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, 2) larger(
     if (top >= bottom) return;
 
     Column column = {now, (i64)layer_pitch, groups, width, height, EDGE_Y == DEAD ? max(top - RADIUS, 0) : top - RADIUS};
+    column.turns = (RADIUS / height + 1) * height, column.reciprocal = ~0u / height;
     column.x = (x % width + width) % width;
     column.is_round = x < 0 || x + GROUP_CELLS > width;
 #pragma unroll

@@ -18,6 +18,7 @@ WORDS = (4, 2)
 BLOCKS_PER_SM = (1, 2, 4, 8)
 
 _WARPS = BLOCK_THREADS // 32
+_ADDRESSING = 1.5  # finding the rows takes about as many instructions as so many more words would
 _LONGEST_BAND = 2048  # a block cannot be split between launches
 
 
@@ -40,11 +41,14 @@ class Sums:
     def remainder(self, work: Problem, generations: int) -> list["Sums"]:
         return [self]
 
+    def instructions_a_row(self, work: Problem) -> float:
+        return (self.words + _ADDRESSING) * work.gates_per_word
+
     def seconds(self, work: Problem) -> float:
         """Predict a pass's time. Each row waits for its loads, unless other warps have work meanwhile."""
         columns, rows = self._columns(work), self._band_rows(work)
         per_sm = ceil_div(columns * ceil_div(work.grid.height, rows), _WARPS * work.gpu.multiprocessors)
-        row = self.words * work.gates_per_word
+        row = self.instructions_a_row(work)
         a_row = max(work.seconds_to_compute(row, per_sm), work.seconds_to_compute(row, 1) + work.load_latency)
         traffic = work.seconds_to_move(2 * work.layers * layer_bytes(work.grid))
         return work.with_launches(max((rows + 2 * work.radius) * a_row, traffic), self.depth)

@@ -60,8 +60,8 @@ def resident_blocks(registers: float) -> int:
 def _gates_to_sum(rule: LargerRule) -> int:
     """Return about how many ALU instructions larger.cu takes for a word, as fitted to the disassembly."""
     digits = rule.size.bit_length()
-    growth = 1.2 * digits**2 if rule.is_square else 20 * rule.radius
-    return round(growth + digits * (3 + len(rule.births) + len(rule.survivals)) + 6 * rule.layers)
+    growth = 5 * digits if rule.is_square else 11 * rule.radius
+    return growth + digits * (4 + len(rule.births) + len(rule.survivals)) + 6 * rule.layers
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,22 @@
-"""larger.cu beside the oracle, on the emulator and on a GPU."""
+"""The kernels for Larger than Life beside the oracle: on the CPU, on the emulator and on a GPU."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gpulife.rules.larger import size_of
 from gpulife.rules.parsing import parse_rule
-from tests.engines import EMULATED, GPUS, assert_same, slow
-from tests.larger.rules import BOSCO, gollys_rules, hrot_rules, uneven_soup, world_with
+from tests.engines import BEST_CPU, CPUS, EMULATED, GPUS, assert_same, slow, world_on
+from tests.larger.rules import BOSCO, FLASHING, LIVELY, gollys_rules, hrot_rules, uneven_soup, world_with
 
 FOUR_WORDS, TWO_WORDS, _ = EMULATED
-ENGINES = [FOUR_WORDS, slow(TWO_WORDS), *GPUS[:3]]
-ALL_SLOW = [slow(FOUR_WORDS), slow(TWO_WORDS), *GPUS[1:3]]
+ENGINES = [*CPUS, FOUR_WORDS, slow(TWO_WORDS), *GPUS[:3]]
+ALL_SLOW = [*map(slow, (*CPUS, FOUR_WORDS, TWO_WORDS)), *GPUS[1:3]]
 
 
-def assert_equals_numpy(engine, rule, width, height, edges="torus", steps=(1, 2), in_place=False):
+def assert_equals_numpy(engine, rule, width, height, edges="torus", steps=(1, 2), in_place=False, **more):
     cells = uneven_soup(width, height, parse_rule(rule).states)
-    world = world_with(cells, engine, in_place, rule=rule, edges=edges)
+    world = world_with(cells, engine, in_place, rule=rule, edges=edges, **more)
     oracle = world_with(cells, "numpy", rule=rule, edges=edges)
     populations = []
     for generations in steps:
@@ -53,6 +54,7 @@ def test_grids_of_any_size(engine, rule, edges):
 @pytest.mark.parametrize(
     ("rule", "width", "edges"),
     [
+        ("R15,C0,M1,S300..500,B320..460,NC", 300, "dead"),
         ("R16,C0,M1,S400..700,B420..560,NC", 4096, "torus"),
         ("R64,C0,M1,S6000..9000,B6500..8000,NM", 4000, "dead"),
         ("R133,C0,M1,S3000..5000,B3500..4500,N2", 2100, "dead"),
@@ -73,6 +75,31 @@ def test_long_ranges(engine, rule, width, edges):
 )
 def test_b0(engine, rule, in_place):
     assert all(assert_equals_numpy(engine, rule, 150, 90, steps=(1, 3, 20), in_place=in_place))
+
+
+@pytest.mark.parametrize("rule", [BOSCO, "R7,C5,M0,S20..70,B35..60,NN", FLASHING])
+def test_threads_share_a_grid_of_several_tiles(rule):
+    assert all(assert_equals_numpy(BEST_CPU, rule, 8300, 200, steps=[3], threads=3))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", "MNC")
+@pytest.mark.parametrize("b0", ["", "0,"])
+def test_the_longest_range_fits_the_cpu_s_scratch(shape, b0):
+    size = size_of(500, shape)
+    rule = f"R500,C0,S{size // 3}-{size // 2},B{b0}{size * 2 // 5}-{size // 2},N{shape}"
+    assert_equals_numpy(BEST_CPU, rule, 4200, 6, steps=[2])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("rule", [BOSCO, LIVELY, FLASHING, "R40,C0,M1,S900..1600,B950..1300,NN"])
+@pytest.mark.parametrize(("width", "edges"), [(8192, "torus"), (8001, "torus"), (8001, "dead")])
+def test_a_large_grid_on_a_gpu_equals_the_cpu(rule, width, edges):
+    worlds = [world_on(each, width=width, height=5003, rule=rule, edges=edges) for each in ("cuda", "cpu")]
+    for world in worlds:
+        world.randomize(0.3, 1)
+        world.step(21)
+    assert_same(*worlds)
 
 
 @pytest.mark.parametrize("engine", ALL_SLOW)
