@@ -70,7 +70,7 @@ def test_golly_carries_on_from_a_saved_world(edges):
 @pytest.mark.parametrize("suffix", ["T5,20", "P0,20", "T0,0", "T7", "P20,9"])
 def test_a_side_under_twice_the_range_is_raised(suffix):
     content = rle_of_states(np.ones((5, 5), np.uint8), f"R5,C0,M1,S20..58,B14..22,NM:{suffix}")
-    Path("a.rle").write_bytes(content)
+    Path("a.rle").write_text(content)
     world = gpulife.load("a.rle")
     world.step(3)
     assert min(world.width, world.height) == 10

@@ -93,6 +93,23 @@ class Arithmetic:
         if bits % 8 == 0:
             return Bit.of(code.load(address + dx // 8, code.vector))
         low, high = (code.load(address + 8 * word, code.vector) for word in (words, words + 1))
+        return self._funnel(low, high, bits)
+
+    def cells_among(self, vectors: Sequence[Value], first: int) -> Bit:
+        """Return a vector's worth of the cells that lie side by side in these, from that one on."""
+        count, (words, bits) = self.code.vector.count, divmod(first, 64)
+
+        def from_word(word: int) -> Value:
+            index, lane = divmod(word, count)
+            lanes = list(range(lane, lane + count))
+            return self.code.shuffle(vectors[index], vectors[index + 1], lanes) if lane else vectors[index]
+
+        return (
+            self._funnel(from_word(words), from_word(words + 1), bits) if bits else Bit.of(from_word(words))
+        )
+
+    def _funnel(self, low: Value, high: Value, bits: int) -> Bit:
+        code = self.code
         name, shift = f"llvm.fshr.v{code.vector.count}i64", code.constant(bits, code.vector)
         return Bit.of(code.intrinsic(name, high, low, shift, returns=code.vector))
 
@@ -106,7 +123,14 @@ class Sums(NamedTuple):
     digits: int
 
     def load(self, x: Value, dx: int = 0) -> list[Bit]:
-        return [self.gates.cells_at(self.address + k * self.pitch + x, dx) for k in range(self.digits)]
+        """Load whole vectors and shift them, since a load across two recent stores would wait for both."""
+        code = self.gates.code
+        before, first = divmod(dx, 8 * code.vector_bytes)
+        places = [x + (before + n) * code.vector_bytes for n in range(1 + bool(first))]
+        rows = (self.address + digit * self.pitch for digit in range(self.digits))
+        return [
+            self.gates.cells_among([code.load(row + at, code.vector) for at in places], first) for row in rows
+        ]
 
     def store(self, x: Value, terms: Iterable[Term]) -> list[Bit]:
         """Store the sum of some terms, and return its digits."""

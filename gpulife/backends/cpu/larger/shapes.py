@@ -18,7 +18,7 @@ from gpulife.rules.rule import LargerRule
 Change = Callable[[Value], list[Term]]
 
 _LONGEST_PLAIN_RUN = 15
-_LARGEST_SMALL_CIRCLE, _MOST_COLUMNS_AT_A_TIME = 15, 16
+_LARGEST_SMALL_CIRCLE, _MOST_COLUMNS_AT_A_TIME = 28, 16
 
 
 class Shape(ABC):
@@ -39,13 +39,24 @@ class Shape(ABC):
 class Square(Shape):
     """Each row's sums across the square are made once, and wait in a ring until they leave it.
 
-    The sum of a run of 2n cells is that of n, plus the same from n cells on. An odd cell is the carry in.
+    The sum of a run of 2n cells is that of n, plus the same from n cells back. An odd cell is the carry in.
     """
 
     def __init__(self, rule: LargerRule, window: Window) -> None:
         super().__init__(rule, window)
         digits = self._side.bit_length()
-        self._runs = window.new_sums(digits)
+        self._vector_cells = 8 * self._code.vector_bytes
+        self._lead_in = round_up(2 * rule.radius, self._vector_cells) // 8  # in bytes
+        # For each half, and each digit of its sums: the vectors to the west, as far as that half reaches.
+        self._earlier = {
+            half: [
+                [self._code.variable(self._code.splat(0)) for _ in range(ceil_div(half, self._vector_cells))]
+                for _ in range(half.bit_length())
+            ]
+            for level in range(digits)
+            if self._side >> level > _LONGEST_PLAIN_RUN
+            for half in [self._side >> level + 1]
+        }
         rows = self._side * digits
         self._ring = Sums(
             self._gates, window.scratch.take(rows * widest_row(rule.radius)), window.size, digits
@@ -61,7 +72,9 @@ class Square(Shape):
         ring, slot, row = self._ring, self._slot.value, self._window.row(y)
         kept = ring._replace(address=ring.address + slot * ring.digits * ring.pitch)
         self._slot.value = self._code.select(slot + 1 < self._side, slot + 1, 0)
-        self._sum_halves(row, self._side)
+        if self._earlier:
+            with self._code.loop(-self._lead_in, 0, self._code.vector_bytes, at_least_once=True) as x:
+                self._terms(row, x, self._side)
 
         def change(x: Value) -> list[Term]:
             leaving = terms_of(kept.load(x), -1)
@@ -69,20 +82,19 @@ class Square(Shape):
 
         return change
 
-    def _sum_halves(self, row: Value, run: int) -> None:
-        """Store the sums that `_terms` needs for a run. Each length overwrites the one before."""
-        if run > _LONGEST_PLAIN_RUN:
-            half = run // 2
-            self._sum_halves(row, half)
-            with self._window.each_vector(further=self._side - half) as x:
-                self._runs._replace(digits=half.bit_length()).store(x, self._terms(row, x, half))
-
     def _terms(self, row: Value, x: Value, run: int) -> list[Term]:
-        """Return the terms of so many cells, from the square's west edge."""
-        half = run // 2 if run > _LONGEST_PLAIN_RUN else 0
-        halves = self._runs._replace(digits=half.bit_length())
-        cells = [(self._gates.cells_at(row + x, dx - self._radius), 1) for dx in range(2 * half, run)]
-        return terms_of(halves.load(x)) + terms_of(halves.load(x, half)) + cells
+        """Return the terms of so many cells, up to the square's east edge. `x` must go from west to east."""
+        half, gates = run // 2 if run > _LONGEST_PLAIN_RUN else 0, self._gates
+        terms = [(gates.cells_at(row + x, self._radius - back), 1) for back in range(2 * half, run)]
+        if half:
+            east, west = gates.add(self._terms(row, x, half), half.bit_length()), []
+            for digit, earlier in zip(east, self._earlier[half], strict=True):
+                vectors = [*(each.value for each in earlier), gates.vector(digit)]
+                west.append(gates.cells_among(vectors, -half % self._vector_cells))
+                for each, vector in zip(earlier, vectors[1:], strict=True):
+                    each.value = vector
+            terms += terms_of(east) + terms_of(west)
+        return terms
 
 
 class Diamond(Shape):
