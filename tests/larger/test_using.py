@@ -97,7 +97,7 @@ def test_step_takes_boards(edges, rule, shape, generations):
 
 @pytest.mark.parametrize("edges", ["torus", "infinite"])
 def test_statistics_and_stability_are_those_of_the_history(edges):
-    cells = np.pad(1 - uneven_soup(50, 50, seed=2), 12)
+    cells = np.pad(np.random.default_rng(2).random((90, 90)) < 0.7, 12).astype(np.uint8)
     film = gpulife.step(cells, 150, rule="Majority", history=True, engine="numpy")
     settled = next(age for age in range(149) if np.array_equal(film[age], film[age + 2]))
     world = gpulife.World.from_array(cells, rule="Majority", edges=edges)
