@@ -40,7 +40,7 @@ class Result:
             "contender": self.name,
             "hardware": self.processor.kind,
             "threads": self.processor.threads,
-            **vars(self.case.grid),
+            **{key: getattr(self.case.grid, key) for key in ("width", "height", "edges")},
             "rule": self.case.rule,
             "generations": self.generations,
             "generations_per_call": 1 if self.case.singly else self.generations,

@@ -173,7 +173,7 @@ def test_the_report_in_words(arguments):
         ("soups --density 0.1,,0.2", "--density must be"),
         ("soups --density 0.5,50%", "none twice"),
         ("soups -o kept.rle", "must end in .csv"),
-        ("soups -o kept.csv --edges klein", "edges must be"),
+        ("soups -o kept.csv --edges round", "edges must be"),
         ("soups -o kept.csv --size 1m", "needs"),
         ("soups -o kept.csv --seed -1", "seed must be"),
     ],

@@ -18,6 +18,7 @@ from gpulife.cells.bitmap import Bitmap
 from gpulife.cells.starts import Seeds
 from gpulife.cells.topology import Grid
 from gpulife.errors import TooLargeError
+from gpulife.rules.grids import surface_of
 from gpulife.rules.parsing import parse_rule
 from gpulife.rules.rule import LIFE
 from tests import strategies as some
@@ -32,10 +33,10 @@ def assert_batch_is_right(engine, grid, rule, density, seeds, limit):
         batches = open_batches(Hardware(name, 3), grid, parse_rule(rule), len(seeds))
     found = batches.settle(Seeds(np.array(seeds, np.uint64), density), limit, True)
     for seed, stable_at, period, population, ash in zip(seeds, *found, strict=True):
-        expected, cells = first_repeat(soup(density, seed, **vars(grid), rule=rule), limit)
+        expected, cells = first_repeat(soup(density, seed, rule=f"{rule}:{surface_of(grid)}"), limit)
         assert (stable_at, period, population) == (*(expected or (-1, 0)), cells.sum())
         if expected:
-            after = soup(density, seed, **vars(grid), rule=rule)
+            after = soup(density, seed, rule=f"{rule}:{surface_of(grid)}")
             after.step(stable_at + 1)
             np.testing.assert_array_equal(
                 ash, [Bitmap.pack(each).words for each in (cells, after.to_numpy())]

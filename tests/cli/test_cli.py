@@ -128,7 +128,7 @@ def test_standard_input():
         ("--seed -1", "seed must be at least 0"),
         ("--rule B9", "only 8"),
         ("--rule JvN29", "built into Golly"),
-        ("--rule B3/S23:K8*,8", "Klein bottle"),
+        ("--rule B3/S23:K8*,8*", "two twists"),
         ("--edges round", "torus, dead or infinite"),
         ("glider --edges infinite --rule B3/S23:T8", "the edges cannot be infinite"),
         ("--engine gpu", "auto, cuda, cpu or numpy"),

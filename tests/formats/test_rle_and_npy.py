@@ -82,7 +82,7 @@ def test_a_chunk_can_end_anywhere(chunk):
         (f"x = 3, y = 3\n{10**11}o!", "100000000000x1, which does not fit the 20x20 grid"),
         (f"x = 3, y = 3\no{10**9}${10**9}bo!", "1000000001x1000000001, which does not fit"),
         ("#C\nx = 3, y = 1, rule = B3/S2x\n3o!", "line 2: 'B3/S2x' is not a rule"),
-        ("x = 3, y = 1, rule = B3/S23:K8*,8\n3o!", "line 1: The grid ':K8.,8' is a Klein bottle"),
+        ("x = 3, y = 1, rule = B3/S23:K8*,8*\n3o!", "line 1: The grid ':K8.,8.' has two twists"),
         ("#CXRLE Pos=1.5,2\nx = 3, y = 1\n3o!", "line 1: Expected a line such as"),
         (npy(np.zeros(4)), "2-D array"),
         (npy(np.zeros((0, 4))), "2-D array"),

@@ -120,20 +120,6 @@ def test_grid_suffixes():
     assert parse_grid("B3/S23:T30,20") == parse_grid("B3/S23:T30+0,20") == Grid(30, 20, "torus")
     assert parse_grid("B3/S23:p8") == parse_grid("B3/S23:P8,") == Grid(8, 8, "dead")
     assert parse_grid("B3/S23") is parse_grid("B3/S23:T0,0") is parse_grid("B3/S23:T") is None
-    causes = {
-        "K8*,8": "Klein",
-        "C8": "cross",
-        "S8": "sphere",
-        "T30+5,20": "shifted",
-        "T30,20-02": "shifted",
-        "T0,8": "a tube, unbounded",
-        "T,8": "a tube",
-        "P8,0": "a strip",
-        "P8*,8": "read",
-    }
-    for suffix, cause in causes.items():
-        with pytest.raises(ValueError, match=cause):
-            parse_grid(f"B3/S23:{suffix}")
 
 
 def test_life_takes_eight_gates():
