@@ -5,7 +5,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from bench.suites import (
     larger,
     plane,
     processes,
+    rates,
     searching,
     sleeping,
     states,
@@ -60,6 +61,7 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
     "states": states.state_targets,
     "surfaces": surfaces.surface_targets,
     "larger": larger.larger_targets,
+    "rates": rates.rate_targets,
     "gpu-arrays": gpu_arrays.gpu_array_targets,
     "values": values.value_targets,
     "in-place": huge.in_place,
@@ -68,9 +70,21 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
 # Commands, files and HashLife go first, because a child's peak memory starts from its parent's.
 PARTS = (
     *("commands", "files", "hashlife", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
-    *("states", "larger", "surfaces", "arrays", "gpu-arrays", "values", "in-place", "checkpoints", "ranks"),
+    *(
+        "states",
+        "larger",
+        "surfaces",
+        "rates",
+        "arrays",
+        "gpu-arrays",
+        "values",
+        "in-place",
+        "checkpoints",
+        "ranks",
+    ),
     *("view", "close-up", "notebook"),
 )
+HEADLINE_PARTS = ("size", "single")
 _METHOD = {
     "soup": {"density": DENSITY, "seed": SEED},
     "timing": "After a warm-up, contenders take turns. A timing starts from the soup and ends synchronised.",
@@ -99,6 +113,8 @@ def run(scope: Scope, parts: list[str], hardware: list[str], folder: Path) -> in
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "machine": machine.describe_machine(bench.gpu),
         "versions": machine.versions(),
+        "hardware": hardware,
+        "has_all_parts": set(parts) == set(PARTS),
         "method": _METHOD | asdict(scope),
     }
     gpu_name = bench.gpu.properties.name if bench.gpu else "no GPU in use"
@@ -145,10 +161,11 @@ def _run_part(bench: Bench, part: str, hardware: list[str]) -> None:
                     bench.bandwidth(Processor(kind, threads))
                 sweep(bench, kind)
         elif part in _ON_THE_HOST:
-            findings.targets += _ON_THE_HOST[part](scope)
+            findings.targets += (replace(each, part=part) for each in _ON_THE_HOST[part](scope))
         else:
             for kind in hardware:
-                findings.targets += _ON_EACH_HARDWARE[part](kind, scope)
+                found = _ON_EACH_HARDWARE[part](kind, scope)
+                findings.targets += (replace(each, part=part, hardware=kind) for each in found)
     except (MissingError, TooLargeError) as error:
         findings.skipped[part] = str(error)
     except WrongCellsError as error:
@@ -160,7 +177,15 @@ def parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--long", action="store_true", help="more sizes, rules and rounds, up to a full memory"
     )
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="run just these parts")
+    parts = parser.add_mutually_exclusive_group()
+    parts.add_argument(
+        "--only",
+        nargs="+",
+        choices=PARTS,
+        default=HEADLINE_PARTS,
+        help=f"run these parts (default: {' '.join(HEADLINE_PARTS)}, which take about two minutes)",
+    )
+    parts.add_argument("--all", action="store_const", const=PARTS, dest="only", help="run every part")
     parser.add_argument("--hardware", choices=("cpu", "gpu"), help="default: both")
     parser.add_argument(
         "--output",

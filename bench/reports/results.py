@@ -61,6 +61,8 @@ class Target:
     figure: float
     low: float | None = None
     high: float | None = None
+    part: str = "sweeps"  # of the benchmark
+    hardware: str | None = None  # if its part has a share for each kind
 
     @property
     def met(self) -> bool:

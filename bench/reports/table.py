@@ -5,7 +5,7 @@ import statistics
 from bench.reports.results import Findings, Processor, Result
 
 
-def _figure(value: float) -> str:
+def figure(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
 
 
@@ -33,7 +33,7 @@ def print_results(results: list[Result]) -> None:
     for result in results:
         rates = [rate / 1e9 for rate in result.rates.by_round.values()]
         case, before = "" if result.case == before else str(result.case), result.case
-        median, spread = _figure(result.rates.median / 1e9), f"{_figure(min(rates))} to {_figure(max(rates))}"
+        median, spread = figure(result.rates.median / 1e9), f"{figure(min(rates))} to {figure(max(rates))}"
         print(
             f"{case:36}{result.name:17}{_describe(result.processor):11}{median:>9}  "
             f"{spread:19}{_percent(result.gate_share):>6}{_percent(result.memory_share):>7}{result.setup_seconds:8.2f}",
@@ -48,7 +48,7 @@ def print_conclusions(findings: Findings) -> None:
         if gates := [
             result.gate_limit.median for result in findings.results if result.processor == processor
         ]:
-            limits = _figure(statistics.median(gates) / 1e9), _figure(bandwidth.median / 1e9)
+            limits = figure(statistics.median(gates) / 1e9), figure(bandwidth.median / 1e9)
             print(f"  {_describe(processor):12}{limits[0]:>9}{limits[1]:>9}")
     if findings.targets:
         print("\nTargets")
@@ -57,7 +57,7 @@ def print_conclusions(findings: Findings) -> None:
         verdict = (
             f"{bound:13} {'met' if target.met else 'MISSED'}" if target.low or target.high else "no target"
         )
-        print(f"  {target.name:80}{_figure(target.figure):>7}  {verdict}")
+        print(f"  {target.name:80}{figure(target.figure):>7}  {verdict}")
     for name, reason in findings.skipped.items():
         print(f"Skipped {name}: {reason}")
     for message in findings.wrong:

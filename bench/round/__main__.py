@@ -1,4 +1,4 @@
-"""Run everything that needs a real GPU in under ten minutes, and leave one archive and a summary."""
+"""Run one part of all that needs a real GPU, in under ten minutes, and leave one archive and a summary."""
 
 import argparse
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.round import ROOT, offline, steps
 from bench.round.report import ARCHIVE, SUMMARY
-from bench.round.runner import Round
+from bench.round.runner import TOTAL_SECONDS, Round
 
 # Open MPI refuses to run as root, or to start more ranks than there are cores. Other MPIs ignore these.
 _OPEN_MPI = {
@@ -33,7 +33,9 @@ def parser() -> argparse.ArgumentParser:
         "folder", nargs="?", type=Path, help=f"for {SUMMARY} and {ARCHIVE} (default: a new temporary one)"
     )
     names = [step.name for step in steps.measurements(Path(), needs_interop=False)]
-    parser.add_argument("--only", nargs="+", choices=names, default=names, help="run just these steps")
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--part", choices=steps.PARTS, default="first", help="(default: %(default)s)")
+    choice.add_argument("--only", nargs="+", choices=names, help="run these steps, however long they take")
     return parser
 
 
@@ -60,9 +62,11 @@ def main() -> int:
         if wheels:
             variables = offline.with_unpacked(variables, Path(wheels), unpacked)
             chosen.insert(0, steps.unpacking(Path(wheels).resolve(), unpacked))
-        chosen += [step for step in steps.measurements(records, bool(wheels)) if step.name in options.only]
+        names = options.only or steps.PARTS[options.part]
+        chosen += [step for step in steps.measurements(records, bool(wheels)) if step.name in names]
+        seconds = max(TOTAL_SECONDS, sum(step.seconds for step in chosen))
         try:
-            return Round(chosen, records, folder, variables).run()
+            return Round(chosen, records, folder, variables).run(seconds)
         except OSError as error:
             print(error, file=sys.stderr)
             return 1

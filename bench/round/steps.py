@@ -20,6 +20,14 @@ FIND_GPU = Step(
     is_essential=True,
 )
 
+# The steps of each part fit in ten minutes.
+PARTS = {
+    "first": (HEADLINE, "doctor", "ncu", "tests", "view", "rates"),
+    "tuning": ("shapes", "state-shapes", "bench"),
+    "features": ("features", "larger", "arrays", "search"),
+    "sanitizers": ("memcheck", "initcheck", "racecheck"),
+}
+
 _EACH_KERNEL = "4x8 or 2x16 or tiles"
 # These few tests reach every kernel, at a length that the sanitizer's slowdown allows. Each has its file,
 # the start of its name, and an expression of pytest's `-k` that picks among its parameters.
@@ -75,7 +83,7 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         command = [*program, "--error-exitcode", "1", *pytest(outcomes), *sanitized_selection()]
         # Some virtual machines have the sanitizer but do not let it attach.
         probe = [*program, sys.executable, "-c", f"{_OPEN_GPU}; gpu.allocate(8)"]
-        return Step(tool, command, 25, partial(readers.tests, outcomes), probe)
+        return Step(tool, command, 170, partial(readers.tests, outcomes), probe)
 
     outcomes = records / "tests.jsonl"
     read_tests = partial(readers.tests, outcomes, needs_interop=needs_interop)
@@ -90,19 +98,20 @@ def measurements(records: Path, needs_interop: bool) -> list[Step]:
         Step(
             "ncu", [*_MODULE, "bench.ncu", records], 30, partial(readers.matching, "Profiled|Stall|Skipped")
         ),
-        Step("tests", [*pytest(outcomes), "-n", "auto"], 100, read_tests),
+        Step("tests", [*pytest(outcomes), "-n", "auto"], 230, read_tests),
         benchmark("view", 30, "view", needs_interop=needs_interop),
-        Step("shapes", [*_MODULE, "bench.shapes"], 30, partial(readers.matching, r"\d+x\d+, rank")),
+        benchmark("rates", 140, "rates"),
+        Step("shapes", [*_MODULE, "bench.shapes"], 100, partial(readers.matching, r"\d+x\d+, rank")),
         Step(
             "state-shapes",
             [*_MODULE, "bench.shapes", "--states"],
-            20,
+            100,
             partial(readers.matching, r"\d+x\d+ of \S+, rank 1"),
         ),
-        benchmark("bench", 70, "size", "single", "rule", "edges", "fill-and-count"),
-        benchmark("features", 50, "in-place", "analysis", "sleeping", "values", "plane", "states"),
-        benchmark("larger", 20, "larger", "surfaces"),
-        benchmark("arrays", 20, "gpu-arrays"),
-        benchmark("search", 25, "search"),
+        benchmark("bench", 300, "size", "single", "rule", "edges", "fill-and-count"),
+        benchmark("features", 260, "in-place", "analysis", "sleeping", "values", "plane", "states"),
+        benchmark("larger", 120, "larger", "surfaces"),
+        benchmark("arrays", 60, "gpu-arrays"),
+        benchmark("search", 80, "search"),
         *map(sanitizer, ("memcheck", "initcheck", "racecheck")),
     ]

@@ -96,10 +96,13 @@ def test_a_step_that_hangs_is_killed_with_its_children_and_leaves_the_next_its_t
     assert eventually(lambda: all(map(is_gone, children)), 5)
 
 
-def test_the_steps_fit_in_ten_minutes_with_the_headline_first(tmp_path):
+def test_each_part_fits_in_ten_minutes_with_the_headline_first(tmp_path):
     measurements = steps.measurements(tmp_path, needs_interop=True)
-    every = [steps.unpacking(tmp_path, tmp_path), steps.FIND_GPU, *measurements]
-    assert sum(step.seconds for step in every) <= runner.TOTAL_SECONDS < 10 * 60 - runner.GRACE_SECONDS
+    assert [step.name for step in measurements] == [name for part in steps.PARTS.values() for name in part]
+    for part in steps.PARTS.values():
+        every = [steps.unpacking(tmp_path, tmp_path), steps.FIND_GPU]
+        every += [step for step in measurements if step.name in part]
+        assert sum(step.seconds for step in every) <= runner.TOTAL_SECONDS < 10 * 60 - runner.GRACE_SECONDS
     assert measurements[0].name == report.HEADLINE
 
 

@@ -1,6 +1,7 @@
 """The round's steps name things that exist, and run on the emulator or with a script in place of ncu."""
 
 import contextlib
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -55,6 +56,22 @@ def test_the_sanitizers_command_selects_each_of_its_tests(tmp_path):
     pytest_command = [*command[command.index(sys.executable) :], "--collect-only"]
     listing = subprocess.run(pytest_command, cwd=ROOT, capture_output=True, text=True).stdout
     assert [name for path, name, _ in steps.SANITIZED if f"{path}::{name}" not in listing] == [], listing
+
+
+@needs_emulator
+@pytest.mark.slow
+def test_the_sanitizers_tests_launch_every_kernel(tmp_path):
+    command = real_step("memcheck", tmp_path).command
+    (tmp_path / "records").mkdir()
+    emulated = [*command[command.index(sys.executable) :], "-p", "tests.bench.emulated_gpu"]
+    done = subprocess.run(emulated, cwd=ROOT, capture_output=True, text=True)
+    shipped = {
+        f"{path.name} {name}"
+        for path in (ROOT / "gpulife/backends/cuda/kernels").iterdir()
+        for name in re.findall(r"__global__ void (?:__launch_bounds__\(.*?\) )?(\w+)", path.read_text())
+    }
+    assert set((tmp_path / "records" / "kernels.txt").read_text().splitlines()) == shipped
+    assert done.returncode == 0, done.stdout
 
 
 def test_each_step_runs_a_module_that_exists_with_parts_that_the_benchmark_has(tmp_path):
