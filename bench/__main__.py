@@ -70,19 +70,8 @@ _ON_EACH_HARDWARE: dict[str, Callable[[str, Scope], Iterator[Target]]] = {
 # Commands, files and HashLife go first, because a child's peak memory starts from its parent's.
 PARTS = (
     *("commands", "files", "hashlife", *SWEEPS, "fill-and-count", "plane", "analysis", "search", "sleeping"),
-    *(
-        "states",
-        "larger",
-        "surfaces",
-        "rates",
-        "arrays",
-        "gpu-arrays",
-        "values",
-        "in-place",
-        "checkpoints",
-        "ranks",
-    ),
-    *("view", "close-up", "notebook"),
+    *("states", "larger", "surfaces", "rates", "arrays", "gpu-arrays", "values", "in-place"),
+    *("checkpoints", "ranks", "view", "close-up", "notebook"),
 )
 HEADLINE_PARTS = ("size", "single")
 _METHOD = {

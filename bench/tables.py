@@ -53,7 +53,7 @@ def machine(run: Run) -> str:
 
 
 def _by_grid(run: Run) -> tuple[list[str], dict[tuple[int, bool], list[str]]]:
-    """Return the contenders' names, and their rates in 1e9 for each side, in long steps and in single ones."""
+    """Return the contenders' names, and their rates in 1e9 by side and by whether steps are single."""
     cores = run["machine"]["cores"]
     columns = {("gpulife cpu", cores): f"gpulife, {cores} cores", ("gpulife cpu", 1): "gpulife, one core"}
     columns |= {(peer, 1): name for peer, name in _PEERS.items()}
@@ -104,7 +104,7 @@ def _prediction(case: Case) -> list[str]:
     else:
         choice, compiled, loop, _, rate = sass_states.predict(rule, case.grid)
         kernel, alu = choice.kernel, loop.alu_per_word
-    return [kernel, str(compiled.registers), figure(alu), f"{rate / 1e12:.2g}"]
+    return [kernel, str(compiled.registers), figure(alu), f"{rate / 1e12:#.2g}".removesuffix(".")]
 
 
 def gpu_table(runs: Sequence[Run]) -> str:

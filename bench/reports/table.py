@@ -57,7 +57,7 @@ def print_conclusions(findings: Findings) -> None:
         verdict = (
             f"{bound:13} {'met' if target.met else 'MISSED'}" if target.low or target.high else "no target"
         )
-        print(f"  {target.name:80}{figure(target.figure):>7}  {verdict}")
+        print(f"  {figure(target.figure):>7}  {verdict:20}  {target.name}")
     for name, reason in findings.skipped.items():
         print(f"Skipped {name}: {reason}")
     for message in findings.wrong:

@@ -90,9 +90,11 @@ def _stats_and_stability(world: gpulife.World, scope: Scope) -> Iterator[Target]
         last_row[:2].tolist() == [world.generation, world.population], "the count after a bare run"
     )
     title = f"{world.engine}, {world.width}x{world.height}"
-    yield Target(f"{title}: --stats --every {_EVERY} / bare", rates["stats"].over(rates["bare"]), low=0.97)
-    yield Target(f"{title}: --stats / bare single steps", rates["each"].over(rates["singly"]), low=0.7)
-    name = f"{title}: --until-stable to a limit of {scope.watched_generations:,} / bare"
+    yield Target(
+        f"{title}: --stats --every {_EVERY}, over bare stepping", rates["stats"].over(rates["bare"]), low=0.97
+    )
+    yield Target(f"{title}: --stats, over bare single steps", rates["each"].over(rates["singly"]), low=0.7)
+    name = f"{title}: --until-stable to a limit of {scope.watched_generations:,}, over bare stepping"
     yield Target(name, rates["stable"].over(rates["bare"]), low=0.7)
 
 
@@ -108,7 +110,7 @@ def _settling(world: gpulife.World, scope: Scope) -> Target:
     )
     _rate(world, stable_at)
     checks.require(world.population == population, "the count after a bare run")
-    name = f"{world.engine}, {world.width}x{world.height}: --until-stable, settling at {stable_at:,} / bare"
+    name = f"{world.engine}, {world.width}x{world.height}: --until-stable, settling at {stable_at:,}, over bare stepping"
     return Target(name, rates["stable"].over(rates["bare"]), low=0.7)
 
 
@@ -137,11 +139,11 @@ def _soups(large: gpulife.World, count: int, scope: Scope) -> Iterator[Target]:
     }
     rates = interleave(probes, scope.analysis_rounds, thin_slow=False)
     pace = rates["soups"].median * count / useful
-    name = f"{engine}: {pace:,.0f} soups of 64x64 a second, useful updates / a large grid's"
+    name = f"{engine}: {pace:,.0f} soups of 64x64 a second: their useful updates, over a large grid's"
     yield Target(name, rates["soups"].over(rates["large"]), low=0.334)
     if "census" in rates:
         yield Target(
-            "cpu: the census's time / the stepping's", rates["soups"].over(rates["census"]) - 1, high=1
+            "cpu: the census's time, over the stepping's", rates["soups"].over(rates["census"]) - 1, high=1
         )
 
 
@@ -164,4 +166,4 @@ def filling_and_counting(hardware: str, scope: Scope) -> Iterator[Target]:
     checks.require(world.population == sum(counts), "numpy's count")
     for name in ("filling", "counting"):
         cost = _GENERATIONS_BESIDE_A_FILL * seconds[name].over(seconds["step"])
-        yield Target(f"{engine}, {case.grid}: {name}, in generations", cost, high=50)
+        yield Target(f"{engine}, {case.grid}: the time for {name}, in generations", cost, high=50)

@@ -73,7 +73,7 @@ def _few(boards: Cells, scope: Scope) -> Iterator[Target]:
     }
     checks.require(len({step(boards).tobytes() for step in steps.values()}) == 1, "numpy")
     times = interleave({name: partial(calls, step) for name, step in steps.items()}, scope.rounds)
-    name = f"{len(boards)} boards, one generation a call in {times['ours'].median / _CALLS * 1e6:.0f} us"
+    name = f"{len(boards)} boards, one generation a call in {times['ours'].median / _CALLS * 1e6:.0f} microseconds"
     for rolls in ("eight", "four"):
         yield Target(
             f"{name}: times numpy with {rolls} rolls",
@@ -86,7 +86,9 @@ def _sweep(scope: Scope) -> Target:
     rules, generations = scope.swept_rules
     seconds, _ = whole_process([sys.executable, "-c", _SWEEP.format(rules=rules, generations=generations)])
     return Target(
-        f"a process that runs {rules:,} rules on 256x256 for {generations}: seconds", seconds, high=3
+        f"a process that runs {rules:,} rules on 256x256 for {generations} generations: seconds",
+        seconds,
+        high=3,
     )
 
 
@@ -113,7 +115,7 @@ def _many(boards: Cells, scope: Scope) -> Iterator[Target]:
     checks.require(np.array_equal(ours, theirs), "numpy")
     name = f"{len(boards):,} boards, {_GENERATIONS} generations in {times['ours'].median:.2f} s"
     yield Target(f"{name}: times numpy", times["numpy"].over(times["ours"]), low=20)
-    yield Target(f"{name}: its rate / a copy's", times["copy"].over(times["ours"]), low=0.5)
+    yield Target(f"{name}: its rate over a plain copy's", times["copy"].over(times["ours"]), low=0.5)
     with _on_one_core():
         jax = optional_module("jax")
         held = [jax.device_put(boards[part], jax.devices("cpu")[0]) for part in parts]

@@ -95,15 +95,19 @@ def hashlife_targets(scope: Scope) -> Iterator[Target]:
                 times |= interleave({"lifelib": runs.lifelib}, 1)
             for each in probes:
                 runs.require_same(each, "bgolly")
-        label, ours = f"HashLife, {name}, 2^{power}", times["hashlife"]
+        label, ours = f"{name} to 2^{power}", times["hashlife"]
         leads.append(times["bgolly"].over(ours))
         yield Target(f"{label}, in {ours.median:.2f} s: times bgolly", leads[-1], low=1.5)
         if "lifelib" in times:
             yield Target(f"{label}: times lifelib", times["lifelib"].median / ours.median)
         peak, theirs = runs.peaks["hashlife"], runs.peaks["bgolly"]
-        yield Target(f"{label}: peak of {peak >> 20} MiB / bgolly's {theirs >> 20}", peak / theirs, high=1)
+        yield Target(
+            f"{label}: peak of {peak >> 20} MiB, over bgolly's {theirs >> 20}", peak / theirs, high=1
+        )
         yield _auto_target(label, times["auto"], ours.median)  # the tiles would take hours
-    yield Target("HashLife: geometric mean, times bgolly", statistics.geometric_mean(leads), low=3)
+    yield Target(
+        "the geometric mean of those patterns: times bgolly", statistics.geometric_mean(leads), low=3
+    )
     yield from _auto_where_tiles_compete(scope, rounds)
 
 
@@ -122,5 +126,5 @@ def _auto_where_tiles_compete(scope: Scope, rounds: int) -> Iterator[Target]:
 
 
 def _auto_target(label: str, auto: Samples, best: float) -> Target:
-    title = f"{label}: auto's {auto.median:.2f} s / (1.5 times the better + 0.5 s)"
+    title = f"{label}: auto's {auto.median:.2f} s, over 0.5 s plus 1.5 times the better"
     return Target(title, auto.median / (1.5 * best + 0.5), high=1)

@@ -55,7 +55,9 @@ def in_place(hardware: str, scope: Scope) -> Iterator[Target]:
     seconds = interleave(steps, scope.analysis_rounds, thin_slow=False)
     _require_same(case, worlds["one"], worlds["two"], "two buffers")
     yield Target(
-        f"{engine}, {side}x{side}: in place / two buffers", seconds["two"].over(seconds["one"]), low=0.9
+        f"{engine}, {side}x{side}: the rate in place, over that in two buffers",
+        seconds["two"].over(seconds["one"]),
+        low=0.9,
     )
 
 
@@ -90,7 +92,7 @@ def checkpoints(scope: Scope) -> Iterator[Target]:
             saving, loading = (len(packed) / seconds[key].median / 1e6 for key in ("save", "load"))
             title = f"checkpoint of {name}, {side}x{side}"
             yield Target(
-                f"{title}: saved at {saving:,.0f} MB/s, loaded at {loading:,.0f}; saving / a plain write",
+                f"{title}: saved at {saving:,.0f} MB/s, loaded at {loading:,.0f}; saving's rate over a plain write's",
                 seconds["plain"].over(seconds["save"]),
             )
             yield Target(f"{title}: bits a cell", 8 * path.stat().st_size / side**2)
@@ -128,5 +130,7 @@ def _two_ranks(mpiexec: str, side: int, scope: Scope) -> Target:
     )
     checks.require(len(populations) == 1, "two threads")
     return Target(
-        f"cpu, {side}x{side}: two ranks / two threads", rates["ranks"].over(rates["threads"]), low=0.9
+        f"cpu, {side}x{side}: the rate of two ranks, over that of two threads",
+        rates["ranks"].over(rates["threads"]),
+        low=0.9,
     )

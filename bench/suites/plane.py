@@ -34,7 +34,7 @@ def _beside_golly(scope: Scope) -> Iterator[Target]:
             label = f"{scope.peer_side}x{scope.peer_side} soup" if name == "soup" else name
             _start(name, scope.peer_side).save(Path(folder, "start.rle"))
             ours, lead = _compare(Path(folder), generations, scope.process_rounds)
-        title = f"plane, one core, {label}, {generations:,} generations in {ours:.2f} s: times bgolly"
+        title = f"one core, {label}, {generations:,} generations in {ours:.2f} s: times bgolly"
         yield Target(title, lead, low=10 if name == "soup" else 1)
 
 
@@ -75,4 +75,7 @@ def _on_the_gpu(scope: Scope) -> Iterator[Target]:
         on_gpu, on_cores = (seconds_for(world.step, generations) for world in (gpu, cores))
         checks.require(np.array_equal(gpu.to_numpy(), cores.to_numpy()), "the cpu engine")
         rate = universe_of(gpu).updates / on_gpu / 1e9
-        yield Target(f"plane, {side}x{side} soup, {rate:,.0f}e9 a second: GPU / all cores", on_cores / on_gpu)
+        yield Target(
+            f"plane, {side}x{side} soup, {rate:,.0f}e9 a second: the GPU's rate over all the cores'",
+            on_cores / on_gpu,
+        )

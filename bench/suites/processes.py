@@ -73,7 +73,9 @@ def loading_and_saving(scope: Scope) -> Iterator[Target]:
         name = f"{label}: {job} in {times[job, 'ours'].median:.1f} s, times as fast as bgolly"
         yield Target(name, times[job, "theirs"].over(times[job, "ours"]), low=1)
     allowed = 2 * size + side * side // 8
-    yield Target(f"{label}: peak memory / (twice the text + the packed grid)", max(peaks) / allowed, high=1)
+    yield Target(
+        f"{label}: peak memory, over twice the text plus the packed grid", max(peaks) / allowed, high=1
+    )
 
 
 def _command(arguments: str) -> tuple[float, int]:

@@ -54,12 +54,14 @@ def _beside_lifelib(scope: Scope) -> Iterator[Target]:
     checks.require(all(are_close), "lifelib's commonest objects")
     one, other = rates["one"], rates["lifelib"]
     yield Target(
-        f"cpu: a search on one core, {one.median:,.0f} soups a second / lifelib's {other.median:,.0f}",
+        f"cpu: a search on one core, {one.median:,.0f} soups a second, over lifelib's {other.median:,.0f}",
         one.over(other),
         low=1.5,
     )
     if two := rates.get("two"):
-        yield Target(f"cpu: on two cores, {two.median:,.0f} / on one", two.over(one), low=1.8)
+        yield Target(
+            f"cpu: on two cores, {two.median:,.0f} a second, over the rate on one", two.over(one), low=1.8
+        )
 
 
 def _on_a_gpu(scope: Scope) -> Iterator[Target]:

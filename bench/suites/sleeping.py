@@ -36,7 +36,9 @@ def sleeping_targets(hardware: str, scope: Scope) -> Iterator[Target]:
         (Case(small.grid, _SEEDS), f"{short:,} generations", stepping(short), scope.rounds, 0.95),
     ):
         seconds, figure = _beside_dense(case, engine, run, rounds)
-        yield Target(f"{engine}, {case}, {what} in {seconds:.2f} s: auto / dense", figure, low=lead)
+        yield Target(
+            f"{engine}, {case}, {what} in {seconds:.2f} s: auto's rate over dense's", figure, low=lead
+        )
     yield _gun(engine, scope, scope.analysis_rounds)
 
 
@@ -72,7 +74,9 @@ def _gun(engine: str, scope: Scope, rounds: int) -> Target:
     times = interleave({side: partial(timing, side) for side in (grid.width, None)}, rounds, thin_slow=False)
     checks.require(_live_cells(worlds[grid.width]) == _live_cells(worlds[None]), "the plane")
     name = f"{engine}, a gun for {generations:,} generations in {times[grid.width].median:.2f} s"
-    return Target(f"{name}: its time on {grid} / on the plane", times[grid.width].over(times[None]), high=2)
+    return Target(
+        f"{name}: its time on {grid}, over that on the plane", times[grid.width].over(times[None]), high=2
+    )
 
 
 def _live_cells(world: gpulife.World) -> set[tuple[int, int]]:

@@ -31,7 +31,11 @@ def targets_for(results: list[Result], scope: Scope, gpu_name: str) -> Iterator[
         ):
             for other in others:
                 share = 0.9 if name == "edges" else _SHARES_OF_LIFE.get(other.case.rule, 0.5)
-                yield Target(f"{engine}: {other.case} / {life.case}", other.rates.over(life.rates), low=share)
+                yield Target(
+                    f"{engine}: {other.case}: its rate over Life's on {life.case}",
+                    other.rates.over(life.rates),
+                    low=share,
+                )
                 if other.case.rule == RANDOM_MAP_RULE:
                     yield Target(f"{engine}: seconds to make a MAP rule ready", other.setup_seconds, high=2)
     yield from _small_steps(sweep("one generation a call", "gpulife"))
@@ -47,7 +51,9 @@ def _one_core(results: list[Result], large_side: int) -> Iterator[Target]:
     for small in (ours[side] for side in (64, 256) if side in ours and large_side in ours):
         # Shares of the gate limit in their own rounds, so that a drift between the two trials cancels.
         share = small.gate_share / ours[large_side].gate_share
-        yield Target(f"one core, {small.case.grid} / {ours[large_side].case.grid}", share, low=0.5)
+        yield Target(
+            f"one core, {small.case.grid}: its rate over that of {ours[large_side].case.grid}", share, low=0.5
+        )
     for peer, side, factor in _LEADS:
         if theirs := [
             each for each in results if each.name.startswith(peer) and each.case.grid.width == side
@@ -84,14 +90,16 @@ def _gpu(results: list[Result], large_side: int, gpu_name: str) -> Iterator[Targ
         for result in results:
             if result.case.grid.width >= 4096 and result is not large:
                 share = result.rates.median / large.rates.median
-                yield Target(f"GPU: {result.case.grid} / {large.case.grid}", share, low=0.5)
+                yield Target(
+                    f"GPU: {result.case.grid}: its rate over that of {large.case.grid}", share, low=0.5
+                )
 
 
 def _threads(results: list[Result]) -> Iterator[Target]:
     by_count = {result.processor.threads: result for result in results}
     if {1, 2} <= by_count.keys():
         one, two = by_count[1], by_count[2]
-        name = f"two threads / one (the gate limit gains {two.gate_limit.over(one.gate_limit):.2f})"
+        name = f"the rate of two threads, over that of one (the gate limit gains {two.gate_limit.over(one.gate_limit):.2f})"
         yield Target(name, two.rates.over(one.rates), low=1.8)
 
 
@@ -104,4 +112,4 @@ def _small_steps(results: list[Result]) -> Iterator[Target]:
         for name in (name for name in by_engine if name.startswith("auto=")):
             others = [rates for other, rates in by_engine.items() if not name.endswith(other)]
             lead = min(by_engine[name].over(rates) for rates in others)
-            yield Target(f"step(1) on {case.grid}: auto / the fastest other engine", lead, low=1)
+            yield Target(f"step(1) on {case.grid}: auto's rate over the fastest other engine's", lead, low=1)

@@ -67,4 +67,4 @@ def _own_boards(engine: str, count: int, rounds: int) -> Target:
     checks.require(own().rows[results].tolist() == rows[results].tolist(), "the seeded soups")
     times = interleave({call: partial(seconds_for, call) for call in (own, seeded)}, rounds, thin_slow=False)
     name = f"{engine}, {count:,} boards of 64x64 settle in {times[own].median:.2f} s"
-    return Target(f"{name}: their rate / that from seeds", times[seeded].over(times[own]))
+    return Target(f"{name}: their rate over that from seeds", times[seeded].over(times[own]))

@@ -47,7 +47,9 @@ def viewer_targets(hardware: str, scope: Scope) -> Iterator[Target]:
         small, large = (universe_of(Case.square(side).soup_on(engine)) for side in scope.close_up_sides)
         cost = _close_ups(small, large, scope)
         yield Target(
-            f"{engine}: rendering a close-up of {large.topology} / {small.topology}", cost, high=1.25
+            f"{engine}: rendering a close-up of {large.topology}: its time over that of {small.topology}",
+            cost,
+            high=1.25,
         )
 
 

@@ -91,7 +91,7 @@ def test_a_whole_run_on_both_kinds_of_hardware(monkeypatch, tmp_path):
         # A cell update reads one bit and writes one.
         assert result["share_of_memory_limit"] == pytest.approx(rate["median"] * 2 / 8 / bandwidth["median"])
     assert sum(target["name"].endswith("in generations") for target in found["targets"]) == 4
-    assert sum("auto / the fastest" in target["name"] for target in found["targets"]) == 1
+    assert sum("over the fastest other" in target["name"] for target in found["targets"]) == 1
     if find_spec("matplotlib"):
         assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
 
