@@ -37,15 +37,19 @@ from gpulife.universes.universe import Universe
 def observe(
     world: World, generations: int, *, every: int = 1, at: Iterable[int] | None = None
 ) -> NDArray[Any]:
-    """Step a world, and return a structured array with a row for the start and one each `every` generations.
+    """Step a world, and return its statistics as a numpy structured array with a row for each generation.
 
-    Its fields are `generation`, `population`, `density`, the `births` and `deaths` of the last single step,
-    and the bounding box's `x`, `y`, `width` and `height`. On the plane, the density is that of the box.
-    With more than two states, `state_1`, `state_2` and so on count the cells in each.
-    A field is int64, or of Python's integers if one of its values is too large for that.
+    The fields are the columns of `gpulife run --stats`: `generation`, `population`, `density`, the `births`
+    and `deaths` of the last single step, and the bounding box's `x`, `y`, `width` and `height`. On the plane,
+    the density is that of the box. With more than two states, `state_1`, `state_2` and so on count the cells
+    in each. A count is `int64`, unless its field outgrows that and holds Python's integers.
 
-    With `at`, there is instead a row for each generation that it lists, in its order. They are values of
-    `world.generation`, from the present one to the last of this run.
+    Args:
+        world: The world to step.
+        generations: How many to run.
+        every: The generations from one row to the next. The first row is always the start.
+        at: The generations to give rows for, in any order, in place of `every`. They are values of
+            `world.generation`, from the present one to the last of this run.
     """
 
     universe, generations, every = universe_of(world), generation_count(generations), checked_every(every)
@@ -100,9 +104,15 @@ def _empty_series(universe: Universe, count: int) -> NDArray[Any]:
 
 
 def until_stable(world: World, *, limit: int = DEFAULT_LIMIT, census: bool = False) -> Stability | None:
-    """Step a world until it settles, and leave it at the first generation of its cycle.
+    """Step a world until it settles, and return a `Stability`, or None if the limit comes first.
 
-    If its first period has not ended within `limit` generations, it is left there, and the result is None.
+    A world that settles is left at the first generation of its cycle, and any other at the limit.
+
+    Args:
+        world: The world to step.
+        limit: The most generations to run. The cycle's first period must end within them.
+        census: Count the objects that are left, by apgcode. That needs a two-state rule on 3x3 cells, and
+            "torus", "dead" or "infinite" edges.
     """
     universe, limit = universe_of(world), generation_count(limit, "limit")
     if census:
@@ -132,13 +142,22 @@ def soups(
     threads: int | None = None,
     device: int | None = None,
 ) -> Soups:
-    """Run `count` soups at each density, each as `until_stable` would run it alone.
+    """Run many small soups, each as `until_stable` would run it alone, and return a `Soups`.
 
-    They are on a 64x64 torus unless the arguments, which are those of `World`, say otherwise. With infinite
-    edges the default is 16x16. The results depend on neither the engine nor the threads. `plot` names a
-    picture of the means against the density, and `log_axes` may be "x", "y" or "xy".
+    The results depend on neither the engine nor the threads.
 
-    In place of `count`, it takes your own boards: an array of states, of shape (count, height, width).
+    Args:
+        count: How many soups to run at each density. It may instead be your own boards, as an array of states
+            of shape `(count, height, width)`. Those cannot go with `density`, `seed` or `plot`.
+        width, height: The size of a soup. The default is 64x64, or 16x16 with infinite edges.
+        density: The chance that a cell starts alive, or a list of several to sweep.
+        seed: The number from which the soups' own seeds are made. Without one, a seed is drawn.
+        rule, edges: These are as in `World`, but the default is a torus. A tube or a strip is refused.
+        limit, census: These are as in `until_stable`.
+        plot: A `.png`, `.svg` or `.pdf` file for a plot of the mean lifetime and final density, against the
+            starting density.
+        log_axes: "x", "y" or "xy", to make those axes of the plot logarithmic.
+        engine, threads, device: These are as in `World`.
     """
     densities = list(density) if isinstance(density, Iterable) and not isinstance(density, str) else [density]
     check_log_axes(log_axes, plot is not None, Reporter(lambda error: None))

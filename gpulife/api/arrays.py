@@ -35,20 +35,25 @@ def step(
     engine: str = "auto",
     threads: int | None = None,
 ) -> Any:
-    """Step each board of an array, and return the results in one of the same library, device and dtype.
+    """Step each board of an array, and return the results with the same library, device and dtype.
 
-    Each board ends as a new World with its cells would. This is safe to call from many threads at once.
+    Each board ends as a new `World` with its cells would. No state is kept, and many threads may call this at
+    once. If the boards' library has no array API, the result is a numpy array.
 
     Args:
-        boards: An array of states of shape (..., height, width): numpy, CuPy, PyTorch, JAX, or anything
-            with DLPack. On a GPU, any value but 0 is alive, and the work is queued on the caller's stream.
-            Only plain two-state rules take arrays that are there.
-        rule: One rule, or a sequence with one for each board.
-        edges: "torus", which is the default, "dead", "klein", "cross-surface" or "sphere". The last three,
-            like a shifted torus, take only arrays that are on the host.
-        history: Return every generation, from the boards as they were given, along a new first axis.
-        out: An array to write the result to, and to return. It may be `boards`.
-        engine, threads: As for World. An array on a GPU is always stepped there.
+        boards: An array of the rule's states, of shape `(..., height, width)`: numpy, CuPy, PyTorch, JAX, or
+            anything with DLPack. It may hold booleans, integers or floats, and have any strides. On a GPU,
+            any value but 0 is alive, and the work is queued on the caller's stream. An array that is there
+            takes only two-state rules on 3x3 cells, with "torus" or "dead" edges.
+        generations: How many to run.
+        rule: Any rule that `World` takes, or a sequence with one for each board, flat or nested as the boards
+            are.
+        edges: "torus", "dead", "klein", "cross-surface" or "sphere". The default is what the rule's grid
+            says, or else a torus.
+        history: Return every generation along a new first axis, starting with the boards as they were given.
+        out: An array of the result's shape and dtype, which is filled and returned. It may be `boards`.
+        engine, threads: These are as in `World`. An array on a GPU is always stepped there. Under "auto",
+            boards in the host's memory go to a GPU only for very long runs.
 
     Raises:
         ValueError: An argument or a cell is wrong. The boards are untouched.

@@ -52,13 +52,25 @@ class _OwnRule(NamedTuple):
 
 
 class Pattern:
-    """An immutable set of live cells on the plane. Get one from `gpulife.pattern` or `World.to_pattern`.
+    """A set of live cells on the infinite plane. Get one from `gpulife.pattern` or `World.to_pattern`.
 
-    `a | b`, `a & b`, `a ^ b` and `a - b` work as they do for sets. `==` and `hash` go by the cells and their
-    position. The cost of an operation follows the live cells, and not the bounding box.
+    A pattern never changes: its methods return new ones. x grows east and y south. An empty pattern is at (0,
+    0), and is false.
 
-    With many states, every cell that is not in state 0 is live. One that is in both patterns has the state
-    that `b` gives it in `a | b`, and that of `a` in `a & b`.
+    `a | b`, `a & b`, `a ^ b` and `a - b` give the cells that are in either, in both, in just one, or in `a`
+    alone. With many states, every cell that is not in state 0 is live. One that is in both patterns has the
+    state that `b` gives it in `a | b`, and that of `a` in `a & b`. If both have rules, the result keeps that
+    of `a`. Under a B0 rule whose background flashes, a pattern remembers whether its generation is odd, and
+    an odd one cannot be combined with an even one.
+
+    `==` and `hash` go by the cells and their position. To compare shapes, use `at_origin` first.
+
+    The cost of an operation follows the live cells, so two gliders 10^15 cells apart cost what two close ones
+    do. Only arrays follow the bounding box. A vast pattern from a macrocell file or from HashLife stays a
+    tree, whose costs follow its distinct squares.
+
+    A pattern can be pickled, and every later release can load it. In a notebook, a pattern at the end of a
+    cell shows as a picture.
     """
 
     __wrapped__: PlacedPattern
@@ -120,32 +132,40 @@ class Pattern:
 
     @property
     def x(self) -> int:
-        """The column of the bounding box's top-left corner. It is 0 for a pattern that has just been read."""
+        """The column of the bounding box's top-left corner."""
         return self.__wrapped__.x
 
     @property
     def y(self) -> int:
+        """The row of the bounding box's top-left corner."""
         return self.__wrapped__.y
 
     @property
     def width(self) -> int:
+        """The width of the bounding box."""
         return self.__wrapped__.width
 
     @property
     def height(self) -> int:
+        """The height of the bounding box."""
         return self.__wrapped__.height
 
     @property
     def population(self) -> int:
+        """The number of live cells."""
         return self.__wrapped__.population
 
     @property
     def rule(self) -> str:
-        """The rule of its file, its world or its last `advance`, or else Life. Methods default to it."""
+        """The rule that the methods use unless they are given another.
+
+        It is the one given to `pattern`, or that of the pattern's file, its world or its last `advance`, and
+        otherwise Life. So `gpulife.pattern("replicator").advance(12)` runs in HighLife.
+        """
         return str(self._rule.parsed())
 
     def shift(self, *, x: int = 0, y: int = 0) -> "Pattern":
-        """Return the pattern moved so many cells east and south."""
+        """Return the pattern moved `x` cells east and `y` cells south."""
         return _made(self.__wrapped__.shifted(whole_number("x", x), whole_number("y", y)), self._rule)
 
     def at_origin(self) -> "Pattern":
@@ -153,7 +173,10 @@ class Pattern:
         return self.shift(x=-self.x, y=-self.y)
 
     def rotate(self, turns: int = 1) -> "Pattern":
-        """Return the pattern after so many quarter turns clockwise about the cell (0, 0)."""
+        """Return the pattern after `turns` quarter turns clockwise about the cell (0, 0).
+
+        One turn takes (x, y) to (-y, x), so a pattern that was at (0, 0) gets negative coordinates.
+        """
         turns = whole_number("number of quarter turns", turns)
         if abs(turns) in (90, 180, 270):
             raise InputError(
@@ -162,7 +185,11 @@ class Pattern:
         return _made(self.__wrapped__.turned(turns), self._rule)
 
     def flip(self, axis: Literal["x", "y"]) -> "Pattern":
-        """Return the mirror image. "x" takes each x to -x, swapping east and west, and "y" each y to -y."""
+        """Return the pattern's mirror image. One that was at (0, 0) gets negative coordinates.
+
+        Args:
+            axis: "x" takes each x to -x, which swaps east and west. "y" takes each y to -y.
+        """
         if not isinstance(axis, str) or axis not in ("x", "y"):
             raise InputError(
                 f"flip() takes 'x' to swap east and west, or 'y' to swap north and south, not {quote(axis)}."
@@ -170,7 +197,10 @@ class Pattern:
         return _made(self.__wrapped__.mirrored(axis), self._rule)
 
     def advance(self, generations: int = 1, *, rule: str | None = None) -> "Pattern":
-        """Return the pattern so many generations later, on the infinite plane."""
+        """Return the pattern as it is so many `generations` later, under `rule` or its own.
+
+        It runs on the infinite plane, and chooses its algorithm as a `World` there does.
+        """
         count, (parsed, parity) = generation_count(generations), self._under(rule)
         universe = _on_plane(self.at_origin().__wrapped__, parsed, parity, count)
         universe.step(count)
@@ -178,17 +208,26 @@ class Pattern:
         return _made(after, _rule_of(universe) if rule or self._rule.spelling else self._rule)
 
     def identify(self, *, rule: str | None = None, limit: int = DEFAULT_LIMIT) -> "Identification":
-        """Say what the pattern is, by running it on the infinite plane for up to `limit` generations."""
+        """Run the pattern on the infinite plane, and return an `Identification` that says what it is.
+
+        With many states or under a Larger than Life rule, there is no apgcode and no census, and a gun or a
+        puffer can only be inferred to grow.
+
+        Args:
+            rule: The rule to run it under, in place of its own.
+            limit: The most generations to run.
+        """
         from gpulife.analysis.identification import identify
 
         limit = generation_count(limit, "limit")
         return identify(plane_to_identify(self.__wrapped__, *self._under(rule)), limit)
 
     def components(self, *, reach: int = 1) -> "list[Pattern]":
-        """Split the pattern into connected parts, which keep their positions and come in reading order.
+        """Split the pattern into a list of connected parts, in reading order. Each keeps its position.
 
-        Cells are connected if they are at most `reach` rows and columns apart: with 1 they touch, and with 2
-        they share a neighbour, and so may affect one another.
+        Args:
+            reach: Cells are connected if they are at most this many rows and columns apart, from 1 to 1,000.
+                With 1 they touch, and with 2 they share a neighbour, and so may affect one another.
         """
         from gpulife.analysis.objects.splitting import LONGEST_REACH, components_of
 
@@ -196,20 +235,23 @@ class Pattern:
         return [_made(part, self._rule) for part in parts]
 
     def coordinates(self) -> Numbers:
-        """Return an int64 array with a row of x and y for each live cell, in reading order."""
+        """Return an `int64` array with a row of x and y for each live cell, in reading order."""
         return self.__wrapped__.coordinates()
 
     def to_numpy(self) -> Cells:
-        """Return the bounding box as a new uint8 array, indexed [row, column]."""
+        """Return the bounding box as a new `uint8` array, as `numpy.asarray(pattern)` also does."""
         return self.__wrapped__.to_numpy()
 
     def rle(self, *, rule: str | None = None) -> str:
-        """Return the pattern as RLE, ready to paste. It names the rule, and leaves out the position."""
+        """Return the pattern as RLE, ready to paste. It names `rule` or its own, and has no position."""
         export = _on_plane(self.at_origin().__wrapped__, *self._under(rule)).export()
         return rle.as_text(export)
 
     def save(self, path: PathLike, *, rule: str | None = None) -> None:
-        """Write the pattern as `World.save` would. Formats that hold a position and a rule get them."""
+        """Write the pattern to `path`, in any format that `World.save` writes.
+
+        A format that can hold them gets the pattern's position, and `rule` or the pattern's own.
+        """
         write_file(path, _on_plane(self.__wrapped__, *self._under(rule)).export())
 
     def _repr_png_(self) -> bytes | None:
@@ -226,11 +268,15 @@ class Pattern:
 
 
 def pattern(name: PathLike | Any, *, rule: str | None = None) -> Pattern:
-    """Return some cells, cut to their bounding box, whose corner is put at (0, 0).
+    """Return a `Pattern`, cut to its live cells, with the corner of their box at (0, 0).
 
-    It takes a built-in name such as "glider", an apgcode, a file's path, the text of any format such as
-    "bo$2bo$3o!", or a 2-D array of states. A `rule` replaces its own. It takes one with many states to
-    keep those of a LifeHistory file, a .npy file or a matrix.
+    A file's rule is kept, but its grid, comments and generation are not.
+
+    Args:
+        name: A built-in name such as "glider", an apgcode, the name of one of Catagolue's soups, a file's
+            path, the text of any format such as `bo$2bo$3o!`, or a 2-D array of states.
+        rule: A rule to replace the pattern's own. To keep the states of a LifeHistory file, a `.npy` file or
+            a matrix, give a rule that has them.
     """
     context = NO_CONTEXT
     if isinstance(name, Pattern):

@@ -23,13 +23,13 @@ from gpulife.universes.universe import Universe
 
 @dataclass(frozen=True, kw_only=True)
 class RunResult:
-    """How a run ended.
+    """How a call of `run` ended.
 
     Attributes:
-        generation: The one that the world stands at.
-        population: Its live cells.
+        generation: The generation that the world has reached.
+        population: The number of its live cells.
         seconds: The time that this call spent on stepping, without compiling or writing files.
-        stability: How it settled, if `until_stable` was asked for and it did.
+        stability: The `Stability` that `until_stable` would return, or None if that was not asked for.
     """
 
     generation: int
@@ -68,24 +68,25 @@ def run(
     checkpoint: PathLike | None = None,
     checkpoint_every: float | None = None,
 ) -> RunResult:
-    """Step a world as `gpulife run` does, and write its files as it goes.
+    """Step a world as `gpulife run` does, write its files as it goes, and return a `RunResult`.
 
-    After Ctrl-C, a lack of memory or a file that cannot be written, it writes all that it still can, and
-    then raises the exception.
+    After Ctrl-C, a lack of memory or a file that cannot be written, it writes all that it still can, and then
+    raises the exception.
 
     Args:
-        generations: How many to run. The default is 1000, or at most 100,000 with `until_stable`.
+        world: The world to step.
+        generations: How many to run. The default is 1,000, or at most 100,000 with `until_stable`.
         until_stable: Stop at the generation where the world settles.
         census: With `until_stable`, count the objects that are left.
-        output: A file, or several, to save the world to. With "{generation}" in its name, one is saved
-            every `every` generations.
+        output: A path, or a list of them, to save the world to at the end. One with `{generation}` in it is
+            saved as the run goes, and "-" prints RLE.
         stats: A `.csv` file for the rows that `observe` would return.
-        plot: A `.png`, `.svg` or `.pdf` file for a plot of them.
+        plot: A `.png`, `.svg` or `.pdf` file for a plot of those rows.
         log_axes: "x", "y" or "xy", to make those axes of the plot logarithmic.
         every: The generations between rows, and between files. The default is 1.
-        checkpoint: An `.h5` file that the run saves itself to. If it exists, the run picks up from there,
-            and `generations` still counts from the run's start. The world must be as it was at that start,
-            or as the last call with this checkpoint left it.
+        checkpoint: An `.h5` file that the run saves itself to. If it exists, the run picks up from there, and
+            `generations` still counts from the run's start. The world must be as it was at that start, or as
+            the last call with this checkpoint left it.
         checkpoint_every: The seconds between checkpoints. The default is 300, or more for a huge grid.
     """
     universe, errors = universe_of(world), list[Exception]()

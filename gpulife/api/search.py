@@ -17,15 +17,18 @@ from gpulife.system.signals import Interruptions
 
 @dataclass(frozen=True, kw_only=True)
 class SearchResult:
-    """What a soup search has found.
+    """What a call of `search` has found.
 
     Attributes:
-        root: The seeds were this followed by each number from 0 to `count` - 1.
+        root: The soups' seeds were this text, followed by each number from 0 to `count` - 1.
+        symmetry: Catagolue's name for the soups' symmetry.
         rule: The rule, in its canonical spelling.
+        count: The number of soups, with those of the earlier runs in the checkpoint.
         seconds: The time spent counting, with that of the earlier runs in the checkpoint.
-        census: How many of each apgcode the soups left, commonest first.
-        samples: For each of those apgcodes, the seeds of the first few soups that have it.
-        engine: The engine that ran, and `device` describes its hardware.
+        census: A dict from each apgcode to how many of it the soups left, commonest first.
+        samples: For each of those apgcodes, the seeds of the first three soups that have it.
+        engine: The engine that ran.
+        device: A description of its hardware.
     """
 
     root: str
@@ -57,19 +60,22 @@ def search(
     threads: int | None = None,
     device: int | None = None,
 ) -> SearchResult:
-    """Run `count` of Catagolue's soups on the infinite plane, and count their objects by apgcode.
+    """Count the objects that Catagolue's soups leave on the infinite plane, and return a `SearchResult`.
 
     The census depends on neither the engine nor the threads. After Ctrl-C or an error, the files are written
     for the soups that are done, and then the exception is raised.
 
     Args:
+        count: How many soups to run.
         symmetry: One of Catagolue's, such as "C1" or "D4_+4".
         root: The seeds are this followed by 0, 1, 2 and so on. The default is the checkpoint's, or a new one.
+        rule: Any two-state rule on 3x3 cells, without a grid.
         output: A `.csv` file for the census.
         checkpoint: A `.json` file that the search saves itself to. If it exists, the search picks up from
             there, and `count` includes the soups that it holds.
         checkpoint_every: The seconds between checkpoints. The default is 300.
-        on_find: It is called with the apgcode and the seed when a rare object is first found.
+        on_find: A function that is called with the apgcode and the seed when a rare object is first found.
+        engine, threads, device: These are as in `World`.
     """
     if on_find is not None and not callable(on_find):
         raise InputError(f"on_find must be a function of an apgcode and a seed, not {quote(on_find)}.")

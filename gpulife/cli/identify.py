@@ -16,7 +16,7 @@ from gpulife.system.values import parse_count
 
 def identify(
     pattern: Annotated[str, options.pattern_argument()],
-    rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}")] = None,
+    rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}", options.RULES)] = None,
     rules_dir: options.RulesDirs = None,
     generations: Annotated[
         str | None,

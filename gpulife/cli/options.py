@@ -11,7 +11,6 @@ import typer
 from gpulife.errors import quote_path
 from gpulife.system.defaults import RULES_VARIABLE
 
-EDGES = "torus|dead|infinite|klein|cross-surface|sphere"
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 
@@ -24,6 +23,11 @@ def choice(choices: str, help: str) -> Any:
     return typer.Option(metavar=choices, help=help, autocompletion=complete)
 
 
+def edges_option(default: str) -> Any:
+    help = f"What lies past the edge. klein is a Klein bottle, and a sphere is square. Default: {default}."
+    return choice("torus|dead|infinite|klein|cross-surface|sphere", help)
+
+
 LogAxes = Annotated[str | None, choice("x|y|xy", "Make these axes of the plot logarithmic.")]
 
 
@@ -33,8 +37,12 @@ def pattern_argument(more_help: str = "") -> Any:
     return typer.Argument(metavar="PATTERN", help=help, autocompletion=_patterns)
 
 
-def rule_option(default: str) -> Any:
-    help = f"Such as B36/S23, 345/2/4, WireWorld or a .rule file. Default: {default}."
+RULES = "Such as B36/S23, 345/2/4, WireWorld, Bosco, R5,C0,M1,S34..58,B34..45,NM or a .rule file."
+RULES_WITH_GRIDS = f"{RULES} Golly's grids may follow: B3/S23:T30+7,20 is a shifted torus."
+
+
+def rule_option(default: str, kinds: str = RULES_WITH_GRIDS) -> Any:
+    help = f"{kinds} Default: {default}."
     return typer.Option("--rule", metavar="RULE", help=help, autocompletion=_rules, show_default=False)
 
 

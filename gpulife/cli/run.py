@@ -85,6 +85,8 @@ def run(
       gpulife run r-pentomino --until-stable --census
       gpulife run --size 1024 --stats soup.csv --plot soup.png --every 10
       gpulife run --size 64k -g 1e6 --checkpoint soup.h5
+      gpulife run --rule Bosco --size 256 --density 50% -g 100
+      gpulife run acorn --rule 'B3/S23:K60*,40'
       gpulife run acorn.rle --size 4096 --rule B36/S23 --json
     """
     from gpulife.runs.options import RunOptions

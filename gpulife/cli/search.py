@@ -36,7 +36,9 @@ def search(
         str | None,
         typer.Option(metavar="TEXT", help="The seeds are this and 0, 1, 2... Default: drawn fresh."),
     ] = None,
-    rule: Annotated[str, options.rule_option(DEFAULT_RULE)] = DEFAULT_RULE,
+    rule: Annotated[
+        str, options.rule_option(DEFAULT_RULE, "Any of two states on 3x3 cells, such as B36/S23.")
+    ] = DEFAULT_RULE,
     output: Annotated[
         str | None,
         typer.Option("-o", "--output", metavar="FILE.csv", help="A row for each object, with sample soups."),

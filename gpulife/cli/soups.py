@@ -34,7 +34,7 @@ def soups(
     ] = None,
     rule: Annotated[str, options.rule_option(DEFAULT_RULE)] = DEFAULT_RULE,
     rules_dir: options.RulesDirs = None,
-    edges: Annotated[str | None, options.choice(options.EDGES, "Default: torus.")] = None,
+    edges: Annotated[str | None, options.edges_option("the rule's grid; else torus")] = None,
     generations: Annotated[
         str, typer.Option("-g", "--generations", metavar="LIMIT", help="A soup is given up after so many.")
     ] = f"{DEFAULT_LIMIT}",

@@ -32,7 +32,7 @@ class WorldOptions:
     ] = None
     edges: Annotated[
         str | None,
-        options.choice(options.EDGES, "Default: the file's; else torus with a size, infinite without."),
+        options.edges_option("the rule's or the file's grid; else torus with a size, infinite without"),
     ] = None
     rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}")] = None
     rules_dir: options.RulesDirs = None

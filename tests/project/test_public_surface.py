@@ -14,6 +14,7 @@ import gpulife
 from gpulife.cli.app import app, syntax_of
 from tests import ROOT
 from tests.command import invoke
+from tests.project import reference
 
 PINNED = ROOT / "tests" / "public_surface.txt"
 FREE_KEYS = ".census", ".finds", ".samples", ".engines", ".states"
@@ -105,14 +106,20 @@ def test_it_is_as_pinned(surface):
     assert sorted(surface - pinned) == [], "These are new. Make them private, or pin and document them."
 
 
-def test_the_manual_has_all_of_it(surface):
-    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+def unsaid(lines, manual):
     as_code = " ".join(re.findall(r"`([^`]+)`", re.sub(r"```.*?```", "", manual, flags=re.DOTALL)))
-    words = {word for line in surface for word in re.findall(r"[-\w]{2,}", line.partition(" = ")[0])}
-    unsaid = (
-        words - set(re.findall(r"[-\w]+", as_code)) - {"JSON", "CSV", "VALUE", "int64", "uint64", "float64"}
-    )
-    assert sorted(word for word in unsaid if not word.isdecimal()) == []
+    words = {word for line in lines for word in re.findall(r"[-\w]{2,}", line.partition(" = ")[0])}
+    words -= {*re.findall(r"[-\w]+", as_code), "JSON", "CSV", "VALUE", "int64", "uint64", "float64"}
+    return sorted(word for word in words if not word.isdecimal())
+
+
+def test_the_manual_has_all_of_it(surface):
+    assert unsaid(surface, "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))) == []
+
+
+def test_the_python_reference_is_up_to_date_and_whole():
+    assert reference.PAGE.read_text("utf-8") == reference.page(), "Run python -m tests.project.reference"
+    assert unsaid(python_surface(), reference.page()) == []
 
 
 def test_nothing_else_is_offered_and_each_name_says_what_it_is():
