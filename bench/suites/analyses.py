@@ -139,7 +139,7 @@ def _soups(large: gpulife.World, count: int, scope: Scope) -> Iterator[Target]:
     }
     rates = interleave(probes, scope.analysis_rounds, thin_slow=False)
     pace = rates["soups"].median * count / useful
-    name = f"{engine}: {pace:,.0f} soups of 64x64 a second: their useful updates, over a large grid's"
+    name = f"{engine}: {pace:,.0f} soups of 64x64 a second: useful updates, over a large grid's"
     yield Target(name, rates["soups"].over(rates["large"]), low=0.334)
     if "census" in rates:
         yield Target(

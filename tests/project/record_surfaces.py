@@ -15,7 +15,9 @@ SIZE, SUFFIXES = (240, 240), ("T30+8,30", "K30*,30", "C30", "S30")
 
 def pixels_of(environment, suffix):
     with tempfile.TemporaryDirectory() as folder:
-        command = f"view glider --rule Life:{suffix} --theme paper --paused --zoom 6 --window {SIZE[0]}x{SIZE[1]}"
+        command = (
+            f"view glider --rule Life:{suffix} --theme paper --paused --zoom 6 --window {SIZE[0]}x{SIZE[1]}"
+        )
         viewer = Viewer(environment, Path(folder), command)
         try:
             viewer.wait_for_window()
