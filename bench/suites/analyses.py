@@ -110,8 +110,8 @@ def _settling(world: gpulife.World, scope: Scope) -> Target:
     )
     _rate(world, stable_at)
     checks.require(world.population == population, "the count after a bare run")
-    name = f"{world.engine}, {world.width}x{world.height}: --until-stable, settling at {stable_at:,}, over bare stepping"
-    return Target(name, rates["stable"].over(rates["bare"]), low=0.7)
+    name = f"{world.engine}, {world.width}x{world.height}: --until-stable, settling at {stable_at:,}"
+    return Target(f"{name}, over bare stepping", rates["stable"].over(rates["bare"]), low=0.7)
 
 
 def _soups(large: gpulife.World, count: int, scope: Scope) -> Iterator[Target]:

@@ -73,7 +73,8 @@ def _few(boards: Cells, scope: Scope) -> Iterator[Target]:
     }
     checks.require(len({step(boards).tobytes() for step in steps.values()}) == 1, "numpy")
     times = interleave({name: partial(calls, step) for name, step in steps.items()}, scope.rounds)
-    name = f"{len(boards)} boards, one generation a call in {times['ours'].median / _CALLS * 1e6:.0f} microseconds"
+    taken = times["ours"].median / _CALLS
+    name = f"{len(boards)} boards, one generation a call in {taken * 1e6:.0f} microseconds"
     for rolls in ("eight", "four"):
         yield Target(
             f"{name}: times numpy with {rolls} rolls",

@@ -92,7 +92,7 @@ def checkpoints(scope: Scope) -> Iterator[Target]:
             saving, loading = (len(packed) / seconds[key].median / 1e6 for key in ("save", "load"))
             title = f"checkpoint of {name}, {side}x{side}"
             yield Target(
-                f"{title}: saved at {saving:,.0f} MB/s, loaded at {loading:,.0f}; saving's rate over a plain write's",
+                f"{title}, loaded at {loading:,.0f} MB/s and saved at {saving:,.0f}, over a plain write",
                 seconds["plain"].over(seconds["save"]),
             )
             yield Target(f"{title}: bits a cell", 8 * path.stat().st_size / side**2)

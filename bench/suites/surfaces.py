@@ -41,11 +41,15 @@ def surface_targets(hardware: str, scope: Scope) -> Iterator[Target]:
     )
     for form, share in SURFACES.items():
         rate = side**2 * generations / times[form].median
-        title = f"{engine}, {worlds[form].edges} :{worlds[form].surface}, at {rate:.3g} cell updates/s: times the torus's"
+        title = f"{_name_of(worlds[form])}, at {rate:.3g} cell updates/s: times the torus's"
         yield Target(title, times[_TORUS].over(times[form]), low=share)
     for form in (form for form, share in SURFACES.items() if share is None and hardware == "cpu"):
-        name = f"{engine}, {worlds[form].edges} :{worlds[form].surface}"
+        name = _name_of(worlds[form])
         yield golly.beside_bgolly(name, worlds[form], "QuickLife", _STEPPED_BY_BGOLLY, scope, _TIMES_BGOLLY)
+
+
+def _name_of(world: gpulife.World) -> str:
+    return f"{world.engine}, {world.edges} :{world.surface}"
 
 
 def _soup(form: str, side: int, engine: str) -> gpulife.World:

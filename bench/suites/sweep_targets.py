@@ -99,7 +99,9 @@ def _threads(results: list[Result]) -> Iterator[Target]:
     by_count = {result.processor.threads: result for result in results}
     if {1, 2} <= by_count.keys():
         one, two = by_count[1], by_count[2]
-        name = f"the rate of two threads, over that of one (the gate limit gains {two.gate_limit.over(one.gate_limit):.2f})"
+        name = (
+            f"two threads' rate over one's (the gate limit gains {two.gate_limit.over(one.gate_limit):.2f})"
+        )
         yield Target(name, two.rates.over(one.rates), low=1.8)
 
 

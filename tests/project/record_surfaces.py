@@ -1,4 +1,4 @@
-"""Take a picture of the window on four surfaces, for the manual: `python -m tests.project.record_surfaces`."""
+"""Make the manual's picture of four surfaces: `python -m tests.project.record_surfaces`."""
 
 import tempfile
 import time
