@@ -73,9 +73,18 @@ def runnable_here() -> list[InstructionSet]:
     ]
 
 
+@cache
 def best_here() -> InstructionSet:
     if not runnable_here():
         raise UnavailableError("The cpu engine needs an x86-64 or 64-bit Arm processor.")
+    try:
+        with _using_llvm():
+            llvm.check_jit_execution()  # or the first call of a kernel would crash
+    except OSError:
+        raise UnavailableError(
+            "The system does not let this process run generated code, as the cpu engine must. "
+            "Look for SELinux's deny_execmem, or systemd's MemoryDenyWriteExecute."
+        ) from None
     return runnable_here()[0]
 
 

@@ -301,6 +301,25 @@ def test_a_ctrl_c_inside_any_of_llvmlite_s_finalisers_is_not_lost():
                 compile_and_drop()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="uses prctl")
+@pytest.mark.slow
+def test_a_process_that_may_not_run_generated_code_falls_back_to_numpy():
+    script = """
+import ctypes, sys, gpulife
+PR_SET_MDWE = 65  # as systemd's MemoryDenyWriteExecute does
+if ctypes.CDLL(None).prctl(PR_SET_MDWE, 1, 0, 0, 0):
+    sys.exit(77)
+world = gpulife.load("blinker", width=9, height=9)
+print(gpulife.until_stable(world, census=True).census, world.engine)
+gpulife.World(engine="cpu")
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=100)
+    if result.returncode == 77:
+        pytest.skip("needs Linux 6.3")
+    assert (result.returncode, result.stdout) == (1, "{'xp2_7': 1} numpy\n")
+    assert "does not let this process run generated code" in result.stderr.splitlines()[-1]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the resident memory")
 @pytest.mark.slow
 def test_compiled_code_keeps_little_memory():
