@@ -87,7 +87,7 @@ class _Grows(Exception):
 def identify(universe: PlaneUniverse, limit: int, check: Callable[[], None] = lambda: None) -> Identification:
     """Identify all the cells of a plane, which is stepped by up to `limit` generations and a period.
 
-    `check` is called between steps, and may raise an exception to give up.
+    `check` is called now and then, and may raise an exception to give up.
     """
     start, watch = universe.generation, _GrowthWatch(universe, limit, check)
     result = Identification(kind="unknown", rule=str(universe.rule))
@@ -187,7 +187,7 @@ class _GrowthWatch:
     def step(self, generations: int) -> None:
         universe = self._universe
         self._check()
-        universe.step(generations)
+        universe.step_pausing(generations, self._check)
         age = universe.generation - self._start
         self._populations[age] = universe.population()
         if age < self._next_try:

@@ -44,33 +44,41 @@ class GriddedPlane(TreePlane):
         last = self.generation + generations
         while self.generation < last:
             self.pause()
-            self._present = self._stepped(last) if self.tree.root else (last, self.tree)
+            if self.tree.root:
+                self._step_on_grids(last)
+            else:
+                self._present = last, self.tree
 
-    def _stepped(self, last: int) -> tuple[int, Quadtree]:
+    def _step_on_grids(self, last: int) -> None:
         """Go as far towards that generation as one set of grids allows."""
         (generation, tree), radius, began = self._present, self._rule.radius, time.perf_counter()
         (left, top, *_), corners = tree.box, _leaf_corners(tree)
         wanted = max(_LEAST_MARGIN, math.isqrt(len(corners)) * LEAF_SIDE // _SIDE_PER_MARGIN)
         count = first_count = min(max(_FEWEST_GENERATIONS, wanted // radius), last - generation)
         boxes = list(_separate_boxes(corners, count * radius))
-        grids = [(box, self._filled(tree.moved(-left - box.x, -top - box.y), box)) for box in boxes]
-        self.name, self.device = (
-            (largest := max(grids, key=lambda each: _area(each[0]))[1]).name,
-            largest.device,
-        )
+        grids = {box: self._filled(tree.moved(-left - box.x, -top - box.y), box) for box in boxes}
+        largest = grids[max(boxes, key=_area)]
+        self.name, self.device = largest.name, largest.device
         end = (now := time.perf_counter()) + max(_SHORTEST_STAY, _STAY_PER_FILLING * (now - began))
         while True:
-            for _, engine in grids:
-                self.pause()
+            for engine in grids.values():
                 engine.step(count)
             generation, self.updates = generation + count, self.updates + count * sum(map(_area, boxes))
-            live = [(box, engine, cells) for box, engine in grids if (cells := engine.cells.bounding_box())]
-            count = min([last - generation, *(_margin(cells, box) // radius for box, _, cells in live)])
+            live = {box: cells for box in boxes if (cells := grids[box].cells.bounding_box())}
+            count = min([last - generation, *(_margin(cells, box) // radius for box, cells in live.items())])
             if 2 * count < first_count or not live or time.perf_counter() > end:
                 break
-        pattern = PackedPattern.of(piece for each in live for piece in _pieces(*each))
-        x, y = left + pattern.frame.x, top + pattern.frame.y
-        return generation, tree_of(pattern, x, y, Forest(self._rule.layers))
+            try:
+                self.pause()
+            except BaseException:  # a caller that stops each step early must still get somewhere
+                self._present = generation, self._gathered(grids, live).moved(left, top)
+                raise
+        self._present = generation, self._gathered(grids, live).moved(left, top)
+
+    def _gathered(self, grids: dict[Box, GridEngine], live: dict[Box, Box]) -> Quadtree:
+        """Return the cells of the grids, given each by its place, and with the box round its own cells."""
+        pattern = PackedPattern.of(piece for box in live for piece in _pieces(box, grids[box], live[box]))
+        return tree_of(pattern, pattern.frame.x, pattern.frame.y, Forest(self._rule.layers))
 
     def _filled(self, tree: Quadtree, box: Box) -> GridEngine:
         if max(box.width, box.height) > MAX_SIDE:

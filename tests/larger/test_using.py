@@ -1,7 +1,10 @@
 """Larger than Life on the plane, and with everything that is done to a world."""
 
+import math
 import pickle
+import tracemalloc
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -9,7 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpulife
+from gpulife.analysis.identification import identify
+from gpulife.api.world import universe_of
 from gpulife.rules.parsing import parse_rule
+from gpulife.universes.recipe import plane_to_identify
 from tests.command import invoke, report
 from tests.engines import PLANES, assert_same, slow, trimmed, world_on
 from tests.huge.exercise import exercise
@@ -182,3 +188,44 @@ def test_a_grid_that_golly_would_enlarge_is_kept_only_by_a_checkpoint(name, capl
     assert "A .h5 file keeps the 9x30 grid" in caplog.text
     assert gpulife.load(name).width == 10
     assert_same(gpulife.load(name, width=9, height=30), world)
+
+
+@pytest.mark.parametrize("looks", [1, 2, 3])
+def test_a_step_that_is_stopped_keeps_what_it_has_done(looks, monkeypatch):
+    """The viewer goes to a generation by such steps, so it would never arrive."""
+    monkeypatch.setattr("gpulife.backends.gridded_plane._SHORTEST_STAY", math.inf)
+    world, twin = (gpulife.World(rule="R2,C0,S0-24,B12-24") for _ in range(2))
+    for each in (world, twin):
+        each.place(np.ones((30, 30), np.uint8))
+        each.place(uneven_soup(40, 30), x=5000)
+    answers = iter([False] * looks + [True])
+    assert not universe_of(world).step_unless(10**6, lambda: next(answers))
+    assert world.generation > 0
+    twin.step(world.generation)
+    assert_same(world, twin)
+
+
+def test_identifying_can_be_given_up_inside_a_step():
+    """A pattern that explodes at a long range takes minutes over the search's first step."""
+    plane = plane_to_identify(gpulife.pattern("o!").__wrapped__, parse_rule(FASTEST), 0)
+
+    def check():
+        if plane.generation:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        identify(plane, 1000, check)
+    assert plane.generation < 20
+
+
+@pytest.mark.parametrize(("width", "height"), [(1, 20_000), (20_000, 1)])
+def test_numpy_asks_for_the_memory_that_a_thin_grid_s_border_takes(width, height):
+    with patch("gpulife.backends.numpy.backend.require_host_memory") as require:
+        world = gpulife.World(width=width, height=height, rule="R100,C0,S1-9,B1-9", engine="numpy")
+    tracemalloc.start()
+    try:
+        world.step()
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < require.call_args.args[1]

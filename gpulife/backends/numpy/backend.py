@@ -141,8 +141,10 @@ class NumpyEngine:
     has_room_for_copies = True
 
     def __init__(self, grid: Grid, rule: Rule) -> None:
-        cells = grid.width * grid.height
-        working = 16 * min(cells, max(BAND_CELLS, (2 * rule.radius + 1) * grid.width))
+        cells, border = grid.width * grid.height, 2 * rule.radius
+        # Bands keep memory low and Ctrl-C prompt. On a thin grid, most of a band may be its border.
+        self._rows = min(grid.height, max(1, _CELLS_AT_A_TIME // (grid.width + border)))
+        working = 16 * max(min(cells, BAND_CELLS), (self._rows + border) * (grid.width + border))
         require_host_memory(
             f"A {grid} grid on the numpy engine, at two bytes a cell,",
             2 * cells + working,
@@ -160,7 +162,7 @@ class NumpyEngine:
         pass
 
     def step(self, generations: int) -> None:
-        rows = max(1, _CELLS_AT_A_TIME // self._grid.width)  # bands keep memory low and Ctrl-C prompt
+        rows = self._rows
         for generation in range(self.generation, self.generation + generations):
             cells, after = self.cells.array, np.empty_like(self.cells.array)
             for top in range(0, len(cells), rows):
