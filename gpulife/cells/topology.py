@@ -225,7 +225,7 @@ class Tube:
     bounds: ClassVar[None] = None
 
     def __post_init__(self) -> None:
-        self.section(self.soup_length)  # which checks both numbers
+        self.section(self.soup_box)  # which checks both numbers
 
     def __str__(self) -> str:
         return f"{self.surface} of {('height', 'width')[self.endless]} {self.girth}"
@@ -238,16 +238,29 @@ class Tube:
         """Put what is along the endless axis, and what is across it, in the order of x and y."""
         return (across, along) if self.endless else (along, across)
 
-    def section(self, length: int) -> Grid:
-        """Return a grid that steps so long a piece of it, for as long as no cell comes near the ends."""
-        return Grid(*self.ordered(length, self.girth), "torus" if self.edges == "tube" else "dead")
+    def section(self, box: Box) -> Grid:
+        """Return a grid of that size that steps a piece of it, for as long as no cell comes near the ends."""
+        return Grid(box.width, box.height, "torus" if self.edges == "tube" else "dead")
+
+    def along(self, box: Box) -> tuple[int, int]:
+        """Return a box's start and length on the endless axis."""
+        return box[self.endless], box[2 + self.endless]
+
+    def across(self, box: Box) -> tuple[int, int]:
+        """Return a box's start and length on the bounded axis."""
+        return box[1 - self.endless], box[3 - self.endless]
+
+    def box_of(self, along: tuple[int, int], across: tuple[int, int]) -> Box:
+        """Return the box with those starts and lengths."""
+        (x, width), (y, height) = self.ordered(along, across)
+        return Box(x, y, width, height)
 
     def between(self, start: int, length: int) -> Box:
         """Return the box of its full girth over that range of the endless axis."""
-        return Box(*self.ordered(start, 0), *self.ordered(length, self.girth))
+        return self.box_of((start, length), (0, self.girth))
 
     def frame_round(self, live: Box) -> Box:
-        return self.between(live[self.endless], live[2 + self.endless])
+        return self.between(*self.along(live))
 
     def resized(self, width: int, height: int) -> "Tube":
         """Return the same kind, with soups of that size."""
@@ -269,8 +282,34 @@ class Tube:
 
     def holds(self, box: Box, generation: int = 0) -> bool:
         """Tell whether the box crosses no edge, and is no further out than the plane would allow."""
-        (along, across), (length, breadth) = self.ordered(*box[:2]), self.ordered(*box[2:])
-        return 0 <= across <= self.girth - breadth and Plane().holds(Box(along, 0, length, 0), generation)
+        (start, length), (first, breadth) = self.along(box), self.across(box)
+        return 0 <= first <= self.girth - breadth and Plane().holds(Box(start, 0, length, 0), generation)
+
+
+def in_words(topology: "Topology") -> str:
+    """Return what follows "the" in a message, such as "30x20 grid" or "tube of height 20"."""
+    return f"{topology} grid" if topology.bounds else str(topology)
+
+
+def require_fit(topology: "Topology", width: int, height: int, what: str, advice: str = "") -> None:
+    """Refuse a size that is longer than a bounded axis."""
+    if any(0 < axis.length < side for axis, side in zip(topology.axes, (width, height), strict=True)):
+        complaint = f"{what} is {width}x{height}, which does not fit the {in_words(topology)}."
+        raise InputError(f"{complaint} {advice}".rstrip())
+
+
+def require_straight(topology: "Grid | Tube", box: Box, what: str) -> None:
+    """Refuse a box that would overlap itself, or cross an edge past which cells do not go straight on."""
+    require_fit(topology, box.width, box.height, f"The {what}")
+    for axis, start, length in zip(topology.axes, box[:2], box[2:], strict=True):
+        if axis.clip(start, start + length) != (start, start + length):
+            crossing = f"A {box.width}x{box.height} {what} at ({box.x}, {box.y}) crosses"
+            if axis.edge is Edge.DEAD:
+                raise InputError(f"{crossing} a dead edge of the {in_words(topology)}.")
+            surface = f"{topology} {topology.surface}"
+            raise InputError(
+                f"{crossing} an edge of the {surface}, past which its cells do not go straight on."
+            )
 
 
 def has_plain_edges(topology: "Topology") -> bool:

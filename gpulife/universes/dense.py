@@ -13,8 +13,7 @@ from gpulife.cells.layers import MOST_STATES
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup
-from gpulife.cells.topology import Edge, Grid
-from gpulife.errors import InputError
+from gpulife.cells.topology import Grid, require_straight
 from gpulife.render.viewport import Shades, Viewport
 from gpulife.rules.rule import Rule
 from gpulife.system.signals import deferred_signals
@@ -147,17 +146,7 @@ class DenseUniverse(Universe):
         self._edited = enclosing([self._edited, box])
 
     def _parts(self, box: Box, what: str = "rectangle") -> Iterable[tuple[Box, Box]]:
-        grid, size = self.topology, f"{box.width}x{box.height}"
-        if box.width > grid.width or box.height > grid.height:
-            raise InputError(f"The {what} is {size}, which does not fit the {grid} grid.")
-        for axis, start, length in zip(grid.axes, box[:2], box[2:], strict=True):
-            if axis.clip(start, start + length) != (start, start + length):
-                edge = f"a dead edge of the {grid} grid."
-                if axis.edge is Edge.GLUED:
-                    edge = (
-                        f"an edge of the {grid} {grid.surface}, past which its cells do not go straight on."
-                    )
-                raise InputError(f"A {size} {what} at ({box.x}, {box.y}) crosses {edge}")
+        require_straight(grid := self.topology, box, what)
         across, down = cut_at_seam(box.x, box.width, grid.width), cut_at_seam(box.y, box.height, grid.height)
         return (
             (part, part._replace(x=part.x % grid.width, y=part.y % grid.height))

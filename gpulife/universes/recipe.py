@@ -10,7 +10,7 @@ from gpulife.backends.sleeping import has_tiles
 from gpulife.cells.geometry import Box, centred
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.soup import Soup
-from gpulife.cells.topology import FARTHEST, Grid, Plane, Topology, Tube
+from gpulife.cells.topology import FARTHEST, Grid, Plane, Topology, Tube, in_words, require_fit
 from gpulife.errors import InputError, notices, quote
 from gpulife.formats.records import Notes, Source
 from gpulife.rules.finding import NO_CONTEXT
@@ -89,9 +89,8 @@ def check_algorithm(topology: Topology, hardware: Hardware) -> None:
             "Give a size with torus or dead edges, or use the tiled algorithm."
         )
     if hardware.algorithm == "hashlife" and not isinstance(topology, Plane):
-        what = f"{topology} grid" if topology.bounds else topology
         raise InputError(
-            f"The hashlife algorithm runs only the infinite plane, and this is a {what}. "
+            f"The hashlife algorithm runs only the infinite plane, and this is a {in_words(topology)}. "
             "Ask for infinite edges, or use another algorithm."
         )
 
@@ -185,10 +184,8 @@ class Recipe:
     def with_source(self, source: Source) -> "Recipe":
         """Add a file's pattern, generation and notes."""
         require_states(source.pattern.highest_state, self.rule, f"The pattern in {source.name}")
-        if isinstance(self.topology, Grid):
-            corner = _corner_on_grid(source, self.topology)
-        elif isinstance(self.topology, Tube):
-            corner = _corner_on_tube(source, self.topology, has_soup=self.density is not None)
+        if not isinstance(self.topology, Plane):
+            corner = _corner_between_edges(source, self.topology, has_soup=self.density is not None)
         elif self.density is None:
             corner = _corner_on_plane(source, self.topology)
         else:  # in the middle of the soup, as on a grid of its size
@@ -230,7 +227,7 @@ def resolve_topology(
     # A size and a plain name say everything, and may stand in for a suffix that cannot be read.
     own = own_grid(source) if source and not (size and edges in ("torus", "dead")) else None
     if isinstance(own, Tube) and size and edges is None:
-        return own.section(1).resized(*size)  # as a size makes a torus of the plane
+        return own.section(Box(0, 0, *size))  # as a size makes a torus of the plane
     if own and edges in (None, own.edges):
         return own.resized(*size) if size else own
     size = size or (own and own.bounds and own.bounds[2:]) or default_size
@@ -274,40 +271,19 @@ def resolve_rule(rule: str | None, source: Source | None) -> Rule:
         raise _on_rule_line(source, error) from None
 
 
-def _corner_on_grid(source: Source, grid: Grid) -> tuple[int, int]:
-    """Put the pattern where Golly would or, if that is off this grid, in the middle."""
+def _corner_between_edges(source: Source, topology: Grid | Tube, has_soup: bool) -> tuple[int, int]:
+    """Put the pattern where Golly would or, if that is off the grid or the tube, in the middle."""
     width, height = source.pattern.width, source.pattern.height
-    if width > grid.width or height > grid.height:
-        raise InputError(
-            f"The pattern in {source.name} is {width}x{height}, which does not fit the {grid} grid. "
-            "Give a larger size."
-        )
-    left, top = grid.origin
+    advice = "Give a larger size." if topology.bounds else ""
+    require_fit(topology, width, height, f"The pattern in {source.name}", advice)
+    left, top = centred(*topology.soup_box[2:]) if has_soup else topology.origin
     x, y = source.corner[0] - left, source.corner[1] - top
-    if grid.holds(Box(x, y, width, height)):
+    if topology.holds(Box(x, y, width, height), source.generation):
         return x, y
     if width:
-        message = "%s puts its pattern partly or wholly outside the %s grid, so it has been centred instead."
-        notices.warning(message, source.name, grid)
-    x, y = centred(width, height)
-    return x - left, y - top
-
-
-def _corner_on_tube(source: Source, tube: Tube, has_soup: bool) -> tuple[int, int]:
-    """Put the pattern where Golly would or, if that is off the tube, in the middle."""
-    size = source.pattern.width, source.pattern.height
-    if size[1 - tube.endless] > tube.girth:
-        raise InputError(
-            f"The pattern in {source.name} is {size[0]}x{size[1]}, which does not fit the {tube}."
-        )
-    left, top = centred(*tube.soup_box[2:]) if has_soup else tube.origin
-    x, y = source.corner[0] - left, source.corner[1] - top
-    if tube.holds(Box(x, y, *size), source.generation):
-        return x, y
-    if size[0]:
         message = "%s puts its pattern partly or wholly outside the %s, so it has been centred instead."
-        notices.warning(message, source.name, tube)
-    x, y = centred(*size)
+        notices.warning(message, source.name, in_words(topology))
+    x, y = centred(width, height)
     return x - left, y - top
 
 

@@ -14,11 +14,20 @@ import numpy as np
 from gpulife.backends.engine import Engine, Stats
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Bitmap, Mode, Numbers
-from gpulife.cells.geometry import Box, bands, ceil_div, cut_at_seam, enclosing, overlap, round_up
+from gpulife.cells.geometry import (
+    Box,
+    bands,
+    ceil_div,
+    cut_at_seam,
+    enclosing,
+    overlap,
+    round_up,
+    shape_in_blocks,
+)
 from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.run_lengths import Runs
 from gpulife.cells.soup import Soup
-from gpulife.cells.topology import MAX_SIDE, Grid, Tube
+from gpulife.cells.topology import MAX_SIDE, Grid, Tube, require_straight
 from gpulife.errors import InputError, TooLargeError
 from gpulife.render.viewport import FULL, Shades, Viewport, render_glowing, render_states, shade
 from gpulife.rules.rule import Rule
@@ -53,7 +62,7 @@ class TubeUniverse(Universe):
         super().__init__(rule)
         self.topology, self._open_section = tube, open_section
         box = self._section_round(None)
-        self._section = _Section(open_section(tube.section(self._along(box)[1])), box)
+        self._section = _Section(open_section(tube.section(box)), box)
         self._earlier_updates = 0
         self._safe_until = 0  # no cell can pass the section's ends before this generation
 
@@ -73,12 +82,8 @@ class TubeUniverse(Universe):
     def updates(self) -> int:
         return self._earlier_updates + self._section.cells.updates
 
-    def _along(self, box: Box) -> tuple[int, int]:
-        """Return a box's start and length on the endless axis."""
-        return box[self.topology.endless], box[2 + self.topology.endless]
-
     def _section_round(self, box: Box | None) -> Box:
-        start, span = self._along(box) if box else (0, 0)
+        start, span = self.topology.along(box) if box else (0, 0)
         length = span + 2 * max(_LEAST_MARGIN * self.rule.radius, span // _SPAN_PER_MARGIN)
         length = round_up(length, (1 << length.bit_length() - 1) // _LENGTHS_PER_DOUBLING)
         if length > MAX_SIDE:
@@ -92,7 +97,7 @@ class TubeUniverse(Universe):
         """Start again from these cells, in a section round that box. A refusal changes nothing."""
         old, box = self._section, self._section_round(box)
         is_alike = box[2:] == old.box[2:]
-        cells = old.cells if is_alike else self._open_section(self.topology.section(self._along(box)[1]))
+        cells = old.cells if is_alike else self._open_section(self.topology.section(box))
         with deferred_signals():
             cells.clear(generation)
             cells.add(bitmap.moved(-box.x, -box.y) for bitmap in bitmaps)
@@ -101,7 +106,7 @@ class TubeUniverse(Universe):
 
     def _reserve(self, box: Box) -> None:
         """Get ready for the cells under a box to be changed."""
-        if self._along(overlap(box, self._section.box)) != self._along(box):
+        if self.topology.along(overlap(box, self._section.box)) != self.topology.along(box):
             self._hold(enclosing([self.bounding_box(), box]), self.generation, self._copy())
         self._safe_until = 0
 
@@ -120,8 +125,8 @@ class TubeUniverse(Universe):
             return wanted
 
         def generations() -> int:
-            (start, span), length = self._along(self._section.local(live)), self._along(self._section.box)[1]
-            return min(start, length - start - span) // self.rule.radius
+            (start, span), (first, length) = map(self.topology.along, (live, self._section.box))
+            return min(start - first, first + length - start - span) // self.rule.radius
 
         if generations() < _SHORTEST_STRETCH:
             self._hold(live, self.generation, self._copy())
@@ -155,7 +160,8 @@ class TubeUniverse(Universe):
         return Stats(population, box, 0, 0, hash((box and self._slid_to_zero(box), digest.digest())))
 
     def _slid_to_zero(self, box: Box) -> Box:
-        return Box(*self.topology.ordered(0, box[1 - self.topology.endless]), box.width, box.height)
+        tube = self.topology
+        return tube.box_of((0, tube.along(box)[1]), tube.across(box))
 
     def population(self) -> int:
         return self._section.cells.population()
@@ -167,7 +173,7 @@ class TubeUniverse(Universe):
         return self._section.cells.state_counts()
 
     def _block_counts(self, frame: Box, side: int) -> Numbers:
-        counts = np.zeros((ceil_div(frame.height, side), ceil_div(frame.width, side)), np.int64)
+        counts = np.zeros(shape_in_blocks(frame, side), np.int64)
         if counts.size:
             self._section.cells.engine.cells.count_in_blocks(self._section.local(frame), side, counts)
         return counts
@@ -197,16 +203,16 @@ class TubeUniverse(Universe):
             self._section.cells.add([bitmap.at(self._section.local(bitmap.box))])
 
     def _parts(self, box: Box, what: str = "rectangle") -> Iterable[tuple[Box, Box]]:
-        tube, size, across = self.topology, f"{box.width}x{box.height}", 1 - self.topology.endless
-        (start, length), first, breadth = self._along(box), box[across], box[2 + across]
-        if breadth > tube.girth:
-            raise InputError(f"The {what} is {size}, which does not fit the {tube}.")
-        if tube.axes[across].clip(first, first + breadth) != (first, first + breadth):
-            raise InputError(f"A {size} {what} at ({box.x}, {box.y}) crosses a dead edge of the {tube}.")
+        require_straight(tube := self.topology, box, what)
+
+        def on_tube(part: Box) -> Box:
+            first, breadth = tube.across(part)
+            return tube.box_of(tube.along(part), (first % tube.girth, breadth))
+
         return (
-            (part, Box(*tube.ordered(part[tube.endless], part[across] % tube.girth), *part[2:]))
-            for first, breadth in cut_at_seam(first, breadth, tube.girth)
-            for part in bands(Box(*tube.ordered(start, first), *tube.ordered(length, breadth)))
+            (part, on_tube(part))
+            for across in cut_at_seam(*tube.across(box), tube.girth)
+            for part in bands(tube.box_of(tube.along(box), across))
         )
 
     def bitmap(self, box: Box) -> Bitmap:
@@ -227,17 +233,16 @@ class TubeUniverse(Universe):
     def cells_in(self, box: Box, most: int) -> PlacedPattern | None:
         self._parts(box)
         section, tube = self._section, self.topology
-        start, length = self._along(overlap(box, section.box))
-        if length <= 0:
+        along = tube.along(overlap(box, section.box))
+        if along[1] <= 0:
             return PlacedPattern.of_pieces([])
-        first, breadth = box[1 - tube.endless], box[3 - tube.endless]
-        held = Box(*tube.ordered(start, first), *tube.ordered(length, breadth))
+        held = tube.box_of(along, tube.across(box))
         found = section.cells.cells_in(section.local(held), most)
         return found and found.shifted(section.box.x, section.box.y)
 
     def rest_from(self, x: int, y: int) -> tuple[int, int]:
         tube, (along, across) = self.topology, self.topology.ordered(x, y)
-        end = sum(self._along(box)) if (box := self.bounding_box()) else along
+        end = sum(tube.along(box)) if (box := self.bounding_box()) else along
         return tube.ordered(max(0, end - along), tube.girth - across % tube.girth)
 
     def render(self, viewport: Viewport, out: Shades) -> None:
@@ -266,22 +271,19 @@ class TubeUniverse(Universe):
                 ]
                 spans.append([(first, min(length, axis.length - first), at) for first, length, at in starts])
             else:
-                start, length = self._along(
-                    overlap(Box(*(side * each for each in blocks)), self._section.box)
-                )
+                seen = overlap(Box(*(side * each for each in blocks)), self._section.box)
+                start, length = self.topology.along(seen)
                 ranges = cut_at_seam(start, length, side) if length > 0 else []
                 spans.append([(first, number, first // side - blocks[n]) for first, number in ranges])
         for (x, width, left), (y, height, top) in product(*spans):
             if width and height:
-                yield (
-                    Box(x, y, width, height),
-                    out[top:, left:][: ceil_div(height, side), : ceil_div(width, side)],
-                )
+                rows, columns = shape_in_blocks(cells := Box(x, y, width, height), side)
+                yield cells, out[top : top + rows, left : left + columns]
 
     def _shade(self, cells: Box, side: int, out: Shades) -> None:
         """Only a block at the tube's edge is cut short. One at the section's end goes on, empty."""
         alive = self._block_counts(cells, min(side, max(cells.width, cells.height)))
-        breadth = cells[3 - self.topology.endless]
+        _, breadth = self.topology.across(cells)
         areas = np.diff([*range(0, breadth, side), breadth]) * float(side)
         out[:] = shade(alive, areas if self.topology.endless else areas[:, None])
 

@@ -63,8 +63,8 @@ def _joints(camera: Camera) -> list[tuple[_Joint, _Joint]]:
         right = _Joint((topology.width - 1, topology.height // 3), _RIGHT, _DOWN)
         return [(joint, _other_side(topology, joint)) for joint in (top, right)]
     if isinstance(topology, Tube) and any(axis.edge is Edge.PERIODIC for axis in topology.axes):
-        ordered, seen = topology.ordered, camera.seen
-        middle = seen[topology.endless] + seen[2 + topology.endless] // 2
+        ordered, (start, length) = topology.ordered, topology.along(camera.seen)
+        middle = start + length // 2
         first, last = (
             _Joint(ordered(middle, place), ordered(0, way), ordered(1, 0))
             for place, way in ((0, -1), (topology.girth - 1, 1))

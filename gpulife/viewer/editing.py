@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from gpulife.cells.algebra import PlacedPattern
-from gpulife.cells.geometry import Box, bands
+from gpulife.cells.geometry import Box, bands, enclosing
 from gpulife.cells.soup import Soup, fresh_seed
-from gpulife.cells.topology import Plane
+from gpulife.cells.topology import Plane, Tube, require_fit
 from gpulife.distributed.engine import DistributedEngine
 from gpulife.errors import EngineError, InputError, TooLargeError, quote, shorten
 from gpulife.formats import rle
@@ -30,6 +30,8 @@ from gpulife.viewer.simulation import Simulation
 MOST_CELLS, LARGEST_AREA, LARGEST_FILL = 1 << 22, 1 << 28, 1 << 23
 _MOST_TILES, _LONGEST_TEXT = 1 << 16, 1 << 25
 _MOST_CELLS_TO_IDENTIFY, _GENERATIONS_TO_IDENTIFY = 100_000, 100_000
+_LEAST_GIRTH = 256  # a narrower tube costs about as much, since its rows are padded
+_SHORTEST_LIMIT = 4096  # along a tube, so that even the broadest can be drawn on
 _SMALL_SOUP = Box(0, 0, 128, 128)
 _LONGEST_NAME = 60
 
@@ -70,7 +72,7 @@ class Editor:
                 PlacedPattern.of_cells(x, y, each).shifted(left, top)
                 for each in (states[changes], np.full(len(x), stroke.ink, np.uint8))
             )
-            self._history.exchange(old, new, stroke)
+            self._exchange(old, new, stroke)
 
     def copied(self, box: Box) -> str:
         """Return the live cells under the box as RLE."""
@@ -79,14 +81,12 @@ class Editor:
 
     def clear(self, box: Box) -> None:
         with _refusing("Not cleared"):
-            self._history.exchange(self._cells_in(box, LARGEST_AREA), PlacedPattern.of_pieces([]))
+            self._exchange(self._cells_in(box, LARGEST_AREA), PlacedPattern.of_pieces([]))
 
     def fill(self, box: Box) -> str:
         with _refusing("Not filled"):
             _require_at_most(box.width * box.height, LARGEST_FILL, "The selection has")
-            self._history.exchange(
-                self._cells_in(box, LARGEST_FILL), _cells_of(self._soup(fresh_seed()), box)
-            )
+            self._exchange(self._cells_in(box, LARGEST_FILL), _cells_of(self._soup(fresh_seed()), box))
         return f"Filled at random, {self._density:.0%} alive"
 
     def to_paste(self, text: str) -> tuple[PlacedPattern, str]:
@@ -96,14 +96,10 @@ class Editor:
                 raise InputError("The clipboard holds no text.")
             _require_at_most(len(text), _LONGEST_TEXT, "The clipboard has", "characters")
             source = open_text(text, "The clipboard", self._universe.rule.states)
-            pattern, grid = source.pattern, self._universe.topology.bounds
+            pattern = source.pattern
             if not pattern.width:
                 raise InputError("The pattern has no live cells.")
-            if grid and (pattern.width > grid.width or pattern.height > grid.height):
-                size = f"{pattern.width}x{pattern.height}"
-                raise InputError(
-                    f"The pattern is {size}, which does not fit the {self._universe.topology} grid."
-                )
+            require_fit(self._universe.topology, pattern.width, pattern.height, "The pattern")
             _require_at_most(pattern.population, MOST_CELLS, "The pattern has", "live cells")
             _require_at_most(pattern.fewest_tiles(), _MOST_TILES, "The pattern covers", "tiles")
             if (rule := without_grid(source.rule or "")) and not self._is_the_rule(rule):
@@ -117,9 +113,7 @@ class Editor:
     def paste(self, pattern: PlacedPattern) -> None:
         """Bring its live cells to life, and leave the others as they are, as Golly does."""
         with _refusing("Not pasted"):
-            self._history.exchange(
-                self._cells_in(pattern.box, LARGEST_AREA).combined(pattern, "and"), pattern
-            )
+            self._exchange(self._cells_in(pattern.box, LARGEST_AREA).combined(pattern, "and"), pattern)
 
     def identify(self, box: Box | None) -> str:
         """Say what the cells under the box, or all the cells, would do alone on the plane."""
@@ -191,6 +185,11 @@ class Editor:
                 self._history.change_rule(rule)
                 self._simulation.announce_rule()
 
+    def _exchange(self, old: PlacedPattern, new: PlacedPattern, stroke: Stroke | None = None) -> None:
+        if isinstance(tube := self._universe.topology, Tube) and new.width:
+            _require_near(tube, new.box, self._universe.bounding_box())
+        self._history.exchange(old, new, stroke)
+
     def _refuse_if_shared(self) -> None:
         if isinstance(self._universe.engine, DistributedEngine):
             raise InputError("A grid that ranks share keeps its size and its rule.")
@@ -221,6 +220,17 @@ class Editor:
 def _cells_of(soup: Soup, box: Box) -> PlacedPattern:
     bitmaps = map(soup.bitmap, bands(Box(0, 0, box.width, box.height)))
     return PlacedPattern.of_pieces((piece for bitmap in bitmaps for piece in bitmap.trimmed()), box.x, box.y)
+
+
+def _require_near(tube: Tube, box: Box, live: Box | None) -> None:
+    """Refuse an edit that would lengthen the part of a tube that is held by more than LARGEST_AREA."""
+    longest = max(_SHORTEST_LIMIT, LARGEST_AREA // max(tube.girth, _LEAST_GIRTH))
+    held = tube.along(live)[1] if live else 0
+    if tube.along(enclosing([live, box]) or box)[1] - held > longest:
+        raise InputError(
+            f"That is too far from the live cells. A {tube.surface} holds every cell between its first and "
+            f"its last, and one edit can lengthen this one by {longest:,} at most."
+        )
 
 
 def _require_at_most(count: int, most: int, subject: str, things: str = "cells") -> None:

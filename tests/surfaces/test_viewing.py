@@ -82,6 +82,27 @@ def test_editing_and_undoing(suffix):
     )
 
 
+@pytest.mark.parametrize("suffix", ["T0,30", "P30,0"])
+def test_a_tube_refuses_a_paste_that_is_too_broad(suffix):
+    with using(gpulife.World(rule=f"B3/S23:{suffix}", engine="numpy")) as user:
+        assert "41x41, which does not fit the" in user.paste("41o40$o!")
+        assert not user.controls.pasting
+
+
+@pytest.mark.parametrize("suffix", ["T0,30", "P30,0"])
+def test_an_edit_far_along_a_tube_is_refused_rather_than_holding_all_between(suffix):
+    world = gpulife.load("block", rule=f"B3/S23:{suffix}")
+    with using(world) as user:
+        for along, is_refused in ((9000, False), (2_000_000, True), (-2_000_000, True)):
+            user.controls.navigator.centre_on(universe_of(world).topology.between(along, 1))
+            message = user.click((200, 150))
+            assert ("too far from the live cells" in message, world.population) == (is_refused, 5)
+        user.press("ctrl-n")
+        user.controls.navigator.centre_on(universe_of(world).topology.between(2_000_000, 1))
+        user.click((200, 150))
+        assert world.population == 1
+
+
 def test_a_recording_follows_a_ship_along_a_tube_and_never_rolls_it(tmp_path):
     world, twin = (gpulife.load("glider", rule="B3/S23:T0,12", engine="numpy") for _ in range(2))
     world.record(tmp_path / "a.png", generations=500, every=100, zoom=1, window=(40, 16), theme="green")
