@@ -7,7 +7,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -36,15 +36,12 @@ from gpulife.formats.text import Text, TooManyWordsError, numbered_matches, tidi
 from gpulife.rules.finding import LARGEST_FILE, RuleContext
 from gpulife.rules.grids import spell
 from gpulife.rules.parsing import unstored_table, without_grid
-from gpulife.rules.rule_files import name_in
 from gpulife.rules.sections import lines_in
 
 _FARTHEST = 1 << 60
+_BLANKS = b" \n\x1c\x1d\x1e\x1f"
 _WORDS = re.compile(r"\S.*")
 _COMMENT_OR_END = re.compile(r"#.*|!")
-_TWO_STATES = code_table(b"b.B", b"oAO*xy")  # old files mark special cells with x and y
-_ODD_STATES = code_table(b"b.BDFHJLNPRTVX", b"oACEGIKMOQSUW")
-_MANY_STATES = code_table(b"b.", b"o*", prefixes=b"pqrstuvwxy")
 _NO_STATE = re.compile(r"[p-y](?!\s*+[A-X])|y\s*+[P-X]")
 _HIGHER_STATE = re.compile("[p-y][A-X]|[B-X]")
 _HIGHER_LETTERS, _SURE_PREFIXES = frozenset("CDEFGHIJKLMNPQRSTUVWX"), frozenset("pqrstuvw")
@@ -63,6 +60,17 @@ _LIKE_STATES = re.compile(r"(?=[^!]*[$!])(?=[^!]*[A-X])(?:[0-9.$ ]|[p-y]?[A-X])+
 # By state, from 0.
 _TAGS = np.array([ord("."), *(ord("A") + state % LETTERS for state in range(MOST_STATES - 1))], np.uint8)
 _PREFIXES = np.repeat(np.frombuffer(b"\0\0pqrstuvwxy", np.uint8), LETTERS)[LETTERS - 1 :]
+
+
+class _Alphabet(NamedTuple):
+    codes: bytes  # a table for `bytes.translate`
+    ignored: bytes = _BLANKS
+
+
+_TWO_STATES = _Alphabet(code_table(b"b.B", b"oAO*xy"))  # old files mark special cells with x and y
+# A p before a state adds 24 to it, which keeps it odd or even.
+_ODD_STATES = _Alphabet(code_table(b"b.BDFHJLNPRTVX", b"oACEGIKMOQSUW"), _BLANKS + b"p")
+_MANY_STATES = _Alphabet(code_table(b"b.", b"o*", prefixes=b"pqrstuvwxy"))
 
 
 def probe_mark(head: Head) -> Claim | None:
@@ -98,8 +106,8 @@ def _read_header(text: Text, header: Header) -> Source:
 def _read(text: Text, header: Header) -> Source:
     reader = _Reader(text, header)
     pattern = PackedPattern.of(reader.read())
-    # A rule file after the cells comes before a built-in rule of the same name.
-    if reader.too_many_states and name_in(reader.rule_text or "") != without_grid(header.rule or ""):
+    context = RuleContext(text=reader.rule_text)
+    if reader.too_many_states and not context.text_of(without_grid(header.rule or "")):
         raise reader.too_many_states
     x, y, width, height = pattern.frame
     if header.position:
@@ -107,7 +115,7 @@ def _read(text: Text, header: Header) -> Source:
         source = replace(header.source(pattern), corner_on_plane=(left + x, top + y))
     else:
         source = header.source(pattern, header.size or (x + width, y + height))
-    return replace(source, rule_context=RuleContext(text=reader.rule_text))
+    return replace(source, rule_context=context)
 
 
 def _end_mark(block: str) -> int | None:
@@ -121,17 +129,17 @@ class _Reader:
         self._line, self._block = text.line, ""
         self._x = self._y = 0
         self._first_row_lines: list[int] = []
-        self._codes, self._letters = _TWO_STATES, set[str]()
+        self._alphabet, self._letters = _TWO_STATES, set[str]()
         self.rule_text: str | None = None
         self.too_many_states: InputError | None = None
 
-    def _choose_codes(self) -> None:
+    def _choose_alphabet(self) -> None:
         """Choose late, since a #r line may follow the header, and the letters may show what they mean."""
         header = self._header
         if header.drops_annotations:
-            self._codes = _ODD_STATES
+            self._alphabet = _ODD_STATES
         elif not header.may_have_two_states or self._shows_states():
-            self._codes = _MANY_STATES
+            self._alphabet = _MANY_STATES
             is_first = not (header.has_states or self.too_many_states)
             if is_first and (found := _HIGHER_STATE.search(self._block)):
                 cause = f"{quote(found[0])} is not b or o."
@@ -147,19 +155,14 @@ class _Reader:
             return True
         return "B" in letters and "o" not in letters and ("A" in letters or "O" not in letters)
 
-    @property
-    def _ignored(self) -> bytes:
-        """The characters to skip. A p before a state adds 24 to it, which keeps it odd or even."""
-        return b" \n\x1c\x1d\x1e\x1f" + b"p" * self._header.drops_annotations
-
     def read(self) -> Iterator[Piece]:
         has_cells = False
         count, last_line, ends_line = b"", max(1, self._text.line - 1), False  # blocks can split a count
         for first_line, block in self._text.blocks(long_lines=True):
             self._line, end = first_line, _end_mark(block)
             self._block = cells = self._header.without_comments(self._line, block[:end], mark=" ")
-            self._choose_codes()
-            data = count + cells.encode("ascii", "replace").translate(self._codes, self._ignored)
+            self._choose_alphabet()
+            data = count + cells.encode("ascii", "replace").translate(*self._alphabet)
             tokens = data.rstrip(UNFINISHED)
             count = data[len(tokens) :]
             if len(count.rstrip(UNFINISHED[10:])) > COUNT_DIGITS or len(count) > COUNT_DIGITS + 1:
@@ -167,7 +170,7 @@ class _Reader:
             if tokens:
                 yield from (pieces := self._decode(tokens))
                 has_cells |= bool(pieces)
-            self._header.has_walls |= self._header.drops_annotations and "F" in cells
+            self._header.has_walls |= self._alphabet is _ODD_STATES and "F" in cells
             if not self._y and len(self._first_row_lines) < 2:
                 self._first_row_lines += [n for n, _ in numbered_matches(_WORDS, first_line, cells)]
             if end is not None:
@@ -230,7 +233,7 @@ class _Reader:
             raise self._invalid_character()
         codes, states = np.frombuffer(tokens, np.uint8), None
         try:
-            if self._codes is _MANY_STATES:
+            if self._alphabet is _MANY_STATES:
                 codes, states = split_states(codes)
             pieces, self._x, self._y = decode(codes, self._x, self._y, states)
         except NoSuchStateError:
@@ -242,11 +245,12 @@ class _Reader:
         return pieces
 
     def _invalid_character(self) -> InputError:
-        valid = bytes(byte for byte, code in enumerate(self._codes) if code != INVALID) + self._ignored
+        codes, ignored = self._alphabet
+        valid = bytes(byte for byte, code in enumerate(codes) if code != INVALID) + ignored
         found = re.search(f"[^{re.escape(valid.decode())}]", self._block)
         assert found
         line, cause = self._line_of(found), f"{quote(found[0])} is not RLE: expected a count, b, o, $ or !."
-        if self._codes is not _TWO_STATES and not self.too_many_states:
+        if self._alphabet is not _TWO_STATES and not self.too_many_states:
             cause = cause.replace("b, o", "a dot, a state's letters")
         return self._text.error(line, cause)
 

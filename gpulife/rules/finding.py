@@ -30,6 +30,10 @@ class RuleContext(NamedTuple):
     folder: Path | None = None  # the one that it lies in
     text: str | None = None  # a whole rule file that it holds
 
+    def text_of(self, name: str) -> str | None:
+        """Return the rule file that it holds, if that has this name. It comes before a built-in rule."""
+        return self.text if self.text and name_in(self.text) == name else None
+
 
 NO_CONTEXT = RuleContext()
 

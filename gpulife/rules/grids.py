@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gpulife.cells.topology import Grid, Plane, Topology, Tube, has_plain_edges
 from gpulife.errors import InputError, notices, quote
 from gpulife.rules.larger import read_fields
-from gpulife.rules.names import NAMED_RULES, known_name
+from gpulife.rules.names import spelled_out
 from gpulife.rules.rule import LargerRule, Rule
 
 PATH = re.compile(r"(.*\.rule)\s*(?::([^:]*))?", re.IGNORECASE | re.DOTALL)
@@ -67,7 +67,7 @@ def parse_grid(spelling: str | os.PathLike[str]) -> Grid | Tube | None:
 def _least_side(rule: str) -> int:
     """Golly makes each side of a Larger than Life grid at least twice the range, even one of 0."""
     with contextlib.suppress(InputError):  # a wrong rule is explained where it is read
-        if fields := read_fields(rule, NAMED_RULES.get(known_name(rule) or "", "".join(rule.split()))):
+        if fields := read_fields(rule, spelled_out(rule)):
             return 2 * fields.radius
     return 0
 
@@ -128,9 +128,8 @@ def surface_of(topology: Topology) -> str | None:
         return None
     sides = [str(axis.length) for axis in topology.axes]
     if isinstance(topology, Grid):
-        sides[topology.side] += "*" * (topology.edges == "klein") + f"{topology.shift:+}" * bool(
-            topology.shift
-        )
+        twist = "*" if topology.edges == "klein" else ""
+        sides[topology.side] += f"{twist}{topology.shift:+}" if topology.shift else twist
     return f"{_LETTERS[topology.edges]}{sides[0] if topology.edges == 'sphere' else ','.join(sides)}"
 
 

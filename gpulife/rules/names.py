@@ -118,6 +118,11 @@ def known_name(text: str) -> str | None:
     return _BY_PLAIN_NAME.get(_plain(text))
 
 
+def spelled_out(text: str) -> str:
+    """Return the spelling that a common name stands for, or else the text itself without its spaces."""
+    return NAMED_RULES[name] if (name := known_name(text)) else "".join(text.split())
+
+
 def nearest_name(text: str, others: list[str]) -> str | None:
     names = {_plain(name): name for name in others} | _BY_PLAIN_NAME
     nearest = difflib.get_close_matches(_plain(text), names, n=1, cutoff=0.75)

@@ -23,7 +23,7 @@ from gpulife.rules.finding import (
 )
 from gpulife.rules.grids import PATH, parse_grid, split
 from gpulife.rules.larger import read_fields
-from gpulife.rules.names import NAMED_RULES, known_name, nearest_name
+from gpulife.rules.names import known_name, nearest_name, spelled_out
 from gpulife.rules.neighbourhoods import CELL, MOORE, blocks_of, with_count, with_letters
 from gpulife.rules.rule import (
     GenerationsRule,
@@ -34,7 +34,6 @@ from gpulife.rules.rule import (
     TwoStateRule,
     Wireworld,
 )
-from gpulife.rules.rule_files import name_in
 from gpulife.system.defaults import RULES_VARIABLE
 
 _LONGEST = 500  # Golly's own limit
@@ -89,8 +88,8 @@ def parse_stored_rule(spelling: str, context: RuleContext = NO_CONTEXT) -> Rule:
     name = without_grid(spelling)
     if len(name) > _LONGEST:
         raise InputError(f"{quote(name)} is not a rule: it has more than {_LONGEST} characters.")
-    if context.text and name == name_in(context.text):
-        return table_rule(context.text, f"the @RULE {quote(name)} that comes with the pattern")
+    if text := context.text_of(name):
+        return table_rule(text, f"the @RULE {quote(name)} that comes with the pattern")
     folders = chosen_folders(context)
     if (known := known_name(name)) and (own := files_named(name, folders)):
         _say_what_is_passed_over(known, own[0])
@@ -139,13 +138,13 @@ def unstored_table(rule: Rule) -> TableRule | None:
 
 
 def _built_in(name: str) -> Rule | None:
-    text = NAMED_RULES.get(known_name(name) or "", "".join(name.split()))
+    text = spelled_out(name)
     if text.lower() == "wireworld":
         return Wireworld()
     if fields := read_fields(name, text):
         return LargerRule(*fields)
     if match := _ANNOTATED.fullmatch(text):
-        base = _two_state(name, NAMED_RULES.get(known_name(match[1]) or "", match[1]))
+        base = _two_state(name, spelled_out(match[1]))
         return base and HistoryRule(_without_b0(name, base), is_super=match[2].lower() == "super")
     for form in _GENERATIONS:
         if (match := form.fullmatch(text)) and (base := _two_state(name, match["base"] + match["letter"])):
@@ -153,9 +152,8 @@ def _built_in(name: str) -> Rule | None:
                 raise InputError(
                     f"The rule {quote(name)} must have from 2 to {MOST_STATES} states, not {states}."
                 )
-            return (
-                _without_b0(name, base) if states == 2 else GenerationsRule(_without_b0(name, base), states)
-            )
+            base = _without_b0(name, base)
+            return base if states == 2 else GenerationsRule(base, states)
     return _two_state(name, text)
 
 
