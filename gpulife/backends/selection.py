@@ -1,7 +1,7 @@
 """The Backend protocol, the back ends that there are, and the one place that chooses among them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any, Generic, Protocol, TypeVar, cast
 
@@ -113,14 +113,7 @@ class Hardware:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leave the opened back ends behind, since another process must open its own."""
-        return Hardware, (
-            self.engine,
-            self.threads,
-            self.device,
-            self.local_rank,
-            self.algorithm,
-            self.memory,
-        )
+        return Hardware, tuple(getattr(self, each.name) for each in fields(self) if each.init)
 
     @property
     def cores(self) -> int:

@@ -34,9 +34,6 @@ class GridTiles(Protocol):
     def updates(self) -> int:
         """How many times one cell of the grid has been stepped by one generation. Halos do not count."""
 
-    def awake_cells(self) -> int:
-        """Count the cells of the tiles that the next pass will step."""
-
     def wake(self, box: Box) -> None:
         """Wake the tiles that meet a box, which lies inside the grid."""
 

@@ -193,12 +193,8 @@ class StripEngine:
 
     def _run(self, one_pass: RowPass, with_stats: bool = False) -> list[tuple[int, Stats]]:
         """Step the cells from one place to the other. Stats are taken before the old rows are overwritten."""
-        plan, rows, height, halo = (
-            self._plan,
-            self.rows,
-            self._plan.height,
-            self._request.rule.radius * one_pass.depth,
-        )
+        plan, rows, height = self._plan, self.rows, self._plan.height
+        halo = self._request.rule.radius * one_pass.depth
         source, target, stats = plan.places[self._side], plan.places[1 - self._side], []
 
         def note_done(top: int, bottom: int, old_place: int) -> None:

@@ -320,12 +320,11 @@ def _as_a_grid(export: Export, stored: Box) -> tuple[Export, Grid]:
     def moved(box: Box, way: int) -> Box:
         return box._replace(x=box.x + way * stored.x, y=box.y + way * stored.y)
 
+    def read(box: Box) -> Bitmap:
+        return export.read(moved(box, 1)).at(box)
+
     grid, live = Grid(stored.width, stored.height, "dead"), export.bounding_box()
-    return replace(
-        export,
-        bounding_box=lambda: live and moved(live, -1),
-        read=lambda box: export.read(moved(box, 1)).at(box),
-    ), grid
+    return replace(export, bounding_box=lambda: live and moved(live, -1), read=read), grid
 
 
 def _write_grid(root: Any, export: Export, grid: Grid, pause: Callable[[], None]) -> tuple[int, int]:

@@ -73,9 +73,8 @@ class Camera:
         )
         camera = cls(topology, size, zoom, is_endless=not topology.bounds)
         middle = left + size[0] // 2, top + size[1] // 2
-        return camera.panned(
-            *(0 if axis.length else at for axis, at in zip(topology.axes, middle, strict=True))
-        )
+        right, down = (0 if axis.length else at for axis, at in zip(topology.axes, middle, strict=True))
+        return camera.panned(right, down)
 
     def following(self, box: Box | None, may_zoom: bool) -> Self:
         """Move to see all of the box, unless it sees that already or cannot."""
@@ -83,9 +82,8 @@ class Camera:
             return self
         moved = (self.with_room_for(box) if may_zoom else self).centred_on(box)
         # Across a tube there is nowhere to follow to.
-        moved = moved.panned_to(
-            [moved.pan[n] * (not axis.length) for n, axis in enumerate(self.topology.axes)]
-        )
+        pan = [moved.pan[n] * (not axis.length) for n, axis in enumerate(self.topology.axes)]
+        moved = moved.panned_to(pan)
         return moved if may_zoom or moved.sees(box) else self
 
     def with_room_for(self, box: Box) -> Self:

@@ -261,9 +261,8 @@ class Universe(ABC):
         require_array(box.width, box.height, "Read a smaller rectangle, or save to a file.")
         cells = np.empty((box.height, box.width), np.uint8)
         for part, source in parts:
-            cells[part.y - box.y :, part.x - box.x :][: part.height, : part.width] = self.bitmap(
-                source
-            ).unpack()
+            x, y = part.x - box.x, part.y - box.y
+            cells[y : y + part.height, x : x + part.width] = self.bitmap(source).unpack()
         return cells
 
     @abstractmethod

@@ -29,10 +29,8 @@ class Activity:
 
     def render(self, viewport: Viewport, out: Shades, is_paused: bool = False) -> None:
         # With many states, a glowing viewport has those, and a cell can change without dying.
-        universe, plain = (
-            self.universe,
-            viewport._replace(glows=viewport.glows and self.universe.rule.states > 2),
-        )
+        universe = self.universe
+        plain = viewport._replace(glows=viewport.glows and self.universe.rule.states > 2)
         now = rendered(plain, universe.render)
         if (universe.edits, plain.cells_per_block) != (self._edits, self._viewport.cells_per_block):
             self._heat, self._earlier = self._heat_ahead(plain, now), {universe.generation % 2: now}

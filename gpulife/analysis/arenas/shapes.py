@@ -121,10 +121,8 @@ def _phases_of(body: Body, shape_number: int) -> NDArray[Any] | None:
         phase["rows"][: shape.height] = shape.cells @ (1 << np.arange(shape.width))
     phases["envelope"] = np.hstack((low, high))
     # Whatever is in the arena spreads by at most a cell in a generation.
-    travel, margin = (
-        np.array([ceil_div(abs(way) * LOOK, period) for way in body.displacement]),
-        LOOK + APART - 1,
-    )
+    travel = np.array([ceil_div(abs(way) * LOOK, period) for way in body.displacement])
+    margin = LOOK + APART - 1
     phases["reach"] = np.hstack(
         (low - travel * (displacement < 0) - margin, high + travel * (displacement > 0) + margin)
     )

@@ -49,9 +49,8 @@ def census_of_universe(universe: Universe, period: int) -> Tally:
     try:
         for rows in ash[0]:
             for box in bands(grid.box):
-                rows[box.y :, box.x // 64 :][: box.height, : word_count(box.width)] = universe.bitmap(
-                    box
-                ).words
+                words = universe.bitmap(box).words
+                rows[box.y :, box.x // 64 :][: box.height, : word_count(box.width)] = words
             universe.step()
     finally:
         universe.restore(start)
@@ -116,10 +115,8 @@ def sieve(ash: Words, grid: Grid, conditions: Conditions) -> tuple[Tally, CellLi
         islands = find_islands(ash, grid)
     except UnavailableError:
         return {}, CellList.of_grids(ash[:, 0])
-    (width, height), (widest, tallest) = (
-        islands.size.T,
-        (min(SQUARE, axis.length - bool(axis.period)) for axis in grid.axes),
-    )
+    width, height = islands.size.T
+    widest, tallest = (min(SQUARE, axis.length - bool(axis.period)) for axis in grid.axes)
     is_small = (width <= widest) & (height <= tallest)
     squares, kind = distinct_rows(islands.squares * is_small[:, None])
     codes = [_codes_if_alone(now, either, conditions) for now, either in squares.tolist()]

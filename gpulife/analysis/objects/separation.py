@@ -70,10 +70,8 @@ def pieces_that_draw_apart(body: Body, conditions: Conditions) -> tuple[list[Sha
             trimmed((numbers == 1 + each).view(np.uint8), left, top) for each in range(group.max() + 1)
         ]
         for age in range(first + 1, first + body.period + 1):
-            later, (laps, phase) = (
-                [conditions.after(each, age - 1) for each in later],
-                divmod(age, body.period),
-            )
+            later = [conditions.after(each, age - 1) for each in later]
+            laps, phase = divmod(age, body.period)
             whole = body.places[phase] + laps * np.array(body.displacement)
             places = np.concatenate([np.argwhere(each.shape.cells.T) + each[1:] for each in later])
             if sorted(places.tolist()) != whole.tolist() or not all(each.shape.width for each in later):

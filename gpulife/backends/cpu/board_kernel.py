@@ -46,10 +46,8 @@ def generate_boards(
     address, scratch, first_board, end_board, first_age, end_age = code.arguments
     job = {name: code.load(address + 8 * place) for place, name in enumerate(_FIELDS.split())}
     layout, at_once = (StackedColumns, STACK) if form.is_stacked else (Columns, 1)
-    columns, rows = (
-        layout(code, job["width"], job["height"], boundary, form.width),
-        _ArrayRows(code, job, form),
-    )
+    columns = layout(code, job["width"], job["height"], boundary, form.width)
+    rows = _ArrayRows(code, job, form)
 
     def cells_at(age: Value) -> Value:
         return scratch + VECTOR + (age & 1) * columns.size

@@ -35,7 +35,7 @@ class CpuGridTiles:
     def __init__(
         self, buffers: TwoBuffers, grid: Grid, rules: ParityRules, isa: InstructionSet, threads: int
     ) -> None:
-        self._buffers, self._grid, self._threads = buffers, grid, threads
+        self._buffers, self._threads = buffers, threads
         self._columns = ceil_div(grid.width, SIDE)
         self._words = ceil_div(self._columns * ceil_div(grid.height, SIDE), TILES_PER_WORD)
         summary_bytes = round_up(8 * self._words, VECTOR)
@@ -58,9 +58,6 @@ class CpuGridTiles:
         if 8 * np.count_nonzero(summary) > len(summary):
             return int(np.count_nonzero(flags))
         return int(np.count_nonzero(flags.reshape(-1, TILES_PER_BYTE)[np.flatnonzero(summary.view(bool))]))
-
-    def awake_cells(self) -> int:
-        return min(self._awake_tiles() * SIDE**2, self._grid.width * self._grid.height)
 
     def wake(self, box: Box) -> None:
         summary, flags = self._flags[self._buffers.progress.now()[1]]

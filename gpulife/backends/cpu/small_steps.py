@@ -48,10 +48,8 @@ def generate_small_steps(
     code = Function("step", 2, VECTOR)
     address, generations = code.arguments
     job = JobFields(code, address)
-    columns, done = (
-        Columns(code, job.width, job.height, boundary, width),
-        code.load(job.address_of("finished")),
-    )
+    columns = Columns(code, job.width, job.height, boundary, width)
+    done = code.load(job.address_of("finished"))
 
     def rows_after(passes: Value) -> Value:
         return code.select((passes & 1).differs(0), job.second_buffer, job.first_buffer)

@@ -21,11 +21,9 @@ _PREFETCH_BYTES = 2048
 
 class StatsCounter:
     def __init__(self, isa: InstructionSet, grid: Grid, pitch: int, threads: int) -> None:
-        self._stats, self._shape, self._threads = (
-            compiled(generate_stats, isa),
-            (pitch, grid.width),
-            threads,
-        )
+        self._stats = compiled(generate_stats, isa)
+        self._shape = pitch, grid.width
+        self._threads = threads
         rows = max(1, _CELLS_PER_TASK // (8 * pitch))
         self._bands = [(top, min(top + rows, grid.height)) for top in range(0, grid.height, rows)]
         self._results = np.zeros((len(self._bands), _RESULT_WORDS), np.int64)

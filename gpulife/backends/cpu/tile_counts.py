@@ -49,10 +49,8 @@ class TileCounts:
         to_before = scratch.row(depth - 1, start) - scratch.row(depth, start)
         with code.loop(code.select(start < middle, 0, 1), 2) as part:
             is_shared = part.equals(0)
-            first, last = (
-                code.select(is_shared, start, code.max(middle, start)),
-                code.select(is_shared, middle, end),
-            )
+            first = code.select(is_shared, start, code.max(middle, start))
+            last = code.select(is_shared, middle, end)
             windows = code.splat(~code.select(is_shared, self._sharers.value * _EACH_BYTE, 0))
             with code.loop(0, ROW, code.vector_bytes) as offset:
                 own = code.load(scratch.own_cells + offset, code.vector) & windows

@@ -43,12 +43,8 @@ class TileTask:
         self._walls = Walls(code, job, self._scratch) if Edge.DEAD in boundary else None
 
     def emit(self, task: Value, source: Value, target: Value, passes_before: Value) -> None:
-        code, depth, windows, chunk_rows = (
-            self._code,
-            self._job.depth,
-            self._windows,
-            self._scratch.chunk_rows,
-        )
+        code, depth, windows = self._code, self._job.depth, self._windows
+        chunk_rows = self._scratch.chunk_rows
         windows.locate(task, sides_first=bool(self._walls))
         if self._walls:
             self._walls.locate(windows.halo_bytes)

@@ -62,10 +62,8 @@ class CudaArenas:
 
     def _check(self, rule: TwoStateRule) -> None:
         """Run a few soups beside numpy, so that a faulty compiler or GPU is never silent."""
-        soups, nothing = (
-            CatagolueSoups("check", "D8_4", np.arange(2)),
-            Shapes(0, np.zeros(1 << SLOT_BITS, SLOT), np.zeros(0, PHASE)),
-        )
+        soups = CatagolueSoups("check", "D8_4", np.arange(2))
+        nothing = Shapes(0, np.zeros(1 << SLOT_BITS, SLOT), np.zeros(0, PHASE))
         found = self.run(soups, nothing, Budget(LOOK, 0, 0), lambda: None).outcomes["population"]
         side = soups.box.width + 2 * LOOK + 2
         for words, population in zip(soups.packed(soups.box), found.tolist(), strict=True):

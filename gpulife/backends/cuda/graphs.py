@@ -46,10 +46,8 @@ class PassGraphs:
         if (size := layers * layer_bytes(self._layout.grid)) + WORKING_ROOM > gpu.free_bytes():
             return
         try:
-            third, orders = (
-                cells_in(self._layout, gpu.allocate(size), layers),
-                (self._sides, self._sides[::-1]),
-            )
+            third = cells_in(self._layout, gpu.allocate(size), layers)
+            orders = self._sides, self._sides[::-1]
             graphs = [gpu.capture(partial(self._queue, now, third, last)) for now, last in orders]
             self._third, self._graphs = third, graphs  # a graph does not keep its buffers alive
         except (EngineError, TooLargeError) as error:  # as when another thread waits for the whole GPU

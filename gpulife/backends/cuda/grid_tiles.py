@@ -66,9 +66,6 @@ class CudaGridTiles:
     def _turn(self) -> NDArray[np.void]:
         return self._woken(self._emptied(), self._grid.box) if self._next_turn is None else self._next_turn
 
-    def awake_cells(self) -> int:
-        return self._cells_in(self._turn())
-
     def _cells_in(self, turns: NDArray[np.void]) -> int:
         return int(turns["awake"].sum()) * tile_width(self._words) * TILE_HEIGHT - int(turns["cut_off"].sum())
 

@@ -58,9 +58,8 @@ def checked_pass(device: Device, rules: tuple[Rule, ...], problem: Problem, choi
     grid, trial = problem.grid, choice.trial
     # With the same edges and the wall in the same word, the trial grid has the real one's kernel.
     is_whole_groups = problem.radius and grid.width % 128 == 0  # which Larger than Life compiles in
-    small = Grid(
-        (384 if is_whole_groups else 332) + wall_word(grid, trial.words), trial.trial_height, grid.edges
-    )
+    width = (384 if is_whole_groups else 332) + wall_word(grid, trial.words)
+    small = Grid(width, trial.trial_height, grid.edges)
     return Pass(device, _checked_program(device, rules, replace(problem, grid=small), trial), problem, choice)
 
 

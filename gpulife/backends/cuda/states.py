@@ -36,10 +36,8 @@ class StateKernels:
 
     def count(self, layout: Layout, cells: Buffer, pitch: int) -> Numbers:
         """Count the cells of each state from 1 on."""
-        counts, words = (
-            np.zeros(MOST_STATES, np.int64),
-            layout.groups * layout.words,
-        )
+        counts = np.zeros(MOST_STATES, np.int64)
+        words = layout.groups * layout.words
         layout.device.upload(staged := layout.staging(counts.nbytes), counts)
         for top, rows in layout.slabs():
             threads = ceil_div(rows * words, _WORDS_PER_COUNTING_THREAD)
@@ -57,11 +55,7 @@ class StateKernels:
     def _launch(
         self, name: str, threads: int, layout: Layout, cells: Buffer, pitch: int, *rest: Argument
     ) -> None:
-        where = (
-            cells,
-            np.uint64(pitch // (4 * layout.words)),
-            *ints(layout.groups),
-        )
+        where = cells, np.uint64(pitch // (4 * layout.words)), *ints(layout.groups)
         self._kernels[name](ceil_div(threads, BLOCK_THREADS), (*where, *rest))
 
 

@@ -77,10 +77,8 @@ class CudaStore:
         step_blocks, settle_blocks = (
             min(ceil_div(2 * n * request.awake, BLOCK_THREADS), most) for n in (8, 1)
         )
-        shared, lists = (
-            (self.links.buffer, self.status.buffer, self._is_queued),
-            (self.awake.buffer, self._spare.buffer),
-        )
+        shared = self.links.buffer, self.status.buffer, self._is_queued
+        lists = self.awake.buffer, self._spare.buffer
         for turn in range(passes):
             now = (*shared, lists[turn % 2], self._results)
             self._step(

@@ -152,10 +152,8 @@ class _FirstMatch:
         self._table, sets = table, sorted({each for row in table.allowed for each in row})
         number = {each: place for place, each in enumerate(sets)}
         self._has = np.array([[each >> state & 1 for state in range(table.states)] for each in sets], bool)
-        self._sets, self._results = (
-            np.array([[number[each] for each in row] for row in table.allowed]),
-            np.array(table.results),
-        )
+        self._sets = np.array([[number[each] for each in row] for row in table.allowed])
+        self._results = np.array(table.results)
 
     def __call__(self, cells: Cells) -> NDArray[Any]:
         around = np.stack([_at(cells, *offset) for offset in self._table.cells], axis=-1)

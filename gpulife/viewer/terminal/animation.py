@@ -113,16 +113,9 @@ class _Animation:
         if not feed.view or feed.view.viewport != camera.viewport(glow=feed.view.viewport.glows):
             return False
         if self._painted != camera:
-            self._painted, self._picture = (
-                camera,
-                self.lines_of(
-                    camera,
-                    feed.view,
-                    self._shades,
-                    feed.palette,
-                    edge_arrows(camera) if controls.shows_status else None,
-                ),
-            )
+            marks = edge_arrows(camera) if controls.shows_status else None
+            self._picture = self.lines_of(camera, feed.view, self._shades, feed.palette, marks)
+            self._painted = camera
         listing = self._listing(columns) if controls.shows_help else []
         status = self._status() if controls.shows_status else []
         above, below = ([text[:columns].ljust(columns) for text in texts] for texts in (listing, status))

@@ -124,17 +124,13 @@ class Gui:
         drawing, inset = imgui.get_background_draw_list(), layout.PADDING * self._scale
         widest = max(1, self._window[0] - 5 * inset)
         width, height = imgui.calc_text_size(message, wrap_width=widest)
-        low, high = (
-            (inset, round(self._top - height - 2.5 * inset)),
-            (round(width + 4 * inset), self._top - inset),
-        )
+        low = inset, round(self._top - height - 2.5 * inset)
+        high = round(width + 4 * inset), self._top - inset
         rounding = imgui.get_style().window_rounding
         drawing.add_rect_filled(low, high, imgui.get_color_u32(imgui.Col.POPUP_BG), rounding)
         drawing.add_rect(low, high, imgui.get_color_u32(imgui.Col.BORDER), rounding)
-        place, colour = (
-            (round(2.5 * inset), round(low[1] + 0.75 * inset)),
-            imgui.get_color_u32(imgui.Col.TEXT),
-        )
+        place = round(2.5 * inset), round(low[1] + 0.75 * inset)
+        colour = imgui.get_color_u32(imgui.Col.TEXT)
         drawing.add_text(imgui.get_font(), imgui.get_font_size(), place, colour, message, widest)
 
     def _states(self) -> None:
@@ -152,10 +148,8 @@ class Gui:
                 f"##{state}", state == controls.state, size=(2.2 * side, layout.FONT * scale)
             )[0]:
                 controls.take_state(state)
-            drawing, square = (
-                imgui.get_window_draw_list(),
-                ((x, y), (x + layout.FONT * scale, y + layout.FONT * scale)),
-            )
+            drawing = imgui.get_window_draw_list()
+            square = (x, y), (x + layout.FONT * scale, y + layout.FONT * scale)
             drawing.add_rect_filled(*square, imgui.get_color_u32(style.shade(colours[state])))
             drawing.add_rect(*square, imgui.get_color_u32(imgui.Col.BORDER))
             drawing.add_text((x + side, y), imgui.get_color_u32(imgui.Col.TEXT), str(state))

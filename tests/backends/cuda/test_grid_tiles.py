@@ -119,8 +119,9 @@ def test_dense_steps_and_tiles_take_turns_on_a_ragged_torus(engine):
     for passes in (1, 2):
         ours.step(8)
         tiles.wake(grid.box)
-        assert tiles.awake_cells() == 101 * 50
+        before = tiles.updates
         tiles.step(3, passes, keeps_awake=False)
+        assert tiles.updates - before == 3 * passes * 101 * 50
     ours.step(8)
     oracle.step(33)
     assert_same(world, oracle)

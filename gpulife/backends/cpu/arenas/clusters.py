@@ -69,10 +69,8 @@ def take_apart(
     is_sound = code.variable(
         cluster.is_whole & _are_equal(code, next_square(code, rules[-1], after), cluster.planes)
     )
-    either, rest = (
-        [a | b for a, b in zip(cluster.planes, after, strict=True)],
-        list(map(code.variable, cluster.planes)),
-    )
+    either = [a | b for a, b in zip(cluster.planes, after, strict=True)]
+    rest = list(map(code.variable, cluster.planes))
     with code.repeat_while(lambda: is_sound.value & code.any_bit(any_of([each.value for each in rest]))):
         planes = [each.value for each in rest]
         first_row = _row_of(code.lowest_bit(_live_words(code, planes)))

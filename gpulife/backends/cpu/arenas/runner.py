@@ -63,12 +63,8 @@ class CpuArenas:
             job.width, job.height, job.room, job.stop = *self._box[2:], len(room), ctypes.addressof(stop)
             while not stop.value and (some := deal()):
                 words = self._rows_of(starts[some.start : some.stop])
-                job.starts, job.first, job.next, job.count = (
-                    words.ctypes.data,
-                    some.start,
-                    some.start,
-                    some.stop,
-                )
+                job.starts, job.first, job.next = words.ctypes.data, some.start, some.start
+                job.count = some.stop
                 while job.next < job.count and not stop.value:
                     job.used = 0
                     self._work(ctypes.addressof(job), scratch.ctypes.data)

@@ -22,13 +22,8 @@ class Tracer:
         self, code: Function, stepper: Stepper, forecast: list[Arena], ships: Ships, unit: int
     ) -> None:
         """The forecast's arenas lie in a row, the first with the ash. Periods are multiples of `unit`."""
-        self._code, self._stepper, self._forecast, self._ships, self._unit = (
-            code,
-            stepper,
-            forecast,
-            ships,
-            unit,
-        )
+        self._code, self._stepper, self._forecast = code, stepper, forecast
+        self._ships, self._unit = ships, unit
         self._tiles, self._coming = TileSet(code), Ships(code)
         self._last_different = code.variable(0)
 

@@ -221,12 +221,9 @@ class _Worker:
 
         No object of a period above 2 is ever known, though its parts may be.
         """
-        code, end, are_known = (
-            self._code,
-            self._shapes_end,
-            self._code.variable(
-                self._stepper.is_asleep & ~self._stepper.has_overflowed & self._stepper.repeats_in_two()
-            ),
+        code, end = self._code, self._shapes_end
+        are_known = self._code.variable(
+            self._stepper.is_asleep & ~self._stepper.has_overflowed & self._stepper.repeats_in_two()
         )
         end.value = self._shapes
 

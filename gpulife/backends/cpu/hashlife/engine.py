@@ -125,10 +125,8 @@ class HashLife(TreePlane):
     def _take_leap(self, generations: int) -> int:
         """Return how many pauses it had."""
         tree, forest, state = self._made(lambda: self._with_margins(generations)), self.forest, self._state
-        advance, top = (
-            compiled(stepping.generate_stepping, self._isa, self._logic),
-            self._plan(tree, generations),
-        )
+        advance = compiled(stepping.generate_stepping, self._isa, self._logic)
+        top = self._plan(tree, generations)
         addresses = [table.address for table in forest.both]
         addresses += [array.ctypes.data for array in (state, self._frames, self._scratch)]
         pauses = 0
@@ -170,11 +168,9 @@ class HashLife(TreePlane):
                 f"A tree of {tree.level:,} levels", 4 * shape[0] * shape[1], "It is too deep."
             )
             self._frames = np.zeros(shape, np.uint32)
-        frames, parity, rest = (
-            self._frames[: tree.level + 2],
-            self.generation % self._rule.period,
-            generations,
-        )
+        frames = self._frames[: tree.level + 2]
+        parity = self.generation % self._rule.period
+        rest = generations
         frames[:, :NODES], frames[:, PLAN : PLAN + 2] = 0, CENTRE
         while rest:  # bit n of the count is the first stage at level n + 3
             bit = rest & -rest

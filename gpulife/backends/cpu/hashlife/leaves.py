@@ -97,10 +97,8 @@ def _step_bytes(
     with code.loop(0, generations) as age:
         now, after = (buffers + (age + k & 1) * size for k in (0, 1))
         is_inside = code.scalar(-1) << 2 * age + 2 >> age + 1
-        due, changed.value = (
-            (changed.value | changed.value << 1 | changed.value >> 1) & is_inside,
-            code.scalar(0),
-        )
+        due = (changed.value | changed.value << 1 | changed.value >> 1) & is_inside
+        changed.value = code.scalar(0)
         with code.each_bit(due) as y:
             differs = walk.step_row(now + y * _SIDE, _SIDE, after + y * _SIDE, code.scalar(_SIDE))
             changed.value |= code.select(differs, 1, 0) << y

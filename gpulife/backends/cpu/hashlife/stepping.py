@@ -62,10 +62,8 @@ class _Recursion:
         nodes, leaves, self._state, self._frames, self._keys, work = code.arguments
         self._step_square = square_stepper(code, isa, rule, self._field(TABLE))
         self._leaf_bytes = 4 * LEAF_WORDS * layer_count(rule.states)
-        self._nodes, self._leaves = (
-            TableCode(code, nodes, NODE_WORDS),
-            TableCode(code, leaves, self._leaf_bytes // 4),
-        )
+        self._nodes = TableCode(code, nodes, NODE_WORDS)
+        self._leaves = TableCode(code, leaves, self._leaf_bytes // 4)
         self._answers = self._keys + self._leaf_bytes * BATCH
         self._level, self._work = code.variable(self._field(LEVEL)), code.variable(work)
         with code.block() as leave, code.repeat_while(lambda: self._work.value > 0):

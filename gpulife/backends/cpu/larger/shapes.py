@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Callable
 
-from gpulife.backends.cpu.ir import I16, Value
+from gpulife.backends.cpu.ir import I16, Value, Variable
 from gpulife.backends.cpu.larger.arithmetic import Sums, Term, signed_terms_of, terms_of
 from gpulife.backends.cpu.larger.memory import clear, constant_table
 from gpulife.backends.cpu.larger.window import Window, halo_bytes, widest_row
@@ -47,22 +47,19 @@ class Square(Shape):
         digits = self._side.bit_length()
         self._vector_cells = 8 * self._code.vector_bytes
         self._lead_in = round_up(2 * rule.radius, self._vector_cells) // 8  # in bytes
-        # For each half, and each digit of its sums: the vectors to the west, as far as that half reaches.
-        self._earlier = {
-            half: [
-                [self._code.variable(self._code.splat(0)) for _ in range(ceil_div(half, self._vector_cells))]
-                for _ in range(half.bit_length())
-            ]
-            for level in range(digits)
-            if self._side >> level > _LONGEST_PLAIN_RUN
-            for half in [self._side >> level + 1]
-        }
+        self._earlier: dict[int, list[list[Variable]]] = {}  # by the length of a half, and then by digit
+        run = self._side
+        while run > _LONGEST_PLAIN_RUN:
+            run //= 2
+            self._earlier[run] = [self._vectors_to_the_west(run) for _ in range(run.bit_length())]
         rows = self._side * digits
-        self._ring = Sums(
-            self._gates, window.scratch.take(rows * widest_row(rule.radius)), window.size, digits
-        )
-        clear(self._code, self._ring.address, rows * window.size)
-        self._slot = self._code.variable(0)
+        address = window.scratch.take(rows * widest_row(rule.radius))
+        clear(self._code, address, rows * window.size)
+        self._ring, self._slot = Sums(self._gates, address, window.size, digits), self._code.variable(0)
+
+    def _vectors_to_the_west(self, run: int) -> list[Variable]:
+        """Return room for one digit of a run's latest sums, as far back as the run is long."""
+        return [self._code.variable(self._code.splat(0)) for _ in range(ceil_div(run, self._vector_cells))]
 
     @staticmethod
     def rows_seen(radius: int) -> int:

@@ -35,13 +35,8 @@ class LargerTask:
         job: JobFields,
         scratch: Value,
     ) -> None:
-        self._code, self._rules, self._boundary, self._job, self._scratch = (
-            code,
-            rules,
-            boundary,
-            job,
-            scratch,
-        )
+        self._code, self._rules, self._boundary = code, rules, boundary
+        self._job, self._scratch = job, scratch
         states = rules[0].states
         # Only its gates and its decay are used, which are the same for any base rule.
         self._logic = Logic(code, isa, GenerationsRule(LIFE, states) if states > 2 else LIFE)
@@ -52,14 +47,10 @@ class LargerTask:
         # A narrow last tile overlaps the one before, so that no vector runs past the end of a row.
         left = code.min(task % job.columns * job.tile_bytes, job.pitch - 8 - code.vector_bytes)
         top = task // job.columns * job.band_rows
-        width, height = (
-            code.min(8 * job.tile_bytes, job.width - 8 * left),
-            code.min(job.band_rows, job.height - top),
-        )
-        tile, cells = (
-            Tile(left, top, width, height),
-            Buffer(source, job.pitch, job.layer_pitch, job.width, job.height),
-        )
+        width = code.min(8 * job.tile_bytes, job.width - 8 * left)
+        height = code.min(job.band_rows, job.height - top)
+        tile = Tile(left, top, width, height)
+        cells = Buffer(source, job.pitch, job.layer_pitch, job.width, job.height)
         if len(self._rules) == 2:
             cells, tile = self._step_into_scratch(scratch, cells, tile)
         self._step(scratch, self._rules[-1], cells, tile, target + top * job.pitch + left, job.pitch)
@@ -73,14 +64,11 @@ class LargerTask:
             left, right = code.max(left, 0), code.min(right, source.width)
         if self._boundary.y is Edge.DEAD:
             top, bottom = code.max(top, 0), code.min(bottom, source.height)
-        larger, pitch = (
-            Tile(left, top, right - 8 * left, bottom - top),
-            pitch_for(widest_row(rule.radius) + 8),
-        )
+        larger = Tile(left, top, right - 8 * left, bottom - top)
+        pitch = pitch_for(widest_row(rule.radius) + 8)
         address = scratch.take(pitch * (TALLEST_BAND + 2 * rule.radius))
-        self._step(
-            Scratch(code, self._scratch, scratch.used), rule, source, larger, address, code.scalar(pitch)
-        )
+        rest = Scratch(code, self._scratch, scratch.used)  # the second generation uses it again
+        self._step(rest, rule, source, larger, address, code.scalar(pitch))
         between = Buffer(address, code.scalar(pitch), code.scalar(0), larger.width, larger.height)
         return between, tile._replace(left=tile.left - left, top=tile.top - top)
 
