@@ -22,10 +22,12 @@ from gpulife.cells.tree_algebra import tree_of
 from gpulife.cells.tree_reading import bitmap_under
 from gpulife.errors import TooLargeError
 from gpulife.rules.rule import Rule
+from gpulife.system.resources import require_host_memory
 
 _LEAST_MARGIN, _FEWEST_GENERATIONS, _SIDE_PER_MARGIN = 160, 4, 16
 # The grids are kept for so many seconds, or so many times as long as it took to fill them.
 _SHORTEST_STAY, _STAY_PER_FILLING = 0.05, 16
+_BYTES_PER_GRID = 20_000  # besides its cells
 
 
 class GriddedPlane(TreePlane):
@@ -56,6 +58,7 @@ class GriddedPlane(TreePlane):
         wanted = max(_LEAST_MARGIN, math.isqrt(len(corners)) * LEAF_SIDE // _SIDE_PER_MARGIN)
         count = first_count = min(max(_FEWEST_GENERATIONS, wanted // radius), last - generation)
         boxes = list(_separate_boxes(corners, count * radius))
+        self._require_room(boxes)
         grids = {box: self._filled(tree.moved(-left - box.x, -top - box.y), box) for box in boxes}
         largest = grids[max(boxes, key=_area)]
         self.name, self.device = largest.name, largest.device
@@ -75,8 +78,15 @@ class GriddedPlane(TreePlane):
                 raise
         self._present = generation, self._gathered(grids, live).moved(left, top)
 
+    def _require_room(self, boxes: list[Box]) -> None:
+        """Refuse the grids together. Each asks only for itself, and a small one does not ask at all."""
+        if len(boxes) > 1:  # a lone one may go on a GPU, or be stepped in place
+            size = sum(_BYTES_PER_GRID + 2 * self._rule.layers * _area(box) // 8 for box in boxes)
+            job = f"Stepping {len(boxes):,} separate groups of cells, each on a grid of its own,"
+            require_host_memory(job, size, "Step a part of the pattern.")
+
     def _gathered(self, grids: dict[Box, GridEngine], live: dict[Box, Box]) -> Quadtree:
-        """Return the cells of the grids, given each by its place, and with the box round its own cells."""
+        """Return the grids' cells. Both dicts go by a grid's place, and `live` has its bounding box."""
         pattern = PackedPattern.of(piece for box in live for piece in _pieces(box, grids[box], live[box]))
         return tree_of(pattern, pattern.frame.x, pattern.frame.y, Forest(self._rule.layers))
 

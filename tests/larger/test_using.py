@@ -229,3 +229,14 @@ def test_numpy_asks_for_the_memory_that_a_thin_grid_s_border_takes(width, height
     finally:
         tracemalloc.stop()
     assert peak < require.call_args.args[1]
+
+
+def test_many_groups_are_refused_though_each_one_s_grid_is_small():
+    world = gpulife.World(rule=FASTEST)
+    world.place(gpulife.pattern(f"x = 1, y = 1\n{'o999b' * 500}!"))
+    with (
+        patch("gpulife.system.resources.free_host_memory", return_value=(70 << 20, "this machine")),
+        pytest.raises(MemoryError, match="Stepping 500 separate groups of cells"),
+    ):
+        world.step(4)
+    assert (world.generation, world.population) == (0, 500)
