@@ -167,7 +167,7 @@ def test_a_saved_world_comes_back_whole(width, height, edges, rule, density, sma
     world.step(height % 3)
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patches:
         if small_pieces:
-            patches.setattr("gpulife.universes.dense._CELLS_OF_RUNS_AT_A_TIME", 256)
+            patches.setattr("gpulife.universes.dense.CELLS_OF_RUNS_AT_A_TIME", 256)
             patches.setattr("gpulife.formats.records._RUNS_AT_A_TIME", 7)
             patches.setattr("gpulife.formats.text._CHUNK", 101)
         rle, array = Path(folder, "a.rle"), Path(folder, "a.NPY")
