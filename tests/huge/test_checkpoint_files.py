@@ -108,7 +108,7 @@ def test_a_changed_byte_or_a_lost_end_is_refused_or_does_no_harm(edges):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda file: file.attrs.update(version=4), "version 4, from a newer gpulife"),
+        (lambda file: file.attrs.update(version=99), "version 99, from a newer gpulife"),
         (lambda file: file.attrs.pop("format"), "not a checkpoint of gpulife's"),
         (lambda file: file.attrs.update(population=4), "it has 5 of its 4 cells"),
         (lambda file: file.attrs.update(bounding_box=[0, 0, 3, 3]), "outside its bounding box"),
