@@ -1,4 +1,4 @@
-"""Checkpoints in HDF5, in the layout that docs/huge-grids.md gives.
+"""Checkpoints in HDF5, in the layout that docs/reference/checkpoints.md gives.
 
 When one is read, its cells stay in the file until they are placed, and they are checked then.
 """

@@ -87,6 +87,13 @@ def test_the_puffer_flies_on_and_leaves_ever_more_behind():
         population = world.population
 
 
+def test_the_bug_goes_five_cells_west_in_six_generations():
+    bug = gpulife.load("bug", width=40, height=30, engine="numpy")
+    moved = np.roll(bug.to_numpy(), -5, axis=1)
+    bug.step(6)
+    np.testing.assert_array_equal(bug.to_numpy(), moved)
+
+
 def test_the_replicator_copies_itself():
     world = gpulife.load("replicator", width=21, height=21, engine="numpy")
     start = world.to_numpy()
@@ -131,5 +138,5 @@ def test_the_garden_of_eden_has_no_parent():
 
 
 def test_every_built_in_pattern_is_tested_here():
-    others = "gosper-gun simkin-gun r-pentomino acorn rabbits diehard puffer replicator garden-of-eden"
+    others = "gosper-gun simkin-gun r-pentomino acorn rabbits diehard puffer replicator garden-of-eden bug"
     assert CATALOGUE.keys() == {*PERIODS_AND_MOVES, *others.split(), "wire-clock", "wire-diodes", "wire-xor"}

@@ -69,7 +69,7 @@ def record(viewer):
     film.press("play")
     film.move(700, 250, 3)
     film.take(36)
-    film.write(ROOT / "docs" / "viewer.gif")
+    film.write(ROOT / "docs" / "pictures" / "viewer.gif")
 
 
 if __name__ == "__main__":
