@@ -50,6 +50,7 @@ PERIODS_AND_MOVES = {
     "mwss": (4, -2, 0),
     "hwss": (4, -2, 0),
     "loafer": (7, -1, 0),
+    "bug": (6, -5, 0),
     "copperhead": (10, 0, -1),
 }
 
@@ -85,13 +86,6 @@ def test_the_puffer_flies_on_and_leaves_ever_more_behind():
         assert world.bounding_box.y == front - 210 * lap
         assert world.population > population + 100
         population = world.population
-
-
-def test_the_bug_goes_five_cells_west_in_six_generations():
-    bug = gpulife.load("bug", width=40, height=30, engine="numpy")
-    moved = np.roll(bug.to_numpy(), -5, axis=1)
-    bug.step(6)
-    np.testing.assert_array_equal(bug.to_numpy(), moved)
 
 
 def test_the_replicator_copies_itself():
@@ -138,5 +132,5 @@ def test_the_garden_of_eden_has_no_parent():
 
 
 def test_every_built_in_pattern_is_tested_here():
-    others = "gosper-gun simkin-gun r-pentomino acorn rabbits diehard puffer replicator garden-of-eden bug"
+    others = "gosper-gun simkin-gun r-pentomino acorn rabbits diehard puffer replicator garden-of-eden"
     assert CATALOGUE.keys() == {*PERIODS_AND_MOVES, *others.split(), "wire-clock", "wire-diodes", "wire-xor"}
