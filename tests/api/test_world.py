@@ -79,7 +79,7 @@ def test_a_refused_call_changes_nothing(edges, action, cause):
         ({"width": 0, "height": 4}, "width must be at least 1"),
         ({"width": 4, "height": 2**30 + 1}, "height must be at most"),
         ({"width": 4.0, "height": 4}, "whole number"),
-        ({"rule": "B3/S23:T4", "edges": "klein"}, "torus, dead or infinite"),
+        ({"rule": "B3/S23:T4", "edges": "round"}, "torus, dead, klein, cross-surface, sphere or infinite"),
         ({"rule": "B3/S23:T4", "edges": "dead"}, "names a 4x4 grid with torus edges"),
         ({"rule": "B3/S23:T4", "width": 5, "height": 4}, "ask for 5x4"),
         ({"width": 0, "height": 1, "edges": "infinite"}, "at least 1"),

@@ -30,7 +30,7 @@ def test_json_has_the_fixed_keys():
     assert device.endswith(", 1 thread")
     assert result == {
         **{"engine": "cpu", "rule": "B3/S23", "edges": "dead", "width": 40, "height": 30, "seed": None},
-        **{"algorithm": "dense", "states": {"1": 5}},
+        **{"algorithm": "dense", "states": {"1": 5}, "surface": "P40,30"},
         **{"generation": 4, "population": 5, "bounding_box": {"x": 20, "y": 15, "width": 3, "height": 3}},
     }
     assert report("diehard --size 64 -g 130")["bounding_box"] is None
@@ -82,7 +82,7 @@ def test_info(tmp_path):
     assert json.loads(invoke("info a --json").stdout) == {
         "format": "RLE",
         "rule": "B36/S23",
-        "grid": {"width": 9, "height": 8, "edges": "dead"},
+        "grid": {"width": 9, "height": 8, "edges": "dead", "surface": "P9,8"},
         "size": {"width": 3, "height": 1},
         "population": 3,
         "generation": 4,
@@ -128,8 +128,8 @@ def test_standard_input():
         ("--seed -1", "seed must be at least 0"),
         ("--rule B9", "only 8"),
         ("--rule JvN29", "built into Golly"),
-        ("--rule B3/S23:K8*,8", "Klein bottle"),
-        ("--edges round", "torus, dead or infinite"),
+        ("--rule B3/S23:K8*,8*", "two twists"),
+        ("--edges round", "sphere or infinite"),
         ("glider --edges infinite --rule B3/S23:T8", "the edges cannot be infinite"),
         ("--engine gpu", "auto, cuda, cpu or numpy"),
         ("--threads 0", "at least 1"),
@@ -283,7 +283,8 @@ def test_patterns_lists_them_all():
         "block beehive blinker toad beacon pulsar pentadecathlon glider lwss mwss hwss "
         "loafer copperhead puffer "
         "gosper-gun simkin-gun r-pentomino acorn rabbits diehard garden-of-eden replicator "
-        "brain-ship brain-pinwheel star-wars-ship star-wars-orbit wire-clock wire-diodes wire-xor"
+        "brain-ship brain-pinwheel star-wars-ship star-wars-orbit wire-clock wire-diodes wire-xor "
+        "bug"
     )
 
 
