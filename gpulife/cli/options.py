@@ -46,15 +46,18 @@ def rule_option(default: str, kinds: str = RULES_WITH_GRIDS) -> Any:
     return typer.Option("--rule", metavar="RULE", help=help, autocompletion=_rules, show_default=False)
 
 
-def _add_rules_dirs(context: typer.Context, folders: list[str] | None) -> None:
+def _add_rules_dirs(context: typer.Context, folders: list[str] | None) -> list[str]:
     """Put them first in the variable that names the folders of rules, until the command ends."""
     for folder in folders or ():
         if not os.path.isdir(folder):  # noqa: PTH112
             raise typer.BadParameter(f"There is no folder {quote_path(folder)}.")
+        if os.pathsep in folder:
+            raise typer.BadParameter(f"Its name has a '{os.pathsep}', so give --rule the file's path instead.")
     if folders:
         before = os.environ.get(RULES_VARIABLE, "")
         os.environ[RULES_VARIABLE] = os.pathsep.join([*folders, before])
         context.call_on_close(partial(os.environ.__setitem__, RULES_VARIABLE, before))
+    return folders or []  # typer 0.16 takes the length of what a list's callback returns
 
 
 RulesDirs = Annotated[
