@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gpulife.api import out_arrays
 from gpulife.api.host_arrays import step_on_host
 from gpulife.api.pattern import Pattern
 from gpulife.api.state_arrays import StateStep
@@ -66,8 +67,8 @@ def step(
     plan, hardware = partial(planner, rule, edges, count, bool(history)), Hardware(engine, threads)
     if not isinstance(boards, np.ndarray):
         _refuse_what_has_no_cells(boards)
-    if getattr(out, "requires_grad", False):
-        raise InputError("`out` requires a gradient, and a step has none. Detach it.")
+    if out is not None:
+        out_arrays.check_kind(out)
     if (gpu := gpu_holding(boards)) is None:
         result = step_on_host(boards, out, plan, hardware)
     elif engine in ("auto", "cuda"):
@@ -76,10 +77,7 @@ def step(
         result = step_on_gpu(boards, gpu, out, plan)
     else:
         raise InputError(f"The boards are on a GPU, so the {engine} engine cannot step them.")
-    if hasattr(
-        out, "zero_"
-    ):  # tells PyTorch's autograd, which may have kept the old cells, that they are gone
-        out[..., :0].zero_()
+    out_arrays.mark_as_changed(out)
     return result
 
 

@@ -1,11 +1,8 @@
 """Step boards that lie on a GPU, in an array of any library, on the caller's stream."""
 
-import math
 from typing import Any
 
-from array_api_compat import is_jax_array
-
-from gpulife.api import gpu_libraries
+from gpulife.api import gpu_libraries, out_arrays
 from gpulife.api.host_arrays import Plan
 from gpulife.api.state_arrays import StateStep
 from gpulife.backends.boards import BoardStep
@@ -61,25 +58,17 @@ def _of_two_states(step: BoardStep | StateStep) -> BoardStep:
 
 
 def _check_place(out: Any, number: int) -> None:
-    if not hasattr(out, "__dlpack__"):
-        raise InputError(f"`out` must be an array, not a {type(out).__name__}.")
-    if is_jax_array(out):
-        raise InputError("`out` is read-only, as all JAX arrays are. Leave it out.")
     if (other := gpu_holding(out)) != number:
         place = "not on a GPU" if other is None else f"on GPU {other}"
         raise InputError(f"The boards are on GPU {number}, but `out` is {place}.")
 
 
 def _check_layout(out: Exported, cells: Exported, shape: tuple[int, ...]) -> None:
-    if out.shape != shape:
-        raise InputError(f"`out` has the shape {out.shape}, but the result has {shape}.")
+    out_arrays.check_shape(out.shape, shape)
     if out.dtype != cells.dtype:
         raise InputError(f"`out` is of type {out.dtype}, but the boards are of {cells.dtype}.")
     if out.is_read_only:
         raise InputError("`out` is read-only.")
-    if not math.prod(shape):
-        return
-    if any(length > 1 and not stride for length, stride in zip(shape, out.strides, strict=True)):
-        raise InputError("`out` is broadcast, so some of its cells share one place in memory.")
-    if not out.is_same_as(cells) and out.may_overlap(cells):
+    out_arrays.check_strides(shape, out.strides, out.element.size)
+    if all(shape) and not out.is_same_as(cells) and out.may_overlap(cells):
         raise InputError("`out` overlaps the boards. On a GPU it must be the same array, or a separate one.")

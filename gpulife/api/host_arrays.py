@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gpulife.api import out_arrays
 from gpulife.api.state_arrays import StateStep, StateStepper, checked_states, require_room_for, write_states
 from gpulife.backends.boards import BoardStep
 from gpulife.backends.selection import Hardware, step_boards
 from gpulife.cells.bitmap import DLPACK_HOST, Bitmap, Cells, any_host_array
+from gpulife.cells.dlpack import export
 from gpulife.cells.elements import BFLOAT16, Element, element_of
 from gpulife.cells.geometry import bands
 from gpulife.errors import InputError
@@ -59,46 +62,41 @@ def _viewed(array: Any) -> tuple[NDArray[Any], Element]:
 def _viewed_for_writing(
     out: Any, shape: tuple[int, ...], dtype: np.dtype[Any], element: Element
 ) -> NDArray[Any]:
-    if not isinstance(out, np.ndarray):
-        from array_api_compat import is_jax_array
-
-        if not hasattr(out, "__dlpack__"):
-            raise InputError(f"`out` must be an array, not a {type(out).__name__}.")
-        if is_jax_array(out):
-            raise InputError("`out` is read-only, as all JAX arrays are. Leave it out.")
-        if out.__dlpack_device__()[0] not in DLPACK_HOST:
-            raise InputError("`out` is on a GPU, but the boards are not.")
-    cells, own_element = _viewed(out)
-    if cells.shape != shape:
-        raise InputError(f"`out` has the shape {cells.shape}, but the result has {shape}.")
+    cells, own_element = _viewed(out) if isinstance(out, np.ndarray) else _viewed_through_a_capsule(out)
+    out_arrays.check_shape(cells.shape, shape)
     if (cells.dtype, own_element) != (dtype, element):
-        raise InputError(f"`out` is of type {out.dtype}, which is not that of the boards.")
+        name = "bfloat16" if own_element == BFLOAT16 else cells.dtype
+        raise InputError(f"`out` is of type {name}, which is not that of the boards.")
     if not cells.flags.writeable:
         raise InputError("`out` is read-only.")
-    if not cells.flags.c_contiguous and _may_overlap_itself(cells):
-        raise InputError(
-            "`out` is broadcast or overlaps itself, so some of its cells share a place in memory."
-        )
+    if not cells.flags.c_contiguous:
+        out_arrays.check_strides(shape, cells.strides, cells.itemsize)
     return cells
 
 
-def _may_overlap_itself(array: NDArray[Any]) -> bool:
-    extent = array.itemsize
-    for stride, length in sorted(zip(map(abs, array.strides), array.shape, strict=True)):
-        if length > 1 and stride < extent:
-            return True
-        extent += stride * (length - 1)
-    return False
+def _viewed_through_a_capsule(out: Any) -> tuple[NDArray[Any], Element]:
+    """numpy's own view is read-only in its older releases, and for any capsule from before DLPack 1.0."""
+    if out.__dlpack_device__()[0] not in DLPACK_HOST:
+        raise InputError("These boards are stepped in the host's memory, but `out` is on a device.")
+    cells = export(out, stream=None)
+    kind = np.dtype(np.int16 if cells.element == BFLOAT16 else cells.dtype)
+    if not all(cells.shape):  # its address may be null
+        return np.empty(cells.shape, kind), cells.element
+    layout = {"shape": cells.shape, "strides": cells.strides, "typestr": kind.str}
+    memory = {"data": (cells.address, cells.is_read_only)}
+    return np.asarray(SimpleNamespace(__array_interface__=layout | memory, owner=cells)), cells.element
 
 
 def _of_the_same_kind(result: NDArray[Any], boards: Any) -> Any:
     if isinstance(boards, np.ndarray):
         return result
-    from array_api_compat import array_namespace, is_array_api_obj
+    from array_api_compat import array_namespace, device, is_array_api_obj, to_device
 
     if not is_array_api_obj(boards):
         return result
     array = array_namespace(boards).from_dlpack(result)
+    if device(array) != device(boards):  # such as an AMD or Apple GPU, from which they were copied
+        array = to_device(array, device(boards))
     return array.view(boards.dtype) if _is_bfloat16(boards) else array
 
 

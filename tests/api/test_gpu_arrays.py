@@ -159,6 +159,10 @@ def test_no_boards_and_interleaved_boards(gpu):
         (lambda whole: OwnArray(whole.cells[6:].view(np.int8)), "of type int8"),
         (lambda whole: OwnArray(np.broadcast_to(whole.cells[6:], STACK)), "read-only"),
         (lambda whole: OwnArray(np.lib.stride_tricks.as_strided(whole.cells[6], STACK, (0, 32, 1))), "broad"),
+        (
+            lambda whole: OwnArray(np.lib.stride_tricks.as_strided(whole.cells[6], STACK, (8, 32, 1))),
+            "itself",
+        ),
         (lambda whole: whole[5:11], "overlaps"),
         (lambda whole: OwnArray(whole.cells[:6].transpose(0, 2, 1)), "overlaps"),
     ],
