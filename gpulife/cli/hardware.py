@@ -36,10 +36,23 @@ def build(recipe: "Recipe", hardware: "Hardware") -> "Universe":
     from gpulife.distributed.engine import open_across_ranks
 
     topology = recipe.topology
-    if hardware.memory and topology.edges != "infinite" and hardware.algorithm == "auto":
-        say("--memory has no effect: it is for HashLife, which runs only the infinite plane.")
+    if hardware.memory and (why := _why_not_hashlife(recipe, hardware)):
+        say(f"--memory has no effect: it is for HashLife, which {why}.")
     with activity(lambda: f"Preparing a {topology} grid" if topology.bounds else f"Preparing the {topology}"):
         return recipe.applied_to(open_across_ranks(topology, recipe.rule, hardware))
+
+
+def _why_not_hashlife(recipe: "Recipe", hardware: "Hardware") -> str | None:
+    from gpulife.rules.rule import LargerRule, TwoStateRule
+
+    if hardware.algorithm == "hashlife":  # it runs, or is refused
+        return None
+    if recipe.topology.edges != "infinite":
+        return "runs only the infinite plane"
+    if isinstance(recipe.rule, LargerRule):
+        return "runs no Larger than Life rule"
+    is_tiled = hardware.algorithm == "tiled" and isinstance(recipe.rule, TwoStateRule)
+    return "this algorithm or engine rules out" if is_tiled or hardware.engine in ("cuda", "numpy") else None
 
 
 @dataclass(frozen=True)
@@ -65,7 +78,5 @@ class HardwareOptions:
             say(f"--threads has no effect with --engine {engine}.")
         if device is not None and engine in ("cpu", "numpy"):
             say(f"--device has no effect with --engine {engine}.")
-        most_bytes, algorithm = None if memory is None else parse_memory(memory), algorithm.lower()
-        if memory is not None and (algorithm in ("dense", "tiled") or engine in ("cuda", "numpy")):
-            say("--memory has no effect: it is for HashLife, which this algorithm or engine rules out.")
-        return Hardware(engine, threads, device, algorithm=algorithm, memory=most_bytes)
+        most_bytes = None if memory is None else parse_memory(memory)
+        return Hardware(engine, threads, device, algorithm=algorithm.lower(), memory=most_bytes)

@@ -14,7 +14,7 @@ from gpulife.system.defaults import DEFAULT_RULE
 
 def info(
     pattern: Annotated[str, options.pattern_argument()],
-    rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}")] = None,
+    rule: Annotated[str | None, options.rule_option(f"the file's, or {DEFAULT_RULE}", options.RULES)] = None,
     rules_dir: options.RulesDirs = None,
     as_json: options.Json = False,
 ) -> None:
@@ -25,12 +25,15 @@ def info(
       gpulife info acorn
       gpulife info xq4_153 --json
     """
+    from gpulife.rules.grids import parse_grid
     from gpulife.universes.recipe import own_grid, resolve_rule
     from gpulife.universes.universe import require_states
 
     source = read_source(pattern, rule)
     parsed, grid, cells = resolve_rule(rule, source), own_grid(source), source.pattern
     require_states(cells.highest_state, parsed, f"The pattern in {source.name}")
+    if parse_grid(rule or ""):
+        say("The grid in --rule has no effect: info shows the pattern's own.")
     facts = {
         "format": source.format,
         "rule": str(parsed),

@@ -52,7 +52,9 @@ def _add_rules_dirs(context: typer.Context, folders: list[str] | None) -> list[s
         if not os.path.isdir(folder):  # noqa: PTH112
             raise typer.BadParameter(f"There is no folder {quote_path(folder)}.")
         if os.pathsep in folder:
-            raise typer.BadParameter(f"Its name has a '{os.pathsep}', so give --rule the file's path instead.")
+            raise typer.BadParameter(
+                f"Its name has a '{os.pathsep}', so give --rule the file's path instead."
+            )
     if folders:
         before = os.environ.get(RULES_VARIABLE, "")
         os.environ[RULES_VARIABLE] = os.pathsep.join([*folders, before])

@@ -77,12 +77,16 @@ def test_unusual_but_right_commands_get_none():
         ("run glider --engine numpy --threads 2", "--threads"),
         ("soups --count 1 --size 8 --engine cpu --device 0", "--device"),
         ("view glider -g 0 --terminal --zoom 4", "--zoom"),
+        ("run glider -g 0 --size 8 --engine numpy --memory 1G", "--memory"),
+        ("run glider -g 0 --algorithm tiled --memory 1G", "--memory"),
+        ("run bug -g 0 --memory 1G", "--memory"),
+        ("info glider --rule B3/S23:K8*,8", "--rule"),
     ],
 )
 def test_an_option_that_does_nothing_is_pointed_out(arguments, option):
     result = invoke(arguments)
     assert result.exit_code == 0
-    assert f"{option} has no effect" in result.stderr
+    assert result.stderr.count(f"{option} has no effect") == 1
 
 
 @pytest.mark.skipif(sys.platform == "win32" or not shutil.which("bash"), reason="needs bash")
