@@ -2,6 +2,7 @@
 
 import sys as _sys
 from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 from gpulife.cells import geometry as _geometry
@@ -37,7 +38,18 @@ __all__ = [
     "until_stable",
 ]
 
-_sys.modules["gpulife.geometry"] = _geometry  # where older pickles of a bounding box look for its class
+
+class _OldModule(_ModuleType):
+    def __getattr__(self, name: str) -> object:
+        if name not in ("Pattern", "Bitmap", "Runs", "Quadtree"):
+            raise AttributeError(name)
+        return getattr(_import_module("gpulife.api.old_pickles"), name)
+
+
+# Where the first release's pickles of a bounding box and of a pattern look for their classes.
+_sys.modules["gpulife.geometry"] = _geometry
+for _name in ("bitmap", "patterns", "patterns.pattern", "patterns.runs", "patterns.quadtree"):
+    _sys.modules[f"gpulife.{_name}"] = _OldModule(f"gpulife.{_name}")
 
 # Imported on first use, so that `gpulife --help` does not wait for numpy.
 _HOMES = {

@@ -1,6 +1,7 @@
 """Pattern, and the function that makes one."""
 
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from gpulife.backends.selection import Hardware
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Cells, Numbers, any_host_array, bitmaps_of, check_form
 from gpulife.cells.layers import MOST_STATES
-from gpulife.cells.pattern import PackedPattern
+from gpulife.cells.pattern import PackedPattern, Piece
 from gpulife.cells.pickling import pickled_pieces, unpickled_pieces
 from gpulife.cells.topology import Plane
 from gpulife.cells.tree_algebra import Operation
@@ -321,6 +322,10 @@ def _own_rule(spelling: str, generation: int, context: RuleContext) -> _OwnRule:
 
 def pattern_of(universe: Universe) -> Pattern:
     return _made(universe.to_pattern(), _rule_of(universe))
+
+
+def pattern_of_pieces(pieces: Iterable[Piece]) -> Pattern:
+    return _made(PlacedPattern.at(PackedPattern.of(pieces)), _OwnRule())
 
 
 def _rule_of(universe: Universe) -> _OwnRule:

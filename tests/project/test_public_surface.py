@@ -5,6 +5,8 @@ import inspect
 import json
 import pickle
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,7 @@ from tests.command import invoke
 from tests.project import reference
 
 PINNED = ROOT / "tests" / "public_surface.txt"
+FIRST_PATTERNS = ROOT / "tests" / "project" / "first-release-patterns.pickle"
 FREE_KEYS = ".census", ".finds", ".samples", ".engines", ".states"
 REPORTS = {
     "run": "run block --size 8 --until-stable --census",
@@ -140,6 +143,20 @@ def test_renaming_one_result_s_fields_does_not_rename_the_next_one_s():
         names = (rows := make()).dtype.names
         rows.dtype.names = [name.upper() for name in names]
         assert make().dtype.names == names
+
+
+def test_patterns_that_the_first_release_pickled_still_load():
+    patterns = pickle.loads(FIRST_PATTERNS.read_bytes())
+    assert len(patterns) == 5  # of bitmaps, runs and a quadtree
+    for name, pattern in patterns.items():
+        assert pattern == gpulife.pattern(ROOT / "tests/stored" / name if "." in name else name), name
+        assert pickle.loads(pickle.dumps(pattern)).advance(2) == pattern.advance(2)
+
+
+@pytest.mark.slow
+def test_they_load_before_gpulife_is_imported():
+    program = "import pickle, sys; assert pickle.load(sys.stdin.buffer)['glider'].population == 5"
+    subprocess.run([sys.executable, "-c", program], input=FIRST_PATTERNS.read_bytes(), check=True)
 
 
 def test_results_that_a_release_pickled_still_load():
