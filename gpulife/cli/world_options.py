@@ -48,6 +48,7 @@ class WorldOptions:
 
     def recipe(self, starts_empty: bool = False) -> "Recipe":
         """With `starts_empty`, there is a soup only if a density or a seed asks for one."""
+        from gpulife.rules.grids import parse_grid
         from gpulife.universes.recipe import Recipe, resolve_rule
 
         size = None if self.size is None else parse_size(self.size)
@@ -62,8 +63,9 @@ class WorldOptions:
         )
         if seed is not None and density is None:
             say("--seed has no effect: with a pattern, there is a soup only if --density is given.")
-        if size and density is None and topology.edges == "infinite":
-            say("--size has no effect: with infinite edges it is the size of a soup, and there is none.")
+        is_endless = topology.edges == "infinite" or (not topology.bounds and parse_grid(self.rule or ""))
+        if size and density is None and is_endless:
+            say(f"--size has no effect: on the {topology.surface} it is a soup's size, and there is none.")
         recipe = Recipe(topology, rule, density, None if density is None else seed)
         return recipe.with_source(source) if source else recipe
 

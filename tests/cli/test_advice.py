@@ -80,6 +80,7 @@ def test_unusual_but_right_commands_get_none():
         ("run glider -g 0 --size 8 --engine numpy --memory 1G", "--memory"),
         ("run glider -g 0 --algorithm tiled --memory 1G", "--memory"),
         ("run bug -g 0 --memory 1G", "--memory"),
+        ("run glider -g 0 --rule B3/S23:T0,16 --size 99x16", "--size"),
         ("info glider --rule B3/S23:K8*,8", "--rule"),
     ],
 )
@@ -87,6 +88,11 @@ def test_an_option_that_does_nothing_is_pointed_out(arguments, option):
     result = invoke(arguments)
     assert result.exit_code == 0
     assert result.stderr.count(f"{option} has no effect") == 1
+
+
+def test_a_folder_of_rules_that_the_variable_cannot_hold_is_refused(tmp_path):
+    (tmp_path / f"a{os.pathsep}b").mkdir()
+    assert "give --rule the file's path" in invoke(f"info glider --rules-dir 'a{os.pathsep}b'").stderr
 
 
 @pytest.mark.skipif(sys.platform == "win32" or not shutil.which("bash"), reason="needs bash")
