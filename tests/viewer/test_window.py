@@ -182,6 +182,21 @@ def test_the_bar(view):
     viewer.shows(picture_of(cells, 10, colours=PAPER))
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("setxkbmap"), reason="needs setxkbmap")
+def test_shortcuts_in_a_text_field_follow_the_keyboards_layout(view):
+    with virtual_screen() as screen:
+        # X takes the layout of xdotool's keyboard when that first types, so it must type before the change.
+        subprocess.run(["xdotool", "key", "shift"], env=screen, check=True)
+        subprocess.run(["setxkbmap", "us", "-variant", "dvorak"], env=screen, check=True)
+        viewer = view(f"{BOARD} --paused", screen)
+        viewer.pauses_at(0)
+        viewer.do("key g 1 ctrl+a ctrl+c End ctrl+v Return")
+        viewer.pauses_at(11)
+        viewer.do("key ctrl+q")
+        viewer.ends()
+
+
 @pytest.mark.skipif(not shutil.which("xclip"), reason="needs xclip")
 def test_the_system_clipboard_both_ways_and_undo(view, screen):
     def clipboard(*options, **how):

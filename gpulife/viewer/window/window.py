@@ -47,6 +47,15 @@ _NOWHERE = -1e9
 _FOCUS_CLICK_SECONDS = 0.15
 
 
+def _in_layout(key: int, scancode: int) -> int:
+    """Return the code of the Latin letter that a key types in the user's layout, or else the key's own code.
+
+    GLFW names a key by its place on a US keyboard, but a shortcut such as Ctrl-V goes by its letter.
+    """
+    name = (glfw.get_key_name(key, scancode) or "") if 0 < key < 128 else ""
+    return ord(name.upper()) if len(name) == 1 and name.isascii() and name.isalpha() else key
+
+
 class _SystemClipboard:
     _ANY_WINDOW: Any = None
 
@@ -130,7 +139,7 @@ class Window:
         self._on_pointer(*glfw.get_cursor_pos(self._handle))
 
     def _queue(self, handler: Callable[..., None], handle: Any, *details: Any) -> None:
-        """Keep an event for the main loop, since an exception could not get out of a callback from C."""
+        """Keep an event for the main loop, since pyGLFW drops the events that follow a callback's exception."""
         self._events.append(partial(handler, *details))
 
     def _press(self, key: str) -> None:
@@ -146,14 +155,13 @@ class Window:
         if action == glfw.RELEASE:
             return
         if self._gui.bar.is_typing:
-            self._type(key, modifiers)
+            self._type(_in_layout(key, scancode), modifiers)
         elif modifiers & glfw.MOD_ALT:  # on Windows, AltGr comes as Ctrl with Alt, and types a character
             return
         elif key in _KEYS:
             self._press(_KEYS[key])
         elif modifiers & (glfw.MOD_CONTROL | glfw.MOD_SUPER) and 0 < key < 128:
-            name = glfw.get_key_name(key, scancode) or ""  # in the user's layout, if that has Latin letters
-            name = name if name.isascii() and name.isalpha() else chr(key)
+            name = chr(_in_layout(key, scancode))
             self._press(f"ctrl-{name.upper() if modifiers & glfw.MOD_SHIFT else name.lower()}")
 
     def _type(self, key: int, modifiers: int) -> None:
