@@ -1,1 +1,1 @@
-"""Patterns as immutable values, and the built-in ones."""
+"""Cells as plain data: packed rectangles, tiles, trees, soups, and the spaces they lie in."""

@@ -42,7 +42,6 @@ def apply(theme: Theme, scale: float) -> None:
     style.window_padding = (1.5 * layout.PADDING * scale, layout.PADDING * scale)
     style.frame_padding = (6 * scale, (layout.ITEM_HEIGHT - layout.FONT) / 2 * scale)
     style.item_spacing = (layout.PADDING * scale, layout.GAP * scale)
-    style.cell_padding = (layout.PADDING * scale, scale)
     style.window_rounding = style.popup_rounding = 6 * scale
     style.frame_rounding = 4 * scale
-    style.window_min_size, style.hover_delay_short, style.hover_stationary_delay = (1, 1), 0, 0
+    style.window_min_size = (1, 1)

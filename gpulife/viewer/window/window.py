@@ -139,7 +139,7 @@ class Window:
         self._on_pointer(*glfw.get_cursor_pos(self._handle))
 
     def _queue(self, handler: Callable[..., None], handle: Any, *details: Any) -> None:
-        """Keep an event for the main loop, since pyGLFW drops the events that follow a callback's exception."""
+        """Keep an event for the main loop, since pyGLFW drops later events once a callback has raised."""
         self._events.append(partial(handler, *details))
 
     def _press(self, key: str) -> None:
