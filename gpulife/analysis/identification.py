@@ -35,23 +35,23 @@ _FEWEST_CELLS_TO_STOP, _AREA_PER_CELL = 100_000, 30
 
 @dataclass(frozen=True, kw_only=True)
 class Identification:
-    """What a pattern is on the infinite plane. What does not apply is None.
+    """What a pattern is on the infinite plane. An attribute that does not apply is None.
 
     Attributes:
         kind: "still life", "oscillator", "spaceship", "gun", "puffer", "settles", "dies", "grows" or
             "unknown".
         inferred: Whether a gun, a puffer or growth was seen but not proved to last. All else is exact.
         rule: The rule that it ran under.
-        period: The least one: of the pattern, of a gun's or puffer's engine, or of what it settles into.
-        displacement: How far that moves in a period, east and south. None if there are escaping ships.
-        speed: The same as people write it, such as "c/4 diagonal", if it moves.
-        apgcode: That of the whole pattern, if it repeats itself and is not too large.
+        period: The least period of the pattern, of a gun's or puffer's engine, or of what it settles into.
+        displacement: How far the pattern moves in a period, east and south. It is None if ships escape.
+        speed: The displacement and period as people write them, such as "c/4 diagonal", if it moves.
+        apgcode: The apgcode of the whole pattern, if it repeats itself and is not too large.
         name: Its common name, if it has one that is known.
         stable_at: The generation at which it settles or dies, counted from the pattern as given.
         heat: The mean number of cells that change in a generation.
-        volatility: The share of the cells that are ever alive that are not always so.
-        min_population, max_population: Over a period, if the pattern repeats itself.
-        final_population, census: Its cells and its objects' numbers by apgcode, where it settles or dies.
+        volatility: Among the cells that are ever alive, the share that change state.
+        min_population, max_population: The extremes over a period, if the pattern repeats itself.
+        final_population, census: The number of cells at `stable_at`, and the count of each apgcode there.
     """
 
     kind: Kind

@@ -38,7 +38,7 @@ class Soups:
         rows: A structured array of `seed`, `density`, `stable_at`, `period` and `population`. A soup that
             reached the limit has a `stable_at` of -1, a period of 0, and its population there. For your own
             boards, `seed` is a board's index, and `density` the share of its cells that started alive.
-        seed: The one that the soups' own were made from, or None for your own boards.
+        seed: The number from which the soups' seeds were made, or None for your own boards.
         census: How many of each apgcode the settled soups left, commonest first, if that was asked for.
         first_found: For each of those apgcodes, the index of the first row that has it.
     """

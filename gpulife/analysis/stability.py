@@ -18,9 +18,9 @@ class Stability:
     Attributes:
         stable_at: The first generation of its cycle. With escaping ships, the first from which it is nothing
             but objects that repeat themselves and never affect one another.
-        period: The least one. With escaping ships, that of what stays behind, if anything does.
-        displacement: How far it moves in a period, east and south. None if there are escaping ships.
-        census: Its objects' numbers by apgcode, commonest first, if they were asked for.
+        period: The least period. With escaping ships, it is the period of whatever stays behind.
+        displacement: How far the world moves in a period, east and south. It is None if ships escape.
+        census: The count of each apgcode among its objects, commonest first, if that was asked for.
     """
 
     stable_at: int

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from gpulife.api import gpu_libraries
-from gpulife.backends.cuda.cells import CudaCells, CudaLayers, GpuCells
+from gpulife.backends.cuda.cells import CudaCells, CudaLayers
 from gpulife.backends.cuda.cupy_device import count_gpus, import_cupy
 from gpulife.backends.cuda.packing import checked_packing
 from gpulife.backends.cuda.stacks import Stack, access_for
@@ -14,12 +14,8 @@ from gpulife.cells.geometry import Box, bands
 from gpulife.errors import TooLargeError
 from gpulife.system.resources import describe_bytes
 from gpulife.universes.dense import DenseUniverse
+from gpulife.universes.gpu_cells import cells_on_a_gpu
 from gpulife.universes.universe import Universe
-
-
-def _cells_on_a_gpu(universe: Universe) -> GpuCells | None:
-    cells = universe.engine.cells if isinstance(universe, DenseUniverse) else None
-    return cells if isinstance(cells, GpuCells) else None
 
 
 def _under(array: Exported, box: Box) -> Stack:
@@ -32,7 +28,7 @@ def place_from_gpu(universe: Universe, array: Any, number: int, x: int, y: int, 
 
     The host also gets every array with a mistake in it, so that there is one set of messages.
     """
-    cells = _cells_on_a_gpu(universe)
+    cells = cells_on_a_gpu(universe)
     if not isinstance(cells, CudaCells) or cells.gpu.identity != gpu_libraries.gpu_numbered(number).identity:
         return False
     assert isinstance(universe, DenseUniverse)
@@ -60,7 +56,7 @@ def place_from_gpu(universe: Universe, array: Any, number: int, x: int, y: int, 
 
 def read_to_gpu(universe: Universe, box: Box) -> Any:
     """Return a grid's whole box, or any box of the plane, as a CuPy array of bytes."""
-    if not (cells := _cells_on_a_gpu(universe)):
+    if not (cells := cells_on_a_gpu(universe)):
         count_gpus()  # it explains whatever is missing
         return import_cupy().asarray(universe.read(box))
     (gpu := cells.gpu).synchronize()

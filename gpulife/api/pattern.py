@@ -228,7 +228,7 @@ class Pattern:
 
         Args:
             reach: Cells are connected if they are at most this many rows and columns apart, from 1 to 1,000.
-                With 1 they touch, and with 2 they share a neighbour, and so may affect one another.
+                With 1 they touch. With 2 they may affect one another, under any rule on 3x3 cells.
         """
         from gpulife.analysis.objects.splitting import LONGEST_REACH, components_of
 

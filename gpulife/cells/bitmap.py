@@ -189,6 +189,8 @@ def host_array(cells: Any) -> NDArray[Any]:
 def any_host_array(cells: Any) -> NDArray[Any]:
     cells = cells.detach() if getattr(cells, "requires_grad", False) else cells
     try:
+        if hasattr(cells, "cpu"):  # PyTorch exports only from its current GPU
+            cells = cells.cpu()
         if isinstance(cells, np.ndarray) or not hasattr(cells, "__dlpack__"):
             array = np.asarray(cells)
         elif cells.__dlpack_device__()[0] in DLPACK_HOST:

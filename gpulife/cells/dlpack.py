@@ -18,7 +18,7 @@ from gpulife.cells.elements import BFLOAT16, Element, element_of
 from gpulife.errors import InputError
 
 _CUDA, _MANAGED = 2, 13
-_READ_ONLY = 1
+_READ_ONLY = 1 | 2  # the second flag marks a copy, and what is written to that is lost
 _TYPE_NAMES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _BOOL = 6
 _MOST_WORK = 1 << 16  # of numpy's search for a shared byte, which can take exponential time

@@ -34,10 +34,12 @@ def info(
     require_states(cells.highest_state, parsed, f"The pattern in {source.name}")
     if parse_grid(rule or ""):
         say("The grid in --rule has no effect: info shows the pattern's own.")
+    shape = shape_of(grid) if grid else {}
     facts = {
         "format": source.format,
         "rule": str(parsed),
-        "grid": shape_of(grid) if grid else None,
+        "grid": {key: shape[key] for key in ("width", "height", "edges")} if shape else None,
+        "surface": shape.get("surface"),
         "size": {"width": cells.width, "height": cells.height},
         "population": cells.population,
         "generation": source.generation,
@@ -54,7 +56,7 @@ def _print_facts(facts: dict[str, Any]) -> None:
         *((key.title(), facts[key]) for key in ("name", "author") if facts[key]),
         ("Format", facts["format"]),
         ("Rule", facts["rule"]),
-        ("Grid", describe_grid(**facts["grid"]) if facts["grid"] else "none"),
+        ("Grid", describe_grid(**facts["grid"], surface=facts["surface"]) if facts["grid"] else "none"),
         ("Size", "{width}x{height}".format(**facts["size"])),
         ("Population", f"{facts['population']:,}"),
         ("Generation", f"{facts['generation']:,}"),

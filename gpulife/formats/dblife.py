@@ -18,7 +18,7 @@ NAME = "dblife"
 
 # It moves his editor's cursor. As in Golly, it does not move the pattern, and counts as an empty row.
 _COMMAND = re.compile(r" *(?:[0-9]*[hjkl])*@! *$", re.IGNORECASE | re.MULTILINE)
-_ROW = rf"(?:[0-9]{{0,{COUNT_DIGITS}}}[.Oo*])++"
+_ROW = rf"(?>[0-9]{{0,{COUNT_DIGITS}}}[.Oo*])++"
 _LINE = LineForm(f"#|{_ROW}", "a row such as 3.2O.O")
 _BARE_ROW = re.compile(r"[0-9.Oo*]+$")
 _CODES = code_table(b".", b"Oo*")

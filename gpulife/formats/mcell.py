@@ -34,7 +34,8 @@ _CELLS_MARK = re.compile(r"#L[\s0-9.$]")
 _LINE = re.compile(
     r"^ *+(?=\S)(#(?:GOLLY|RULE|BOARD|WRAP|D|L(?![a-z]{2}))|#?)(.*)", re.IGNORECASE | re.MULTILINE
 )
-_TOKENS = re.compile(rf"(?:[0-9]{{0,{COUNT_DIGITS}}}+(?:[.$]|[a-i]?[A-X]|j[A-O]))*+")
+# Before Python 3.11.5, a possessive repeat keeps part of a failed try unless its group is atomic.
+_TOKENS = re.compile(rf"(?>[0-9]{{0,{COUNT_DIGITS}}}+(?:[.$]|[a-i]?[A-X]|j[A-O]))*+")
 _CODES = code_table(b".", b"", prefixes=b"abcdefghij")
 _CHARACTERS_AT_A_TIME = 1 << 17
 _FARTHEST = 1 << 60

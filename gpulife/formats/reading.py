@@ -36,7 +36,7 @@ _SIZE = re.compile(r"([1-9][0-9]{0,9})(?:(?: *[,;x] *| +)([1-9][0-9]{0,9}))?[ ,;
 # No name is like these: several lines, an RLE header, RLE's cells, or one row of a picture.
 _PATTERN_TEXT = re.compile(
     r"[^\n\r]*+[\n\r]\s*+\S|\s*+(x\s*+=|.*!\s*+$|(?=.*\$)[0-9boAB.$\s]++$|\.*+O[.O]*+\s*+$)"
-    r"|(?=[^$].*\$)(?:[0-9.$\s]|[p-y]?[A-X])++$"
+    r"|(?=[^$].*\$)(?>[0-9.$\s]|[p-y]?[A-X])++$"
 )
 _UNREADABLE_TEXTS = {
     "@RULE": "a rule table, not a pattern. Give it as the rule",

@@ -55,7 +55,7 @@ _HEADER_THEN_CELLS = re.compile(
 _SURELY_CELLS = re.compile(r"(?=.*[$!]|.{50})(?=[^!]*[0-9$])(?=[^!]*[boAO$])[0-9boABO.$ ]+(!.*)?$|[bo]+!$")
 _LIKE_CELLS = re.compile(r"(?![A-Z][a-z]+!?$)(?=[^!]*[0-9$bB]|.*!)(?=[^!]*[boAO$*])[0-9boABO.$*xy ]+(!.*)?$")
 _MISTYPED_CELLS = re.compile(r"(?=[^!]*\$)[0-9]*[bo][^\s!]*!$")
-_LIKE_STATES = re.compile(r"(?=[^!]*[$!])(?=[^!]*[A-X])(?:[0-9.$ ]|[p-y]?[A-X])++(!.*)?")
+_LIKE_STATES = re.compile(r"(?=[^!]*[$!])(?=[^!]*[A-X])(?>[0-9.$ ]|[p-y]?[A-X])++(!.*)?")
 
 # By state, from 0.
 _TAGS = np.array([ord("."), *(ord("A") + state % LETTERS for state in range(MOST_STATES - 1))], np.uint8)

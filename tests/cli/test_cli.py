@@ -82,7 +82,8 @@ def test_info(tmp_path):
     assert json.loads(invoke("info a --json").stdout) == {
         "format": "RLE",
         "rule": "B36/S23",
-        "grid": {"width": 9, "height": 8, "edges": "dead", "surface": "P9,8"},
+        "grid": {"width": 9, "height": 8, "edges": "dead"},
+        "surface": "P9,8",
         "size": {"width": 3, "height": 1},
         "population": 3,
         "generation": 4,

@@ -1,4 +1,4 @@
-"""Write docs/python-reference.md from the docstrings: `python -m tests.project.reference`."""
+"""Write docs/reference/python.md from the docstrings: `python -m tests.project.reference`."""
 
 import inspect
 import re
@@ -7,8 +7,7 @@ import textwrap
 import gpulife
 from tests import ROOT
 
-PAGE = ROOT / "docs" / "python-reference.md"
-# Names that differ only in case share an anchor, so they are neighbours.
+PAGE = ROOT / "docs" / "reference" / "python.md"
 ORDER = [
     *("World", "load", "pattern", "Pattern", "Identification", "step", "run", "RunResult"),
     *("observe", "until_stable", "Stability", "soups", "Soups", "search", "SearchResult"),
@@ -27,8 +26,14 @@ def wrapped(text, width=120, indent=""):
     return textwrap.fill(text, width, **options).replace("\0", " ")
 
 
+def heading(name):
+    """Without the word, `pattern` and `Pattern` would share an anchor."""
+    return f"class {name}" if name[0].isupper() else name
+
+
 def links(names, owner=""):
-    return wrapped(" · ".join(f"[`{name}`](#{(owner + name).lower()})" for name in names))
+    anchors = {name: (owner + heading(name)).lower().replace(" ", "-") for name in names}
+    return wrapped(" · ".join(f"[`{name}`](#{anchor})" for name, anchor in anchors.items()))
 
 
 def listed(title, entries):
@@ -61,7 +66,7 @@ def section(name):
     members = {key: value for key, value in vars(thing).items() if key[0] != "_"}
     properties = {key: inspect.getdoc(each) for key, each in members.items() if isinstance(each, property)}
     methods = [key for key in members if callable(getattr(thing, key))]
-    yield f"## {name}"
+    yield f"## {heading(name)}"
     if name == "World" or inspect.isfunction(thing):  # the other classes are only ever returned
         yield signature(f"gpulife.{name}", thing)
     yield from described(thing)

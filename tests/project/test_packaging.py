@@ -78,3 +78,9 @@ def test_the_command_for_an_extra_suits_a_clone_and_an_installed_copy(tmp_path, 
     folder.mkdir()
     (folder / "pyproject.toml").touch()
     assert shlex.split(packages.install_command("mpi")) == [*pip, "-e", f"{folder}[mpi]"]
+
+
+def test_each_group_that_repeats_possessively_is_atomic():
+    """Before Python 3.11.5, any other keeps part of a failed try, and a reader then gives wrong cells."""
+    lines = (line for path in ROOT.glob("gpulife/**/*.py") for line in path.read_text("utf-8").splitlines())
+    assert [line for line in lines if re.search(r"\)[*+?]\+", line) and "(?>" not in line] == []

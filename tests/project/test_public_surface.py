@@ -117,7 +117,7 @@ def unsaid(lines, manual):
 
 
 def test_the_manual_has_all_of_it(surface):
-    assert unsaid(surface, "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))) == []
+    assert unsaid(surface, "".join(page.read_text("utf-8") for page in ROOT.glob("docs/**/*.md"))) == []
 
 
 def test_the_python_reference_is_up_to_date_and_whole():

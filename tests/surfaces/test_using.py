@@ -165,8 +165,8 @@ def test_reports_name_the_surface():
         "strip of width 9 (:P9,0)"
         in invoke("run glider --rule B3/S23:P9,0 -g 1 -o a.rle --engine numpy").stdout
     )
-    grid = json.loads(invoke("info a.rle --json").stdout)["grid"]
-    assert grid == {"edges": "strip", "width": 9, "height": None, "surface": "P9,0"}
+    facts = json.loads(invoke("info a.rle --json").stdout)
+    assert (facts["grid"], facts["surface"]) == ({"edges": "strip", "width": 9, "height": None}, "P9,0")
 
 
 @pytest.mark.parametrize("suffix", SOME)

@@ -7,23 +7,16 @@ from functools import partial
 
 from vispy.gloo import gl
 
-from gpulife.backends.cuda.cells import GpuCells
 from gpulife.backends.cuda.device import Buffer, Device, SharedBuffer
 from gpulife.errors import EngineError, notices
 from gpulife.render.painting import rendered
 from gpulife.render.themes import Palette
-from gpulife.universes.dense import DenseUniverse
-from gpulife.universes.universe import Universe
+from gpulife.universes.gpu_cells import cells_on_a_gpu
 from gpulife.viewer.feed import HostTransfer, Transfer, with_room_to_grow
 from gpulife.viewer.rendering import Renderer, View
 from gpulife.viewer.window.screen import PIXEL_UNPACK_BUFFER, Screen
 
 _SECONDS_BETWEEN_LEVELS = 0.25
-
-
-def _cells_on_gpu(universe: Universe) -> GpuCells | None:
-    cells = universe.engine.cells if isinstance(universe, DenseUniverse) else None
-    return cells if isinstance(cells, GpuCells) else None
 
 
 class WindowTransfer:
@@ -38,7 +31,7 @@ class WindowTransfer:
 
     def begin(self, view: View) -> Callable[[], None]:
         self._chosen, self.route = self._plain, ""
-        if cells := _cells_on_gpu(view.universe):
+        if cells := cells_on_a_gpu(view.universe):
             if not self._pinned:
                 self._pinned = HostTransfer(self._renderer, self._screen.upload, cells.gpu.allocate_pinned)
                 self._interop = _Interop(cells.gpu, self._screen)
@@ -78,7 +71,7 @@ class _Interop:
         return partial(self._render, view, self._map(view.viewport.size))
 
     def _render(self, view: View, shades: Buffer) -> None:
-        cells = _cells_on_gpu(view.universe)  # each step may leave them in the other buffer
+        cells = cells_on_a_gpu(view.universe)  # each step may leave them in the other buffer
         assert cells
         cells.render_on_gpu(view.viewport, shades)
         # Only the host knows the densities in view. While the world runs, it looks a few times a second.
