@@ -172,7 +172,7 @@ def parser() -> argparse.ArgumentParser:
         nargs="+",
         choices=PARTS,
         default=HEADLINE_PARTS,
-        help=f"run these parts (default: {' '.join(HEADLINE_PARTS)}, which take about two minutes)",
+        help=f"run these parts (default: {' '.join(HEADLINE_PARTS)}, which take under two minutes)",
     )
     parts.add_argument("--all", action="store_const", const=PARTS, dest="only", help="run every part")
     parser.add_argument("--hardware", choices=("cpu", "gpu"), help="default: both")
