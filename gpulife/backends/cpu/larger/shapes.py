@@ -74,8 +74,9 @@ class Square(Shape):
                 self._terms(row, x, self._side)
 
         def change(x: Value) -> list[Term]:
-            leaving = terms_of(kept.load(x), -1)
-            return leaving + terms_of(kept.store(x, self._terms(row, x, self._side)))
+            entering = self._gates.add(self._terms(row, x, self._side), kept.digits)
+            leaving = terms_of(kept.load(x), -1)  # only now, since the sums above need all the registers
+            return leaving + terms_of(kept.store(x, terms_of(entering)))
 
         return change
 
