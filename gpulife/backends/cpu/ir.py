@@ -87,6 +87,7 @@ class Function:
         self.vector = vector_type(lane_bytes, vector_bytes // lane_bytes)
         function = ir.Function(self.module, ir.FunctionType(I64, [I64] * arguments), name)
         function.attributes.add("nounwind")
+        function.attributes.alignstack = 64  # or spilled vectors would straddle cache lines
         self.builder = ir.IRBuilder(function.append_basic_block("entry"))
         body = function.append_basic_block("body")
         self.builder.branch(body)
