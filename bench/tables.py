@@ -46,10 +46,11 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def machine(run: Run) -> str:
     processor, vectors, cores = (run["machine"][key] for key in ("processor", "vectors", "cores"))
+    processor = processor.replace("(R)", "")
     versions = ", ".join(
         f"{name} {run['versions'][name]}" for name in ("python", "numpy", "numba", "bgolly")
     ).capitalize()
-    return f"Measured on {cores} cores of an {processor} ({vectors}), with {versions}."
+    return f"Measured on {cores} cores ({processor}, {vectors}), with {versions}."
 
 
 def _by_grid(run: Run) -> tuple[list[str], dict[tuple[int, bool], list[str]]]:
@@ -80,7 +81,7 @@ def headline(run: Run) -> str:
 
 def targets(found: Iterable[dict[str, Any]]) -> str:
     def row(target: dict[str, Any]) -> list[str]:
-        name, low, high = re.sub(r"^cpu[,:] ", "", target["name"]), target["low"], target["high"]
+        name, low, high = re.sub(r"^(gpulife )?cpu[,:] ", "", target["name"]), target["low"], target["high"]
         name = name if name.startswith("gpulife") else name[0].upper() + name[1:]
         bound = f"at least {low:.3g}" if low else f"at most {high:.3g}" if high else ""
         verdict = "" if target["met"] else " **(missed)**"
@@ -112,7 +113,7 @@ def gpu_table(runs: Sequence[Run]) -> str:
     title, measured = "Measured", {}
     for run in runs:
         if found := {each["name"]: each["figure"] for each in run["targets"] if each["part"] == "rates"}:
-            title, measured = f"Measured on an {run['machine']['gpu']['name']}", found
+            title, measured = f"Measured on {run['machine']['gpu']['name']}", found
     header = ["Rule", "Kernel", "Registers", "ALU instructions", f"Predicted for an {sass.H100.name}", title]
     rows = (
         [name, *_prediction(case), figure(measured[name]) if name in measured else "not yet"]

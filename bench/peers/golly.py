@@ -63,7 +63,7 @@ def beside_bgolly(
     checks.require(world.to_pattern().at_origin() == expected, "bgolly")
     updates = universe_of(world).area * generations
     rate, gollys = (updates / times[each].median for each in ("ours", "theirs"))
-    title = f"{name}, at {rate:.3g} cell updates/s: times bgolly's {gollys:.2g}"
+    title = f"{name}, at {rate / 1e9:.3g}e9 a second: times bgolly's {gollys / 1e9:.2g}e9"
     return Target(title, times["theirs"].over(times["ours"]), low=low)
 
 

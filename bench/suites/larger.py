@@ -39,7 +39,7 @@ def larger_targets(hardware: str, scope: Scope) -> Iterator[Target]:
         name = f"{side}x{side}, a {_SHAPES[shape]} of range {radius}"
         rate = side**2 * _STEPPED / times[radius, shape].median
         yield Target(
-            f"{world.engine}, {name}, at {rate:.3g} cell updates/s: times Bosco's rule",
+            f"{world.engine}, {name}, at {rate / 1e9:.3g}e9 a second: times Bosco's rule",
             times[_TIMED[0]].over(times[radius, shape]),
             low=_SHARES.get((radius, shape)) if hardware == "cpu" else None,
         )

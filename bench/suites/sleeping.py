@@ -67,7 +67,9 @@ def _gun(engine: str, scope: Scope, rounds: int) -> Target:
 
     def timing(side: int | None) -> float:
         worlds.pop(side, None)
-        worlds[side] = world = gpulife.load("gosper-gun", width=side, height=side, engine=engine)
+        worlds[side] = world = gpulife.load(
+            "gosper-gun", width=side, height=side, engine=engine, algorithm="auto" if side else "tiled"
+        )
         universe_of(world).prepare(generations)
         return seconds_for(world.step, generations)
 
@@ -75,7 +77,9 @@ def _gun(engine: str, scope: Scope, rounds: int) -> Target:
     checks.require(_live_cells(worlds[grid.width]) == _live_cells(worlds[None]), "the plane")
     name = f"{engine}, a gun for {generations:,} generations in {times[grid.width].median:.2f} s"
     return Target(
-        f"{name}: its time on {grid}, over that on the plane", times[grid.width].over(times[None]), high=2
+        f"{name}: its time on {grid}, over that in the plane's tiles",
+        times[grid.width].over(times[None]),
+        high=2,
     )
 
 

@@ -31,7 +31,7 @@ def state_targets(hardware: str, scope: Scope) -> Iterator[Target]:
     times = interleave(probes, scope.rounds)
     for rule, share in CIRCUITS.items():
         name, rate = f"{worlds[rule].engine}, {side}x{side}, {rule}", side**2 * _STEPPED / times[rule].median
-        title = f"{name}, at {rate:.3g} cell updates/s: times Life's"
+        title = f"{name}, at {rate / 1e9:.3g}e9 a second: times Life's"
         yield Target(title, times[rules[0]].over(times[rule]), low=share if hardware == "cpu" else None)
         if rule == "BriansBrain" and "H100" in worlds[rule].device:
             yield Target(

@@ -12,6 +12,7 @@ from bench.timing import checks
 from bench.timing.case import DENSITY, ENGINES, SEED
 from bench.timing.samples import interleave, seconds_for
 from bench.timing.scope import Scope
+from gpulife.api.world import universe_of
 
 # Each with the share of the torus's rate that it must keep, if there is one.
 SURFACES = {
@@ -41,7 +42,7 @@ def surface_targets(hardware: str, scope: Scope) -> Iterator[Target]:
     )
     for form, share in SURFACES.items():
         rate = side**2 * generations / times[form].median
-        title = f"{_name_of(worlds[form])}, at {rate:.3g} cell updates/s: times the torus's"
+        title = f"{_name_of(worlds[form])}, at {rate / 1e9:.3g}e9 a second: times the torus's"
         yield Target(title, times[_TORUS].over(times[form]), low=share)
     for form in (form for form, share in SURFACES.items() if share is None and hardware == "cpu"):
         name = _name_of(worlds[form])
@@ -49,7 +50,7 @@ def surface_targets(hardware: str, scope: Scope) -> Iterator[Target]:
 
 
 def _name_of(world: gpulife.World) -> str:
-    return f"{world.engine}, {world.edges} :{world.surface}"
+    return f"{world.engine}, {universe_of(world).topology.surface} :{world.surface}"
 
 
 def _soup(form: str, side: int, engine: str) -> gpulife.World:

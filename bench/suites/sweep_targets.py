@@ -32,7 +32,7 @@ def targets_for(results: list[Result], scope: Scope, gpu_name: str) -> Iterator[
             for other in others:
                 share = 0.9 if name == "edges" else _SHARES_OF_LIFE.get(other.case.rule, 0.5)
                 yield Target(
-                    f"{engine}: {other.case}: its rate over Life's on {life.case}",
+                    f"{engine}: {other.case}: times Life's on a plain torus",
                     other.rates.over(life.rates),
                     low=share,
                 )
@@ -76,7 +76,8 @@ def _closest_peers(results: list[Result]) -> Iterator[Target]:
         ]
         if leads:
             lead, peer = min(leads)
-            yield Target(f"{engine}, {results[0].sweep}: times the closest peer, {peer}", lead, low=1)
+            calls = "single steps" if results[0].case.singly else "long steps"
+            yield Target(f"{engine}, {calls}: times the closest peer, {peer}", lead, low=1)
 
 
 def _gpu(results: list[Result], large_side: int, gpu_name: str) -> Iterator[Target]:
@@ -114,4 +115,6 @@ def _small_steps(results: list[Result]) -> Iterator[Target]:
         for name in (name for name in by_engine if name.startswith("auto=")):
             others = [rates for other, rates in by_engine.items() if not name.endswith(other)]
             lead = min(by_engine[name].over(rates) for rates in others)
-            yield Target(f"step(1) on {case.grid}: auto's rate over the fastest other engine's", lead, low=1)
+            yield Target(
+                f"single steps on {case.grid}: auto's rate over the fastest other engine's", lead, low=1
+            )

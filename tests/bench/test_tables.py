@@ -67,6 +67,6 @@ def test_a_gpu_s_rates_stand_beside_the_predictions(monkeypatch):
     header, _, life, bosco = tables.tables_of([json.loads(Path("results.json").read_text())])[
         "gpu"
     ].splitlines()
-    assert header.endswith(f"Measured on an {emulator().properties.name} |")
+    assert header.endswith(f"Measured on {emulator().properties.name} |")
     assert re.fullmatch(r"\| Life \| march \| \d+ \| 9\.\d+ \| 5\d \| 3\.15e-06 \|", life)  # 128 x 128 x 192
     assert "| larger |" in bosco

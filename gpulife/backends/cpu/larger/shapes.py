@@ -83,7 +83,7 @@ class Square(Shape):
     def _terms(self, row: Value, x: Value, run: int) -> list[Term]:
         """Return the terms of so many cells, up to the square's east edge. `x` must go from west to east."""
         half, gates = run // 2 if run > _LONGEST_PLAIN_RUN else 0, self._gates
-        terms = [(gates.cells_at(row + x, self._radius - back), 1) for back in range(2 * half, run)]
+        terms: list[Term] = []
         if half:
             east, west = gates.add(self._terms(row, x, half), half.bit_length()), []
             for digit, earlier in zip(east, self._earlier[half], strict=True):
@@ -91,8 +91,8 @@ class Square(Shape):
                 west.append(gates.cells_among(vectors, -half % self._vector_cells))
                 for each, vector in zip(earlier, vectors[1:], strict=True):
                     each.value = vector
-            terms += terms_of(east) + terms_of(west)
-        return terms
+            terms = terms_of(east) + terms_of(west)
+        return [(gates.cells_at(row + x, self._radius - back), 1) for back in range(2 * half, run)] + terms
 
 
 class Diamond(Shape):
