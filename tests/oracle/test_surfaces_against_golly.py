@@ -29,7 +29,6 @@ from tests.surfaces.suffixes import ENDLESS, ENDLESS_EXAMPLES, EXAMPLES, GLUED, 
 pytestmark = needs_golly
 
 SUFFIXES = suffixes((*GLUED, *ENDLESS), small_sides)
-ODD_SPELLINGS = "k10 K10* K10*-3 K10*+10,8 K9*+1,8 K9,8*+2 T10-13,8 T10+10,8+1 T,8 T10+10,0 C10 s9 P0,8"
 
 
 def assert_same_file(world, theirs):

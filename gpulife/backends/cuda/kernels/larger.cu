@@ -33,8 +33,9 @@ __device__ __forceinline__ u32 add_bits(u32 a, u32 b, u32& carry) {
 }
 
 template <int DIGITS, int A, int B>
-__device__ __forceinline__ Numbers<DIGITS> add(const Numbers<A>& a, const Numbers<B>& b, Group carry = {}) {
+__device__ __forceinline__ Numbers<DIGITS> add(const Numbers<A>& a, const Numbers<B>& b) {
     Numbers<DIGITS> sum;
+    Group carry = {};
 #pragma unroll
     for (int n = 0; n < DIGITS; n++) {
 #pragma unroll
@@ -205,7 +206,7 @@ __device__ __forceinline__ Growth growth(const Column& column, int y) {
 }
 
 __device__ __forceinline__ u32 at_least(const Counts& counts, int k, int least) {
-    u32 is_enough = least <= SIZE ? ~0u : 0;
+    u32 is_enough = ~0u;
 #pragma unroll
     for (int n = 0; n < digits_of(SIZE); n++) {
         is_enough = least >> n & 1 ? is_enough & counts.digit[n].word[k] : is_enough | counts.digit[n].word[k];
