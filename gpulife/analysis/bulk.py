@@ -13,7 +13,7 @@ from gpulife.analysis.objects.cell_list import CellList, Flags, influence_groups
 from gpulife.analysis.objects.clusters import SQUARE, Clusters, cut_out
 from gpulife.cells.algebra import PlacedPattern
 from gpulife.cells.bitmap import Numbers
-from gpulife.cells.geometry import Box, are_inside, ceil_div, grown, overlap
+from gpulife.cells.geometry import Box, are_inside, ceil_div, grown, moved, overlap
 from gpulife.render.painting import rendered
 from gpulife.render.viewport import Viewport
 from gpulife.rules.rule import TwoStateRule
@@ -64,9 +64,7 @@ def _bulk_in(universe: Universe, region: Box, is_all: bool) -> Box | None:
 def _are_whole(clusters: Clusters, cells: PlacedPattern, region: Box) -> Flags:
     """Tell which clusters are not scraps of something that the region's edge may have cut."""
     inner = grown(region, -SQUARE)
-    is_inside: Flags = are_inside(
-        inner._replace(x=inner.x - cells.x, y=inner.y - cells.y), clusters.x, clusters.y
-    )
+    is_inside: Flags = are_inside(moved(inner, -cells.x, -cells.y), clusters.x, clusters.y)
     return is_inside | ~clusters.whose_shape(_is_small)
 
 

@@ -10,7 +10,7 @@ from gpulife.backends.cuda.packing import checked_packing
 from gpulife.backends.cuda.stacks import Stack, access_for
 from gpulife.cells.bitmap import Mode
 from gpulife.cells.dlpack import Exported
-from gpulife.cells.geometry import Box, bands
+from gpulife.cells.geometry import Box, bands, moved
 from gpulife.errors import TooLargeError
 from gpulife.system.resources import describe_bytes
 from gpulife.universes.dense import DenseUniverse
@@ -43,7 +43,7 @@ def place_from_gpu(universe: Universe, array: Any, number: int, x: int, y: int, 
             return False
 
         def write(part: Box, on_grid: Box) -> None:
-            stack = _under(source, part._replace(x=part.x - x, y=part.y - y))
+            stack = _under(source, moved(part, -x, -y))
             packing = checked_packing(gpu, access_for(source.element, part.width, stack))
             cells.write_on_gpu(on_grid, partial(packing.pack, stack, part.width, part.height), mode)
 

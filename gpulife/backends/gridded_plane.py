@@ -14,7 +14,7 @@ from gpulife.backends.engine import GridEngine
 from gpulife.backends.tree_plane import TreePlane
 from gpulife.cells.bitmap import Bitmap, Numbers
 from gpulife.cells.forest import LEAF_SIDE, Forest, require_nodes
-from gpulife.cells.geometry import Box, bands
+from gpulife.cells.geometry import Box, bands, moved
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import Quadtree
 from gpulife.cells.topology import FARTHEST, MAX_SIDE, Grid
@@ -133,5 +133,4 @@ def _margin(cells: Box, box: Box) -> int:
 
 def _pieces(box: Box, engine: GridEngine, cells: Box) -> Iterator[Bitmap]:
     for band in bands(cells):
-        moved = band._replace(x=box.x + band.x, y=box.y + band.y)
-        yield from Bitmap.of_layers(moved, engine.cells.read(band).layers).trimmed()
+        yield from Bitmap.of_layers(moved(band, box.x, box.y), engine.cells.read(band).layers).trimmed()

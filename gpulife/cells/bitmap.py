@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from gpulife.cells.geometry import Box, bands, ceil_div
+from gpulife.cells.geometry import Box, bands, ceil_div, moved
 from gpulife.cells.layers import highest_state, layers_of, state_counts, states_of
 from gpulife.errors import InputError
 
@@ -122,7 +122,7 @@ class Bitmap:
         return Bitmap(box, self.words, self.higher)
 
     def moved(self, dx: int, dy: int) -> "Bitmap":
-        return self.at(self.box._replace(x=self.box.x + dx, y=self.box.y + dy))
+        return self.at(moved(self.box, dx, dy))
 
     def crop(self, box: Box) -> "Bitmap":
         """Return the part of this bitmap under `box`, which must lie inside it."""

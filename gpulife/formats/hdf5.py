@@ -32,7 +32,7 @@ from gpulife.cells.forest import (
     require_nodes,
     with_layers,
 )
-from gpulife.cells.geometry import BAND_CELLS, Box, bands, ceil_div, enclosing, overlap, round_up
+from gpulife.cells.geometry import BAND_CELLS, Box, bands, ceil_div, enclosing, moved, overlap, round_up
 from gpulife.cells.layers import highest_state, layer_count
 from gpulife.cells.pattern import PackedPattern
 from gpulife.cells.quadtree import HIGHEST_LEVEL_IN_A_FILE, Quadtree
@@ -317,14 +317,11 @@ def write(file: BinaryIO, export: Export) -> None:
 def _as_a_grid(export: Export, stored: Box) -> tuple[Export, Grid]:
     """Return the cells of that box as a grid of their own."""
 
-    def moved(box: Box, way: int) -> Box:
-        return box._replace(x=box.x + way * stored.x, y=box.y + way * stored.y)
-
     def read(box: Box) -> Bitmap:
-        return export.read(moved(box, 1)).at(box)
+        return export.read(moved(box, stored.x, stored.y)).at(box)
 
     grid, live = Grid(stored.width, stored.height, "dead"), export.bounding_box()
-    return replace(export, bounding_box=lambda: live and moved(live, -1), read=read), grid
+    return replace(export, bounding_box=lambda: live and moved(live, -stored.x, -stored.y), read=read), grid
 
 
 def _write_grid(root: Any, export: Export, grid: Grid, pause: Callable[[], None]) -> tuple[int, int]:

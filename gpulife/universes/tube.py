@@ -20,6 +20,7 @@ from gpulife.cells.geometry import (
     ceil_div,
     cut_at_seam,
     enclosing,
+    moved,
     overlap,
     round_up,
     shape_in_blocks,
@@ -46,10 +47,10 @@ class _Section(NamedTuple):
     box: Box  # where it lies on the tube
 
     def local(self, box: Box) -> Box:
-        return box._replace(x=box.x - self.box.x, y=box.y - self.box.y)
+        return moved(box, -self.box.x, -self.box.y)
 
     def placed(self, box: Box | None) -> Box | None:
-        return box and box._replace(x=box.x + self.box.x, y=box.y + self.box.y)
+        return box and moved(box, self.box.x, self.box.y)
 
     def part_of(self, box: Box) -> Box | None:
         return part if min((part := overlap(box, self.box))[2:]) > 0 else None

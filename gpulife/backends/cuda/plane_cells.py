@@ -12,7 +12,7 @@ from gpulife.backends.cuda.sources import plane_cells_source
 from gpulife.backends.engine import Stats
 from gpulife.backends.tiled.host_cells import HostCells, bands_of, hashed_stats
 from gpulife.backends.tiled.store import BUFFERS, OCCUPIED, SECOND_SIDE
-from gpulife.cells.geometry import Box, are_inside, ceil_div
+from gpulife.cells.geometry import Box, are_inside, ceil_div, moved
 from gpulife.cells.soup import Soup
 from gpulife.cells.tiles import PRIME, ROW_FACTOR, SIDE, Tiles, changes, tiles_under
 from gpulife.cells.topology import Grid
@@ -100,7 +100,7 @@ class CudaPlaneCells:
         view = *_wide(under.x, under.y), *ints(under.width, under.height)
         kernel = _kernel(self._gpu, "plane_render", "copy_to_grid")
         kernel(self._blocks(SIDE // 16), (*self._tables, *view, cells, *ints(groups_per_row(grid, _WORDS))))
-        on_grid = box._replace(x=box.x - SIDE * under.x, y=box.y - SIDE * under.y)
+        on_grid = moved(box, -SIDE * under.x, -SIDE * under.y)
         rendering.render(self._gpu, grid, _WORDS, cells, viewport._replace(blocks=on_grid), shades)
 
     def _draw_blocks(self, viewport: Viewport, shades: Buffer) -> None:
